@@ -1,0 +1,76 @@
+package diag
+
+import (
+	"sort"
+	"strings"
+	"sync"
+)
+
+// Source is a text file that diagnostics can quote. It is safe for concurrent use.
+type Source struct {
+	Name string
+	Text string
+
+	once   sync.Once
+	starts []int // the offset of each line, found when the first diagnostic needs it
+}
+
+// NewSource returns the file without its byte-order mark.
+func NewSource(name, text string) *Source {
+	return &Source{Name: name, Text: strings.TrimPrefix(text, "\xef\xbb\xbf")}
+}
+
+func (s *Source) lineStarts() []int {
+	s.once.Do(func() {
+		for at := 0; ; {
+			s.starts = append(s.starts, at)
+			length := strings.IndexByte(s.Text[at:], '\n')
+			if length < 0 {
+				return
+			}
+			at += length + 1
+		}
+	})
+	return s.starts
+}
+
+// Pos returns the place of a byte offset.
+func (s *Source) Pos(offset int) Pos {
+	starts := s.lineStarts()
+	offset = min(max(offset, 0), len(s.Text))
+	line := sort.SearchInts(starts, offset+1)
+	return Pos{File: s.Name, Line: line, Column: offset - starts[line-1] + 1}
+}
+
+// Line returns line number n without its ending, or "" if there is none.
+func (s *Source) Line(n int) string {
+	starts := s.lineStarts()
+	if n < 1 || n > len(starts) {
+		return ""
+	}
+	line, _, _ := strings.Cut(s.Text[starts[n-1]:], "\n")
+	return strings.TrimSuffix(line, "\r")
+}
+
+// Errorf returns an error at a byte offset, with the line quoted.
+func (s *Source) Errorf(offset int, format string, args ...any) *Diagnostic {
+	d := Errorf(s.Pos(offset), format, args...)
+	d.Excerpt = s.Line(d.Pos.Line)
+	return d
+}
+
+// Warningf is Errorf for a warning.
+func (s *Source) Warningf(offset int, format string, args ...any) *Diagnostic {
+	d := s.Errorf(offset, format, args...)
+	d.Severity = Warning
+	return d
+}
+
+// LineErrorf returns an error at the first word of a line.
+func (s *Source) LineErrorf(line int, format string, args ...any) *Diagnostic {
+	d := Errorf(Pos{File: s.Name, Line: line}, format, args...)
+	if d.Excerpt = s.Line(line); d.Excerpt != "" {
+		d.Pos.Column = len(d.Excerpt) - len(strings.TrimLeft(d.Excerpt, " \t")) + 1
+	}
+	return d
+}
