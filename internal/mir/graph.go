@@ -1,0 +1,117 @@
+package mir
+
+import (
+	"iter"
+	"slices"
+)
+
+// FirstTerminator returns the first of the terminators that end b, or NoInst.
+func (f *Func) FirstTerminator(b Block) Inst {
+	first := NoInst
+	for i := f.Blocks[b].Last; i != NoInst && f.Insts[i].Is(Terminator); i = f.Insts[i].Prev {
+		first = i
+	}
+	return first
+}
+
+// Targets yields the blocks that the terminators of b name, with repeats.
+func (f *Func) Targets(b Block) iter.Seq[Block] {
+	return func(yield func(Block) bool) {
+		for i := f.FirstTerminator(b); i != NoInst; i = f.Insts[i].Next {
+			for _, o := range f.Operands(i) {
+				switch o.Kind {
+				case KindBlock:
+					if !yield(o.Block()) {
+						return
+					}
+				case KindTable:
+					for _, to := range f.Tables[o.Ref] {
+						if !yield(to) {
+							return
+						}
+					}
+				}
+			}
+		}
+	}
+}
+
+// Retarget replaces each successor s of b by replace(s). It does not change phis.
+func (f *Func) Retarget(b Block, replace func(Block) Block) {
+	for i := f.FirstTerminator(b); i != NoInst; i = f.Insts[i].Next {
+		operands := f.Operands(i)
+		for n, o := range operands {
+			switch o.Kind {
+			case KindBlock:
+				operands[n].Ref = int32(replace(o.Block()))
+			case KindTable:
+				table := f.Tables[o.Ref]
+				for k, to := range table {
+					table[k] = replace(to)
+				}
+			}
+		}
+	}
+}
+
+// SplitBlock moves i and all after it to a new block at the end of the layout,
+// and returns that block. It adds no jump, and does not change phis.
+func (f *Func) SplitBlock(i Inst) Block {
+	tail := f.NewBlock(f.Blocks[f.Insts[i].Block].Freq)
+	for i != NoInst {
+		next := f.Insts[i].Next
+		f.Move(i, tail, NoInst)
+		i = next
+	}
+	return tail
+}
+
+// Graph is a snapshot of a function's edges, without repeats. The zero value
+// is ready for [Graph.Build], which reuses its memory.
+type Graph struct {
+	succs, preds []Block
+	nodes        []node
+}
+
+type node struct {
+	succ, succEnd, pred, predEnd int32
+	lastSeenFrom                 Block
+}
+
+// Build reads the edges from the terminators of the blocks in f's layout.
+func (g *Graph) Build(f *Func) {
+	g.nodes = slices.Grow(g.nodes[:0], len(f.Blocks))[:len(f.Blocks)]
+	for b := range g.nodes {
+		g.nodes[b] = node{lastSeenFrom: NoBlock}
+	}
+	g.succs = g.succs[:0]
+	for _, b := range f.Layout {
+		g.nodes[b].succ = int32(len(g.succs))
+		for to := range f.Targets(b) {
+			if n := &g.nodes[to]; n.lastSeenFrom != b {
+				n.lastSeenFrom = b
+				n.predEnd++
+				g.succs = append(g.succs, to)
+			}
+		}
+		g.nodes[b].succEnd = int32(len(g.succs))
+	}
+	total := int32(0)
+	for b := range g.nodes {
+		n := &g.nodes[b]
+		n.pred, n.predEnd, total = total, total, total+n.predEnd
+	}
+	g.preds = slices.Grow(g.preds[:0], int(total))[:total]
+	for _, b := range f.Layout {
+		for _, to := range g.Succs(b) {
+			g.preds[g.nodes[to].predEnd] = b
+			g.nodes[to].predEnd++
+		}
+	}
+}
+
+// Succs returns the successors of b, in the order of its terminators' operands.
+func (g *Graph) Succs(b Block) []Block { return g.succs[g.nodes[b].succ:g.nodes[b].succEnd] }
+
+// Preds returns the predecessors of b, in layout order.
+func (g *Graph) Preds(b Block) []Block { return g.preds[g.nodes[b].pred:g.nodes[b].predEnd] }
