@@ -1,0 +1,50 @@
+//go:build unix
+
+package mem
+
+import (
+	"os"
+	"runtime"
+
+	"golang.org/x/sys/unix"
+)
+
+// Guarded reports whether the host faults on every load that Readable would refuse and every
+// store that Storable would. Elsewhere the whole reservation is open, and only the table protects it.
+func Guarded() bool { return runtime.GOOS == "linux" && os.Getpagesize() == PageSize }
+
+func reserve(size uint64) ([]byte, error) {
+	protection := unix.PROT_READ | unix.PROT_WRITE
+	if Guarded() {
+		protection = unix.PROT_NONE
+	}
+	return unix.Mmap(-1, 0, int(size), protection, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
+}
+
+func release(host []byte) error { return unix.Munmap(host) }
+
+func protect(pages []byte, entry Perm) error {
+	switch {
+	case !Guarded():
+		return nil
+	case entry&storable != 0:
+		return unix.Mprotect(pages, unix.PROT_READ|unix.PROT_WRITE)
+	case entry&Read != 0:
+		return unix.Mprotect(pages, unix.PROT_READ)
+	}
+	return unix.Mprotect(pages, unix.PROT_NONE)
+}
+
+// discard makes pages read as zero when they are next mapped.
+func discard(pages []byte) error {
+	if Guarded() {
+		return unix.Madvise(pages, unix.MADV_DONTNEED)
+	}
+	// Reading first spares the host from backing the pages that the guest never touched.
+	for ; len(pages) > 0; pages = pages[PageSize:] {
+		if page := (*[PageSize]byte)(pages); *page != [PageSize]byte{} {
+			clear(page[:])
+		}
+	}
+	return nil
+}
