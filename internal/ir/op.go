@@ -1,0 +1,351 @@
+package ir
+
+// Op is an operation. Unless its comment says otherwise it means what LLVM's instruction or
+// intrinsic of that name does, on scalars and lane by lane on vectors.
+type Op uint8
+
+// The operations. Operands are given in parentheses.
+const (
+	OpInvalid Op = iota // a removed instruction
+	OpAlias             // a replaced instruction; Aux is its replacement
+
+	// These lie outside all blocks.
+	OpParam     // Aux is its position
+	OpConst     // Aux is the value, sign-extended (true is -1), or a float's bits; in every lane; 0 for an aggregate
+	OpWideConst // a constant that Aux cannot hold; see Func.BigValue
+	OpUndef     // undef or poison
+	OpGlobal    // the address of a symbol plus an offset; see Inst.Symbol
+
+	// Integers (a, b). Shift amounts have the type of the value.
+	OpAdd
+	OpSub
+	OpMul
+	OpSDiv
+	OpUDiv
+	OpSRem
+	OpURem
+	OpAnd
+	OpOr
+	OpXor
+	OpShl
+	OpLShr
+	OpAShr
+	OpRotl // the amount is taken modulo the width
+	OpRotr
+	OpSMin
+	OpSMax
+	OpUMin
+	OpUMax
+	OpMulHiS // the upper half of the double-width product
+	OpMulHiU
+	OpMulHiSU // a is signed and b unsigned
+	OpSAddSat
+	OpUAddSat
+	OpSSubSat
+	OpUSubSat
+	OpSCmp // -1, 0 or 1, in a type of its own
+	OpUCmp
+	OpSAddOverflow // these six give a tuple of the result and an i1
+	OpUAddOverflow
+	OpSSubOverflow
+	OpUSubOverflow
+	OpSMulOverflow
+	OpUMulOverflow
+	OpFshl // (high, low, amount)
+	OpFshr
+
+	// Integers (a). All are defined at zero and at the least value.
+	OpAbs
+	OpClz
+	OpCtz
+	OpPopcount
+	OpBswap
+	OpBitReverse
+	OpSExtIn // the low Aux bits, sign-extended within the same type; made by the back end
+
+	// Floats. See Strict.
+	OpFAdd
+	OpFSub
+	OpFMul
+	OpFDiv
+	OpFRem
+	OpFMin // IEEE minimumNumber, which also serves as minnum
+	OpFMax
+	OpFMinimum // NaNs propagate
+	OpFMaximum
+	OpCopySign
+	OpFMA     // (a, b, c): a*b + c, rounded once
+	OpFMulAdd // (a, b, c): fused or not, whichever is quicker
+	OpFNeg
+	OpFAbs
+	OpFSqrt
+	OpFRound // to an integral value, in the Rounding that Sub holds
+	OpFClass // is.fpclass; Aux is the mask
+
+	// Conversions (a).
+	OpTrunc
+	OpZExt
+	OpSExt
+	OpFPTrunc
+	OpFPExt
+	OpFPToSI // with Strict, these two saturate and turn a NaN into the greatest value
+	OpFPToUI
+	OpFPToSISat // a NaN gives 0
+	OpFPToUISat
+	OpSIToFP
+	OpUIToFP
+	OpBitcast
+	OpPtrToInt // these three truncate or zero-extend
+	OpIntToPtr
+	OpAddrSpaceCast
+	OpFreeze
+	OpJoin // (low, high): a value of twice the width, from its halves
+	OpHalf // (a): the low (Aux 0) or high (Aux 1) half of the bits of a
+
+	OpICmp      // (a, b); Sub is a Pred
+	OpFCmp      // (a, b); Sub is a Pred
+	OpSelect    // (condition, then, else)
+	OpSelectCmp // (a, b, then, else); Sub is a Pred; made by the back end
+	OpPtrAdd    // (pointer, bytes); bytes is as wide as the pointer
+
+	// Aggregates and vectors.
+	OpExtract     // (aggregate); Aux is the member
+	OpInsert      // (aggregate, value); Aux is the member
+	OpBuild       // (members or lanes...); lies outside all blocks if it is a constant
+	OpExtractLane // (vector, index)
+	OpInsertLane  // (vector, value, index)
+	OpShuffle     // (a, b); Aux indexes Func.Masks
+	OpSplat       // (scalar)
+	OpStepVector
+	OpVScale
+	OpReduce // (vector), or (start, vector) for OpFAdd and OpFMul; Sub is the Op that combines lanes
+
+	OpPhi // one operand for each distinct predecessor; see Func.Incoming
+
+	// Memory. Align and Order apply; the address space is that of the pointer.
+	OpAlloca       // a stack object of Aux bytes, times (count) if there is an operand
+	OpLoad         // (pointer)
+	OpStore        // (pointer, value)
+	OpAtomicRMW    // (pointer, value); Sub is an RMW
+	OpCmpXchg      // (pointer, expected, new): a tuple of the old value and an i1
+	OpLoadReserved // (pointer)
+	OpStoreCond    // (pointer, value): an integer, zero on success
+	OpFence        // Sub is 1 for a fence against signal handlers only
+	OpMemCopy      // (to, from, bytes); Align holds for both pointers
+	OpMemMove
+	OpMemSet        // (to, byte, bytes)
+	OpLifetimeStart // (alloca)
+	OpLifetimeEnd
+	OpStackSave
+	OpStackRestore // (pointer)
+	OpVAStart      // (list)
+	OpVAArg        // (list)
+
+	OpCall       // (callee, arguments...); Aux indexes Func.Calls
+	OpAsm        // (arguments...); Aux indexes Func.Calls; several outputs form a tuple
+	OpInstr      // (inputs...): the described instruction with ID Aux; several results form a tuple
+	OpLandingPad // first after the phis: a tuple of exception and selector; Aux indexes Func.Pads
+
+	// Behaviours.
+	OpGet    // reads port Aux; operands, if any, index it
+	OpSet    // (value, indices...) writes port Aux
+	OpEffect // (operands...): an action of the machine, numbered by Aux, that package isa defines
+
+	// Terminators. See Func.Succs.
+	OpJump
+	OpBr          // (condition): to the first successor if true; Sub is a Likelihood
+	OpBrCmp       // (a, b); Sub is a Pred; made by the back end
+	OpSwitch      // (value, cases...): the default comes first, then a successor for each case
+	OpIndirectBr  // (address)
+	OpTry         // see below
+	OpAsmGoto     // follows an OpAsm at once: its fall-through, then the labels that it may jump to
+	OpRet         // (results...)
+	OpResume      // (tuple)
+	OpRaise       // (operands...): a behaviour traps with cause Aux
+	OpUnreachable // Sub is 1 if getting here must trap
+
+	NumOps
+)
+
+// LLVM's invoke is an OpTry with two successors. The first, which has no other predecessor, holds
+// one call with the flag Unwinds, before any other call; the second is the landing pad. So the call
+// is an ordinary instruction, and plain dominance keeps its result from the pad.
+
+// Flags qualify an instruction.
+type Flags uint32
+
+// The flags.
+const (
+	NoSignedWrap Flags = 1 << iota
+	NoUnsignedWrap
+	Exact
+	Disjoint // an OpOr of values with no bit in common
+	NonNeg   // an OpZExt or OpUIToFP of a value that is not negative; an OpICmp of equal signs
+	InBounds
+
+	NoNaNs
+	NoInfs
+	NoSignedZeros
+	AllowReciprocal
+	AllowContract
+	ApproxFunc
+	AllowReassoc
+
+	// Total makes a shift or a division defined everywhere: a shift by the width or more shifts
+	// all bits out, and division by zero and overflow give what RISC-V gives.
+	Total
+	// Strict makes a float operation accrue exception flags and give canonical NaNs. If the Op
+	// Rounds, it takes a Rounding as a further, last operand.
+	Strict
+	// Signaling makes a Strict OpFCmp raise "invalid" on quiet NaNs too.
+	Signaling
+
+	Volatile // also: an OpAsm, OpInstr or OpCall with effects beyond memory
+	Tail
+	MustTail
+	Unwinds
+	NoReturn
+	ReturnsTwice
+	Cold
+	// ReadsMemory and WritesMemory give the effects of an OpInstr or OpAsm. An OpCall has both.
+	ReadsMemory
+	WritesMemory
+
+	Fast = NoNaNs | NoInfs | NoSignedZeros | AllowReciprocal | AllowContract | ApproxFunc | AllowReassoc
+	// PoisonFlags are promises about the operands, which a rewrite must drop unless they still hold.
+	PoisonFlags = NoSignedWrap | NoUnsignedWrap | Exact | Disjoint | NonNeg | InBounds | NoNaNs | NoInfs
+)
+
+// Likelihood is what is known of the condition of an OpBr.
+type Likelihood = uint8
+
+// The likelihoods.
+const (
+	Unknown Likelihood = iota
+	Likely
+	Unlikely
+)
+
+// Rounding is a rounding mode, numbered as RISC-V's frm is.
+type Rounding = uint8
+
+// The rounding modes.
+const (
+	RoundNearestEven Rounding = iota
+	RoundTowardZero
+	RoundDown
+	RoundUp
+	RoundNearestAway
+	RoundDynamic Rounding = 7
+)
+
+// Ordering is the memory ordering of an atomic operation.
+type Ordering uint8
+
+// The orderings.
+const (
+	NotAtomic Ordering = iota
+	Monotonic
+	Acquire
+	Release
+	AcqRel
+	SeqCst
+)
+
+// RMW is what an OpAtomicRMW does.
+type RMW = uint8
+
+// The read-modify-write operations.
+const (
+	RMWXchg RMW = iota
+	RMWAdd
+	RMWSub
+	RMWAnd
+	RMWNand
+	RMWOr
+	RMWXor
+	RMWMax
+	RMWMin
+	RMWUMax
+	RMWUMin
+	RMWFAdd
+	RMWFSub
+	RMWFMax
+	RMWFMin
+	RMWUIncWrap
+	RMWUDecWrap
+)
+
+// IsTerminator reports whether op ends a block.
+func (op Op) IsTerminator() bool { return op >= OpJump }
+
+// IsConstant reports whether op is a literal, an undefined value or a symbol's address.
+func (op Op) IsConstant() bool { return op >= OpConst && op <= OpGlobal }
+
+// IsPure reports whether op computes its result from its operands alone. It may still trap or be Strict.
+func (op Op) IsPure() bool { return op >= OpAdd && op < OpPhi }
+
+// IsDivision reports whether op is an integer quotient or remainder.
+func (op Op) IsDivision() bool { return op >= OpSDiv && op <= OpURem }
+
+// IsShift reports whether op is OpShl, OpLShr or OpAShr.
+func (op Op) IsShift() bool { return op >= OpShl && op <= OpAShr }
+
+// IsCommutative reports whether the first two operands of op may change places.
+func (op Op) IsCommutative() bool {
+	switch op {
+	case OpAdd, OpMul, OpAnd, OpOr, OpXor, OpSMin, OpSMax, OpUMin, OpUMax, OpMulHiS, OpMulHiU,
+		OpSAddSat, OpUAddSat, OpSAddOverflow, OpUAddOverflow, OpSMulOverflow, OpUMulOverflow,
+		OpFAdd, OpFMul, OpFMin, OpFMax, OpFMinimum, OpFMaximum, OpFMA, OpFMulAdd:
+		return true
+	}
+	return false
+}
+
+// Rounds reports whether a Strict op takes a rounding mode.
+func (op Op) Rounds() bool {
+	switch op {
+	case OpFAdd, OpFSub, OpFMul, OpFDiv, OpFMA, OpFSqrt, OpFPTrunc, OpFPToSI, OpFPToUI, OpSIToFP, OpUIToFP:
+		return true
+	}
+	return false
+}
+
+func (op Op) String() string { return opNames[op] }
+
+var opNames = [NumOps]string{
+	OpInvalid: "invalid", OpAlias: "alias", OpParam: "param", OpConst: "const",
+	OpWideConst: "wideconst", OpUndef: "undef", OpGlobal: "global", OpAdd: "add",
+	OpSub: "sub", OpMul: "mul", OpSDiv: "sdiv", OpUDiv: "udiv",
+	OpSRem: "srem", OpURem: "urem", OpAnd: "and", OpOr: "or",
+	OpXor: "xor", OpShl: "shl", OpLShr: "lshr", OpAShr: "ashr",
+	OpRotl: "rotl", OpRotr: "rotr", OpSMin: "smin", OpSMax: "smax",
+	OpUMin: "umin", OpUMax: "umax", OpMulHiS: "mulhis", OpMulHiU: "mulhiu",
+	OpMulHiSU: "mulhisu", OpSAddSat: "saddsat", OpUAddSat: "uaddsat", OpSSubSat: "ssubsat",
+	OpUSubSat: "usubsat", OpSCmp: "scmp", OpUCmp: "ucmp", OpSAddOverflow: "saddoverflow",
+	OpUAddOverflow: "uaddoverflow", OpSSubOverflow: "ssuboverflow", OpUSubOverflow: "usuboverflow", OpSMulOverflow: "smuloverflow",
+	OpUMulOverflow: "umuloverflow", OpFshl: "fshl", OpFshr: "fshr", OpAbs: "abs",
+	OpClz: "clz", OpCtz: "ctz", OpPopcount: "popcount", OpBswap: "bswap",
+	OpBitReverse: "bitreverse", OpSExtIn: "sextin", OpFAdd: "fadd", OpFSub: "fsub",
+	OpFMul: "fmul", OpFDiv: "fdiv", OpFRem: "frem", OpFMin: "fmin",
+	OpFMax: "fmax", OpFMinimum: "fminimum", OpFMaximum: "fmaximum", OpCopySign: "copysign",
+	OpFMA: "fma", OpFMulAdd: "fmuladd", OpFNeg: "fneg", OpFAbs: "fabs",
+	OpFSqrt: "fsqrt", OpFRound: "fround", OpFClass: "fclass", OpTrunc: "trunc",
+	OpZExt: "zext", OpSExt: "sext", OpFPTrunc: "fptrunc", OpFPExt: "fpext",
+	OpFPToSI: "fptosi", OpFPToUI: "fptoui", OpFPToSISat: "fptosisat", OpFPToUISat: "fptouisat",
+	OpSIToFP: "sitofp", OpUIToFP: "uitofp", OpBitcast: "bitcast", OpPtrToInt: "ptrtoint",
+	OpIntToPtr: "inttoptr", OpAddrSpaceCast: "addrspacecast", OpFreeze: "freeze", OpJoin: "join",
+	OpHalf: "half", OpICmp: "icmp", OpFCmp: "fcmp", OpSelect: "select",
+	OpSelectCmp: "selectcmp", OpPtrAdd: "ptradd", OpExtract: "extract", OpInsert: "insert",
+	OpBuild: "build", OpExtractLane: "extractlane", OpInsertLane: "insertlane", OpShuffle: "shuffle",
+	OpSplat: "splat", OpStepVector: "stepvector", OpVScale: "vscale", OpReduce: "reduce",
+	OpPhi: "phi", OpAlloca: "alloca", OpLoad: "load", OpStore: "store",
+	OpAtomicRMW: "atomicrmw", OpCmpXchg: "cmpxchg", OpLoadReserved: "loadreserved", OpStoreCond: "storecond",
+	OpFence: "fence", OpMemCopy: "memcopy", OpMemMove: "memmove", OpMemSet: "memset",
+	OpLifetimeStart: "lifetimestart", OpLifetimeEnd: "lifetimeend", OpStackSave: "stacksave", OpStackRestore: "stackrestore",
+	OpVAStart: "vastart", OpVAArg: "vaarg", OpCall: "call", OpAsm: "asm",
+	OpInstr: "instr", OpLandingPad: "landingpad", OpGet: "get", OpSet: "set",
+	OpEffect: "effect", OpJump: "jump", OpBr: "br", OpBrCmp: "brcmp",
+	OpSwitch: "switch", OpIndirectBr: "indirectbr", OpTry: "try", OpAsmGoto: "asmgoto",
+	OpRet: "ret", OpResume: "resume", OpRaise: "raise", OpUnreachable: "unreachable",
+}
