@@ -237,6 +237,7 @@ const (
 	RoundUp
 	RoundNearestAway
 	RoundDynamic Rounding = 7
+	RoundToOdd   Rounding = 8
 )
 
 // Ordering is the memory ordering of an atomic operation.
