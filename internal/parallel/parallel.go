@@ -1,0 +1,66 @@
+// Package parallel spreads independent jobs over the cores, with a result that does not depend on how many there are.
+package parallel
+
+import (
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+)
+
+// Panic is what Each panics with when a job did.
+type Panic struct {
+	Message string
+	Stack   []byte // of the job
+}
+
+func (p *Panic) Error() string { return p.Message + "\n" + string(p.Stack) }
+
+// Workers returns how many workers Each uses for n jobs.
+func Workers(n int) int { return max(min(n, runtime.GOMAXPROCS(0)), 1) }
+
+// Each calls job for every i below n, starting them in order. No two calls with the same worker, which
+// is below Workers(n), run at once. It returns the error of the lowest i that failed, and starts no job
+// after a failure. A job's panic continues in the caller, where it can be recovered.
+func Each(n int, job func(worker, i int) error) error {
+	var (
+		next     atomic.Int64
+		wait     sync.WaitGroup
+		lock     sync.Mutex
+		failedAt = n
+		failure  error
+		panicked atomic.Pointer[Panic]
+	)
+	work := func(worker int) {
+		defer func() {
+			if value := recover(); value != nil {
+				next.Store(int64(n))
+				p, nested := value.(*Panic)
+				if !nested {
+					p = &Panic{fmt.Sprint(value), debug.Stack()}
+				}
+				panicked.CompareAndSwap(nil, p)
+			}
+		}()
+		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
+			if err := job(worker, i); err != nil {
+				next.Store(int64(n))
+				lock.Lock()
+				if i < failedAt {
+					failedAt, failure = i, err
+				}
+				lock.Unlock()
+			}
+		}
+	}
+	for worker := 1; worker < Workers(n); worker++ {
+		wait.Go(func() { work(worker) })
+	}
+	work(0)
+	wait.Wait()
+	if p := panicked.Load(); p != nil {
+		panic(p)
+	}
+	return failure
+}
