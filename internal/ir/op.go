@@ -15,6 +15,7 @@ const (
 	OpWideConst // a constant that Aux cannot hold; see Func.BigValue
 	OpUndef     // undef or poison
 	OpGlobal    // the address of a symbol plus an offset; see Inst.Symbol
+	OpJumpTable // the address of a jump table; made by the back end
 
 	// Integers (a, b). Shift amounts have the type of the value.
 	OpAdd
@@ -210,6 +211,9 @@ const (
 	// ReadsMemory and WritesMemory give the effects of an OpInstr or OpAsm. An OpCall has both.
 	ReadsMemory
 	WritesMemory
+	// FirstLikely and SecondLikely say which successor an OpBrCmp is expected to take.
+	FirstLikely
+	SecondLikely
 
 	Fast = NoNaNs | NoInfs | NoSignedZeros | AllowReciprocal | AllowContract | ApproxFunc | AllowReassoc
 	// PoisonFlags are promises about the operands, which a rewrite must drop unless they still hold.
@@ -281,7 +285,7 @@ const (
 func (op Op) IsTerminator() bool { return op >= OpJump }
 
 // IsConstant reports whether op is a literal, an undefined value or a symbol's address.
-func (op Op) IsConstant() bool { return op >= OpConst && op <= OpGlobal }
+func (op Op) IsConstant() bool { return op >= OpConst && op <= OpJumpTable }
 
 // IsPure reports whether op computes its result from its operands alone. It may still trap or be Strict.
 func (op Op) IsPure() bool { return op >= OpAdd && op < OpPhi }
@@ -316,7 +320,7 @@ func (op Op) String() string { return opNames[op] }
 
 var opNames = [NumOps]string{
 	OpInvalid: "invalid", OpAlias: "alias", OpParam: "param", OpConst: "const",
-	OpWideConst: "wideconst", OpUndef: "undef", OpGlobal: "global", OpAdd: "add",
+	OpWideConst: "wideconst", OpUndef: "undef", OpGlobal: "global", OpJumpTable: "jumptable", OpAdd: "add",
 	OpSub: "sub", OpMul: "mul", OpSDiv: "sdiv", OpUDiv: "udiv",
 	OpSRem: "srem", OpURem: "urem", OpAnd: "and", OpOr: "or",
 	OpXor: "xor", OpShl: "shl", OpLShr: "lshr", OpAShr: "ashr",

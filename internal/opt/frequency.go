@@ -1,0 +1,139 @@
+package opt
+
+import (
+	"slices"
+
+	"rivet/internal/ir"
+)
+
+// Frequencies estimates how often each block runs for one call of its function, from the shape
+// of the graph and the branches' conditions. The zero value is ready for Compute.
+type Frequencies struct {
+	// Of is indexed by block.
+	Of []float32
+	// Taken is the probability that a block with two successors goes to the first.
+	Taken []float32
+
+	cold  []bool
+	loops []loopFlow
+}
+
+// loopFlow conserves flow: what enters a loop leaves it, in equal parts by each exit.
+type loopFlow struct {
+	entering float32
+	exits    int32
+}
+
+const (
+	assumedTrips = 10
+	mostFrequent = 1e12
+	// Even blocks that should never run keep a frequency, so that they can be compared.
+	leastFrequent = 1e-9
+
+	coldProbability     = 1.0 / 1024
+	unlikelyProbability = 1.0 / 256
+	exitProbability     = 1.0 / 16
+	equalProbability    = 0.375
+)
+
+// Compute fills in the estimates.
+func (q *Frequencies) Compute(f *ir.Func, cfg *ir.CFG, loops *ir.Loops) {
+	q.Of, q.Taken = ir.Sized(q.Of, len(f.Blocks)), ir.Sized(q.Taken, len(f.Blocks))
+	q.loops = ir.Sized(q.loops, len(loops.All))
+	q.findCold(f, cfg)
+	for _, b := range loops.Blocks(ir.NoLoop)[len(loops.OwnBlocks(ir.NoLoop)):] {
+		for _, succ := range f.Succs(b) {
+			if left := outermostLeft(loops, b, succ); left != ir.NoLoop && !q.cold[succ] {
+				q.loops[left].exits++
+			}
+		}
+	}
+	q.Of[ir.Entry] = 1
+	for _, b := range cfg.Order {
+		if loops.IsHeader(b) {
+			q.loops[loops.Of(b)].entering = q.Of[b]
+			q.Of[b] *= assumedTrips
+		}
+		q.Of[b] = min(max(q.Of[b], leastFrequent), mostFrequent)
+		q.distribute(f, cfg, loops, b)
+	}
+}
+
+// distribute passes the frequency of b on to its later successors.
+func (q *Frequencies) distribute(f *ir.Func, cfg *ir.CFG, loops *ir.Loops, b ir.Block) {
+	succs := f.Succs(b)
+	if len(succs) == 2 {
+		q.Taken[b] = q.probability(f, loops, b)
+	}
+	for i, succ := range succs {
+		if cfg.Index(succ) <= cfg.Index(b) {
+			continue
+		}
+		flow := q.Of[b] / float32(len(succs))
+		switch {
+		case len(succs) == 2 && i == 0:
+			flow = q.Of[b] * q.Taken[b]
+		case len(succs) == 2:
+			flow = q.Of[b] * (1 - q.Taken[b])
+		case len(succs) > 2 && q.cold[succ]:
+			flow *= coldProbability
+		}
+		if left := outermostLeft(loops, b, succ); left != ir.NoLoop && !q.cold[succ] {
+			flow = q.loops[left].entering / float32(q.loops[left].exits)
+		}
+		q.Of[succ] += flow
+	}
+}
+
+// outermostLeft returns the outermost loop that an edge leaves.
+func outermostLeft(loops *ir.Loops, from, to ir.Block) ir.Loop {
+	left := ir.NoLoop
+	for loop := loops.Of(from); !loops.Contains(loop, to); loop = loops.All[loop].Parent {
+		left = loop
+	}
+	return left
+}
+
+// findCold marks the blocks that handle failure, and those that can only lead to them.
+func (q *Frequencies) findCold(f *ir.Func, cfg *ir.CFG) {
+	q.cold = ir.Sized(q.cold, len(f.Blocks))
+	for _, b := range slices.Backward(cfg.Order) {
+		end := f.Inst(f.Terminator(b))
+		cold := end.Op != ir.OpRet
+		for _, succ := range f.Succs(b) {
+			cold = cold && q.cold[succ]
+		}
+		q.cold[b] = cold || f.Inst(end.Prev).Has(ir.Cold|ir.NoReturn)
+	}
+}
+
+func (q *Frequencies) probability(f *ir.Func, loops *ir.Loops, b ir.Block) float32 {
+	favour := func(second bool, first float32) float32 {
+		if second {
+			return first
+		}
+		return 1 - first
+	}
+	branch, succs := f.Terminator(b), f.Succs(b)
+	in := f.Inst(branch)
+	leaves := func(i int) bool { return !loops.Contains(loops.Of(b), succs[i]) }
+	switch {
+	case in.Op == ir.OpTry:
+		return 1 - coldProbability
+	case q.cold[succs[0]] != q.cold[succs[1]]:
+		return favour(q.cold[succs[0]], coldProbability)
+	case in.Op != ir.OpBrCmp:
+		return 0.5
+	case in.Has(ir.FirstLikely | ir.SecondLikely):
+		return favour(in.Has(ir.SecondLikely), unlikelyProbability)
+	case leaves(0) != leaves(1):
+		return favour(leaves(0), exitProbability)
+	case in.Has(ir.Exact):
+		return 0.5
+	case in.Pred().IsEquality():
+		return favour(in.Pred() == ir.EQ, equalProbability)
+	case in.Pred().IsSigned() && f.IsConst(f.Arg(branch, 1), 0):
+		return favour(in.Pred() == ir.SLT || in.Pred() == ir.SLE, equalProbability)
+	}
+	return 0.5
+}
