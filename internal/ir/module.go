@@ -155,6 +155,7 @@ type Global struct {
 	Section     string
 	Comdat      string
 	Line        int32
+	removed     bool
 
 	// Variables. Data may be shorter than Size, and the rest is zero.
 	Constant bool
@@ -278,6 +279,14 @@ func (m *Module) Declare(g Global) *Global {
 	return added
 }
 
+// Remove frees the name of g, to which nothing may refer any more, and leaves it out of Globals.
+// Like Add, it is for the goroutine that builds the module.
+func (m *Module) Remove(g *Global) {
+	g.removed = true
+	delete(m.byName, g.Name)
+	delete(m.lateName, g.Name)
+}
+
 // Lookup returns the symbol with a name, or nil.
 func (m *Module) Lookup(name string) *Global {
 	if g := m.byName[name]; g != nil {
@@ -302,7 +311,7 @@ func (m *Module) Global(sym Sym) *Global {
 func (m *Module) Globals() iter.Seq[*Global] {
 	return func(yield func(*Global) bool) {
 		for i := 1; i < len(m.globals); i++ {
-			if !yield(m.globals[i]) {
+			if g := m.globals[i]; !g.removed && !yield(g) {
 				return
 			}
 		}
@@ -311,7 +320,7 @@ func (m *Module) Globals() iter.Seq[*Global] {
 		m.mu.RUnlock()
 		slices.SortFunc(declared, func(a, b *Global) int { return strings.Compare(a.Name, b.Name) })
 		for _, g := range declared {
-			if !yield(g) {
+			if !g.removed && !yield(g) {
 				return
 			}
 		}
