@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Description is an .isa file embedded in an object or a program.
@@ -12,6 +13,14 @@ type Description struct {
 	Name string // of the extension
 	File string // the file's base name, for diagnostics
 	Text string
+}
+
+// Same reports whether two copies have one text, however their editors end lines and mark encodings.
+func (d Description) Same(other Description) bool {
+	plain := func(text string) string {
+		return strings.ReplaceAll(strings.TrimPrefix(text, "\xef\xbb\xbf"), "\r\n", "\n")
+	}
+	return d.Text == other.Text || plain(d.Text) == plain(other.Text)
 }
 
 // DescriptionsSection is the name of the section that holds them. It is a series of records, so that
@@ -61,7 +70,7 @@ func (f *File) Descriptions() ([]Description, error) {
 				return nil, fmt.Errorf("more than %d descriptions are embedded", maxDescriptions)
 			case same < 0:
 				all = append(all, d)
-			case all[same].Text != d.Text:
+			case !d.Same(all[same]):
 				return nil, fmt.Errorf("two differing descriptions of %s are embedded", d.Name)
 			}
 		}
