@@ -41,14 +41,14 @@ func (p *parser) shuffle() ir.Value {
 	}
 	at := p.pos
 	maskType := p.typ()
-	if maskType.Elem() != ir.I32 || !maskType.IsVector() || maskType.IsScalable() != t.IsScalable() {
+	if maskType.Elem() != ir.I32 || !maskType.IsVector() || maskType.IsScalable() && !t.IsScalable() {
 		p.failAt(at, "a mask of type %s cannot shuffle %s", maskType, t)
 	}
 	if !t.IsScalable() {
 		return p.b.Shuffle(x, y, p.listMask(p.value(maskType), t, at))
 	}
 	result := t.WithLanes(maskType.Lanes())
-	if p.peek() != '<' {
+	if maskType.IsScalable() && p.peek() != '<' {
 		switch mask := p.value(maskType); {
 		case p.f.Op(mask) == ir.OpUndef:
 			return p.f.Undef(result)
