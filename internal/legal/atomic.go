@@ -1,0 +1,189 @@
+package legal
+
+import (
+	"strconv"
+
+	"rivet/internal/ir"
+)
+
+// updated returns what an OpAtomicRMW leaves in memory that held old.
+func (l *Legalizer) updated(rmw ir.RMW, old, x ir.Value) ir.Value {
+	switch rmw {
+	case ir.RMWXchg:
+		return x
+	case ir.RMWNand:
+		return l.not(l.and(old, x))
+	case ir.RMWUIncWrap:
+		return l.and(l.imm(ir.OpAdd, old, 1), l.sext(l.typeOf(x), l.cmp(ir.ULT, old, x)))
+	case ir.RMWUDecWrap:
+		return l.binary(ir.OpUMin, l.imm(ir.OpAdd, old, -1), x)
+	}
+	return l.binary([...]ir.Op{
+		ir.RMWAdd: ir.OpAdd, ir.RMWSub: ir.OpSub, ir.RMWAnd: ir.OpAnd, ir.RMWOr: ir.OpOr, ir.RMWXor: ir.OpXor,
+		ir.RMWMax: ir.OpSMax, ir.RMWMin: ir.OpSMin, ir.RMWUMax: ir.OpUMax, ir.RMWUMin: ir.OpUMin,
+		ir.RMWFAdd: ir.OpFAdd, ir.RMWFSub: ir.OpFSub, ir.RMWFMax: ir.OpFMax, ir.RMWFMin: ir.OpFMin,
+	}[rmw], old, x)
+}
+
+func (l *Legalizer) atomicUpdate(in ir.Inst, pointer, x ir.Value) ir.Value {
+	t := in.Type
+	offered := func(rmw ir.RMW, at ir.Type) bool {
+		return l.target.Legal(Operation{Op: ir.OpAtomicRMW, Type: at, Sub: rmw})
+	}
+	switch {
+	case !t.IsInt() && in.Sub == ir.RMWXchg:
+		in.Type = ir.Int(t.TotalBits())
+		return l.bitcast(t, l.emit(in, pointer, l.bitcast(in.Type, x)))
+	case !t.IsInt():
+		return l.updateByExchange(in, pointer, x)
+	case !l.isLockFree(in.Align, t) || l.isFar(l.typeOf(pointer)):
+		return l.updateByLibrary(in, pointer, x)
+	case in.Sub == ir.RMWSub && offered(ir.RMWAdd, t):
+		in.Sub = ir.RMWAdd
+		return l.emit(in, pointer, l.neg(x))
+	}
+	at := l.fieldOf(t, ir.Int(max(t.Bits(), 32)), pointer, in.Align)
+	placed := l.position(at, x)
+	if (in.Sub == ir.RMWAnd || in.Sub == ir.RMWOr || in.Sub == ir.RMWXor) && offered(in.Sub, at.unit) {
+		if in.Sub == ir.RMWAnd {
+			placed = l.or(placed, l.not(at.mask))
+		}
+		in.Type, in.Align = at.unit, l.alignOf(at.unit)
+		return l.extractField(at, t, l.emit(in, at.pointer, placed))
+	}
+	var old ir.Value
+	l.loop(nil, func() ir.Value {
+		old = l.loadReserved(in.Order, at)
+		var next ir.Value
+		if in.Sub <= ir.RMWXor {
+			next = l.updated(in.Sub, old, placed) // nothing carries into the field from below
+		} else {
+			next = l.position(at, l.updated(in.Sub, l.extractField(at, t, old), x))
+		}
+		return l.storeFailed(in.Order, at, l.mergeField(at, old, next))
+	})
+	return l.extractField(at, t, old)
+}
+
+// loadReserved and storeFailed share an ordering as the ISA manual's mapping of C's atomics does.
+func (l *Legalizer) loadReserved(order ir.Ordering, at field) ir.Value {
+	switch order {
+	case ir.Release:
+		order = ir.Monotonic
+	case ir.AcqRel:
+		order = ir.Acquire
+	}
+	return l.b.Emit(ir.Inst{Op: ir.OpLoadReserved, Type: at.unit, Align: l.alignOf(at.unit), Order: order}, at.pointer)
+}
+
+func (l *Legalizer) storeFailed(order ir.Ordering, at field, value ir.Value) ir.Value {
+	in := ir.Inst{Op: ir.OpStoreCond, Type: l.word, Align: l.alignOf(at.unit), Order: ir.Monotonic}
+	if order >= ir.Release {
+		in.Order = ir.Release
+	}
+	return l.cmpImm(ir.NE, l.b.Emit(in, at.pointer, value), 0)
+}
+
+// updateByExchange computes outside any reservation, since the computation may itself use memory.
+func (l *Legalizer) updateByExchange(in ir.Inst, pointer, x ir.Value) ir.Value {
+	t := in.Type
+	bits := ir.Int(t.TotalBits())
+	in.Op, in.Type = ir.OpCmpXchg, ir.Tuple(bits, ir.I1)
+	seen := []ir.Value{l.load(bits, pointer, in.Align)}
+	l.loop(seen, func() ir.Value {
+		next := l.bitcast(bits, l.updated(in.Sub, l.bitcast(t, seen[0]), x))
+		outcome := l.emit(in, pointer, seen[0], next)
+		seen[0] = l.member(outcome, 0)
+		return l.not(l.member(outcome, 1))
+	})
+	return l.bitcast(t, seen[0])
+}
+
+func (l *Legalizer) compareExchange(in ir.Inst, pointer, expected, next ir.Value) ir.Value {
+	t := l.typeOf(expected)
+	var old, exchanged ir.Value
+	if l.isLockFree(in.Align, t) && !l.isFar(l.typeOf(pointer)) {
+		old, exchanged = l.reservedExchange(in, pointer, l.bitsOf(expected), l.bitsOf(next))
+	} else {
+		old, exchanged = l.exchangeByLibrary(in, pointer, l.bitsOf(expected), l.bitsOf(next))
+	}
+	return l.bundle(ir.OpBuild, in.Type, l.fromBits(t, old), exchanged)
+}
+
+func (l *Legalizer) reservedExchange(in ir.Inst, pointer, expected, next ir.Value) (old, exchanged ir.Value) {
+	t := l.typeOf(expected)
+	at := l.fieldOf(t, ir.Int(max(t.Bits(), 32)), pointer, in.Align)
+	expected, next = l.position(at, expected), l.position(at, next)
+	rest, head, equal := l.cut(), l.f.NewBlock(), l.f.NewBlock()
+	l.b.Jump(head)
+	l.enter(head)
+	old = l.loadReserved(in.Order, at)
+	seen := l.and(old, at.mask)
+	l.b.Br(l.cmp(ir.EQ, seen, expected), equal, rest)
+	l.enter(equal)
+	l.b.Br(l.storeFailed(in.Order, at, l.mergeField(at, old, next)), head, rest)
+	l.enter(rest)
+	return l.extractField(at, t, old), l.cmp(ir.EQ, seen, expected)
+}
+
+// The rest calls libatomic: a function for the size if there is one, or else a general one that
+// takes the size, and its values by reference.
+
+func (l *Legalizer) sizedAtomic(in ir.Inst, t ir.Type, pointer ir.Value) (suffix string, ok bool) {
+	if l.isFar(l.typeOf(pointer)) {
+		l.fail(t, "atomic operations in address space %d are not supported", l.typeOf(pointer).Space())
+	}
+	return "_" + strconv.Itoa(t.Bits()/8), isPowerOfTwo(t.Bits()) && 8<<in.Align >= t.Bits() && t.Bits() <= 2*l.word.Bits()
+}
+
+// memoryOrder returns C's number for an ordering.
+func (l *Legalizer) memoryOrder(order ir.Ordering) ir.Value {
+	return l.f.Const(ir.I32, [...]int64{ir.Acquire: 2, ir.Release: 3, ir.AcqRel: 4, ir.SeqCst: 5}[order])
+}
+
+func (l *Legalizer) sizeOf(t ir.Type) ir.Value { return l.f.Const(l.word, ir.StoreSize(t)) }
+
+func (l *Legalizer) spill(value ir.Value) ir.Value {
+	slot := l.temporary(l.typeOf(value))
+	l.store(slot, value, l.alignOf(l.typeOf(value)))
+	return slot
+}
+
+func (l *Legalizer) atomicLoadByLibrary(in ir.Inst, pointer ir.Value) ir.Value {
+	if suffix, ok := l.sizedAtomic(in, in.Type, pointer); ok {
+		return l.libcall(in.Type, "__atomic_load"+suffix, 0, pointer, l.memoryOrder(in.Order))
+	}
+	slot := l.temporary(in.Type)
+	l.libcall(ir.Void, "__atomic_load", 0, l.sizeOf(in.Type), pointer, slot, l.memoryOrder(in.Order))
+	return l.load(in.Type, slot, l.alignOf(in.Type))
+}
+
+func (l *Legalizer) atomicStoreByLibrary(in ir.Inst, pointer, value ir.Value) {
+	if suffix, ok := l.sizedAtomic(in, l.typeOf(value), pointer); ok {
+		l.libcall(ir.Void, "__atomic_store"+suffix, 0, pointer, value, l.memoryOrder(in.Order))
+	} else {
+		l.libcall(ir.Void, "__atomic_store", 0, l.sizeOf(l.typeOf(value)), pointer, l.spill(value), l.memoryOrder(in.Order))
+	}
+}
+
+func (l *Legalizer) updateByLibrary(in ir.Inst, pointer, x ir.Value) ir.Value {
+	suffix, ok := l.sizedAtomic(in, in.Type, pointer)
+	if !ok || in.Sub > ir.RMWXor {
+		return l.updateByExchange(in, pointer, x)
+	}
+	name := [...]string{"exchange", "fetch_add", "fetch_sub", "fetch_and", "fetch_nand", "fetch_or", "fetch_xor"}[in.Sub]
+	return l.libcall(in.Type, "__atomic_"+name+suffix, 0, pointer, x, l.memoryOrder(in.Order))
+}
+
+func (l *Legalizer) exchangeByLibrary(in ir.Inst, pointer, expected, next ir.Value) (old, exchanged ir.Value) {
+	const name = "__atomic_compare_exchange"
+	t, slot := l.typeOf(expected), l.spill(expected)
+	success := l.memoryOrder(in.Order)
+	failure := l.memoryOrder([...]ir.Ordering{ir.Acquire: ir.Acquire, ir.AcqRel: ir.Acquire, ir.SeqCst: ir.SeqCst}[in.Order])
+	if suffix, ok := l.sizedAtomic(in, t, pointer); ok {
+		exchanged = l.libcall(ir.I1, name+suffix, 0, pointer, slot, next, success, failure)
+	} else {
+		exchanged = l.libcall(ir.I1, name, 0, l.sizeOf(t), pointer, slot, l.spill(next), success, failure)
+	}
+	return l.load(t, slot, l.alignOf(t)), exchanged
+}

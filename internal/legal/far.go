@@ -1,0 +1,123 @@
+package legal
+
+import (
+	"strings"
+
+	"rivet/internal/ir"
+)
+
+// A far pointer is wider than a register. Only described instructions can follow one, at whatever
+// widths they have; the back end gets its halves as an OpJoin.
+
+// farUnit returns the width that an access to a t is best built from: the narrowest one described
+// that holds it, or else the widest.
+func (l *Legalizer) farUnit(op ir.Op, t ir.Type, pointer ir.Value) ir.Type {
+	best := ir.Void
+	for width := 8; width <= l.word.Bits() && best.Bits() < t.Bits(); width *= 2 {
+		if l.target.Legal(Operation{Op: op, Type: ir.Int(width), From: l.typeOf(pointer)}) {
+			best = ir.Int(width)
+		}
+	}
+	if best == ir.Void && l.err == nil {
+		l.err = l.f.Errorf(l.current, "no enabled instruction can %s in address space %d", op, l.typeOf(pointer).Space()).
+			Notef("add _xfar to -march, or give --ext a description of instructions that use far")
+		return t
+	}
+	return best
+}
+
+func (l *Legalizer) farAddress(pointer ir.Value) ir.Value {
+	low, high := l.halves(l.bitsOf(pointer))
+	return l.b.Op(ir.OpJoin, l.typeOf(pointer), low, high)
+}
+
+func (l *Legalizer) farLoad(in ir.Inst, unit ir.Type, pointer ir.Value) ir.Value {
+	if unit == in.Type {
+		return l.b.Emit(in, l.farAddress(pointer))
+	}
+	at := l.fieldOf(in.Type, unit, pointer, in.Align)
+	return l.extractField(at, in.Type, l.emit(ir.Inst{Op: ir.OpLoad, Type: unit, Flags: in.Flags, Align: l.alignOf(unit)}, at.pointer))
+}
+
+func (l *Legalizer) farStore(in ir.Inst, unit ir.Type, pointer, value ir.Value) {
+	if unit == l.typeOf(value) {
+		l.b.Emit(in, l.farAddress(pointer), value)
+		return
+	}
+	at := l.fieldOf(l.typeOf(value), unit, pointer, in.Align)
+	in.Align = l.alignOf(unit)
+	l.emit(in, at.pointer, l.mergeField(at, l.loadPart(in, unit, at.pointer, 0), l.position(at, value)))
+}
+
+// farBlock copies or fills in loops: by words if both addresses are aligned, and the rest by bytes.
+func (l *Legalizer) farBlock(in ir.Inst, to, from, size ir.Value) {
+	if l.typeOf(size).Bits() < l.word.Bits() {
+		size = l.zext(l.word, size)
+	}
+	forward := func() ir.Value {
+		words, below := size, l.word.Bits()/8-1
+		if in.Align < l.alignOf(l.word) {
+			both := l.zext(l.word, l.bitsOf(to))
+			if in.Op != ir.OpMemSet {
+				both = l.or(both, l.zext(l.word, l.bitsOf(from)))
+			}
+			words = l.and(size, l.sext(l.typeOf(size), l.cmpImm(ir.EQ, l.imm(ir.OpAnd, both, below), 0)))
+		}
+		words = l.imm(ir.OpAnd, words, ^below)
+		l.moveElements(in, l.word, to, from, l.like(size, 0), words, 1)
+		l.moveElements(in, ir.I8, to, from, words, size, 1)
+		return ir.None
+	}
+	if in.Op != ir.OpMemMove {
+		forward()
+		return
+	}
+	l.branch(l.cmp(ir.ULE, l.zext(ir.I64, l.bitsOf(to)), l.zext(ir.I64, l.bitsOf(from))), forward, func() ir.Value {
+		l.moveElements(in, ir.I8, to, from, l.imm(ir.OpAdd, size, -1), l.like(size, -1), -1)
+		return ir.None
+	})
+}
+
+// moveElements copies or fills the elements of type t from one offset up or down to, but without, another.
+func (l *Legalizer) moveElements(in ir.Inst, t ir.Type, to, from, first, end ir.Value, direction int) {
+	in.Align = l.alignOf(t)
+	l.branch(l.cmp(ir.NE, first, end), func() ir.Value {
+		at := []ir.Value{first}
+		l.loop(at, func() ir.Value {
+			l.storePart(in, l.advance(to, at[0]), 0, l.blockElement(in, t, from, at[0]))
+			at[0] = l.imm(ir.OpAdd, at[0], direction*t.Bits()/8)
+			return l.cmp(ir.NE, at[0], end)
+		})
+		return ir.None
+	}, func() ir.Value { return ir.None })
+}
+
+// farIntrinsic knows the functions behind <rivet_far.h>, which take far addresses as 64-bit integers.
+func farIntrinsic(name string) intrinsic {
+	switch kind, _, _ := strings.Cut(name, "_"); kind {
+	case "load":
+		return intrinsic{kind, farAccess, "i"}
+	case "store":
+		return intrinsic{kind, farAccess, "is"}
+	case "move", "fill":
+		return intrinsic{kind, farAccess, "iii"}
+	}
+	return intrinsic{}
+}
+
+func (l *Legalizer) expandFarIntrinsic(name string, t ir.Type, args []ir.Value) ir.Value {
+	far := func(address ir.Value) ir.Value { return l.fromBits(ir.Ptr(ir.FarSpace, 64), l.zext(ir.I64, address)) }
+	switch name {
+	case "load":
+		if t.IsInt() || t.IsFloat() {
+			return l.load(t, far(args[0]), l.alignOf(t))
+		}
+	case "store":
+		l.store(far(args[0]), args[1], l.alignOf(l.typeOf(args[1])))
+	case "move":
+		l.blockOperation(ir.Inst{Op: ir.OpMemMove}, far(args[0]), far(args[1]), args[2])
+	default:
+		l.blockOperation(ir.Inst{Op: ir.OpMemSet}, far(args[0]), l.zext(ir.I8, args[1]), args[2])
+	}
+	return ir.None
+}
