@@ -13,12 +13,16 @@ const (
 )
 
 // Inline replaces calls by the bodies of their callees: those marked alwaysinline, small ones, and local ones
-// that are mentioned once. Callees go first, and tidy is applied to each function once its own calls are done, so
-// that it is copied and measured at its best. Every defined function of m must have its Body.
-func Inline(m *ir.Module, tidy func(*ir.Func)) {
+// that are mentioned once. Only the functions that chosen accepts take part, as callers or callees. Callees go
+// first, and tidy is applied to each function once its own calls are done, so that it is copied and measured at
+// its best. Every defined function of m must have its Body.
+func Inline(m *ir.Module, chosen func(*ir.Global) bool, tidy func(*ir.Func)) {
 	mentions := countMentions(m)
 	sizes := map[ir.Sym]int{} // of the functions that are done and can be copied
 	for _, g := range calleesFirst(m) {
+		if !chosen(g) {
+			continue
+		}
 		f := g.Body
 		for b := range ir.Block(len(f.Blocks)) {
 			for call := range f.Backward(b) {
@@ -41,40 +45,6 @@ func Inline(m *ir.Module, tidy func(*ir.Func)) {
 			sizes[g.Sym] = size
 		}
 	}
-}
-
-// mentioned returns the symbols whose addresses the instructions of f use, once for each use.
-func mentioned(f *ir.Func) []ir.Sym {
-	var syms []ir.Sym
-	for v, count := range f.CountUses(nil) {
-		if in := f.Inst(ir.Value(v)); in.Op == ir.OpGlobal {
-			sym, _ := in.Symbol()
-			for range count {
-				syms = append(syms, sym)
-			}
-		}
-	}
-	return syms
-}
-
-// references returns the symbols that the definition of g needs.
-func references(g *ir.Global) []ir.Sym {
-	syms := []ir.Sym{g.Target, g.Personality}
-	for _, reloc := range g.Relocs {
-		syms = append(syms, reloc.Sym, reloc.Minus)
-	}
-	if g.Body != nil {
-		syms = append(syms, mentioned(g.Body)...)
-		for _, pad := range g.Body.Pads {
-			for _, clause := range pad.Clauses {
-				syms = append(syms, clause.Types...)
-			}
-		}
-		for _, block := range g.Body.Blocks {
-			syms = append(syms, block.Label)
-		}
-	}
-	return slices.DeleteFunc(syms, func(sym ir.Sym) bool { return sym == ir.NoSym })
 }
 
 func countMentions(m *ir.Module) map[ir.Sym]int {
@@ -135,8 +105,8 @@ func inlineSize(g *ir.Global) (size int, ok bool) {
 // fitsCall reports whether a call is a plain one that agrees with the signature of its callee.
 func fitsCall(f *ir.Func, call ir.Value, callee *ir.Global) bool {
 	sig := &f.Calls[f.Inst(call).Aux].Signature
-	return !f.Inst(call).Has(ir.Unwinds|ir.MustTail) && callee.Features == f.Module.Global(f.Sym).Features &&
-		sig.Result.Type == callee.Sig.Result.Type &&
+	sameMachine := callee.Features == "" || callee.Features == f.Module.Global(f.Sym).Features
+	return sameMachine && !f.Inst(call).Has(ir.Unwinds|ir.MustTail) && sig.Result.Type == callee.Sig.Result.Type &&
 		slices.EqualFunc(sig.Params, callee.Sig.Params, func(a, b ir.Param) bool {
 			return a.Type == b.Type && (a.Attr|b.Attr)&ir.AttrByVal == 0
 		})

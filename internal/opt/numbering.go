@@ -14,6 +14,8 @@ import (
 // Blocks are visited in preorder of the dominator tree, so a table entry that does not dominate the block at
 // hand will dominate no later one, and is simply overwritten: the table needs no scopes.
 type Numbering struct {
+	SkipMemory bool // leave loads and stores alone
+
 	cfg    ir.CFG
 	tree   []ir.Block
 	table  []ir.Value
@@ -46,7 +48,7 @@ func (n *Numbering) RunWith(f *ir.Func, cfg *ir.CFG) bool {
 				last++
 				epoch = last
 			}
-			if !numbered(in) {
+			if !numbered(in) || n.SkipMemory && !in.Op.IsPure() {
 				continue
 			}
 			n.epoch[v] = epoch
