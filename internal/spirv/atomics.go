@@ -1,0 +1,113 @@
+package spirv
+
+import "rivet/internal/ir"
+
+// All invocations of a workgroup run on one hart, and change over only at barriers. So only memory that other
+// workgroups can see needs atomic instructions or fences.
+
+func (t *translator) barrier(in *instruction) {
+	const workgroupScope, invocationScope = 2, 4
+	scope := 0
+	if in.op == opControlBarrier {
+		scope = 1
+	}
+	if s := t.integer(in, scope); t.Atomics && (s < workgroupScope || s > invocationScope) && t.ordering(in, scope+1) == ir.SeqCst {
+		t.b.Emit(ir.Inst{Op: ir.OpFence, Order: ir.SeqCst})
+	}
+	if in.op == opControlBarrier && t.entry.Stage == Compute {
+		Call(&t.b, BarrierFunc, nil)
+	}
+}
+
+// ordering returns an ordering at least as strong as the memory semantics in operand i.
+func (t *translator) ordering(in *instruction, i int) ir.Ordering {
+	const orderBits = 0x1e // acquire, release, both, and sequentially consistent
+	if t.integer(in, i)&orderBits == 0 {
+		return ir.Monotonic
+	}
+	return ir.SeqCst
+}
+
+func (t *translator) atomic(in *instruction) {
+	first := 2
+	if in.op == opAtomicStore {
+		first = 0
+	}
+	p := t.pointer(in, first)
+	if p.typ.Elem.Kind != Int && p.typ.Elem.Kind != Float {
+		in.failf("invalid module: an atomic operation needs a pointer to a number")
+	}
+	address, typ := p.leaves[0], t.leafType(p.typ.Elem)
+	access := ir.Inst{Type: typ, Align: log2(p.typ.Elem.size), Order: t.ordering(in, first+2)}
+	if !t.Atomics || p.typ.storage == Workgroup {
+		access.Order = ir.NotAtomic
+	}
+	operand := func(i int) ir.Value { return t.fitted(in, p.typ.Elem, t.operand(in, i).leaves)[0] }
+	switch in.op {
+	case opAtomicLoad:
+		access.Op = ir.OpLoad
+		t.define(in, t.b.Emit(access, address))
+	case opAtomicStore:
+		access.Op, access.Type = ir.OpStore, ir.Void
+		t.unlessHelper(func() ir.Value {
+			t.b.Emit(access, address, operand(3))
+			return ir.None
+		})
+	case opAtomicCompareExchange:
+		t.define(in, t.unlessHelper(func() ir.Value { return t.compareExchange(access, address, operand(7), operand(6)) }))
+	case opAtomicIIncrement:
+		t.modify(in, access, address, t.f.Const(typ, 1))
+	case opAtomicIDecrement:
+		t.modify(in, access, address, t.f.Const(typ, -1))
+	default:
+		t.modify(in, access, address, operand(5))
+	}
+}
+
+func (t *translator) compareExchange(access ir.Inst, address, expected, desired ir.Value) ir.Value {
+	if access.Order == ir.NotAtomic {
+		old := t.load(access.Type, address)
+		t.store(address, t.b.Select(t.b.Cmp(ir.EQ, old, expected), desired, old))
+		return old
+	}
+	access.Op, access.Type = ir.OpCmpXchg, t.out.Layout.Struct(false, access.Type, ir.I1)
+	return t.b.Extract(t.b.Emit(access, address, expected, desired), 0)
+}
+
+var modifications = [...]struct {
+	op    opcode
+	rmw   ir.RMW
+	plain ir.Op
+}{
+	{opAtomicExchange, ir.RMWXchg, ir.OpInvalid}, {opAtomicIIncrement, ir.RMWAdd, ir.OpAdd},
+	{opAtomicIDecrement, ir.RMWAdd, ir.OpAdd}, {opAtomicIAdd, ir.RMWAdd, ir.OpAdd}, {opAtomicISub, ir.RMWSub, ir.OpSub},
+	{opAtomicSMin, ir.RMWMin, ir.OpSMin}, {opAtomicUMin, ir.RMWUMin, ir.OpUMin}, {opAtomicSMax, ir.RMWMax, ir.OpSMax},
+	{opAtomicUMax, ir.RMWUMax, ir.OpUMax}, {opAtomicAnd, ir.RMWAnd, ir.OpAnd}, {opAtomicOr, ir.RMWOr, ir.OpOr},
+	{opAtomicXor, ir.RMWXor, ir.OpXor}, {opAtomicFAdd, ir.RMWFAdd, ir.OpFAdd}, {opAtomicFMin, ir.RMWFMin, ir.OpFMin},
+	{opAtomicFMax, ir.RMWFMax, ir.OpFMax},
+}
+
+func (t *translator) modify(in *instruction, access ir.Inst, address, x ir.Value) {
+	for _, m := range modifications {
+		if m.op != in.op {
+			continue
+		}
+		if access.Order != ir.NotAtomic && access.Type.Bits() > t.ptr.Bits() {
+			in.failf("the shader needs the capability Int64Atomics, which a 32-bit machine does not have")
+		}
+		t.define(in, t.unlessHelper(func() ir.Value {
+			if access.Order != ir.NotAtomic {
+				access.Op, access.Sub = ir.OpAtomicRMW, m.rmw
+				return t.b.Emit(access, address, x)
+			}
+			old := t.load(access.Type, address)
+			if m.plain != ir.OpInvalid {
+				x = t.binary(m.plain, old, x)
+			}
+			t.store(address, x)
+			return old
+		}))
+		return
+	}
+	unexpected(in)
+}
