@@ -139,6 +139,9 @@ func (l *Legalizer) total(op ir.Op, x, y ir.Value) ir.Value {
 		}
 		return l.and(shifted, l.sext(l.typeOf(x), inRange))
 	}
+	if width == 1 && isSignedDivision(op) { // which has no positive divisor to fall back on
+		return l.zext(ir.I1, l.total(op, l.sext(ir.I8, x), l.sext(ir.I8, y)))
+	}
 	byZero := l.cmpImm(ir.EQ, y, 0)
 	special := byZero
 	if op == ir.OpSDiv || op == ir.OpSRem {
