@@ -1,0 +1,81 @@
+package isa
+
+import (
+	"slices"
+	"sync"
+
+	"rivet/internal/isa/syntax"
+)
+
+// body is the part of an instruction that is lowered when first needed.
+type body struct {
+	scope *scope
+	decl  *syntax.Instr
+	row   *row
+
+	once      sync.Once
+	behaviour *Behaviour
+	vectors   *[len(elementWidths)]lazyVector
+}
+
+type lazyVector struct {
+	once   sync.Once
+	vector *Vector
+}
+
+var elementWidths = [...]int{8, 16, 32, 64}
+
+// Doc returns the comment above the instruction's declaration.
+func (in *Instr) Doc() string { return in.decl.Comment() }
+
+// Statements returns the source text of the instruction's behaviour, a statement for each element.
+// In a member of a family, the family's parameters are still there by name.
+func (in *Instr) Statements() []string {
+	var texts []string
+	for _, s := range must(in.decl.Block()).Stmts {
+		texts = append(texts, s.Source.Text[s.Offset:s.End])
+	}
+	return texts
+}
+
+// IsVector reports whether the instruction has a vector register operand. It lowers nothing.
+func (in *Instr) IsVector() bool {
+	return slices.ContainsFunc(in.Operands, func(o *Operand) bool { return o.Kind == VReg })
+}
+
+// Behaviour returns what the instruction does, or nil for a vector instruction. A compressed form
+// gives the behaviour of the instruction that it expands to, whose operands the ports refer to.
+//
+// It cannot fail: Load has checked users' descriptions, and tests check the bundled ones.
+func (in *Instr) Behaviour() *Behaviour {
+	if in.Expands != nil {
+		return in.Expands.Instr.Behaviour()
+	}
+	if in.IsVector() {
+		return nil
+	}
+	in.once.Do(func() { in.behaviour = newLowerer(in, 0).instr() })
+	return in.behaviour
+}
+
+// Vector returns what a vector instruction does at an element width, or nil if it is illegal there.
+// One that works on whole registers is the same at every width.
+func (in *Instr) Vector(sew int) *Vector {
+	if in.Expands != nil {
+		return in.Expands.Instr.Vector(sew)
+	}
+	if !in.IsVector() {
+		return nil
+	}
+	if in.decl.Whole != nil && len(in.decl.SEW) == 1 {
+		sew = int(in.scope.constant(in.decl.SEW[0], in.row))
+	}
+	i := slices.Index(elementWidths[:], sew)
+	if i < 0 {
+		return nil
+	}
+	in.once.Do(func() { in.vectors = new([len(elementWidths)]lazyVector) })
+	lazy := &in.vectors[i]
+	lazy.once.Do(func() { lazy.vector = lowerVector(in, sew) })
+	return lazy.vector
+}

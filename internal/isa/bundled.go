@@ -1,0 +1,132 @@
+package isa
+
+import (
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+
+	"rivet/internal/diag"
+	"rivet/internal/isa/syntax"
+	descriptions "rivet/isa"
+)
+
+// featuresFile declares the extensions that are only a name.
+const featuresFile = "features.isa"
+
+var skimmed struct {
+	sync.Mutex
+	files map[string]*syntax.File
+}
+
+// bundledFile returns an embedded file, skimmed once for all sets, or nil if there is none.
+func bundledFile(path string) *syntax.File {
+	skimmed.Lock()
+	defer skimmed.Unlock()
+	if file, ok := skimmed.files[path]; ok {
+		return file
+	}
+	text, err := descriptions.Files.ReadFile(path)
+	if err != nil {
+		return nil
+	}
+	file, err := syntax.Skim(diag.NewSource("isa/"+path, string(text)))
+	if err != nil {
+		panic(err)
+	}
+	if skimmed.files == nil {
+		skimmed.files = map[string]*syntax.File{}
+	}
+	skimmed.files[path] = file
+	return file
+}
+
+func bundledExtension(name string) *syntax.Extension {
+	for _, path := range [...]string{name + ".isa", featuresFile} {
+		if file := bundledFile(path); file != nil {
+			for _, e := range file.Extensions {
+				if e.Text == name {
+					return e
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// Bundled returns the name of every extension that -march can enable, in canonical order.
+func Bundled() []string {
+	var names []string
+	paths, _ := fs.Glob(descriptions.Files, "*.isa") // the pattern is well formed
+	for _, path := range paths {
+		if path != featuresFile {
+			names = append(names, strings.TrimSuffix(path, ".isa"))
+		}
+	}
+	for _, e := range bundledFile(featuresFile).Extensions {
+		names = append(names, e.Text)
+	}
+	slices.SortFunc(names, compareExtensions)
+	return names
+}
+
+// IsBundled reports whether -march can enable an extension, named in lower case.
+func IsBundled(name string) bool { return bundledExtension(name) != nil }
+
+// BundledSource returns the file that declares a bundled extension, or nil.
+func BundledSource(name string) *diag.Source {
+	if e := bundledExtension(name); e != nil {
+		return e.Source
+	}
+	return nil
+}
+
+var providers [2]struct {
+	once sync.Once
+	of   map[string]*Extension
+}
+
+// Provider returns a bundled extension that has an instruction or alias with a mnemonic at a
+// register width, or nil. The first call loads every extension, so it is meant for errors.
+func Provider(xlen int, mnemonic string) *Extension {
+	p := &providers[xlen/64]
+	p.once.Do(func() {
+		p.of = map[string]*Extension{}
+		set := must(everything(xlen))
+		for i := len(set.Aliases) - 1; i >= 0; i-- {
+			p.of[set.Aliases[i].Mnemonic] = set.Aliases[i].Ext
+		}
+		for i := len(set.Instrs) - 1; i >= 0; i-- {
+			p.of[set.Instrs[i].Mnemonic] = set.Instrs[i].Ext
+		}
+	})
+	return p.of[mnemonic]
+}
+
+// everything returns a set of all the bundled extensions that a register width allows, although
+// some of them collide.
+func everything(xlen int) (*Set, error) {
+	l := newLoader(Config{})
+	l.set.XLEN = xlen
+	for _, name := range Bundled() {
+		if e := bundledExtension(name); name != "e" && allowsWidth(e, xlen) {
+			l.enable(e, false)
+		}
+	}
+	l.declareAll()
+	return l.set, l.problems.Err()
+}
+
+// allowsWidth reports whether an extension's unconditional `requires` lines admit a register width.
+func allowsWidth(e *syntax.Extension, xlen int) bool {
+	for _, d := range e.Decls {
+		if r, ok := d.(*syntax.Requires); ok {
+			for _, name := range r.Names {
+				if width := widthNamed(strings.ToLower(name.Text)); width != 0 && width != xlen {
+					return false
+				}
+			}
+		}
+	}
+	return true
+}

@@ -1,0 +1,294 @@
+package isa
+
+import (
+	"math/bits"
+	"slices"
+
+	"rivet/internal/ir"
+	"rivet/internal/isa/syntax"
+)
+
+// maxElements bounds a loop whose length is known only at run time: VLMAX at the greatest VLEN.
+const maxElements = 1 << 16
+
+// vectorState is what lowering a vector instruction adds to a lowerer. The body is lowered once as a
+// whole, which also finds its shape, and then again as one lane if the shape allows.
+type vectorState struct {
+	sew        int
+	vector     *Vector
+	laneOnly   bool
+	loop       *elementLoop
+	loops      int
+	general    bool // it has been seen not to work lane by lane
+	gathers    bool
+	unitStride bool
+}
+
+// elementLoop is a loop that stays a loop in the IR.
+type elementLoop struct {
+	frame *frame
+	index ir.Value
+}
+
+// illegalWidth is the panic that ends lowering at an element width that the instruction cannot have.
+type illegalWidth struct{}
+
+func lowerVector(in *Instr, sew int) (v *Vector) {
+	defer func() {
+		if r := recover(); r == (illegalWidth{}) {
+			v = nil
+		} else if r != nil {
+			panic(r)
+		}
+	}()
+	s := in.scope
+	allowed := func(e *syntax.Expr) bool { return s.constantIn(e, in.row, "an element width", 8, 64) == sew }
+	if sew > s.set.ELEN() || len(in.decl.SEW) > 0 && !slices.ContainsFunc(in.decl.SEW, allowed) {
+		return nil
+	}
+	v = &Vector{Instr: in, SEW: sew, Mask: in.Role(MaskRole), GroupSize: 1, Fields: 1}
+	if e := in.decl.Whole; e != nil {
+		if v.Registers = s.constantIn(e, in.row, "the number of whole registers", 1, 8); v.Registers&(v.Registers-1) != 0 {
+			panic(e.Errorf("the number of whole registers is 1, 2, 4 or 8"))
+		}
+	}
+	l := newLowerer(in, sew)
+	l.vector = v
+	v.Full = l.instr()
+	for _, p := range v.Full.Ports {
+		if p.Kind == VPort && p.Type.Bits() > s.set.ELEN()*v.GroupSize {
+			return nil
+		}
+	}
+	if l.general || l.loops != 1 {
+		return v
+	}
+	if v.Shape = LaneWise; l.gathers {
+		v.Shape = Gather
+	}
+	l = newLowerer(in, sew)
+	l.vector, l.laneOnly = v, true
+	v.Lane = l.instr()
+	v.UnitStride = l.unitStride
+	return v
+}
+
+func (l *lowerer) needVector(e *syntax.Expr) {
+	switch {
+	case l.set.ELEN() == 0:
+		panic(e.Errorf("there are no vector registers here").Notef("add a line: requires v"))
+	case l.vector == nil && l.in == nil:
+		panic(illegalWidth{}) // a helper that needs a vector instruction is checked where it is called
+	case l.vector == nil:
+		panic(e.Errorf("%s is only for an instruction that has a vector register operand", e))
+	}
+}
+
+// vectorName resolves sew, vlmax, and the types of elements: ue, se and fe, or uw, sw and fw at
+// twice the width.
+func (l *lowerer) vectorName(e *syntax.Expr) (value, bool) {
+	switch e.Text {
+	case "sew":
+		l.needVector(e)
+		return exactInt(int64(l.sew)), true
+	case "vlmax":
+		l.needVector(e)
+		return ofType(l.ux(), l.get(l.port(Port{Kind: VLMaxPort, Type: l.ux().ir(), Operand: -1}))), true
+	case "ue", "se", "fe", "uw", "sw", "fw":
+		l.needVector(e)
+		t := typ{e.Text[0], l.sew}
+		if e.Text[1] == 'w' {
+			t.bits *= 2
+		}
+		if t.float() && !l.set.hasVectorFloat(t.bits) {
+			panic(illegalWidth{})
+		}
+		return value{kind: typeName, t: t}, true
+	}
+	return value{}, false
+}
+
+func (s *Set) hasVectorFloat(bits int) bool {
+	return bits == 16 && s.Has("zvfh") || bits == 32 && s.Has("zve32f") || bits == 64 && s.Has("zve64d")
+}
+
+// element resolves v[register].T[index], where the type may be left out for ue.
+func (l *lowerer) element(register, typeExpr, indexExpr *syntax.Expr, writing bool) place {
+	l.needVector(register)
+	t := unsigned(l.sew)
+	if typeExpr != nil {
+		t = l.typeOf(typeExpr)
+	}
+	if t.bits != 1 && (t.bits < 8 || t.bits&(t.bits-1) != 0) {
+		panic(typeExpr.Errorf("an element has 1 bit, or a power of two from 8 up, which %s has not", t))
+	}
+	key := Port{Kind: VPort, Type: t.ir()}
+	key.Operand, key.Number = l.register(VReg, register.Args[0])
+	if len(register.Args) > 1 {
+		key.Field = l.position(register.Args[1], "the number of a field", 7)
+		l.vector.Fields = max(l.vector.Fields, key.Field+1)
+	}
+	x := l.integer(indexExpr)
+	switch {
+	case t.bits == 1:
+		key.Layout = MaskBits
+	case l.vector.Registers > 0:
+		key.Layout = Whole
+	case x.kind == exact && x.n.Sign() == 0 && key.Field == 0:
+		key.Layout = First
+	}
+	l.checkOneType(register.Pos, key, writing)
+	if key.Layout == First {
+		return l.portPlace(register.Pos, key, t)
+	}
+	if x.kind == typed && x.t.bits > l.set.XLEN {
+		x = ofType(l.ux(), l.zeroResize(l.opImm(ir.OpUMin, x.v, maxElements), l.set.XLEN))
+	}
+	x.wrapped = nil
+	index := l.coerce(x, l.ux(), indexExpr, false)
+	own := l.loop != nil && index == l.loop.index
+	if own && l.laneOnly {
+		return l.portPlace(register.Pos, key, t)
+	}
+	l.gathers, l.general = l.gathers || !own, l.general || !own && writing
+	key.Indexed = true
+	p := l.port(key)
+	return place{
+		t:    t,
+		read: func() ir.Value { return l.getAt(p, index) },
+		latest: func() ir.Value {
+			panic(register.Errorf("the bits of an element cannot be assigned to; build it in a `var`"))
+		},
+		write: func(v ir.Value) { l.effect(ir.Inst{Op: ir.OpSet, Aux: p.index}, v, index) },
+	}
+}
+
+func (l *lowerer) noteEffect() {
+	l.effects++
+	l.general = l.general || l.loop == nil
+}
+
+func (l *lowerer) notePortWrite(at syntax.Pos, p *portState) {
+	if l.loop != nil && (!l.laneOnly || p.Kind != VPort) {
+		panic(at.Errorf("a loop over vector elements cannot write this; assign to a `var`, and write that after the loop"))
+	}
+	l.general = l.general || l.loop == nil
+}
+
+func (l *lowerer) vectorCSR(name string) ir.Value {
+	return l.get(l.port(csrPort(l.set.csrNames[name])))
+}
+
+// elementLoop lowers `for i in active` and `for g in groups(n)`.
+func (l *lowerer) elementLoop(s *syntax.Stmt) {
+	e, size := s.Value, 1
+	if e.Kind == syntax.Call && e.X.Text == "groups" && len(e.Args) == 1 {
+		if size = l.position(e.Args[0], "the size of an element group", 16); size == 0 || size&(size-1) != 0 {
+			panic(e.Args[0].Start().Errorf("the size of an element group is a power of two"))
+		}
+	} else if e.Kind != syntax.Name || e.Text != "active" {
+		panic(e.Start().Errorf("a loop runs over a range such as 0..4, or in a vector instruction over `active` or `groups(n)`"))
+	}
+	l.needVector(e)
+	v := l.vector
+	v.GroupSize = max(v.GroupSize, size)
+	l.general = l.general || l.guard != ir.None
+	if l.laneOnly {
+		l.loop = &elementLoop{l.frame, l.get(l.port(Port{Kind: LanePort, Type: l.ux().ir(), Operand: -1}))}
+		l.iteration(s, ofType(l.ux(), l.loop.index))
+		l.loop = nil
+		return
+	}
+	shift := bits.TrailingZeros(uint(size))
+	end := l.vectorCSR("vl")
+	if v.Registers > 0 {
+		end = l.opImm(ir.OpLShr, l.opImm(ir.OpMul, l.vectorCSR("vlenb"), v.Registers), bits.TrailingZeros(uint(l.sew/8)))
+	}
+	l.runLoop(s, l.opImm(ir.OpLShr, l.vectorCSR("vstart"), shift), l.opImm(ir.OpLShr, end, shift), v.Mask)
+}
+
+// rangeLoop lowers a loop whose bounds are not constants.
+func (l *lowerer) rangeLoop(s *syntax.Stmt, from, to value) {
+	if l.vector == nil && l.in != nil {
+		panic(s.Value.Errorf("the bounds of a loop must be constants").Notef("loop to the greatest count, and put an `if` inside"))
+	}
+	l.needVector(s.Value)
+	l.general = true
+	first, end := l.coerce(from, l.ux(), s.Value.X, false), l.coerce(to, l.ux(), s.Value.Y, false)
+	l.runLoop(s, first, l.opImm(ir.OpUMin, end, maxElements), -1)
+}
+
+// runLoop builds a loop from first to end, over the lanes that operand mask leaves active.
+func (l *lowerer) runLoop(s *syntax.Stmt, first, end ir.Value, mask int) {
+	if l.loop != nil {
+		panic(s.Errorf("loops over vector elements cannot nest"))
+	}
+	l.loops++
+	guard := l.guard
+	if l.guard = ir.None; guard != ir.None {
+		end = l.choose(guard, end, first)
+	}
+	entry, header, body, exit := l.b.Block, l.f.NewBlock(), l.f.NewBlock(), l.f.NewBlock()
+	l.b.Jump(header)
+	l.b.MoveTo(header)
+	phi := func(initial ir.Value) ir.Value {
+		return l.b.Phi(header, l.f.Type(initial), []ir.Value{initial}, []ir.Block{entry})
+	}
+	var carried []change
+	for _, v := range l.frame.variables {
+		if v.slot != nil {
+			l.assign(v.slot, phi(v.slot.v))
+			carried = append(carried, change{v.slot, v.slot.v})
+		}
+	}
+	index := phi(first)
+	l.b.Br(l.cmp(ir.ULT, index, end), body, exit)
+	l.b.MoveTo(body)
+
+	l.loop = &elementLoop{l.frame, index}
+	active := l.f.Bool(true)
+	if mask >= 0 {
+		bit := l.getAt(l.port(Port{Kind: VPort, Type: ir.I1, Operand: -1, Layout: MaskBits, Indexed: true}), index)
+		active = l.op(ir.OpOr, l.operandValue(mask, unsigned(1)).v, bit)
+	}
+	l.branch(s.Pos, active, func() { l.iteration(s, ofType(l.ux(), index)) }, nil)
+	l.loop = nil
+
+	l.f.AddIncoming(index, l.opImm(ir.OpAdd, index, 1), l.b.Block)
+	for _, c := range carried {
+		l.general = l.general || c.slot.v != c.v
+		l.f.AddIncoming(c.v, c.slot.v, l.b.Block)
+		l.assign(c.slot, c.v)
+	}
+	l.b.Jump(header)
+	l.b.MoveTo(exit)
+	l.guard = guard
+}
+
+// noteUnitStride recognises a lane that only moves its element to or from base + lane * size.
+func (l *lowerer) noteUnitStride() {
+	f := l.f
+	if !l.laneOnly || l.effects != 1 || len(f.Blocks) != 1 || l.vector.Fields != 1 {
+		return
+	}
+	reads := func(v ir.Value, kind PortKind) bool {
+		return f.Op(v) == ir.OpGet && l.ports[f.Inst(v).Aux].Kind == kind && len(f.Args(v)) == 0 && l.ports[f.Inst(v).Aux].Layout != First
+	}
+	contiguous := func(pointer ir.Value, t ir.Type) bool {
+		sum := f.Arg(pointer, 0)
+		if f.Type(pointer).Space() != 0 || f.Op(sum) != ir.OpAdd || !reads(f.Arg(sum, 0), XPort) {
+			return false
+		}
+		offset := f.Arg(sum, 1)
+		return f.Op(offset) == ir.OpMul && reads(f.Arg(offset, 0), LanePort) && f.IsConst(f.Arg(offset, 1), int64(t.Bits()/8))
+	}
+	last := f.Inst(f.Terminator(ir.Entry)).Prev
+	alone := f.Op(f.Inst(last).Prev) != ir.OpSet
+	switch f.Op(last) {
+	case ir.OpSet:
+		load := f.Arg(last, 0)
+		l.unitStride = alone && f.Op(load) == ir.OpLoad && contiguous(f.Arg(load, 0), f.Type(load))
+	case ir.OpStore:
+		l.unitStride = reads(f.Arg(last, 1), VPort) && contiguous(f.Arg(last, 0), f.Type(f.Arg(last, 1)))
+	}
+}

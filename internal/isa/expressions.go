@@ -1,0 +1,359 @@
+package isa
+
+import (
+	"fmt"
+	"math/big"
+	"strconv"
+	"strings"
+
+	"rivet/internal/diag"
+	"rivet/internal/ir"
+	"rivet/internal/isa/syntax"
+)
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func (l *lowerer) expr(e *syntax.Expr) value {
+	l.step(e.Pos)
+	switch e.Kind {
+	case syntax.Name:
+		return l.name(e)
+	case syntax.Int:
+		return l.bounded(e, parseInt(e))
+	case syntax.Float:
+		x, err := strconv.ParseFloat(e.Text, 64)
+		if err != nil {
+			panic(e.Errorf("%s is not a number that a float can hold", e.Text))
+		}
+		return value{kind: exactFloat, float: x}
+	case syntax.Unary:
+		return l.unary(e)
+	case syntax.Binary:
+		if e.Text == "&&" || e.Text == "||" {
+			return l.logical(e)
+		}
+		return l.binary(e, l.operand(e.X), l.operand(e.Y))
+	case syntax.Choice:
+		return l.choice(e)
+	case syntax.Call:
+		return l.call(e)
+	case syntax.Index, syntax.Slice, syntax.Member:
+		if p, ok := l.machinePlace(e, false); ok {
+			return ofType(p.t, p.read())
+		}
+		return l.slice(e)
+	}
+	panic(e.Start().Errorf("%s cannot stand here; expected a value", e))
+}
+
+func (l *lowerer) bounded(e *syntax.Expr, n *big.Int) value {
+	if n.BitLen() > maxConstantBits {
+		panic(e.Errorf("the constant has more than the limit of %d bits", maxConstantBits))
+	}
+	return value{kind: exact, n: n}
+}
+
+// operand lowers an expression that must give a number.
+func (l *lowerer) operand(e *syntax.Expr) value { return l.number(l.expr(e), e) }
+
+// number reads an instruction's operand, and refuses what is no number.
+func (l *lowerer) number(x value, e *syntax.Expr) value {
+	switch x.kind {
+	case nothing:
+		panic(e.Start().Errorf("%s gives no value", e))
+	case typeName:
+		panic(e.Start().Errorf("%s is a type, not a value", e).Notef("to convert, write %s(...)", e))
+	case operandName:
+		o := l.in.Operands[x.operand]
+		t := intType(o.Bits, o.Signed)
+		if o.Kind.IsRegister() {
+			panic(e.Start().Errorf("%s names a register; its value is %c[%[1]s]", o.Name, "xfv"[o.Kind]).
+				Notef("for the register's number, write number(%s)", o.Name))
+		}
+		if o.Wrap != 0 {
+			t = unsigned(o.Wrap)
+		}
+		return l.operandValue(x.operand, t)
+	}
+	return x
+}
+
+func (l *lowerer) operandValue(index int, t typ) value {
+	return ofType(t, l.get(l.port(Port{Kind: OperandPort, Type: t.ir(), Operand: index})))
+}
+
+// integer lowers an expression that must give an integer.
+func (l *lowerer) integer(e *syntax.Expr) value {
+	x := l.operand(e)
+	if x.kind == exactFloat || x.t.float() {
+		panic(e.Start().Errorf("expected an integer, but %s is a float", e).Notef("bits(...) gives a float's bits, and s32(...) rounds it"))
+	}
+	return x
+}
+
+func (l *lowerer) needType(x value, e *syntax.Expr) value {
+	if x.kind != typed {
+		panic(e.Start().Errorf("nothing gives the constant %s a type", e).Notef("write one, as in %s(%s)", map[bool]string{false: "ux", true: "f32"}[x.kind == exactFloat], e))
+	}
+	return x
+}
+
+// position lowers a constant that must lie from 0 to most.
+func (l *lowerer) position(e *syntax.Expr, what string, most int) int {
+	n, ok := l.known(l.integer(e))
+	switch {
+	case !ok:
+		panic(e.Start().Errorf("%s must be a constant", what))
+	case n.Sign() < 0 || n.Cmp(big.NewInt(int64(most))) > 0:
+		panic(e.Start().Errorf("%s must be from 0 to %d, not %s", what, most, n))
+	}
+	return int(n.Int64())
+}
+
+func (l *lowerer) condition(e *syntax.Expr) ir.Value { return l.truth(l.operand(e), e) }
+
+func (l *lowerer) truth(x value, e *syntax.Expr) ir.Value {
+	switch {
+	case x.kind == exact && x.n.Sign() >= 0 && x.n.BitLen() <= 1:
+		return l.f.Bool(x.n.Sign() != 0)
+	case x.kind == typed && x.t.bits == 1:
+		return x.v
+	case x.kind == typed:
+		panic(e.Start().Errorf("a condition is a u1, but %s is a %s", e, x.t).Notef("compare it, as in %s != 0", e))
+	}
+	panic(e.Start().Errorf("a condition is a u1, which the constant %s does not fit", e))
+}
+
+func (l *lowerer) typeOf(e *syntax.Expr) typ {
+	x := l.expr(e)
+	if x.kind != typeName {
+		panic(e.Start().Errorf("expected a type such as u8 or s32, found %s", e))
+	}
+	return x.t
+}
+
+// inInstr reports whether operands and a family's parameters can be named here.
+func (l *lowerer) inInstr() bool { return l.in != nil && l.frame.caller == nil }
+
+// isBuiltin reports whether a name means what the language says, rather than what the user does.
+func (l *lowerer) isBuiltin(e *syntax.Expr, name string) bool {
+	if e.Kind != syntax.Name || e.Text != name || l.variable(name) != nil || l.scope.names[name] != nil && l.symbol(name) != nil {
+		return false
+	}
+	if l.inInstr() {
+		_, isParam := l.in.row.lookup(name)
+		return !isParam && l.in.operandIndex(name) < 0
+	}
+	return true
+}
+
+// symbol returns a name's declaration in the file. An operand counts only where it is in the header.
+func (l *lowerer) symbol(name string) *symbol {
+	if sym := l.scope.names[name]; sym != nil && sym.operand == nil {
+		return sym
+	}
+	return nil
+}
+
+// substitute returns the expression that a family's parameter stands for, or e itself.
+func (l *lowerer) substitute(e *syntax.Expr) *syntax.Expr {
+	for depth := 0; e.Kind == syntax.Name && l.inInstr() && l.variable(e.Text) == nil; depth++ {
+		arg, _ := l.in.row.lookup(e.Text)
+		if arg.cell == nil {
+			break
+		}
+		if depth > maxDepth {
+			panic(e.Errorf("%s is defined in terms of itself", e.Text))
+		}
+		e = must(arg.cell.Expr())
+	}
+	return e
+}
+
+// indirect lowers the expression that a name stands for.
+func (l *lowerer) indirect(name, meaning *syntax.Expr) value {
+	if l.depth++; l.depth > maxDepth {
+		panic(name.Errorf("%s is defined in terms of itself", name.Text))
+	}
+	x := l.expr(meaning)
+	l.depth--
+	return x
+}
+
+func (l *lowerer) name(e *syntax.Expr) value {
+	if v := l.variable(e.Text); v != nil && v.slot != nil {
+		return ofType(v.slot.t, v.slot.v)
+	} else if v != nil {
+		return v.value
+	}
+	if l.inInstr() {
+		if arg, ok := l.in.row.lookup(e.Text); arg.cell != nil {
+			return l.indirect(e, must(arg.cell.Expr()))
+		} else if ok {
+			return exactInt(arg.number)
+		}
+		if i := l.in.operandIndex(e.Text); i >= 0 {
+			return value{kind: operandName, operand: i}
+		}
+	}
+	if sym := l.symbol(e.Text); sym != nil {
+		if c, ok := sym.decl.(*syntax.Constant); ok {
+			l.pushFrame(nil)
+			x := l.indirect(e, c.Value)
+			l.frame = l.frame.caller
+			return x
+		}
+	} else if x, ok := l.builtinName(e); ok {
+		return x
+	}
+	if p, ok := l.machinePlace(e, false); ok {
+		return ofType(p.t, p.read())
+	}
+	panic(l.unknownName(e))
+}
+
+func (l *lowerer) builtinName(e *syntax.Expr) (value, bool) {
+	if t, ok := l.set.builtinType(e); ok {
+		return value{kind: typeName, t: t}, true
+	}
+	if n, ok := l.set.parameter(e.Text); ok {
+		return exactInt(int64(n)), true
+	}
+	for mode, name := range [...]string{"rne", "rtz", "rdn", "rup", "rmm", 7: "dyn", "rod"} {
+		if name == e.Text {
+			return exactInt(int64(mode)), true
+		}
+	}
+	if e.Text == "next" {
+		return ofType(l.ux(), l.get(l.port(Port{Kind: NextPort, Type: l.ux().ir(), Operand: -1}))), true
+	}
+	return l.vectorName(e)
+}
+
+func (l *lowerer) unknownName(e *syntax.Expr) *diag.Diagnostic {
+	name := e.Text
+	switch sym := l.symbol(name); {
+	case sym != nil && sym.states != nil:
+		return e.Errorf("%s is an array; write %[1]s[index]", name)
+	case sym != nil:
+		return e.Errorf("%s is not a value; it is declared on line %d", name, sym.decl.Place().Line())
+	case l.scope.operand(name) != nil && l.inInstr():
+		return l.in.notAnOperand(e.Pos, name)
+	case l.scope.operand(name) != nil:
+		return e.Errorf("a helper cannot name the operand %s; pass its value as an argument", name)
+	case name == "mem" || name == "far":
+		return e.Errorf("memory is written with a type and an address, as in %s.u32[address]", name)
+	case name == "x" || name == "f" || name == "v":
+		return e.Errorf("%s is a register file; name one of its registers, as in %[1]s[%s]", name, map[string]string{"x": "rs1", "f": "fs1", "v": "vs1"}[name])
+	}
+	if _, _, ok := builtinArity(name); ok {
+		return e.Errorf("%s is a function; write %[1]s(...)", name)
+	}
+	known := strings.Fields("pc next mem far xlen sew vlmax active privilege " + builtinNames)
+	if l.inInstr() {
+		known = append(append(known, l.scope.knownNames(l.in.row)...), l.in.operandNames()...)
+	} else {
+		known = append(known, l.scope.knownNames(nil)...)
+	}
+	for _, v := range l.frame.variables {
+		known = append(known, v.name)
+	}
+	d := e.Errorf("unknown name %q", name)
+	if usual := usualName(name); usual != "" {
+		return d.Notef("did you mean %q?", usual)
+	}
+	return suggest(d, name, known)
+}
+
+// slice lowers e[high:low] and e[bit].
+func (l *lowerer) slice(e *syntax.Expr) value {
+	if e.Kind == syntax.Member {
+		l.expr(e.X)
+		panic(e.Y.Errorf("a type follows a dot only after mem, far, f[...] or v[...]"))
+	}
+	x := l.integer(e.X)
+	if x.kind == exact {
+		low, bits := l.bitRange(e, MaxBits)
+		return ofType(unsigned(bits), l.literal(unsigned(bits), new(big.Int).Rsh(x.n, uint(low))))
+	}
+	low, bits := l.bitRange(e, x.t.bits)
+	return ofType(unsigned(bits), l.extract(x.v, low, bits))
+}
+
+func (l *lowerer) bitRange(e *syntax.Expr, width int) (low, bits int) {
+	if e.Kind == syntax.Index && len(e.Args) > 1 {
+		panic(e.Args[1].Start().Errorf("a range of bits is written [high:low]"))
+	}
+	what := "a bit position in " + e.X.String()
+	high := l.position(e.Args[0], what, width-1)
+	if low = high; e.Kind == syntax.Slice {
+		low = l.position(e.Args[1], what, width-1)
+	}
+	if low > high {
+		panic(e.Args[0].Start().Errorf("the higher position comes first: write [%d:%d]", low, high))
+	}
+	return low, high - low + 1
+}
+
+// logical lowers && and ||, whose right side has its effects only if the left does not decide.
+func (l *lowerer) logical(e *syntax.Expr) value {
+	left := l.operand(e.X)
+	x := l.truth(left, e.X)
+	and := e.Text == "&&"
+	var right value
+	y := x
+	evaluate := func() {
+		right = l.operand(e.Y)
+		y = l.truth(right, e.Y)
+	}
+	op := ir.OpOr
+	if and {
+		op = ir.OpAnd
+		l.branch(e.Pos, x, evaluate, nil)
+	} else {
+		l.branch(e.Pos, x, nil, evaluate)
+	}
+	result := y
+	if l.f.Op(x) != ir.OpConst {
+		result = l.op(op, x, y)
+	}
+	if left.kind == exact && right.kind != typed {
+		return exactInt(truth(l.f.IsConst(result, -1)))
+	}
+	return ofType(unsigned(1), result)
+}
+
+func (l *lowerer) choice(e *syntax.Expr) value {
+	test := l.operand(e.X)
+	cond := l.truth(test, e.X)
+	if test.kind == exact {
+		return l.expr(e.Args[1-test.n.Sign()])
+	}
+	var yes, no value
+	if c, known := l.f.ConstValue(cond); known {
+		// Both sides give the type, although only one may have effects.
+		for i, side := range [...]*value{&yes, &no} {
+			if taken := (c != 0) == (i == 0); taken {
+				*side = l.operand(e.Args[i])
+			} else {
+				l.arm(l.f.Bool(false), false, func() { *side = l.operand(e.Args[i]) })
+			}
+		}
+	} else {
+		l.branch(e.Pos, cond, func() { yes = l.operand(e.Args[0]) }, func() { no = l.operand(e.Args[1]) })
+	}
+	if yes.kind != typed && no.kind != typed {
+		l.needType(yes, e.Args[0])
+	}
+	x, y, t := l.unify(yes, no, e.Args[0], e.Args[1])
+	result := ofType(t, l.choose(cond, x, y))
+	if result.wrapped = yes.wrapped; no.wrapped != nil {
+		result.wrapped = no.wrapped
+	}
+	return result
+}

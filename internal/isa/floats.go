@@ -1,0 +1,119 @@
+package isa
+
+import (
+	"math"
+	"math/big"
+
+	"rivet/internal/bitvec"
+	"rivet/internal/eval"
+	"rivet/internal/ir"
+	"rivet/internal/isa/syntax"
+)
+
+// floatLiteral returns the float nearest to a constant.
+func (l *lowerer) floatLiteral(x value, t typ) ir.Value {
+	if x.kind == exact {
+		x.float, _ = new(big.Float).SetInt(x.n).Float64()
+	}
+	bits := bitvec.New(64, math.Float64bits(x.float))
+	if t.bits < 64 {
+		narrow, _ := eval.Scalar(&ir.Inst{Op: ir.OpFPTrunc, Type: t.ir()}, ir.F64, bits) // f16 and f32 are always evaluated
+		bits = narrow.Value
+	}
+	return eval.Literal(l.f, t.ir(), bits)
+}
+
+// roundingMode returns the mode of the `rounding` line, else of the `rm` operand, else that of frm.
+func (l *lowerer) roundingMode() ir.Value {
+	if l.in == nil {
+		return l.f.Const(ir.I8, int64(ir.RoundDynamic))
+	}
+	mode := exactInt(int64(ir.RoundDynamic))
+	if e := l.in.decl.Rounding; e != nil {
+		frame := l.frame
+		l.frame = nil
+		l.pushFrame(nil)
+		mode = exactInt(int64(l.position(e, "a rounding mode", int(ir.RoundToOdd))))
+		if l.frame = frame; mode.n.Int64() == 5 || mode.n.Int64() == 6 {
+			panic(e.Errorf("the rounding modes are rne, rtz, rdn, rup, rmm, rod and dyn"))
+		}
+	} else if i := l.in.Role(RoundingRole); i >= 0 {
+		return l.resize(l.operandValue(i, unsigned(3)), 8)
+	}
+	return l.literal(unsigned(8), mode.n)
+}
+
+// strict adds a float operation that accrues exception flags.
+func (l *lowerer) strict(in ir.Inst, args ...ir.Value) ir.Value {
+	if in.Flags |= ir.Strict; in.Op.Rounds() {
+		args = append(args, l.roundingMode())
+	}
+	return l.effect(in, args...)
+}
+
+func (l *lowerer) floatBinary(e *syntax.Expr, x, y value) value {
+	if x.kind != typed && y.kind != typed {
+		l.needType(value{kind: exactFloat}, e.X)
+	}
+	a, b, t := l.unify(x, y, e.X, e.Y)
+	if pred, ok := comparison(e.Text); ok {
+		in := ir.Inst{Op: ir.OpFCmp, Type: ir.I1, Sub: uint8([...]ir.Pred{ir.FOEQ, ir.FUNE, ir.FOLT, ir.FOGE, ir.FOGT, ir.FOLE}[pred-ir.EQ])}
+		if !pred.IsEquality() {
+			in.Flags = ir.Signaling
+		}
+		return ofType(unsigned(1), l.strict(in, a, b))
+	}
+	in := ir.Inst{Type: t.ir()}
+	switch e.Text {
+	case "+":
+		in.Op = ir.OpFAdd
+	case "-":
+		in.Op = ir.OpFSub
+	case "*":
+		in.Op = ir.OpFMul
+	case "/":
+		in.Op = ir.OpFDiv
+	default:
+		panic(e.Errorf("%q takes integers, not floats", e.Text).Notef("bits(...) gives a float's bits"))
+	}
+	return ofType(t, l.strict(in, a, b))
+}
+
+// convertFloat lowers a conversion from or to a float. One to an integer saturates.
+func (l *lowerer) convertFloat(x value, t typ) ir.Value {
+	in := ir.Inst{Type: t.ir()}
+	switch {
+	case x.kind != typed:
+		return l.floatLiteral(x, t)
+	case x.t == t:
+		return x.v
+	case !t.float():
+		in.Op = bySign(t, ir.OpFPToSI, ir.OpFPToUI)
+	case !x.t.float():
+		in.Op = bySign(x.t, ir.OpSIToFP, ir.OpUIToFP)
+	case x.t.bits < t.bits:
+		in.Op = ir.OpFPExt
+	default:
+		in.Op = ir.OpFPTrunc
+	}
+	return l.strict(in, x.v)
+}
+
+// floatArguments lowers arguments that share the float type of the first that has a type.
+func (l *lowerer) floatArguments(call *syntax.Expr) ([]ir.Value, typ) {
+	var t typ
+	args := make([]value, len(call.Args))
+	for i, arg := range call.Args {
+		if args[i] = l.operand(arg); t.bits == 0 {
+			t = args[i].t
+		}
+	}
+	if !t.float() {
+		panic(call.Errorf("%s takes floats", call.X).Notef("convert first, as in f32(%s)", call.Args[0]))
+	}
+	values := make([]ir.Value, len(args))
+	for i, x := range args {
+		values[i] = l.coerce(x, t, call.Args[i], false)
+	}
+	return values, t
+}

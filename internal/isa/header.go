@@ -1,0 +1,109 @@
+package isa
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"rivet/internal/diag"
+	"rivet/internal/isa/syntax"
+)
+
+// punctuation is what a header may hold beside operands.
+const punctuation = ",()[]!+-*<>:@&|^~%/?$"
+
+const (
+	longestSyntax = 64
+	deepestCell   = 4 // how often a cell in a header or an encoding may name another
+)
+
+// header collects the syntax of a form.
+type header struct {
+	operands [MaxOperands]*Operand
+	tokens   [longestSyntax]byte
+	count    int
+	length   int
+}
+
+func (s *scope) declareForm(f *Form, mnemonic, text syntax.Word, where []*syntax.Expr, r *row) {
+	var h header
+	s.readHeader(&h, text, r, 0)
+	*f = Form{
+		Mnemonic: r.fill(mnemonic), Operands: slices.Clone(h.operands[:h.count]), Syntax: slices.Clone(h.tokens[:h.length]),
+		Ext: s.ext, Source: mnemonic.Source, Offset: mnemonic.Offset,
+	}
+	// Only a trailing ", operand" can be left out. Elsewhere an optional operand must be written.
+	tail := f.Syntax
+	for i := len(f.Operands) - 1; i >= 0; i-- {
+		n := len(tail)
+		if o := f.Operands[i]; !o.Optional {
+			tail = nil
+		} else if n > 0 && int(tail[n-1]) == i && (n == 1 || tail[n-2] == ',') {
+			tail = tail[:max(n-2, 0)]
+		} else {
+			panic(text.Errorf("%s has a default, so it comes last, after a comma", o.Name))
+		}
+	}
+	f.rules = s.rules(nil, where, f, r)
+}
+
+func (s *scope) readHeader(h *header, w syntax.Word, r *row, depth int) {
+	for i := 0; i < len(w.Text); {
+		c, at := w.Text[i], w.Plus(i)
+		if syntax.IsSpace(c) {
+			i++
+			continue
+		}
+		if h.length == longestSyntax {
+			panic(at.Errorf("the header has more than the limit of %d parts", longestSyntax))
+		}
+		name := w.Text[i : i+syntax.NameLength(w.Text[i:])]
+		if i += max(len(name), 1); name == "" {
+			if strings.IndexByte(punctuation, c) < 0 {
+				panic(at.Errorf("a header holds operands and the punctuation %s", punctuation))
+			}
+			h.tokens[h.length] = c
+			h.length++
+			continue
+		}
+		if arg, _ := r.lookup(name); arg.cell != nil && depth < deepestCell {
+			s.readHeader(h, arg.cell.Word, r, depth+1)
+			continue
+		}
+		o := s.operand(name)
+		switch {
+		case o == nil:
+			known := append(s.knownNames(r), slices.Collect(maps.Keys(s.set.predeclared))...)
+			panic(suggest(at.Errorf("%s is not a declared operand", name), name, known).
+				Notef("declare it with a line such as: operand %s: u5", name))
+		case slices.Contains(h.operands[:h.count], o):
+			panic(at.Errorf("%s stands twice in the header", name))
+		case h.count == MaxOperands:
+			panic(at.Errorf("an instruction has at most %d operands", MaxOperands))
+		}
+		h.operands[h.count], h.tokens[h.length] = o, byte(h.count)
+		h.count++
+		h.length++
+	}
+}
+
+func (f *Form) operandIndex(name string) int {
+	for i, o := range f.Operands {
+		if o.Name == name {
+			return i
+		}
+	}
+	return -1
+}
+
+func (f *Form) operandNames() []string {
+	var names []string
+	for _, o := range f.Operands {
+		names = append(names, o.Name)
+	}
+	return names
+}
+
+func (f *Form) notAnOperand(at syntax.Pos, name string) *diag.Diagnostic {
+	return suggest(at.Errorf("%s is not an operand of %q", name, f.Header()), name, f.operandNames())
+}

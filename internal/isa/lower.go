@@ -1,0 +1,261 @@
+package isa
+
+import (
+	"math/big"
+	"slices"
+
+	"rivet/internal/eval"
+	"rivet/internal/ir"
+	"rivet/internal/isa/syntax"
+	"rivet/internal/opt"
+)
+
+// Limits on one behaviour, with its helpers inlined and its loops unrolled.
+const (
+	MaxLoop      = 4096    // iterations of one loop
+	MaxSteps     = 1 << 19 // statements and expressions
+	maxVariables = 4096    // in scope at once
+)
+
+// lowerer checks the types of a body and turns it into IR, by running it on symbolic values.
+//
+// Pure values all lie on one spine of blocks, so each dominates whatever follows. An `if` runs both
+// of its arms and merges what they assigned by selects (flow.go). Only an effect inside an arm, such
+// as a load, branches off the spine. The first error ends the work, by a panic with a diagnostic.
+type lowerer struct {
+	set   *Set
+	scope *scope
+	in    *Instr // nil while a helper is checked by itself
+	f     *ir.Func
+	b     ir.Builder
+	out   *Behaviour
+
+	ports     []*portState
+	lastGet   ir.Value
+	writtenAs []Port // the float and vector registers assigned so far
+	effects   int    // so far
+	frame     *frame
+	guard     ir.Value // the condition under which this point is reached, or None for always
+	halted    bool     // it has trapped on every path
+	log       []change
+	born      int // slots made so far
+	steps     int
+	depth     int
+
+	vectorState
+}
+
+// frame is the body of the instruction, or of one call of a helper.
+type frame struct {
+	caller    *frame
+	fn        *syntax.Fn
+	guard     ir.Value // on entry
+	variables []variable
+	block     int   // where the innermost block's variables start
+	done      *slot // whether it has returned
+	result    *slot
+	direct    value // the result, if the first `return` is sure to be reached
+}
+
+// variable is a name bound by `let`, `for` or a call, or with a slot, by `var`.
+type variable struct {
+	name  string
+	value value
+	slot  *slot
+}
+
+type valueKind uint8
+
+const (
+	nothing     valueKind = iota // what a helper without a result gives
+	exact                        // an integer constant without a type
+	exactFloat                   // a float literal
+	typed                        // an IR value
+	typeName                     // a type
+	operandName                  // an operand of the instruction, not yet read
+)
+
+// value is the result of an expression.
+type value struct {
+	kind    valueKind
+	t       typ
+	v       ir.Value
+	n       *big.Int
+	float   float64
+	operand int
+	wrapped *syntax.Expr // the operation that made it, if that may have wrapped
+}
+
+func exactInt(n int64) value { return value{kind: exact, n: big.NewInt(n)} }
+
+func ofType(t typ, v ir.Value) value { return value{kind: typed, t: t, v: v} }
+
+func newLowerer(in *Instr, sew int) *lowerer {
+	l := scopeLowerer(in.scope)
+	l.in, l.sew = in, sew
+	return l
+}
+
+func scopeLowerer(s *scope) *lowerer {
+	f := &ir.Func{Insts: make([]ir.Inst, 0, 16)}
+	f.Reset(nil, 0)
+	l := &lowerer{set: s.set, scope: s, f: f, b: f.AtEnd(ir.Entry), out: &Behaviour{Func: f}}
+	l.pushFrame(nil)
+	return l
+}
+
+func (l *lowerer) pushFrame(fn *syntax.Fn) *frame {
+	l.frame = &frame{caller: l.frame, fn: fn, guard: l.guard}
+	l.frame.done, l.frame.result = l.newSlot(unsigned(1), ir.None), l.newSlot(typ{}, ir.None)
+	l.frame.done.flag = true
+	return l.frame
+}
+
+// instr lowers the instruction's body.
+func (l *lowerer) instr() *Behaviour {
+	l.statements(must(l.in.decl.Block()).Stmts)
+	return l.finish()
+}
+
+func (l *lowerer) finish() *Behaviour {
+	if !l.halted {
+		l.writePorts()
+	}
+	l.b.Ret()
+	l.noteUnitStride()
+	opt.Simplify(l.f)
+	l.listPorts()
+	l.f.Settle()
+	return l.out
+}
+
+func (l *lowerer) step(at syntax.Pos) {
+	if l.steps++; l.steps > MaxSteps {
+		panic(at.Errorf("with loops unrolled and helpers inlined, the behaviour has more than the limit of %d operations", MaxSteps))
+	}
+}
+
+func (l *lowerer) ux() typ { return unsigned(l.set.XLEN) }
+
+// emit adds a pure operation, or folds it: typed constants must stay constants, since they may
+// give the position of a bit.
+func (l *lowerer) emit(in ir.Inst, args ...ir.Value) ir.Value {
+	v := l.b.Emit(in, args...)
+	for _, arg := range args {
+		if !l.f.Op(arg).IsConstant() {
+			return v
+		}
+	}
+	if folded := eval.Fold(l.f, v); folded != ir.None {
+		l.f.Remove(v)
+		return folded
+	}
+	return v
+}
+
+func (l *lowerer) op(op ir.Op, x ir.Value, rest ...ir.Value) ir.Value {
+	if len(rest) == 0 {
+		return l.emit(ir.Inst{Op: op, Type: l.f.Type(x)}, x)
+	}
+	return l.emit(ir.Inst{Op: op, Type: l.f.Type(x)}, x, rest[0])
+}
+
+func (l *lowerer) opImm(op ir.Op, x ir.Value, y int) ir.Value {
+	if y == 0 && op.IsShift() {
+		return x
+	}
+	return l.op(op, x, l.f.Const(l.f.Type(x), int64(y)))
+}
+
+func (l *lowerer) cmp(p ir.Pred, x, y ir.Value) ir.Value {
+	return l.emit(ir.Inst{Op: ir.OpICmp, Type: ir.I1, Sub: uint8(p)}, x, y)
+}
+
+func (l *lowerer) not(x ir.Value) ir.Value { return l.opImm(ir.OpXor, x, -1) }
+
+func (l *lowerer) choose(cond, yes, no ir.Value) ir.Value {
+	if c, known := l.f.ConstValue(cond); yes == no || known && c != 0 {
+		return yes
+	} else if known {
+		return no
+	}
+	if l.f.Type(yes) == ir.I1 && l.f.IsConst(yes, -1) && l.f.IsConst(no, 0) {
+		return cond
+	}
+	return l.b.Select(cond, yes, no)
+}
+
+// resize truncates x, or extends it by its own signedness.
+func (l *lowerer) resize(x value, bits int) ir.Value {
+	op := ir.OpZExt
+	switch {
+	case bits == x.t.bits:
+		return x.v
+	case bits < x.t.bits:
+		op = ir.OpTrunc
+	case x.t.signed():
+		op = ir.OpSExt
+	}
+	return l.emit(ir.Inst{Op: op, Type: ir.Int(bits)}, x.v)
+}
+
+// zeroResize is resize for bits that have no sign.
+func (l *lowerer) zeroResize(v ir.Value, bits int) ir.Value {
+	return l.resize(ofType(unsigned(l.f.Type(v).Bits()), v), bits)
+}
+
+func (l *lowerer) extract(v ir.Value, low, bits int) ir.Value {
+	return l.zeroResize(l.opImm(ir.OpLShr, v, low), bits)
+}
+
+func (l *lowerer) concat(high, low ir.Value) ir.Value {
+	lowBits := l.f.Type(low).Bits()
+	bits := l.f.Type(high).Bits() + lowBits
+	return l.op(ir.OpOr, l.opImm(ir.OpShl, l.zeroResize(high, bits), lowBits), l.zeroResize(low, bits))
+}
+
+// bitcast undoes an earlier one, so that a float that is only moved stays a float.
+func (l *lowerer) bitcast(v ir.Value, t ir.Type) ir.Value {
+	if l.f.Op(v) == ir.OpBitcast {
+		v = l.f.Arg(v, 0)
+	}
+	if l.f.Type(v) == t {
+		return v
+	}
+	return l.emit(ir.Inst{Op: ir.OpBitcast, Type: t}, v)
+}
+
+func (l *lowerer) literal(t typ, n *big.Int) ir.Value {
+	if n.IsInt64() {
+		return l.f.Const(t.ir(), n.Int64())
+	}
+	return l.f.BigConst(t.ir(), n)
+}
+
+// known returns the value of an integer that is a constant, with or without a type.
+func (l *lowerer) known(x value) (*big.Int, bool) {
+	if x.kind == typed && !x.t.float() {
+		if c, ok := eval.Const(l.f, x.v); ok && x.t.signed() {
+			return c.SignedBig(), true
+		} else if ok {
+			return c.Big(), true
+		}
+	}
+	return x.n, x.kind == exact
+}
+
+func (l *lowerer) variable(name string) *variable {
+	for i := range slices.Backward(l.frame.variables) {
+		if l.frame.variables[i].name == name {
+			return &l.frame.variables[i]
+		}
+	}
+	return nil
+}
+
+func (l *lowerer) bind(at syntax.Pos, v variable) {
+	if len(l.frame.variables) == maxVariables {
+		panic(at.Errorf("there are more than the limit of %d variables", maxVariables))
+	}
+	l.frame.variables = append(l.frame.variables, v)
+}

@@ -1,0 +1,362 @@
+package isa
+
+import (
+	"math/big"
+
+	"rivet/internal/bitvec"
+	"rivet/internal/ir"
+	"rivet/internal/isa/syntax"
+)
+
+// place is something that can be read and assigned: a register, memory, a variable, some bits of one.
+type place struct {
+	t      typ
+	read   func() ir.Value
+	latest func() ir.Value // what it holds with the assignments so far, if that differs from read
+	write  func(ir.Value)
+	// register marks x[...], which takes the wrapped 32-bit results of word instructions.
+	register bool
+	// infer, if set, gives the place once the type of the assigned value is known.
+	infer func(x value, e *syntax.Expr) place
+}
+
+// target resolves the left side of an assignment.
+func (l *lowerer) target(e *syntax.Expr) place {
+	l.step(e.Pos)
+	e = l.substitute(e)
+	if p, ok := l.machinePlace(e, true); ok {
+		return p
+	}
+	switch e.Kind {
+	case syntax.Index, syntax.Slice:
+		return l.bitsOf(l.target(e.X), e)
+	case syntax.Name:
+		if v := l.variable(e.Text); v != nil && v.slot != nil {
+			s := v.slot
+			return place{t: s.t, read: func() ir.Value { return s.v }, write: func(v ir.Value) { l.assign(s, v) }}
+		} else if v != nil {
+			panic(e.Errorf("%s cannot be assigned to", e.Text).Notef("only a name declared with `var` can change"))
+		}
+		if x := l.name(e); x.kind == operandName && l.in.Operands[x.operand].Kind.IsRegister() {
+			l.number(x, e)
+		}
+	case syntax.Member:
+		l.expr(e)
+	}
+	panic(e.Start().Errorf("%s cannot be assigned to", e))
+}
+
+func (l *lowerer) bitsOf(whole place, e *syntax.Expr) place {
+	if whole.t.float() || whole.infer != nil {
+		panic(e.Errorf("the bits of a float cannot be assigned to; build an integer and use float(...)"))
+	}
+	low, bits := l.bitRange(e, whole.t.bits)
+	if whole.latest == nil {
+		whole.latest = whole.read
+	}
+	return place{
+		t:      unsigned(bits),
+		read:   func() ir.Value { return l.extract(whole.read(), low, bits) },
+		latest: func() ir.Value { return l.extract(whole.latest(), low, bits) },
+		write: func(v ir.Value) {
+			if bits < whole.t.bits {
+				field := new(big.Int).Lsh(big.NewInt(1), uint(bits))
+				field.Sub(field, big.NewInt(1)).Lsh(field, uint(low))
+				kept := l.op(ir.OpAnd, whole.latest(), l.literal(whole.t, field.Not(field)))
+				v = l.op(ir.OpOr, kept, l.opImm(ir.OpShl, l.zeroResize(v, whole.t.bits), low))
+			}
+			whole.write(v)
+		},
+	}
+}
+
+// machinePlace resolves an expression that names a part of the machine, if e is one.
+func (l *lowerer) machinePlace(e *syntax.Expr, writing bool) (place, bool) {
+	switch e.Kind {
+	case syntax.Name:
+		return l.namedPlace(e)
+	case syntax.Member:
+		if e.X.Kind == syntax.Index && l.isBuiltin(e.X.X, "f") {
+			return l.floatRegister(e.X, l.typeOf(e.Y), writing), true
+		}
+	case syntax.Index:
+		return l.indexedPlace(e, writing)
+	}
+	return place{}, false
+}
+
+func (l *lowerer) indexedPlace(e *syntax.Expr, writing bool) (place, bool) {
+	base := e.X
+	switch {
+	case base.Kind == syntax.Index && l.isBuiltin(base.X, "v"):
+		return l.element(base, nil, l.only(e), writing), true
+	case base.Kind == syntax.Member && base.X.Kind == syntax.Index && l.isBuiltin(base.X.X, "v"):
+		return l.element(base.X, base.Y, l.only(e), writing), true
+	case base.Kind == syntax.Member:
+		if a, ok := l.memoryAccess(e); ok {
+			return l.memoryPlace(a), true
+		}
+	case l.isBuiltin(base, "x"):
+		return l.integerRegister(e), true
+	case l.isBuiltin(base, "f"):
+		return l.untypedFloatRegister(e, writing), true
+	case l.isBuiltin(base, "v"):
+		panic(e.Errorf("a vector register is used an element at a time, as in %s[i]", e))
+	case l.isBuiltin(base, "csr"):
+		x := l.expr(l.only(e))
+		if x.kind != operandName || l.in.Operands[x.operand].Kind != CSRNumber {
+			panic(e.Args[0].Start().Errorf("csr[...] takes an operand of kind csr; a known CSR is used by its name"))
+		}
+		return l.portPlace(e.Pos, Port{Kind: CSRPort, Type: l.ux().ir(), Operand: x.operand}, l.ux()), true
+	default:
+		if base = l.substitute(base); base.Kind != syntax.Name || l.variable(base.Text) != nil {
+			break
+		}
+		switch sym := l.symbol(base.Text); d := sym.declaration().(type) {
+		case *syntax.State:
+			if d.Count != nil {
+				return l.stateElement(e, sym.states), true
+			}
+		case *syntax.Table:
+			if writing {
+				panic(e.Errorf("%s is a constant table", d.Text))
+			}
+			return l.tableEntry(e, sym), true
+		}
+	}
+	return place{}, false
+}
+
+// only returns the one index of e.
+func (l *lowerer) only(e *syntax.Expr) *syntax.Expr {
+	if len(e.Args) > 1 {
+		panic(e.Args[1].Start().Errorf("%s takes one index", e.X))
+	}
+	return e.Args[0]
+}
+
+func (l *lowerer) namedPlace(e *syntax.Expr) (place, bool) {
+	if sym := l.symbol(e.Text); sym != nil && l.variable(e.Text) == nil {
+		if d, ok := sym.decl.(*syntax.State); ok && d.Count == nil {
+			return l.statePlace(e.Pos, sym.states[0]), true
+		}
+	}
+	switch csr := l.namedCSR(e); {
+	case l.isBuiltin(e, "pc"):
+		return l.portPlace(e.Pos, Port{Kind: PCPort, Type: l.ux().ir(), Operand: -1}, l.ux()), true
+	case l.isBuiltin(e, "privilege"):
+		return l.portPlace(e.Pos, Port{Kind: PrivilegePort, Type: ir.Int(2), Operand: -1}, unsigned(2)), true
+	case csr == nil:
+		return place{}, false
+	case csr.State != nil:
+		return l.statePlace(e.Pos, csr.State), true
+	default:
+		return l.portPlace(e.Pos, csrPort(csr), unsigned(csr.Bits)), true
+	}
+}
+
+func (l *lowerer) namedCSR(e *syntax.Expr) *CSR {
+	if !l.isBuiltin(e, e.Text) {
+		return nil
+	}
+	return l.set.csrNames[e.Text]
+}
+
+func csrPort(csr *CSR) Port {
+	return Port{Kind: CSRPort, Type: ir.Int(csr.Bits), Operand: -1, Number: csr.Number}
+}
+
+// stickyPort returns the port through which `e |= ...` accrues bits, if e names a CSR.
+func (l *lowerer) stickyPort(e *syntax.Expr) *portState {
+	csr := l.namedCSR(e)
+	if csr == nil || csr.State != nil {
+		return nil
+	}
+	key := csrPort(csr)
+	key.Sticky = true
+	return l.port(key)
+}
+
+func (l *lowerer) statePlace(at syntax.Pos, s *State) place {
+	return l.portPlace(at, Port{Kind: StatePort, Type: ir.Int(s.Bits), Operand: -1, State: s}, intType(s.Bits, s.Signed))
+}
+
+// index lowers an index into an array or a table, and returns its value too if it is a constant.
+func (l *lowerer) index(e *syntax.Expr, length int) (x value, n int) {
+	x = l.integer(l.only(e))
+	if x.kind == exact {
+		return x, l.position(e.Args[0], "an index into "+e.X.String(), length-1)
+	}
+	if x.t.signed() || x.t.bits > l.set.XLEN {
+		panic(e.Args[0].Start().Errorf("an index is unsigned and no wider than a register, which a %s is not", x.t))
+	}
+	if c, ok := l.known(x); ok && c.Cmp(big.NewInt(int64(length))) < 0 {
+		return x, int(c.Int64())
+	}
+	return x, -1
+}
+
+// stateElement selects among the elements of an array, each of which is a port of its own.
+func (l *lowerer) stateElement(e *syntax.Expr, states []*State) place {
+	x, n := l.index(e, len(states))
+	if n >= 0 {
+		return l.statePlace(e.Pos, states[n])
+	}
+	if x.t.bits < 16 {
+		states = states[:min(len(states), 1<<x.t.bits)]
+	}
+	chosen := func(i int) ir.Value { return l.cmp(ir.EQ, x.v, l.f.Const(x.t.ir(), int64(i))) }
+	t := intType(states[0].Bits, states[0].Signed)
+	gather := func(of func(place) ir.Value) func() ir.Value {
+		return func() ir.Value {
+			v := l.f.Const(t.ir(), 0)
+			for i, s := range states {
+				l.step(e.Pos)
+				v = l.choose(chosen(i), of(l.statePlace(e.Pos, s)), v)
+			}
+			return v
+		}
+	}
+	return place{
+		t: t, read: gather(func(p place) ir.Value { return p.read() }), latest: gather(func(p place) ir.Value { return p.latest() }),
+		write: func(v ir.Value) {
+			for i, s := range states {
+				l.step(e.Pos)
+				p := l.statePlace(e.Pos, s)
+				p.write(l.choose(chosen(i), v, p.latest()))
+			}
+		},
+	}
+}
+
+func (l *lowerer) tableEntry(e *syntax.Expr, sym *symbol) place {
+	table, t := l.scope.table(sym)
+	x, n := l.index(e, len(table.Values))
+	return place{t: t, read: func() ir.Value {
+		if n >= 0 {
+			return l.f.Const(t.ir(), int64(table.Values[n]))
+		}
+		return l.getAt(l.port(Port{Kind: TablePort, Type: t.ir(), Operand: -1, Table: table}), l.resize(x, l.set.XLEN))
+	}}
+}
+
+// table returns the entries of a declared table, which are read when first needed.
+func (s *scope) table(sym *symbol) (*Table, typ) {
+	d := sym.decl.(*syntax.Table)
+	t := s.declaredInt(d.Type, "an entry", 64)
+	if table := sym.table.Load(); table != nil {
+		return table, t
+	}
+	list := must(d.Entries.Expr())
+	if list.Kind != syntax.List || len(list.Args) == 0 || len(list.Args) > maxTableLength {
+		panic(list.Start().Errorf("a table is a list of 1 to %d constants", maxTableLength))
+	}
+	table := &Table{Name: d.Text, Bits: t.bits}
+	for _, entry := range list.Args {
+		var n *big.Int
+		if entry.Kind == syntax.Int {
+			n = parseInt(entry)
+		} else {
+			n = big.NewInt(s.constant(entry, nil))
+		}
+		if !fits(n, t.bits) {
+			panic(entry.Start().Errorf("the constant %s does not fit in %s", n, t))
+		}
+		table.Values = append(table.Values, bitvec.FromBig(t.bits, n).Uint64())
+	}
+	sym.table.CompareAndSwap(nil, table)
+	return sym.table.Load(), t
+}
+
+// register resolves the index of x[...], f[...] or v[...]: an operand, or a register's number.
+func (l *lowerer) register(file OperandKind, e *syntax.Expr) (operand, number int) {
+	x := l.expr(e)
+	if x.kind != operandName || !l.in.Operands[x.operand].Kind.IsRegister() {
+		if _, ok := l.known(x); !ok {
+			panic(e.Start().Errorf("a register is named by a register operand or by a constant, and %s is neither", e))
+		}
+		if file == XReg {
+			return -1, l.position(e, "a register's number", l.set.NumX()-1)
+		}
+		return -1, l.position(e, "a register's number", 31)
+	}
+	if o := l.in.Operands[x.operand]; o.Kind != file {
+		panic(e.Start().Errorf("%s names a register in %c, not in %c", o.Name, "xfv"[o.Kind], "xfv"[file]).
+			Notef("the predeclared operands are rd and rs1 to rs3 for x, fd and fs1 to fs3 for f, and vd and vs1 to vs3 for v"))
+	}
+	return x.operand, 0
+}
+
+func (l *lowerer) integerRegister(e *syntax.Expr) place {
+	key := Port{Kind: XPort, Type: l.ux().ir()}
+	key.Operand, key.Number = l.register(XReg, l.only(e))
+	low := l.portPlace(e.Pos, key, l.ux())
+	if low.register = true; key.Operand < 0 || !l.in.Operands[key.Operand].Pair {
+		return low
+	}
+	key.Number = 1
+	high, xlen := l.portPlace(e.Pos, key, l.ux()), l.set.XLEN
+	return place{
+		t:      unsigned(2 * xlen),
+		read:   func() ir.Value { return l.concat(high.read(), low.read()) },
+		latest: func() ir.Value { return l.concat(high.latest(), low.latest()) },
+		write: func(v ir.Value) {
+			low.write(l.extract(v, 0, xlen))
+			high.write(l.extract(v, xlen, xlen))
+		},
+	}
+}
+
+// untypedFloatRegister is f[...], which takes the type of what is assigned to it.
+func (l *lowerer) untypedFloatRegister(e *syntax.Expr, writing bool) place {
+	needsType := func() ir.Value {
+		panic(e.Errorf("say at which type the register is read, as in %s.f32", e))
+	}
+	if !writing {
+		needsType()
+	}
+	return place{read: needsType, infer: func(x value, from *syntax.Expr) place {
+		if !l.needType(x, from).t.float() {
+			panic(from.Start().Errorf("a float register takes a float, but %s is a %s", from, x.t).
+				Notef("f32(...) converts a number, and float(...) keeps the bits as they are"))
+		}
+		return l.floatRegister(e, x.t, true)
+	}}
+}
+
+// floatRegister is f[...].T. At an integer type it is the low bits, whether boxed or not.
+func (l *lowerer) floatRegister(e *syntax.Expr, t typ, writing bool) place {
+	float := makeType(e.Pos, 'f', int64(t.bits))
+	if t.bits > l.set.FLEN() {
+		panic(e.Errorf("there is no float register of %d bits here", t.bits).Notef("add a line: requires %s", map[bool]string{false: "f", true: "d"}[t.bits == 64]))
+	}
+	key := Port{Kind: FPort, Type: float.ir(), Raw: !t.float() && !writing}
+	key.Operand, key.Number = l.register(FReg, l.only(e))
+	l.checkOneType(e.Pos, key, writing)
+	p := l.portPlace(e.Pos, key, float)
+	if t.float() {
+		return p
+	}
+	return place{
+		t:      t,
+		read:   func() ir.Value { return l.bitcast(p.read(), t.ir()) },
+		latest: func() ir.Value { return l.bitcast(p.latest(), t.ir()) },
+		write:  func(v ir.Value) { p.write(l.bitcast(v, float.ir())) },
+	}
+}
+
+// checkOneType refuses to write a register at two types, since each would undo the other.
+func (l *lowerer) checkOneType(at syntax.Pos, key Port, writing bool) {
+	if !writing {
+		return
+	}
+	for _, old := range l.writtenAs {
+		if old.Kind == key.Kind && old.Operand == key.Operand && old.Number == key.Number && old.Field == key.Field {
+			if old.Type != key.Type || old.Layout != key.Layout {
+				panic(at.Errorf("the register is written in two ways; use one type and one kind of index"))
+			}
+			return
+		}
+	}
+	l.writtenAs = append(l.writtenAs, key)
+}
