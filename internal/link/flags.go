@@ -47,6 +47,7 @@ func (c *Config) ParseArgs(args []string) error {
 		switch {
 		case switches[positive] != nil:
 			*switches[positive] = !negated
+			c.KeepSections = c.KeepSections || name == "no-gc-sections"
 			continue
 		case positive == "relax":
 			c.NoRelax = negated

@@ -57,10 +57,18 @@ func (l *linker) loadInputs() error {
 	}
 	l.claimScriptSymbols()
 	l.demandScriptSymbols()
-	if err := l.extractWanted(); err != nil || len(l.objects) > 0 {
+	if err := l.extractWanted(); err != nil {
 		return err
 	}
-	return errorf("no object files to link")
+	for _, in := range l.config.Last {
+		if err := l.loadInput(in, 0); err != nil {
+			return err
+		}
+	}
+	if len(l.objects) == 0 {
+		return errorf("no object files to link")
+	}
+	return nil
 }
 
 func scriptInputs(names []string) []Input {
@@ -147,9 +155,9 @@ func (l *linker) loadInput(in Input, depth int) (err error) {
 	}
 	switch {
 	case !in.Script && obj.IsArchive(data):
-		err = l.loadArchive(path, data, in.Whole)
+		err = l.loadArchive(path, data, in)
 	case !in.Script && (obj.IsELF(data) || bytes.IndexByte(data, 0) >= 0):
-		err = l.loadObject("", path, data)
+		err = l.loadObject(&object{member: path, stripDebug: in.StripDebug}, data)
 	default:
 		err = l.loadScript(path, data, in.Script, depth)
 	}
@@ -185,18 +193,19 @@ func (l *linker) loadScript(path string, text []byte, early bool, depth int) err
 
 // member is an object on offer from an archive.
 type member struct {
-	archive string
-	load    func() (name string, data []byte, err error)
-	taken   bool
+	archive    string
+	load       func() (name string, data []byte, err error)
+	stripDebug bool
+	taken      bool
 }
 
-func (l *linker) loadArchive(path string, data []byte, whole bool) error {
+func (l *linker) loadArchive(path string, data []byte, in Input) error {
 	archive, err := obj.ParseArchive(path, data)
 	if err != nil {
 		return err
 	}
 	memberAt := func(offset int64) *member {
-		return &member{archive: path, load: func() (string, []byte, error) {
+		return &member{archive: path, stripDebug: in.StripDebug, load: func() (string, []byte, error) {
 			m, err := archive.MemberAt(offset)
 			if err == nil && archive.Thin {
 				file := m.Name
@@ -208,7 +217,7 @@ func (l *linker) loadArchive(path string, data []byte, whole bool) error {
 			return m.Name, m.Data, err
 		}}
 	}
-	if archive.HasIndex() && !whole {
+	if archive.HasIndex() && !in.Whole {
 		offers := map[int64]*member{}
 		for name, offset := range archive.Index() {
 			if offers[offset] == nil {
@@ -220,7 +229,7 @@ func (l *linker) loadArchive(path string, data []byte, whole bool) error {
 	}
 	members, err := archive.Members()
 	for i := 0; err == nil && i < len(members); i++ {
-		if m := memberAt(members[i].Offset); whole {
+		if m := memberAt(members[i].Offset); in.Whole {
 			err = l.extract(m)
 		} else {
 			err = l.offerUnindexed(m)
@@ -252,7 +261,7 @@ func (l *linker) extract(m *member) error {
 	if err != nil {
 		return err
 	}
-	return l.loadObject(m.archive, name, data)
+	return l.loadObject(&object{archive: m.archive, member: name, stripDebug: m.stripDebug}, data)
 }
 
 func (l *linker) extractWanted() error {
@@ -267,10 +276,9 @@ func (l *linker) extractWanted() error {
 	return nil
 }
 
-func (l *linker) loadObject(archive, name string, data []byte) (err error) {
-	o := &object{name: name, archive: archive, member: name}
-	if archive != "" {
-		o.name = archive + "(" + name + ")"
+func (l *linker) loadObject(o *object, data []byte) (err error) {
+	if o.name = o.member; o.archive != "" {
+		o.name = o.archive + "(" + o.member + ")"
 	}
 	if bytes.HasPrefix(data, []byte("BC\xc0\xde")) {
 		return o.errorf("this is LLVM bitcode, not an object").Notef("compile it without -flto")
@@ -319,7 +327,7 @@ func (l *linker) ignores(s *section) bool {
 	}
 	return s.has(obj.SectionExclude) || s.Type == obj.SectionAttributes || s.Name == obj.DescriptionsSection ||
 		s.Name == ".note.GNU-stack" || strings.HasPrefix(s.Name, ".gnu.warning") || strings.HasPrefix(s.Name, ".gnu.glibc-stub") ||
-		(l.config.StripAll || l.config.StripDebug) && strings.HasPrefix(s.Name, ".debug")
+		(l.config.StripAll || l.config.StripDebug || s.file.stripDebug) && strings.HasPrefix(s.Name, ".debug")
 }
 
 // prepare brings a section to the form that later stages count on.

@@ -11,6 +11,7 @@ import (
 // Config says what to link, and how. Its zero value, with some Inputs, links a Linux program.
 type Config struct {
 	Inputs     []Input
+	Last       []Input // placed after every member of an archive, as crtend.o must be
 	SearchDirs []string
 	Output     string // where the caller is to write the result; Link writes no file
 	MapFile    string // likewise, "-" for standard output; Link makes a map only if this is set
@@ -29,6 +30,7 @@ type Config struct {
 	VerilogWidth int // bytes in a word of Verilog hex; 0 means 1
 
 	GCSections, PrintGCSections bool
+	KeepSections                bool // --no-gc-sections was given
 	NoRelax                     bool
 	FrameHeader                 bool // make .eh_frame_hdr
 	StripAll, StripDebug        bool
@@ -49,6 +51,8 @@ type Input struct {
 	Whole   bool // --whole-archive
 	Data    []byte
 	Members []Member
+
+	StripDebug bool // leave out its debug sections
 
 	fromScript bool
 }

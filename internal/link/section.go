@@ -17,6 +17,7 @@ type object struct {
 	*obj.File
 	name            string // "libc.a(puts.o)" for a member
 	archive, member string
+	stripDebug      bool
 	sections        []section // parallel to File.Sections
 	globals         []*global // parallel to File.Symbols; nil for a local
 }
