@@ -1,0 +1,6 @@
+version: "2"
+linters:
+  default: standard # errcheck, govet, ineffassign, staticcheck, unused
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"debug/elf"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"rivet/internal/stock"
+)
+
+func (b *bench) source(workload string) string {
+	return filepath.Join(b.repo, "testdata", "workloads", workload+".c")
+}
+
+func (b *bench) testCase(name string) string { return filepath.Join(b.repo, "testdata", "cases", name) }
+func (b *bench) file(name string) string     { return filepath.Join(b.dir, name) }
+
+func (b *bench) command(args ...string) *exec.Cmd { return exec.Command(b.rivet, args...) }
+
+func (b *bench) toolchain(march string) *stock.Toolchain {
+	if b.tools[march] == nil {
+		b.tools[march] = must(stock.New(march, b.dir))
+	}
+	return b.tools[march]
+}
+
+// once makes a file unless an earlier step or run has.
+func once(path string, build func() error) string {
+	if _, err := os.Stat(path); err != nil {
+		check(build())
+	}
+	return path
+}
+
+// stockBuild returns the program that stock tools make of a workload. Its IR and its object lie beside it.
+func (b *bench) stockBuild(march, workload string, scale int) string {
+	path := b.file(fmt.Sprintf("%s-%s-%d", workload, march, scale))
+	return once(path, func() error { return b.toolchain(march).Build(path, b.source(workload), fmt.Sprint("-DSCALE=", scale)) })
+}
+
+// rivetBuild compiles the IR of a stock build with Rivet, and links it as that build was linked, so
+// that the two differ only in the compiler. The object lies beside the program.
+func (b *bench) rivetBuild(march, workload string, flags ...string) string {
+	path := b.file("rivet-build")
+	args := append([]string{"cc", "-O2", "-march=" + march, "-c", "-o", path + ".o", b.stockBuild(march, workload, 1) + ".ll"}, flags...)
+	check(stock.Run(b.command(args...)))
+	check(b.toolchain(march).Link(path, path+".o"))
+	return path
+}
+
+// execution is what a program printed, and how many instructions that took.
+type execution struct {
+	Instructions float64 `json:"instructions"`
+	output       string
+}
+
+func (b *bench) execute(program string) (e execution) {
+	stats := b.file("stats.json")
+	e.output = must(stock.Output(b.command("run", "--stats="+stats, program)))
+	check(json.Unmarshal(must(os.ReadFile(stats)), &e))
+	return e
+}
+
+// executeLike is execute for a program that must print what another did.
+func (b *bench) executeLike(reference execution, program string) execution {
+	e := b.execute(program)
+	sameOutput(reference.output, e.output)
+	return e
+}
+
+func sameOutput(want, got string) {
+	if got != want {
+		check(fmt.Errorf("a program printed %q, but its reference printed %q", got, want))
+	}
+}
+
+func functions(path string) []elf.Symbol {
+	file := must(elf.Open(path))
+	defer func() { _ = file.Close() }()
+	return slices.DeleteFunc(must(file.Symbols()), func(s elf.Symbol) bool {
+		return elf.ST_TYPE(s.Info) != elf.STT_FUNC || s.Section == elf.SHN_UNDEF
+	})
+}
+
+// codeSize returns the bytes that the functions of a program's own object take once linked, and so relaxed.
+func codeSize(program string) (size float64) {
+	own := map[string]bool{}
+	for _, s := range functions(program + ".o") {
+		own[s.Name] = true
+	}
+	for _, s := range functions(program) {
+		if own[s.Name] {
+			size += float64(s.Size)
+		}
+	}
+	return size
+}

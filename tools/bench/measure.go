@@ -1,0 +1,55 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"os/exec"
+	"strings"
+	"time"
+
+	"rivet/internal/stock"
+)
+
+// cost is what a command takes: milliseconds, and megabytes at its peak.
+type cost struct {
+	wall, cpu, memory float64
+	output            string
+}
+
+// measure runs each command several times, taking turns so that all meet the same conditions, and
+// returns the least of each figure.
+func measure(runs int, commands ...*exec.Cmd) []cost {
+	costs := make([]cost, len(commands))
+	for run := range runs {
+		for i, model := range commands {
+			cmd := exec.Command(model.Path, model.Args[1:]...)
+			cmd.Env = model.Env
+			start := time.Now()
+			output := must(stock.Output(cmd))
+			state := cmd.ProcessState
+			c := cost{milliseconds(time.Since(start)), milliseconds(state.UserTime() + state.SystemTime()), peakMemory(state), output}
+			if old := costs[i]; run > 0 {
+				c = cost{min(c.wall, old.wall), min(c.cpu, old.cpu), min(c.memory, old.memory), output}
+			}
+			costs[i] = c
+		}
+	}
+	return costs
+}
+
+func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
+
+func geometricMean(ratios []float64) float64 {
+	sum := 0.0
+	for _, ratio := range ratios {
+		sum += math.Log(ratio)
+	}
+	return math.Exp(sum / float64(len(ratios)))
+}
+
+// table opens a Markdown table, whose columns are separated by bars.
+func table(columns string) {
+	fmt.Printf("\n| %s |\n|---%s|\n", columns, strings.Repeat("|--:", strings.Count(columns, "|")))
+}
+
+func row(format string, args ...any) { fmt.Printf("| "+format+" |\n", args...) }
