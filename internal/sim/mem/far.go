@@ -1,5 +1,7 @@
 package mem
 
+import "sync"
+
 // DefaultFarLimit is how much of the far space may be written unless Far.Limit is changed.
 const DefaultFarLimit = 1 << 30
 
@@ -10,14 +12,34 @@ type Far struct {
 	Limit uint64
 
 	near  *Space
+	mutex sync.RWMutex
 	pages map[uint64]*[PageSize]byte
 }
 
 // IsNear reports whether a far address lies in ordinary memory.
 func (f *Far) IsNear(address uint64) bool { return address < 1<<32 || f.near.Allows(address, 1, 0) }
 
-// Used returns how many bytes have been written, in whole pages.
-func (f *Far) Used() uint64 { return uint64(len(f.pages)) * PageSize }
+// page returns the sparse page of an address, or nil if there is none yet.
+func (f *Far) page(address uint64) *[PageSize]byte {
+	f.mutex.RLock()
+	defer f.mutex.RUnlock()
+	return f.pages[address>>PageBits]
+}
+
+func (f *Far) addPage(address uint64) error {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	switch {
+	case f.pages[address>>PageBits] != nil:
+		return nil
+	case uint64(len(f.pages)+1)*PageSize > f.Limit:
+		return ErrLimit
+	case f.pages == nil:
+		f.pages = map[uint64]*[PageSize]byte{}
+	}
+	f.pages[address>>PageBits] = new([PageSize]byte)
+	return nil
+}
 
 // pieces calls visit for each part of data that lies within one page, until it returns an error.
 func pieces(address uint64, data []byte, visit func(address uint64, piece []byte) error) error {
@@ -34,7 +56,7 @@ func pieces(address uint64, data []byte, visit func(address uint64, piece []byte
 // Read fills data. It gives ErrRange if part of it is ordinary memory that cannot be read.
 func (f *Far) Read(address uint64, data []byte) error {
 	return pieces(address, data, func(address uint64, piece []byte) error {
-		if page := f.pages[address>>PageBits]; page != nil {
+		if page := f.page(address); page != nil {
 			copy(piece, page[address%PageSize:])
 		} else if !f.IsNear(address) {
 			clear(piece)
@@ -51,19 +73,11 @@ func (f *Far) Read(address uint64, data []byte) error {
 // for ordinary memory that is not Storable, or ErrLimit.
 func (f *Far) Prepare(address uint64, data []byte) error {
 	return pieces(address, data, func(address uint64, piece []byte) error {
-		switch {
-		case f.pages[address>>PageBits] != nil:
-		case f.IsNear(address):
-			if _, ok := f.near.Storable(address, uint64(len(piece))); !ok {
-				return ErrRange
-			}
-		case f.Used()+PageSize > f.Limit:
-			return ErrLimit
-		default:
-			if f.pages == nil {
-				f.pages = map[uint64]*[PageSize]byte{}
-			}
-			f.pages[address>>PageBits] = new([PageSize]byte)
+		if !f.IsNear(address) {
+			return f.addPage(address)
+		}
+		if _, ok := f.near.Storable(address, uint64(len(piece))); !ok {
+			return ErrRange
 		}
 		return nil
 	})
@@ -75,7 +89,7 @@ func (f *Far) Write(address uint64, data []byte) error {
 		return err
 	}
 	return pieces(address, data, func(address uint64, piece []byte) error {
-		if page := f.pages[address>>PageBits]; page != nil {
+		if page := f.page(address); page != nil {
 			copy(page[address%PageSize:], piece)
 		} else {
 			copy(f.near.data[address:], piece)

@@ -4,7 +4,8 @@
 // Go code checks the table. Where the space is Guarded, the host's page protections mirror it, so
 // generated code may instead check only that an address is below Size, and catch the signal.
 //
-// A Space belongs to one goroutine at a time.
+// Harts on several goroutines may share a Space while its mappings stay as they are and none of
+// them is both writable and executable.
 package mem
 
 import (
@@ -91,7 +92,7 @@ func New(xlen int) (*Space, error) {
 			Limit: math.MaxUint64, ceiling: size, overwrite: map[uint64]int{},
 			host: host, data: host[GuardSize : GuardSize+size], pages: asPerms(host[table:]),
 		}
-		s.Far = Far{Limit: DefaultFarLimit, near: s}
+		s.Far.Limit, s.Far.near = DefaultFarLimit, s
 		return s, nil
 	}
 }

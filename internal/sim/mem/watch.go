@@ -53,9 +53,11 @@ func (s *Space) Unwatch(address uint64) bool {
 
 // Stale reports whether executable memory may have changed since the last call.
 func (s *Space) Stale() bool {
-	stale := s.stale
+	if !s.stale {
+		return false
+	}
 	s.stale = false
-	return stale
+	return true
 }
 
 // Fence is fence.i: it makes the code Stale if the guest may have changed some unnoticed.
