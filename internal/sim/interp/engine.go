@@ -77,11 +77,11 @@ type vectorKey struct {
 	vtype uint32
 }
 
-// Access is a load or store that an instruction made.
+// Access is a load or store that an instruction made, or its write to the CSR numbered Address.
 type Access struct {
 	Address, Value uint64
 	Size           int
-	Store          bool
+	Store, CSR     bool
 }
 
 // New returns an interpreter. A hart can have only one, since it takes the hart's scratch slots.

@@ -69,6 +69,7 @@ func (e *Engine) settleRare(u *microOp) hart.Stop {
 		}
 		if r[u.b] != 0 {
 			h.WriteCSR(int(u.imm), r[u.a])
+			e.observe(Access{Address: uint64(u.imm), CSR: true})
 		}
 	case opFetchFence:
 		h.Mem.Fence()

@@ -217,7 +217,7 @@ func (s *Space) assign(address, size uint64, entry Perm) error {
 }
 
 // FindFree returns the highest page-aligned address at which size bytes are free between bottom
-// and top. Every call must give the same top.
+// and top. No call may give a higher top than an earlier one.
 func (s *Space) FindFree(bottom, top, size uint64) (address uint64, ok bool) {
 	s.ceiling = min(s.ceiling, top)
 	for s.ceiling > bottom && s.pages[s.ceiling>>PageBits-1] != 0 {

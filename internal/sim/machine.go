@@ -1,0 +1,238 @@
+// Package sim runs RISC-V programs. A Machine is one hart with its memory and its engine; a System
+// (package linux or bare) is what surrounds it and answers its traps. Machines share nothing unless
+// one is the Sibling of another, so any number may run at once.
+package sim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+
+	"rivet/internal/isa"
+	"rivet/internal/sim/hart"
+	"rivet/internal/sim/interp"
+	"rivet/internal/sim/mem"
+)
+
+// Options configure a Machine. The zero value is a user-mode hart with the fastest engine.
+type Options struct {
+	VLEN   int // 0 for the least that the program allows
+	Engine EngineKind
+	Bare   bool
+	// Counting makes Counts and Stats available. Retired is always exact.
+	Counting bool
+	// MaxInstructions and MaxMemory, unless zero, end a run with a Limit.
+	MaxInstructions, MaxMemory uint64
+	// Trace, if set, gets a line for each instruction. It needs the interpreter.
+	Trace io.Writer
+}
+
+// System is what a program runs in. An error from it ends the run: an Exit, a *Fault or a *Limit.
+type System interface {
+	// Trap is called with the hart before the instruction that trapped.
+	Trap(ctx context.Context, trap hart.Stop) error
+	// Tick is called after each time slice.
+	Tick(ctx context.Context) error
+}
+
+// timeSlice is how many instructions run between Ticks. Counting them, rather than time, makes a
+// program with threads do the same on every run and under every engine.
+const timeSlice = 1 << 19
+
+// Machine is a hart that runs a program.
+type Machine struct {
+	*hart.Hart
+	Program *Program
+	Options Options
+
+	// Watcher, if set, is offered each store that hits a page given to Mem.Watch, once the watch
+	// has been lifted and the store has been made.
+	Watcher func(address uint64) error
+
+	engine   hart.Engine
+	interp   *interp.Engine // nil if the engine is the JIT
+	tracer   *tracer
+	served   map[site]uint64 // instructions that the System completed
+	sliceEnd uint64
+	sibling  bool
+}
+
+type site struct {
+	pc    uint64
+	instr *isa.Instr
+}
+
+// New returns a machine with PC at the program's entry. Unless it is bare, the program's segments
+// are in memory. The caller must Close it.
+func New(p *Program, o Options) (*Machine, error) {
+	space, err := mem.New(p.Set.XLEN)
+	if err != nil {
+		return nil, err
+	}
+	if o.MaxMemory != 0 {
+		space.Limit, space.Far.Limit = o.MaxMemory, o.MaxMemory
+	}
+	m, err := newMachine(p, o, space)
+	if err != nil {
+		return nil, errors.Join(err, space.Close())
+	}
+	if !o.Bare {
+		if err := m.mapSegments(); err != nil {
+			return nil, errors.Join(err, m.Close())
+		}
+	}
+	return m, nil
+}
+
+// Sibling returns a further hart on the memory of m, which may run on another goroutine once all
+// memory is mapped. Atomic instructions are atomic among siblings. Close it before m.
+func (m *Machine) Sibling() (*Machine, error) {
+	s, err := newMachine(m.Program, m.Options, m.Mem)
+	if err != nil {
+		return nil, err
+	}
+	s.sibling = true
+	m.Mem.Stale() // no sibling must find the mappings so far to be news
+	return s, nil
+}
+
+func newMachine(p *Program, o Options, space *mem.Space) (*Machine, error) {
+	if o.VLEN == 0 {
+		o.VLEN = max(hart.MinVLEN, p.Set.MinVLEN())
+	}
+	h, err := hart.New(p.Set, space, o.VLEN, o.Bare)
+	if err != nil {
+		return nil, err
+	}
+	h.PC = p.File.Entry
+	if gp := p.File.Symbol("__global_pointer$"); gp != nil && !o.Bare {
+		h.Slots[hart.GP] = gp.Value // for Call, which skips the start-up code
+	}
+	m := &Machine{Hart: h, Program: p, Options: o, served: map[site]uint64{}, sliceEnd: timeSlice}
+	if err := m.chooseEngine(); err != nil {
+		return nil, err
+	}
+	if o.Trace != nil {
+		m.tracer = newTracer(m)
+	}
+	return m, nil
+}
+
+// Close frees the machine's memory.
+func (m *Machine) Close() error {
+	if m.sibling {
+		return m.engine.Close()
+	}
+	return errors.Join(m.engine.Close(), m.Mem.Close())
+}
+
+// Run executes until the program ends, and returns why: an Exit, a *Fault, a *Limit, ErrBreakpoint,
+// or a failure of the simulator. Cancelling ctx gives a *Limit.
+func (m *Machine) Run(ctx context.Context, system System) error {
+	for {
+		if err := m.advance(ctx, system, math.MaxInt64); err != nil {
+			return err
+		}
+	}
+}
+
+// Step executes one instruction or takes one trap. It returns nil if the program can go on.
+func (m *Machine) Step(ctx context.Context, system System) error { return m.advance(ctx, system, 1) }
+
+// advance runs at most some instructions, and deals with what stops them.
+func (m *Machine) advance(ctx context.Context, system System, most uint64) error {
+	if m.Retired() >= m.sliceEnd {
+		m.sliceEnd = m.Retired() + timeSlice
+		if ctx.Err() != nil {
+			return m.Interrupted()
+		}
+		if err := system.Tick(ctx); err != nil {
+			return err
+		}
+	}
+	most = min(most, m.sliceEnd-m.Retired())
+	if limit := m.Options.MaxInstructions; limit != 0 {
+		if m.Retired() >= limit {
+			return m.limit(StatusLimit, "the limit of %d instructions is reached", limit)
+		}
+		most = min(most, limit-m.Retired())
+	}
+
+	stop := m.execute(most)
+	if stop.Reason == hart.Trapped && stop.Cause == hart.StoreFault && m.Mem.Unwatch(stop.Value) {
+		address := stop.Value
+		for stop = m.execute(1); stop.Cause == hart.StoreFault && m.Mem.Unwatch(stop.Value); {
+			stop = m.execute(1)
+		}
+		if m.Watcher != nil {
+			if err := m.Watcher(address); err != nil {
+				return err
+			}
+		}
+	}
+	switch stop.Reason {
+	case hart.Trapped:
+		return system.Trap(ctx, stop)
+	case hart.FarLimit:
+		return m.limit(StatusLimit, "a store to %#x exceeds the far space's limit of %s", stop.Value, FormatSize(m.Mem.Far.Limit))
+	case hart.Unsupported:
+		return fmt.Errorf("cannot simulate %s at %s: its behaviour is too large, or has an atomic access that is far or wider than 64 bits",
+			m.describeInstruction(m.PC), m.Program.Place(m.PC))
+	case hart.AtBreakpoint:
+		return ErrBreakpoint
+	}
+	return nil
+}
+
+func (m *Machine) execute(most uint64) hart.Stop {
+	if m.Stale() {
+		m.engine.Invalidate()
+	}
+	if m.tracer != nil {
+		m.Refuel(1)
+		return m.tracer.step()
+	}
+	m.Refuel(int64(most))
+	return m.engine.Run()
+}
+
+// Complete counts the instruction that trapped as done, once a System has served it, and moves PC
+// past it.
+func (m *Machine) Complete() {
+	var in hart.Instruction
+	if _, ok := m.Decode(m.PC, &in); !ok {
+		return
+	}
+	m.served[site{m.PC, in.Fetched}]++
+	if m.tracer != nil {
+		m.tracer.served(&in)
+	}
+	m.PC = m.Word(m.PC + uint64(in.Length))
+	m.Deadline++
+}
+
+// ErrBreakpoint is how Run stops at one of the addresses given to SetBreakpoints.
+var ErrBreakpoint = errors.New("a breakpoint is reached")
+
+// SetBreakpoints makes Run stop on reaching these addresses. The engine must be the interpreter.
+func (m *Machine) SetBreakpoints(addresses map[uint64]bool) { m.interp.SetBreakpoints(addresses) }
+
+// X returns an integer register.
+func (m *Machine) X(register hart.Slot) uint64 { return m.Slots[register] }
+
+// SetX writes an integer register other than x0.
+func (m *Machine) SetX(register hart.Slot, value uint64) { m.Slots[register] = m.Word(value) }
+
+// Map makes zeroed, writable memory at a page-aligned address and returns it. It is valid until Close.
+func (m *Machine) Map(address, size uint64) ([]byte, error) {
+	if !m.Mem.IsFree(address, size) {
+		return nil, fmt.Errorf("%s at %#x are not free", FormatSize(size), address)
+	}
+	if err := m.Mem.Map(address, size, mem.Write); err != nil {
+		return nil, m.MemoryError(err)
+	}
+	data, _ := m.Mem.Writable(address, size)
+	return data, nil
+}

@@ -1,0 +1,108 @@
+package sim
+
+import (
+	"debug/elf"
+	"errors"
+	"sync"
+
+	"rivet/internal/diag"
+	"rivet/internal/isa"
+	"rivet/internal/obj"
+	"rivet/internal/sim/mem"
+)
+
+// Program is a static executable with the instructions that it may use. Machines may share one.
+type Program struct {
+	Name string
+	File *obj.File
+	Set  *isa.Set
+
+	functions func() []Function
+	lines     func() []lineRow
+}
+
+// NewProgram checks that a file can be run with a set of instructions.
+func NewProgram(name string, file *obj.File, set *isa.Set) (*Program, error) {
+	p := &Program{Name: name, File: file, Set: set}
+	p.functions, p.lines = sync.OnceValue(p.findFunctions), sync.OnceValue(p.readLines)
+	switch {
+	case file.Type == elf.ET_REL:
+		return nil, p.Errorf("this is an object, not a program").Notef("link it with rivet cc or rivet ld")
+	case file.Type != elf.ET_EXEC || p.Segment(elf.PT_INTERP) != nil:
+		return nil, p.Errorf("only static programs can be run").Notef("link it with -static")
+	case p.Segment(elf.PT_LOAD) == nil:
+		return nil, p.Errorf("the program has nothing to load")
+	case file.XLEN != set.XLEN:
+		return nil, p.Errorf("the program is for RV%d, but -march is for RV%d", file.XLEN, set.XLEN)
+	}
+	for _, s := range file.Segments {
+		if (s.Type == elf.PT_LOAD || s.Type == obj.SegmentFar) && s.FileSize > s.MemSize {
+			return nil, p.Errorf("the segment at %#x is larger in the file than in memory", s.Addr)
+		}
+	}
+	return p, nil
+}
+
+// Errorf returns an error about the file.
+func (p *Program) Errorf(format string, args ...any) *diag.Diagnostic {
+	return diag.Errorf(diag.Pos{File: p.Name}, format, args...)
+}
+
+// Segment returns the first segment of a type, or nil.
+func (p *Program) Segment(kind elf.ProgType) *obj.Segment {
+	for i := range p.File.Segments {
+		if p.File.Segments[i].Type == kind {
+			return &p.File.Segments[i]
+		}
+	}
+	return nil
+}
+
+func permissionsOf(flags elf.ProgFlag) (perm mem.Perm) {
+	if flags&elf.PF_W != 0 {
+		perm |= mem.Write
+	}
+	if flags&elf.PF_X != 0 {
+		perm |= mem.Exec
+	}
+	return perm | mem.Read
+}
+
+func (m *Machine) mapSegments() error {
+	for _, s := range m.Program.File.Segments {
+		if s.Type != elf.PT_LOAD || s.MemSize == 0 {
+			continue
+		}
+		// A page that two segments share gets the permissions of both.
+		perm, last := permissionsOf(s.Flags), s.Addr+s.MemSize-1
+		atStart, atEnd := perm|m.Mem.PermAt(s.Addr), perm|m.Mem.PermAt(last)
+		err := m.Mem.Map(s.Addr, s.MemSize, mem.Write)
+		if err == nil {
+			data, _ := m.Mem.Writable(s.Addr, uint64(len(s.Data)))
+			copy(data, s.Data)
+			err = errors.Join(m.Mem.Map(s.Addr, s.MemSize, perm), m.Mem.Map(s.Addr, 1, atStart), m.Mem.Map(last, 1, atEnd))
+		}
+		if errors.Is(err, mem.ErrRange) {
+			return m.Program.Errorf("the segment of %#x bytes at %#x lies outside the address space, which ends at %#x",
+				s.MemSize, s.Addr, m.Mem.Size())
+		} else if err != nil {
+			return m.MemoryError(err)
+		}
+	}
+	return m.LoadFarSegments()
+}
+
+// LoadFarSegments gives the program's far globals their first values.
+func (m *Machine) LoadFarSegments() error {
+	for _, s := range m.Program.File.Segments {
+		if s.Type != obj.SegmentFar {
+			continue
+		}
+		if err := m.Mem.Far.Write(s.Addr, s.Data); errors.Is(err, mem.ErrRange) {
+			return m.Program.Errorf("the far segment at %#x lies in ordinary memory", s.Addr)
+		} else if err != nil {
+			return m.MemoryError(err)
+		}
+	}
+	return nil
+}
