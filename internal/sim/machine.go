@@ -51,12 +51,13 @@ type Machine struct {
 	// has been lifted and the store has been made.
 	Watcher func(address uint64) error
 
-	engine   hart.Engine
-	interp   *interp.Engine // nil if the engine is the JIT
-	tracer   *tracer
-	served   map[site]uint64 // instructions that the System completed
-	sliceEnd uint64
-	sibling  bool
+	engine      hart.Engine
+	interp      *interp.Engine // nil if the engine is the JIT
+	tracer      *tracer
+	served      map[site]uint64 // instructions that the System completed
+	breakpoints map[uint64]bool
+	sliceEnd    uint64
+	sibling     bool
 }
 
 type site struct {
@@ -134,6 +135,9 @@ func (m *Machine) Run(ctx context.Context, system System) error {
 	for {
 		if err := m.advance(ctx, system, math.MaxInt64); err != nil {
 			return err
+		}
+		if m.breakpoints[m.PC] { // a trap or a change of thread has led to it
+			return ErrBreakpoint
 		}
 	}
 }
@@ -217,7 +221,10 @@ func (m *Machine) Complete() {
 var ErrBreakpoint = errors.New("a breakpoint is reached")
 
 // SetBreakpoints makes Run stop on reaching these addresses. The engine must be the interpreter.
-func (m *Machine) SetBreakpoints(addresses map[uint64]bool) { m.interp.SetBreakpoints(addresses) }
+func (m *Machine) SetBreakpoints(addresses map[uint64]bool) {
+	m.breakpoints = addresses
+	m.interp.SetBreakpoints(addresses)
+}
 
 // X returns an integer register.
 func (m *Machine) X(register hart.Slot) uint64 { return m.Slots[register] }
