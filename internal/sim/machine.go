@@ -21,6 +21,8 @@ type Options struct {
 	VLEN   int // 0 for the least that the program allows
 	Engine EngineKind
 	Bare   bool
+	// Eager makes the JIT translate code before it is hot, as tests want.
+	Eager bool
 	// Counting makes Counts and Stats available. Retired is always exact.
 	Counting bool
 	// MaxInstructions and MaxMemory, unless zero, end a run with a Limit.

@@ -1,8 +1,11 @@
 package sim
 
 import (
-	"debug/elf"
+	"cmp"
+"debug/elf"
 	"errors"
+"fmt"
+"slices"
 	"sync"
 
 	"rivet/internal/diag"
@@ -16,9 +19,55 @@ type Program struct {
 	Name string
 	File *obj.File
 	Set  *isa.Set
+	// Notes is what Load has to tell the user.
+	Notes diag.List
 
 	functions func() []Function
 	lines     func() []lineRow
+}
+
+// Load reads an executable. Its instructions are those that its attributes name, unless config has
+// a March, with its embedded descriptions, unless config has a file for the same extension.
+func Load(name string, image []byte, config isa.Config) (*Program, error) {
+	file, err := obj.Parse(name, image)
+	if err != nil {
+		return nil, err
+	}
+	attributes, err := file.Attributes()
+	embedded, unreadable := file.Descriptions()
+	if err = cmp.Or(err, unreadable); err != nil {
+		return nil, diag.Errorf(diag.Pos{File: name}, "%v", err)
+	}
+	if config.March == "" {
+		config.March, config.Lenient = cmp.Or(attributes.Arch(), fmt.Sprintf("rv%dgc", file.XLEN)), true
+	}
+	// Tools leave these out of the attributes, since they were once part of the base.
+	config.March += "_zicsr_zifencei_zicntr"
+
+	var notes diag.List
+	given := map[string]*diag.Source{}
+	for _, source := range config.Files {
+		given[isa.ExtensionName(source)] = source
+	}
+	for _, d := range embedded {
+		source := diag.NewSource(name+"("+d.File+")", d.Text)
+		if own := given[d.Name]; own == nil {
+			config.Files = append(slices.Clip(config.Files), source)
+		} else if own.Text != source.Text {
+			note := diag.Errorf(diag.Pos{File: own.Name}, "this description of %s is used, and differs from the one that %s was built with", d.Name, name)
+			note.Severity = diag.Note
+			notes = append(notes, note)
+		}
+	}
+	set, err := isa.Load(config)
+	if err != nil {
+		return nil, err
+	}
+	p, err := NewProgram(name, file, set)
+	if err == nil {
+		p.Notes = notes
+	}
+	return p, err
 }
 
 // NewProgram checks that a file can be run with a set of instructions.
