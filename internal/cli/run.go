@@ -33,6 +33,7 @@ const (
 type runFlags struct {
 	target                targetFlags
 	options               sim.Options
+	source sourceFlags
 	dirs                  []string
 	regions               regionsValue
 	stats, profile, trace string
@@ -65,6 +66,7 @@ and a failure of the simulator 125. Flags come before PROGRAM.`,
 		},
 	}
 	f.target.addTo(cmd)
+	f.source.addTo(cmd)
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
 	flags.IntVar(&f.options.VLEN, "vlen", 0, "vector length in `BITS`, from 128 to 4096 (default 128)")
