@@ -2,14 +2,16 @@ package sim
 
 import (
 	"cmp"
-"debug/elf"
+	"debug/elf"
 	"errors"
-"fmt"
-"slices"
+	"fmt"
+	"slices"
+	"strings"
 	"sync"
 
 	"rivet/internal/diag"
 	"rivet/internal/isa"
+	"rivet/internal/isa/syntax"
 	"rivet/internal/obj"
 	"rivet/internal/sim/mem"
 )
@@ -41,13 +43,14 @@ func Load(name string, image []byte, config isa.Config) (*Program, error) {
 	if config.March == "" {
 		config.March, config.Lenient = cmp.Or(attributes.Arch(), fmt.Sprintf("rv%dgc", file.XLEN)), true
 	}
-	// Tools leave these out of the attributes, since they were once part of the base.
-	config.March += "_zicsr_zifencei_zicntr"
 
 	var notes diag.List
 	given := map[string]*diag.Source{}
 	for _, source := range config.Files {
-		given[isa.ExtensionName(source)] = source
+		// isa.Load reports a file that cannot be read.
+		if parsed, err := syntax.Skim(source); err == nil && len(parsed.Extensions) > 0 {
+			given[strings.ToLower(parsed.Extensions[0].Text)] = source
+		}
 	}
 	for _, d := range embedded {
 		source := diag.NewSource(name+"("+d.File+")", d.Text)

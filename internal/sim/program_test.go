@@ -27,7 +27,7 @@ const (
 
 // Registers that generated code keeps for itself.
 const (
-	a0, a7                            = 10, 17
+	a0, a7                             = 10, 17
 	temporary, rowsLeft, inPtr, outPtr = 28, 29, 30, 31
 )
 
