@@ -59,8 +59,8 @@ type Assembler struct {
 	mode      mode
 	modeStack []mode
 	constants *mc.Constants
-	operands operands // of the current statement
-	sets map[setChange]*isa.Set
+	operands  operands // of the current statement
+	sets      map[setChange]*isa.Set
 	insnForms map[string][]*isa.Instr
 
 	place      place
@@ -69,15 +69,15 @@ type Assembler struct {
 	out        *mc.Stream
 	mappings   map[*mc.Stream]string
 	mapping    string // the last mapping symbol in out
-	filled int64 // the bytes that short directives have asked for
+	filled     int64  // the bytes that short directives have asked for
 
-	numbered   map[int64]*numberedLabel
+	numbered    map[int64]*numberedLabel
 	weakTargets []mc.Symbol
-	macros     map[string]*macro
-	conditions []condition
-	expansions int // of macros so far, for \@
-	budget     int // the bytes that macros and repetitions may still produce
-	exiting    bool
+	macros      map[string]*macro
+	conditions  []condition
+	expansions  int // of macros so far, for \@
+	budget      int // the bytes that macros and repetitions may still produce
+	exiting     bool
 
 	locFlags mc.LocFlags
 	lines    *sourceLines // set while the source's own lines are described

@@ -137,7 +137,9 @@ func (a *Assembler) strings(terminated bool) {
 	})
 }
 
-func (a *Assembler) fillByte() byte { return byte(a.constantIn("the fill", math.MinInt8, math.MaxUint8)) }
+func (a *Assembler) fillByte() byte {
+	return byte(a.constantIn("the fill", math.MinInt8, math.MaxUint8))
+}
 
 // space reads .zero, .space or .skip.
 func (a *Assembler) space() {

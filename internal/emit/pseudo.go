@@ -1,6 +1,9 @@
 package emit
 
-import "rivet/internal/mir"
+import (
+	"rivet/internal/asm/mc"
+	"rivet/internal/mir"
+)
 
 // The pseudo-instructions. Operands after those listed are ignored. Besides these and described
 // instructions, a function may hold mir.Jump.
@@ -51,19 +54,19 @@ func PseudoName(op mir.Op) string {
 // The modifiers of an address, for mir.Operand.With. A described instruction takes them in an
 // immediate that lies where lui's, addi's or sw's does; its pcrel operand takes a plain address.
 const (
-	ModNone    = iota
-	ModHi      // %hi
-	ModLo      // %lo
-	ModPCRelHi // %pcrel_hi
+	ModNone = uint8(mc.Plain)
+	ModHi = uint8(mc.Hi)      // %hi
+	ModLo = uint8(mc.Lo)      // %lo
+	ModPCRelHi = uint8(mc.PCRelHi) // %pcrel_hi
 	// ModPCRelLo completes the nearest auipc before it in the layout, whatever its own address.
-	ModPCRelLo
-	ModGOTHi   // %got_pcrel_hi
-	ModTLSIEHi // %tls_ie_pcrel_hi
-	ModTLSGDHi // %tls_gd_pcrel_hi
-	ModTPRelHi // %tprel_hi
-	ModTPRelLo // %tprel_lo
-	ModLowerHi // lui for bits 31:0 of a far address
-	ModLowerLo // the addi that completes it
-	ModUpperHi // lui for bits 63:32 of a far address
-	ModUpperLo // the addi that completes it
+	ModPCRelLo = uint8(mc.PCRelLo)
+	ModGOTHi = uint8(mc.GOTHi)   // %got_pcrel_hi
+	ModTLSIEHi = uint8(mc.TLSIEHi) // %tls_ie_pcrel_hi
+	ModTLSGDHi = uint8(mc.TLSGDHi) // %tls_gd_pcrel_hi
+	ModTPRelHi = uint8(mc.TPRelHi) // %tprel_hi
+	ModTPRelLo = uint8(mc.TPRelLo) // %tprel_lo
+	ModLowerHi = uint8(mc.LowerHi) // lui for bits 31:0 of a far address
+	ModLowerLo = uint8(mc.LowerLo) // the addi that completes it
+	ModUpperHi = uint8(mc.UpperHi) // lui for bits 63:32 of a far address
+	ModUpperLo = uint8(mc.UpperLo) // the addi that completes it
 )

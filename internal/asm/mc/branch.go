@@ -86,8 +86,8 @@ func (f *fragment) farReach() reach {
 
 // jumps reports whether the instruction's behaviour writes pc.
 func jumps(in *isa.Instr) bool {
-	b, err := in.Behaviour()
-	return err == nil && b.Jumps
+	b := in.Behaviour()
+	return b != nil && b.Jumps
 }
 
 // appendFarPrefix appends what comes before the jal of a far branch.

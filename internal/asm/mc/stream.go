@@ -1,7 +1,6 @@
 package mc
 
 import (
-	"debug/elf"
 	"encoding/binary"
 	"slices"
 
@@ -24,13 +23,15 @@ func (p position) plus(q position) position {
 type Stream struct {
 	// Origin is blamed for faults in whatever is added next.
 	Origin Origin
+	// Virtual says that the stream is for a section of type SHT_NOBITS, so its zeros are only counted.
+	Virtual bool
 
 	unit     *Unit
 	section  *Section
 	anchored bool // it starts where its section does
 
 	data      []byte
-	zeros     int64 // fixed bytes that are only counted, in a section of type SHT_NOBITS
+	zeros     int64 // fixed bytes that are only counted
 	relaxable int32
 	align     int64
 	fragments []fragment
@@ -105,7 +106,7 @@ func (s *Stream) Int(size int, n uint64) {
 
 // Fill appends count copies of a byte.
 func (s *Stream) Fill(count int64, b byte) {
-	if b == 0 && s.section != nil && s.section.Type == elf.SHT_NOBITS {
+	if b == 0 && s.Virtual {
 		s.zeros += count
 		return
 	}
@@ -251,15 +252,21 @@ func appendNops(data []byte, size int64) []byte {
 // Detach returns what a detached stream holds, in no more memory than it needs, and empties s for reuse.
 func (s *Stream) Detach() *Stream {
 	out := &Stream{
-		data: slices.Clone(s.data), relaxable: s.relaxable, align: s.align,
+		data: slices.Clone(s.data), zeros: s.zeros, relaxable: s.relaxable, align: s.align,
 		fragments: slices.Clone(s.fragments), fixups: slices.Clone(s.fixups), labels: slices.Clone(s.labels),
 		frames: slices.Clone(s.frames), rows: slices.Clone(s.rows),
 	}
+	s.Clear()
+	return out
+}
+
+// Clear empties a detached stream and keeps its memory.
+func (s *Stream) Clear() {
 	*s = Stream{
+		Origin: s.Origin, Virtual: s.Virtual,
 		data: s.data[:0], fragments: s.fragments[:0], fixups: s.fixups[:0], labels: s.labels[:0],
 		frames: s.frames[:0], rows: s.rows[:0],
 	}
-	return out
 }
 
 // Append adds the content of another stream, which is spent afterwards. Each symbol that it uses is
@@ -310,3 +317,6 @@ func (s *Stream) Reserve(streams []*Stream) {
 
 // Relaxable reports whether the linker may shorten anything in the stream so far.
 func (s *Stream) Relaxable() bool { return s.relaxable > 0 }
+
+// AppendSLEB128 appends a signed number of variable length.
+func AppendSLEB128(data []byte, n int64) []byte { return appendLEB128(data, n, true, 0) }

@@ -103,7 +103,7 @@ func (u *Unit) Section(spec SectionSpec) *Section {
 		return s
 	}
 	s := &Section{SectionSpec: spec, index: obj.SectionIndex(len(u.sections) + 1)}
-	s.Stream = Stream{unit: u, section: s, anchored: true}
+	s.Stream = Stream{unit: u, section: s, anchored: true, Virtual: spec.Type == elf.SHT_NOBITS}
 	u.sections, u.byKey[key] = append(u.sections, s), s
 	return s
 }
@@ -117,7 +117,7 @@ func (s *Section) Subsection(number int64) *Stream {
 		s.subsections = map[int64]*Stream{}
 	}
 	if s.subsections[number] == nil {
-		s.subsections[number] = &Stream{unit: s.unit, section: s}
+		s.subsections[number] = &Stream{unit: s.unit, section: s, Virtual: s.Virtual}
 	}
 	return s.subsections[number]
 }
