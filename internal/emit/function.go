@@ -29,14 +29,14 @@ type Worker struct {
 	values isa.Values
 	err    error
 
-	hasFrames bool
-	auipc     mc.Symbol // the label of the last one
-	loc       mc.Loc
-	inBody    bool // the prologue has ended
-	sites     []callSite
-	tablesUsed []bool // a table that only lists successors is left out
-	offsets   []int64 // for a huge function, a bound on where each block starts
-	offset    int64   // the same for the current instruction
+	hasFrames  bool
+	auipc      mc.Symbol // the label of the last one
+	loc        mc.Loc
+	inBody     bool // the prologue has ended
+	sites      []callSite
+	tablesUsed []bool  // a table that only lists successors is left out
+	offsets    []int64 // for a huge function, a bound on where each block starts
+	offset     int64   // the same for the current instruction
 }
 
 // NewWorker returns a worker for the emitter's module.

@@ -108,7 +108,9 @@ func (o *objectOutput) addThreadPointer(values *isa.Values, v mc.Value) {
 	o.stream.Marked(o.encoder, o.encoder.Add, values, mc.TPRelAdd, v)
 }
 
-func (o *objectOutput) call(rd, via int64, target mc.Value) { o.stream.Call(o.encoder, rd, via, target) }
+func (o *objectOutput) call(rd, via int64, target mc.Value) {
+	o.stream.Call(o.encoder, rd, via, target)
+}
 
 // joiner appends parts to the unit of an assembler, which reads their inline assembly.
 type joiner struct {

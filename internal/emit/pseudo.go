@@ -54,13 +54,13 @@ func PseudoName(op mir.Op) string {
 // The modifiers of an address, for mir.Operand.With. A described instruction takes them in an
 // immediate that lies where lui's, addi's or sw's does; its pcrel operand takes a plain address.
 const (
-	ModNone = uint8(mc.Plain)
-	ModHi = uint8(mc.Hi)      // %hi
-	ModLo = uint8(mc.Lo)      // %lo
+	ModNone    = uint8(mc.Plain)
+	ModHi      = uint8(mc.Hi)      // %hi
+	ModLo      = uint8(mc.Lo)      // %lo
 	ModPCRelHi = uint8(mc.PCRelHi) // %pcrel_hi
 	// ModPCRelLo completes the nearest auipc before it in the layout, whatever its own address.
 	ModPCRelLo = uint8(mc.PCRelLo)
-	ModGOTHi = uint8(mc.GOTHi)   // %got_pcrel_hi
+	ModGOTHi   = uint8(mc.GOTHi)   // %got_pcrel_hi
 	ModTLSIEHi = uint8(mc.TLSIEHi) // %tls_ie_pcrel_hi
 	ModTLSGDHi = uint8(mc.TLSGDHi) // %tls_gd_pcrel_hi
 	ModTPRelHi = uint8(mc.TPRelHi) // %tprel_hi
