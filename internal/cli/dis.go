@@ -165,9 +165,41 @@ func (d *disCommand) setFor(path string, file *obj.File) (*isa.Set, error) {
 		key += string(s.Data)
 	}
 	if d.sets[key] == nil {
-		if d.sets[key], err = d.target.loadFor(d.cmd, path, file); err != nil {
+		if d.sets[key], err = d.target.loadFor(d.cmd, path, file, attributes.Arch()); err != nil {
 			return nil, err
 		}
 	}
 	return d.sets[key], nil
+}
+
+// loadFor is load for a file that names its architecture and may embed descriptions.
+func (t *targetFlags) loadFor(cmd *cobra.Command, path string, file *obj.File, arch string) (*isa.Set, error) {
+	given, err := isa.ReadFiles(t.exts)
+	if err != nil {
+		return nil, err
+	}
+	embedded, err := file.Descriptions()
+	if err != nil {
+		return nil, diag.Errorf(diag.Pos{File: path}, "%v", err)
+	}
+	config := isa.Config{March: t.march, Files: given, Experimental: t.experimental}
+	if t.march == "" {
+		// Tools leave these three out of the attributes, since they were once part of the base.
+		config.March, config.Lenient = cmp.Or(arch, fmt.Sprintf("rv%dgc", file.XLEN))+"_zicsr_zifencei_zicntr", true
+	}
+	for _, d := range embedded {
+		source := diag.NewSource(path+"("+d.File+")", d.Text)
+		if i := slices.IndexFunc(given, func(s *diag.Source) bool { return isa.ExtensionName(s) == d.Name }); i < 0 {
+			config.Files = append(config.Files, source)
+		} else if given[i].Text != source.Text {
+			note := diag.Errorf(diag.Pos{File: given[i].Name}, "this description of %s is used, and differs from the one in %s", d.Name, path)
+			note.Severity = diag.Note
+			report(cmd, note)
+		}
+	}
+	set, err := isa.Load(config)
+	if err == nil && set.XLEN != file.XLEN {
+		return nil, diag.Errorf(diag.Pos{File: path}, "this file is for RV%d, but the architecture is %s", file.XLEN, cmp.Or(t.march, arch))
+	}
+	return set, err
 }

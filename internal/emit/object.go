@@ -152,7 +152,7 @@ func (e *Emitter) joinObject(parts []*part) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return result.File.Encode()
+	return result.File.Encode(), nil
 }
 
 const inlineAsmName = "<inline asm>"
