@@ -110,11 +110,11 @@ func (a *Assembler) putAlias(alias *isa.Alias, ops *operands) {
 
 func (a *Assembler) unknownMnemonic(mnemonic string) *diag.Diagnostic {
 	xlen := a.Unit.XLEN
-	if name := isa.Provider(xlen, mnemonic); name != "" {
-		return a.errorAt(a.start, "%s needs the extension %s", mnemonic, name).
-			Notef("add %s to -march, or write .option arch, +%[1]s", name)
+	if e := isa.Provider(xlen, mnemonic); e != nil {
+		return a.errorAt(a.start, "%s needs the extension %s", mnemonic, e.Name).
+			Notef("add %s to -march, or write .option arch, +%[1]s", e.Name)
 	}
-	if isa.Provider(96-xlen, mnemonic) != "" {
+	if isa.Provider(96-xlen, mnemonic) != nil {
 		return a.errorAt(a.start, "%s exists only on RV%d", mnemonic, 96-xlen)
 	}
 	known := slices.Concat(slices.Collect(a.set().Mnemonics), pseudoMnemonics[:], slices.Collect(maps.Keys(a.macros)))
