@@ -86,6 +86,10 @@ func (a *Assembler) modifySet(at int, change string) {
 		if len(a.sets) == maxSets {
 			a.failAt(at, "the instruction set is changed in more than %d ways", maxSets)
 		}
+		if other := 96 - a.Unit.XLEN; strings.Contains(","+change, fmt.Sprint(",rv", other)) {
+			a.abandon(a.errorAt(at, "this is code for RV%d, but the object is for RV%d", other, a.Unit.XLEN).
+				Notef("give -march=%s", change))
+		}
 		var err error
 		if strings.HasPrefix(change, "rv") {
 			set, err = a.loadSet(change)
@@ -98,10 +102,6 @@ func (a *Assembler) modifySet(at int, change string) {
 			a.abandon(here)
 		} else if err != nil {
 			a.failAt(at, "%v", err)
-		}
-		if set.XLEN != a.Unit.XLEN {
-			a.abandon(a.errorAt(at, "this is code for RV%d, but the object is for RV%d", set.XLEN, a.Unit.XLEN).
-				Notef("give -march=%s", change))
 		}
 		a.sets[key] = set
 	}

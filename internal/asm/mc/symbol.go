@@ -127,7 +127,7 @@ func (u *Unit) resolveAliases() {
 		if s.Type == elf.STT_NOTYPE {
 			s.Type = target.Type
 		}
-		if s.Size == (Value{}) && a.target.Const == 0 {
+		if s.Size == (Value{}) {
 			s.Size = target.Size
 		}
 	}

@@ -1,0 +1,1 @@
+	.equ included, 77
