@@ -65,8 +65,8 @@ var intrinsicOps = [...]struct {
 
 const constrainedPrefix = "llvm.experimental.constrained."
 
-// baseName returns the name of an intrinsic without "llvm." and the types that it is overloaded on.
-func baseName(name string) string {
+// BaseName returns the name of an intrinsic without "llvm." and the types that it is overloaded on.
+func BaseName(name string) string {
 	for {
 		dot := strings.LastIndexByte(name, '.')
 		rest := strings.TrimLeft(name[dot+1:], "ifbpvnx")
@@ -82,9 +82,9 @@ func intrinsicNamed(name string) intrinsic {
 		return intrinsic{}
 	}
 	if rest, ok := strings.CutPrefix(name, constrainedPrefix); ok {
-		return constrainedNamed(baseName("llvm." + rest))
+		return constrainedNamed(BaseName("llvm." + rest))
 	}
-	base := baseName(name)
+	base := BaseName(name)
 	for _, entry := range intrinsicOps {
 		if entry.name == base {
 			return intrinsic{form: plainOp, op: entry.op, sub: entry.sub, arity: entry.arity}
@@ -226,7 +226,7 @@ func (p *parser) specialIntrinsic(c *callSite, known intrinsic, args []ir.Value)
 		c.callee, c.name = nil, "llvm."+c.name[len(constrainedPrefix):]
 		return p.emitCall(c, pointer)
 	}
-	switch baseName(c.name) {
+	switch BaseName(c.name) {
 	case "va_copy":
 		align := p.naturalAlign(pointer)
 		return p.b.Store(args[0], p.b.Load(pointer, args[1], align), align)

@@ -187,43 +187,61 @@ func mangled(types ...ir.Type) (suffix string) {
 	return suffix
 }
 
-// intrinsic returns a call for an operation. LLVM 22 needs no declaration for it.
-func (w *printer) intrinsic(v ir.Value) string {
-	f := w.f
+// IntrinsicOp returns the operation that the parser makes of calls to a function, or OpInvalid if they stay calls.
+func IntrinsicOp(name string) ir.Op { return intrinsicNamed(name).op }
+
+// IntrinsicName returns the name, with its types, of the intrinsic that v stands for, or "".
+func IntrinsicName(f *ir.Func, v ir.Value) string {
 	in, args := f.Inst(v), f.Args(v)
-	overloads, list := []ir.Type{in.Type}, w.operands(args)
+	overloads := []ir.Type{in.Type}
 	if len(args) > 0 {
 		overloads[0] = f.Type(args[len(args)-1])
 	}
 	name := ""
+	switch in.Op {
+	case ir.OpSCmp, ir.OpUCmp, ir.OpFPToSISat, ir.OpFPToUISat:
+		overloads = []ir.Type{in.Type, overloads[0]}
+	case ir.OpFClass:
+		name = "is.fpclass"
+	case ir.OpLifetimeStart:
+		name = "lifetime.start"
+	case ir.OpLifetimeEnd:
+		name = "lifetime.end"
+	case ir.OpMemSet:
+		name, overloads = "memset", []ir.Type{f.Type(args[0]), overloads[0]}
+	case ir.OpMemCopy, ir.OpMemMove:
+		name = strings.Replace(in.Op.String(), "copy", "cpy", 1)
+		overloads = []ir.Type{f.Type(args[0]), f.Type(args[1]), overloads[0]}
+	}
 	for _, entry := range intrinsicOps {
 		if entry.op == in.Op && entry.sub == in.Sub && name == "" {
 			name = entry.name
 		}
 	}
-	switch in.Op {
-	case ir.OpAbs, ir.OpClz, ir.OpCtz:
-		list += ", i1 false"
-	case ir.OpSCmp, ir.OpUCmp, ir.OpFPToSISat, ir.OpFPToUISat:
-		overloads = []ir.Type{in.Type, overloads[0]}
-	case ir.OpFClass:
-		name, list = "is.fpclass", fmt.Sprintf("%s, i32 %d", list, in.Aux)
-	case ir.OpLifetimeStart:
-		name = "lifetime.start"
-	case ir.OpLifetimeEnd:
-		name = "lifetime.end"
-	case ir.OpMemCopy, ir.OpMemMove, ir.OpMemSet:
-		name, list, overloads = strings.Replace(in.Op.String(), "copy", "cpy", 1), "", nil
-		for i, arg := range args {
-			list += paramText(ir.Param{Type: f.Type(arg), Align: in.Align}) + w.value(arg) + ", "
-			if i != 1 || in.Op != ir.OpMemSet {
-				overloads = append(overloads, f.Type(arg))
-			}
-		}
-		list += fmt.Sprint("i1 ", in.Has(ir.Volatile))
+	if name == "" {
+		return ""
 	}
+	return "llvm." + name + mangled(overloads...)
+}
+
+// intrinsic returns a call for an operation. LLVM 22 needs no declaration for it.
+func (w *printer) intrinsic(v ir.Value) string {
+	in, args, name := w.f.Inst(v), w.f.Args(v), IntrinsicName(w.f, v)
 	if name == "" {
 		panic(w.unprintable(v))
 	}
-	return fmt.Sprintf("call %s%s @llvm.%s%s(%s)", flagText(in), in.Type, name, mangled(overloads...), list)
+	list := w.operands(args)
+	switch in.Op {
+	case ir.OpAbs, ir.OpClz, ir.OpCtz:
+		list += ", i1 false"
+	case ir.OpFClass:
+		list += fmt.Sprint(", i32 ", in.Aux)
+	case ir.OpMemCopy, ir.OpMemMove, ir.OpMemSet:
+		list = ""
+		for _, arg := range args {
+			list += paramText(ir.Param{Type: w.f.Type(arg), Align: in.Align}) + w.value(arg) + ", "
+		}
+		list += fmt.Sprint("i1 ", in.Has(ir.Volatile))
+	}
+	return fmt.Sprintf("call %s%s @%s(%s)", flagText(in), in.Type, name, list)
 }
