@@ -26,22 +26,6 @@ const (
 // farPrefix starts the names that <rivet_far.h> declares.
 const farPrefix = "__rivet_far_"
 
-// IntrinsicName returns the name of an llvm.* function without that prefix and without the types
-// that it is overloaded on, and "" for any other function.
-func IntrinsicName(symbol string) string {
-	name, ok := strings.CutPrefix(symbol, "llvm.")
-	if !ok {
-		return ""
-	}
-	for {
-		dot := strings.LastIndexByte(name, '.')
-		if rest := strings.TrimLeft(name[dot+1:], "ifbpvnx"); dot < 0 || rest == "" || rest[0] < '0' || rest[0] > '9' {
-			return name
-		}
-		name = name[:dot]
-	}
-}
-
 func (l *Legalizer) intrinsicOf(callee ir.Value) intrinsic {
 	in := l.f.Inst(callee)
 	if in.Op != ir.OpGlobal || l.f.Module == nil {
@@ -52,7 +36,7 @@ func (l *Legalizer) intrinsicOf(callee ir.Value) intrinsic {
 	if name, ok := strings.CutPrefix(symbol, farPrefix); ok {
 		return farIntrinsic(name)
 	}
-	switch name := IntrinsicName(symbol); name {
+	switch name := ir.IntrinsicName(symbol); name {
 	case "":
 	case "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "exp", "exp2", "exp10", "log", "log2", "log10", "nearbyint":
 		return intrinsic{name, scalarIntrinsic, "f"}

@@ -18,7 +18,7 @@ func vectorIntrinsicNamed(name string) intrinsic {
 		operands = "v"
 	case "vector.extract":
 		operands = "vc"
-	case "vector.insert", "vector.splice":
+	case "vector.insert", "vector.splice", "vector.splice.left", "vector.splice.right":
 		operands = "vvc"
 	case "get.active.lane.mask":
 		operands = "ss"
@@ -43,6 +43,9 @@ func (l *Legalizer) expandVectorIntrinsic(name string, in ir.Inst, args []ir.Val
 		return l.maskedAccess(kind, in, args)
 	}
 	at := int(l.f.Inst(args[len(args)-1]).Aux)
+	if name == "vector.splice.right" {
+		at = n - at
+	}
 	pick := func(t ir.Type, from ir.Value, i int) ir.Value {
 		if i < 0 || i >= l.typeOf(from).Lanes() || l.typeOf(from).Elem() != t.Elem() {
 			return l.fail(t.Elem(), "the intrinsic %s has no such lane", name)
@@ -66,7 +69,7 @@ func (l *Legalizer) expandVectorIntrinsic(name string, in ir.Inst, args []ir.Val
 				return pick(t, args[1], i-at)
 			}
 			return pick(t, args[0], i)
-		case "vector.splice":
+		case "vector.splice", "vector.splice.left", "vector.splice.right":
 			source := max(ir.Mask{Name: ir.MaskExt, K: int32(at)}.Source(i, n), 0)
 			return pick(t, args[min(source/n, 1)], source%n)
 		case "get.active.lane.mask":
