@@ -154,7 +154,10 @@ func (l *lowerer) binary(e *syntax.Expr, x, y value) value {
 	case "%":
 		in.Op, in.Flags = bySign(t, ir.OpSRem, ir.OpURem), ir.Total
 	}
-	result.v = l.emit(in, a, b)
+	// Families leave many of these, and an element's index is recognised by its value.
+	if result.v = a; (in.Op != ir.OpAdd || !l.f.IsConst(b, 0)) && (in.Op != ir.OpMul || !l.f.IsConst(b, 1)) {
+		result.v = l.emit(in, a, b)
+	}
 	return result
 }
 

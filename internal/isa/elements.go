@@ -122,6 +122,9 @@ func (l *lowerer) element(register, typeExpr, indexExpr *syntax.Expr, writing bo
 	if t.bits != 1 && (t.bits < 8 || t.bits&(t.bits-1) != 0) {
 		panic(typeExpr.Errorf("an element has 1 bit, or a power of two from 8 up, which %s has not", t))
 	}
+	if t.bits > l.set.ELEN() && l.vector.GroupSize == 1 && t.bits == 2*l.sew {
+		panic(illegalWidth{})
+	}
 	key := Port{Kind: VPort, Type: t.ir()}
 	key.Operand, key.Number = l.register(VReg, register.Args[0])
 	if len(register.Args) > 1 {
@@ -280,6 +283,9 @@ func (l *lowerer) noteUnitStride() {
 			return false
 		}
 		offset := f.Arg(sum, 1)
+		if t.Bits() == 8 {
+			return reads(offset, LanePort)
+		}
 		return f.Op(offset) == ir.OpMul && reads(f.Arg(offset, 0), LanePort) && f.IsConst(f.Arg(offset, 1), int64(t.Bits()/8))
 	}
 	last := f.Inst(f.Terminator(ir.Entry)).Prev

@@ -25,22 +25,21 @@ func (l *lowerer) floatLiteral(x value, t typ) ir.Value {
 
 // roundingMode returns the mode of the `rounding` line, else of the `rm` operand, else that of frm.
 func (l *lowerer) roundingMode() ir.Value {
-	if l.in == nil {
-		return l.f.Const(ir.I8, int64(ir.RoundDynamic))
-	}
-	mode := exactInt(int64(ir.RoundDynamic))
-	if e := l.in.decl.Rounding; e != nil {
-		frame := l.frame
-		l.frame = nil
+	mode := int(ir.RoundDynamic)
+	switch {
+	case l.in == nil:
+	case l.in.decl.Rounding != nil:
+		e, frame := l.in.decl.Rounding, l.frame
+		l.frame = nil // the line sees a family's parameters, and no variable
 		l.pushFrame(nil)
-		mode = exactInt(int64(l.position(e, "a rounding mode", int(ir.RoundToOdd))))
-		if l.frame = frame; mode.n.Int64() == 5 || mode.n.Int64() == 6 {
+		mode = l.position(e, "a rounding mode", int(ir.RoundToOdd))
+		if l.frame = frame; mode == 5 || mode == 6 {
 			panic(e.Errorf("the rounding modes are rne, rtz, rdn, rup, rmm, rod and dyn"))
 		}
-	} else if i := l.in.Role(RoundingRole); i >= 0 {
-		return l.resize(l.operandValue(i, unsigned(3)), 8)
+	case l.in.Role(RoundingRole) >= 0:
+		return l.resize(l.operandValue(l.in.Role(RoundingRole), unsigned(3)), 8)
 	}
-	return l.literal(unsigned(8), mode.n)
+	return l.f.Const(ir.I8, int64(mode))
 }
 
 // strict adds a float operation that accrues exception flags.

@@ -140,7 +140,7 @@ func enumNames(args []*syntax.Expr) []string {
 	for i, arg := range args {
 		name := strings.ToLower(arg.Text)
 		switch {
-		case arg.Kind != syntax.Name && arg.Kind != syntax.Int:
+		case arg.Kind != syntax.Name && arg.Kind != syntax.Int && (arg.Kind != syntax.String || !isDotted(name)):
 			panic(arg.Start().Errorf("expected a name, or _ for a value that has none"))
 		case slices.Contains(names, name):
 			panic(arg.Errorf("%s names two values", name))

@@ -130,14 +130,21 @@ func (r *row) fillExact(w syntax.Word) string {
 	if len(out) > longest {
 		panic(w.Errorf("the name is longer than the limit of %d characters", longest))
 	}
-	valid := len(out) > 0 && syntax.IsLetter(out[0])
-	for _, c := range out {
-		valid = valid && (syntax.IsLetter(c) || syntax.IsDigit(c) || c == '.')
+	name := string(out)
+	if !isDotted(name) {
+		panic(w.Errorf("%q is not a valid name; it may hold letters, digits, dots and underscores", name))
 	}
-	if !valid {
-		panic(w.Errorf("%q is not a valid name; it may hold letters, digits, dots and underscores", string(out)))
+	return name
+}
+
+// isDotted reports whether text is a name that may also hold dots.
+func isDotted(text string) bool {
+	for _, c := range []byte(text) {
+		if !syntax.IsLetter(c) && !syntax.IsDigit(c) && c != '.' {
+			return false
+		}
 	}
-	return string(out)
+	return text != "" && syntax.IsLetter(text[0])
 }
 
 // knownNames returns the names that a file and the families around a place declare.

@@ -41,7 +41,7 @@ func (p *parser) body(b *Body, in *Instr) {
 		switch {
 		case in != nil && p.property(in):
 		case p.skim:
-			p.textTo(p.at, p.balancedEnd(p.at, ";\n"))
+			p.skipStatement()
 		case in != nil && p.keyword("test"):
 			b.block.Tests = append(b.block.Tests, p.test())
 		default:
@@ -52,6 +52,19 @@ func (p *parser) body(b *Body, in *Instr) {
 		b.end = p.previous
 		if !p.skim {
 			b.once.Do(func() {})
+		}
+	}
+}
+
+// skipStatement passes over a statement or a test, which runs on after a comma or an operator.
+func (p *parser) skipStatement() {
+	for {
+		text := p.textTo(p.at, p.balancedEnd(p.at, ";\n")).Text
+		if p.kind != endOfLine || strings.IndexByte(",=>&|^+-*?:", text[len(text)-1]) < 0 {
+			return
+		}
+		if p.skipLines(); p.atEnd() {
+			return
 		}
 	}
 }
