@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"rivet/internal/diag"
+	"rivet/internal/opt"
 	"rivet/internal/parallel"
 )
 
@@ -31,8 +32,8 @@ func (e exitError) Error() string { return fmt.Sprintf("exit status %d", e.statu
 // exitWith returns an error that gives the status. cause may be nil, if all has been said.
 func exitWith(status int, cause error) error { return exitError{status, cause} }
 
-// Main runs the command that args give, and returns the exit status.
-func Main(args []string) int {
+// Main runs the command that args give, and returns the exit status. Any passes run on each IR module that is compiled.
+func Main(args []string, passes ...opt.Pass) int {
 	if os.Getenv("GOGC") == "" {
 		// The tools are short-lived and keep most of what they allocate.
 		debug.SetGCPercent(400)
@@ -42,7 +43,7 @@ func Main(args []string) int {
 	started := false
 	guardCommands(root, &started)
 	root.SetArgs(args)
-	cmd, err := root.ExecuteC()
+	cmd, err := root.ExecuteContextC(withPasses(passes))
 	if err == nil {
 		return 0
 	}

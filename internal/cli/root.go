@@ -3,14 +3,18 @@
 package cli
 
 import (
-	"runtime/debug"
-
 	"github.com/spf13/cobra"
+
+	"rivet/internal/driver"
 )
 
 // commands lists the commands in the order that the help shows.
 func commands() []*cobra.Command {
-	return []*cobra.Command{}
+	return []*cobra.Command{
+		newCCCommand(),
+		newRunCommand(),
+		newLDCommand(),
+	}
 }
 
 func newRootCommand() *cobra.Command {
@@ -24,19 +28,11 @@ Describe an instruction once, in an .isa file, and give that file to any command
 		Example: `  rivet new xdemo
   rivet check xdemo.isa
   rivet compare --ext xdemo.isa xdemo.c`,
-		Version:       version(),
+		Version:       driver.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetVersionTemplate("rivet {{.Version}}\n")
+	root.SetVersionTemplate("rivet version {{.Version}}\n")
 	root.AddCommand(commands()...)
 	return root
-}
-
-// version returns the module's version, which Go derives from the repository's tags and commit.
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
-		return info.Main.Version
-	}
-	return "v0.0.0"
 }

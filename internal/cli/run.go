@@ -33,7 +33,7 @@ const (
 type runFlags struct {
 	target                targetFlags
 	options               sim.Options
-	source sourceFlags
+	source                sourceFlags
 	dirs                  []string
 	regions               regionsValue
 	stats, profile, trace string

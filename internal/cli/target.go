@@ -1,10 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"rivet/internal/driver"
+	"rivet/internal/isa"
 )
 
 // targetFlags are the flags that choose the instruction set: --ext, -march, -mabi and
@@ -24,6 +28,29 @@ func (t *targetFlags) addTo(cmd *cobra.Command) {
 	// These fail only for a flag that does not exist.
 	_ = cmd.MarkFlagFilename("ext", "isa")
 	_ = cmd.Flags().MarkHidden("march")
+}
+
+// load returns the set that the flags enable, and reports its warnings. If -march was not given,
+// inputArch stands in for it: what the input says, or "" for the default.
+func (t *targetFlags) load(cmd *cobra.Command, inputArch string) (*isa.Set, error) {
+	files, err := isa.ReadFiles(t.exts)
+	if err != nil {
+		return nil, err
+	}
+	set, err := isa.Load(isa.Config{March: cmp.Or(t.march, inputArch), Files: files, Experimental: t.experimental,
+		Lenient: t.march == "" && inputArch != ""})
+	if err == nil {
+		report(cmd, set.Warnings)
+	}
+	return set, err
+}
+
+// job returns a job of the driver for the flags' target, at -O2.
+func (t *targetFlags) job(cmd *cobra.Command) *driver.Job {
+	job := newJob(cmd)
+	job.Opt, job.March, job.ABI, job.Exts, job.Experimental = "2", t.march, t.abi, t.exts, t.experimental
+	job.NoRelax = t.relax != nil && !*t.relax
+	return job
 }
 
 // Set takes what follows -m.

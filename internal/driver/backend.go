@@ -1,0 +1,23 @@
+package driver
+
+import (
+	"errors"
+
+	"rivet/internal/ir"
+	"rivet/internal/isa"
+)
+
+// Compile sends a module through the back end, and returns an object, or assembly if the job stops there.
+func (j *Job) Compile(m *ir.Module, t *Target) ([]byte, error) {
+	for _, pass := range j.Passes {
+		if err := pass.Run(m); err != nil {
+			return nil, err
+		}
+	}
+	return nil, errors.New("there is no back end yet")
+}
+
+func (j *Job) loadShader(u *Unit) error { return errors.New("there is no shader reader yet") }
+
+func headerNames(set *isa.Set) []string           { return nil }
+func headerText(set *isa.Set, name string) string { return "" }

@@ -1,0 +1,61 @@
+package driver
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// DependencyFlags are -MD and its kin.
+type DependencyFlags struct {
+	Write      bool // beside the ordinary output
+	SkipSystem bool
+	Phony      bool
+	File       string
+	Targets    []string
+}
+
+func quoteForMake(path string) string {
+	return strings.NewReplacer(" ", `\ `, "\t", "\\\t", "#", `\#`, "$", "$$").Replace(path)
+}
+
+// makeRule returns the rule that says what the target was built from: the source, the files that it
+// includes, and the descriptions.
+func (j *Job) makeRule(target, source string, included []string) []byte {
+	var rest []string
+	seen := map[string]bool{source: true, "-": true}
+	for _, path := range slices.Concat(included, j.Exts) {
+		if !seen[path] && (!j.Deps.SkipSystem || slices.Contains(j.Exts, path) || !j.isSystemHeader(path)) {
+			seen[path], rest = true, append(rest, quoteForMake(path))
+		}
+	}
+	rule := cmp.Or(strings.Join(j.Deps.Targets, " "), quoteForMake(target)) + ":"
+	if source != "-" {
+		rule += " " + quoteForMake(source)
+	}
+	rule = strings.Join(append([]string{rule}, rest...), " \\\n  ") + "\n"
+	if j.Deps.Phony && len(rest) > 0 {
+		rule += "\n" + strings.Join(rest, ":\n\n") + ":\n"
+	}
+	return []byte(rule)
+}
+
+func (j *Job) isSystemHeader(path string) bool {
+	path = filepath.ToSlash(filepath.Clean(path))
+	stock := []string{"/usr/include", "/usr/lib", "/usr/riscv64-linux-gnu", picolibcRoot()}
+	return strings.Contains(path, "/lib/clang/") || slices.ContainsFunc(append(stock, j.systemDirs...), func(dir string) bool {
+		return strings.HasPrefix(path, filepath.ToSlash(filepath.Clean(dir))+"/")
+	})
+}
+
+// parseMakeRule returns the prerequisites in a rule that clang wrote.
+func parseMakeRule(rule string) (paths []string) {
+	_, rule, _ = strings.Cut(rule, ":")
+	const space = "\x00"
+	rule = strings.NewReplacer("\\\r\n", " ", "\\\n", " ", `\ `, space, `\#`, "#", "$$", "$").Replace(rule)
+	for word := range strings.FieldsFuncSeq(rule, func(r rune) bool { return r == ' ' || r == '\n' || r == '\r' }) {
+		paths = append(paths, strings.ReplaceAll(word, space, " "))
+	}
+	return paths
+}
