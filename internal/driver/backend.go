@@ -4,7 +4,6 @@ import (
 	"errors"
 
 	"rivet/internal/ir"
-	"rivet/internal/isa"
 )
 
 // Compile sends a module through the back end, and returns an object, or assembly if the job stops there.
@@ -19,5 +18,3 @@ func (j *Job) Compile(m *ir.Module, t *Target) ([]byte, error) {
 
 func (j *Job) loadShader(u *Unit) error { return errors.New("there is no shader reader yet") }
 
-func headerNames(set *isa.Set) []string           { return nil }
-func headerText(set *isa.Set, name string) string { return "" }
