@@ -195,7 +195,7 @@ func (g *generator) place(in *isa.Instr, values isa.Values) {
 func (g *generator) scalars() (list []*isa.Instr) {
 	for _, in := range g.set.Instrs {
 		base, _ := in.Uncompress(new(isa.Values))
-		if base.IsVector() || base.Mnemonic == "jalr" {
+		if base.IsVector() || base.Mnemonic == "jalr" || base.Mnemonic == "wfi" {
 			continue
 		}
 		if !slices.ContainsFunc(base.Behaviour().Ports, func(p isa.Port) bool {
