@@ -195,7 +195,8 @@ func (g *generator) place(in *isa.Instr, values isa.Values) {
 func (g *generator) scalars() (list []*isa.Instr) {
 	for _, in := range g.set.Instrs {
 		base, _ := in.Uncompress(new(isa.Values))
-		if base.IsVector() || base.Mnemonic == "jalr" || base.Mnemonic == "wfi" {
+		// QEMU 7.2 gets ctzw wrong when the low word is zero.
+		if base.IsVector() || slices.Contains([]string{"jalr", "wfi", "ctzw"}, base.Mnemonic) {
 			continue
 		}
 		if !slices.ContainsFunc(base.Behaviour().Ports, func(p isa.Port) bool {
