@@ -28,23 +28,35 @@ type Program struct {
 	lines     func() []lineRow
 }
 
-// Load reads an executable. Its instructions are those that its attributes name, unless config has
-// a March, with its embedded descriptions, unless config has a file for the same extension.
+// Load reads an executable, with the instructions that SetOf gives.
 func Load(name string, image []byte, config isa.Config) (*Program, error) {
 	file, err := obj.Parse(name, image)
 	if err != nil {
 		return nil, err
 	}
+	set, notes, err := SetOf(name, file, config)
+	if err != nil {
+		return nil, err
+	}
+	p, err := NewProgram(name, file, set)
+	if err == nil {
+		p.Notes = notes
+	}
+	return p, err
+}
+
+// SetOf returns the instructions that a file's attributes name, unless config has a March, with its
+// embedded descriptions, unless config has a file for the same extension.
+func SetOf(name string, file *obj.File, config isa.Config) (set *isa.Set, notes diag.List, err error) {
 	attributes, err := file.Attributes()
 	embedded, unreadable := file.Descriptions()
 	if err = cmp.Or(err, unreadable); err != nil {
-		return nil, diag.Errorf(diag.Pos{File: name}, "%v", err)
+		return nil, nil, diag.Errorf(diag.Pos{File: name}, "%v", err)
 	}
 	if config.March == "" {
-		config.March, config.Lenient = cmp.Or(attributes.Arch(), fmt.Sprintf("rv%dgc", file.XLEN)), true
+		config.March, config.Lenient = archOf(file, attributes), true
 	}
 
-	var notes diag.List
 	given := map[string]*diag.Source{}
 	for _, source := range config.Files {
 		// isa.Load reports a file that cannot be read.
@@ -62,15 +74,28 @@ func Load(name string, image []byte, config isa.Config) (*Program, error) {
 			notes = append(notes, note)
 		}
 	}
-	set, err := isa.Load(config)
-	if err != nil {
-		return nil, err
+	set, err = isa.Load(config)
+	return set, notes, err
+}
+
+// archOf adds to the attributes what .option enabled in only a part of the code, as the header's
+// flag for compression and the mapping symbols record it.
+func archOf(file *obj.File, attributes obj.Attributes) string {
+	parts := strings.Split(cmp.Or(attributes.Arch(), fmt.Sprintf("rv%dgc", file.XLEN)), "_")
+	for _, s := range file.Symbols {
+		if arch, ok := strings.CutPrefix(s.Name, "$xrv"); ok {
+			arch, _, _ = strings.Cut(arch, ".")
+			for _, part := range strings.Split(arch, "_")[1:] {
+				if !slices.Contains(parts, part) {
+					parts = append(parts, part)
+				}
+			}
+		}
 	}
-	p, err := NewProgram(name, file, set)
-	if err == nil {
-		p.Notes = notes
+	if file.Flags&obj.FlagRVC != 0 && !slices.ContainsFunc(parts, func(part string) bool { return strings.HasPrefix(part, "zca") }) {
+		parts = append(parts, "c")
 	}
-	return p, err
+	return strings.Join(parts, "_")
 }
 
 // NewProgram checks that a file can be run with a set of instructions.

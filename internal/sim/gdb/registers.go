@@ -105,8 +105,8 @@ func registersOf(m *sim.Machine) (list []register) {
 	return list
 }
 
-// describe returns the target description. It claims no operating system, so that gdb asks for
-// single steps instead of guessing where an instruction that it does not know will go.
+// describe returns the target description. It claims no operating system, so that unless the program
+// names one gdb asks for single steps, instead of guessing where an instruction will go.
 func describe(m *sim.Machine, list []register) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, `<?xml version="1.0"?><target><architecture>riscv:rv%d</architecture><osabi>none</osabi>`, m.Set.XLEN)

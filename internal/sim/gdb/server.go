@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"rivet/internal/sim"
+	"rivet/internal/sim/hart"
 )
 
 const (
@@ -29,6 +30,7 @@ type server struct {
 
 	registers   []register
 	breakpoints map[uint64]bool
+	newest      uint64            // the breakpoint that was set last
 	watchpoints map[uint64][]byte // the bytes last seen at each address
 	lastStop    string
 	fatal       error // what the program stopped for, if it cannot go on from there
@@ -211,6 +213,8 @@ func (s *server) point(args string, set bool) string {
 	default:
 		if s.breakpoints[address] = true; !set {
 			delete(s.breakpoints, address)
+		} else {
+			s.newest = address
 		}
 		s.m.SetBreakpoints(s.breakpoints)
 	}
@@ -248,7 +252,7 @@ func (s *server) resume(ctx context.Context, action byte) string {
 		case <-running.Done():
 		}
 	}()
-	watched, err := s.run(running, action == 's' || action == 'S')
+	watched, err := s.run(running, action == 's' || action == 'S' || s.isGuessedStep())
 	interrupted := running.Err() != nil
 	stop()
 	<-watcher
@@ -269,6 +273,15 @@ func (s *server) resume(ctx context.Context, action byte) string {
 		s.fatal, s.lastStop = err, stopReply(sigXCPU)
 	}
 	return s.lastStop
+}
+
+// isGuessedStep reports whether gdb means to step over an extension's jump. For a Linux program it
+// steps by setting a breakpoint and continuing, and takes what it does not know to fall through.
+func (s *server) isGuessedStep() bool {
+	var in hart.Instruction
+	_, ok := s.m.Decode(s.m.PC, &in)
+	after := s.m.PC + uint64(in.Length)
+	return ok && in.Fetched.Ext.Custom() && s.newest == after && s.breakpoints[after] && !in.Base.IsVector() && in.Base.Behaviour().Jumps
 }
 
 // run also returns the part of the stop reply that names a watchpoint, if one was hit.
