@@ -69,24 +69,19 @@ func (r CallRule) Apply(m *ir.Module) (int, error) {
 			callee := caller.Body.Callee(call)
 			// A replacement may well be a wrapper of what it replaces.
 			if name, ok := names[callee]; ok && name != caller.Name {
-				if err := RedirectCall(caller.Body, call, name); err != nil {
+				if err := redirectCall(caller.Body, call, name); err != nil {
 					return count, err
 				}
 				count++
 			}
 		}
 	}
-	mentions := countMentions(m)
-	for _, g := range matched {
-		if !g.Defined && mentions[g.Sym] == 0 {
-			m.Remove(g)
-		}
-	}
+	RemoveDeclarations(m, matched)
 	return count, nil
 }
 
-// RedirectCall makes a direct call go to the function of another name, declared like the old one if it is new.
-func RedirectCall(f *ir.Func, call ir.Value, name string) error {
+// redirectCall makes a direct call go to the function of another name, declared like the old one if it is new.
+func redirectCall(f *ir.Func, call ir.Value, name string) error {
 	old, g := f.Callee(call), f.Module.Lookup(name)
 	if g == nil {
 		g = f.Module.Add(&ir.Global{Name: name, Sig: old.Sig, Line: old.Line})

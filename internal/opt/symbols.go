@@ -33,6 +33,16 @@ func RemoveUnused(m *ir.Module) {
 	}
 }
 
+// RemoveDeclarations removes those of the candidates that are only declared and that nothing mentions.
+func RemoveDeclarations(m *ir.Module, candidates []*ir.Global) {
+	mentions := countMentions(m)
+	for _, g := range candidates {
+		if g != nil && !g.Defined && !g.Retain && mentions[g.Sym] == 0 {
+			m.Remove(g)
+		}
+	}
+}
+
 // mentioned returns the symbols whose addresses the instructions of f use, once for each use.
 func mentioned(f *ir.Func) []ir.Sym {
 	var syms []ir.Sym

@@ -1,6 +1,10 @@
 package spirv
 
-import "rivet/internal/ir"
+import (
+	"slices"
+
+	"rivet/internal/ir"
+)
 
 // All invocations of a workgroup run on one hart, and change over only at barriers. So only memory that other
 // workgroups can see needs atomic instructions or fences.
@@ -110,4 +114,14 @@ func (t *translator) modify(in *instruction, access ir.Inst, address, x ir.Value
 		return
 	}
 	unexpected(in)
+}
+
+// UsesAtomics reports whether any function has an atomic operation.
+func (m *Module) UsesAtomics() bool {
+	for _, f := range m.functions {
+		if slices.ContainsFunc(f.code, func(in instruction) bool { return isAtomic(in.op) }) {
+			return true
+		}
+	}
+	return false
 }

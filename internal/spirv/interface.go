@@ -206,7 +206,7 @@ type Slot struct {
 	component int // of a built-in variable
 }
 
-// Slots returns the scalars of an input or output that are not built in. The entry point must have been translated.
+// Slots returns the scalars of an input or output that are not built in. Translate must have accepted v.
 func (m *Module) Slots(v *Variable) (slots []Slot) {
 	m.walkInterface(v, func(slot Slot, _ int) {
 		if !slot.isBuiltIn {
@@ -214,6 +214,11 @@ func (m *Module) Slots(v *Variable) (slots []Slot) {
 		}
 	})
 	return slots
+}
+
+// Set writes a number into the slot, given the bytes of all locations.
+func (s Slot) Set(locations []byte, number string) error {
+	return Field{Type: s.Type, offset: s.Offset}.Set(locations, []string{number})
 }
 
 // walkInterface visits the scalars of an input or output, with the offset of each in the variable.

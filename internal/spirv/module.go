@@ -17,6 +17,7 @@ import (
 type Module struct {
 	File        string
 	EntryPoints []*EntryPoint
+	Variables   []*Variable // in order of declaration
 
 	bound       id
 	types       map[id]*Type
@@ -228,7 +229,7 @@ func (p *parser) declareVariable(in *instruction) {
 		in.failf("set %d, binding %d is past the limit of %d sets of %d bindings", d[decorSet], d[decorBinding], MaxSets, maxBinding)
 	}
 	v.Set, v.Binding = int(d[decorSet]), int(d[decorBinding])
-	p.variables[v.id] = v
+	p.variables[v.id], p.Variables = v, append(p.Variables, v)
 }
 
 // function records the function that code starts with, and returns the index of its OpFunctionEnd.
