@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"rivet/internal/driver"
 	"rivet/internal/fileio"
 	"rivet/internal/isa"
 	"rivet/internal/sim"
@@ -26,12 +27,36 @@ func (s *sourceFlags) addTo(cmd *cobra.Command) {
 	flags.BoolVar(&s.expand, "expand", false, "compile a source with the extensions' instructions expanded")
 }
 
+func (s *sourceFlags) build(job *driver.Job, path string) ([]byte, error) {
+	args := []string{"-O" + s.level, "--libc=" + s.libc}
+	for _, define := range s.defines {
+		args = append(args, "-D"+define)
+	}
+	for _, dir := range s.includes {
+		args = append(args, "-I"+dir)
+	}
+	for _, library := range s.libraries {
+		args = append(args, "-l"+library)
+	}
+	if s.debug {
+		args = append(args, "-g")
+	}
+	job.Expand = s.expand
+	job.AddInput(path)
+	if err := job.Parse(args); err != nil {
+		return nil, err
+	}
+	return job.Build()
+}
+
 // load reads a program, or builds one from a source.
 func (f *runFlags) load(cmd *cobra.Command, path string) (*sim.Program, error) {
 	var image []byte
 	var config isa.Config
 	var err error
-	if image, err = fileio.Read(path); err == nil {
+	if driver.LanguageOf(path) != driver.Linkable {
+		image, err = f.source.build(f.target.job(cmd), path)
+	} else if image, err = fileio.Read(path); err == nil {
 		config = isa.Config{March: f.target.march, Experimental: f.target.experimental}
 		config.Files, err = isa.ReadFiles(f.target.exts)
 	}

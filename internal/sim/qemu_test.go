@@ -336,6 +336,9 @@ func (g *generator) vectorTrial(in *isa.Instr, inputs map[int]int, rows, indices
 	if sew > 64<<(lmul+3)>>3 || vector == nil || !vector.Legal(&values, vtype, g.vlen) {
 		return false
 	}
+	if strings.HasPrefix(in.Mnemonic, "vslide1") && sew > g.set.XLEN {
+		return false // QEMU 7.2 does not extend the scalar's sign
+	}
 	g.trial(inputs[sew], rows, func() {
 		// What follows the base is a stride or a vector of offsets, which must stay small.
 		if base := baseOperand(in); base >= 0 && base+1 < len(in.Operands) {
@@ -370,7 +373,8 @@ func TestEachVectorInstruction(t *testing.T) {
 				g.input = binary.LittleEndian.AppendUint64(g.input, g.Uint64N(32)*8)
 			}
 			for _, in := range g.set.Instrs {
-				if !in.IsVector() {
+				// QEMU 7.2 crashes on the conversions that have a rounding mode of their own.
+				if !in.IsVector() || strings.Contains(in.Mnemonic, ".rtz.") || strings.Contains(in.Mnemonic, ".rod.") {
 					continue
 				}
 				done := 0
