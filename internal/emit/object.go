@@ -203,6 +203,7 @@ func (j *joiner) append(p *part) error {
 	translate := j.translate
 	for _, piece := range p.pieces {
 		section := j.unit.Section(piece.section)
+		section.Flags |= piece.section.Flags // inline assembly may have made it with fewer
 		j.assembler.Resume(section)
 		if section.Append(piece.stream, translate); piece.asm != "" {
 			j.assembler.Read(diag.NewSource(inlineAsmName, piece.asm), section, j.whereIs(piece.line))

@@ -144,6 +144,7 @@ type frameWriter struct {
 	unit    *Unit
 	out     *Stream
 	eh      bool
+	entry int // where the latest starts
 	entries map[commonInfo]Symbol
 }
 
@@ -176,10 +177,15 @@ func (u *Unit) writeFrames() {
 			u.problem(s.frames[start].origin, ".cfi_startproc lacks its .cfi_endproc")
 		}
 	}
+	for _, w := range writers {
+		if w.out != nil {
+			w.closeEntry(true)
+		}
+	}
 }
 
-// openEntry starts a CIE or an FDE, and returns the function that ends it.
-func (w *frameWriter) openEntry() func() {
+// openEntry starts a CIE or an FDE.
+func (w *frameWriter) openEntry() {
 	if w.out == nil {
 		name := ".debug_frame"
 		if w.eh {
@@ -188,12 +194,19 @@ func (w *frameWriter) openEntry() func() {
 		w.out = &w.unit.Section(Conventional(name)).Stream
 		w.out.Require(int64(w.unit.XLEN / 8))
 	}
-	start := len(w.out.data)
+	w.entry = len(w.out.data)
 	w.out.Int(4, 0)
-	return func() {
-		w.out.Fill(int64(start-len(w.out.data))&int64(w.unit.XLEN/8-1), 0)
-		binary.LittleEndian.PutUint32(w.out.data[start:], uint32(len(w.out.data)-start-4))
+}
+
+// closeEntry pads the latest entry and fills in its length. The last one is padded to the alignment
+// of the section, since a gap before the next object's entries would read as the end of the table.
+func (w *frameWriter) closeEntry(last bool) {
+	align := int64(4)
+	if last || !w.eh {
+		align = w.out.align
 	}
+	w.out.Fill(-int64(len(w.out.data))&(align-1), 0)
+	binary.LittleEndian.PutUint32(w.out.data[w.entry:], uint32(len(w.out.data)-w.entry-4))
 }
 
 func (w *frameWriter) pointer(encoding int64, target Symbol) {
@@ -213,7 +226,7 @@ func (w *frameWriter) commonEntry(c commonInfo) Symbol {
 	if label, ok := w.entries[c]; ok {
 		return label
 	}
-	end := w.openEntry()
+	w.openEntry()
 	out := w.out
 	start := out.here()
 	start.offset -= 4
@@ -253,7 +266,7 @@ func (w *frameWriter) commonEntry(c commonInfo) Symbol {
 	if !c.simple {
 		out.Bytes([]byte{cfaDefCFA, stackPointer, 0})
 	}
-	end()
+	w.closeEntry(false)
 	return w.entries[c]
 }
 
@@ -274,7 +287,7 @@ func (w *frameWriter) writeFrame(code *Stream, events []frameEvent) {
 		}
 	}
 	common := w.commonEntry(c)
-	end := w.openEntry()
+	w.openEntry()
 	out := w.out
 	out.Origin = events[0].origin
 	at := cursor{code: code, at: events[0].at}
@@ -304,7 +317,7 @@ func (w *frameWriter) writeFrame(code *Stream, events []frameEvent) {
 			w.writeStep(&state, e)
 		}
 	}
-	end()
+	w.closeEntry(false)
 }
 
 // cursor walks through laid-out code for a table of distances, and makes labels only where the linker
