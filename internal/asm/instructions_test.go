@@ -89,8 +89,9 @@ func compareWithLLVM(t *testing.T, set *isa.Set, lines []string) {
 	t.Logf("%d lines, %d wrong", len(lines), wrong)
 }
 
-// draw returns operands that the form allows. Small and equal ones, which compress, are common.
-func draw(r *rand.Rand, f *isa.Form) (values isa.Values, ok bool) {
+// draw returns operands that fit the form, and keep its rules or break one. Small and equal ones,
+// which compress, are common.
+func draw(r *rand.Rand, f *isa.Form, legal bool) (values isa.Values, ok bool) {
 	for range 1000 {
 		small := r.IntN(2) == 0
 		for i, o := range f.Operands {
@@ -106,7 +107,11 @@ func draw(r *rand.Rand, f *isa.Form) (values isa.Values, ok bool) {
 				values[i] &= 1<<o.Wrap - 1
 			}
 		}
-		if f.Allows(&values) {
+		fits := true
+		for i, o := range f.Operands {
+			fits = fits && o.Fits(values[i])
+		}
+		if fits && (f.Broken(&values) == nil) == legal {
 			return values, true
 		}
 	}
@@ -139,13 +144,18 @@ func TestEveryInstructionMatchesLLVM(t *testing.T) {
 			var lines []string
 			add := func(f *isa.Form, allowed func(*isa.Values) bool) {
 				for n, tries := 0, 0; n < 16 && tries < 200; tries++ {
-					if values, ok := draw(r, f); ok && allowed(&values) {
+					if values, ok := draw(r, f, true); ok && allowed(&values) {
 						lines, n = append(lines, f.Format(set, &values)), n+1
 					}
 				}
 			}
 			for _, in := range set.Instrs {
 				add(&in.Form, func(*isa.Values) bool { return true })
+				for range 4 * len(in.Rules()) { // no rule may refuse what llvm-mc takes
+					if values, ok := draw(r, &in.Form, false); ok {
+						lines = append(lines, in.Format(set, &values))
+					}
+				}
 			}
 			for _, alias := range set.Aliases {
 				add(&alias.Form, func(values *isa.Values) bool {

@@ -13,7 +13,9 @@ func commands() []*cobra.Command {
 	return []*cobra.Command{
 		newCCCommand(),
 		newRunCommand(),
+		newAsCommand(),
 		newLDCommand(),
+		newDisCommand(),
 	}
 }
 

@@ -144,7 +144,7 @@ type frameWriter struct {
 	unit    *Unit
 	out     *Stream
 	eh      bool
-	entry int // where the latest starts
+	entry   int // where the latest starts
 	entries map[commonInfo]Symbol
 }
 
