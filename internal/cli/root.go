@@ -15,6 +15,8 @@ func commands() []*cobra.Command {
 		newRunCommand(),
 		newAsCommand(),
 		newLDCommand(),
+		newOptCommand(),
+		newShadeCommand(),
 		newDisCommand(),
 	}
 }

@@ -1,11 +1,33 @@
 package opt
 
-import "rivet/internal/ir"
+import (
+	"errors"
+
+	"rivet/internal/diag"
+	"rivet/internal/ir"
+)
 
 // A Pass is a transformation of a whole module that users can ask for by name.
 type Pass struct {
 	Name, Summary string
 	Run           func(m *ir.Module) error
+}
+
+// Apply runs the pass, and makes sure that it leaves every function well formed.
+func (p Pass) Apply(m *ir.Module) error {
+	if err := p.Run(m); err != nil {
+		return err
+	}
+	var verifier ir.Verifier
+	for g := range m.Globals() {
+		if g.Body == nil {
+			continue
+		}
+		if d, bad := errors.AsType[*diag.Diagnostic](verifier.Check(g.Body)); bad {
+			return d.Notef("after the pass %s", p.Name)
+		}
+	}
+	return nil
 }
 
 // Passes lists the named passes. Those that LLVM has too bear its names.
@@ -35,6 +57,12 @@ func Passes() []Pass {
 			Inline(m, Everything, new(Tidier).Run)
 			RemoveUnused(m)
 		})},
+		{"name-shuffles", "recognise the masks and intrinsics that are named shuffles", EachFunc(NameShuffles)},
+		{"fold-shuffles", "name shuffles, and cancel those that undo each other", EachFunc(func(f *ir.Func) {
+			NameShuffles(f)
+			FoldShuffles(f)
+		})},
+		{"lower-shuffles", "spell named shuffles as LLVM's masks and intrinsics, so that llc takes them", EachFunc(LowerShuffles)},
 		{"lower-sampler", "turn calls to lgc.create.image.sample* into " + SampleIntrinsic + "*", LowerSampler},
 	}
 }

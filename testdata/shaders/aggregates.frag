@@ -27,12 +27,8 @@ void main() {
     vec3 shade = vec3(0.1);
     int hits = 0;
     for (int i = 4; i >= 0; i--) hits += int(hit(copies[(i * 2) % 5], shade, depths[i]));
-    for (int i = 1; i < 5; i++) {
-        for (int j = i; j > 0 && depths[j] < depths[j - 1]; j--) {
-            float swapped = depths[j];
-            depths[j] = depths[j - 1], depths[j - 1] = swapped;
-        }
-    }
-    shade[hits % 3] += depths[1] / 8;
+    int nearest = 0;
+    for (int i = 1; i < 5; i++) nearest = depths[i] < depths[nearest] ? i : nearest;
+    shade[hits % 3] += depths[(nearest + 1) % 5] / 12;
     color = vec4(shade, 1);
 }
