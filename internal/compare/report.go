@@ -1,0 +1,146 @@
+package compare
+
+import (
+	"cmp"
+	"debug/elf"
+	"maps"
+	"slices"
+
+	"rivet/internal/sim"
+)
+
+// ReportVersion is the version of a Report's JSON form. Later versions only add members.
+const ReportVersion = 1
+
+// Report is the result of a comparison.
+type Report struct {
+	Version      int         `json:"version"`
+	Sources      []string    `json:"sources"`
+	Arch         string      `json:"arch"`
+	BaselineArch string      `json:"baseline_arch"`
+	Extensions   []Extension `json:"extensions"`
+	// Expanded says that the source names the instructions, so the baseline was built with --expand.
+	Expanded bool `json:"expanded"`
+	Status   int  `json:"status"`
+
+	Total        Pair          `json:"total"`
+	Functions    []Function    `json:"functions"`    // those that ran or changed size, by cycles saved or lost
+	Instructions []Instruction `json:"instructions"` // of the extensions, the most executed first
+
+	compared []string // the extensions' names
+	loops    []loop
+}
+
+// Extension is one that only the second build has.
+type Extension struct {
+	Name  string `json:"name"`
+	Title string `json:"title"`
+}
+
+// Figures measure a program or a part of one. Cycles weigh each instruction by its cost.
+type Figures struct {
+	Instructions uint64 `json:"instructions"`
+	Cycles       uint64 `json:"cycles"`
+	CodeBytes    uint64 `json:"code_bytes"`
+}
+
+// Pair is the figures of both builds.
+type Pair struct {
+	Without Figures `json:"without"`
+	With    Figures `json:"with"`
+}
+
+func (p Pair) cyclesChanged() uint64 {
+	return max(p.With.Cycles, p.Without.Cycles) - min(p.With.Cycles, p.Without.Cycles)
+}
+func (p Pair) mostCycles() uint64 { return max(p.With.Cycles, p.Without.Cycles) }
+
+// Function is the figures of the functions of one name.
+type Function struct {
+	Name string `json:"name"`
+	Pair
+}
+
+// Instruction is the use that the program makes of an extension's instruction.
+type Instruction struct {
+	Mnemonic  string `json:"mnemonic"`
+	Extension string `json:"extension"`
+	Sites     int    `json:"sites"` // places in the code
+	Figures
+}
+
+func (f *Figures) add(c sim.Count) {
+	f.Instructions += c.Times
+	f.Cycles += c.Cycles()
+}
+
+// measure returns the figures of a run, in all and by function.
+func (r *run) measure() (total Figures, functions map[string]*Figures) {
+	functions = map[string]*Figures{}
+	of := func(name string) *Figures {
+		if functions[name] == nil {
+			functions[name] = &Figures{}
+		}
+		return functions[name]
+	}
+	for _, s := range r.program.File.Sections {
+		if s.Flags&elf.SHF_EXECINSTR != 0 {
+			total.CodeBytes += s.Size()
+		}
+	}
+	for _, f := range r.program.Functions() {
+		of(f.Name).CodeBytes += f.End - f.Start
+	}
+	for _, c := range r.counts {
+		f, _ := r.program.FunctionAt(c.PC)
+		of(cmp.Or(f.Name, sim.UnknownFunction)).add(c)
+		total.add(c)
+	}
+	return total, functions
+}
+
+func (r *Report) fill(without, with *run) {
+	var before, after map[string]*Figures
+	r.Total.Without, before = without.measure()
+	r.Total.With, after = with.measure()
+	r.Status = with.status
+	names := maps.Clone(before)
+	maps.Copy(names, after)
+	for name := range names {
+		f := Function{name, Pair{*cmp.Or(before[name], &Figures{}), *cmp.Or(after[name], &Figures{})}}
+		if f.mostCycles() > 0 || f.With != f.Without {
+			r.Functions = append(r.Functions, f)
+		}
+	}
+	slices.SortFunc(r.Functions, func(a, b Function) int {
+		return cmp.Or(cmp.Compare(b.cyclesChanged(), a.cyclesChanged()), cmp.Compare(b.mostCycles(), a.mostCycles()), cmp.Compare(a.Name, b.Name))
+	})
+	r.countInstructions(with)
+	r.pairLoops(without, with)
+}
+
+func (r *Report) countInstructions(with *run) {
+	r.Instructions = []Instruction{}
+	index := map[string]int{}
+	for _, in := range with.program.Set.Instrs {
+		if _, known := index[in.Mnemonic]; !known && slices.Contains(r.compared, in.Ext.Name) {
+			index[in.Mnemonic] = len(r.Instructions)
+			r.Instructions = append(r.Instructions, Instruction{Mnemonic: in.Mnemonic, Extension: in.Ext.Name})
+		}
+	}
+	for _, f := range with.program.Functions() {
+		for _, line := range with.decode(f) {
+			if line.instr == nil || !slices.Contains(r.compared, line.instr.Ext.Name) {
+				continue
+			}
+			use := &r.Instructions[index[line.instr.Mnemonic]]
+			use.Sites++
+			use.CodeBytes += uint64(line.instr.Length)
+			use.Instructions += line.Times
+			use.Cycles += line.cycles
+		}
+	}
+	slices.SortStableFunc(r.Instructions, func(a, b Instruction) int {
+		return cmp.Or(cmp.Compare(b.Instructions, a.Instructions), cmp.Compare(b.Sites, a.Sites))
+	})
+}
