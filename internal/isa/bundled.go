@@ -117,16 +117,21 @@ func everything(xlen int) (*Set, error) {
 	return l.set, l.problems.Err()
 }
 
-// allowsWidth reports whether an extension's unconditional `requires` lines admit a register width.
-func allowsWidth(e *syntax.Extension, xlen int) bool {
+// required returns the names on an extension's unconditional `requires` lines.
+func required(e *syntax.Extension) []string {
+	var names []string
 	for _, d := range e.Decls {
 		if r, ok := d.(*syntax.Requires); ok {
 			for _, name := range r.Names {
-				if width := widthNamed(strings.ToLower(name.Text)); width != 0 && width != xlen {
-					return false
-				}
+				names = append(names, strings.ToLower(name.Text))
 			}
 		}
 	}
-	return true
+	return names
 }
+
+func allowsWidth(e *syntax.Extension, xlen int) bool {
+	return !slices.ContainsFunc(required(e), func(name string) bool { return namesOtherWidth(name, xlen) })
+}
+
+func namesOtherWidth(name string, xlen int) bool { return widthNamed(name) != 0 && widthNamed(name) != xlen }

@@ -23,7 +23,7 @@ func behaviours(in *Instr) []*Behaviour {
 	return all
 }
 
-func TestBundledBehavioursAreValidIR(t *testing.T) {
+func TestBundledBehaviours(t *testing.T) {
 	for _, xlen := range []int{32, 64} {
 		set, err := everything(xlen)
 		if err != nil {
@@ -37,6 +37,11 @@ func TestBundledBehavioursAreValidIR(t *testing.T) {
 			}
 			if len(all) == 0 {
 				t.Errorf("%s is illegal at every element width", name)
+			}
+			for _, test := range must(in.decl.Block()).Tests {
+				if d := catch(func() { runTest(in, test) }); d != nil {
+					t.Error(d)
+				}
 			}
 			for _, b := range all {
 				if err := ir.Verify(b.Func); err != nil {

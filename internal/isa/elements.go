@@ -30,12 +30,13 @@ type elementLoop struct {
 	index ir.Value
 }
 
-// illegalWidth is the panic that ends lowering at an element width that the instruction cannot have.
-type illegalWidth struct{}
+// abandon is the panic that ends lowering without an error: at an element width that the instruction
+// cannot have, or in a helper that cannot be checked apart from its callers.
+type abandon struct{}
 
 func lowerVector(in *Instr, sew int) (v *Vector) {
 	defer func() {
-		if r := recover(); r == (illegalWidth{}) {
+		if r := recover(); r == (abandon{}) {
 			v = nil
 		} else if r != nil {
 			panic(r)
@@ -78,7 +79,7 @@ func (l *lowerer) needVector(e *syntax.Expr) {
 	case l.set.ELEN() == 0:
 		panic(e.Errorf("there are no vector registers here").Notef("add a line: requires v"))
 	case l.vector == nil && l.in == nil:
-		panic(illegalWidth{}) // a helper that needs a vector instruction is checked where it is called
+		panic(abandon{})
 	case l.vector == nil:
 		panic(e.Errorf("%s is only for an instruction that has a vector register operand", e))
 	}
@@ -101,7 +102,7 @@ func (l *lowerer) vectorName(e *syntax.Expr) (value, bool) {
 			t.bits *= 2
 		}
 		if t.float() && !l.set.hasVectorFloat(t.bits) {
-			panic(illegalWidth{})
+			panic(abandon{})
 		}
 		return value{kind: typeName, t: t}, true
 	}
@@ -123,7 +124,7 @@ func (l *lowerer) element(register, typeExpr, indexExpr *syntax.Expr, writing bo
 		panic(typeExpr.Errorf("an element has 1 bit, or a power of two from 8 up, which %s has not", t))
 	}
 	if t.bits > l.set.ELEN() && l.vector.GroupSize == 1 && t.bits == 2*l.sew {
-		panic(illegalWidth{})
+		panic(abandon{})
 	}
 	key := Port{Kind: VPort, Type: t.ir()}
 	key.Operand, key.Number = l.register(VReg, register.Args[0])
@@ -212,10 +213,12 @@ func (l *lowerer) elementLoop(s *syntax.Stmt) {
 
 // rangeLoop lowers a loop whose bounds are not constants.
 func (l *lowerer) rangeLoop(s *syntax.Stmt, from, to value) {
-	if l.vector == nil && l.in != nil {
+	if l.in == nil {
+		panic(abandon{})
+	}
+	if l.vector == nil {
 		panic(s.Value.Errorf("the bounds of a loop must be constants").Notef("loop to the greatest count, and put an `if` inside"))
 	}
-	l.needVector(s.Value)
 	l.general = true
 	first, end := l.coerce(from, l.ux(), s.Value.X, false), l.coerce(to, l.ux(), s.Value.Y, false)
 	l.runLoop(s, first, l.opImm(ir.OpUMin, end, maxElements), -1)

@@ -107,6 +107,8 @@ func (l *lowerer) needType(x value, e *syntax.Expr) value {
 func (l *lowerer) position(e *syntax.Expr, what string, most int) int {
 	n, ok := l.known(l.integer(e))
 	switch {
+	case !ok && l.in == nil:
+		panic(abandon{}) // a caller may pass a constant
 	case !ok:
 		panic(e.Start().Errorf("%s must be a constant", what))
 	case n.Sign() < 0 || n.Cmp(big.NewInt(int64(most))) > 0:

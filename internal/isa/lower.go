@@ -133,6 +133,11 @@ func (l *lowerer) step(at syntax.Pos) {
 	if l.steps++; l.steps > MaxSteps {
 		panic(at.Errorf("with loops unrolled and helpers inlined, the behaviour has more than the limit of %d operations", MaxSteps))
 	}
+	if a := l.scope.audit; a != nil {
+		if a.steps++; a.steps > maxFileSteps {
+			panic(at.Errorf("the behaviours of this file have more than the limit of %d operations in all", maxFileSteps))
+		}
+	}
 }
 
 func (l *lowerer) ux() typ { return unsigned(l.set.XLEN) }

@@ -18,6 +18,7 @@ type scope struct {
 	decls []syntax.Decl
 	names map[string]*symbol
 	order []*symbol
+	audit *audit
 }
 
 // symbol is a declared name. Which other field is set depends on the declaration.

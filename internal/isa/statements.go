@@ -179,6 +179,9 @@ func (l *lowerer) inline(fn *syntax.Fn, call *syntax.Expr) value {
 }
 
 func (l *lowerer) enter(fn *syntax.Fn, args []value, written []*syntax.Expr) value {
+	if l.scope.audit != nil {
+		l.scope.audit.inlined[fn] = true
+	}
 	frame := l.pushFrame(fn)
 	for i, p := range fn.Params {
 		x := args[i]

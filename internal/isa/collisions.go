@@ -1,0 +1,166 @@
+package isa
+
+import (
+	"math/bits"
+	"math/rand/v2"
+	"slices"
+
+	"rivet/internal/diag"
+)
+
+// CustomOpcodes lists the major opcodes that the standard leaves to others: custom-0 to custom-3.
+func CustomOpcodes() [4]uint64 { return [4]uint64{0b0001011, 0b0101011, 0b1011011, 0b1111011} }
+
+const opcodeMask = 0x7f
+
+// checkCollisions looks for a word that is two instructions. The standard extensions are known to
+// get along, so one of the two is always a user's or a vendor's.
+func (l *loader) checkCollisions() {
+	var standard, suspect []*Instr
+	users := len(l.set.config.Files) > 0
+	for _, e := range l.set.Extensions {
+		if e.Custom() {
+			suspect = append(suspect, e.Instrs...)
+		} else if users {
+			standard = append(standard, e.Instrs...)
+		}
+	}
+	// A user's instruction is the one to blame, so it must come after the other.
+	slices.SortStableFunc(suspect, func(a, b *Instr) int { return int(truth(a.Ext.User) - truth(b.Ext.User)) })
+	all := append(standard, suspect...)
+	search := collisionSearch{budget: 1 << 24}
+	for i := len(standard); i < len(all) && l.errors < mostErrors; i++ {
+		in := all[i]
+		for _, other := range all[:i] {
+			if (in.Match^other.Match)&in.Mask&other.Mask != 0 || in.Ext == other.Ext && !in.Ext.User || isSpecialCase(in, other) {
+				continue
+			}
+			if word, found := search.commonWord(in, other); found {
+				l.report(l.set.collision(in, other, word))
+				break
+			}
+			if search.budget <= 0 {
+				l.report(in.Errorf("too many instructions overlap but for their `where` rules to check them all"))
+				return
+			}
+		}
+	}
+}
+
+// isSpecialCase reports whether two standard instructions are one carved out of the other, as
+// zext.h is out of pack. It matters when a user's file stands in for a bundled one.
+func isSpecialCase(a, b *Instr) bool {
+	common := a.Mask & b.Mask
+	return a.Mask != b.Mask && (common == a.Mask || common == b.Mask) && a.Ext.Name[0] != 'x' && b.Ext.Name[0] != 'x' &&
+		IsBundled(a.Ext.Name) && IsBundled(b.Ext.Name)
+}
+
+// collisionSearch tries words on pairs of instructions whose fixed bits agree.
+type collisionSearch struct{ budget int }
+
+// triesPerPair makes the search complete when rules concern at most 16 free bits.
+const triesPerPair = 1 << 16
+
+// commonWord looks for a word that both instructions allow.
+func (s *collisionSearch) commonWord(a, b *Instr) (uint64, bool) {
+	free := ^(a.Mask | b.Mask) & (1<<(8*a.Length) - 1)
+	both := func(filling uint64) (uint64, bool) {
+		s.budget--
+		word := a.Match | b.Match | filling&free
+		x, y := a.Extract(word), b.Extract(word)
+		return word, a.Allows(&x) && b.Allows(&y)
+	}
+	// a0, a1 and a2 in the usual fields read better than zeros.
+	const familiar = 12<<20 | 11<<15 | 10<<7
+	if word, ok := both(familiar); ok {
+		return word, true
+	}
+	open := free & (a.constrainedBits() | b.constrainedBits())
+	if bits.OnesCount64(open) <= bits.TrailingZeros(triesPerPair) {
+		for filling := uint64(0); ; {
+			if word, ok := both(filling); ok {
+				return word, true
+			}
+			if filling = (filling - open) & open; filling == 0 {
+				return 0, false
+			}
+		}
+	}
+	// Rules mostly single out zero, so sparse fillings find what even ones would miss.
+	random := rand.NewPCG(1, 1)
+	for i := range triesPerPair {
+		filling := random.Uint64()
+		for range i % 4 {
+			filling &= random.Uint64()
+		}
+		if word, ok := both(filling); ok {
+			return word, true
+		}
+	}
+	return 0, false
+}
+
+// constrainedBits returns the bits of the word that hold operands for which not every value will do.
+func (in *Instr) constrainedBits() uint64 {
+	var ruled uint8
+	for _, r := range in.rules {
+		ruled |= r.Operands
+	}
+	var mask uint64
+	for _, f := range in.Fields {
+		if o := in.Operands[f.Operand]; ruled>>f.Operand&1 != 0 || o.Kind == Enum || o.Kind.IsRegister() && o.Max-o.Min+1 != 1<<o.Bits {
+			mask |= (1<<f.Len - 1) << f.At
+		}
+	}
+	return mask
+}
+
+func (s *Set) collision(in, other *Instr, word uint64) *diag.Diagnostic {
+	d := in.Source.Errorf(in.EncodingOffset, "%s collides with %s, %s", in.Mnemonic, other.Mnemonic, other.home(in))
+	if !in.Ext.User {
+		d = marchError(s.config.March, "%s and %s cannot be enabled together: %s collides with %s", other.Ext.Name, in.Ext.Name, other.Mnemonic, in.Mnemonic)
+	}
+	x, y := in.Extract(word), other.Extract(word)
+	d.Notef("0x%0*x is both %q and %q", 2*in.Length, word, in.Format(s, &x), other.Format(s, &y))
+	if in.Ext.User && in.Length == 4 {
+		s.noteFreeSpace(d)
+	}
+	return d
+}
+
+// noteFreeSpace points to a custom opcode that is unused, or else to the way to find room.
+func (s *Set) noteFreeSpace(d *diag.Diagnostic) {
+	for n, opcode := range CustomOpcodes() {
+		if len(s.Using(opcodeMask, opcode)) == 0 {
+			d.Notef("opcode %07b (custom-%d) is free", opcode, n)
+			return
+		}
+	}
+	d.Notef("`rivet check --free` shows what encoding space is left")
+}
+
+// Using returns the instructions that some word with word&mask == match may be.
+func (s *Set) Using(mask, match uint64) []*Instr {
+	var found []*Instr
+	for _, in := range s.Instrs {
+		if (in.Match^match)&in.Mask&mask == 0 {
+			found = append(found, in)
+		}
+	}
+	return found
+}
+
+// opcodeWarning returns a warning if an instruction lies where the standard may put one, or nil.
+// The standard has not yet divided the 48-bit and 64-bit spaces.
+func opcodeWarning(in *Instr) *diag.Diagnostic {
+	custom := CustomOpcodes()
+	switch opcode := in.Match & opcodeMask; {
+	case in.Length == 2:
+		return in.Source.Warningf(in.EncodingOffset, "%s is 16 bits long, and no 16-bit opcode is set aside for custom instructions", in.Mnemonic).
+			Notef("a later standard extension may take its words")
+	case in.Length == 4 && (in.Mask&opcodeMask != opcodeMask || !slices.Contains(custom[:], opcode)):
+		return in.Source.Warningf(in.EncodingOffset, "opcode %07b of %s is not a custom opcode; a later standard extension may take its words", opcode, in.Mnemonic).
+			Notef("the custom opcodes are %07b, %07b, %07b and %07b", custom[0], custom[1], custom[2], custom[3])
+	}
+	return nil
+}
