@@ -19,6 +19,8 @@ func commands() []*cobra.Command {
 		newOptCommand(),
 		newShadeCommand(),
 		newDisCommand(),
+		newCheckCommand(),
+		newNewCommand(),
 	}
 }
 

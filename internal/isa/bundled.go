@@ -134,4 +134,6 @@ func allowsWidth(e *syntax.Extension, xlen int) bool {
 	return !slices.ContainsFunc(required(e), func(name string) bool { return namesOtherWidth(name, xlen) })
 }
 
-func namesOtherWidth(name string, xlen int) bool { return widthNamed(name) != 0 && widthNamed(name) != xlen }
+func namesOtherWidth(name string, xlen int) bool {
+	return widthNamed(name) != 0 && widthNamed(name) != xlen
+}

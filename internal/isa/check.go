@@ -45,9 +45,6 @@ func (l *loader) checkFile(s *scope) {
 				l.try(func() { s.ext.Tests += runTest(in, test) })
 			}
 		})
-		if !IsBundled(s.ext.Name) {
-			l.report(opcodeWarning(in))
-		}
 	}
 	for _, sym := range s.order {
 		if s.audit.steps <= maxFileSteps && l.errors == 0 {

@@ -31,12 +31,16 @@ func (l *loader) checkCollisions() {
 	search := collisionSearch{budget: 1 << 24}
 	for i := len(standard); i < len(all) && l.errors < mostErrors; i++ {
 		in := all[i]
+		var problem *diag.Diagnostic
+		if in.Ext.User && !IsBundled(in.Ext.Name) {
+			problem = opcodeWarning(in)
+		}
 		for _, other := range all[:i] {
 			if (in.Match^other.Match)&in.Mask&other.Mask != 0 || in.Ext == other.Ext && !in.Ext.User || isSpecialCase(in, other) {
 				continue
 			}
 			if word, found := search.commonWord(in, other); found {
-				l.report(l.set.collision(in, other, word))
+				problem = l.set.collision(in, other, word)
 				break
 			}
 			if search.budget <= 0 {
@@ -44,6 +48,7 @@ func (l *loader) checkCollisions() {
 				return
 			}
 		}
+		l.report(problem)
 	}
 }
 
@@ -116,7 +121,10 @@ func (in *Instr) constrainedBits() uint64 {
 }
 
 func (s *Set) collision(in, other *Instr, word uint64) *diag.Diagnostic {
-	d := in.Source.Errorf(in.EncodingOffset, "%s collides with %s, %s", in.Mnemonic, other.Mnemonic, other.home(in))
+	d := in.Source.Errorf(in.EncodingOffset, "%s collides with %s", in.Mnemonic, other.Mnemonic)
+	if other.Ext.Custom() {
+		d.Message += ", " + other.home(in)
+	}
 	if !in.Ext.User {
 		d = marchError(s.config.March, "%s and %s cannot be enabled together: %s collides with %s", other.Ext.Name, in.Ext.Name, other.Mnemonic, in.Mnemonic)
 	}

@@ -54,7 +54,7 @@ type Extension struct {
 	Offset int
 	Instrs []*Instr
 	States []*State
-	Tests int // how many `test` lines Load ran
+	Tests  int // how many `test` lines Load ran
 }
 
 // Custom reports whether the extension is a user's or a vendor's rather than part of the standard.

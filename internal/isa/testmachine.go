@@ -74,7 +74,11 @@ func (m *testMachine) run() error {
 		Load: m.memory.Load, Store: m.memory.Store,
 	}
 	m.jumped = false
-	if _, err := machine.Run(withRoundingMode(m.behaviour.Func, m.read(m.csr("frm"), 8))); err != nil {
+	f := m.behaviour.Func
+	if m.behaviour.FloatEnv {
+		f = withRoundingMode(f, m.read(m.csr("frm"), 8))
+	}
+	if _, err := machine.Run(f); err != nil {
 		return err
 	}
 	flags := m.csr("fflags")
@@ -87,9 +91,6 @@ func (m *testMachine) run() error {
 
 // withRoundingMode returns f with the dynamic rounding mode replaced by a given one.
 func withRoundingMode(f *ir.Func, frm bitvec.Vec) *ir.Func {
-	if frm.IsZero() {
-		return f
-	}
 	fixed := new(ir.Func)
 	fixed.CopyFrom(f)
 	for v := range ir.Value(len(f.Insts)) {
