@@ -1,6 +1,7 @@
 package asm
 
 import (
+	"math"
 	"strings"
 )
 
@@ -20,7 +21,13 @@ func isNameStart(c byte) bool {
 	return (c|0x20)-'a' < 26 || c == '.' || c == '_' || c == '$' || c >= 0x80
 }
 
-func isNamePart(c byte) bool { return isNameStart(c) || isDigit(c) }
+func isNamePart(c byte) bool {
+	const (
+		below64 = 1<<'$' | 1<<'.' | (1<<10-1)<<'0'
+		above64 = (1<<26-1)<<('A'-64) | 1<<('_'-64) | (1<<26-1)<<('a'-64)
+	)
+	return [4]uint64{below64, above64, math.MaxUint64, math.MaxUint64}[c>>6]>>(c&63)&1 != 0
+}
 
 // lower returns a word in lower case, which costs nothing if it is so already.
 func lower(word string) string {
@@ -47,7 +54,11 @@ func (s *scanner) skipSpace() {
 	for s.at < len(s.text) {
 		switch c := s.text[s.at]; {
 		case c == ' ' || c == '\t':
-			s.at++
+			text, at := s.text, s.at+1
+			for at < len(text) && text[at] == ' ' {
+				at++
+			}
+			s.at = at
 		case c > '/' && c != 0xc2:
 			return
 		case c == '\r' || c == '\f' || c == '\v':
@@ -93,8 +104,8 @@ func (s *scanner) word() string {
 	if !isNameStart(s.peek()) {
 		return ""
 	}
-	end := start + 1
-	for end < len(s.text) && isNamePart(s.text[end]) && !strings.HasPrefix(s.text[end:], "\u00a0") {
+	text, end := s.text, start+1
+	for end < len(text) && isNamePart(text[end]) && (text[end] != 0xc2 || !strings.HasPrefix(text[end:], "\u00a0")) {
 		end++
 	}
 	s.at = end
