@@ -170,7 +170,15 @@ func (d *disCommand) setFor(path string, file *obj.File) (*isa.Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	set, notes, err := sim.SetOf(path, file, isa.Config{March: d.target.march, Files: files, Experimental: d.target.experimental})
+	config := isa.Config{March: d.target.march, Files: files, Experimental: d.target.experimental}
+	// What mapping symbols add holds only where they stand, which the lister follows. SetOf reports bad attributes.
+	if attributes, _ := file.Attributes(); config.March == "" && attributes.Arch() != "" {
+		config.March, config.Lenient = attributes.Arch(), true
+		if file.Flags&obj.FlagRVC != 0 {
+			config.March += "_zca"
+		}
+	}
+	set, notes, err := sim.SetOf(path, file, config)
 	if err != nil {
 		return nil, err
 	}
