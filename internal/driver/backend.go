@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"rivet/internal/ir"
+	"rivet/internal/shader"
 )
 
 // Compile sends a module through the back end, and returns an object, or assembly if the job stops there.
@@ -13,8 +14,8 @@ func (j *Job) Compile(m *ir.Module, t *Target) ([]byte, error) {
 			return nil, err
 		}
 	}
+	if err := shader.LowerSampling(m, t.Set); err != nil {
+		return nil, err
+	}
 	return nil, errors.New("there is no back end yet")
 }
-
-func (j *Job) loadShader(u *Unit) error { return errors.New("there is no shader reader yet") }
-

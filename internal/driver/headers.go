@@ -3,9 +3,17 @@ package driver
 import (
 	"rivet/internal/isa"
 	"rivet/internal/match"
+	"rivet/internal/shader"
 )
 
-// headerNames lists the headers that Rivet itself gives to C.
-func headerNames(set *isa.Set) []string { return match.HeaderNames(set) }
+const shaderHeader = "rivet_shader.h"
 
-func headerText(set *isa.Set, name string) string { return match.Header(set, name) }
+// headerNames lists the headers that Rivet itself gives to C.
+func headerNames(set *isa.Set) []string { return append(match.HeaderNames(set), shaderHeader) }
+
+func headerText(set *isa.Set, name string) string {
+	if name == shaderHeader {
+		return shader.Header
+	}
+	return match.Header(set, name)
+}

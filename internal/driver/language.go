@@ -1,6 +1,10 @@
 package driver
 
-import "path/filepath"
+import (
+	"path/filepath"
+
+	"rivet/internal/shader"
+)
 
 // Language is the kind of an input, named as -x names it.
 type Language string
@@ -40,7 +44,8 @@ func LanguageOf(path string) Language {
 		return AssemblerCPP
 	case ".ll", ".bc":
 		return IR
-	case ".spv", ".frag", ".vert", ".comp", ".glsl", ".hlsl":
+	}
+	if shader.IsInput(path) {
 		return Shader
 	}
 	return Linkable

@@ -9,6 +9,7 @@ import (
 	"rivet/internal/diag"
 	"rivet/internal/fileio"
 	"rivet/internal/llvm"
+	"rivet/internal/shader"
 )
 
 // read loads a source, and parses it if it is IR, which may name the target.
@@ -45,12 +46,13 @@ func (j *Job) parseIR(u *Unit, name string, text []byte) (err error) {
 }
 
 // loadModule gives a unit its IR, if its language has any.
-func (j *Job) loadModule(u *Unit) error {
+func (j *Job) loadModule(u *Unit) (err error) {
 	switch u.Language {
 	case Linkable, Assembler, AssemblerCPP, IR:
 		return nil
 	case Shader:
-		return j.loadShader(u)
+		u.Module, err = shader.Load(u.Path, shader.Options{Set: u.Target.Set, Defines: j.Defines, Includes: j.IncludeDirs})
+		return err
 	}
 	text, err := j.runFrontEnd(u, false)
 	if err != nil {

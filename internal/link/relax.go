@@ -20,7 +20,7 @@ func (l *linker) findSites(s *section) error {
 	end := uint64(0)
 	for i := range s.Relocs {
 		r := &s.Relocs[i]
-		marked := !l.config.NoRelax && i+1 < len(s.Relocs) && s.Relocs[i+1].Type == obj.RelocRelax && s.Relocs[i+1].Offset == r.Offset
+		marked := l.mayRelax(s.Relocs[i:])
 		st := site{reloc: r}
 		switch {
 		case r.Type == obj.RelocAlign:
@@ -48,6 +48,11 @@ func (l *linker) findSites(s *section) error {
 		l.relaxable = append(l.relaxable, s)
 	}
 	return nil
+}
+
+// mayRelax reports whether the first of some relocations is marked as one that the linker may rewrite.
+func (l *linker) mayRelax(relocs []obj.Reloc) bool {
+	return !l.config.NoRelax && len(relocs) > 1 && relocs[1].Type == obj.RelocRelax && relocs[1].Offset == relocs[0].Offset
 }
 
 // paddingAlignment returns the alignment that so many bytes of padding were left for.

@@ -59,6 +59,7 @@ type patcher struct {
 	*linker
 	section *section
 	reloc   *obj.Reloc // the one being applied
+	marked  bool       // it may be relaxed
 	runs    []obj.BitRun
 	uleb    uint64 // the value of a SET_ULEB128, which waits for its SUB_ULEB128
 	err     *diag.Diagnostic
@@ -78,7 +79,7 @@ func (l *linker) relocate(s *section, out []byte) error {
 		if r.Type == obj.RelocRelax {
 			continue
 		}
-		p.reloc = r
+		p.reloc, p.marked = r, l.mayRelax(s.Relocs[i:])
 		at := s.shrunk(r.Offset)
 		if len(sites) > 0 && sites[0].reloc == r {
 			st := &sites[0]
@@ -174,8 +175,8 @@ func (p *patcher) applyToCode(out []byte, sym *obj.Symbol, target, pc uint64) {
 		p.putHigh(out, int64(p.tpOffset(sym, target)))
 	case obj.RelocTPRelLo12I, obj.RelocTPRelLo12S:
 		offset := int64(p.tpOffset(sym, target))
-		if fitsSigned(offset, 12) {
-			// Right whether or not the lui and add before it were removed.
+		if p.marked && fitsSigned(offset, 12) {
+			// The lui and add before it are gone.
 			le.PutUint32(out, le.Uint32(out)&^(31<<15)|regTP<<15)
 		}
 		putLow(out, offset, r.Type == obj.RelocTPRelLo12S)
