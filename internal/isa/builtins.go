@@ -10,12 +10,12 @@ import (
 
 // The built-in functions, by the number of arguments that they take.
 const (
-	nullary      = "fence fence_fetch "
-	unary        = "abs clz ctz popcount reverse_bits reverse_bytes signed unsigned width log2 has number sqrt bits float readable u s f "
-	binary       = "min max rotl rotr copysign "
-	ternary      = "fma compare_swap "
+	takingNone   = "fence fence_fetch "
+	takingOne    = "abs clz ctz popcount reverse_bits reverse_bytes signed unsigned width log2 has number sqrt bits float readable u s f "
+	takingTwo    = "min max rotl rotr copysign "
+	takingThree  = "fma compare_swap "
 	atomics      = "atomic_swap atomic_add atomic_and atomic_or atomic_xor atomic_min atomic_max "
-	builtinNames = nullary + unary + binary + ternary + atomics + "concat trap"
+	builtinNames = takingNone + takingOne + takingTwo + takingThree + atomics + "concat trap"
 )
 
 // usualName returns the built-in that other languages know by a name, or "".
@@ -37,7 +37,7 @@ func usualName(name string) string {
 
 // builtinArity returns the least and most arguments of a built-in function.
 func builtinArity(name string) (least, most int, ok bool) {
-	for n, names := range [...]string{nullary, unary, binary, ternary, atomics} {
+	for n, names := range [...]string{takingNone, takingOne, takingTwo, takingThree, atomics} {
 		for known := range strings.FieldsSeq(names) {
 			if known == name && names == atomics {
 				return 2, 3, true

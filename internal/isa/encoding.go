@@ -3,7 +3,6 @@ package isa
 import (
 	"fmt"
 	"math/bits"
-	"slices"
 	"strings"
 
 	"rivet/internal/isa/syntax"
@@ -36,10 +35,10 @@ func (s *scope) declareEncoding(in *Instr) {
 		panic(d)
 	}
 	in.Length = e.width / 8
-	in.Fields = slices.Clone(e.fields[:e.count])
-	for i := range in.Fields {
-		in.Fields[i].At = uint8(e.width) - in.Fields[i].At
+	for i := range e.count {
+		e.fields[i].At = uint8(e.width) - e.fields[i].At
 	}
+	in.Fields = share(&s.recent.fields, e.fields[:e.count])
 	for i, o := range in.Operands {
 		if missing := o.encodedBits() &^ e.encoded[i]; missing != 0 {
 			panic(line.Errorf("%s of %s nowhere in the encoding", describeBits(missing), o.Name+plural(missing, " is", " are")))

@@ -25,11 +25,27 @@ type header struct {
 	length   int
 }
 
+// recent holds parts of the latest declaration, which the next row of a family mostly repeats.
+type recent struct {
+	operands []*Operand
+	syntax   []byte
+	fields   []Field
+	rules    map[*syntax.Expr]compiledRule
+}
+
+// share returns a lasting copy of items, which is the last one if they are equal.
+func share[T comparable](last *[]T, items []T) []T {
+	if !slices.Equal(*last, items) {
+		*last = slices.Clip(slices.Clone(items))
+	}
+	return *last
+}
+
 func (s *scope) declareForm(f *Form, mnemonic, text syntax.Word, where []*syntax.Expr, r *row) {
 	var h header
 	s.readHeader(&h, text, r, 0)
 	*f = Form{
-		Mnemonic: r.fill(mnemonic), Operands: slices.Clone(h.operands[:h.count]), Syntax: slices.Clone(h.tokens[:h.length]),
+		Mnemonic: r.fill(mnemonic), Operands: share(&s.recent.operands, h.operands[:h.count]), Syntax: share(&s.recent.syntax, h.tokens[:h.length]),
 		Ext: s.ext, Source: mnemonic.Source, Offset: mnemonic.Offset,
 	}
 	// Only a trailing ", operand" can be left out. Elsewhere an optional operand must be written.

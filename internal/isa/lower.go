@@ -97,7 +97,7 @@ func newLowerer(in *Instr, sew int) *lowerer {
 }
 
 func scopeLowerer(s *scope) *lowerer {
-	f := &ir.Func{Insts: make([]ir.Inst, 0, 16)}
+	f := &ir.Func{Insts: make([]ir.Inst, 0, 12)}
 	f.Reset(nil, 0)
 	l := &lowerer{set: s.set, scope: s, f: f, b: f.AtEnd(ir.Entry), out: &Behaviour{Func: f}}
 	l.pushFrame(nil)

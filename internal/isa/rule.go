@@ -3,6 +3,7 @@ package isa
 import (
 	"math/big"
 	"math/bits"
+	"slices"
 	"strings"
 
 	"rivet/internal/isa/syntax"
@@ -99,6 +100,7 @@ type termBuilder struct {
 	form       *Form // whose operands may be named, or nil
 	extensions bool  // any other name asks whether that extension is enabled
 	used       uint8
+	varies     bool // it has met a parameter of a family
 	depth      int
 	size       int
 }
@@ -141,17 +143,37 @@ func (s *scope) rules(list []*Rule, exprs []*syntax.Expr, form *Form, r *row) []
 			list = s.rules(list, []*syntax.Expr{e.X, e.Y}, form, r)
 			continue
 		}
-		b := termBuilder{scope: s, row: r, form: form}
-		t := b.build(e)
-		if b.used == 0 && t.eval(nil) != 0 {
-			continue
+		if rule := s.rule(e, form, r); rule.Operands != 0 || !rule.Holds(nil) {
+			list = append(list, rule)
 		}
-		isRegister := func(t *term) bool { return t.op == "operand" && form.Operands[t.value].Kind.IsRegister() }
-		distinct := t.op == "!=" && isRegister(t.x) && isRegister(t.y) && t.x.value != t.y.value &&
-			form.Operands[t.x.value].Kind == form.Operands[t.y.value].Kind
-		list = append(list, &Rule{Text: e.String(), Operands: b.used, Distinct: distinct, term: t})
 	}
 	return list
+}
+
+// compiledRule is a rule that holds no parameter of a family, so that any form with the same
+// operands can use it.
+type compiledRule struct {
+	rule     *Rule
+	operands []*Operand
+}
+
+func (s *scope) rule(e *syntax.Expr, form *Form, r *row) *Rule {
+	if old, ok := s.recent.rules[e]; ok && slices.Equal(old.operands, form.Operands) {
+		return old.rule
+	}
+	b := termBuilder{scope: s, row: r, form: form}
+	t := b.build(e)
+	isRegister := func(t *term) bool { return t.op == "operand" && form.Operands[t.value].Kind.IsRegister() }
+	distinct := t.op == "!=" && isRegister(t.x) && isRegister(t.y) && t.x.value != t.y.value &&
+		form.Operands[t.x.value].Kind == form.Operands[t.y.value].Kind
+	rule := &Rule{Text: e.String(), Operands: b.used, Distinct: distinct, term: t}
+	if r != nil && !b.varies {
+		if s.recent.rules == nil {
+			s.recent.rules = map[*syntax.Expr]compiledRule{}
+		}
+		s.recent.rules[e] = compiledRule{rule, form.Operands}
+	}
+	return rule
 }
 
 func (b *termBuilder) build(e *syntax.Expr) *term {
@@ -180,6 +202,9 @@ func (b *termBuilder) build(e *syntax.Expr) *term {
 		}
 		return &term{op: e.Text, x: new(term), y: b.build(e.X)}
 	case syntax.Index, syntax.Slice:
+		if b.form != nil && b.form.operandIndex(e.Args[0].Text) >= 0 {
+			break
+		}
 		high := b.inner(e.Args[0], 63)
 		low := b.inner(e.Args[len(e.Args)-1], high)
 		shifted := &term{op: ">>", x: b.build(e.X), y: &term{value: low}}
@@ -193,7 +218,8 @@ func (b *termBuilder) build(e *syntax.Expr) *term {
 		}
 	}
 	if b.form != nil {
-		panic(e.Start().Errorf("a rule may use operands, constants and operators, and nothing else"))
+		panic(e.Start().Errorf("a rule may use operands, constants and operators, and nothing else").
+			Notef("in a rule, a register operand stands for the register's number"))
 	}
 	panic(e.Start().Errorf("expected a constant"))
 }
@@ -211,7 +237,8 @@ func (b *termBuilder) inner(e *syntax.Expr, most int64) int64 {
 
 func (b *termBuilder) name(e *syntax.Expr) *term {
 	var meaning *syntax.Expr
-	if arg, ok := b.row.lookup(e.Text); ok && arg.cell == nil {
+	arg, ok := b.row.lookup(e.Text)
+	if b.varies = b.varies || ok; ok && arg.cell == nil {
 		return &term{value: arg.number}
 	} else if ok {
 		meaning = must(arg.cell.Expr())

@@ -13,12 +13,13 @@ import (
 
 // scope holds the names that one extension's file declares, in one Set.
 type scope struct {
-	set   *Set
-	ext   *Extension
-	decls []syntax.Decl
-	names map[string]*symbol
-	order []*symbol
-	audit *audit
+	set    *Set
+	ext    *Extension
+	decls  []syntax.Decl
+	names  map[string]*symbol
+	order  []*symbol
+	audit  *audit
+	recent recent
 }
 
 // symbol is a declared name. Which other field is set depends on the declaration.

@@ -3,7 +3,7 @@ package isa
 import (
 	"fmt"
 	"math"
-	"strings"
+	"slices"
 
 	"rivet/internal/bitvec"
 	"rivet/internal/eval"
@@ -310,8 +310,9 @@ func (t *trial) cell(e *syntax.Expr, after bool) cell {
 	}
 	// Anything else is a place that the behaviour could name, and reading it shows its port.
 	x := l.operand(e)
-	if x.kind != typed || l.f.Op(x.v) != ir.OpGet || l.ports[l.f.Inst(x.v).Aux].Kind > PrivilegePort {
-		panic(e.Start().Errorf("a test gives values to operands, state, CSRs, pc and memory, and %s is none of these", strings.TrimSpace(e.String())))
+	if x.kind != typed || l.f.Op(x.v) != ir.OpGet ||
+		!slices.Contains([]PortKind{XPort, FPort, StatePort, CSRPort, PCPort, PrivilegePort}, l.ports[l.f.Inst(x.v).Aux].Kind) {
+		panic(e.Start().Errorf("a test gives values to operands, state, CSRs, pc and memory, and %s is none of these", e))
 	}
 	return through(x.t, l.ports[l.f.Inst(x.v).Aux].Port)
 }

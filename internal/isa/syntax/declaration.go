@@ -256,7 +256,7 @@ func (p *parser) rows() []Row {
 
 // cells parses "(cell, ...)". Quotes let a cell be empty or hold a comma.
 func (p *parser) cells() []Cell {
-	var words []Word
+	words := make([]Word, 0, 8)
 	p.brackets++
 	for more := true; more; more = p.is(",") {
 		start := p.skipSpace(p.end)

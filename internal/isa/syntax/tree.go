@@ -8,6 +8,7 @@ package syntax
 import (
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"rivet/internal/diag"
 )
@@ -210,24 +211,24 @@ type If struct {
 // Cell is text that is parsed only if it is used as an expression.
 type Cell struct {
 	Word
-	once sync.Once
-	expr *Expr
-	err  error
+	expr atomic.Pointer[Expr]
 }
 
 // Expr returns the cell as an expression.
 func (c *Cell) Expr() (*Expr, error) {
-	c.once.Do(func() {
-		c.err = parseSpan(c.Pos, c.Offset+len(c.Text), func(p *parser) {
-			p.brackets++
-			p.next()
-			c.expr = p.expr()
-			if p.kind != endOfFile {
-				p.expected("the end of the cell")
-			}
-		})
+	if e := c.expr.Load(); e != nil {
+		return e, nil
+	}
+	err := parseSpan(c.Pos, c.Offset+len(c.Text), func(p *parser) {
+		p.brackets++
+		p.next()
+		e := p.expr()
+		if p.kind != endOfFile {
+			p.expected("the end of the cell")
+		}
+		c.expr.Store(e)
 	})
-	return c.expr, c.err
+	return c.expr.Load(), err
 }
 
 // Body is what stands between the braces of an instruction or a helper.

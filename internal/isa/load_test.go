@@ -1,0 +1,166 @@
+package isa
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"rivet/internal/diag"
+	"rivet/internal/ir"
+	"rivet/internal/isa/syntax"
+	"rivet/internal/oracle"
+)
+
+func loadText(march, text string) (*Set, error) {
+	return Load(Config{March: march, Files: []*diag.Source{diag.NewSource("test.isa", text)}})
+}
+
+func readFile(t testing.TB, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func verifyUserInstrs(t *testing.T, set *Set) {
+	for _, e := range set.UserExtensions() {
+		for _, in := range e.Instrs {
+			for _, b := range behaviours(in) {
+				if err := ir.Verify(b.Func); err != nil {
+					t.Errorf("%s: %v\n%v", in.Mnemonic, err, b.Func)
+				}
+			}
+		}
+	}
+}
+
+func TestLanguage(t *testing.T) {
+	clean := readFile(t, "testdata/language.isa")
+	saved := "\xef\xbb\xbf// caf\xe9\r\n" + strings.NewReplacer("\n", " \r\n", "    ", "\t", "instr t.", "instr T.").Replace(clean)
+	for _, text := range []string{clean, saved} {
+		for march, skipped := range map[string]int{"rv32gcv": 1, "rv64gcv": 0} {
+			set, err := loadText(march, text)
+			if err != nil {
+				t.Fatal(err)
+			}
+			const inFamily = 19 // the first family's one line is run for each of its rows
+			if got, want := set.Extension("xlanguage").Tests, strings.Count(clean, "    test ")+inFamily-skipped; got != want {
+				t.Errorf("%s: %d tests ran, want %d", march, got, want)
+			}
+			for mnemonic, want := range map[string]Shape{"t.absd.vv": LaneWise, "t.zip.vv": Gather, "t.dot.vv": General} {
+				if got := set.Instr(mnemonic).Vector(16).Shape; got != want {
+					t.Errorf("%s has shape %d, want %d", mnemonic, got, want)
+				}
+			}
+			verifyUserInstrs(t, set)
+		}
+	}
+}
+
+func wantDiagnostic(t *testing.T, list diag.List, severity diag.Severity, line int, text string) {
+	t.Helper()
+	if len(list) == 0 {
+		t.Fatalf("no diagnostic, want %q", text)
+	}
+	d := *list[0]
+	if d.Excerpt = ""; d.Severity != severity || d.Pos.Line != line || !strings.Contains(d.Error(), text) {
+		t.Errorf("got %v\nwant %s at line %d with %q", list, severity, line, text)
+	}
+}
+
+const (
+	opening   = "extension xtest 1.0 \"A test\"\n"
+	bodyStart = opening + "instr t rd, rs1, rs2 {\nencoding 0000000 rs2 rs1 000 rd 0001011\n"
+)
+
+func errorCases(t testing.TB) []txtar.File {
+	cases := txtar.Parse([]byte(readFile(t, "testdata/errors.txt"))).Files
+	for i, c := range cases {
+		switch text := string(c.Data); {
+		case strings.Contains(text, "extension"):
+		case strings.Contains(text, "instr") || strings.Contains(text, "fn ") || strings.Contains(text, "operand"):
+			cases[i].Data = []byte(opening + text)
+		default:
+			cases[i].Data = []byte(bodyStart + text + "}\n")
+		}
+	}
+	return cases
+}
+
+func TestErrors(t *testing.T) {
+	for _, c := range errorCases(t) {
+		text, number, _ := strings.Cut(c.Name, " | ")
+		t.Run(text, func(t *testing.T) {
+			line, _ := strconv.Atoi(number)
+			_, err := loadText("rv64gcv", string(c.Data))
+			list, _ := errors.AsType[diag.List](err)
+			wantDiagnostic(t, list, diag.Error, line, text)
+		})
+	}
+}
+
+func TestCheckCases(t *testing.T) {
+	paths, _ := filepath.Glob(oracle.Path(t, "testdata/cases/check/*.isa"))
+	if len(paths) == 0 {
+		t.Fatal("no cases")
+	}
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			text := readFile(t, path)
+			want := regexp.MustCompile(`(error|warning) at line (\d+), naming "(\w+)"`).FindStringSubmatch(text)
+			line, _ := strconv.Atoi(want[2])
+			configs, err := CheckConfigs([]*diag.Source{diag.NewSource("case.isa", text)})
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, config := range configs {
+				if set, err := Load(config); want[1] == "warning" && err == nil {
+					wantDiagnostic(t, set.Warnings, diag.Warning, line, want[3])
+				} else {
+					list, _ := errors.AsType[diag.List](err)
+					wantDiagnostic(t, list, diag.Error, line, want[3])
+				}
+			}
+		})
+	}
+}
+
+func TestLimits(t *testing.T) {
+	deep := 100 * syntax.MaxNesting
+	for name, body := range map[string]string{
+		"parentheses": "x[rd] = " + strings.Repeat("(", deep),
+		"blocks":      strings.Repeat("if 1 {", deep),
+		"prefixes":    "x[rd] = " + strings.Repeat("~", deep),
+		"choices":     "x[rd] = " + strings.Repeat("1 ? 1 : ", deep),
+		"else":        strings.Repeat("if 0 { } else ", deep),
+		"sum":         "x[rd] = " + strings.Repeat("1 + ", deep),
+		"bits":        "x[rd] = x[rs1]" + strings.Repeat("[0]", deep),
+		"variables":   strings.Repeat("let a = 1\n", deep) + "}",
+		"size":        strings.Repeat(" ", syntax.MaxFileSize),
+	} {
+		if _, err := loadText("", bodyStart+body); err == nil || !strings.Contains(err.Error(), "the limit of") {
+			t.Errorf("%s: got %v, want an error that states the limit", name, err)
+		}
+	}
+}
+
+func FuzzLoad(f *testing.F) {
+	f.Add(readFile(f, "testdata/language.isa"))
+	f.Add(readFile(f, oracle.Path(f, "testdata/cases/select/xdsp.isa")))
+	for _, c := range errorCases(f) {
+		f.Add(string(c.Data))
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if set, err := loadText("rv32gcv", text); err == nil {
+			verifyUserInstrs(t, set)
+		}
+	})
+}
