@@ -184,15 +184,21 @@ func TestEveryInstructionMatchesLLVM(t *testing.T) {
 	}
 }
 
+// randomWords returns every 16-bit word, and so many 32-bit ones.
 func randomWords(set *isa.Set, count int) (words []uint32) {
+	for word := range uint32(1 << 16) {
+		if isa.Size(uint16(word)) == 2 {
+			words = append(words, word)
+		}
+	}
 	r := rand.New(rand.NewPCG(3, 4))
-	for len(words) < count {
+	for count += len(words); len(words) < count; {
 		word := r.Uint32()
 		if in := set.Instrs[r.IntN(len(set.Instrs))]; r.IntN(2) == 0 { // else rare instructions would never come up
 			word = word&^uint32(in.Mask) | uint32(in.Match)
 		}
-		if size := isa.Size(uint16(word)); size == 2 || size == 4 {
-			words = append(words, word&(1<<(8*size)-1))
+		if isa.Size(uint16(word)) == 4 {
+			words = append(words, word)
 		}
 	}
 	return words
@@ -215,7 +221,7 @@ func TestRandomWordsMatchLLVM(t *testing.T) {
 			cmd.Stdin = strings.NewReader(input.String())
 			listing, _ := cmd.Output() // it fails if any word is no instruction
 			lines := acceptedByLLVM(t, set, strings.Split(strings.TrimSpace(string(listing)), "\n"))
-			if len(lines) < 15000 {
+			if len(lines) < 60000 {
 				t.Fatalf("llvm-mc knows only %d of the words", len(lines))
 			}
 			compareWithLLVM(t, set, lines)
