@@ -180,9 +180,10 @@ const includeCost = 4096
 
 // spend charges for reading a text so many times.
 func (a *Assembler) spend(times int64, length int) {
-	if times > int64(a.budget/(length+1)) {
+	length += 8 // reading nothing takes time too
+	if times > int64(a.budget/length) {
 		a.stopped = true
 		a.failAt(a.start, "macros, repetitions and included files produce more than the limit of %d MiB", maxExpansion>>20)
 	}
-	a.budget -= int(times) * (length + 1)
+	a.budget -= int(times) * length
 }

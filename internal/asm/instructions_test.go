@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -25,6 +26,11 @@ const extensions = "v_zba_zbb_zbc_zbs_zbkb_zicond_zfh_zicntr_zicsr_zifencei"
 var standardArchs = []string{
 	"rv32imafd" + extensions, "rv64imafd" + extensions, "rv32imafdc" + extensions + "_zcb", "rv64imafdc" + extensions + "_zcb",
 }
+
+const vendors = "_xventanacondops_xtheadba_xtheadbb_xtheadbs_xtheadcondmov_xtheadmac_xtheadmemidx"
+
+// otherArchs enable the other bundled extensions that LLVM knows.
+var otherArchs = []string{"rv64gv_zvbb_zvkned_zvfh", "rv32imc_xcvalu_xcvbi_xcvmac_xcvmem", "rv32im" + vendors, "rv64im" + vendors}
 
 func load(t testing.TB, march string, files ...string) *isa.Set {
 	t.Helper()
@@ -138,7 +144,7 @@ func acceptedByLLVM(t *testing.T, set *isa.Set, lines []string) (accepted []stri
 }
 
 func TestEveryInstructionMatchesLLVM(t *testing.T) {
-	for _, arch := range standardArchs {
+	for _, arch := range slices.Concat(standardArchs, otherArchs) {
 		t.Run(arch, func(t *testing.T) {
 			set, r := load(t, arch), rand.New(rand.NewPCG(1, 2))
 			var lines []string

@@ -48,9 +48,6 @@ func (a *Assembler) assign(name string, again bool) {
 	if !again || !a.Unit.Assigned(s) {
 		a.claim(s)
 	}
-	if n, ok := a.Unit.Fold(v); ok {
-		v = mc.Const(n)
-	}
 	a.Unit.Assign(s, v)
 }
 

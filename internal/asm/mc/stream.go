@@ -296,7 +296,8 @@ func (s *Stream) Append(from *Stream, translate func(Symbol) Symbol) {
 	for i := range from.rows {
 		from.rows[i].at = base.plus(from.rows[i].at)
 	}
-	s.data, s.zeros = append(s.data, from.data...), s.zeros+from.zeros
+	s.Bytes(from.data)
+	s.Fill(from.zeros, 0)
 	s.fragments, s.fixups = append(s.fragments, from.fragments...), append(s.fixups, from.fixups...)
 	s.frames, s.rows = append(s.frames, from.frames...), append(s.rows, from.rows...)
 	s.relaxable += from.relaxable

@@ -66,6 +66,7 @@ func (u *Unit) Assigned(s Symbol) bool { return u.symbols[s].formula != 0 }
 // Assign gives a value to a symbol that is not a label. If it had one, earlier uses keep that, and its
 // name now stands for a new symbol.
 func (u *Unit) Assign(s Symbol, v Value) {
+	v = u.simplify(v) // so that stepping a symbol in a loop builds no chain
 	if u.symbols[s].formula != 0 {
 		old := s
 		s = u.NewLabel()

@@ -62,7 +62,7 @@ type formula struct {
 }
 
 // maxFormulaDepth bounds a chain of symbols that are defined by one another.
-const maxFormulaDepth = 100_000
+const maxFormulaDepth = 10_000
 
 var (
 	errDivision    = errors.New("division by zero")
@@ -91,12 +91,19 @@ func (u *Unit) Apply(op Op, left, right Value) (Value, error) {
 
 // Fold returns the value of v if it is known already.
 func (u *Unit) Fold(v Value) (int64, bool) {
-	if v.IsConst() {
-		return v.Const, true
+	if !v.IsConst() {
+		v = u.simplify(v)
 	}
+	return v.Const, v.IsConst()
+}
+
+// simplify returns v in terms of labels and undefined symbols, if that is possible already.
+func (u *Unit) simplify(v Value) Value {
 	u.epoch++
-	v, err := u.evaluate(v, beforeLayout, 0)
-	return v.Const, err == nil && v.IsConst()
+	if simpler, err := u.evaluate(v, beforeLayout, 0); err == nil {
+		return simpler
+	}
+	return v
 }
 
 // evaluate replaces symbols by their formulas, and known distances by constants.

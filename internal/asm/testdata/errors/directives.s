@@ -27,7 +27,7 @@ j .Lmissing
 a = b
 b = a
 .word a
-#! 3: a is defined in terms of itself
+#! 3: is defined in terms of itself
 
 .word a * b
 #! 1: neither a constant
