@@ -240,7 +240,7 @@ func (a *Assembler) report(d *diag.Diagnostic) {
 	}
 	a.diagnostics = append(a.diagnostics, d)
 	if a.errors++; a.errors == maxDiagnostics {
-		d.Notef("too many errors; the rest of the input was not read")
+		d.Notes = append(d.Notes, "too many errors; the rest of the input was not read")
 		a.stopped = true
 	}
 }

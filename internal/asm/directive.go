@@ -18,7 +18,7 @@ func (a *Assembler) directive(name string) {
 		!a.sectionDirective(name) && !a.controlDirective(name) {
 		d := a.errorAt(a.start, "unknown directive %s", name)
 		if nearest := diag.Nearest(name, slices.Values(strings.Fields(commonDirectives))); nearest != "" {
-			d.Notef("did you mean %s?", nearest)
+			d = d.Notef("did you mean %s?", nearest)
 		}
 		a.abandon(d)
 	}

@@ -84,7 +84,7 @@ func (a *Assembler) diagnose(p mc.Problem) *diag.Diagnostic {
 	f := a.fileAt(p.Origin)
 	d := f.source.Errorf(int(p.Origin-f.base), "%s", p.Message)
 	if d.Pos = f.beforePreprocessing(d.Pos); f.note != "" {
-		d.Notef("%s", f.note)
+		d = d.Notef("%s", f.note)
 	}
 	return d
 }
@@ -96,7 +96,7 @@ func (a *Assembler) errorAt(offset int, format string, args ...any) *diag.Diagno
 	if a.input.expansion != "" {
 		line, _, _ := strings.Cut(a.text[strings.LastIndexByte(a.text[:offset], '\n')+1:], "\n")
 		line = strings.TrimSpace(line)
-		d.Notef("in this line of %s: %s", a.input.expansion, line[:min(len(line), 200)])
+		d = d.Notef("in this line of %s: %s", a.input.expansion, line[:min(len(line), 200)])
 	}
 	return d
 }

@@ -206,7 +206,7 @@ func (a *Assembler) modifier() mc.Modifier {
 	}
 	d := a.errorAt(at, "unknown modifier %%%s", name)
 	if nearest := diag.Nearest(name, slices.Values(names)); nearest != "" {
-		d.Notef("did you mean %%%s?", nearest)
+		d = d.Notef("did you mean %%%s?", nearest)
 	}
 	a.abandon(d)
 	return mc.Plain
@@ -255,7 +255,9 @@ func (a *Assembler) explain(m mismatch) *diag.Diagnostic {
 		o := f.Operands[m.token]
 		d = a.errorAt(m.at, "expected %s, found %s", describeKind(o), a.found())
 		if name := a.word(); o.Kind == isa.CSRNumber {
-			a.suggestCSR(d, name)
+			if nearest := a.nearestCSR(name); nearest != "" {
+				d = d.Notef("did you mean %s?", nearest)
+			}
 		}
 	case outOfRange:
 		o := f.Operands[m.token]
@@ -272,17 +274,14 @@ func (a *Assembler) explain(m mismatch) *diag.Diagnostic {
 	return d.Notef("the syntax is: %s", f.Header())
 }
 
-func (a *Assembler) suggestCSR(d *diag.Diagnostic, name string) {
-	nearest := diag.Nearest(name, func(yield func(string) bool) {
+func (a *Assembler) nearestCSR(name string) string {
+	return diag.Nearest(name, func(yield func(string) bool) {
 		for _, csr := range a.set().CSRs {
 			if !yield(csr.Name) {
 				return
 			}
 		}
 	})
-	if nearest != "" {
-		d.Notef("did you mean %s?", nearest)
-	}
 }
 
 func describeKind(o *isa.Operand) string {
