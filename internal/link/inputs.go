@@ -280,10 +280,11 @@ func (l *linker) loadObject(o *object, data []byte) (err error) {
 	if o.name = o.member; o.archive != "" {
 		o.name = o.archive + "(" + o.member + ")"
 	}
+	o.stripDebug = o.stripDebug || l.config.StripAll || l.config.StripDebug
 	if bytes.HasPrefix(data, []byte("BC\xc0\xde")) {
 		return o.errorf("this is LLVM bitcode, not an object").Notef("compile it without -flto")
 	}
-	if o.File, err = obj.Parse(o.name, data); err != nil {
+	if o.File, err = obj.ParseForLink(o.name, data, !o.stripDebug); err != nil {
 		return err
 	}
 	if o.Type != elf.ET_REL {
@@ -327,7 +328,7 @@ func (l *linker) ignores(s *section) bool {
 	}
 	return s.has(obj.SectionExclude) || s.Type == obj.SectionAttributes || s.Name == obj.DescriptionsSection ||
 		s.Name == ".note.GNU-stack" || strings.HasPrefix(s.Name, ".gnu.warning") || strings.HasPrefix(s.Name, ".gnu.glibc-stub") ||
-		(l.config.StripAll || l.config.StripDebug || s.file.stripDebug) && strings.HasPrefix(s.Name, ".debug")
+		s.file.stripDebug && strings.HasPrefix(s.Name, ".debug")
 }
 
 // prepare brings a section to the form that later stages count on.

@@ -3,6 +3,7 @@ package link
 import (
 	"debug/elf"
 	"math/bits"
+	"slices"
 
 	"rivet/internal/obj"
 )
@@ -76,12 +77,13 @@ func (l *linker) relax(onlyGrow bool) (changed bool) {
 	}
 	// The cuts change only now, so that every decision above saw one consistent layout.
 	for _, s := range l.relaxable {
-		s.cuts = s.cuts[:0]
+		s.cuts = slices.Grow(s.cuts[:0], len(s.sites))
 		for _, st := range s.sites {
 			if st.kept < st.size {
 				s.addCut(st.reloc.Offset+st.kept, st.reloc.Offset+st.size)
 			}
 		}
+		s.indexCuts()
 	}
 	return changed
 }

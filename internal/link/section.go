@@ -31,9 +31,10 @@ type section struct {
 	keep      bool
 	sortKey   sortKey
 
-	output *output
-	addr   uint64
-	cuts   []cut // the bytes left out, in order
+	output   *output
+	addr     uint64
+	cuts     []cut   // the bytes left out, in order
+	cutIndex []int32 // how many cuts start before each block of cutBlock bytes
 
 	sites      []site     // what relaxation may shorten
 	records    []record   // of an .eh_frame
@@ -54,9 +55,24 @@ func (s *section) addCut(start, end uint64) {
 	s.cuts = append(s.cuts, cut{start, end, total})
 }
 
+const cutBlock = 64
+
+// indexCuts spares shrunk, which every relocation calls, most of its search.
+func (s *section) indexCuts() {
+	s.cutIndex = s.cutIndex[:0]
+	for i := 0; len(s.cuts) > 8 && len(s.cutIndex) <= len(s.Data)/cutBlock; s.cutIndex = append(s.cutIndex, int32(i)) {
+		for i < len(s.cuts) && s.cuts[i].start < uint64(len(s.cutIndex))*cutBlock {
+			i++
+		}
+	}
+}
+
 // shrunk maps an offset of the input to the output. One inside a cut goes to where the cut was.
 func (s *section) shrunk(offset uint64) uint64 {
 	low, high := 0, len(s.cuts)
+	if block := offset / cutBlock; block+1 < uint64(len(s.cutIndex)) {
+		low, high = int(s.cutIndex[block]), int(s.cutIndex[block+1])
+	}
 	for low < high {
 		if middle := (low + high) / 2; int64(s.cuts[middle].start) < int64(offset) {
 			low = middle + 1

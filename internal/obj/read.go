@@ -18,8 +18,11 @@ func IsELF(data []byte) bool { return bytes.HasPrefix(data, []byte(elf.ELFMAG)) 
 
 // Parse reads an ELF file, whose name is used in errors. The result shares data's bytes. Every index
 // in it is in range; a relocation's offset is not checked against its section.
-func Parse(name string, data []byte) (*File, error) {
-	r := reader{data: data}
+func Parse(name string, data []byte) (*File, error) { return ParseForLink(name, data, true) }
+
+// ParseForLink is Parse, but without debug it skips the relocations of debug sections, which are often most of a file.
+func ParseForLink(name string, data []byte, debug bool) (*File, error) {
+	r := reader{data: data, debug: debug}
 	if err := r.read(); err != nil {
 		return nil, diag.Errorf(diag.Pos{File: name}, "%v", err)
 	}
@@ -33,6 +36,7 @@ type sectionHeader struct {
 
 type reader struct {
 	data    []byte
+	debug   bool
 	file    File
 	size    sizes
 	headers []sectionHeader
@@ -346,6 +350,9 @@ func (r *reader) readRelocs() error {
 	for i := 1; i < len(r.headers); i++ {
 		switch h := &r.headers[i]; elf.SectionType(h.kind) {
 		case elf.SHT_RELA:
+			if !r.debug && strings.HasPrefix(r.file.Sections[r.section(h.info)].Name, ".debug") {
+				h.size = 0
+			}
 			total += h.size / r.size.rela
 		case elf.SHT_REL:
 			return errors.New("invalid ELF file: RISC-V does not use SHT_REL relocations")
