@@ -1,0 +1,19 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"rivet/internal/oracle"
+)
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"my-rivet": main}) }
+
+func TestExample(t *testing.T) {
+	cases := oracle.Path(t, "testdata/cases")
+	testscript.Run(t, testscript.Params{Dir: "testdata", Setup: func(env *testscript.Env) error {
+		env.Setenv("CASES", cases)
+		return nil
+	}})
+}
