@@ -24,6 +24,9 @@ const (
 		-ftree-* -fno-tree-* -fipa-* -fno-ipa-* -fsched* -fno-sched* -fgcse* -fno-gcse* -f*reorder-blocks* -f*reorder-functions
 		-f*toplevel-reorder -f*strict-volatile-bitfields -fconserve-stack -f*crossjumping -f*if-conversion* -f*section-anchors
 		-f*move-loop-invariants -f*var-tracking* -f*allow-store-data-races -fmax-errors=* -fanalyzer -fdump-* -fopt-info*
+		-f*partial-inlining -f*inline-functions-called-once -f*inline-small-functions -f*early-inlining -f*isolate-erroneous-*
+		-f*peephole* -f*defer-pop -f*shrink-wrap* -f*ivopts -f*caller-saves -f*expensive-optimizations -f*rename-registers -f*web
+		-f*thread-jumps -f*cse-* -f*code-hoisting -f*store-merging -f*predictive-commoning -f*peel-loops -f*unswitch-loops -f*ira-*
 		-mtune=* -mbranch-cost=* -m*save-restore -m*explicit-relocs -m*riscv-attribute -m*shorten-memrefs -m*csr-check -m*plt
 		-mlittle-endian -mdiv -mfdiv -mmemcpy -mno-memcpy -misa-spec=* -malign-data=* --param=*
 		-specs=picolibc.specs --specs=picolibc.specs -specs=picolibcpp.specs --specs=picolibcpp.specs`

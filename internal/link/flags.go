@@ -13,9 +13,9 @@ const (
 	ignoredFlags = ` static Bstatic dn non_shared Bdynamic dy start-group end-group ( ) as-needed no-as-needed nostdlib no-pie
 		no-undefined no-dynamic-linker n nmagic X discard-locals EL g E export-dynamic no-export-dynamic warn-common warn-once
 		no-warn-rwx-segments no-warn-execstack no-warn-mismatch check-sections sort-common cref build-id relax-gp no-relax-gp
-		push-state pop-state no-demangle demangle no-color-diagnostics color-diagnostics nostartfiles O0 O1 O2 O3 `
+		push-state pop-state no-demangle demangle no-color-diagnostics color-diagnostics nostartfiles O0 O1 O2 O3 v `
 	ignoredWithValue = ` plugin plugin-opt hash-style sysroot rpath rpath-link dynamic-linker O G threads error-limit `
-	refusedFlags     = ` r relocatable i shared Bshareable pie pic-executable q emit-relocs EB b format R just-symbols version-script `
+	refusedFlags     = ` r relocatable i shared Bshareable pie pic-executable q emit-relocs EB R just-symbols version-script `
 )
 
 func listed(list, name string) bool { return slices.Contains(strings.Fields(list), name) }
@@ -30,7 +30,7 @@ func (c *Config) switches() map[string]*bool {
 	}
 }
 
-const valueFlags = ` o output e entry T script L library-path l library Map u undefined require-defined defsym wrap m z oformat
+const valueFlags = ` o output e entry T script L library-path l library Map u undefined require-defined defsym wrap m z b format oformat
 	verilog-data-width Ttext Tdata Tbss Ttext-segment image-base section-start `
 
 // ParseArgs adds a command line in the manner of GNU ld to c. Long flags take one dash or two.
@@ -78,9 +78,9 @@ func (c *Config) ParseArgs(args []string) error {
 	return nil
 }
 
-// AddInput appends an input, under the --whole-archive setting now in force.
+// AddInput appends an input, under the --whole-archive and --format settings now in force.
 func (c *Config) AddInput(in Input) {
-	in.Whole = c.whole
+	in.Whole, in.Raw = c.whole, c.raw
 	c.Inputs = append(c.Inputs, in)
 }
 
@@ -125,6 +125,11 @@ func (c *Config) set(name, value string) error {
 			return diag.Usagef("-m takes elf32lriscv or elf64lriscv, not %s", value)
 		}
 		c.XLEN, _ = strconv.Atoi(value[3:5])
+	case "b", "format":
+		if format, _ := formatNamed(value); format != FormatELF && format != FormatBinary && value != "default" {
+			return diag.Usagef("--format takes binary or default, not %s", value)
+		}
+		c.raw = value == "binary"
 	case "oformat":
 		var known bool
 		if c.Format, known = formatNamed(value); !known {

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"rivet/internal/diag"
 	"rivet/internal/fileio"
@@ -154,6 +155,8 @@ func (l *linker) loadInput(in Input, depth int) (err error) {
 		}
 	}
 	switch {
+	case !in.Script && in.Raw:
+		err = l.loadObject(&object{member: path}, wrapBytes(path, data, cmp.Or(l.xlen, 64)))
 	case !in.Script && obj.IsArchive(data):
 		err = l.loadArchive(path, data, in)
 	case !in.Script && (obj.IsELF(data) || bytes.IndexByte(data, 0) >= 0):
@@ -165,6 +168,22 @@ func (l *linker) loadInput(in Input, depth int) (err error) {
 		return err
 	}
 	return l.extractWanted()
+}
+
+// wrapBytes returns an object that holds data, between symbols named after its path.
+func wrapBytes(path string, data []byte, xlen int) []byte {
+	stem := "_binary_" + strings.Map(func(r rune) rune {
+		if r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) {
+			return '_'
+		}
+		return r
+	}, path)
+	f, size := obj.New(xlen, 0), uint64(len(data))
+	home := f.AddSection(obj.Section{Name: ".data", Type: elf.SHT_PROGBITS, Flags: elf.SHF_ALLOC | elf.SHF_WRITE, Align: 8, Data: data})
+	f.AddSymbol(obj.Symbol{Name: stem + "_start", Section: home, Bind: elf.STB_GLOBAL})
+	f.AddSymbol(obj.Symbol{Name: stem + "_end", Section: home, Value: size, Bind: elf.STB_GLOBAL})
+	f.AddSymbol(obj.Symbol{Name: stem + "_size", Section: obj.Absolute, Value: size, Bind: elf.STB_GLOBAL})
+	return f.Encode()
 }
 
 func (l *linker) loadScript(path string, text []byte, early bool, depth int) error {

@@ -40,7 +40,7 @@ type Config struct {
 	FatalWarnings               bool
 	PrintMemoryUsage            bool
 
-	whole bool // --whole-archive is in force
+	whole, raw bool // the settings in force for the next input
 }
 
 // Input is one of: a path, a library to search for, a file in memory, or a library of members made on demand.
@@ -49,6 +49,7 @@ type Input struct {
 	Search  bool
 	Script  bool // given by -T, so looked for in the search directories too
 	Whole   bool // --whole-archive
+	Raw     bool // --format=binary
 	Data    []byte
 	Members []Member
 
