@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"rivet/internal/diag"
@@ -81,9 +80,9 @@ func Run(ctx context.Context, job *driver.Job, o Options) (*Report, error) {
 }
 
 // baselineArch leaves out the custom and experimental extensions or, if there are none, those that -march names after its letters.
-func baselineArch(march string, set *isa.Set) string {
-	if slices.ContainsFunc(set.Extensions, func(e *isa.Extension) bool { return e.User || e.Custom() || e.Experimental }) {
-		return set.StockArch()
+func baselineArch(march string, target *driver.Target) string {
+	if target.Extended() {
+		return target.Set.StockArch()
 	}
 	if letters, _, named := strings.Cut(march, "_"); named {
 		return letters
@@ -93,7 +92,7 @@ func baselineArch(march string, set *isa.Set) string {
 
 // buildBaseline builds without the extensions, and notes in the report what they are.
 func buildBaseline(job *driver.Job, target *driver.Target, march string, report *Report) ([]byte, error) {
-	if march = cmp.Or(march, baselineArch(job.March, target.Set)); march == "" {
+	if march = cmp.Or(march, baselineArch(job.March, target)); march == "" {
 		return nil, diag.Usagef("there is nothing to compare: give --ext, name an extension in -march, or give --baseline")
 	}
 	job.Messages = io.Discard // the other build has said it all

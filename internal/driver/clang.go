@@ -50,7 +50,7 @@ func (j *Job) clangArgs(in *Input, t *Target, preprocessOnly bool) []string {
 	args := []string{"--target=" + j.triple(t.Set.XLEN), "-march=" + t.Set.StockArch(), "-mabi=" + t.ABI, "-O" + j.Opt, "-fno-pic",
 		"-Qunused-arguments", "-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument", "-Wno-deprecated-ofast", "-D__rivet__=1"}
 	for _, e := range t.Set.Extensions {
-		if e.Custom() || e.Experimental || e.User {
+		if isOwn(e) {
 			args = append(args, fmt.Sprintf("-D__riscv_%s=%d", e.Name, e.Major*1000000+e.Minor*1000))
 		}
 	}

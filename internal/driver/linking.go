@@ -11,6 +11,7 @@ import (
 	"rivet/internal/diag"
 	"rivet/internal/fileio"
 	"rivet/internal/link"
+	"rivet/internal/obj"
 )
 
 // LinkObjects links objects in memory into a program for a target, with the job's libraries and linker flags.
@@ -49,6 +50,15 @@ func (j *Job) linkUnits(units []*Unit, output string) (*link.Result, error) {
 
 func (j *Job) link(config *link.Config, t *Target) (*link.Result, error) {
 	config.NoRelax = config.NoRelax || j.NoRelax
+	for _, e := range t.Set.UserExtensions() {
+		if !j.Expand {
+			config.Descriptions = append(config.Descriptions, obj.Description{Name: e.Name, File: filepath.Base(e.Source.Name), Text: e.Source.Text})
+		}
+	}
+	t, err := t.stock()
+	if err != nil {
+		return nil, err
+	}
 	dirs := j.libraryDirs(t)
 	for _, dir := range [...]string{dirs.gcc, dirs.libc} {
 		if dir != "" {

@@ -18,6 +18,20 @@ type Target struct {
 	ABI string
 }
 
+// Extended reports whether the target has extensions that stock tools and hardware lack.
+func (t *Target) Extended() bool { return slices.ContainsFunc(t.Set.Extensions, isOwn) }
+
+func isOwn(e *isa.Extension) bool { return e.User || e.Custom() || e.Experimental }
+
+// stock returns the target without those extensions. The glue is built for it, as the libraries are.
+func (t *Target) stock() (*Target, error) {
+	if !t.Extended() {
+		return t, nil
+	}
+	set, err := isa.Load(isa.Config{March: t.Set.StockArch(), Lenient: true})
+	return &Target{set, t.ABI}, err
+}
+
 // preference is what an input says about its target.
 type preference struct {
 	xlen      int

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"rivet/internal/diag"
 	"rivet/internal/obj"
 )
 
@@ -150,6 +151,16 @@ func (l *linker) mergeDescriptions() error {
 				return errorf("%s and %s were built from differing descriptions of %s", origins[i].name, o.name, d.Name).
 					Notef("rebuild the older one with the present %s", d.File)
 			}
+		}
+	}
+	for _, d := range l.config.Descriptions {
+		i := slices.IndexFunc(merged, func(other obj.Description) bool { return other.Name == d.Name })
+		if i < 0 {
+			merged, origins = append(merged, d), append(origins, l.own)
+		} else if !d.Same(merged[i]) {
+			note := origins[i].errorf("this was built from another description of %s; the program gets %s", d.Name, d.File)
+			merged[i], note.Severity = d, diag.Note
+			l.result.Warnings = append(l.result.Warnings, note)
 		}
 	}
 	if len(merged) > 0 {

@@ -16,10 +16,11 @@ type Config struct {
 	Output     string // where the caller is to write the result; Link writes no file
 	MapFile    string // likewise, "-" for standard output; Link makes a map only if this is set
 
-	Entry         string   // a symbol or an address; by default the script's ENTRY, else _start
-	Undefined     []string // symbols to take from archives and keep
-	Required      []string // likewise, and an error if missing
-	Definitions   []string // --defsym NAME=EXPRESSION
+	Entry         string            // a symbol or an address; by default the script's ENTRY, else _start
+	Undefined     []string          // symbols to take from archives and keep
+	Required      []string          // likewise, and an error if missing
+	Definitions   []string          // --defsym NAME=EXPRESSION
+	Descriptions  []obj.Description // to embed, in place of the objects' copies
 	Wrap          []string
 	SectionStarts map[string]uint64
 	ImageBase     *uint64

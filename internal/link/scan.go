@@ -143,7 +143,11 @@ func (l *linker) explainUndefined(m *missing) *diag.Diagnostic {
 	name := m.global.name
 	d := errorf("undefined symbol: %s", name)
 	for _, use := range m.uses[:min(len(m.uses), shown)] {
-		d.Notef("referenced by %s", use.section.place(use.offset))
+		place := use.section.place(use.offset)
+		if line := l.sourceLine(use.section, use.offset); line.Line > 0 {
+			place += ", at " + line.String()
+		}
+		d.Notef("referenced by %s", place)
 	}
 	if len(m.uses) > shown {
 		d.Notef("and %d more times", len(m.uses)-shown)
