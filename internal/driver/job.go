@@ -8,6 +8,7 @@ import (
 
 	"rivet/internal/diag"
 	"rivet/internal/link"
+	"rivet/internal/match"
 	"rivet/internal/opt"
 )
 
@@ -69,6 +70,8 @@ type Job struct {
 
 	// Passes run on every IR module before the back end.
 	Passes []opt.Pass
+	// Report, if not nil, learns where the compiler uses an instruction and where it nearly does.
+	Report *match.Report
 	// Messages receives warnings, notes and what clang prints.
 	Messages io.Writer
 

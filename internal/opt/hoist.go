@@ -12,7 +12,7 @@ func Hoist(f *ir.Func, cfg *ir.CFG, loops *ir.Loops, freq []float32, worthwhile 
 		}
 		for v := range f.Values(b) {
 			in := f.Inst(v)
-			if !in.Op.IsPure() || in.HasEffect() || in.Op.IsDivision() {
+			if in.HasEffect() || in.MayRead() || in.Op.IsDivision() || !in.Op.IsPure() && (in.Op != ir.OpInstr || in.Type.IsVector()) {
 				continue
 			}
 			if place := invariantPlace(f, cfg, loops, freq, v); place != b && worthwhile(v) {

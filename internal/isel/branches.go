@@ -1,0 +1,105 @@
+package isel
+
+import "rivet/internal/ir"
+
+// deepestCondition bounds how far one condition is taken apart.
+const deepestCondition = 16
+
+// splitConditions turns a branch on a && b or a || b into a branch on each, which is shorter than
+// computing the booleans. It runs before promotion, and reports whether it changed the graph.
+func (s *Selector) splitConditions() bool {
+	f := s.f
+	blocks, counted := len(f.Blocks), false
+	for block := range ir.Block(blocks) {
+		branch := f.Terminator(block)
+		if f.Op(branch) != ir.OpBr {
+			continue
+		}
+		condition, succs := f.Arg(branch, 0), f.Succs(block)
+		then, otherwise := succs[0], succs[1]
+		if _, _, _, ok := s.logical(condition); !ok || then == otherwise {
+			continue
+		}
+		if !counted {
+			s.uses, counted = f.CountUses(s.uses), true
+		}
+		if !s.splittable(condition, block) {
+			continue
+		}
+		b, likelihood := f.Before(branch), f.Inst(branch).Sub
+		f.Remove(branch)
+		b.MoveTo(block)
+		s.branchOn(&b, block, condition, s.detour(block, then), s.detour(block, otherwise), likelihood, 0)
+	}
+	s.applyRenames(blocks)
+	return len(f.Blocks) > blocks
+}
+
+// logical takes apart a conjunction or a disjunction of booleans.
+func (s *Selector) logical(v ir.Value) (first, second ir.Value, conjunction, ok bool) {
+	f := s.f
+	switch op := f.Op(v); {
+	case op == ir.OpAnd || op == ir.OpOr:
+		return f.Arg(v, 0), f.Arg(v, 1), op == ir.OpAnd, true
+	case op == ir.OpSelect && f.IsConst(f.Arg(v, 2), 0):
+		return f.Arg(v, 0), f.Arg(v, 1), true, true
+	case op == ir.OpSelect && f.IsConst(f.Arg(v, 1), -1):
+		return f.Arg(v, 0), f.Arg(v, 2), false, true
+	}
+	return ir.None, ir.None, false, false
+}
+
+func (s *Selector) splittable(condition ir.Value, origin ir.Block) bool {
+	return s.usedOnce(condition) && s.f.Inst(condition).Block == origin
+}
+
+func (s *Selector) branchOn(b *ir.Builder, origin ir.Block, condition ir.Value, then, otherwise ir.Block, likelihood ir.Likelihood, depth int) {
+	f := s.f
+	first, second, conjunction, ok := s.logical(condition)
+	if !ok || depth == deepestCondition || !s.splittable(condition, origin) {
+		f.Inst(b.Br(condition, then, otherwise)).Sub = likelihood
+		return
+	}
+	f.Remove(condition)
+	next, early := f.NewBlock(), ir.Unknown
+	if conjunction == (likelihood == ir.Likely) {
+		early = likelihood
+	}
+	if conjunction {
+		s.branchOn(b, origin, first, next, otherwise, early, depth+1)
+	} else {
+		s.branchOn(b, origin, first, then, next, early, depth+1)
+	}
+	b.MoveTo(next)
+	s.branchOn(b, origin, second, then, otherwise, likelihood, depth+1)
+}
+
+// sinkReach bounds how deep a tree of operands follows its user into another block.
+const sinkReach = 4
+
+// sinkOperands moves what only v uses from block from to just before v, which runs less often.
+func (s *Selector) sinkOperands(v ir.Value, from ir.Block, depth int) {
+	for i := range s.f.Inst(v).NumArgs() {
+		s.sinkValue(s.f.Arg(v, i), v, from, depth)
+	}
+}
+
+func (s *Selector) sinkValue(v, before ir.Value, from ir.Block, depth int) {
+	if in := s.f.Inst(v); depth < sinkReach && in.Block == from && in.Op.IsPure() && !in.HasEffect() &&
+		in.Op != ir.OpExtract && in.Op != ir.OpSelectCmp && in.Op != ir.OpICmp && int(v) < len(s.uses) && s.uses[v] == 1 {
+		s.f.MoveBefore(v, before)
+		s.sinkOperands(v, from, depth+1)
+	}
+}
+
+// sinkIntoBranches moves the computation of a condition into the block that tests it, if that
+// holds nothing else and directly follows the block that computes it.
+func (s *Selector) sinkIntoBranches() {
+	f := s.f
+	s.uses = f.CountUses(s.uses)
+	for _, b := range s.CFG.Order[1:] {
+		if branch := f.Blocks[b].First; f.Op(branch) == ir.OpBrCmp && len(s.CFG.Preds(b)) == 1 {
+			s.sinkOperands(branch, s.CFG.Preds(b)[0], 0)
+		}
+	}
+}

@@ -1,0 +1,3 @@
+package isel
+
+func (t *Table) addFlagPatterns(integers *family) {}

@@ -1,0 +1,74 @@
+package isel
+
+import "rivet/internal/ir"
+
+// narrowWideOperations finds, in a behaviour, the two uses of double-width integers that
+// programs have an operation for: the upper half of a product, and an address made of two halves.
+func (d *deriver) narrowWideOperations() {
+	f := d.f
+	for v := range f.Values(ir.Entry) {
+		switch in := f.Inst(v); {
+		case in.Op == ir.OpTrunc && in.Type == d.x:
+			d.narrowProduct(v)
+		case in.Op == ir.OpIntToPtr && in.Type.Bits() == 2*d.xlen:
+			d.narrowAddress(v)
+		}
+	}
+}
+
+// halfIn returns the register that v extends, and whether by its sign.
+func (d *deriver) halfIn(v ir.Value) (half ir.Value, signed bool) {
+	op := d.f.Op(v)
+	if op != ir.OpSExt && op != ir.OpZExt || d.f.Type(d.f.Arg(v, 0)) != d.x {
+		return ir.None, false
+	}
+	return d.f.Arg(v, 0), op == ir.OpSExt
+}
+
+// shiftedByHalf returns what v shifts by the width of a register, or None.
+func (d *deriver) shiftedByHalf(v ir.Value, op ir.Op) ir.Value {
+	if d.f.Op(v) != op || !d.f.IsConst(d.f.Arg(v, 1), int64(d.xlen)) {
+		return ir.None
+	}
+	return d.f.Arg(v, 0)
+}
+
+func (d *deriver) narrowProduct(v ir.Value) {
+	f := d.f
+	product := max(d.shiftedByHalf(f.Arg(v, 0), ir.OpLShr), d.shiftedByHalf(f.Arg(v, 0), ir.OpAShr))
+	if f.Op(product) != ir.OpMul || f.Type(product).Bits() < 2*d.xlen {
+		return
+	}
+	a, aSigned := d.halfIn(f.Arg(product, 0))
+	b, bSigned := d.halfIn(f.Arg(product, 1))
+	switch {
+	case a == ir.None || b == ir.None:
+	case aSigned && bSigned:
+		f.Rewrite(v, ir.OpMulHiS, a, b)
+	case aSigned:
+		f.Rewrite(v, ir.OpMulHiSU, a, b)
+	case bSigned:
+		f.Rewrite(v, ir.OpMulHiSU, b, a)
+	default:
+		f.Rewrite(v, ir.OpMulHiU, a, b)
+	}
+}
+
+func (d *deriver) narrowAddress(v ir.Value) {
+	f := d.f
+	whole := f.Arg(v, 0)
+	if op := f.Op(whole); op == ir.OpJoin {
+		f.Rewrite(v, ir.OpJoin, f.Arg(whole, 0), f.Arg(whole, 1))
+		return
+	} else if op != ir.OpOr && op != ir.OpAdd && op != ir.OpXor {
+		return
+	}
+	for i := range 2 {
+		low, signed := d.halfIn(f.Arg(whole, i))
+		high, _ := d.halfIn(d.shiftedByHalf(f.Arg(whole, 1-i), ir.OpShl))
+		if low != ir.None && high != ir.None && !signed {
+			f.Rewrite(v, ir.OpJoin, low, high)
+			return
+		}
+	}
+}

@@ -1,0 +1,173 @@
+package riscv
+
+import (
+	"slices"
+
+	"rivet/internal/emit"
+	"rivet/internal/ir"
+	"rivet/internal/mir"
+)
+
+// Shrink-wrapping builds the frame only on the paths that need it. The framed blocks are those that
+// need it and all that they lead to, grown backwards until one block is the only way in. A short
+// returning block that both framed and frameless paths reach is copied for the frameless ones.
+
+// wrapper holds which blocks run with the frame built.
+type wrapper struct {
+	start  mir.Block // the one that builds it, or NoBlock
+	framed []bool
+	shared []bool // returning blocks that may be copied
+	work   []mir.Block
+	// entering counts the edges from frameless blocks into framed ones.
+	entering int
+	earliest mir.Block // of the framed ones
+}
+
+func (w *wrapper) isFramed(b mir.Block) bool { return int(b) < len(w.framed) && w.framed[b] }
+
+// shortExit is the most instructions of a returning block that is copied.
+const shortExit = 4
+
+func (fr *framer) findFramedBlocks() {
+	code, graph := &fr.code, &fr.arranger.graph
+	fr.arranger.tidy()
+	fr.start, fr.earliest, fr.entering = mir.NoBlock, mir.NoBlock, 0
+	fr.framed, fr.shared = ir.Sized(fr.framed, len(code.Blocks)), ir.Sized(fr.shared, len(code.Blocks))
+	if fr.frame.size == 0 && fr.frame.scalable == 0 {
+		return
+	}
+	if !fr.optimize || fr.global.Interrupt != "" || fr.frame.pointer || fr.needsFrame(code.Layout[0]) {
+		fr.start = code.Layout[0]
+		for _, b := range code.Layout {
+			fr.framed[b] = true
+		}
+		return
+	}
+	graph.Build(code)
+	for _, b := range code.Layout {
+		fr.shared[b] = fr.isShortExit(b) && !fr.needsFrame(b)
+	}
+	for _, b := range code.Layout {
+		if !fr.framed[b] && fr.needsFrame(b) {
+			fr.frameFrom(b)
+		}
+	}
+	for _, b := range slices.Backward(code.Layout) {
+		if fr.findStart() {
+			break
+		}
+		if !fr.framed[b] && slices.ContainsFunc(graph.Succs(b), fr.isFramed) {
+			fr.frameFrom(b)
+		}
+	}
+	if !fr.findStart() {
+		fr.frameFrom(code.Layout[0])
+		fr.findStart()
+	}
+	fr.separateExits()
+}
+
+// needsFrame reports whether a block calls, reaches the stack or touches a saved register.
+func (fr *framer) needsFrame(b mir.Block) bool {
+	code := &fr.code
+	if code.Blocks[b].Flags != 0 {
+		return true
+	}
+	for i := range code.In(b) {
+		if d := &code.Insts[i]; d.Is(mir.Call|mir.Indirect) || d.Op == emit.InlineAsm {
+			return true
+		}
+		for _, o := range code.Operands(i) {
+			if o.Kind == mir.KindSlot || o.Kind == mir.KindReg && (o.Reg() == sp || fr.machine.CalleeSaved.Has(o.Reg())) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (fr *framer) isShortExit(b mir.Block) bool {
+	code, length := &fr.code, 0
+	for i := range code.In(b) {
+		if length++; length > shortExit {
+			return false
+		}
+		if code.Insts[i].Is(leaves) {
+			return true
+		}
+	}
+	return false
+}
+
+// frameFrom adds a block and all that it leads to.
+func (fr *framer) frameFrom(first mir.Block) {
+	graph := &fr.arranger.graph
+	add := func(b mir.Block) {
+		for _, pred := range graph.Preds(b) {
+			if !fr.framed[pred] {
+				fr.entering++
+			}
+		}
+		for _, succ := range graph.Succs(b) {
+			if fr.framed[succ] || succ == b {
+				fr.entering--
+			}
+		}
+		if index := fr.arranger.index; fr.earliest == mir.NoBlock || index[b] < index[fr.earliest] {
+			fr.earliest = b
+		}
+		fr.framed[b], fr.work = true, append(fr.work, b)
+	}
+	for add(first); len(fr.work) > 0; {
+		b := fr.work[len(fr.work)-1]
+		fr.work = fr.work[:len(fr.work)-1]
+		for _, succ := range graph.Succs(b) {
+			if !fr.framed[succ] && !fr.shared[succ] {
+				add(succ)
+			}
+		}
+	}
+}
+
+// findStart reports whether one block is the only way into the framed ones and lies in no loop, and notes it.
+func (fr *framer) findStart() bool {
+	if fr.earliest == mir.NoBlock {
+		return true
+	}
+	preds := fr.arranger.graph.Preds(fr.earliest)
+	if len(preds) != fr.entering || slices.ContainsFunc(preds, fr.isFramed) {
+		return false
+	}
+	fr.start = fr.earliest
+	return true
+}
+
+// separateExits decides for each short returning block which side it is on, and copies it if both.
+func (fr *framer) separateExits() {
+	code, graph := &fr.code, &fr.arranger.graph
+	for _, exit := range code.Layout {
+		preds := graph.Preds(exit)
+		if !fr.shared[exit] || !slices.ContainsFunc(preds, fr.isFramed) {
+			continue
+		}
+		fr.framed[exit] = true
+		twin := mir.NoBlock
+		for _, pred := range preds {
+			if fr.framed[pred] {
+				continue
+			}
+			if twin == mir.NoBlock {
+				twin = code.NewBlock(code.Blocks[exit].Freq / 2)
+				for i := range code.In(exit) {
+					code.Place(code.Clone(i), twin, mir.NoInst)
+				}
+			}
+			code.Retarget(pred, func(b mir.Block) mir.Block {
+				if b == exit {
+					return twin
+				}
+				return b
+			})
+		}
+	}
+}
