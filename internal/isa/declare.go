@@ -102,8 +102,9 @@ func (l *loader) declareSymbol(s *scope, sym *symbol) {
 		if len(l.set.States)+count > MaxStates {
 			panic(d.Errorf("there are more than the limit of %d states", MaxStates))
 		}
+		doc := d.Comment()
 		for i := range count {
-			state := &State{Index: len(l.set.States), Name: d.Text, Doc: d.Comment(), Bits: t.bits, Signed: t.signed(), Flag: d.Flag, Ext: s.ext}
+			state := &State{Index: len(l.set.States), Name: d.Text, Doc: doc, Bits: t.bits, Signed: t.signed(), Flag: d.Flag, Ext: s.ext}
 			if d.Count != nil {
 				state.Name = fmt.Sprintf("%s[%d]", d.Text, i)
 			}
@@ -115,6 +116,12 @@ func (l *loader) declareSymbol(s *scope, sym *symbol) {
 // declare reads the declarations that a family may repeat.
 func (l *loader) declare(s *scope, decls []syntax.Decl, r *row) {
 	for _, d := range decls {
+		if l.errors >= mostErrors {
+			return
+		}
+		if r != nil {
+			l.countRow(d.Place())
+		}
 		l.try(func() {
 			switch d := d.(type) {
 			case *syntax.Instr:
@@ -140,7 +147,7 @@ func (l *loader) declare(s *scope, decls []syntax.Decl, r *row) {
 
 func (l *loader) countRow(at syntax.Pos) {
 	if l.rows++; l.rows > maxFamilyRows {
-		l.report(at.Errorf("families have more than the limit of %d rows in all", maxFamilyRows))
+		l.report(at.Errorf("families have more than the limit of %d rows and members in all", maxFamilyRows))
 		l.errors = mostErrors
 	}
 }
@@ -197,7 +204,7 @@ func (l *loader) declareInstr(s *scope, d *syntax.Instr, r *row) {
 	in := &Instr{ID: len(set.Instrs), Cost: 1, Manual: d.Manual, body: body{scope: s, decl: d, row: r}}
 	s.declareForm(&in.Form, d.Word, d.Header, d.Where, r)
 	s.declareEncoding(in)
-	in.hints = s.rules(nil, d.Hints, &in.Form, r)
+	in.hints = s.rules(d.Hints, &in.Form, r)
 	if d.Cost != nil {
 		in.Cost = s.constantIn(d.Cost, r, "the cost", 0, 1<<16)
 	}

@@ -12,6 +12,7 @@ import (
 type encoder struct {
 	in      *Instr
 	width   int
+	text    int       // how much has been read
 	fields  [64]Field // At counts from the top until the width is known
 	count   int
 	encoded [MaxOperands]uint64 // the bits of each operand seen so far
@@ -92,6 +93,7 @@ func (e *encoder) checkLength(line syntax.Word) {
 }
 
 func (e *encoder) read(w syntax.Word, depth int) {
+	countText(&e.text, w)
 	for i := 0; i < len(w.Text); {
 		at := w.Plus(i)
 		if syntax.IsSpace(w.Text[i]) {
@@ -130,7 +132,7 @@ func (e *encoder) named(at syntax.Pos, name, slice string, depth int) {
 	in := e.in
 	arg, isParam := in.row.lookup(name)
 	switch {
-	case isParam && (depth > deepestCell || e.width > 1024):
+	case isParam && depth > deepestCell:
 		panic(at.Errorf("%s is defined in terms of itself", name))
 	case isParam && slice == "" && arg.cell != nil:
 		e.read(arg.cell.Word, depth+1)

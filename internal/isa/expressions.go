@@ -18,8 +18,20 @@ func count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
+// deepestExpr bounds the recursion that long chains of operators, nested in one another, would cause.
+const deepestExpr = 4 * syntax.MaxChain
+
 func (l *lowerer) expr(e *syntax.Expr) value {
 	l.step(e.Pos)
+	if l.height++; l.height > deepestExpr {
+		panic(e.Errorf("the expression is deeper than the limit of %d operators", deepestExpr))
+	}
+	x := l.evaluate(e)
+	l.height--
+	return x
+}
+
+func (l *lowerer) evaluate(e *syntax.Expr) value {
 	switch e.Kind {
 	case syntax.Name:
 		return l.name(e)

@@ -14,6 +14,7 @@ const punctuation = ",()[]!+-*<>:@&|^~%/?$"
 
 const (
 	longestSyntax = 64
+	longestLine   = 4096
 	deepestCell   = 4 // how often a cell in a header or an encoding may name another
 )
 
@@ -23,6 +24,14 @@ type header struct {
 	tokens   [longestSyntax]byte
 	count    int
 	length   int
+	read     int
+}
+
+// countText adds w to the text of a header or an encoding that has been read, cells included.
+func countText(total *int, w syntax.Word) {
+	if *total += len(w.Text) + 1; *total > longestLine {
+		panic(w.Errorf("the line is longer than the limit of %d characters", longestLine))
+	}
 }
 
 // recent holds parts of the latest declaration, which the next row of a family mostly repeats.
@@ -60,10 +69,11 @@ func (s *scope) declareForm(f *Form, mnemonic, text syntax.Word, where []*syntax
 			panic(text.Errorf("%s has a default, so it comes last, after a comma", o.Name))
 		}
 	}
-	f.rules = s.rules(nil, where, f, r)
+	f.rules = s.rules(where, f, r)
 }
 
 func (s *scope) readHeader(h *header, w syntax.Word, r *row, depth int) {
+	countText(&h.read, w)
 	for i := 0; i < len(w.Text); {
 		c, at := w.Text[i], w.Plus(i)
 		if syntax.IsSpace(c) {

@@ -153,7 +153,7 @@ func (l *loader) readFiles() {
 			e := parseUserFile(source)
 			if old := l.set.extensions[strings.ToLower(e.Text)]; old == nil {
 				l.enable(e, true)
-			} else if old.Source.Text != source.Text {
+			} else if old.Source.Text != e.Source.Text {
 				panic(e.Errorf("extension %s is already described in %s", old.Name, old.Source.Name))
 			}
 		})

@@ -2,9 +2,11 @@ package isa
 
 import (
 	"errors"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"testing"
@@ -45,7 +47,7 @@ func verifyUserInstrs(t *testing.T, set *Set) {
 func TestLanguage(t *testing.T) {
 	clean := readFile(t, "testdata/language.isa")
 	saved := "\xef\xbb\xbf// caf\xe9\r\n" + strings.NewReplacer("\n", " \r\n", "    ", "\t", "instr t.", "instr T.").Replace(clean)
-	for _, text := range []string{clean, saved} {
+	for _, text := range []string{clean, saved, strings.ReplaceAll(clean, "\n", "\r")} {
 		for march, skipped := range map[string]int{"rv32gcv": 1, "rv64gcv": 0} {
 			set, err := loadText(march, text)
 			if err != nil {
@@ -149,6 +151,39 @@ func TestLimits(t *testing.T) {
 		if _, err := loadText("", bodyStart+body); err == nil || !strings.Contains(err.Error(), "the limit of") {
 			t.Errorf("%s: got %v, want an error that states the limit", name, err)
 		}
+	}
+}
+
+// Swapping words of a description for others of its own reaches far more of the checker than
+// changing bytes does. Whatever comes of it is an error or valid IR.
+func TestMutatedDescriptions(t *testing.T) {
+	text := readFile(t, "testdata/language.isa")
+	declarations, rest, _ := strings.Cut(text, "\nfamily ")
+	parts := strings.Split("family "+rest, "\n\n")
+	word := regexp.MustCompile(`[\w']+|[-+*/<>=!&|^?:~%.]+|\S`)
+	words := append(word.FindAllString(text, -1), strings.Fields(builtinNames+" groups vlmax fw fe whole rounding next privilege 0 0 1 1")...)
+	parts = append(parts[3:], strings.Join(parts[:3], "\n")) // the first family needs its helpers
+	r := rand.New(rand.NewPCG(1, 2))
+	for range 300 {
+		part := parts[r.IntN(len(parts))]
+		for range 1 + r.IntN(2) {
+			places := word.FindAllStringIndex(part, -1)
+			at, other := places[r.IntN(len(places))], words[r.IntN(len(words))]
+			for tries := 0; tries < 4 && syntax.NameLength(other) > 0 != (syntax.NameLength(part[at[0]:]) > 0); tries++ {
+				other = words[r.IntN(len(words))]
+			}
+			part = part[:at[0]] + other + part[at[1]:]
+		}
+		func() {
+			defer func() {
+				if problem := recover(); problem != nil || t.Failed() {
+					t.Fatalf("%v\n%s\n%s", problem, part, debug.Stack())
+				}
+			}()
+			if set, err := loadText("rv32gcv", declarations+"\n"+part); err == nil {
+				verifyUserInstrs(t, set)
+			}
+		}()
 	}
 }
 

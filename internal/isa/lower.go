@@ -40,6 +40,7 @@ type lowerer struct {
 	log       []change
 	born      int // slots made so far
 	steps     int
+	height    int // of the expression being lowered
 	depth     int
 
 	vectorState

@@ -132,15 +132,21 @@ func (s *scope) branch(d *syntax.If, r *row) []syntax.Decl {
 }
 
 // rules compiles `where` lines. It drops those that always hold, which families make use of.
-func (s *scope) rules(list []*Rule, exprs []*syntax.Expr, form *Form, r *row) []*Rule {
-	for _, e := range exprs {
+func (s *scope) rules(exprs []*syntax.Expr, form *Form, r *row) (list []*Rule) {
+	const most = 256
+	work := append(make([]*syntax.Expr, 0, 8), exprs...)
+	for i := 0; i < len(work); i++ {
+		e := work[i]
+		if len(work) > most {
+			panic(e.Errorf("there are more than the limit of %d rules", most))
+		}
 		for depth := 0; e.Kind == syntax.Name && depth < maxDepth; depth++ {
 			if arg, _ := r.lookup(e.Text); arg.cell != nil {
 				e = must(arg.cell.Expr())
 			}
 		}
 		if e.Kind == syntax.Binary && e.Text == "&&" {
-			list = s.rules(list, []*syntax.Expr{e.X, e.Y}, form, r)
+			work = slices.Insert(work, i+1, e.X, e.Y)
 			continue
 		}
 		if rule := s.rule(e, form, r); rule.Operands != 0 || !rule.Holds(nil) {

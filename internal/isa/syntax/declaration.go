@@ -17,6 +17,9 @@ func parseFile(source *diag.Source, skim bool) (*File, error) {
 	if len(source.Text) > MaxFileSize {
 		return nil, diag.Errorf(diag.Pos{File: source.Name}, "the description is larger than the limit of %d MiB", MaxFileSize>>20)
 	}
+	if strings.Contains(source.Text, "\r") && !strings.Contains(source.Text, "\n") {
+		source = diag.NewSource(source.Name, strings.ReplaceAll(source.Text, "\r", "\n"))
+	}
 	file := new(File)
 	err := parseSpan(Pos{source, 0}, len(source.Text), func(p *parser) {
 		p.skim = skim

@@ -1,0 +1,51 @@
+package isa
+
+import (
+	"encoding/json"
+	"regexp"
+	"strings"
+	"testing"
+
+	"rivet/internal/oracle"
+)
+
+func TestTheManualsExamplesLoad(t *testing.T) {
+	manual, text := readFile(t, oracle.Path(t, "docs/language.md")), ""
+	for _, block := range regexp.MustCompile("(?s)```isa\n(.*?)```").FindAllStringSubmatch(manual, -1) {
+		text += block[1]
+	}
+	for _, march := range []string{"rv32gcv", "rv64gcv"} {
+		if _, err := loadText(march, text); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestTheManualListsEveryExtension(t *testing.T) {
+	page := readFile(t, oracle.Path(t, "docs/extensions.md"))
+	for _, name := range Bundled() {
+		if !strings.HasPrefix(name, "zvl") && !strings.Contains(page, "`"+name+"`") && !strings.Contains(page, "isa/"+name+".isa") {
+			t.Errorf("%s is missing", name)
+		}
+	}
+}
+
+func TestTheGrammarKnowsEveryBuiltIn(t *testing.T) {
+	var grammar struct {
+		Patterns []struct{ Name, Match string }
+	}
+	if err := json.Unmarshal([]byte(readFile(t, oracle.Path(t, "editors/textmate/isa.tmLanguage.json"))), &grammar); err != nil {
+		t.Fatal(err)
+	}
+	functions := regexp.MustCompile("^$")
+	for _, p := range grammar.Patterns {
+		if p.Name == "support.function.isa" {
+			functions = regexp.MustCompile("^" + strings.TrimSuffix(p.Match, `(?=\()`) + "$")
+		}
+	}
+	for name := range strings.FieldsSeq(builtinNames) {
+		if !functions.MatchString(name) {
+			t.Errorf("%s is missing", name)
+		}
+	}
+}
