@@ -28,6 +28,12 @@ func (l *lowerer) coerce(x value, t typ, e *syntax.Expr, register bool) ir.Value
 		panic(e.Start().Errorf("the constant %s does not fit in %s", x.n, t))
 	case x.kind == exact:
 		return l.literal(t, x.n)
+	case x.among != nil && !t.float():
+		for _, n := range x.among {
+			if !fits(n, t.bits) {
+				panic(e.Start().Errorf("the constant %s does not fit in %s", n, t))
+			}
+		}
 	case x.t != t && (x.t.float() || t.float()):
 		d := e.Start().Errorf("expected a %s, but %s is a %s", t, e, x.t).Notef("write %s(...) to convert the value", t)
 		if x.t.bits == t.bits {
@@ -45,10 +51,13 @@ func (l *lowerer) coerce(x value, t typ, e *syntax.Expr, register bool) ir.Value
 	return l.resize(x, t.bits)
 }
 
-// unify brings two values, at least one with a type, to the wider type, or to the left at equal width.
+// unify brings two values to the wider type, or to the left at equal width.
 func (l *lowerer) unify(x, y value, left, right *syntax.Expr) (ir.Value, ir.Value, typ) {
+	if !y.hasType() {
+		l.needType(x, left)
+	}
 	t := x.t
-	if x.kind != typed || y.kind == typed && y.t.bits > t.bits && !t.float() && !y.t.float() {
+	if !x.hasType() || y.hasType() && y.t.bits > t.bits && !t.float() && !y.t.float() {
 		t = y.t
 	}
 	return l.coerce(x, t, left, false), l.coerce(y, t, right, false), t
@@ -56,7 +65,7 @@ func (l *lowerer) unify(x, y value, left, right *syntax.Expr) (ir.Value, ir.Valu
 
 // ordered is unify for the operations whose result depends on signedness.
 func (l *lowerer) ordered(x, y value, left, right *syntax.Expr, at syntax.Pos, what string) (ir.Value, ir.Value, typ) {
-	if x.kind == typed && y.kind == typed && !x.t.float() && !y.t.float() && x.t.signed() != y.t.signed() {
+	if x.hasType() && y.hasType() && !x.t.float() && !y.t.float() && x.t.signed() != y.t.signed() {
 		signed, plain, signedText, plainText := x.t, y.t, left, right
 		if y.t.signed() {
 			signed, plain, signedText, plainText = y.t, x.t, right, left
@@ -86,6 +95,8 @@ func (l *lowerer) unary(e *syntax.Expr) value {
 		return exactInt(truth(l.f.IsConst(l.truth(x, e.X), 0)))
 	case e.Text == "!":
 		return ofType(unsigned(1), l.not(l.truth(x, e.X)))
+	case x.among != nil:
+		l.needType(x, e.X)
 	case e.Text == "~" && (x.kind == exactFloat || x.t.float()):
 		panic(e.Errorf(`"~" takes an integer, but %s is a float`, e.X))
 	case e.Text == "~" && x.kind == exact:

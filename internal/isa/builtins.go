@@ -109,7 +109,7 @@ func (l *lowerer) builtin(name string, e *syntax.Expr) value {
 	case "min", "max":
 		return l.extremum(name, e)
 	case "abs":
-		return l.abs(l.operand(e.Args[0]))
+		return l.abs(l.operand(e.Args[0]), e.Args[0])
 	case "concat":
 		return l.concatenation(e)
 	case "sqrt", "fma", "copysign", "bits", "float":
@@ -172,9 +172,6 @@ func (l *lowerer) extremum(name string, e *syntax.Expr) value {
 		}
 		return y
 	}
-	if y.kind != typed {
-		l.needType(x, e.Args[0])
-	}
 	a, b, t := l.ordered(x, y, e.Args[0], e.Args[1], e.Pos, name)
 	switch {
 	case t.float() && name == "min":
@@ -187,12 +184,14 @@ func (l *lowerer) extremum(name string, e *syntax.Expr) value {
 	return ofType(t, l.op(bySign(t, ir.OpSMax, ir.OpUMax), a, b))
 }
 
-func (l *lowerer) abs(x value) value {
+func (l *lowerer) abs(x value, e *syntax.Expr) value {
 	switch {
 	case x.kind == exact:
 		return value{kind: exact, n: new(big.Int).Abs(x.n)}
 	case x.kind == exactFloat:
 		return value{kind: exactFloat, float: max(x.float, -x.float)}
+	case x.among != nil:
+		l.needType(x, e)
 	case x.t.float():
 		return ofType(x.t, l.op(ir.OpFAbs, x.v))
 	case x.t.signed():

@@ -109,10 +109,14 @@ func (l *lowerer) integer(e *syntax.Expr) value {
 }
 
 func (l *lowerer) needType(x value, e *syntax.Expr) value {
-	if x.kind != typed {
-		panic(e.Start().Errorf("nothing gives the constant %s a type", e).Notef("write one, as in %s(%s)", map[bool]string{false: "ux", true: "f32"}[x.kind == exactFloat], e))
+	if x.hasType() {
+		return x
 	}
-	return x
+	likely := "ux"
+	if x.kind == exactFloat {
+		likely = "f32"
+	}
+	panic(e.Start().Errorf("nothing gives the constant %s a type", e).Notef("write one, as in %s(%s)", likely, e))
 }
 
 // position lowers a constant that must lie from 0 to most.
@@ -295,7 +299,7 @@ func (l *lowerer) slice(e *syntax.Expr) value {
 		low, bits := l.bitRange(e, MaxBits)
 		return ofType(unsigned(bits), l.literal(unsigned(bits), new(big.Int).Rsh(x.n, uint(low))))
 	}
-	low, bits := l.bitRange(e, x.t.bits)
+	low, bits := l.bitRange(e, l.needType(x, e.X).t.bits)
 	return ofType(unsigned(bits), l.extract(x.v, low, bits))
 }
 
@@ -361,8 +365,8 @@ func (l *lowerer) choice(e *syntax.Expr) value {
 	} else {
 		l.branch(e.Pos, cond, func() { yes = l.operand(e.Args[0]) }, func() { no = l.operand(e.Args[1]) })
 	}
-	if yes.kind != typed && no.kind != typed {
-		l.needType(yes, e.Args[0])
+	if !yes.hasType() && !no.hasType() {
+		return l.constantChoice(e, cond, [2]value{yes, no})
 	}
 	x, y, t := l.unify(yes, no, e.Args[0], e.Args[1])
 	result := ofType(t, l.choose(cond, x, y))
@@ -370,4 +374,23 @@ func (l *lowerer) choice(e *syntax.Expr) value {
 		result.wrapped = no.wrapped
 	}
 	return result
+}
+
+func (l *lowerer) constantChoice(e *syntax.Expr, cond ir.Value, sides [2]value) value {
+	var among []*big.Int
+	for i, x := range sides {
+		if x.kind == exactFloat {
+			l.needType(x, e.Args[i])
+		}
+		if among = append(among, x.among...); x.kind == exact {
+			among = append(among, x.n)
+		}
+	}
+	bits, signed := 1, false
+	for _, n := range among {
+		l.step(e.Pos)
+		bits, signed = max(bits, n.BitLen()), signed || n.Sign() < 0
+	}
+	t := makeType(e.Pos, intType(0, signed).class, int64(bits)+truth(signed))
+	return value{kind: typed, t: t, among: among, v: l.choose(cond, l.coerce(sides[0], t, e.Args[0], false), l.coerce(sides[1], t, e.Args[1], false))}
 }

@@ -51,9 +51,6 @@ func (l *lowerer) strict(in ir.Inst, args ...ir.Value) ir.Value {
 }
 
 func (l *lowerer) floatBinary(e *syntax.Expr, x, y value) value {
-	if x.kind != typed && y.kind != typed {
-		l.needType(value{kind: exactFloat}, e.X)
-	}
 	a, b, t := l.unify(x, y, e.X, e.Y)
 	if pred, ok := comparison(e.Text); ok {
 		in := ir.Inst{Op: ir.OpFCmp, Type: ir.I1, Sub: uint8([...]ir.Pred{ir.FOEQ, ir.FUNE, ir.FOLT, ir.FOGE, ir.FOGT, ir.FOLE}[pred-ir.EQ])}

@@ -53,7 +53,7 @@ func TestLanguage(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			const inFamily = 19 // the first family's one line is run for each of its rows
+			const inFamily = 21 // the first family's one line is run for each of its rows
 			if got, want := set.Extension("xlanguage").Tests, strings.Count(clean, "    test ")+inFamily-skipped; got != want {
 				t.Errorf("%s: %d tests ran, want %d", march, got, want)
 			}

@@ -84,10 +84,16 @@ type value struct {
 	n       *big.Int
 	float   float64
 	operand int
+	// among lists the constants of a choice such as `c ? 1 : 0`. Its type holds them all, but like a
+	// constant it takes the type of the other side.
+	among   []*big.Int
 	wrapped *syntax.Expr // the operation that made it, if that may have wrapped
 }
 
 func exactInt(n int64) value { return value{kind: exact, n: big.NewInt(n)} }
+
+// hasType reports whether x gives a type to the constants that it meets.
+func (x value) hasType() bool { return x.kind == typed && x.among == nil }
 
 func ofType(t typ, v ir.Value) value { return value{kind: typed, t: t, v: v} }
 

@@ -328,7 +328,7 @@ func (l *lowerer) untypedFloatRegister(e *syntax.Expr, writing bool) place {
 func (l *lowerer) floatRegister(e *syntax.Expr, t typ, writing bool) place {
 	float := makeType(e.Pos, 'f', int64(t.bits))
 	if t.bits > l.set.FLEN() {
-		panic(e.Errorf("there is no float register of %d bits here", t.bits).Notef("add a line: requires %s", map[bool]string{false: "f", true: "d"}[t.bits == 64]))
+		panic(e.Errorf("there is no float register of %d bits here", t.bits).Notef("add a line: requires %c", "fd"[t.bits/64]))
 	}
 	key := Port{Kind: FPort, Type: float.ir(), Raw: !t.float() && !writing}
 	key.Operand, key.Number = l.register(FReg, l.only(e))

@@ -68,7 +68,7 @@ func (l *lowerer) declare(s *syntax.Stmt) {
 	}
 	v := variable{name: s.Name, value: x}
 	if s.Kind == syntax.VarStmt {
-		if x = l.number(x, s.Value); x.kind != typed {
+		if x = l.number(x, s.Value); !x.hasType() {
 			panic(s.Value.Start().Errorf("nothing gives %s a type", s.Name).Notef("write one, as in: var %s = u32(%s)", s.Name, s.Value))
 		}
 		v.slot = l.newSlot(x.t, x.v)
