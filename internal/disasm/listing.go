@@ -254,12 +254,14 @@ func (l *Lister) listInstr(at int, word uint64, length int) {
 		return
 	}
 	form, shown := &in.Form, values
-	if !l.NoAliases {
+	relocated := len(l.relocs) > 0 && l.relocs[0].Offset == uint64(at)
+	// An alias such as mv would hide the immediate that a relocation fills.
+	if i := AddressIndex(form); !l.NoAliases && (!relocated || i < 0 || in.Operands[i].Kind == isa.PCRel) {
 		form, shown = Readable(in, &values)
 	}
 	l.line = l.printer.Append(l.line, form, &shown)
 	target, ok := l.uppers.follow(in, &values, l.section.Addr+uint64(at))
-	if target &= 1<<l.file.XLEN - 1; len(l.relocs) > 0 && l.relocs[0].Offset == uint64(at) {
+	if target &= 1<<l.file.XLEN - 1; relocated {
 		target, ok = l.relocatedTarget(l.relocs[0])
 		l.uppers = upperParts{}
 	}
