@@ -111,7 +111,7 @@ func (p *program) check(t *testing.T, status int) {
 	byLLVM := oracle.Run(t, text, "llvm-mc-22", "-triple=riscv64", "-mattr=+d,+c,+relax", "-filetype=obj")
 	for name, object := range map[string][]byte{"rivet as": result.File.Encode(), "llvm-mc": []byte(byLLVM)} {
 		if _, image := link(t, object); !bytes.Equal(image, direct) {
-t.Errorf("%s makes another program of\n%s", name, text[:min(len(text), 4000)])
+			t.Errorf("%s makes another program of\n%s", name, text[:min(len(text), 4000)])
 		}
 	}
 }

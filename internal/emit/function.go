@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/bits"
 	"strconv"
+	"strings"
 
 	"rivet/internal/asm/mc"
 	"rivet/internal/ir"
@@ -34,6 +35,7 @@ type Worker struct {
 	loc        mc.Loc
 	inBody     bool // the prologue has ended
 	sites      []callSite
+	targets    []bool  // by block
 	tablesUsed []bool  // a table that only lists successors is left out
 	offsets    []int64 // for a huge function, a bound on where each block starts
 	offset     int64   // the same for the current instruction
@@ -111,16 +113,46 @@ func (w *Worker) tableLabel(i int) mc.Symbol { return localLabel(len(w.f.Blocks)
 
 func (w *Worker) constantLabel(i int) mc.Symbol { return w.tableLabel(len(w.f.Tables) + i) }
 
+// findTargets notes the blocks that need a label.
+func (w *Worker) findTargets() {
+	f := w.f
+	w.targets = append(w.targets[:0], make([]bool, len(f.Blocks))...)
+	for _, table := range f.Tables {
+		for _, b := range table {
+			w.targets[b] = true
+		}
+	}
+	for _, b := range f.Layout {
+		for i := f.Blocks[b].First; i != mir.NoInst; i = f.Insts[i].Next {
+			if f.Insts[i].Op == InlineAsm && strings.Contains(f.Texts[f.Operands(i)[0].Ref], labelPrefix) {
+				for b := range w.targets {
+					w.targets[b] = true
+				}
+				return
+			}
+			for _, o := range f.Operands(i) {
+				if o.Kind == mir.KindBlock {
+					w.targets[o.Ref] = true
+				}
+			}
+		}
+	}
+}
+
 // writeBlocks writes the instructions, and returns the symbols of the blocks whose address is taken.
 func (w *Worker) writeBlocks() (labels []ir.Sym) {
 	f, out, debug := w.f, w.out, w.module.Debug
+	w.findTargets()
 	w.estimateOffsets()
 	for _, b := range f.Layout {
 		block := &f.Blocks[b]
 		if block.Align > 1 {
 			out.alignCode(1 << block.Align)
 		}
-		if out.Label(blockLabel(b)); block.Label != 0 {
+		if w.targets[b] {
+			out.Label(blockLabel(b))
+		}
+		if block.Label != 0 {
 			out.Label(mc.Symbol(block.Label))
 			labels = append(labels, ir.Sym(block.Label))
 		}

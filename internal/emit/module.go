@@ -70,8 +70,10 @@ func BlockLabel(function ir.Sym, b mir.Block) string {
 	return string(appendLabelName(nil, function, int(b)))
 }
 
+const labelPrefix = ".LBB"
+
 func appendLabelName(text []byte, owner ir.Sym, n int) []byte {
-	text = strconv.AppendInt(append(text, ".LBB"...), int64(owner), 10)
+	text = strconv.AppendInt(append(text, labelPrefix...), int64(owner), 10)
 	return strconv.AppendInt(append(text, '_'), int64(n), 10)
 }
 

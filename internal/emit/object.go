@@ -3,6 +3,7 @@ package emit
 import (
 	"debug/elf"
 	"fmt"
+	"strings"
 
 	"rivet/internal/asm"
 	"rivet/internal/asm/mc"
@@ -65,7 +66,7 @@ func (o *objectOutput) Switch(spec mc.SectionSpec) {
 }
 
 func (o *objectOutput) inline(text string) {
-	o.hasAsm = true
+	o.asmJumps = o.asmJumps || strings.Contains(text, labelPrefix)
 	o.cut(text)
 }
 
@@ -170,7 +171,7 @@ func (j *joiner) translate(s mc.Symbol) mc.Symbol {
 		label := &j.current.symbols[^s]
 		switch {
 		case *label != 0:
-		case j.current.hasAsm:
+		case j.current.asmJumps:
 			*label = j.unit.Named(string(appendLabelName(nil, j.current.owner, int(^s))))
 		default:
 			*label = j.unit.NewLabel()

@@ -57,7 +57,7 @@ type part struct {
 	pieces       []piece
 	declarations []declaration
 	borrowed     []borrowing
-	hasAsm       bool
+	asmJumps     bool        // inline assembly names its labels
 	symbols      []mc.Symbol // the unit's symbol for each label, while the parts are joined
 
 	// As text.

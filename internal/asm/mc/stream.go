@@ -313,7 +313,7 @@ func (s *Stream) Reserve(streams []*Stream) {
 	}
 	s.data, s.fragments, s.fixups = slices.Grow(s.data, data+8), slices.Grow(s.fragments, fragments), slices.Grow(s.fixups, fixups)
 	s.frames, s.rows = slices.Grow(s.frames, frames), slices.Grow(s.rows, rows)
-	s.unit.symbols = slices.Grow(s.unit.symbols, labels+frames+rows+8*len(streams))
+	s.unit.symbols = slices.Grow(s.unit.symbols, labels+frames+rows+fixups/4+8*len(streams))
 }
 
 // Relaxable reports whether the linker may shorten anything in the stream so far.

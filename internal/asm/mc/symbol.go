@@ -21,15 +21,16 @@ type SymbolInfo struct {
 	Other    uint8
 	Declared bool  // Bind was set on purpose
 	Common   int64 // the alignment of a common symbol
+
+	retired bool // its name has passed to a later definition
 }
 
 type symbol struct {
-	SymbolInfo
-	stream  *Stream // of a label
-	at      position
-	formula int32
-	index   obj.SymbolIndex // in the object, once it is there
-	retired bool            // its name has passed to a later definition
+	*SymbolInfo         // most symbols are bare labels, which share Unit.bare
+	stream      *Stream // of a label
+	at          position
+	formula     int32
+	index       obj.SymbolIndex // in the object, once it is there
 }
 
 // Named returns the symbol with a name, which is undefined if it is new.
@@ -37,7 +38,7 @@ func (u *Unit) Named(name string) Symbol {
 	s := u.byName[name]
 	if s == 0 {
 		s = u.NewLabel()
-		u.symbols[s].Name, u.byName[name] = name, s
+		u.Info(s).Name, u.byName[name] = name, s
 	}
 	return s
 }
@@ -47,12 +48,21 @@ func (u *Unit) Lookup(name string) Symbol { return u.byName[name] }
 
 // NewLabel returns a new symbol without a name.
 func (u *Unit) NewLabel() Symbol {
-	u.symbols = append(u.symbols, symbol{})
+	u.symbols = append(u.symbols, symbol{SymbolInfo: &u.bare})
 	return Symbol(len(u.symbols) - 1)
 }
 
-// Info returns the properties of a symbol, to be read or changed before the next symbol is made.
-func (u *Unit) Info(s Symbol) *SymbolInfo { return &u.symbols[s].SymbolInfo }
+// Info returns the properties of a symbol, to be read or changed.
+func (u *Unit) Info(s Symbol) *SymbolInfo {
+	d := &u.symbols[s]
+	if d.SymbolInfo == &u.bare {
+		if len(u.spareInfos) == 0 {
+			u.spareInfos = make([]SymbolInfo, 128)
+		}
+		d.SymbolInfo, u.spareInfos = &u.spareInfos[0], u.spareInfos[1:]
+	}
+	return d.SymbolInfo
+}
 
 // Defined reports whether the symbol is a label, has a value or is common.
 func (u *Unit) Defined(s Symbol) bool {
@@ -70,8 +80,8 @@ func (u *Unit) Assign(s Symbol, v Value) {
 	if u.symbols[s].formula != 0 {
 		old := s
 		s = u.NewLabel()
-		u.symbols[s].SymbolInfo = u.symbols[old].SymbolInfo
-		u.symbols[old].retired = true
+		*u.Info(s) = *u.Info(old)
+		u.Info(old).retired = true
 		u.byName[u.symbols[s].Name] = s
 	}
 	u.define(s, formula{left: v})

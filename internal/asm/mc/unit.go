@@ -42,22 +42,26 @@ type Unit struct {
 	// EHFrame and DebugFrame say which sections describe call frames.
 	EHFrame, DebugFrame bool
 
-	symbols  []symbol
-	formulas []formula
-	epoch    uint32
-	byName   map[string]Symbol
-	sections []*Section
-	byKey    map[sectionKey]*Section
-	problems []Problem
+	symbols    []symbol
+	bare       SymbolInfo
+	spareInfos []SymbolInfo
+	formulas   []formula
+	epoch      uint32
+	byName     map[string]Symbol
+	sections   []*Section
+	byKey      map[sectionKey]*Section
+	problems   []Problem
 }
 
 // NewUnit returns an empty unit.
 func NewUnit(xlen int, flags obj.Flags) *Unit {
-	return &Unit{
+	u := &Unit{
 		XLEN: xlen, Flags: flags, Attributes: obj.Attributes{}, EHFrame: true,
-		symbols: make([]symbol, 1, 1024), formulas: make([]formula, 1), epoch: 1,
+		formulas: make([]formula, 1), epoch: 1,
 		byName: map[string]Symbol{}, byKey: map[sectionKey]*Section{},
 	}
+	u.NewLabel() // symbol zero
+	return u
 }
 
 // maxProblems is how many errors are worth showing.
