@@ -1,5 +1,7 @@
 package sat
 
+import "slices"
+
 // The constant literals of every circuit.
 const (
 	False Lit = 0
@@ -26,15 +28,20 @@ type gate struct {
 type Circuit struct {
 	gates   []gate
 	known   map[gate]Lit
-	encoded []Lit // by gate: its literal in the solver plus one, or zero
+	encoded []Lit             // by gate: its literal in the solver plus one, or zero
+	samples []Samples         // by gate
+	alike   map[Samples][]Lit // the literals that Canonical has returned
 	solver  solver
 }
 
+// Samples holds the values of a literal on a fixed series of inputs, a bit for each.
+type Samples [4]uint64
+
 // NewCircuit returns an empty circuit whose questions may take the given number of steps in all.
 func NewCircuit(steps int) *Circuit {
-	c := &Circuit{known: map[gate]Lit{}}
+	c := &Circuit{known: map[gate]Lit{}, alike: map[Samples][]Lit{{}: {False}}}
 	c.solver.steps = steps
-	c.Input()
+	c.Input(Samples{})
 	c.solver.addClause(c.encode(True))
 	return c
 }
@@ -45,23 +52,23 @@ func (c *Circuit) Exhausted() bool { return c.solver.steps <= 0 }
 // Spend charges work done outside the circuit to its budget.
 func (c *Circuit) Spend(steps int) { c.solver.steps -= steps }
 
-// Input returns a new free variable.
-func (c *Circuit) Input() Lit { return c.add(gate{}) }
+// Input returns a new free variable. The samples guide Canonical, and should be as varied as the real inputs.
+func (c *Circuit) Input(samples Samples) Lit { return c.add(gate{}, samples) }
 
 // gateSteps is what making a gate costs, compared with visiting a clause.
 const gateSteps = 4
 
-func (c *Circuit) add(g gate) Lit {
+func (c *Circuit) add(g gate, samples Samples) Lit {
 	c.solver.steps -= gateSteps
 	c.gates = append(c.gates, g)
-	c.encoded = append(c.encoded, 0)
+	c.encoded, c.samples = append(c.encoded, 0), append(c.samples, samples)
 	return Lit(2 * (len(c.gates) - 1))
 }
 
 func (c *Circuit) intern(g gate) Lit {
 	l, ok := c.known[g]
 	if !ok {
-		l = c.add(g)
+		l = c.add(g, c.simulate(g))
 		c.known[g] = l
 	}
 	return l
@@ -195,4 +202,67 @@ func (c *Circuit) Value(input Lit) bool {
 		return input.negated()
 	}
 	return c.solver.truth[(known-1)^input&1] > 0
+}
+
+func (c *Circuit) samplesOf(l Lit) Samples {
+	samples := c.samples[l.variable()]
+	for i := range samples {
+		samples[i] ^= -uint64(l & 1)
+	}
+	return samples
+}
+
+func (c *Circuit) simulate(g gate) (out Samples) {
+	x, y, z := c.samplesOf(g.a), c.samplesOf(g.b), c.samplesOf(g.c)
+	for i := range out {
+		switch g.kind {
+		case andGate:
+			out[i] = x[i] & y[i]
+		case xorGate:
+			out[i] = x[i] ^ y[i]
+		case majorityGate:
+			out[i] = x[i]&y[i] | z[i]&(x[i]|y[i])
+		case muxGate:
+			out[i] = x[i]&y[i] | ^x[i]&z[i]
+		}
+	}
+	return out
+}
+
+// Canonical tries at most maxAlike earlier literals, for at most a share of the remaining steps each.
+const (
+	maxAlike       = 3
+	canonicalShare = 16
+)
+
+// Canonical returns a literal that it has returned before, or a constant, if it can prove one equal to l. What is
+// then built on either is shared.
+func (c *Circuit) Canonical(l Lit) Lit {
+	sign := Lit(c.samplesOf(l)[0] & 1)
+	l ^= sign
+	samples := c.samplesOf(l)
+	earlier := c.alike[samples]
+	if slices.Contains(earlier, l) {
+		return l ^ sign
+	}
+	for _, other := range earlier[:min(len(earlier), maxAlike)] {
+		reserve := c.solver.steps - c.solver.steps/canonicalShare
+		c.solver.steps -= reserve
+		equal := c.Differ(l, other) == Unsatisfiable
+		if c.solver.steps += reserve; equal {
+			return other ^ sign
+		}
+	}
+	c.alike[samples] = append(earlier, l)
+	return l ^ sign
+}
+
+// Differ asks whether some input tells a from b. If none does, later questions build on that.
+func (c *Circuit) Differ(a, b Lit) Answer {
+	difference := c.Xor(a, b)
+	answer := c.Solve(difference)
+	if answer == Unsatisfiable && difference != False {
+		c.Assume(difference.Not())
+	}
+	return answer
 }

@@ -13,7 +13,7 @@ func TestAgreesWithTruthTables(t *testing.T) {
 		c := NewCircuit(1 << 30)
 		lits, tables := []Lit{False}, []uint64{0}
 		for _, column := range columns {
-			lits, tables = append(lits, c.Input()), append(tables, column)
+			lits, tables = append(lits, c.Input(Samples{column & 0xff})), append(tables, column)
 		}
 		pick := func() (Lit, uint64) {
 			i, sign := random.IntN(len(lits)), random.IntN(2)
@@ -24,7 +24,7 @@ func TestAgreesWithTruthTables(t *testing.T) {
 			y, ty := pick()
 			z, tz := pick()
 			kind := random.IntN(5)
-			l := [...]Lit{c.And(x, y), c.Or(x, y), c.Xor(x, y), c.Majority(x, y, z), c.Mux(x, y, z)}[kind]
+			l := c.Canonical([...]Lit{c.And(x, y), c.Or(x, y), c.Xor(x, y), c.Majority(x, y, z), c.Mux(x, y, z)}[kind])
 			table := [...]uint64{tx & ty, tx | ty, tx ^ ty, tx&ty | tx&tz | ty&tz, tx&ty | ^tx&tz}[kind]
 			lits, tables = append(lits, l), append(tables, table)
 
@@ -54,7 +54,7 @@ func pigeonholes(c *Circuit, holes int) Lit {
 	for range holes + 1 {
 		housed := False
 		for h := range taken {
-			sits := c.Input()
+			sits := c.Input(Samples{})
 			all = c.And(all, c.And(sits, taken[h]).Not())
 			housed, taken[h] = c.Or(housed, sits), c.Or(taken[h], sits)
 		}

@@ -1,0 +1,263 @@
+package term
+
+import (
+	"encoding/binary"
+	"math/big"
+	"slices"
+
+	"rivet/internal/match/sat"
+)
+
+// word is the bits of a value, least significant first.
+type word []sat.Lit
+
+func (w word) sign() sat.Lit { return w[len(w)-1] }
+
+// unsigned returns a word that, read as signed, has the unsigned value of w.
+func (w word) unsigned() word { return append(slices.Clip(w), sat.False) }
+
+// resized truncates or sign-extends.
+func (w word) resized(width int) word {
+	if width <= len(w) {
+		return w[:width]
+	}
+	return slices.Concat(w, slices.Repeat(word{w.sign()}, width-len(w)))
+}
+
+func (w word) shortest() word {
+	for len(w) > 1 && w.sign() == w[len(w)-2] {
+		w = w[:len(w)-1]
+	}
+	return w
+}
+
+func (w word) reversed() word {
+	w = slices.Clone(w)
+	slices.Reverse(w)
+	return w
+}
+
+func (w word) constant() (*big.Int, bool) {
+	if slices.Max(w) > sat.True {
+		return nil, false
+	}
+	n := big.NewInt(-int64(w.sign()))
+	for _, l := range slices.Backward(w) {
+		n.Lsh(n, 1).Add(n, big.NewInt(int64(l)))
+	}
+	return n, true
+}
+
+func constantWord(width int, n *big.Int) word {
+	w := make(word, width)
+	for i := range w {
+		w[i] = sat.Lit(n.Bit(i))
+	}
+	return w
+}
+
+func smallWord(width, n int) word { return constantWord(width, big.NewInt(int64(n))) }
+
+// gates builds the circuits of operations on words.
+type gates struct {
+	*sat.Circuit
+	// Unless exact is set, a product or a quotient of unknowns is a new unknown, the same for the same operands.
+	// What is proved so holds for the real operations too, and the solver never meets a multiplier.
+	exact    bool
+	unknowns map[string]word
+	inputs   int
+}
+
+func (g *gates) newWord(width int) word {
+	var values [len(sat.Samples{}) * 64]uint64
+	w := make(word, width)
+	for i := range w {
+		if i%64 == 0 {
+			for test := range values {
+				values[test] = Sample(g.inputs, test)
+			}
+			g.inputs++
+		}
+		var samples sat.Samples
+		for test, value := range values {
+			samples[test/64] |= value >> (i % 64) & 1 << (test % 64)
+		}
+		w[i] = g.Input(samples)
+	}
+	return w
+}
+
+func (g *gates) unknown(kind byte, width int, operands ...word) word {
+	key := []byte{kind}
+	for _, w := range operands {
+		key = binary.AppendUvarint(key, uint64(len(w)))
+		for _, l := range w {
+			key = binary.AppendUvarint(key, uint64(l))
+		}
+	}
+	if known := g.unknowns[string(key)]; len(known) < width {
+		g.unknowns[string(key)] = slices.Concat(known, g.newWord(width-len(known)))
+	}
+	return g.unknowns[string(key)][:width]
+}
+
+func (g *gates) canonical(w word) word {
+	return zip(w, w, func(l, _ sat.Lit) sat.Lit { return g.Canonical(l) })
+}
+
+func zip(x, y word, gate func(a, b sat.Lit) sat.Lit) word {
+	w := make(word, len(x))
+	for i := range w {
+		w[i] = gate(x[i], y[i])
+	}
+	return w
+}
+
+func (g *gates) choose(condition sat.Lit, yes, no word) word {
+	return zip(yes, no, func(a, b sat.Lit) sat.Lit { return g.Mux(condition, a, b) })
+}
+
+// sum returns x + y, or x - y where subtract is true, and the carry.
+func (g *gates) sum(x, y word, subtract sat.Lit) (word, sat.Lit) {
+	carry := subtract
+	w := zip(x, y, func(a, b sat.Lit) sat.Lit {
+		b = g.Xor(b, subtract)
+		bit := g.Xor(g.Xor(a, b), carry)
+		carry = g.Majority(a, b, carry)
+		return bit
+	})
+	return w, carry
+}
+
+func (g *gates) negatedIf(condition sat.Lit, x word) word {
+	w, _ := g.sum(make(word, len(x)), x, condition)
+	return w
+}
+
+func (g *gates) less(x, y word, signed bool) sat.Lit {
+	less := sat.False
+	for i := range x {
+		if signed && i == len(x)-1 {
+			x, y = y, x
+		}
+		less = g.Majority(x[i].Not(), y[i], less)
+	}
+	return less
+}
+
+func (g *gates) any(w word) sat.Lit {
+	found := sat.False
+	for _, l := range w {
+		found = g.Or(found, l)
+	}
+	return found
+}
+
+func (g *gates) differ(x, y word) sat.Lit { return g.any(zip(x, y, g.Xor)) }
+
+// shiftRight shifts fill in, and all bits out if the amount is the width or more.
+func (g *gates) shiftRight(x, amount word, fill sat.Lit) word {
+	for i, bit := range amount {
+		distance := min(1<<min(i, 30), len(x))
+		x = g.choose(bit, slices.Concat(x[distance:], slices.Repeat(word{fill}, distance)), x)
+	}
+	return x
+}
+
+func (g *gates) shiftLeft(x, amount word) word {
+	return g.shiftRight(x.reversed(), amount, sat.False).reversed()
+}
+
+// funnel shifts high and low as one word, by the amount modulo their width, and returns the half that was shifted into.
+func (g *gates) funnel(high, low, amount word, left bool) word {
+	width := len(low)
+	if width&(width-1) == 0 {
+		amount = zip(amount, smallWord(width, width-1), g.And)
+	} else {
+		_, amount = g.divideUnsigned(amount, smallWord(width, width))
+	}
+	if left {
+		return g.shiftLeft(slices.Concat(low, high), amount)[width:]
+	}
+	return g.shiftRight(slices.Concat(low, high), amount, sat.False)[:width]
+}
+
+func (g *gates) trailingZeros(x word) word {
+	count := smallWord(len(x), len(x))
+	for i, bit := range slices.Backward(x) {
+		count = g.choose(bit, smallWord(len(x), i), count)
+	}
+	return count
+}
+
+func (g *gates) divideUnsigned(x, y word) (quotient, remainder word) {
+	quotient, remainder = make(word, len(x)), make(word, len(y))
+	for i := len(x) - 1; i >= 0 && !g.Exhausted(); i-- {
+		remainder = slices.Concat(x[i:i+1], remainder)
+		difference, fits := g.sum(remainder, y.unsigned(), sat.True)
+		quotient[i], remainder = fits, g.choose(fits, difference, remainder)[:len(y)]
+	}
+	return quotient, remainder
+}
+
+// quotient divides signed words, toward zero, and gives -1 for a divisor of zero. The result has room for any quotient.
+func (g *gates) quotient(x, y word) word {
+	x, y = x.shortest(), y.shortest()
+	if _, known := y.constant(); !known && !g.exact {
+		return g.unknown('/', len(x)+1, x, y)
+	}
+	q, _ := g.divideUnsigned(g.negatedIf(x.sign(), x), g.negatedIf(y.sign(), y))
+	return g.choose(g.any(y), g.negatedIf(g.Xor(x.sign(), y.sign()), q.unsigned()), smallWord(len(x)+1, -1))
+}
+
+// product multiplies atoms, to a width.
+func (g *gates) product(atoms []word, width int) word {
+	if len(atoms) == 1 {
+		return atoms[0].resized(width)
+	}
+	return g.atExtent(polynomial{{atoms, big.NewInt(1)}}, width, func(width int) word {
+		if !g.exact {
+			return g.unknown('*', width, atoms...)
+		}
+		x, y, total := g.product(atoms[1:], width), atoms[0].resized(width), make(word, width)
+		for i := 0; i < width && !g.Exhausted(); i++ {
+			total, _ = g.sum(total, g.choose(y[i], slices.Concat(make(word, i), x[:width-i]), make(word, width)), sat.False)
+		}
+		return total
+	})
+}
+
+// atExtent builds the value of p no wider than its bounds need, and extends that to a width.
+func (g *gates) atExtent(p polynomial, width int, build func(width int) word) word {
+	needed, negative := p.extent()
+	switch {
+	case needed > width:
+		return build(width)
+	case negative:
+		return build(needed).resized(width)
+	}
+	return build(needed - 1).unsigned().resized(width)
+}
+
+// evaluate returns the low bits of a polynomial.
+func (g *gates) evaluate(p polynomial, width int) word {
+	return g.atExtent(p, width, func(width int) word {
+		total := make(word, width)
+		for _, m := range p {
+			if len(m.atoms) == 0 {
+				total, _ = g.sum(total, constantWord(width, m.coefficient), sat.False)
+				continue
+			}
+			factor, magnitude, subtract := g.product(m.atoms, width), new(big.Int).Abs(m.coefficient), sat.False
+			if m.coefficient.Sign() < 0 {
+				subtract = sat.True
+			}
+			for i := 0; i < min(width, magnitude.BitLen()) && !g.Exhausted(); i++ {
+				if magnitude.Bit(i) != 0 {
+					total, _ = g.sum(total, slices.Concat(make(word, i), factor[:width-i]), subtract)
+				}
+			}
+		}
+		return total
+	})
+}
