@@ -65,26 +65,14 @@ var intrinsicOps = [...]struct {
 
 const constrainedPrefix = "llvm.experimental.constrained."
 
-// BaseName returns the name of an intrinsic without "llvm." and the types that it is overloaded on.
-func BaseName(name string) string {
-	for {
-		dot := strings.LastIndexByte(name, '.')
-		rest := strings.TrimLeft(name[dot+1:], "ifbpvnx")
-		if dot < len("llvm.") || rest == "" || !isDigit(rest[0]) {
-			return strings.TrimPrefix(name, "llvm.")
-		}
-		name = name[:dot]
-	}
-}
-
 func intrinsicNamed(name string) intrinsic {
 	if !strings.HasPrefix(name, "llvm.") {
 		return intrinsic{}
 	}
 	if rest, ok := strings.CutPrefix(name, constrainedPrefix); ok {
-		return constrainedNamed(BaseName("llvm." + rest))
+		return constrainedNamed(ir.IntrinsicName("llvm." + rest))
 	}
-	base := BaseName(name)
+	base := ir.IntrinsicName(name)
 	for _, entry := range intrinsicOps {
 		if entry.name == base {
 			return intrinsic{form: plainOp, op: entry.op, sub: entry.sub, arity: entry.arity}
@@ -226,7 +214,7 @@ func (p *parser) specialIntrinsic(c *callSite, known intrinsic, args []ir.Value)
 		c.callee, c.name = nil, "llvm."+c.name[len(constrainedPrefix):]
 		return p.emitCall(c, pointer)
 	}
-	switch BaseName(c.name) {
+	switch ir.IntrinsicName(c.name) {
 	case "va_copy":
 		align := p.naturalAlign(pointer)
 		return p.b.Store(args[0], p.b.Load(pointer, args[1], align), align)

@@ -174,19 +174,6 @@ func (w *printer) memoryAccess(in *ir.Inst, args []ir.Value) string {
 	return "fence" + when(in.Sub != 0, ` syncscope("singlethread")`) + order
 }
 
-// mangled returns the suffix that an intrinsic takes for the types that it is overloaded on.
-func mangled(types ...ir.Type) (suffix string) {
-	for _, t := range types {
-		suffix += "." + when(t.IsScalable(), "nx") + when(t.IsVector(), fmt.Sprintf("v%d", t.Lanes()))
-		if t.Kind() == ir.KindPtr {
-			suffix += fmt.Sprintf("p%d", t.Space())
-		} else {
-			suffix += fmt.Sprint([...]string{ir.KindInt: "i", ir.KindFloat: "f", ir.KindBFloat: "bf"}[t.Kind()], t.Bits())
-		}
-	}
-	return suffix
-}
-
 // IntrinsicOp returns the operation that the parser makes of calls to a function, or OpInvalid if they stay calls.
 func IntrinsicOp(name string) ir.Op { return intrinsicNamed(name).op }
 
@@ -221,7 +208,7 @@ func IntrinsicName(f *ir.Func, v ir.Value) string {
 	if name == "" {
 		return ""
 	}
-	return "llvm." + name + mangled(overloads...)
+	return "llvm." + name + ir.Mangled(overloads...)
 }
 
 // intrinsic returns a call for an operation. LLVM 22 needs no declaration for it.

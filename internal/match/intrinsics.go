@@ -31,13 +31,14 @@ func (t *Table) addNames(in *isa.Instr) {
 // synonyms returns the names that a function may have in IR: clang calls a function of libm either as it is or as
 // an intrinsic, as errno requires.
 func synonyms(name string) []string {
-	base := llvm.BaseName(name)
+	base := ir.IntrinsicName(name)
 	switch name {
 	case "llvm." + base + ".f32":
 		return []string{name, base + "f"}
 	case "llvm." + base + ".f64":
 		return []string{name, base}
-	case base:
+	}
+	if base == "" {
 		names := []string{name, "llvm." + name + ".f64"}
 		if single, ok := strings.CutSuffix(name, "f"); ok {
 			names = append(names, "llvm."+single+".f32")
@@ -51,7 +52,7 @@ func (t *Table) named(name string) []*isa.Instr {
 	if found := t.byName[name]; found != nil || !strings.HasPrefix(name, "llvm.") {
 		return found
 	}
-	return t.byName["llvm."+llvm.BaseName(name)]
+	return t.byName["llvm."+ir.IntrinsicName(name)]
 }
 
 // Intrinsics turns the calls to intrinsics and to bound functions into their instructions, or with Options.Expand

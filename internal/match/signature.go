@@ -117,11 +117,15 @@ func (s *signature) emit(b *ir.Builder, flags ir.Flags, inputs []ir.Value) ir.Va
 // brokenRule returns a rule on immediates alone that the values break, or nil.
 func brokenRule(in *isa.Instr, values *isa.Values) *isa.Rule {
 	for _, rule := range in.Rules() {
-		if rule.Operands&registerOperands(in) == 0 && !rule.Holds(values) {
+		if isOnImmediates(in)(rule) && !rule.Holds(values) {
 			return rule
 		}
 	}
 	return nil
+}
+
+func isOnImmediates(in *isa.Instr) func(*isa.Rule) bool {
+	return func(rule *isa.Rule) bool { return rule.Operands&registerOperands(in) == 0 }
 }
 
 func registerOperands(in *isa.Instr) (mask uint8) {

@@ -165,9 +165,15 @@ func (s *Simplifier) branch(v ir.Value) {
 	if x == ir.None || s.f.Type(x) != ir.I1 {
 		return
 	}
-	in := s.f.Inst(v)
-	succs := s.f.Succs(in.Block)
-	s.f.Args(v)[0], succs[0], succs[1] = x, succs[1], succs[0]
+	s.f.Args(v)[0] = x
+	SwapSuccessors(s.f, v)
+}
+
+// SwapSuccessors makes an OpBr go the other way, for when its condition has been inverted.
+func SwapSuccessors(f *ir.Func, branch ir.Value) {
+	in := f.Inst(branch)
+	succs := f.Succs(in.Block)
+	succs[0], succs[1] = succs[1], succs[0]
 	if in.Sub != ir.Unknown {
 		in.Sub = ir.Likely + ir.Unlikely - in.Sub
 	}

@@ -1,0 +1,329 @@
+package match
+
+import (
+	"math/bits"
+	"slices"
+
+	"rivet/internal/ir"
+	"rivet/internal/isa"
+	"rivet/internal/match/term"
+)
+
+// binding is a form that has passed every test against a cone. It is proved only if it is about to be used.
+type binding struct {
+	form    *form
+	sources assignment
+	cone    term.Term
+	leaves  widths
+	// word says that the cone is the low 32 bits of the form, extended so.
+	word extension
+	// signed says that the form seems to give its result sign-extended from the width of the cone.
+	signed bool
+
+	tried          bool
+	verdict        term.Verdict
+	counterexample []uint64
+}
+
+// proofSteps is the budget for each question of a proof: some tens of milliseconds.
+const proofSteps = 4 << 20
+
+func (b *binding) proved() bool {
+	if !b.tried {
+		b.tried = true
+		b.verdict, b.counterexample = term.Prove(b.cone, b.implementation(), proofSteps)
+	}
+	return b.verdict == term.Proved
+}
+
+// implementation returns what the instruction computes, as a function of the leaves of the cone. Further inputs
+// stand for the garbage above narrow leaves.
+func (b *binding) implementation() term.Term {
+	t := make(term.Term, 0, len(b.form.term)+16)
+	result := t.Apply(b.form.term, func(i int) term.Ref {
+		s, input := b.sources[i], b.form.inputs[i]
+		if s.leaf == noLeaf {
+			return t.Const(input.width, s.value)
+		}
+		width := int(b.leaves[s.leaf])
+		value := t.Resize(t.Input(int(s.leaf), width), input.width, s.extend == signBits)
+		if s.extend == anyBits && width < input.read {
+			garbage := t.Input(maxLeaves+slices.Index(b.form.registers, i), input.width)
+			value = t.Binary(ir.OpOr, value, t.Binary(ir.OpShl, garbage, t.Const(input.width, int64(width))))
+		}
+		return value
+	})
+	if b.word != anyBits {
+		result = t.Resize(result, wordBits, false)
+	}
+	t.Finish(t.Resize(result, b.cone.Width(b.cone.Root()), b.word == signBits))
+	return t
+}
+
+const wordBits = 32
+
+// looker finds the bindings of cones, and remembers them: programs repeat the same few.
+type looker struct {
+	catalogue *catalogue
+	xlen      int
+	known     map[string][]*binding
+	shelves   map[shelfKey][]*fingerprints
+	key       []byte
+	evaluator term.Evaluator
+	query     query
+	tests     [testRounds][2 * maxLeaves][]uint64
+}
+
+// query is the cone being looked up.
+type query struct {
+	role      role
+	cone      term.Term
+	leaves    widths
+	constants []term.Ref
+	found     []*binding
+	trials    int // how many more candidates may be tested
+
+	tested bool
+	want   [testRounds][term.MaxLanes]uint64
+	poison [testRounds]uint64
+}
+
+const (
+	testRounds = 2
+	maxTrials  = 96
+)
+
+func (l *looker) lookup(r role, cone term.Term, leaves widths) []*binding {
+	l.key = cone.AppendKey(append(l.key[:0], byte(r)))
+	found, ok := l.known[string(l.key)]
+	if !ok {
+		found = l.find(r, cone, leaves)
+		l.known[string(l.key)] = found
+	}
+	return found
+}
+
+func (l *looker) begin(r role, cone term.Term, leaves widths) {
+	q := &l.query
+	q.role, q.cone, q.leaves, q.found, q.constants, q.trials, q.tested = r, cone, leaves, nil, q.constants[:0], maxTrials, false
+	for ref, n := range cone {
+		if n.Op == ir.OpConst && len(q.constants) < 8 {
+			q.constants = append(q.constants, term.Ref(ref))
+		}
+	}
+}
+
+func (l *looker) find(r role, cone term.Term, leaves widths) []*binding {
+	q := &l.query
+	l.begin(r, cone, leaves)
+	l.search(cone, leaves, nil)
+	if r == resultRole {
+		l.searchWithRegisters(slices.Clone(cone), leaves, nil, 0)
+	}
+	if len(q.found) > 0 {
+		kept := slices.Clone(cone)
+		for _, b := range q.found {
+			b.cone = kept
+		}
+	}
+	return q.found
+}
+
+// searchWithRegisters tries constants of the cone, from the one at an index on, as further leaves.
+func (l *looker) searchWithRegisters(cone term.Term, leaves widths, values []int64, from int) {
+	count := leaves.count()
+	if count >= l.catalogue.leaves || len(values) == 2 {
+		return
+	}
+	constants := l.query.constants[:min(len(l.query.constants), 4)]
+	for i := from; i < len(constants); i++ {
+		ref, n := constants[i], cone[constants[i]]
+		if n.Aux == 0 || int(n.Width) > l.xlen || n.Width == 1 ||
+			slices.ContainsFunc(cone, func(user term.Node) bool { return user.Op.IsShift() && user.Args[1] == ref }) {
+			continue
+		}
+		cone[ref].Op, cone[ref].Aux, leaves[count] = ir.OpParam, int64(count), uint8(n.Width)
+		l.search(cone, leaves, append(values, n.Aux))
+		l.searchWithRegisters(cone, leaves, append(values, n.Aux), i+1)
+		cone[ref] = n
+	}
+}
+
+// probe is the fingerprint of a cone.
+type probe struct {
+	lanes   [keyLanes]uint64
+	ignored uint64 // a bit for each lane that any value may match
+	width   int
+	word    extension
+	leaves  widths
+	values  []int64 // of the last leaves, which are really constants
+}
+
+// search looks up a cone that is the query's, or that has leaves in place of some constants.
+func (l *looker) search(cone term.Term, leaves widths, values []int64) {
+	var inputs [maxLeaves][]uint64
+	for i := range inputs {
+		inputs[i] = keyInputs[i][:]
+	}
+	results, poison := l.evaluator.Run(cone, inputs[:], keyLanes)
+	p := probe{lanes: [keyLanes]uint64(results), width: cone.Width(cone.Root()), leaves: leaves, values: values}
+	flat, before := slices.Min(results) == slices.Max(results), len(l.query.found)
+	if p.width > wordBits && !flat {
+		for _, extend := range [...]extension{signBits, zeroBits} {
+			if !slices.ContainsFunc(results, func(v uint64) bool { return extend.apply(v, wordBits)&ir.LowMask(p.width) != v }) {
+				p.word = extend
+			}
+		}
+	}
+	key := shelfKey{l.query.role, leaves}
+	shelf, ok := l.shelves[key]
+	if !ok {
+		shelf = l.catalogue.shelf(&l.evaluator, key)
+		l.shelves[key] = shelf
+	}
+	for _, prints := range shelf {
+		l.scan(prints, &p)
+		if len(values) == 0 && len(prints.form.immediates) > 0 && (prints.settings == nil || flat) {
+			l.scan(l.solved(prints, leaves), &p)
+		}
+	}
+	// Where the program is poison, the instruction may do anything: an exact sum may stand for one that must not wrap.
+	if poison != 0 && bits.OnesCount64(poison) <= keyLanes-2 && len(l.query.found) == before && !flat {
+		p.ignored = poison
+		for _, prints := range shelf {
+			l.scan(prints, &p)
+		}
+	}
+}
+
+// solved returns the fingerprints of a form for the immediates that the constants of the cone suggest.
+func (l *looker) solved(shelved *fingerprints, leaves widths) *fingerprints {
+	q := &l.query
+	guesses := []int64{0}
+	for _, ref := range q.constants {
+		c := q.cone[ref].Aux
+		unsigned := ir.ZeroExtend(c, min(q.cone.Width(ref), 64))
+		guesses = append(guesses, c, int64(unsigned), -c, c+1, c-1, ^c, c>>1, c>>2, c>>3, c>>12, c>>16,
+			int64(bits.TrailingZeros64(unsigned)), int64(bits.Len64(unsigned)), int64(bits.OnesCount64(unsigned)), 1<<(c&63))
+	}
+	slices.Sort(guesses)
+	guesses = slices.Compact(guesses)
+	p := &fingerprints{form: shelved.form, assignments: shelved.assignments}
+	p.settings = p.form.settings(func(o *isa.Operand) []int64 {
+		if uint64(o.Max-o.Min) < 4 {
+			return everyValue(o)
+		}
+		return slices.DeleteFunc(slices.Clone(guesses), func(value int64) bool { return !o.Fits(value) })
+	})
+	p.fill(&l.evaluator, leaves, true)
+	return p
+}
+
+func (l *looker) scan(prints *fingerprints, p *probe) {
+	mask := ir.LowMask(p.width)
+	if p.word != anyBits {
+		mask = ir.LowMask(wordBits)
+	}
+	first := bits.TrailingZeros64(^p.ignored)
+	want, settled := p.lanes[first], int32(-1)
+entries:
+	for i, value := range prints.lanes[first] {
+		if (value^want)&mask != 0 || prints.entries[i].assignment == settled {
+			continue
+		}
+		signed := true
+		for lane, column := range prints.lanes {
+			if (column[i]^p.lanes[lane])&mask != 0 && p.ignored>>lane&1 == 0 {
+				continue entries
+			}
+			signed = signed && signBits.apply(column[i], p.width) == signBits.apply(column[i], l.xlen)
+		}
+		if l.query.trials--; l.query.trials < 0 {
+			return
+		}
+		if l.try(prints.form, *prints.assignmentOf(prints.entries[i]), p, signed) {
+			settled = prints.entries[i].assignment // other immediates that do the same add nothing
+		}
+	}
+}
+
+// try tests a candidate, and records it with as few demands on its operands as the tests allow.
+func (l *looker) try(f *form, sources assignment, p *probe, signed bool) bool {
+	q := &l.query
+	b := binding{form: f, sources: sources, cone: q.cone, leaves: q.leaves, signed: signed}
+	for i, s := range sources[:len(f.inputs)] {
+		if k := int(s.leaf) - q.leaves.count(); k >= 0 {
+			extend := max(s.extend, signBits)
+			b.sources[i] = source{leaf: noLeaf, value: int64(extend.apply(uint64(p.values[k]), int(p.leaves[s.leaf])))}
+		}
+	}
+	if !l.passes(&b) {
+		if b.word = p.word; b.word == anyBits || !l.passes(&b) {
+			return false
+		}
+	}
+	for _, i := range f.registers {
+		if extend := b.sources[i].extend; extend != anyBits {
+			if b.sources[i].extend = anyBits; !l.passes(&b) {
+				b.sources[i].extend = extend
+			}
+		}
+	}
+	if !slices.ContainsFunc(q.found, func(other *binding) bool { return other.form == f && other.sources == b.sources }) {
+		q.found = append(q.found, new(b))
+	}
+	return true
+}
+
+func (l *looker) passes(b *binding) bool {
+	implementation := b.implementation()
+	for round := range testRounds {
+		if l.failures(implementation, round) != 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// failures returns the lanes of a round of tests in which a term differs from the cone.
+func (l *looker) failures(t term.Term, round int) (lanes uint64) {
+	q := &l.query
+	if !q.tested {
+		l.prepareTests()
+	}
+	got, _ := l.evaluator.Run(t, l.tests[round][:], term.MaxLanes)
+	for lane, value := range got {
+		if value != q.want[round][lane] {
+			lanes |= 1 << lane
+		}
+	}
+	return lanes &^ q.poison[round]
+}
+
+// prepareTests runs the cone on the tests. The last lanes try its own constants and their neighbours.
+func (l *looker) prepareTests() {
+	q := &l.query
+	q.tested = true
+	for round := range l.tests {
+		inputs := l.tests[round][:]
+		for i := range inputs {
+			if inputs[i] == nil {
+				inputs[i] = make([]uint64, term.MaxLanes)
+				for lane := range inputs[i] {
+					inputs[i][lane] = term.Sample(i, round*term.MaxLanes+lane)
+				}
+			}
+		}
+		for k := range 12 {
+			lane, turn := term.MaxLanes-1-k, round*12+k
+			for i := range maxLeaves {
+				inputs[i][lane] = term.Sample(i, round*term.MaxLanes+lane)
+			}
+			if count := len(q.constants); count > 0 {
+				inputs[turn/3/count%max(q.leaves.count(), 1)][lane] = uint64(q.cone[q.constants[turn/3%count]].Aux + int64(turn%3-1))
+			}
+		}
+		results, poison := l.evaluator.Run(q.cone, inputs, term.MaxLanes)
+		q.want[round], q.poison[round] = [term.MaxLanes]uint64(results), poison
+	}
+}

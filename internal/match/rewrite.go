@@ -1,0 +1,89 @@
+package match
+
+import (
+	"slices"
+
+	"rivet/internal/ir"
+	"rivet/internal/opt"
+)
+
+// rewrite puts the chosen instructions into the function. All are placed before anything is replaced, since what one
+// replaces may be where another stands.
+func (m *Matcher) rewrite() {
+	if len(m.chosen) == 0 {
+		return
+	}
+	f := m.f
+	var replacements [][2]ir.Value
+	for i := range m.chosen {
+		replacements = m.placeChoice(&m.chosen[i], replacements)
+	}
+	branchesFreed := slices.ContainsFunc(m.ops, func(v id) bool { return m.nodes[v].state != 0 && v < m.values && f.Op(v) == ir.OpPhi })
+	for _, r := range replacements {
+		if r[1] == ir.None {
+			f.Remove(r[0])
+		} else {
+			f.Replace(r[0], r[1])
+		}
+	}
+	m.dead.Run(f)
+	if branchesFreed && m.flow.Run(f) {
+		m.dead.Run(f)
+	}
+}
+
+func (m *Matcher) placeChoice(c *choice, replacements [][2]ir.Value) [][2]ir.Value {
+	f, p := m.f, c.pattern
+	b := f.Before(c.at)
+	if f.Op(c.at) == ir.OpPhi {
+		b = f.After(c.at)
+	}
+	var inputs [maxInputs]ir.Value
+	for i, slot := range p.inputs {
+		switch input := c.inputs[i]; {
+		case input.node == ir.None:
+			inputs[i] = f.Const(slot.typ, c.constant(i))
+		case input.extend == anyBits:
+			inputs[i] = input.node
+		default:
+			inputs[i] = convert(&b, input.node, slot.typ, input.extend == signBits)
+		}
+	}
+	if f.Op(c.access) == ir.OpBr {
+		m.placeBranch(c, b.Emit(ir.Inst{Op: ir.OpInstr, Type: ir.I1, Aux: int64(p.instr.ID), Flags: ir.Volatile}, inputs[:len(p.inputs)]...))
+		return replacements
+	}
+	results := p.split(&b, p.emit(&b, f.Inst(c.access).Flags&ir.Volatile, inputs[:len(p.inputs)]))
+	for _, s := range c.sites[:c.count] {
+		if s.output.role != resultRole {
+			continue
+		}
+		result := results[s.output.result]
+		if s.binding.word != anyBits {
+			result = b.Resize(ir.I32, result, false)
+		}
+		replacements = append(replacements, [2]ir.Value{s.root, convert(&b, result, f.Type(s.root), s.binding.word == signBits)})
+	}
+	for _, address := range c.rebase {
+		moved, step, _ := m.stepOf(c, f.Arg(address, 0))
+		offset, _ := m.offsetFrom(address, f.Arg(address, 0))
+		f.Rewrite(address, ir.OpPtrAdd, moved, f.Const(f.Type(address).AsInt(), offset-step))
+	}
+	switch {
+	case p.plainLoad >= 0:
+		return append(replacements, [2]ir.Value{c.access, convert(&b, results[p.plainLoad], f.Type(c.access), false)})
+	case p.access == ir.OpLoad:
+		return append(replacements, [2]ir.Value{c.access, f.Undef(f.Type(c.access))})
+	case p.access == ir.OpStore:
+		return append(replacements, [2]ir.Value{c.access, ir.None})
+	}
+	return replacements
+}
+
+// placeBranch makes a branch go by whether the instruction before it is taken.
+func (m *Matcher) placeBranch(c *choice, taken ir.Value) {
+	m.f.Args(c.access)[0] = taken
+	if c.sites[0].output.inverted {
+		opt.SwapSuccessors(m.f, c.access)
+	}
+}
