@@ -123,8 +123,15 @@ func (m *Matcher) isRoot(v id) bool {
 
 func (m *Matcher) inStage(c *cut) bool { return m.stage == Late || c.odd }
 
+// mayHavePartner reports whether a cut that is too cheap to replace by itself could be one of several sites.
+func (m *Matcher) mayHavePartner(v id, c *cut) bool {
+	return m.several && c.cost > 0 && slices.ContainsFunc(c.leaves[:c.count], func(leaf id) bool {
+		return m.nodes[leaf].uses > 1 || m.nodes[v].addresses > 0 || m.loadsOperand && m.f.Op(leaf) == ir.OpLoad
+	})
+}
+
 func (m *Matcher) consider(v id, c *cut) {
-	if !m.inStage(c) {
+	if !m.inStage(c) || c.cost <= instruction && !m.mayHavePartner(v, c) {
 		return
 	}
 	bindings := m.bindingsOf(resultRole, v, c)

@@ -15,6 +15,7 @@ type cut struct {
 	count  uint8
 	odd    bool   // some node of the cone is
 	size   uint16 // of the cone, if it were a tree
+	cost   cost   // likewise
 }
 
 func leafCut(v id) cut { return cut{leaves: [maxLeaves]id{v}, count: 1} }
@@ -35,7 +36,7 @@ func (c *cut) union(d *cut, limit uint8) (u cut, ok bool) {
 			j++
 		}
 	}
-	u.odd, u.size = c.odd || d.odd, min(c.size+d.size, 1<<14)
+	u.odd, u.size, u.cost = c.odd || d.odd, min(c.size+d.size, 1<<14), min(c.cost+d.cost, 1<<14)
 	return u, true
 }
 
@@ -48,7 +49,7 @@ func (m *Matcher) cutsOf(v id) []cut {
 // findCuts combines the cuts of a node's operands.
 func (m *Matcher) findCuts(v id) {
 	n := &m.nodes[v]
-	sofar, next := append(m.merged[0][:0], cut{odd: n.odd, size: 1}), m.merged[1]
+	sofar, next := append(m.merged[0][:0], cut{odd: n.odd, size: 1, cost: n.cost}), m.merged[1]
 	for _, arg := range n.operands() {
 		if m.nodes[arg].op == ir.OpConst {
 			continue

@@ -31,15 +31,14 @@ const proofSteps = 4 << 20
 func (b *binding) proved() bool {
 	if !b.tried {
 		b.tried = true
-		b.verdict, b.counterexample = term.Prove(b.cone, b.implementation(), proofSteps)
+		b.verdict, b.counterexample = term.Prove(b.cone, b.implementation(nil), proofSteps)
 	}
 	return b.verdict == term.Proved
 }
 
 // implementation returns what the instruction computes, as a function of the leaves of the cone. Further inputs
 // stand for the garbage above narrow leaves.
-func (b *binding) implementation() term.Term {
-	t := make(term.Term, 0, len(b.form.term)+16)
+func (b *binding) implementation(t term.Term) term.Term {
 	result := t.Apply(b.form.term, func(i int) term.Ref {
 		s, input := b.sources[i], b.form.inputs[i]
 		if s.leaf == noLeaf {
@@ -71,6 +70,7 @@ type looker struct {
 	key       []byte
 	evaluator term.Evaluator
 	query     query
+	scratch   term.Term
 	tests     [testRounds][2 * maxLeaves][]uint64
 }
 
@@ -84,6 +84,7 @@ type query struct {
 	trials    int // how many more candidates may be tested
 
 	tested bool
+	flat   bool // every test gives the same, so passing them means nothing
 	want   [testRounds][term.MaxLanes]uint64
 	poison [testRounds]uint64
 }
@@ -276,9 +277,15 @@ func (l *looker) try(f *form, sources assignment, p *probe, signed bool) bool {
 }
 
 func (l *looker) passes(b *binding) bool {
-	implementation := b.implementation()
+	if !l.query.tested {
+		l.prepareTests()
+	}
+	if l.query.flat {
+		return false
+	}
+	l.scratch = b.implementation(l.scratch[:0])
 	for round := range testRounds {
-		if l.failures(implementation, round) != 0 {
+		if l.failures(l.scratch, round) != 0 {
 			return false
 		}
 	}
@@ -288,9 +295,6 @@ func (l *looker) passes(b *binding) bool {
 // failures returns the lanes of a round of tests in which a term differs from the cone.
 func (l *looker) failures(t term.Term, round int) (lanes uint64) {
 	q := &l.query
-	if !q.tested {
-		l.prepareTests()
-	}
 	got, _ := l.evaluator.Run(t, l.tests[round][:], term.MaxLanes)
 	for lane, value := range got {
 		if value != q.want[round][lane] {
@@ -303,7 +307,7 @@ func (l *looker) failures(t term.Term, round int) (lanes uint64) {
 // prepareTests runs the cone on the tests. The last lanes try its own constants and their neighbours.
 func (l *looker) prepareTests() {
 	q := &l.query
-	q.tested = true
+	q.tested, q.flat = true, true
 	for round := range l.tests {
 		inputs := l.tests[round][:]
 		for i := range inputs {
@@ -325,5 +329,6 @@ func (l *looker) prepareTests() {
 		}
 		results, poison := l.evaluator.Run(q.cone, inputs, term.MaxLanes)
 		q.want[round], q.poison[round] = [term.MaxLanes]uint64(results), poison
+		q.flat = q.flat && !slices.ContainsFunc(results, func(v uint64) bool { return v != q.want[0][0] })
 	}
 }

@@ -77,8 +77,12 @@ type catalogue struct {
 	forms    [numRoles][]*form
 	leaves   int                // the most registers of any form
 	largest  [maxLeaves + 1]int // by leaves: the most operations in a cone that is worth looking up
-	custom   bool
-	shelves  shelves
+
+	// Whether any pattern is a custom instruction, has a result besides another output, computes with what it
+	// loads, or computes what it stores.
+	custom, several, loadsOperand, storesResult bool
+
+	shelves shelves
 }
 
 func (t *Table) derive() {
@@ -90,6 +94,9 @@ func (t *Table) derive() {
 		}
 		t.patterns, t.custom = append(t.patterns, p), t.custom || in.Ext.Custom()
 		for _, o := range p.outputs {
+			t.several = t.several || o.role == resultRole && !p.isSimple()
+			t.loadsOperand = t.loadsOperand || slices.Contains(o.slots, loadedSlot)
+			t.storesResult = t.storesResult || o.role == storedRole && operations(o.form.term) > 0
 			key := o.key()
 			if shared := known[key]; shared != nil {
 				o.form, shared.outputs = shared, append(shared.outputs, o)

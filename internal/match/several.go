@@ -47,9 +47,12 @@ func (m *Matcher) chooseSeveral() {
 func (m *Matcher) isFree(v id) bool { return m.nodes[v].state&(replaced|absorbed) == 0 }
 
 // eachSite calls visit for every output of a role that a value is, be it just a register.
-func (m *Matcher) eachSite(r role, v id, visit func(site)) {
-	try := func(c *cut) {
-		bindings := m.bindingsOf(r, v, c)
+func (m *Matcher) eachSite(r role, v id, worthwhile func(cut) bool, visit func(site)) {
+	try := func(c cut) {
+		if !worthwhile(c) {
+			return
+		}
+		bindings := m.bindingsOf(r, v, &c)
 		leaves := m.cone.leaves
 		for _, b := range bindings {
 			for _, o := range b.form.outputs {
@@ -57,13 +60,11 @@ func (m *Matcher) eachSite(r role, v id, visit func(site)) {
 			}
 		}
 	}
-	if r != conditionRole && m.isValue(v) && m.nodes[v].width > 0 {
-		try(new(leafCut(v)))
+	if m.isValue(v) && m.nodes[v].width > 0 {
+		try(leafCut(v))
 	}
-	for i := range m.cutsOf(v) {
-		if c := &m.cutsOf(v)[i]; m.inStage(c) {
-			try(c)
-		}
+	for _, c := range m.cutsOf(v) {
+		try(c)
 	}
 }
 
@@ -82,16 +83,22 @@ func (m *Matcher) fits(p *pattern, v id) bool {
 // chooseAt takes the best instruction for an access or a branch.
 func (m *Matcher) chooseAt(v id, r role) {
 	var best choice
-	m.eachSite(r, m.f.Arg(v, 0), func(s site) {
-		// A single comparison is left to package isel, which can also invert the branch.
-		if !m.fits(s.output.pattern, v) || r == conditionRole && operations(s.binding.cone) < 2 {
+	worthwhile := func(c cut) bool {
+		if r == conditionRole { // a single comparison is left to package isel, which can also invert the branch
+			return m.inStage(&c) && c.size > 1 && c.cost > 0
+		}
+		return c.cost > 0 || m.nodes[v].partial != 0 || m.storesResult && m.f.Op(v) == ir.OpStore ||
+			slices.ContainsFunc(c.leaves[:c.count], func(leaf id) bool { return m.nodes[leaf].partial != 0 })
+	}
+	m.eachSite(r, m.f.Arg(v, 0), worthwhile, func(s site) {
+		if !m.fits(s.output.pattern, v) {
 			return
 		}
 		c := choice{pattern: s.output.pattern, access: v}
 		c.inputs[loadedSlot] = operand{node: v, bound: true}
 		c.add(s)
 		finish := func(c choice) {
-			if c = m.complete(c); c.total > best.total && c.proved() {
+			if c = m.complete(c); c.total > best.total && c.pays() && c.proved() {
 				best = c
 			}
 		}
@@ -99,7 +106,7 @@ func (m *Matcher) chooseAt(v id, r role) {
 			finish(c)
 			return
 		}
-		m.eachSite(storedRole, m.f.Arg(v, 1), func(s site) {
+		m.eachSite(storedRole, m.f.Arg(v, 1), func(c cut) bool { return c.size == 0 || m.storesResult }, func(s site) {
 			if stored := c; s.output.pattern == c.pattern && stored.add(s) {
 				finish(stored)
 			}
@@ -153,7 +160,8 @@ func (m *Matcher) settled(c choice) choice {
 		}
 	}
 	for i, s := range c.sites[:c.count] {
-		if n := &m.nodes[s.root]; slices.Contains(m.dying, s.root) && !slices.ContainsFunc(c.sites[:i], func(t site) bool { return t.root == s.root }) {
+		n, counted := &m.nodes[s.root], slices.ContainsFunc(c.sites[:i], func(t site) bool { return t.root == s.root })
+		if !counted && (n.uses == 1 || slices.Contains(m.dying, s.root)) {
 			c.total -= n.total / cost(max(n.addresses, 1))
 		}
 	}

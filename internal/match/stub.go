@@ -12,3 +12,4 @@ type Report struct{}
 func (r *Report) Use(f *ir.Func, in *isa.Instr, line int32) {}
 
 func (m *Matcher) explain() {}
+

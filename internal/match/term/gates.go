@@ -3,7 +3,9 @@ package term
 import (
 	"encoding/binary"
 	"math/big"
+	"math/bits"
 	"slices"
+	"sync"
 
 	"rivet/internal/match/sat"
 )
@@ -63,27 +65,36 @@ type gates struct {
 	*sat.Circuit
 	// Unless exact is set, a product or a quotient of unknowns is a new unknown, the same for the same operands.
 	// What is proved so holds for the real operations too, and the solver never meets a multiplier.
-	exact    bool
+	exact bool
+	// With sweep, the operands of arithmetic are first searched for bits that equal earlier ones.
+	sweep    bool
 	unknowns map[string]word
 	inputs   int
 }
 
-func (g *gates) newWord(width int) word {
-	var values [len(sat.Samples{}) * 64]uint64
-	w := make(word, width)
-	for i := range w {
-		if i%64 == 0 {
-			for test := range values {
-				values[test] = Sample(g.inputs, test)
+// sampleBits holds the first tests of some inputs, bit by bit.
+var sampleBits = sync.OnceValue(func() *[8 * 64]sat.Samples {
+	var all [8 * 64]sat.Samples
+	for input := range len(all) / 64 {
+		for test := range len(all[0]) * 64 {
+			for value := Sample(input, test); value != 0; value &= value - 1 {
+				all[input*64+bits.TrailingZeros64(value)][test/64] |= 1 << (test % 64)
 			}
-			g.inputs++
 		}
-		var samples sat.Samples
-		for test, value := range values {
-			samples[test/64] |= value >> (i % 64) & 1 << (test % 64)
+	}
+	return &all
+})
+
+func (g *gates) newWord(width int) word {
+	all, w := sampleBits(), make(word, width)
+	for i := range w {
+		samples := all[(g.inputs+i)%len(all)]
+		for k := range samples {
+			samples[k] = bits.RotateLeft64(samples[k], (g.inputs+i)/len(all))
 		}
 		w[i] = g.Input(samples)
 	}
+	g.inputs += (width + 63) &^ 63
 	return w
 }
 
@@ -102,6 +113,9 @@ func (g *gates) unknown(kind byte, width int, operands ...word) word {
 }
 
 func (g *gates) canonical(w word) word {
+	if !g.sweep {
+		return w
+	}
 	return zip(w, w, func(l, _ sat.Lit) sat.Lit { return g.Canonical(l) })
 }
 

@@ -21,14 +21,19 @@ const (
 // Prove decides whether candidate gives what wanted gives wherever wanted is not poison. Both must have the same
 // width for the inputs that they share. If not, it returns inputs on which they differ.
 //
-// It tries the cheapest question first: products and quotients as unknown functions, and no use of promises.
+// It tries the cheapest question first: products and quotients as unknown functions, no search for equal parts, and
+// no use of promises.
 func Prove(wanted, candidate Term, steps int) (verdict Verdict, counterexample []uint64) {
 	partial := slices.ContainsFunc(wanted, func(n Node) bool {
 		return n.Flags&Promises != 0 || n.Flags&ir.Total == 0 &&
 			(n.Op.IsDivision() || n.Op.IsShift() && wanted[n.Args[1]].Op != ir.OpConst)
 	})
-	for promises, exact := false, false; ; {
-		p := prover{gates: gates{Circuit: sat.NewCircuit(steps), exact: exact, unknowns: map[string]word{}}}
+	for sweep, promises, exact := false, false, false; ; {
+		budget := steps
+		if !sweep {
+			budget /= 16
+		}
+		p := prover{gates: gates{Circuit: sat.NewCircuit(budget), sweep: sweep, exact: exact, unknowns: map[string]word{}}}
 		answer := p.compare(wanted, candidate, promises)
 		if answer == sat.Unsatisfiable {
 			return Proved, nil
@@ -37,6 +42,8 @@ func Prove(wanted, candidate Term, steps int) (verdict Verdict, counterexample [
 			return Refuted, inputs
 		}
 		switch {
+		case !sweep && (answer == sat.OutOfSteps || len(p.unknowns) > 0):
+			sweep = true
 		case partial && !promises:
 			promises = true
 		case len(p.unknowns) > 0:
@@ -313,7 +320,7 @@ func (m *meaning) circuit(n *Node) word {
 	case ir.OpICmp:
 		return word{m.holds(n.Pred, x, y)}
 	case ir.OpSelect:
-		return m.choose(m.Canonical(x[0]), y, args[2])
+		return m.choose(m.canonical(x)[0], y, args[2])
 	case ir.OpAbs:
 		return m.negatedIf(x.sign(), x)
 	case ir.OpCtz:

@@ -94,16 +94,16 @@ func (t *Term) Resize(x Ref, width int, signed bool) Ref {
 
 // Apply appends a copy of f whose inputs are the nodes that input returns, and returns its result.
 func (t *Term) Apply(f Term, input func(i int) Ref) Ref {
-	refs := make([]Ref, len(f))
-	for i, n := range f {
+	refs := make([]Ref, 0, 64)
+	for _, n := range f {
 		if n.Op == ir.OpParam {
-			refs[i] = input(int(n.Aux))
+			refs = append(refs, input(int(n.Aux)))
 			continue
 		}
 		for k, arg := range n.Operands() {
 			n.Args[k] = refs[arg]
 		}
-		refs[i] = t.Add(n)
+		refs = append(refs, t.Add(n))
 	}
 	return refs[f.Root()]
 }
