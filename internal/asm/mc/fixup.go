@@ -1,9 +1,11 @@
 package mc
 
 import (
+	"cmp"
 	"debug/elf"
 	"encoding/binary"
 	"math/bits"
+	"slices"
 
 	"rivet/internal/isa"
 	"rivet/internal/obj"
@@ -196,16 +198,9 @@ func (s *Stream) highPartAt(p position) *fixup {
 	if s == nil {
 		return nil
 	}
-	low, high := 0, len(s.fixups)
-	for low < high {
-		if middle := (low + high) / 2; s.fixups[middle].at.offset < p.offset {
-			low = middle + 1
-		} else {
-			high = middle
-		}
-	}
+	low, _ := slices.BinarySearchFunc(s.fixups, p.offset, func(f *fixup, offset int64) int { return cmp.Compare(f.at.offset, offset) })
 	for ; low < len(s.fixups) && s.fixups[low].at.offset == p.offset; low++ {
-		switch f := &s.fixups[low]; f.reloc {
+		switch f := s.fixups[low]; f.reloc {
 		case obj.RelocPCRelHi20, obj.RelocGOTHi20, obj.RelocTLSGOTHi20, obj.RelocTLSGDHi20:
 			return f
 		}

@@ -56,9 +56,9 @@ func (u *Unit) layOut() {
 		u.epoch++
 		var changed *fragment
 		for _, s := range u.sections {
-			for i := range s.fragments {
-				if s.resize(&s.fragments[i]) {
-					changed = &s.fragments[i]
+			for _, f := range s.fragments {
+				if s.resize(f) {
+					changed = f
 				}
 			}
 		}
@@ -84,8 +84,7 @@ func (u *Unit) shortestInstr() int64 {
 func (s *Stream) place() {
 	s.growth = append(slices.Grow(s.growth[:0], len(s.fragments)+1), 0)
 	var total int64
-	for i := range s.fragments {
-		f := &s.fragments[i]
+	for _, f := range s.fragments {
 		switch at := f.at.offset + total; f.kind {
 		case alignFragment, nopFragment:
 			if f.size = -at & (f.value.Const - 1); f.size > f.limit {
@@ -136,8 +135,8 @@ func (s *Stream) measure(f *fragment) (int64, bool) {
 // growDoubtfulBranches grows each branch that would be out of range if all others were as long as can be.
 func (s *Stream) growDoubtfulBranches() {
 	var total int64
-	for i := range s.fragments {
-		switch f := &s.fragments[i]; f.kind {
+	for i, f := range s.fragments {
+		switch f.kind {
 		case branchFragment:
 			total += int64(f.instr.Length) + 2*jalSize
 		case alignFragment, nopFragment, linkerAlignFragment:
@@ -148,8 +147,8 @@ func (s *Stream) growDoubtfulBranches() {
 		s.growth[i+1] = total
 	}
 	s.unit.epoch++
-	for i := range s.fragments {
-		if f := &s.fragments[i]; f.kind == branchFragment {
+	for _, f := range s.fragments {
+		if f.kind == branchFragment {
 			s.growBranch(f)
 		}
 	}

@@ -90,8 +90,8 @@ func (w *sectionWriter) addSection(s *Section) {
 
 func (w *sectionWriter) checkZeros(s *Section) {
 	zeros := len(s.fixups) == 0 && !slices.ContainsFunc(s.data, func(b byte) bool { return b != 0 })
-	for i := range s.fragments {
-		switch f := &s.fragments[i]; f.kind {
+	for _, f := range s.fragments {
+		switch f.kind {
 		case repeatFragment, orgFragment:
 			w.checkPadding(f)
 		case branchFragment, ulebFragment, slebFragment:
@@ -111,12 +111,12 @@ func (w *sectionWriter) writeContent(s *Section) {
 	writeUpTo := func(offset int64, fragment int) {
 		w.data, copied = append(w.data, s.data[copied:offset]...), offset
 		for ; len(fixups) > 0 && int(fixups[0].at.fragment) <= fragment; fixups = fixups[1:] {
-			w.writeFixup(&fixups[0])
+			w.writeFixup(fixups[0])
 		}
 	}
-	for i := range s.fragments {
-		writeUpTo(s.fragments[i].at.offset, i)
-		w.writeFragment(&s.fragments[i])
+	for i, f := range s.fragments {
+		writeUpTo(f.at.offset, i)
+		w.writeFragment(f)
 	}
 	writeUpTo(int64(len(s.data)), len(s.fragments))
 	for i := range s.placed {

@@ -34,11 +34,14 @@ type Stream struct {
 	zeros     int64 // fixed bytes that are only counted
 	relaxable int32
 	align     int64
-	fragments []fragment
-	fixups    []fixup
+	fragments []*fragment
+	fixups    []*fixup
 	labels    []label // kept until the stream is appended to its section
 	frames    []frameEvent
 	rows      []lineRow
+
+	fragmentArena arena[fragment]
+	fixupArena    arena[fixup]
 
 	growth []int64 // growth[i] is the size of the first i fragments
 }
@@ -148,7 +151,7 @@ func (s *Stream) RelocAt(place Value, reloc obj.RelocType, v Value) {
 
 func (s *Stream) addFixup(f fixup) {
 	f.at, f.origin = s.here(), s.Origin
-	s.fixups = append(s.fixups, f)
+	s.fixups = append(s.fixups, s.fixupArena.add(&f))
 	if f.relax {
 		s.relaxable++
 	}
@@ -156,7 +159,7 @@ func (s *Stream) addFixup(f fixup) {
 
 func (s *Stream) addFragment(f fragment) {
 	f.at, f.origin = s.here(), s.Origin
-	s.fragments = append(s.fragments, f)
+	s.fragments = append(s.fragments, s.fragmentArena.add(&f))
 }
 
 // LEB128 appends a number in DWARF's variable-length form.
@@ -263,7 +266,7 @@ func (s *Stream) Detach() *Stream {
 // Clear empties a detached stream and keeps its memory.
 func (s *Stream) Clear() {
 	*s = Stream{
-		Origin: s.Origin, Virtual: s.Virtual,
+		Origin: s.Origin, Virtual: s.Virtual, fragmentArena: s.fragmentArena, fixupArena: s.fixupArena,
 		data: s.data[:0], fragments: s.fragments[:0], fixups: s.fixups[:0], labels: s.labels[:0],
 		frames: s.frames[:0], rows: s.rows[:0],
 	}
@@ -281,12 +284,10 @@ func (s *Stream) Append(from *Stream, translate func(Symbol) Symbol) {
 			s.labels = append(s.labels, label{sym, d.at})
 		}
 	}
-	for i := range from.fragments {
-		f := &from.fragments[i]
+	for _, f := range from.fragments {
 		f.at, f.value.Add, f.value.Sub = base.plus(f.at), translate(f.value.Add), translate(f.value.Sub)
 	}
-	for i := range from.fixups {
-		f := &from.fixups[i]
+	for _, f := range from.fixups {
 		f.at, f.value.Add, f.value.Sub = base.plus(f.at), translate(f.value.Add), translate(f.value.Sub)
 	}
 	for i := range from.frames {

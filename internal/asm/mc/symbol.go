@@ -56,10 +56,7 @@ func (u *Unit) NewLabel() Symbol {
 func (u *Unit) Info(s Symbol) *SymbolInfo {
 	d := &u.symbols[s]
 	if d.SymbolInfo == &u.bare {
-		if len(u.spareInfos) == 0 {
-			u.spareInfos = make([]SymbolInfo, 128)
-		}
-		d.SymbolInfo, u.spareInfos = &u.spareInfos[0], u.spareInfos[1:]
+		d.SymbolInfo = u.infos.add(&u.bare)
 	}
 	return d.SymbolInfo
 }

@@ -42,15 +42,15 @@ type Unit struct {
 	// EHFrame and DebugFrame say which sections describe call frames.
 	EHFrame, DebugFrame bool
 
-	symbols    []symbol
-	bare       SymbolInfo
-	spareInfos []SymbolInfo
-	formulas   []formula
-	epoch      uint32
-	byName     map[string]Symbol
-	sections   []*Section
-	byKey      map[sectionKey]*Section
-	problems   []Problem
+	symbols  []symbol
+	bare     SymbolInfo
+	infos    arena[SymbolInfo]
+	formulas []formula
+	epoch    uint32
+	byName   map[string]Symbol
+	sections []*Section
+	byKey    map[sectionKey]*Section
+	problems []Problem
 }
 
 // NewUnit returns an empty unit.
