@@ -1,0 +1,161 @@
+package jit
+
+import (
+	"slices"
+
+	"rivet/internal/sim/lift"
+	"rivet/internal/target/x64"
+)
+
+// compiler turns one region after another into code.
+type compiler struct {
+	*Engine
+	x64.Assembler
+	region
+	allocator
+
+	// The block and the operation at hand.
+	index int32
+	block *lift.Block
+	ops   []lift.Op
+	op    *lift.Op
+	at    int32
+	// following is the block that is laid out next, or lift.Outside.
+	following int32
+	// wary says that the first label may assume no more than is known on the way in.
+	wary bool
+
+	// What goes after the blocks.
+	detours []detour
+	stubs   []stub
+	repairs []repair
+	lookups []x64.Link
+}
+
+// stub is a jump to an exit.
+type stub struct {
+	link x64.Link
+	exit int32
+}
+
+// compile returns code that goes on from a side exit, or 0 if there can be none.
+func (c *compiler) compile(from *sideExit) int32 {
+	if c.where == nil {
+		c.where, c.next = slices.Repeat([]x64.Reg{x64.NoReg}, int(lift.NumVars)), make([]use, lift.NumVars)
+	}
+	c.Code, c.Origin = c.Code[:0], c.codeEnd
+	c.detours, c.stubs, c.repairs, c.lookups = c.detours[:0], c.stubs[:0], c.repairs[:0], c.lookups[:0]
+	c.adopt(&from.state)
+	c.preferred = &convention
+	if l := c.labels[from.key]; l != nil && l != from.refused && !from.dispatch {
+		if c.reaches(l, true) {
+			return l.address
+		}
+		c.jumpTo(l, false)
+	} else if c.wary = from.refused != nil; c.gather(from) {
+		c.emitRegion()
+	} else {
+		return 0
+	}
+	c.emitAsides()
+	c.Align(16)
+	copy(c.arena.Bytes[c.Origin:], c.Code)
+	c.codeEnd = c.Here()
+	return c.Origin
+}
+
+func (c *compiler) emitRegion() {
+	c.arrange()
+	c.measure()
+	c.following = 0
+	c.follow(lift.Target{}, 1e9)
+	c.wary = false
+	for n, b := range c.order {
+		if c.following = lift.Outside; n+1 < len(c.order) {
+			c.following = c.order[n+1]
+		}
+		c.emitBlock(b)
+	}
+	for key, b := range c.heads {
+		if n := &c.nodes[b]; n.joins {
+			c.labels[key] = n.label
+		} else {
+			c.copied[key] = true
+		}
+	}
+	if c.counting {
+		for _, g := range c.unit.Guests {
+			g.FirstInstr += int32(len(c.instrs))
+			g.EndInstr += int32(len(c.instrs))
+			c.counted = append(c.counted, g)
+		}
+		c.instrs = append(c.instrs, c.unit.Instrs...)
+	}
+}
+
+func (c *compiler) emitBlock(b int32) {
+	n := &c.nodes[b]
+	c.index, c.block = b, &c.unit.Blocks[b]
+	c.ops = c.unit.Ops[c.block.FirstOp:c.block.EndOp]
+	c.place(b)
+	if c.preferred = &convention; n.loop >= 0 && c.nodes[n.loop].label != nil {
+		c.preferred = &c.nodes[n.loop].label.state
+	}
+	if n.head && c.since > uncheckedRun {
+		c.checkFuel(c.unit.Guests[c.block.Guest].PC)
+	}
+	if n.head && c.counting {
+		c.Op(0xff, 8, 0, x64.At(counters+8*(int32(len(c.counted))+c.block.Guest))) // inc
+	}
+	c.findUses(b, c.ops)
+	for c.at = 0; int(c.at) < len(c.ops); c.at++ {
+		c.op = &c.ops[c.at]
+		c.finish(c.emitOp())
+	}
+	c.pending += c.block.Retires
+	c.since += c.block.Retires
+	c.emitEnd()
+}
+
+// emitOp emits the operation at hand, and returns the register of its result.
+func (c *compiler) emitOp() x64.Reg {
+	switch op := c.op; {
+	case op.Code == lift.Peek || op.Code == lift.Poke || op.Code >= lift.Load:
+		return c.access()
+	case op.Lanes != 0:
+		return c.packed()
+	case op.Code == lift.Move || op.Code == lift.Box:
+		return c.move()
+	case op.Code <= lift.Select || op.Code == lift.LeaveIf || op.Code == lift.Fence:
+		return c.integer()
+	}
+	return c.float()
+}
+
+// emitAsides emits what the blocks have put off, since it is seldom run.
+func (c *compiler) emitAsides() {
+	for n := range c.detours {
+		d := &c.detours[n]
+		c.Bind(d.link, c.Here())
+		c.adopt(&d.state)
+		if d.label == nil {
+			d.label = c.nodes[d.block].label
+		}
+		c.jumpTo(d.label, false)
+	}
+	for _, link := range c.lookups {
+		c.Bind(link, c.Here())
+		emitLookup(&c.Assembler, &c.routines)
+	}
+	for _, r := range c.repairs {
+		c.emitRepair(r)
+	}
+	last, address := int32(-1), int32(0)
+	for _, s := range c.stubs {
+		if s.exit != last {
+			last, address = s.exit, c.Here()
+			c.callExit(s.exit)
+		}
+		c.Bind(s.link, address)
+	}
+}

@@ -1,0 +1,335 @@
+package jit
+
+import (
+	"math/bits"
+
+	"rivet/internal/ir"
+	"rivet/internal/sim/hart"
+	"rivet/internal/sim/lift"
+	"rivet/internal/target/x64"
+)
+
+// detour is a branch that needs code of its own before it can reach a label.
+type detour struct {
+	link  x64.Link
+	state state
+	// label is nil if that of block had yet to be defined.
+	label *label
+	block int32
+}
+
+func (c *compiler) emitEnd() {
+	b, n := c.block, &c.nodes[c.index]
+	switch b.End {
+	case lift.Goto:
+		c.follow(b.Succs[0], n.flows[0])
+	case lift.Branch:
+		c.branch()
+	case lift.Call:
+		c.call()
+	case lift.Step:
+		c.callExit(c.newExit(&c.state, b.Succs[0].PC, step))
+	case lift.Dispatch:
+		side, exit := c.newSideExit(b.Succs[0].Key)
+		side.dispatch, side.link = true, c.exitIf(x64.Always, exit)
+	default:
+		c.indirect()
+	}
+}
+
+// labelOf returns the label that an edge leads to, if there is one or the edge is busy enough to define it.
+func (c *compiler) labelOf(t lift.Target, flow float32) *label {
+	if t.Block == lift.Outside {
+		return c.labels[t.Key]
+	}
+	n := &c.nodes[t.Block]
+	if n.label == nil && (!n.joins || flow*4 >= n.freq || len(n.latches) > 0 || t.Block == c.following) {
+		c.define(t.Block)
+	}
+	return n.label
+}
+
+// follow takes an edge whatever the flags say.
+func (c *compiler) follow(t lift.Target, flow float32) {
+	if l := c.labelOf(t, flow); l != nil {
+		c.jumpTo(l, t.Block == c.following && t.Block != lift.Outside)
+	} else {
+		c.branchTo(x64.Always, t, flow)
+	}
+}
+
+// branchTo takes an edge if cond holds, and changes nothing otherwise.
+func (c *compiler) branchTo(cond x64.Cond, t lift.Target, flow float32) {
+	switch l := c.labelOf(t, flow); {
+	case l == nil && t.Block == lift.Outside:
+		side, exit := c.newSideExit(t.Key)
+		side.link = c.exitIf(cond, exit)
+	case l != nil && c.reaches(l, l.address != 0):
+		c.jump(cond, l)
+	default:
+		c.detours = append(c.detours, detour{c.Jump(cond, 0), c.state, l, t.Block})
+	}
+}
+
+func (c *compiler) jump(cond x64.Cond, l *label) {
+	if link := c.Jump(cond, l.address); l.address == 0 {
+		c.nodes[l.block].arrivals = append(c.nodes[l.block].arrivals, link)
+	}
+}
+
+func (c *compiler) branch() {
+	b, n := c.block, &c.nodes[c.index]
+	// One edge goes on in line: a busy one back to the top of a loop, else that to the next block.
+	inline := 0
+	if n.flows[1] > n.flows[0] {
+		inline = 1
+	}
+	if t := b.Succs[inline]; t.Block != lift.Outside && !c.isPlaced(t.Block) && b.Succs[1-inline].Block == c.following && c.following != lift.Outside {
+		inline = 1 - inline
+	}
+	other := b.Succs[1-inline]
+	if other.Block != lift.Outside && c.nodes[other.Block].joins && n.flows[1-inline]*4 >= n.freq {
+		for loose := c.loose & generalRegs; loose != 0; loose &= loose - 1 {
+			c.tighten(lowest(loose))
+		}
+	}
+	cond := c.compare(b.Pred, b.Size, b.A, b.B, c.useAfter(b.A), c.useAfter(b.B))
+	if inline == 0 {
+		cond = cond.Inverse()
+	}
+	c.locked = 0
+	c.branchTo(cond, other, n.flows[1-inline])
+	c.follow(b.Succs[inline], n.flows[inline])
+}
+
+func (c *compiler) isPlaced(b int32) bool {
+	return c.nodes[b].label != nil && c.nodes[b].label.address != 0
+}
+
+// useAfter returns the use of v that follows the block's branch.
+func (c *compiler) useAfter(v lift.Var) use {
+	if v <= lift.None || v >= lift.FirstLocal || c.after[v] == unused {
+		return dead
+	}
+	return use(len(c.ops)) + 1 + use(c.after[v])
+}
+
+// compare sets the flags, and returns the condition for a pred b.
+func (c *compiler) compare(pred ir.Pred, size uint8, a, b lift.Var, aAgain, bAgain use) x64.Cond {
+	if k, ok := c.immediate(b); ok && a > lift.None {
+		x := c.anywhere(a, size, false, aAgain)
+		if r, ok := x.Register(); ok && k == 0 {
+			c.Op(x64.Test, int(size), r, x)
+		} else {
+			c.ArithImm(x64.Cmp, int(size), x, k)
+		}
+	} else {
+		if a > lift.None && b > lift.None && c.where[a] == x64.NoReg && c.where[b] != x64.NoReg {
+			a, b, pred, bAgain = b, a, pred.Swapped(), aAgain
+		}
+		r := c.inRegister(a, size, false)
+		c.Arith(x64.Cmp, int(size), r, c.anywhere(b, size, false, bAgain))
+	}
+	return [...]x64.Cond{
+		x64.Equal, x64.NotEqual, x64.Less, x64.GreaterEqual, x64.Greater, x64.LessEqual, x64.Below, x64.AboveEqual, x64.Above, x64.BelowEqual,
+	}[pred-ir.EQ]
+}
+
+// needsCheck reports whether the fuel must be checked on the way to l. Every
+// cycle has a jump to a label that was already placed.
+func (c *compiler) needsCheck(l *label, placed bool) bool {
+	return !l.inner && (c.since > l.since || placed && c.since > 0)
+}
+
+// untrusted returns the registers that goal trusts and the present state cannot vouch for.
+func (c *compiler) untrusted(goal *state) uint64 {
+	missing := goal.trusted &^ c.trusted
+	for both := uint32(goal.trusted & c.trusted); both != 0; both &= both - 1 {
+		if v := bits.TrailingZeros32(both); c.slack[v] > goal.slack[v] {
+			missing |= 1 << v
+		}
+	}
+	if !c.checksRange() {
+		missing &^= 1<<32 - 1
+	}
+	return missing
+}
+
+// reaches reports whether a plain jump to l would do.
+func (c *compiler) reaches(l *label, placed bool) bool {
+	if c.pending != l.pending || c.needsCheck(l, placed) || c.untrusted(&l.state) != 0 {
+		return false
+	}
+	for r, v := range l.holder {
+		switch bit := uint32(1) << r; {
+		case v == lift.None:
+			if c.dirty&bit != 0 && c.matters(c.holder[r], l) {
+				return false
+			}
+		case c.holder[r] != v || (c.dirty&^l.dirty|c.loose&^l.loose)&bit != 0:
+			return false
+		}
+	}
+	return true
+}
+
+// matters reports whether v has a value at l.
+func (c *compiler) matters(v lift.Var, l *label) bool {
+	return v.IsGuest() || l != nil && l.inner && v < lift.FirstLocal && c.nodes[l.block].distance[v] != unused
+}
+
+// jumpTo goes to a label, or falls into it.
+func (c *compiler) jumpTo(l *label, falls bool) {
+	for missing := c.untrusted(&l.state); missing != 0; missing &= missing - 1 {
+		cond := c.doubt(lift.Var(bits.TrailingZeros64(missing)))
+		side, exit := c.newSideExit(l.key)
+		side.refused, side.link = l, c.exitIf(cond, exit)
+	}
+	check, spent := c.needsCheck(l, l.address != 0), c.pending-l.pending
+	c.conform(&l.state, l)
+	if spent != 0 || check {
+		c.ArithImm(x64.Sub, 8, x64.R(fuelReg), spent)
+	}
+	switch {
+	case check && falls:
+		c.exitIf(x64.Less, c.newExit(&l.state, l.key.PC, reenter))
+	case check:
+		c.jump(x64.GreaterEqual, l)
+		c.callExit(c.newExit(&l.state, l.key.PC, reenter))
+	case !falls:
+		c.jump(x64.Always, l)
+	}
+}
+
+func (c *compiler) checkFuel(pc uint64) {
+	c.ArithImm(x64.Sub, 8, x64.R(fuelReg), c.pending)
+	c.pending, c.since = 0, 0
+	c.exitIf(x64.Less, c.newExit(&c.state, pc, reenter))
+}
+
+// conform puts the variables where goal has them. It leaves the present state of no further use.
+func (c *compiler) conform(goal *state, l *label) {
+	var destination [x64.NumRegs]x64.Reg
+	var staying, moving, loading uint32
+	for r, v := range goal.holder {
+		if v == lift.None {
+			continue
+		}
+		from := c.where[v]
+		if from == x64.NoReg {
+			loading |= 1 << r
+			continue
+		}
+		if goal.dirty>>r&1 == 0 {
+			c.writeBack(from)
+		}
+		if goal.loose>>r&1 == 0 {
+			c.tighten(from)
+		}
+		if staying |= 1 << from; from != x64.Reg(r) {
+			destination[from] = x64.Reg(r)
+			moving |= 1 << from
+		}
+	}
+	for leaving := c.dirty &^ staying; leaving != 0; leaving &= leaving - 1 {
+		if r := lowest(leaving); c.matters(c.holder[r], l) {
+			c.writeBack(r)
+		}
+	}
+	for moving != 0 {
+		stuck := moving
+		for left := moving; left != 0; left &= left - 1 {
+			if from := lowest(left); moving>>destination[from]&1 == 0 {
+				c.copyRegister(destination[from], from)
+				moving &^= 1 << from
+			}
+		}
+		if moving != stuck {
+			continue
+		}
+		// Only cycles are left.
+		from := lowest(moving)
+		to := destination[from]
+		c.swapRegisters(from, to)
+		moving &^= 1 << to
+		if destination[from] = destination[to]; destination[from] == from {
+			moving &^= 1 << from
+		}
+	}
+	for ; loading != 0; loading &= loading - 1 {
+		c.loadHome(lowest(loading), goal.holder[lowest(loading)])
+	}
+}
+
+func (c *compiler) copyRegister(to, from x64.Reg) {
+	if !to.IsVector() {
+		c.Move(8, to, x64.R(from))
+	} else if to != from {
+		c.Vex(x64.MoveAll, to, 0, x64.R(from))
+	}
+}
+
+func (c *compiler) swapRegisters(x, y x64.Reg) {
+	if !x.IsVector() {
+		c.Op(x64.Xchg, 8, x, x64.R(y))
+		return
+	}
+	for range 3 {
+		c.Vex(x64.BitsXor, x, x, x64.R(y))
+		x, y = y, x
+	}
+}
+
+// depart conforms to the convention, with a variable in RAX, and leaves by exitIf if the fuel is out or sp is wild.
+func (c *compiler) depart(target lift.Var, exitIf func(x64.Cond)) {
+	goal, doubtful := convention, c.untrusted(&convention) != 0
+	if target != lift.None {
+		goal.holder[x64.RAX], goal.dirty = target, goal.dirty|1<<x64.RAX
+	}
+	c.conform(&goal, nil)
+	c.ArithImm(x64.Sub, 8, x64.R(fuelReg), c.pending)
+	c.adopt(&convention)
+	exitIf(x64.Less)
+	if doubtful {
+		exitIf(c.doubt(lift.Var(hart.SP)))
+	}
+}
+
+func (c *compiler) call() {
+	callee := c.block.Succs[0].Key
+	c.depart(lift.None, func(cond x64.Cond) { c.exitIf(cond, c.newExit(&convention, callee.PC, reenter)) })
+	if code := c.entries[callee.PC]; code > 0 {
+		c.Call(code)
+	} else {
+		side, exit := c.newSideExit(callee)
+		side.call, side.link = true, c.Call(0)
+		c.stubs = append(c.stubs, stub{side.link, exit})
+	}
+	c.resume()
+}
+
+// resume follows a call. The host's stack predicts where a return goes, and this checks that it was right.
+func (c *compiler) resume() {
+	back := c.block.Succs[1]
+	if size := c.hart.Set.XLEN / 8; size == 4 || back.PC < 1<<31 {
+		c.ArithImm(x64.Cmp, size, x64.R(x64.RAX), int32(back.PC))
+	} else {
+		c.Arith(x64.Cmp, size, x64.RAX, c.pooled(int64(back.PC)))
+	}
+	c.Jump(x64.NotEqual, c.routines.lookup)
+	c.follow(back, c.nodes[c.index].freq)
+}
+
+func (c *compiler) indirect() {
+	c.depart(c.block.A, func(cond x64.Cond) { c.Jump(cond, c.routines.leave) })
+	switch c.block.End {
+	case lift.Return:
+		c.Ret()
+	case lift.JumpIndirect:
+		emitLookup(&c.Assembler, &c.routines)
+	default:
+		// Each call has a jump of its own, for the host's predictor to tell them apart.
+		c.lookups = append(c.lookups, c.Call(0))
+		c.resume()
+	}
+}

@@ -1,0 +1,170 @@
+package jit
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+
+	"rivet/internal/sim/hart"
+	"rivet/internal/sim/lift"
+	"rivet/internal/target/x64"
+)
+
+// action is what the engine does after generated code has left.
+type action uint8
+
+const (
+	interpret action = iota // at least one block
+	step                    // one instruction
+	reenter
+)
+
+// exit says how to make the hart exact at some place in generated code.
+type exit struct {
+	pc uint64
+	// interrupted counts its uses if it lies within a block, before the instruction instr.
+	interrupted uint64
+	// holder names the guest register, if any, that each host register has a newer value of.
+	holder  [x64.NumRegs]uint8
+	loose   uint32
+	instr   int32
+	side    int32 // indexes sideExits, from 1
+	pending int16
+	action  action
+	within  bool
+}
+
+// sideExit is an exit that may be replaced by a jump to more code.
+type sideExit struct {
+	key   lift.Key
+	state state
+	link  x64.Link
+	uses  int32
+	// refused is the label of the same key whose assumptions did not hold.
+	refused *label
+	// dispatch says that the key's context is that of the hart when the exit is taken.
+	dispatch bool
+	// call says that the state is the convention.
+	call bool
+}
+
+type site struct{ address, exit int32 }
+
+type exitTable struct {
+	exits     []exit
+	sideExits []*sideExit
+	// sites are in order of address.
+	sites     []site
+	leaveSite int32
+}
+
+// newExit records that the hart is at pc with the registers of s.
+func (c *compiler) newExit(s *state, pc uint64, then action) int32 {
+	x := exit{pc: pc, loose: s.loose, pending: int16(s.pending), action: then}
+	for dirty := s.dirty; dirty != 0; dirty &= dirty - 1 {
+		if r := bits.TrailingZeros32(dirty); s.holder[r].IsGuest() {
+			x.holder[r] = uint8(s.holder[r])
+		}
+	}
+	c.exits = append(c.exits, x)
+	return int32(len(c.exits) - 1)
+}
+
+// interruption records the state before the instruction of the operation at hand.
+func (c *compiler) interruption() int32 {
+	rank := int32(c.op.Rank)
+	instr := c.unit.Guests[c.block.Guest].FirstInstr + rank
+	n := c.newExit(&c.state, c.unit.Instrs[instr].PC, step)
+	x := &c.exits[n]
+	x.pending += int16(rank)
+	if c.counting {
+		x.instr, x.within = int32(len(c.instrs))+instr, true
+	}
+	return n
+}
+
+// mayFault makes an exit of the next instruction.
+func (c *compiler) mayFault(exit int32) { c.sites = append(c.sites, site{c.Here() + 1, exit}) }
+
+func (c *compiler) callExit(exit int32) {
+	c.Call(c.routines.exit)
+	c.sites = append(c.sites, site{c.Here(), exit})
+}
+
+// exitIf takes an exit on a condition, by way of a stub after the region's blocks.
+func (c *compiler) exitIf(cond x64.Cond, exit int32) x64.Link {
+	link := c.Jump(cond, 0)
+	c.stubs = append(c.stubs, stub{link, exit})
+	return link
+}
+
+// newSideExit records an exit from the present state. The caller fills in its link.
+func (c *compiler) newSideExit(key lift.Key) (*sideExit, int32) {
+	side := &sideExit{key: key, state: c.state}
+	c.sideExits = append(c.sideExits, side)
+	n := c.newExit(&c.state, key.PC, interpret)
+	c.exits[n].side = int32(len(c.sideExits))
+	return side, n
+}
+
+// leave makes the hart exact after generated code has left at an address.
+func (e *Engine) leave(address int32) action {
+	h := e.hart
+	if address == e.leaveSite {
+		for r, v := range convention.holder {
+			if v != lift.None {
+				h.Slots[v] = e.saved(x64.Reg(r))
+			}
+		}
+		h.PC = e.saved(x64.RAX)
+		return reenter
+	}
+	n, found := slices.BinarySearchFunc(e.sites, address, func(s site, address int32) int { return int(s.address - address) })
+	if !found {
+		panic("jit: generated code faulted outside an access to the guest's memory")
+	}
+	x := &e.exits[e.sites[n].exit]
+	for r, v := range x.holder {
+		if v == 0 {
+			continue
+		}
+		switch value := e.saved(x64.Reg(r)); {
+		case x.loose>>r&1 == 0:
+			h.Slots[v] = value
+		case x64.Reg(r).IsVector():
+			h.Slots[v] = hart.Box(value, 32)
+		default:
+			h.Slots[v] = uint64(int32(value))
+		}
+	}
+	h.PC = x.pc
+	h.Fuel -= int64(x.pending)
+	if x.within {
+		x.interrupted++
+	}
+	then := x.action
+	if x.side != 0 {
+		e.extend(e.sideExits[x.side-1])
+	}
+	return then
+}
+
+// extend replaces a side exit by code, once that is worth while.
+func (e *Engine) extend(side *sideExit) {
+	side.uses++
+	compiled := e.labels[side.key] != nil && side.refused == nil && !side.dispatch
+	if side.uses < e.after.exit && !compiled {
+		return
+	}
+	if e.isFull() {
+		e.forget()
+		return
+	}
+	var code int32
+	if side.call {
+		code = e.entryAt(side.key.PC)
+	} else if code = e.compiler.compile(side); code == 0 {
+		return
+	}
+	binary.LittleEndian.PutUint32(e.arena.Bytes[side.link-4:], uint32(code-int32(side.link)))
+}

@@ -1,0 +1,177 @@
+package jit
+
+import (
+	"slices"
+
+	"rivet/internal/sim/hart"
+	"rivet/internal/sim/lift"
+	"rivet/internal/target/x64"
+)
+
+// label is the start of a block, with the state that it expects.
+type label struct {
+	state
+	key lift.Key
+	// address is 0 until the block is placed.
+	address int32
+	// block is its node, for as long as its region is being compiled.
+	block int32
+	// inner says that it lies within an instruction, where nothing may leave.
+	inner bool
+}
+
+// sinceAllowance lets paths that are a little longer than the first join it without a check of the fuel.
+const sinceAllowance = 24
+
+// define gives block b a label, to suit the present state.
+func (c *compiler) define(b int32) *label {
+	n := &c.nodes[b]
+	l := &label{state: c.state, key: c.unit.Guests[c.unit.Blocks[b].Guest].Key, block: b, inner: !n.head}
+	n.label = l
+	for r, v := range l.holder {
+		if v >= lift.FirstLocal || v >= lift.FirstCarried && n.distance[v] == unused {
+			l.release(x64.Reg(r))
+		}
+	}
+	if !n.joins {
+		return l
+	}
+	if l.trusted &= n.wants | 1<<hart.SP; len(n.latches) > 0 {
+		c.furnishLoop(l, b)
+	} else if !l.inner && l.state != convention {
+		l.since += sinceAllowance
+	}
+	if l.inner {
+		l.trusted = 0
+	}
+	l.loose = 0
+	for r, v := range l.holder {
+		if v >= lift.FirstFloat && v.IsGuest() && l.trusted>>v&1 != 0 {
+			l.loose |= 1 << r
+		}
+	}
+	for v := range l.slack {
+		l.slack[v] = uint8(l.trusted>>v&1) * labelSlack
+	}
+	return l
+}
+
+func (s *state) release(r x64.Reg) {
+	s.holder[r] = lift.None
+	s.dirty &^= 1 << r
+	s.loose &^= 1 << r
+}
+
+// furnishLoop gives registers to what the loop at header uses most.
+func (c *compiler) furnishLoop(l *label, header int32) {
+	n := &c.nodes[header]
+	if !l.inner {
+		if l.pending, l.since = 0, 0; !c.wary {
+			l.trusted |= n.wants
+		}
+	}
+	var weight [lift.FirstLocal]float32
+	var written [lift.FirstLocal]bool
+	calls, needsScratch := float32(0), false
+	for _, b := range c.loopOf(header) {
+		block, freq := &c.unit.Blocks[b], c.nodes[b].freq
+		note := func(v lift.Var) {
+			if v > lift.None && v < lift.FirstLocal {
+				weight[v] += freq
+			}
+		}
+		for _, op := range c.unit.Ops[block.FirstOp:block.EndOp] {
+			if note(op.Dst); op.Dst < lift.FirstLocal {
+				written[op.Dst] = true
+			}
+			for _, v := range op.Args {
+				note(v)
+			}
+			needsScratch = needsScratch || op.Dst >= lift.FirstLocal || op.Code >= lift.MulHigh && op.Code <= lift.Rem
+		}
+		note(block.A)
+		note(block.B)
+		if block.End == lift.Call || block.End == lift.CallIndirect {
+			calls += freq
+		}
+	}
+	if calls*4 > n.freq {
+		l.holder, l.dirty = convention.holder, convention.dirty
+		return
+	}
+
+	var general, vector []lift.Var
+	for _, v := range c.mentioned {
+		switch {
+		case weight[v] == 0 || n.distance[v] == unused:
+		case v >= lift.FirstFloat && v < lift.FirstCarried || v >= lift.FirstCarriedFloat:
+			vector = append(vector, v)
+		default:
+			general = append(general, v)
+		}
+	}
+	before := l.state
+	l.holder, l.dirty = [x64.NumRegs]lift.Var{}, 0
+	furnish := func(vars []lift.Var, regs uint32, count int) {
+		slices.SortStableFunc(vars, func(a, b lift.Var) int { return int(64 * (weight[b] - weight[a])) })
+		vars = vars[:min(len(vars), count)]
+		put := func(v lift.Var, r x64.Reg) {
+			l.holder[r], regs = v, regs&^(1<<r)
+			if was := c.where[v]; written[v] || was != x64.NoReg && before.dirty>>was&1 != 0 && len(vars) < count {
+				l.dirty |= 1 << r
+			}
+		}
+		var homeless []lift.Var
+		for _, v := range vars {
+			if r := c.where[v]; r != x64.NoReg && regs>>r&1 != 0 {
+				put(v, r)
+			} else {
+				homeless = append(homeless, v)
+			}
+		}
+		for _, v := range homeless {
+			// Displace as little as possible of what is there.
+			best := lowest(regs)
+			for left := regs; left != 0; left &= left - 1 {
+				if before.holder[lowest(left)] == lift.None {
+					best = lowest(left)
+				}
+			}
+			put(v, best)
+		}
+		// What the loop does not use stays where it is, if there is room.
+		for ; regs != 0; regs &= regs - 1 {
+			if r := lowest(regs); before.holder[r] != lift.None && !slices.Contains(vars, before.holder[r]) && len(vars) < count {
+				l.holder[r], l.dirty = before.holder[r], l.dirty|before.dirty&(1<<r)
+				if written[l.holder[r]] {
+					l.dirty |= 1 << r
+				}
+			}
+		}
+	}
+	if needsScratch || len(general) > 11 {
+		furnish(general, generalRegs&^(1<<x64.RAX|1<<x64.RDX), 10)
+	} else {
+		furnish(general, generalRegs&^(1<<x64.RAX), 11)
+	}
+	furnish(vector, vectorRegs>>19<<19, 13)
+}
+
+// place starts the code of block b.
+func (c *compiler) place(b int32) {
+	n := &c.nodes[b]
+	if n.label == nil {
+		// Only seldom-taken edges lead here, and the first has the say.
+		d := &c.detours[slices.IndexFunc(c.detours, func(d detour) bool { return d.label == nil && d.block == b })]
+		c.adopt(&d.state)
+		c.define(b)
+	}
+	if len(n.latches) > 0 {
+		c.Align(16)
+	}
+	n.label.address = c.Here()
+	for _, link := range n.arrivals {
+		c.Bind(link, c.Here())
+	}
+	c.adopt(&n.label.state)
+}

@@ -1,0 +1,217 @@
+package jit
+
+import (
+	"slices"
+
+	"rivet/internal/sim/lift"
+	"rivet/internal/target/x64"
+)
+
+// A region stops growing at either size.
+const (
+	mostInstrs = 3000
+	mostOps    = 20000
+)
+
+// node is what the compiler knows of a block of the region.
+type node struct {
+	freq  float32
+	flows [2]float32 // along each of its Exits
+	preds []int32
+	// loop is the header of the innermost loop that it is in, or -1.
+	loop int32
+	// latches are the ends of the loops that it heads.
+	latches []int32
+	cold    bool
+	// joins says that it has a label. Otherwise it has one predecessor, and inherits its state.
+	joins bool
+	// head says that a guest block starts here.
+	head bool
+
+	label *label
+	visit uint8
+	stamp int32
+	// distance holds, for each register and carried temporary, how many operations away its next use is.
+	distance [lift.FirstLocal]uint8
+	// wants has a bit for each register that will be used as an address, or as a single.
+	wants uint64
+	// arrivals are jumps to it that wait for its address.
+	arrivals []x64.Link
+}
+
+type region struct {
+	unit  lift.Unit
+	nodes []node
+	heads map[lift.Key]int32
+	// order is the layout, and rpo the reverse postorder.
+	order, rpo []int32
+	work       []int32
+	stamp      int32
+	hasLoops   bool
+
+	// mentioned lists the variables that have distances; carries says that some are temporaries.
+	mentioned []lift.Var
+	carries   bool
+	// nothing holds the distances where no use is known, and outside those at a way out of the region.
+	nothing, outside [lift.FirstLocal]uint8
+}
+
+// gather lifts the region that starts at an exit.
+func (c *compiler) gather(from *sideExit) bool {
+	u := &c.unit
+	u.Reset()
+	c.nodes = c.nodes[:0]
+	if len(c.heads) > 64 || c.heads == nil {
+		c.heads = map[lift.Key]int32{}
+	}
+	clear(c.heads)
+	isHead := func(pc uint64) bool { return c.interp.Entries(pc) > 0 }
+	if !from.dispatch {
+		c.heads[from.key] = c.lifter.Lift(u, from.key, isHead)
+	} else if _, ok := c.lifter.Guard(u, from.key.PC); !ok {
+		return false
+	}
+	c.addNodes(0, float32(max(c.interp.Entries(from.key.PC), int64(from.uses), 1)))
+	c.nodes[0].joins = !from.dispatch
+	for b := 0; b < len(u.Blocks); b++ {
+		c.weigh(int32(b))
+		for k, t := range u.Blocks[b].Exits() {
+			if t.Block != lift.Outside {
+				continue
+			}
+			to, known := c.heads[t.Key]
+			flow := c.nodes[b].flows[k]
+			if !known {
+				if flow == 0 || c.labels[t.Key] != nil || len(u.Instrs) > mostInstrs || len(u.Ops) > mostOps {
+					continue
+				}
+				to = c.lifter.Lift(u, t.Key, isHead)
+				c.heads[t.Key] = to
+				c.addNodes(to, max(flow, float32(c.interp.Entries(t.PC))))
+				c.nodes[to].joins = c.copied[t.Key]
+			}
+			u.Blocks[b].Exits()[k].Block = to
+			if end := u.Blocks[b].End; end == lift.Call || end == lift.CallIndirect {
+				c.nodes[to].joins = true
+			}
+		}
+	}
+	return true
+}
+
+// addNodes makes nodes for the blocks of the guest block at head.
+func (c *compiler) addNodes(head int32, freq float32) {
+	for b := head; int(b) < len(c.unit.Blocks); b++ {
+		c.nodes = slices.Grow(c.nodes, 1)[:b+1]
+		n := &c.nodes[b]
+		*n = node{freq: freq, loop: -1, head: b == head, preds: n.preds[:0], latches: n.latches[:0], arrivals: n.arrivals[:0]}
+	}
+}
+
+// weigh estimates how often each edge out of b is taken, from the interpreter's counts.
+func (c *compiler) weigh(b int32) {
+	n, exits := &c.nodes[b], c.unit.Blocks[b].Exits()
+	for k, t := range exits {
+		switch {
+		case t.Odds == lift.Measured:
+			n.flows[k] = min(float32(c.interp.Entries(t.PC)), n.freq)
+		case t.Odds > 1 || t.Block != lift.Outside:
+			n.flows[k] = n.freq * float32(t.Odds) / lift.Certain
+		}
+	}
+	if len(exits) == 2 && n.flows[0]+n.flows[1] > n.freq {
+		// One of the two has other ways in, most likely the one that ran more often.
+		more := 0
+		if c.interp.Entries(exits[1].PC) > c.interp.Entries(exits[0].PC) {
+			more = 1
+		}
+		if n.flows[more] = n.freq - n.flows[1-more]; n.flows[more] < n.freq/16 {
+			n.flows[more] = n.freq / 16
+		}
+	}
+}
+
+// arrange finds the loops and orders the blocks, the likelier successor of each next and cold ones last.
+func (c *compiler) arrange() {
+	c.rpo, c.hasLoops = c.rpo[:0], false
+	c.search(0)
+	slices.Reverse(c.rpo)
+	c.order = c.order[:0]
+	for _, b := range c.rpo {
+		n := &c.nodes[b]
+		n.joins = n.joins || len(n.preds) > 1
+		for _, member := range c.loopOf(b) {
+			c.nodes[member].loop = b
+		}
+		n.cold = b != 0 && !slices.ContainsFunc(n.preds, func(p int32) bool { return c.warms(p, b) })
+		if n.visit = 0; !n.cold {
+			c.order = append(c.order, b)
+		}
+	}
+	for _, b := range c.rpo {
+		if c.nodes[b].cold {
+			c.order = append(c.order, b)
+		}
+	}
+}
+
+// warms reports whether the edge from p, if that has been arranged, keeps b among the hot blocks.
+func (c *compiler) warms(p, b int32) bool {
+	from := &c.nodes[p]
+	if from.visit != 0 || from.cold {
+		return false
+	}
+	for k, t := range c.unit.Blocks[p].Exits() {
+		if t.Block == b && (from.flows[k]*4 >= from.flows[1-k] || from.loop >= 0 && c.nodes[b].loop != from.loop) {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *compiler) search(b int32) {
+	const active, done = 1, 2
+	c.nodes[b].visit = active
+	exits := c.unit.Blocks[b].Exits()
+	for k := range exits {
+		// The successor that is searched last comes first.
+		if len(exits) == 2 && c.nodes[b].flows[0] > c.nodes[b].flows[1] {
+			k = 1 - k
+		}
+		to := exits[k].Block
+		if to == lift.Outside {
+			continue
+		}
+		n := &c.nodes[to]
+		if n.preds = append(n.preds, b); n.visit == active {
+			n.latches, c.hasLoops = append(n.latches, b), true
+		} else if n.visit != done {
+			c.search(to)
+		}
+	}
+	c.nodes[b].visit = done
+	c.rpo = append(c.rpo, b)
+}
+
+// loopOf returns the blocks of the loop that header heads, if it heads one.
+func (c *compiler) loopOf(header int32) []int32 {
+	if len(c.nodes[header].latches) == 0 {
+		return nil
+	}
+	c.stamp++
+	c.nodes[header].stamp = c.stamp
+	members := append(c.work[:0], header)
+	add := func(blocks []int32) {
+		for _, b := range blocks {
+			if c.nodes[b].stamp != c.stamp {
+				c.nodes[b].stamp, members = c.stamp, append(members, b)
+			}
+		}
+	}
+	add(c.nodes[header].latches)
+	for n := 1; n < len(members); n++ {
+		add(c.nodes[members[n]].preds)
+	}
+	c.work = members
+	return members
+}
