@@ -22,7 +22,7 @@ type compiler struct {
 	at    int32
 	// following is the block that is laid out next, or lift.Outside.
 	following int32
-	// wary says that the first label may assume no more than is known on the way in.
+	// wary says that the first label may trust no register, as the last version's trust was misplaced.
 	wary bool
 
 	// What goes after the blocks.

@@ -108,10 +108,10 @@ func (c *compiler) isPlaced(b int32) bool {
 
 // useAfter returns the use of v that follows the block's branch.
 func (c *compiler) useAfter(v lift.Var) use {
-	if v <= lift.None || v >= lift.FirstLocal || c.after[v] == unused {
+	if v <= lift.None || v >= lift.FirstLocal || c.atEnd[v] == unused {
 		return dead
 	}
-	return use(len(c.ops)) + 1 + use(c.after[v])
+	return use(len(c.ops)) + 1 + use(c.atEnd[v])
 }
 
 // compare sets the flags, and returns the condition for a pred b.

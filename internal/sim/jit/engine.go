@@ -134,6 +134,7 @@ func (e *Engine) entry() int32 {
 	}
 	code := e.entries[h.PC]
 	if code > 0 {
+		e.remember(h.PC, code)
 		return code
 	}
 	if 1-code < e.after.hot && e.labels[lift.Key{PC: h.PC}] == nil {

@@ -41,7 +41,7 @@ func (c *compiler) define(b int32) *label {
 	} else if !l.inner && l.state != convention {
 		l.since += sinceAllowance
 	}
-	if l.inner {
+	if l.inner || c.wary {
 		l.trusted = 0
 	}
 	l.loose = 0
@@ -66,9 +66,8 @@ func (s *state) release(r x64.Reg) {
 func (c *compiler) furnishLoop(l *label, header int32) {
 	n := &c.nodes[header]
 	if !l.inner {
-		if l.pending, l.since = 0, 0; !c.wary {
-			l.trusted |= n.wants
-		}
+		l.pending, l.since = 0, 0
+		l.trusted |= n.wants
 	}
 	var weight [lift.FirstLocal]float32
 	var written [lift.FirstLocal]bool

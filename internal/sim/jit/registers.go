@@ -64,8 +64,8 @@ type allocator struct {
 	next  []use
 	// uses holds, for each operation of the block, the next use of its operands and then of its result.
 	uses [][5]use
-	// after holds the distances at the end of the block.
-	after [lift.FirstLocal]uint8
+	// atEnd holds the distances at the end of the block.
+	atEnd [lift.FirstLocal]uint8
 	// held has the registers that hold a variable, and locked those that the operation at hand needs.
 	held, locked uint32
 	// preferred is the state that the block is likely to have to reach.
@@ -104,8 +104,8 @@ func (c *compiler) adopt(s *state) {
 
 // findUses works out the next uses throughout a block.
 func (c *compiler) findUses(b int32, ops []lift.Op) {
-	c.after, _ = c.distancesAfter(b)
-	after := &c.after
+	c.atEnd, _ = c.distancesAfter(b)
+	after := &c.atEnd
 	end := use(len(ops))
 	distant := func(v lift.Var) {
 		if c.next[v] = end + 1 + use(after[v]); after[v] == unused {
