@@ -15,6 +15,7 @@ func commands() []*cobra.Command {
 		newRunCommand(),
 		newAsCommand(),
 		newLDCommand(),
+		newWhyCommand(),
 		newCompareCommand(),
 		newOptCommand(),
 		newShadeCommand(),

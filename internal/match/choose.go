@@ -67,7 +67,7 @@ func (m *Matcher) Select(f *ir.Func, stage Stage) {
 		return
 	}
 	if m.looker.known == nil {
-		m.looker = looker{catalogue: &m.catalogue, xlen: m.xlen, known: map[string][]*binding{}, shelves: map[shelfKey][]*fingerprints{}}
+		m.looker = newLooker(&m.catalogue, m.xlen)
 	}
 	m.f, m.stage = f, stage
 	if !m.survey() {
@@ -83,7 +83,7 @@ func (m *Matcher) Select(f *ir.Func, stage Stage) {
 			m.commit(&m.simple[n.best-1])
 		}
 	}
-	if m.options.Report != nil {
+	if len(m.reported.patterns) > 0 {
 		m.explain()
 	}
 	m.rewrite()
@@ -286,7 +286,7 @@ func (m *Matcher) operandCost(c *choice, i int) (price cost) {
 func (m *Matcher) commit(c *choice) {
 	m.weigh(c)
 	for _, v := range m.dying {
-		m.nodes[v].state |= absorbed
+		m.nodes[v].state, m.nodes[v].taker = m.nodes[v].state|absorbed, int32(len(m.chosen)+1)
 	}
 	for _, s := range c.sites[:c.count] {
 		if s.output.role == resultRole {
@@ -294,4 +294,5 @@ func (m *Matcher) commit(c *choice) {
 		}
 	}
 	m.chosen = append(m.chosen, *c)
+	m.nodes[c.access].taker = int32(len(m.chosen))
 }

@@ -34,6 +34,7 @@ type node struct {
 	total   cost  // what the best matches save in the code that only this node needs
 	best    int32 // the match at this node that saves that, from 1
 	partial int32 // the head of the list of sites with this leaf, from 1
+	taker   int32 // the chosen instruction that makes it needless, from 1
 	state   nodeState
 }
 

@@ -41,7 +41,7 @@ func Header(set *isa.Set, name string) string {
 	out.WriteString(headerPrologue)
 	declared := map[string]bool{}
 	for _, in := range e.Instrs {
-		if hasIntrinsic(in) && !in.Behaviour().Jumps && !declared[in.CName()] {
+		if _, _, ok := IntrinsicName(in); ok && !declared[in.CName()] {
 			declared[in.CName()] = true
 			declare(&out, signatureOf(in, set.XLEN))
 		}

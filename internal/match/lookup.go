@@ -74,6 +74,10 @@ type looker struct {
 	tests     [testRounds][2 * maxLeaves][]uint64
 }
 
+func newLooker(c *catalogue, xlen int) looker {
+	return looker{catalogue: c, xlen: xlen, known: map[string][]*binding{}, shelves: map[shelfKey][]*fingerprints{}}
+}
+
 // query is the cone being looked up.
 type query struct {
 	role      role
@@ -162,11 +166,7 @@ type probe struct {
 
 // search looks up a cone that is the query's, or that has leaves in place of some constants.
 func (l *looker) search(cone term.Term, leaves widths, values []int64) {
-	var inputs [maxLeaves][]uint64
-	for i := range inputs {
-		inputs[i] = keyInputs[i][:]
-	}
-	results, poison := l.evaluator.Run(cone, inputs[:], keyLanes)
+	results, poison := l.fingerprint(cone)
 	p := probe{lanes: [keyLanes]uint64(results), width: cone.Width(cone.Root()), leaves: leaves, values: values}
 	flat, before := slices.Min(results) == slices.Max(results), len(l.query.found)
 	if p.width > wordBits && !flat {
@@ -176,12 +176,7 @@ func (l *looker) search(cone term.Term, leaves widths, values []int64) {
 			}
 		}
 	}
-	key := shelfKey{l.query.role, leaves}
-	shelf, ok := l.shelves[key]
-	if !ok {
-		shelf = l.catalogue.shelf(&l.evaluator, key)
-		l.shelves[key] = shelf
-	}
+	shelf := l.shelf(leaves)
 	for _, prints := range shelf {
 		l.scan(prints, &p)
 		if len(values) == 0 && len(prints.form.immediates) > 0 && (prints.settings == nil || flat) {
@@ -195,6 +190,24 @@ func (l *looker) search(cone term.Term, leaves widths, values []int64) {
 			l.scan(prints, &p)
 		}
 	}
+}
+
+func (l *looker) shelf(leaves widths) []*fingerprints {
+	key := shelfKey{l.query.role, leaves}
+	shelf, ok := l.shelves[key]
+	if !ok {
+		shelf = l.catalogue.shelf(&l.evaluator, key)
+		l.shelves[key] = shelf
+	}
+	return shelf
+}
+
+func (l *looker) fingerprint(cone term.Term) (results []uint64, poison uint64) {
+	var inputs [maxLeaves][]uint64
+	for i := range inputs {
+		inputs[i] = keyInputs[i][:]
+	}
+	return l.evaluator.Run(cone, inputs[:], keyLanes)
 }
 
 // solved returns the fingerprints of a form for the immediates that the constants of the cone suggest.

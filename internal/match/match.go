@@ -45,6 +45,7 @@ type Table struct {
 
 	once sync.Once
 	catalogue
+	reported catalogue // of Options.Report's instruction alone
 }
 
 // NewTable returns the table for a set. Patterns are derived when they are first needed.
@@ -70,6 +71,7 @@ type Matcher struct {
 	*Table
 	f *ir.Func
 	search
+	explainer explainer
 
 	simplifier opt.Simplifier
 	flow       opt.Flow

@@ -86,24 +86,31 @@ type catalogue struct {
 }
 
 func (t *Table) derive() {
+	t.add(t.searched, t.xlen)
+	if r := t.options.Report; r != nil {
+		t.reported.add(slices.DeleteFunc(slices.Clone(t.searched), func(in *isa.Instr) bool { return !r.isAbout(in) }), t.xlen)
+	}
+}
+
+func (c *catalogue) add(instrs []*isa.Instr, xlen int) {
 	known := map[string]*form{}
-	for _, in := range t.searched {
-		p, _ := derivePattern(in, t.xlen)
+	for _, in := range instrs {
+		p, _ := derivePattern(in, xlen)
 		if p == nil {
 			continue
 		}
-		t.patterns, t.custom = append(t.patterns, p), t.custom || in.Ext.Custom()
+		c.patterns, c.custom = append(c.patterns, p), c.custom || in.Ext.Custom()
 		for _, o := range p.outputs {
-			t.several = t.several || o.role == resultRole && !p.isSimple()
-			t.loadsOperand = t.loadsOperand || slices.Contains(o.slots, loadedSlot)
-			t.storesResult = t.storesResult || o.role == storedRole && operations(o.form.term) > 0
+			c.several = c.several || o.role == resultRole && !p.isSimple()
+			c.loadsOperand = c.loadsOperand || slices.Contains(o.slots, loadedSlot)
+			c.storesResult = c.storesResult || o.role == storedRole && operations(o.form.term) > 0
 			key := o.key()
 			if shared := known[key]; shared != nil {
 				o.form, shared.outputs = shared, append(shared.outputs, o)
 				continue
 			}
 			known[key], o.form.outputs = o.form, []*output{o}
-			t.addForm(o.role, o.form)
+			c.addForm(o.role, o.form)
 		}
 	}
 }
