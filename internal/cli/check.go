@@ -11,11 +11,12 @@ import (
 
 	"rivet/internal/diag"
 	"rivet/internal/isa"
+	"rivet/internal/target/riscv"
 )
 
 func newCheckCommand() *cobra.Command {
 	var target targetFlags
-	var free bool
+	var free, legality bool
 	cmd := &cobra.Command{
 		Use:   "check [flags] FILE.isa...",
 		Short: "Check descriptions and run their tests",
@@ -25,10 +26,10 @@ The files are checked together, on RV32 and RV64 as their "requires" lines allow
 whatever else they require enabled. With -march they are checked on that target alone.`,
 		Example: `  rivet check xdsp.isa
   rivet check --free xdsp.isa
-  rivet check --free -march=rv64gc_xtheadba`,
+  rivet check --legality -march=rv32imc`,
 		ValidArgsFunction: cobra.FixedCompletions([]string{"isa"}, cobra.ShellCompDirectiveFilterFileExt),
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			if paths = append(paths, target.exts...); len(paths) == 0 && !free {
+			if paths = append(paths, target.exts...); len(paths) == 0 && !free && !legality {
 				return diag.Usagef("name a description to check, as in: rivet check xdemo.isa")
 			}
 			sets, problems := checkDescriptions(paths, &target)
@@ -38,7 +39,22 @@ whatever else they require enabled. With -march they are checked on that target 
 			report(cmd, problems)
 			text := summarizeChecks(sets)
 			if free {
-				text += describeEach(sets, (*isa.Set).FreeSpace)
+				var spaces []string
+				for _, set := range sets {
+					spaces = append(spaces, set.FreeSpace())
+				}
+				text += joinReports(sets, spaces)
+			}
+			if legality {
+				var tables []string
+				for _, set := range sets {
+					table, err := riscv.Legality(set)
+					if err != nil {
+						return err
+					}
+					tables = append(tables, table)
+				}
+				text += joinReports(sets, tables)
 			}
 			_, err := io.WriteString(cmd.OutOrStdout(), text)
 			return err
@@ -46,6 +62,7 @@ whatever else they require enabled. With -march they are checked on that target 
 	}
 	target.addTo(cmd)
 	cmd.Flags().BoolVar(&free, "free", false, "show what is left of the custom opcodes")
+	cmd.Flags().BoolVar(&legality, "legality", false, "show which operations are instructions, expanded or library calls")
 	return cmd
 }
 
@@ -69,6 +86,9 @@ func checkDescriptions(paths []string, target *targetFlags) (sets []*isa.Set, pr
 	}
 	for i, config := range configs {
 		set, err := isa.Load(config)
+		if err == nil && slices.ContainsFunc(set.Extensions, func(e *isa.Extension) bool { return len(e.Avoids) > 0 }) {
+			err = riscv.CheckConditions(set)
+		}
 		if err == nil {
 			sets = append(sets, set)
 			note(set.Warnings)
@@ -77,7 +97,7 @@ func checkDescriptions(paths []string, target *targetFlags) (sets []*isa.Set, pr
 		known := len(problems)
 		if note(diagnosticsOf(err)); i > 0 {
 			for _, d := range problems[known:] {
-				d.Notef("this is with -march=%s", config.March)
+				d.Notes = append(d.Notes, "this is with -march="+config.March)
 			}
 		}
 	}
@@ -111,12 +131,8 @@ func summarizeChecks(sets []*isa.Set) string {
 	return out.String()
 }
 
-// describeEach returns a report on each set, under headings if the reports differ.
-func describeEach(sets []*isa.Set, describe func(*isa.Set) string) string {
-	var reports []string
-	for _, set := range sets {
-		reports = append(reports, describe(set))
-	}
+// joinReports joins a report on each set, under headings if the reports differ.
+func joinReports(sets []*isa.Set, reports []string) string {
 	if len(slices.Compact(slices.Clone(reports))) == 1 {
 		return reports[0]
 	}

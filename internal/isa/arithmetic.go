@@ -37,7 +37,7 @@ func (l *lowerer) coerce(x value, t typ, e *syntax.Expr, register bool) ir.Value
 	case x.t != t && (x.t.float() || t.float()):
 		d := e.Start().Errorf("expected a %s, but %s is a %s", t, e, x.t).Notef("write %s(...) to convert the value", t)
 		if x.t.bits == t.bits {
-			d.Notef("bits(...) and float(...) keep the bits as they are")
+			d = d.Notef("bits(...) and float(...) keep the bits as they are")
 		}
 		panic(d)
 	case x.t.bits > t.bits:

@@ -113,7 +113,7 @@ func vectorsOf(in *Instr) []*Vector {
 	for _, sew := range elementWidths {
 		if d := catch(func() { all = append(all, in.Vector(sew)) }); d != nil {
 			if len(in.decl.SEW) != 1 {
-				d.Notef("this is with sew = %d; a line such as `sew 32, 64` limits the element widths", sew)
+				d = d.Notef("this is with sew = %d; a line such as `sew 32, 64` limits the element widths", sew)
 			}
 			panic(d)
 		}

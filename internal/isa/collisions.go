@@ -1,6 +1,7 @@
 package isa
 
 import (
+	"fmt"
 	"math/bits"
 	"math/rand/v2"
 	"slices"
@@ -129,22 +130,21 @@ func (s *Set) collision(in, other *Instr, word uint64) *diag.Diagnostic {
 		d = marchError(s.config.March, "%s and %s cannot be enabled together: %s collides with %s", other.Ext.Name, in.Ext.Name, other.Mnemonic, in.Mnemonic)
 	}
 	x, y := in.Extract(word), other.Extract(word)
-	d.Notef("0x%0*x is both %q and %q", 2*in.Length, word, in.Format(s, &x), other.Format(s, &y))
+	d = d.Notef("0x%0*x is both %q and %q", 2*in.Length, word, in.Format(s, &x), other.Format(s, &y))
 	if in.Ext.User && in.Length == 4 {
-		s.noteFreeSpace(d)
+		d = d.Notef("%s", s.freeSpaceHint())
 	}
 	return d
 }
 
-// noteFreeSpace points to a custom opcode that is unused, or else to the way to find room.
-func (s *Set) noteFreeSpace(d *diag.Diagnostic) {
+// freeSpaceHint points to a custom opcode that is unused, or else to the way to find room.
+func (s *Set) freeSpaceHint() string {
 	for n, opcode := range CustomOpcodes() {
 		if len(s.Using(opcodeMask, opcode)) == 0 {
-			d.Notef("opcode %07b (custom-%d) is free", opcode, n)
-			return
+			return fmt.Sprintf("opcode %07b (custom-%d) is free", opcode, n)
 		}
 	}
-	d.Notef("`rivet check --free` shows what encoding space is left")
+	return "`rivet check --free` shows what encoding space is left"
 }
 
 // Using returns the instructions that some word with word&mask == match may be.

@@ -29,9 +29,9 @@ func (s *scope) declareEncoding(in *Instr) {
 	if e.width%16 != 0 || e.width == 0 || e.width > 64 {
 		d := line.Errorf("the encoding of %s has %d bits; it must have 16, 32, 48 or 64", in.Mnemonic, e.width)
 		if nearest := min(max((e.width+8)/16*16, 16), 64); nearest > e.width {
-			d.Notef("it is %d short of %d", nearest-e.width, nearest)
+			d = d.Notef("it is %d short of %d", nearest-e.width, nearest)
 		} else {
-			d.Notef("it is %d over %d", e.width-nearest, nearest)
+			d = d.Notef("it is %d over %d", e.width-nearest, nearest)
 		}
 		panic(d)
 	}

@@ -188,7 +188,7 @@ func (l *loader) readMarch() {
 		case decl == nil:
 			d := marchError(config.March, "unknown extension %q", r.name)
 			if near := diag.Nearest(r.name, slices.Values(Bundled())); near != "" && len(r.name) > 1 {
-				d.Notef("did you mean %q?", near)
+				d = d.Notef("did you mean %q?", near)
 			}
 			panic(d.Notef("to use an extension of your own, give its description with --ext FILE.isa"))
 		default:
@@ -286,7 +286,7 @@ func (l *loader) checkRequirements(s *scope) {
 		default:
 			d := need.Errorf("%s requires %s, which is not a known extension", s.ext.Name, name)
 			if near := diag.Nearest(name, slices.Values(append(Bundled(), "rv32", "rv64"))); near != "" {
-				d.Notef("did you mean %q?", near)
+				d = d.Notef("did you mean %q?", near)
 			}
 			panic(d.Notef("if it is yours, give its description too"))
 		}

@@ -163,7 +163,7 @@ func (s *scope) knownNames(r *row) []string {
 // suggest adds the nearest of the known names to an error about an unknown one.
 func suggest(d *diag.Diagnostic, name string, known []string) *diag.Diagnostic {
 	if near := diag.Nearest(name, slices.Values(known)); near != "" && near != name {
-		d.Notef("did you mean %q?", near)
+		d = d.Notef("did you mean %q?", near)
 	}
 	return d
 }

@@ -65,7 +65,7 @@ func runTest(in *Instr, test *syntax.Test) int {
 	}
 	d := test.Errorf("the test of %s fails on RV%d: %s", in.Mnemonic, in.scope.set.XLEN, wrong[0])
 	for _, more := range wrong[1:min(len(wrong), 8)] {
-		d.Notef("%s", more)
+		d = d.Notef("%s", more)
 	}
 	panic(d)
 }

@@ -125,7 +125,7 @@ func (p *parser) declaration() Decl {
 func unknownWord(at Pos, what, word, known string) *diag.Diagnostic {
 	d := at.Errorf("%q does not start a %s", word, what)
 	if near := diag.Nearest(word, strings.FieldsSeq(known)); near != "" && near != word {
-		d.Notef("did you mean %q?", near)
+		d = d.Notef("did you mean %q?", near)
 	}
 	return d
 }
