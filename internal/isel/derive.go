@@ -42,9 +42,9 @@ func asWritten(in *isa.Instr) isa.Expansion {
 	return isa.Expansion{Instr: in, Args: args}
 }
 
-// lower brings the behaviour of an expansion into register form, in d.f. It reports whether the
+// instantiate puts the behaviour of an expansion in d.f, in canonical form. It reports whether the
 // behaviour is one block that reaches nothing but what a pattern can stand for.
-func (d *deriver) lower(e isa.Expansion) bool {
+func (d *deriver) instantiate(e isa.Expansion) bool {
 	d.instr, d.behaviour = e.Instr, e.Instr.Behaviour()
 	if d.behaviour == nil || len(d.behaviour.Func.Blocks) != 1 {
 		return false
@@ -54,8 +54,17 @@ func (d *deriver) lower(e isa.Expansion) bool {
 	if !d.bindPorts(e) {
 		return false
 	}
+	d.numbering.Run(d.f)
 	d.simplifier.Run(d.f)
-	d.narrowWideOperations()
+	return true
+}
+
+// lower is instantiate, and then brings the behaviour into register form.
+func (d *deriver) lower(e isa.Expansion) bool {
+	if !d.instantiate(e) {
+		return false
+	}
+	d.findIdioms()
 	d.analyse()
 	d.promote()
 	d.simplify()
@@ -199,17 +208,26 @@ func (d *deriver) asBranch(pc ir.Value) ir.Value {
 	if d.reads(taken, isa.NextPort) {
 		pred, taken, other = pred.Inverse(), other, taken
 	}
-	if !d.reads(other, isa.NextPort) || !d.isFullAdd(taken) {
-		return ir.None
-	}
-	here, distance := f.Arg(taken, 0), f.Arg(taken, 1)
-	if !d.reads(here, isa.PCPort) {
-		here, distance = distance, here
-	}
-	if !d.reads(here, isa.PCPort) || !d.reads(distance, isa.OperandPort) || d.instr.Operands[d.port(distance).Operand].Kind != isa.PCRel {
+	if !d.reads(other, isa.NextPort) || !d.isLabel(taken) {
 		return ir.None
 	}
 	return f.NewValue(ir.Inst{Op: ir.OpBrCmp, Sub: uint8(pred)}, f.Arg(pc, 0), f.Arg(pc, 1))
+}
+
+// isLabel reports whether v is pc plus an operand that is a label.
+func (d *deriver) isLabel(v ir.Value) bool {
+	f := d.f
+	if !d.isFullAdd(v) {
+		return false
+	}
+	here, distance := f.Arg(v, 0), f.Arg(v, 1)
+	if !d.reads(here, isa.PCPort) {
+		here, distance = distance, here
+	}
+	if f.Op(distance) == ir.OpSExt {
+		distance = f.Arg(distance, 0)
+	}
+	return d.reads(here, isa.PCPort) && d.reads(distance, isa.OperandPort) && d.instr.Operands[d.port(distance).Operand].Kind == isa.PCRel
 }
 
 func (d *deriver) port(get ir.Value) isa.Port { return d.behaviour.Ports[d.f.Inst(get).Aux] }

@@ -124,6 +124,9 @@ func (s *Selector) matchRounding(c *candidate, n *node, in *ir.Inst, args []ir.V
 		wanted = mode
 	case in.Op == ir.OpFPToSI || in.Op == ir.OpFPToUI:
 		wanted = int64(ir.RoundTowardZero)
+	case n.kind == immediateNode && n.imm.isDirect() && n.imm.operand.Optional:
+		// An exact conversion has a default of its own, and older tools take no other.
+		wanted = n.imm.operand.Default
 	}
 	if n.kind == literalNode {
 		return n.aux == wanted

@@ -18,13 +18,12 @@ func (s *Selector) lowerControl() bool {
 		}
 	}
 	s.applyRenames(blocks)
+	s.absorbBooleans()
 	for _, b := range s.CFG.Order {
 		s.block, s.branchy = b, s.branchy[:0]
 		for v := range f.Values(b) {
 			if in := f.Inst(v); in.Op == ir.OpICmp && !s.table.setsOn[in.Sub] {
-				sub := in.Sub
-				f.Rewrite(v, ir.OpSelectCmp, f.Arg(v, 0), f.Arg(v, 1), s.constant(1), s.constant(0))
-				f.Inst(v).Sub = sub
+				s.selectOn(v, v, s.constant(1), s.constant(0))
 			}
 			if f.Op(v) == ir.OpSelectCmp && !s.selectWithoutBranch(v) {
 				s.branchy = append(s.branchy, v)
@@ -34,6 +33,44 @@ func (s *Selector) lowerControl() bool {
 	}
 	s.applyRenames(len(f.Blocks))
 	return switches || len(f.Blocks) > blocks
+}
+
+// selectOn makes v a select on the comparison of another instruction, or on its own.
+func (s *Selector) selectOn(v, compare, then, otherwise ir.Value) {
+	c := s.comparisonAt(compare)
+	s.f.Rewrite(v, ir.OpSelectCmp, c.left, c.right, then, otherwise)
+	s.f.Inst(v).Sub = uint8(c.pred)
+}
+
+// absorbBooleans rewrites x + (a < b) into a < b ? x + 1 : x where a comparison has no value
+// without a branch. That is how the carries of wide arithmetic stay cheap.
+func (s *Selector) absorbBooleans() {
+	f := s.f
+	if !slices.Contains(s.table.setsOn[ir.EQ:], false) {
+		return
+	}
+	for _, block := range s.CFG.Order {
+		for v := range f.Values(block) {
+			in := *f.Inst(v)
+			if in.Op != ir.OpAdd && in.Op != ir.OpSub && in.Op != ir.OpOr && in.Op != ir.OpXor || in.Sub != 0 {
+				continue
+			}
+			x, boolean := f.Arg(v, 0), f.Arg(v, 1)
+			if in.Op != ir.OpSub && f.Op(boolean) != ir.OpICmp {
+				x, boolean = boolean, x
+			}
+			if test := f.Inst(boolean); test.Op != ir.OpICmp || s.table.setsOn[test.Sub] || !s.usedOnce(boolean) || f.Op(x) == ir.OpConst {
+				continue
+			}
+			b, step := f.Before(v), int64(1)
+			if in.Op == ir.OpSub {
+				in.Op, step = ir.OpAdd, -1
+			}
+			s.selectOn(v, boolean, b.BinaryImm(in.Op, x, step), x)
+			f.Remove(boolean)
+		}
+	}
+	s.uses = f.CountUses(s.uses)
 }
 
 // selectWithoutBranch rewrites a select for the instructions described, if that beats a branch.

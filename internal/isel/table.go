@@ -19,8 +19,9 @@ type Table struct {
 	x         ir.Type
 	families  [numFamilies]family
 	usages    []lazyUsage
-	constants []*Pattern   // custom instructions that load a constant
-	inverses  []*isa.Instr // by ID: the branch with the same operands and the opposite condition
+	constants []*Pattern // custom instructions that load a constant
+	inverses  map[Variant]Variant
+	selectors map[*isa.Instr]int // of a jump that has an inverse: the operand that chooses its condition, or -1
 	wordForms [ir.NumOps]bool
 	// setsOn says which comparisons can be had as a value without a branch.
 	setsOn [ir.NumPreds]bool
@@ -44,7 +45,7 @@ const (
 func NewTable(set *isa.Set, stock bool) (*Table, error) {
 	t := &Table{
 		Set: set, stock: stock, xlen: set.XLEN, x: ir.Int(set.XLEN),
-		usages: make([]lazyUsage, len(set.Instrs)), inverses: make([]*isa.Instr, len(set.Instrs)),
+		usages: make([]lazyUsage, len(set.Instrs)), inverses: map[Variant]Variant{}, selectors: map[*isa.Instr]int{},
 	}
 	integers := t.family(integerFamily)
 	t.addFlagPatterns(integers)
@@ -200,14 +201,31 @@ func (t *Table) reachesFar(op ir.Op, width int) bool {
 	})
 }
 
-// Inverse returns the branch that takes the same operands and is taken when in is not, or nil.
-func (t *Table) Inverse(in *isa.Instr) *isa.Instr { return t.inverses[in.ID] }
+// Variant is a branch, with the value of the operand that chooses its condition if it has one.
+type Variant struct {
+	Instr     *isa.Instr
+	Condition int64
+}
+
+// ConditionOperand returns the operand that chooses the condition of a branch, or -1.
+func (t *Table) ConditionOperand(in *isa.Instr) int {
+	if selector, ok := t.selectors[in]; ok {
+		return selector
+	}
+	return -1
+}
+
+// Inverse returns the branch that takes the same operands otherwise, and is taken when v is not.
+func (t *Table) Inverse(v Variant) (Variant, bool) {
+	inverse, ok := t.inverses[v]
+	return inverse, ok
+}
 
 func (t *Table) findInverses(branches []*Pattern) {
 	for _, p := range branches {
 		for _, q := range branches {
 			if len(p.Steps) == 1 && len(q.Steps) == 1 && ir.Pred(p.root().sub).Inverse() == ir.Pred(q.root().sub) && sameOperands(p, q) {
-				t.inverses[p.Steps[0].Instr.ID] = q.Steps[0].Instr
+				t.inverses[Variant{Instr: p.Steps[0].Instr}] = Variant{Instr: q.Steps[0].Instr}
 			}
 		}
 	}

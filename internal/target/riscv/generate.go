@@ -25,6 +25,7 @@ type generator struct {
 	// returnAddress holds ra as it was on entry, if the function asks for that.
 	returnAddress mir.Reg
 	entry         mir.Inst
+	comparesFlags bool // some instruction has that flag
 }
 
 // valueCode is what has been generated for a value. Zero is none.
@@ -50,6 +51,8 @@ const (
 	leaves = mir.FirstTargetFlag << iota
 	// aboveOutgoing marks an addi whose immediate is the size of the outgoing arguments.
 	aboveOutgoing
+	// comparesFlags marks a compare that does nothing but set flags for the next instruction.
+	comparesFlags
 )
 
 // A branch's Aux is the probability that it is taken, out of certain.
@@ -59,7 +62,7 @@ func (w *worker) generate() error {
 	g, f, cfg := &w.generator, &w.f, &w.selector.CFG
 	w.code.Reset(w.global.Name, w.machine)
 	w.frame = frame{wantsScratch: w.frame.wantsScratch, saved: w.frame.saved[:0]}
-	g.err, g.asms, g.returnAddress = nil, g.asms[:0], 0
+	g.err, g.asms, g.returnAddress, g.comparesFlags = nil, g.asms[:0], 0, false
 	g.values, g.blocks = ir.Sized(g.values, len(f.Insts)), ir.Sized(g.blocks, len(f.Blocks))
 	g.makeBlocks()
 	g.enter(ir.Entry)
@@ -320,7 +323,7 @@ func (g *generator) matched(v ir.Value, pattern *isel.Pattern, bindings []isel.B
 	}
 	g.fenceBefore(&in)
 	operands := g.operands
-	for _, step := range pattern.Steps {
+	for n, step := range pattern.Steps {
 		count := len(step.Operands)
 		for _, source := range step.Operands {
 			if source.Result && source.Slot != isel.NoSlot {
@@ -329,6 +332,10 @@ func (g *generator) matched(v ir.Value, pattern *isel.Pattern, bindings []isel.B
 		}
 		g.applyRules(v, step.Instr, operands[:count])
 		i := g.b.EmitWith(opcode(step.Instr), flags, operands[:count]...)
+		if n == 0 && len(pattern.Steps) > 1 {
+			g.code.Insts[i].Flags |= comparesFlags
+			g.comparesFlags = true
+		}
 		if operands = operands[count:]; in.Op == ir.OpBrCmp {
 			g.code.Insts[i].Aux = uint32(g.selector.Freq.Taken[g.block] * certain)
 		}

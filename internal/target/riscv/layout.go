@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"rivet/internal/ir"
+	"rivet/internal/isel"
 	"rivet/internal/mir"
 )
 
@@ -20,6 +21,7 @@ type arranger struct {
 	forward    []mir.Block
 	next, prev []mir.Block
 	otherEnd   []mir.Block // for the first and last of a chain
+	standing   []mir.Inst  // see dropRepeatedCompares
 
 	edges     []fallThrough
 	stack     []visit
@@ -150,7 +152,7 @@ func (a *arranger) formChains() {
 		}
 		// With neither side next, the rarer one takes a jump.
 		taken := freq * float32(code.Insts[branch].Aux) / certain
-		if a.inverse(branch) == 0 {
+		if _, ok := a.inverse(branch); !ok {
 			a.edges = append(a.edges, fallThrough{b, to, freq - taken})
 			continue
 		}
@@ -196,12 +198,26 @@ func (a *arranger) orderChains() {
 	}
 }
 
-// inverse returns the opcode of the opposite branch, or zero.
-func (a *arranger) inverse(branch mir.Inst) mir.Op {
-	if in := a.table.Inverse(a.instr(a.code.Insts[branch].Op)); in != nil {
-		return opcode(in)
+// inverse returns the opposite of a branch, if there is one.
+func (a *arranger) inverse(branch mir.Inst) (isel.Variant, bool) {
+	v := isel.Variant{Instr: a.instr(a.code.Insts[branch].Op)}
+	if selector := a.table.ConditionOperand(v.Instr); selector >= 0 {
+		v.Condition = a.code.Operands(branch)[selector].Imm
 	}
-	return 0
+	return a.table.Inverse(v)
+}
+
+// invert exchanges the targets of a branch and the jump after it, if it can.
+func (a *arranger) invert(branch, jump mir.Inst) {
+	inverse, ok := a.inverse(branch)
+	if !ok {
+		return
+	}
+	d, taken, other := &a.code.Insts[branch], a.targetOf(branch), a.targetOf(jump)
+	d.Op, d.Aux, *taken, *other = opcode(inverse.Instr), certain-d.Aux, *other, *taken
+	if selector := a.table.ConditionOperand(inverse.Instr); selector >= 0 {
+		a.code.Operands(branch)[selector].Imm = inverse.Condition
+	}
 }
 
 // fallInto drops the jump from one block to the next, inverting a branch if that allows it. If it
@@ -213,11 +229,8 @@ func (a *arranger) fallInto(b, next mir.Block) {
 		return
 	}
 	to := a.targetOf(jump)
-	if branch != mir.NoInst && to.Block() != next {
-		d, taken := &code.Insts[branch], a.targetOf(branch)
-		if inverse := a.inverse(branch); inverse != 0 && (taken.Block() == next || d.Aux < certain/2) {
-			d.Op, d.Aux, *taken, *to = inverse, certain-d.Aux, *to, *taken
-		}
+	if branch != mir.NoInst && to.Block() != next && (a.targetOf(branch).Block() == next || code.Insts[branch].Aux < certain/2) {
+		a.invert(branch, jump)
 	}
 	if to.Block() == next {
 		code.Remove(jump)

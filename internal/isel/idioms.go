@@ -2,9 +2,9 @@ package isel
 
 import "rivet/internal/ir"
 
-// narrowWideOperations finds, in a behaviour, the two uses of double-width integers that
-// programs have an operation for: the upper half of a product, and an address made of two halves.
-func (d *deriver) narrowWideOperations() {
+// findIdioms rewrites what a behaviour spells out and programs have one operation for: the upper
+// half of a product, an address made of two halves, and negation by way of a sign.
+func (d *deriver) findIdioms() {
 	f := d.f
 	for v := range f.Values(ir.Entry) {
 		switch in := f.Inst(v); {
@@ -12,7 +12,20 @@ func (d *deriver) narrowWideOperations() {
 			d.narrowProduct(v)
 		case in.Op == ir.OpIntToPtr && in.Type.Bits() == 2*d.xlen:
 			d.narrowAddress(v)
+		case in.Op == ir.OpCopySign:
+			d.simplifySign(v)
 		}
+	}
+}
+
+func (d *deriver) simplifySign(v ir.Value) {
+	f := d.f
+	x, sign := f.Arg(v, 0), f.Arg(v, 1)
+	switch {
+	case f.Op(sign) == ir.OpFNeg && f.Arg(sign, 0) == x:
+		f.Rewrite(v, ir.OpFNeg, x)
+	case f.IsConst(sign, 0), f.Op(sign) == ir.OpBitcast && f.IsConst(f.Arg(sign, 0), 0):
+		f.Rewrite(v, ir.OpFAbs, x)
 	}
 }
 
