@@ -194,6 +194,22 @@ func TestOperandOutOfRangeIsRefused(t *testing.T) {
 	}
 }
 
+func TestConstantsHeedAvoids(t *testing.T) {
+	for avoided, refused := range map[string]bool{"srli, xori": false, "lui": true} {
+		path := filepath.Join(t.TempDir(), "xless.isa")
+		if err := os.WriteFile(path, []byte("extension xless 1.0 \"Less\"\navoids "+avoided+"\n"), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		p := newProgram(t, path)
+		p.Emit(LoadImmediate, mir.Def(a0), mir.Imm(0xffffffffffff))
+		p.Emit(LoadImmediate, mir.Def(a0), mir.Imm(0x12345678))
+		w := New(p.module, Options{Set: p.set}).NewWorker()
+		if err := w.Function(ir.NewFunc(p.module, p.module.Lookup("main").Sym), p.F, Frame{}); (err != nil) != refused {
+			t.Errorf("with %s avoided, the error is %v", avoided, err)
+		}
+	}
+}
+
 // BenchmarkEmit reports the time for each instruction of 20,000 blocks of ordinary code.
 func BenchmarkEmit(b *testing.B) {
 	p := newProgram(b)

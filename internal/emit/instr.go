@@ -89,8 +89,10 @@ func (w *Worker) pseudo(d *mir.InstData, operands []mir.Operand) {
 			w.jump(d, blockLabel(target))
 		}
 	case Call:
+		w.require(d, "a call", w.encoder.Auipc, w.encoder.Jalr)
 		out.call(ra, ra, w.address(d, &operands[0]))
 	case Tail:
+		w.require(d, "a call", w.encoder.Auipc, w.encoder.Jalr)
 		out.call(zero, t1, w.address(d, &operands[0]))
 	case Address:
 		w.loadAddress(d, int64(operands[0].Ref), mc.Modifier(operands[1].Mod), w.address(d, &operands[1]))
@@ -99,6 +101,7 @@ func (w *Worker) pseudo(d *mir.InstData, operands []mir.Operand) {
 		out.addThreadPointer(&w.values, w.address(d, &operands[2]))
 	case LoadImmediate:
 		w.constants.Load(int64(operands[0].Ref), operands[1].Imm, func(in *isa.Instr, values isa.Values) {
+			w.require(d, "a constant", in)
 			w.values = values
 			out.instr(in, &w.values)
 		})
@@ -116,7 +119,18 @@ func (w *Worker) pseudo(d *mir.InstData, operands []mir.Operand) {
 	}
 }
 
+// require refuses the function if a description avoids an instruction for which there is no substitute.
+func (w *Worker) require(d *mir.InstData, purpose string, instrs ...*isa.Instr) {
+	for _, in := range instrs {
+		if in.Avoided && w.err == nil {
+			w.err = w.errorAt(int32(d.Line), "%s needs %s, which a description avoids", purpose, in.Mnemonic).
+				Notef("in function %s", w.global.Name)
+		}
+	}
+}
+
 func (w *Worker) jump(d *mir.InstData, target mc.Symbol) {
+	w.require(d, "a jump", w.encoder.Jal)
 	w.values = isa.Values{}
 	w.symbolic(d, w.encoder.Jal, 1, mc.Plain, mc.Address(target))
 }
@@ -130,6 +144,7 @@ func (w *Worker) loadAddress(d *mir.InstData, rd int64, high mc.Modifier, v mc.V
 	case mc.GOTHi, mc.TLSIEHi:
 		second = e.Load
 	}
+	w.require(d, "an address", first, second)
 	addend := int64(0)
 	if second == e.Load { // the addend belongs to the address, not to its entry in the GOT
 		addend, v.Const = v.Const, 0

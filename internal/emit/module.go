@@ -7,6 +7,7 @@
 package emit
 
 import (
+	"path"
 	"strconv"
 	"sync"
 
@@ -119,6 +120,10 @@ func (e *Emitter) sourceFiles() []mc.SourceFile {
 	}
 	files := make([]mc.SourceFile, 1)
 	for _, f := range e.module.Debug.Files {
+		// A debugger knows the directory of the compilation, and an absolute name needs none.
+		if f.Directory == e.module.Debug.Files[0].Directory || path.IsAbs(f.Name) {
+			f.Directory = ""
+		}
 		files = append(files, mc.SourceFile{Directory: f.Directory, Name: f.Name})
 	}
 	return files

@@ -3,6 +3,7 @@ package emit
 import (
 	"debug/elf"
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -252,20 +253,33 @@ func (t *textOutput) loc(loc mc.Loc) {
 	t.line(".loc\t%d %d %d%s", loc.File, loc.Line, loc.Column, flag)
 }
 
+// withoutParts leaves out of an architecture string the parts of A and C, whose names older assemblers refuse.
+func withoutParts(arch string, set *isa.Set) string {
+	return strings.Join(slices.DeleteFunc(strings.Split(arch, "_"), func(extension string) bool {
+		switch name, _, _ := strings.Cut(extension, "1p"); name {
+		case "zaamo", "zalrsc":
+			return set.Has("a")
+		case "zca", "zcd", "zcf":
+			return set.Has("c")
+		}
+		return false
+	}), "_")
+}
+
 func (e *Emitter) joinText(parts []*part) []byte {
 	t := &textOutput{emitter: e, part: &part{}}
 	arch := e.options.Set.StockArch()
 	if slices.ContainsFunc(parts, func(p *part) bool { return p.nonStock }) {
 		arch = e.options.Set.Arch()
 	}
-	t.line(".attribute\tarch, %s", quoted(arch))
+	t.line(".attribute\tarch, %s", quoted(withoutParts(arch, e.options.Set)))
 	t.line(".attribute\tstack_align, %d", e.stackAlignment())
 	if e.module.SourceName != "" {
 		t.line(".file\t%s", quoted(e.module.SourceName))
 	}
 	for i, f := range e.sourceFiles() {
 		if i > 0 {
-			t.line(".file\t%d %s %s", i, quoted(f.Directory), quoted(f.Name))
+			t.line(".file\t%d %s", i, quoted(path.Join(f.Directory, f.Name)))
 		}
 	}
 	if e.options.PIC {

@@ -61,6 +61,8 @@ func (s *Sequence) add(op Op, imm int64) {
 // Target says which instructions there are besides those of RV32I.
 type Target struct {
 	RV64, Zba, Zbb, Zbs, Zbkb bool
+	// Plain rules out srli and xori, which only ever shorten a sequence.
+	Plain bool
 }
 
 func fits(v int64, width uint) bool { return v<<(64-width)>>(64-width) == v }
@@ -91,10 +93,10 @@ func (t Target) For(v int64) Sequence {
 		last := v&0xfff - 0x800
 		best.prefer(t.then(v-last, Addi, last))
 	}
-	if v > 0 && best.Len > 2 {
+	if v > 0 && best.Len > 2 && !t.Plain {
 		best.prefer(t.shiftedRight(v))
 	}
-	if v < 0 && best.Len > 3 {
+	if v < 0 && best.Len > 3 && !t.Plain {
 		if inverse := t.shiftedRight(^v); inverse.Len < maxSteps {
 			inverse.add(Xori, -1)
 			best.prefer(inverse)

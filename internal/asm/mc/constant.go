@@ -26,11 +26,12 @@ func NewConstants(e *Encoder) *Constants {
 		return true
 	}
 	c.target = li.Target{
-		RV64: e.Set.XLEN == 64,
-		Zba:  usable(li.SlliUW, li.AddUW, li.Sh1Add, li.Sh2Add, li.Sh3Add),
-		Zbb:  usable(li.Rori) && e.Set.Has("zbb"),
-		Zbs:  usable(li.Bseti, li.Bclri),
-		Zbkb: usable(li.Pack),
+		RV64:  e.Set.XLEN == 64,
+		Zba:   usable(li.SlliUW, li.AddUW, li.Sh1Add, li.Sh2Add, li.Sh3Add),
+		Zbb:   usable(li.Rori) && e.Set.Has("zbb"),
+		Zbs:   usable(li.Bseti, li.Bclri),
+		Zbkb:  usable(li.Pack),
+		Plain: !usable(li.Srli, li.Xori),
 	}
 	return c
 }
