@@ -103,7 +103,7 @@ func (j *Job) addPicolibc(config *link.Config, t *Target, dirs libraryDirs) erro
 	case j.Crt0 != "":
 		config.Inputs = slices.Insert(config.Inputs, 0, j.systemFile(dirs.libc, strings.Replace("crt0-"+j.Crt0+".o", "-default", "", 1)))
 		if !slices.ContainsFunc(config.Inputs, func(in link.Input) bool { return in.Script }) {
-			config.Inputs = append(config.Inputs, link.Input{Name: "picolibc.ld", Script: true})
+			config.Inputs = append(config.Inputs, link.Input{Name: filepath.Join(picolibcRoot(), "lib", "picolibc.ld"), Script: true})
 		}
 	default:
 		config.Inputs = append(config.Inputs, runtimeLibrary(t, "start.s", "exit.s"))
