@@ -3,6 +3,7 @@ package asm
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"rivet/internal/asm/mc"
 	"rivet/internal/diag"
@@ -111,8 +112,14 @@ func (a *Assembler) putAlias(alias *isa.Alias, ops *operands) {
 func (a *Assembler) unknownMnemonic(mnemonic string) *diag.Diagnostic {
 	xlen := a.Unit.XLEN
 	if e := isa.Provider(xlen, mnemonic); e != nil {
-		return a.errorAt(a.start, "%s needs the extension %s", mnemonic, e.Name).
-			Notef("add %s to -march, or write .option arch, +%[1]s", e.Name)
+		switch d := a.errorAt(a.start, "%s needs the extension %s", mnemonic, e.Name); {
+		case e.Experimental:
+			return d.Notef("give -menable-experimental-extensions, and add %s%dp%d to -march", e.Name, e.Major, e.Minor)
+		case strings.HasPrefix(e.Name, "zve"):
+			return d.Notef("it is a part of v: add v to -march, or write .option arch, +v")
+		default:
+			return d.Notef("add %s to -march, or write .option arch, +%[1]s", e.Name)
+		}
 	}
 	if isa.Provider(96-xlen, mnemonic) != nil {
 		return a.errorAt(a.start, "%s exists only on RV%d", mnemonic, 96-xlen)

@@ -36,7 +36,7 @@ type Lister struct {
 	file    *obj.File
 	symbols *symbolTable
 	base    *isa.Set
-	sets    map[string]*isa.Set // for mapping symbols
+	sets    map[mappedSet]*isa.Set
 
 	// The section at hand.
 	index   obj.SectionIndex
@@ -49,7 +49,7 @@ type Lister struct {
 
 // NewLister returns a lister, which must be flushed in the end.
 func NewLister(w io.Writer, o Options) *Lister {
-	return &Lister{Options: o, out: bufio.NewWriterSize(w, 1<<16)}
+	return &Lister{Options: o, out: bufio.NewWriterSize(w, 1<<16), sets: map[mappedSet]*isa.Set{}}
 }
 
 // Flush writes what is buffered, and returns the first error in writing.
@@ -81,7 +81,7 @@ func (l *Lister) File(name string, file *obj.File, set *isa.Set) {
 
 func (l *Lister) list(name, format string, file *obj.File, set *isa.Set) {
 	l.Heading("\n%s:     file format %s\n", printable(name), format)
-	l.file, l.symbols, l.base, l.sets = file, newSymbolTable(file), set, map[string]*isa.Set{}
+	l.file, l.symbols, l.base = file, newSymbolTable(file), set
 	for i := range file.Sections {
 		s := &file.Sections[i]
 		wanted := s.Flags&elf.SHF_EXECINSTR != 0 || l.All && s.Flags&elf.SHF_ALLOC != 0
@@ -144,17 +144,24 @@ func (l *Lister) listSection() {
 	}
 }
 
-// maxSets bounds the instruction sets that the mapping symbols of one file can have loaded.
+// mappedSet is an architecture that a mapping symbol names, in files that have a base set.
+type mappedSet struct {
+	base *isa.Set
+	arch string
+}
+
+// maxSets bounds the instruction sets that mapping symbols can have loaded.
 const maxSets = 1000
 
 // setNamed returns the set that a mapping symbol names after its "$x". Where that cannot be had,
 // no instruction is safe to show, and it returns nil.
 func (l *Lister) setNamed(arch string) *isa.Set {
 	arch, _, _ = strings.Cut(arch, ".")
-	if arch == "" || arch == l.base.Arch() {
+	if arch == "" {
 		return l.base
 	}
-	set, ok := l.sets[arch]
+	key := mappedSet{l.base, arch}
+	set, ok := l.sets[key]
 	if !ok && len(l.sets) < maxSets {
 		config := l.base.Config()
 		if config.Lenient { // else the user chose the set
@@ -163,7 +170,7 @@ func (l *Lister) setNamed(arch string) *isa.Set {
 		} else {
 			set = l.base
 		}
-		l.sets[arch] = set
+		l.sets[key] = set
 	}
 	return set
 }

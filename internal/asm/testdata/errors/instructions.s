@@ -8,6 +8,12 @@ adii a0, a0, 1
 clz a0, a1
 #! 1: clz needs the extension zbb
 
+vadd.vv v1, v2, v3
+#! 1: add v to -march
+
+vaese128.vv v1, v2
+#! 1: give -menable-experimental-extensions, and add zvknf0p1
+
 c.jal 1f
 #! 1: only on RV32
 
