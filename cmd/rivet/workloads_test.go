@@ -33,7 +33,7 @@ func mustRun(t *testing.T, cmd *exec.Cmd) string {
 // clang takes most of the time, so by default each program gets two targets; RIVET_EXHAUSTIVE=1 tries all.
 func TestWorkloads(t *testing.T) {
 	oracle.Need(t, append(stock.Needs(), "/usr/share/duktape", "/usr/include/stb", "/usr/include/xxhash.h")...)
-	usual := []string{"js rv64gc -O2", "js rv32imac -O0", "image rv32gc -Os", "image rv64gc -O0", "hash rv32i -O2", "hash rv64gc -Os", "resize rv32gc -O2", "resize rv64gc -O2"}
+	usual := []string{"js rv64gc -O2", "js rv32imac -O0", "image rv32gc -Os", "image rv64gc -O0", "hash rv32imac -O2", "hash rv64gc -Os", "resize rv32gc -O2", "resize rv64gc -O2"}
 	for name, checksum := range checksums {
 		for _, march := range []string{"rv32i", "rv32imac", "rv32gc", "rv64gc"} {
 			for _, level := range []string{"-O0", "-O2", "-Os"} {

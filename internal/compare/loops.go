@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"debug/elf"
 	"encoding/binary"
+	"regexp"
 	"slices"
+	"strconv"
 
 	"rivet/internal/disasm"
 	"rivet/internal/isa"
@@ -21,6 +23,18 @@ type line struct {
 	instr  *isa.Instr // nil if the bytes are none
 	word   uint64
 	cycles uint64
+}
+
+// target returns the address that the instruction's label stands for, if it has one.
+func (l line) target() (address uint64, ok bool) {
+	if l.instr == nil {
+		return 0, false
+	}
+	n := slices.IndexFunc(l.instr.Operands, func(o *isa.Operand) bool { return o.Kind == isa.PCRel })
+	if n < 0 {
+		return 0, false
+	}
+	return l.Address + uint64(l.instr.Extract(l.word)[n]), true
 }
 
 // listing is a stretch of one function.
@@ -71,18 +85,12 @@ type span struct{ first, last int }
 // backEdges returns the span of each branch that ran and goes back within the function, the shortest first.
 func backEdges(lines []line) (spans []span) {
 	for i, l := range lines {
-		if l.instr == nil || l.Times == 0 {
+		target, ok := l.target()
+		if !ok || l.Times == 0 || target > l.Address {
 			continue
 		}
-		values := l.instr.Extract(l.word)
-		for n, operand := range l.instr.Operands {
-			if operand.Kind != isa.PCRel || values[n] > 0 {
-				continue
-			}
-			target := l.Address + uint64(values[n])
-			if first, inside := slices.BinarySearchFunc(lines, target, func(l line, pc uint64) int { return cmp.Compare(l.Address, pc) }); inside {
-				spans = append(spans, span{first, i})
-			}
+		if first, inside := slices.BinarySearchFunc(lines, target, func(l line, pc uint64) int { return cmp.Compare(l.Address, pc) }); inside {
+			spans = append(spans, span{first, i})
 		}
 	}
 	slices.SortStableFunc(spans, func(a, b span) int { return (a.last - a.first) - (b.last - b.first) })
@@ -139,9 +147,13 @@ func (r *run) list(lines []line, custom []string) (l listing) {
 	slices.SortStableFunc(l.Lines, func(a, b line) int { return cmp.Compare(b.Times, a.Times) })
 	l.Lines, l.Omitted = l.Lines[:min(len(lines), maxLoopLines)], max(len(lines)-maxLoopLines, 0)
 	slices.SortFunc(l.Lines, func(a, b line) int { return cmp.Compare(a.Address, b.Address) })
+	relativeTarget := regexp.MustCompile(`\.[-+]0x[0-9a-f]+`)
 	for i := range l.Lines {
 		line := &l.Lines[i]
 		line.Text, _ = disasm.Format(r.program.Set, line.word)
+		if target, ok := line.target(); ok {
+			line.Text = relativeTarget.ReplaceAllLiteralString(line.Text, strconv.FormatUint(target, 16))
+		}
 		line.Custom = line.instr != nil && slices.Contains(custom, line.instr.Ext.Name)
 	}
 	return l

@@ -100,9 +100,12 @@ func (r *Report) Text() []byte {
 
 	rows := []string{"function\tinstructions\twith\tchange\tcycles\twith\tchange\tbytes\twith\tchange\t"}
 	for _, f := range r.Functions {
-		if a, b := f.Without, f.With; a != b && len(rows) <= shownFunctions {
+		if a, b := f.Without, f.With; a != b {
 			rows = append(rows, printable(f.Name)+"\t"+cells(a.Instructions, b.Instructions)+cells(a.Cycles, b.Cycles)+cells(a.CodeBytes, b.CodeBytes))
 		}
+	}
+	if hidden := len(rows) - 1 - shownFunctions; hidden > 0 {
+		rows = append(rows[:1+shownFunctions], fmt.Sprintf("(%d more in --json)\t", hidden))
 	}
 	if len(rows) > 1 {
 		writeTable(&out, rows)
