@@ -15,6 +15,8 @@ import (
 // hand will dominate no later one, and is simply overwritten: the table needs no scopes.
 type Numbering struct {
 	SkipMemory bool // leave loads and stores alone
+	// Pure, if set, tells the functions whose calls only compute a result from their arguments.
+	Pure func(*ir.Global) bool
 
 	cfg    ir.CFG
 	tree   []ir.Block
@@ -43,12 +45,13 @@ func (n *Numbering) RunWith(f *ir.Func, cfg *ir.CFG) bool {
 		}
 		for v := range f.Values(b) {
 			in := f.Inst(v)
+			pure := in.Op == ir.OpCall && n.Pure != nil && f.Callee(v) != nil && n.Pure(f.Callee(v))
 			// A landing pad counts as a write: it is reached from within a call that is not on the path to it.
-			if in.MayWrite() {
+			if in.MayWrite() && !pure {
 				last++
 				epoch = last
 			}
-			if !numbered(in) || n.SkipMemory && !in.Op.IsPure() {
+			if !pure && (!numbered(in) || n.SkipMemory && !in.Op.IsPure()) {
 				continue
 			}
 			n.epoch[v] = epoch
@@ -109,6 +112,8 @@ func (n *Numbering) expressionOf(f *ir.Func, v ir.Value) (expression, []ir.Value
 		return expression{op: ir.OpLoad, typ: in.Type, x: args[0], aux: int64(n.epoch[v])}, nil
 	case ir.OpStore:
 		return expression{op: ir.OpLoad, typ: f.Type(args[1]), x: args[0], aux: int64(n.epoch[v])}, nil
+	case ir.OpCall:
+		return expression{op: ir.OpCall, typ: in.Type, x: args[0]}, args[1:]
 	}
 	e := expression{op: in.Op, sub: in.Sub, typ: in.Type, aux: in.Aux}
 	if len(args) < 2 {

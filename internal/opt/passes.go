@@ -93,11 +93,12 @@ func EachFunc(run func(*ir.Func)) func(*ir.Module) error {
 
 // Tidier optimises a function that no front end has optimised. Its zero value is ready to use.
 type Tidier struct {
+	Numbering Numbering
+
 	simplifier Simplifier
 	flow       Flow
 	scalars    Scalars
 	promotion  Promotion
-	numbering  Numbering
 }
 
 // tidyRounds is enough for the constants of a specialised routine to reach all its branches.
@@ -110,7 +111,7 @@ func (t *Tidier) Run(f *ir.Func) {
 		changed = t.promotion.Run(f)
 		t.simplifier.Run(f)
 		changed = t.flow.Run(f) || changed
-		changed = t.numbering.Run(f) || changed
+		changed = t.Numbering.Run(f) || changed
 	}
 	f.Settle()
 }

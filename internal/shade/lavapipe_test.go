@@ -27,7 +27,7 @@ var scenes = []scene{
 	{"shaders/aggregates.frag", 0, ""}, {"shaders/common.frag", 0, ""}, {"shaders/constants.frag", 0, ""},
 	{"shaders/control.frag", 0, ""}, {"shaders/derivatives.frag", 0, ""}, {"shaders/integers.frag", 0, ""},
 	{"shaders/maths.frag", 0, ""}, {"shaders/matrices.frag", 0, ""}, {"shaders/terrain.frag", 0, ""},
-	{"shaders/texels.frag", 1, ""}, {"shaders/tiles.frag.hlsl", 1, ""},
+	{"shaders/sized.frag", 0, ""}, {"shaders/texels.frag", 1, ""}, {"shaders/tiles.frag.hlsl", 1, ""},
 	{"shaders/sampling.frag", 1, ""}, {"shaders/sampling.frag", 1, "mirror"}, {"shaders/sampling.frag", 1, "clamp"},
 	{"shaders/sampling.frag", 1, "border"}, {"cases/shaders/swirl.frag", 1, "nearest mirror"},
 	{"shaders/levels.frag", 1, "mipmaps"}, {"shaders/levels.frag", 1, "mipmaps mip-nearest"},

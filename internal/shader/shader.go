@@ -8,6 +8,7 @@ package shader
 import (
 	_ "embed"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"rivet/internal/diag"
@@ -86,7 +87,7 @@ func newModule(file string, xlen int) *ir.Module {
 // Compile returns a module that defines the Symbol of each of the entry points.
 func Compile(source *spirv.Module, entries []*spirv.EntryPoint, o Options) (*ir.Module, error) {
 	m, target := newModule(source.File, o.Set.XLEN), targetOf(o.Set)
-	var tidier opt.Tidier
+	tidier := opt.Tidier{Numbering: opt.Numbering{Pure: spirv.IsPure}}
 	for _, e := range entries {
 		if m.Lookup(Symbol(source, e)) != nil {
 			return nil, diag.Errorf(diag.Pos{File: source.File}, "two entry points would both be called %s", Symbol(source, e))
@@ -95,11 +96,9 @@ func Compile(source *spirv.Module, entries []*spirv.EntryPoint, o Options) (*ir.
 		if err != nil {
 			return nil, err
 		}
-		if err := spirv.LinkLibrary(m, target); err != nil {
-			return nil, err
-		}
-		if usesMeetings(m) {
-			// All places where invocations meet must be in one function.
+		// All places where invocations meet must be in one function. The library comes later, so that equal calls
+		// to it are merged before they are inlined.
+		if usesMeetings(m) || !o.Unoptimised {
 			opt.Inline(m, opt.Everything, tidier.Run)
 		}
 		if err := schedule(m, Symbol(source, e), e, invocation); err != nil {
@@ -110,9 +109,37 @@ func Compile(source *spirv.Module, entries []*spirv.EntryPoint, o Options) (*ir.
 				"the shader is too large to be inlined whole, which its barriers or derivatives need")
 		}
 	}
+	if err := spirv.LinkLibrary(m, target); err != nil {
+		return nil, err
+	}
 	if !o.Unoptimised {
 		opt.Inline(m, opt.Everything, tidier.Run)
 		opt.RemoveUnused(m)
+		if accessesFar(m) && !reachesFar(o.Set) {
+			return nil, diag.Errorf(diag.Pos{File: source.File},
+				"the shader needs the capability PhysicalStorageBufferAddresses, but no enabled instruction reaches address space 1").
+				Notef("add _xfar to -march, or give --ext a description of instructions that use far")
+		}
 	}
 	return m, nil
+}
+
+func accessesFar(m *ir.Module) bool {
+	for g := range m.Globals() {
+		if g.Body == nil {
+			continue
+		}
+		for v, in := range g.Body.Insts {
+			if in.Op >= ir.OpLoad && in.Op <= ir.OpCmpXchg && g.Body.Type(g.Body.Arg(ir.Value(v), 0)).Space() == ir.FarSpace {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func reachesFar(set *isa.Set) bool {
+	return slices.ContainsFunc(set.Instrs, func(in *isa.Instr) bool {
+		return in.Ext.Custom() && in.Expands == nil && !in.IsVector() && in.Behaviour().Far
+	})
 }

@@ -138,6 +138,13 @@ func (t *translator) reduce(op ir.Op, xs []ir.Value) ir.Value {
 // signedModulo returns the remainder that has the sign of y.
 func (t *translator) signedModulo(x, y ir.Value) ir.Value {
 	r := t.b.Binary(ir.OpSRem, x, y)
+	if divisor, ok := t.f.ConstValue(y); ok && divisor > 0 {
+		if divisor&(divisor-1) == 0 {
+			return t.b.BinaryImm(ir.OpAnd, x, divisor-1)
+		}
+		negative := t.b.BinaryImm(ir.OpAShr, r, int64(t.f.Type(r).Bits()-1))
+		return t.b.Binary(ir.OpAdd, r, t.b.Binary(ir.OpAnd, negative, y))
+	}
 	wrongSign := t.b.Binary(ir.OpAnd, t.b.CmpImm(ir.SLT, t.b.Binary(ir.OpXor, r, y), 0), t.b.CmpImm(ir.NE, r, 0))
 	return t.b.Select(wrongSign, t.b.Binary(ir.OpAdd, r, y), r)
 }

@@ -69,21 +69,28 @@ func (t *translator) fractionBits(x ir.Value) int {
 	return [...]int{1: 10, 2: 23, 4: 52}[t.f.Type(x).Bits()/16]
 }
 
-// roundEven adds and takes away the least number whose neighbours are integers, so the machine rounds.
-func (t *translator) roundEven(x ir.Value) ir.Value {
+// round rounds to an integer, to nearest even, towards zero, down or up.
+func (t *translator) round(mode ir.Rounding, x ir.Value) ir.Value {
+	switch typ := t.f.Type(x); {
+	case t.inHardware(typ) && typ.Bits() <= t.ptr.Bits(): // the back end goes through an integer register
+		return t.b.Emit(ir.Inst{Op: ir.OpFRound, Type: typ, Sub: mode}, x)
+	case mode == ir.RoundTowardZero:
+		return t.b.Binary(ir.OpCopySign, t.floor(t.abs(x)), x)
+	case mode == ir.RoundUp:
+		return t.neg(t.floor(t.neg(x)))
+	case mode == ir.RoundDown:
+		near := t.roundEven(x)
+		return t.sub(near, t.oneIf(ir.FOGT, near, x))
+	}
+	// Adding and taking away the least number whose neighbours are integers makes the machine round.
 	size, large := t.abs(x), t.like(x, math.Ldexp(1, t.fractionBits(x)))
 	rounded := t.b.Binary(ir.OpCopySign, t.sub(t.add(size, large), large), x)
 	return t.b.Select(t.b.Cmp(ir.FOLT, size, large), rounded, x)
 }
 
-func (t *translator) floor(x ir.Value) ir.Value {
-	near := t.roundEven(x)
-	return t.sub(near, t.oneIf(ir.FOGT, near, x))
-}
-
-func (t *translator) trunc(x ir.Value) ir.Value {
-	return t.b.Binary(ir.OpCopySign, t.floor(t.abs(x)), x)
-}
+func (t *translator) roundEven(x ir.Value) ir.Value { return t.round(ir.RoundNearestEven, x) }
+func (t *translator) floor(x ir.Value) ir.Value     { return t.round(ir.RoundDown, x) }
+func (t *translator) trunc(x ir.Value) ir.Value     { return t.round(ir.RoundTowardZero, x) }
 
 func (t *translator) clamp(x ir.Value, low, high float64) ir.Value {
 	return t.binary(ir.OpFMin, t.binary(ir.OpFMax, x, t.like(x, low)), t.like(x, high))

@@ -141,7 +141,7 @@ func (t *translator) floatFunction(number uint32) (arity int, op func(x []ir.Val
 	case glslFloor:
 		return 1, func(x []ir.Value) ir.Value { return t.floor(x[0]) }
 	case glslCeil:
-		return 1, func(x []ir.Value) ir.Value { return t.neg(t.floor(t.neg(x[0]))) }
+		return 1, func(x []ir.Value) ir.Value { return t.round(ir.RoundUp, x[0]) }
 	case glslFract:
 		return 1, func(x []ir.Value) ir.Value { return t.sub(x[0], t.floor(x[0])) }
 	case glslRadians:

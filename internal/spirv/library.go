@@ -58,6 +58,11 @@ func (t *translator) library(name string, typ ir.Type, n int, args ...ir.Value) 
 	return Call(&t.b, LibraryPrefix+name, slices.Repeat([]ir.Type{typ}, n), args...)
 }
 
+// IsPure reports whether g is a routine of the library that depends on nothing but its arguments.
+func IsPure(g *ir.Global) bool {
+	return strings.HasPrefix(g.Name, LibraryPrefix) && !slices.ContainsFunc(g.Sig.Params, func(p ir.Param) bool { return p.Type.IsPtr() })
+}
+
 // LinkLibrary defines the routines of the library that m declares, as local functions.
 func LinkLibrary(m *ir.Module, target Target) (err error) {
 	defer catch("the shader library", &err)

@@ -62,9 +62,21 @@ func (t *translator) memory(in *instruction) {
 		t.define(in, t.b.Cmp(ir.EQ, t.pointer(in, 2).leaves[0], t.pointer(in, 3).leaves[0]))
 	case opPtrNotEqual:
 		t.define(in, t.b.Cmp(ir.NE, t.pointer(in, 2).leaves[0], t.pointer(in, 3).leaves[0]))
+	case opPtrDiff:
+		p, number := t.pointer(in, 2), t.ptr.AsInt()
+		bytes := t.b.Binary(ir.OpSub, t.b.Op(ir.OpPtrToInt, number, p.leaves[0]), t.b.Op(ir.OpPtrToInt, number, t.pointer(in, 3).leaves[0]))
+		t.define(in, t.b.Resize(t.componentType(in, Int), t.b.BinaryImm(ir.OpSDiv, bytes, int64(p.stride())), true))
 	default:
 		unexpected(in)
 	}
+}
+
+// stride returns the distance from what a pointer points to, to the next such thing in its array.
+func (p value) stride() int {
+	if p.layout.explicit {
+		return p.typ.Stride
+	}
+	return p.typ.Elem.size
 }
 
 // maxVariable is the most bytes in a variable that lives on the stack.
@@ -162,11 +174,7 @@ func (t *translator) accessChain(in *instruction) {
 	base := t.pointer(in, 2)
 	typ, address, at, first := base.typ.Elem, base.leaves[0], base.place, 3
 	if in.op == opPtrAccessChain {
-		stride := typ.size
-		if at.layout.explicit {
-			stride = base.typ.Stride
-		}
-		address, first = t.index(address, t.scalar(in, 3, Int), stride), 4
+		address, first = t.index(address, t.scalar(in, 3, Int), base.stride()), 4
 	}
 	for i := first; i < len(in.operands); i++ {
 		switch {

@@ -337,7 +337,7 @@ func pointerOperands(in *instruction) []id {
 	case op == opLoad, op == opAccessChain, op == opInBoundsAccessChain, op == opPtrAccessChain, op == opArrayLength,
 		op == opImageTexelPointer, op == opCopyObject, isAtomic(op):
 		return between(2, 3)
-	case op == opFunctionCall, op == opPhi, op == opSelect, op == opPtrEqual, op == opPtrNotEqual:
+	case op == opFunctionCall, op == opPhi, op == opSelect, op >= opPtrEqual && op <= opPtrDiff:
 		return between(2, len(in.operands))
 	case op == opExtInst:
 		return between(4, len(in.operands))

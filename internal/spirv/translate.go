@@ -247,7 +247,7 @@ func (t *translator) instruction(in *instruction) {
 	case op >= opSampledImage && op <= opImageQuerySamples,
 		op >= opImageSparseSampleImplicitLod && op <= opImageSparseRead, op == opImageTexelPointer:
 		t.imageInstruction(in)
-	case op >= opVariable && op <= opArrayLength, op == opPtrEqual, op == opPtrNotEqual:
+	case op >= opVariable && op <= opArrayLength, op >= opPtrEqual && op <= opPtrDiff:
 		t.memory(in)
 	case op >= opVectorExtractDynamic && op <= opTranspose, op == opCopyLogical, op == opUndef, op == opSelect:
 		t.composite(in)
