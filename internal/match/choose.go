@@ -273,7 +273,11 @@ func (m *Matcher) operandCost(c *choice, i int) (price cost) {
 	case n.op == ir.OpICmp && n.tests > 0, n.op == ir.OpAdd && n.cost == 0:
 		price = instruction // it would have been folded into its user
 	}
-	price += m.extensionCost(input.node, input.extend)
+	if n := &m.nodes[input.node]; n.narrow == 0 {
+		price += m.extensionCost(input.node, input.extend)
+	} else if input.extend != anyBits && input.extend != n.extend {
+		price += 2 * instruction
+	}
 	if tied && c.pattern.isSimple() && m.nodes[input.node].uses > 0 {
 		price += perhaps
 	} else if tied && !c.pattern.isSimple() && m.isNeededAfter(c, input.node) {

@@ -135,8 +135,8 @@ func (m *Matcher) coneRef(v id) term.Ref {
 	case n.stamp == m.stamp:
 		return n.ref
 	case n.stamp == m.stamp-1:
-		n.ref = c.term.Input(c.count, int(n.width))
-		c.leaves[c.count], c.widths[c.count] = v, uint8(n.width)
+		n.ref = c.term.Resize(c.term.Input(c.count, n.leafWidth()), int(n.width), n.extend == signBits)
+		c.leaves[c.count], c.widths[c.count] = v, uint8(n.leafWidth())
 		c.count++
 	case n.op == ir.OpConst:
 		n.ref = c.term.Const(int(n.width), m.f.Inst(v).Aux)

@@ -1,6 +1,9 @@
 package match
 
 import (
+	"cmp"
+	"math/bits"
+
 	"rivet/internal/ir"
 	"rivet/internal/match/term"
 )
@@ -16,11 +19,14 @@ type node struct {
 	arity uint8
 	odd   bool // legalisation would take it apart
 	width int16
-	cost  cost
-	flags ir.Flags
-	args  [3]id
-	block ir.Block
-	order int32 // its place among all instructions, in reverse postorder
+	// As a leaf it may be known to be a byte or a half-word, extended so.
+	narrow uint8
+	extend extension
+	cost   cost
+	flags  ir.Flags
+	args   [3]id
+	block  ir.Block
+	order  int32 // its place among all instructions, in reverse postorder
 
 	uses      int32
 	tests     int32 // how many of the uses are as a condition, which needs no register
@@ -154,7 +160,31 @@ func (m *Matcher) addOperation(v id) {
 	}
 	n.op, n.pred, n.flags, n.arity = op, in.Pred(), flags, uint8(copy(n.args[:], args))
 	m.ops = append(m.ops, v)
+	if c, ok := f.ConstValue(n.args[1]); ok && c > 0 {
+		n.findNarrow(c)
+	}
 }
+
+// findNarrow notes what an operation with a constant leaves of a value. Optimisers drop a later mask on that account,
+// which an instruction that takes a byte still has.
+func (n *node) findNarrow(c int64) {
+	active, extend := int64(n.width)-c, zeroBits
+	switch n.op {
+	case ir.OpAnd:
+		active = int64(bits.Len64(uint64(c)))
+	case ir.OpAShr:
+		extend = signBits
+	case ir.OpLShr:
+	default:
+		return
+	}
+	if narrow := (active + 7) &^ 7; narrow > 0 && narrow <= 16 && narrow < int64(n.width) {
+		n.narrow, n.extend = uint8(narrow), extend
+	}
+}
+
+// leafWidth returns how many bits of a node count when it is a leaf.
+func (n *node) leafWidth() int { return cmp.Or(int(n.narrow), int(n.width)) }
 
 // The most that may lie between a phi and the branch that it is read as a select of.
 const (

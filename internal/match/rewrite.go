@@ -46,7 +46,8 @@ func (m *Matcher) placeChoice(c *choice, replacements [][2]ir.Value) [][2]ir.Val
 		case input.extend == anyBits:
 			inputs[i] = input.node
 		default:
-			inputs[i] = convert(&b, input.node, slot.typ, input.extend == signBits)
+			narrow := convert(&b, input.node, ir.Int(m.nodes[input.node].leafWidth()), false)
+			inputs[i] = convert(&b, narrow, slot.typ, input.extend == signBits)
 		}
 	}
 	if f.Op(c.access) == ir.OpBr {

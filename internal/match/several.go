@@ -32,6 +32,9 @@ func (m *Matcher) chooseSeveral() {
 			m.chooseAt(v, addressRole)
 		}
 	}
+	if m.stage == Early && m.storesResult {
+		m.reserveStored()
+	}
 	if len(m.forms[conditionRole]) > 0 {
 		for _, v := range m.branches {
 			m.chooseAt(v, conditionRole)
@@ -41,6 +44,26 @@ func (m *Matcher) chooseSeveral() {
 		if c := (choice{pattern: p.output.pattern}); p.first && c.pattern.access == ir.OpInvalid && m.isFree(p.root) && c.add(p.site) {
 			m.commitBest(m.complete(c))
 		}
+	}
+}
+
+// reserveStored keeps early matches from taking a value that a store could compute itself once its address is settled.
+func (m *Matcher) reserveStored() {
+	for _, v := range m.accesses {
+		if m.f.Op(v) != ir.OpStore {
+			continue
+		}
+		m.eachSite(storedRole, m.f.Arg(v, 1), func(c cut) bool { return c.odd }, func(s site) {
+			m.openLedger(v)
+			for _, leaf := range s.leaves {
+				m.keep(leaf)
+			}
+			m.release(s.root)
+			m.closeLedger()
+			for _, part := range m.dying {
+				m.nodes[part].state |= absorbed
+			}
+		})
 	}
 }
 

@@ -104,24 +104,65 @@ func (p polynomial) modulo(width int) polynomial {
 	return normalised(terms)
 }
 
+// limits returns the least and the greatest value of an atom.
+func limits(atom word) [2]*big.Int {
+	least, greatest := new(big.Int), power(len(atom)-1)
+	if atom.sign() != sat.False {
+		least.Neg(greatest)
+	}
+	return [2]*big.Int{least, greatest.Sub(greatest, big.NewInt(1))}
+}
+
+// maxCornerAtoms bounds the atoms of a polynomial whose exact bounds are found.
+const maxCornerAtoms = 5
+
 // bounds returns numbers that p lies between.
 func (p polynomial) bounds() (least, greatest *big.Int) {
+	var atoms []word
+	occurrences, squares := 0, false
+	for _, m := range p {
+		for i, atom := range m.atoms {
+			occurrences, squares = occurrences+1, squares || i > 0 && slices.Equal(atom, m.atoms[i-1])
+			if len(atoms) <= maxCornerAtoms && !slices.ContainsFunc(atoms, func(w word) bool { return slices.Equal(w, atom) }) {
+				atoms = append(atoms, atom)
+			}
+		}
+	}
+	if len(atoms) < occurrences && len(atoms) <= maxCornerAtoms && !squares {
+		return p.cornerBounds(atoms)
+	}
 	least, greatest = new(big.Int), new(big.Int)
 	for _, m := range p {
 		low, high := m.coefficient, m.coefficient
 		for _, atom := range m.atoms {
-			bottom, top := power(len(atom)-1), power(len(atom)-1)
-			if top.Sub(top, big.NewInt(1)); atom.sign() == sat.False {
-				bottom.SetInt64(0)
+			var products []*big.Int
+			for _, limit := range limits(atom) {
+				products = append(products, new(big.Int).Mul(low, limit), new(big.Int).Mul(high, limit))
 			}
-			bottom.Neg(bottom)
-			corners := []*big.Int{new(big.Int).Mul(low, bottom), new(big.Int).Mul(low, top), new(big.Int).Mul(high, bottom), new(big.Int).Mul(high, top)}
-			low, high = slices.MinFunc(corners, (*big.Int).Cmp), slices.MaxFunc(corners, (*big.Int).Cmp)
+			low, high = slices.MinFunc(products, (*big.Int).Cmp), slices.MaxFunc(products, (*big.Int).Cmp)
 		}
 		least.Add(least, low)
 		greatest.Add(greatest, high)
 	}
 	return least, greatest
+}
+
+// cornerBounds is for a polynomial that is linear in each atom, which has its extremes where every atom has one.
+// That shows, for one, that a weighted mean stays within the range of its operands.
+func (p polynomial) cornerBounds(atoms []word) (least, greatest *big.Int) {
+	values := make([]*big.Int, 1<<len(atoms))
+	for corner := range values {
+		values[corner] = new(big.Int)
+		for _, m := range p {
+			product := new(big.Int).Set(m.coefficient)
+			for _, atom := range m.atoms {
+				i := slices.IndexFunc(atoms, func(w word) bool { return slices.Equal(w, atom) })
+				product.Mul(product, limits(atom)[corner>>i&1])
+			}
+			values[corner].Add(values[corner], product)
+		}
+	}
+	return slices.MinFunc(values, (*big.Int).Cmp), slices.MaxFunc(values, (*big.Int).Cmp)
 }
 
 // extent returns how many bits hold every value of p as a signed number, and whether any may be negative.
