@@ -141,7 +141,7 @@ func (m *Matcher) consider(v id, c *cut) {
 			s := site{v, leaves, b, o}
 			if o.pattern.isSimple() {
 				m.considerSimple(s)
-			} else {
+			} else if !b.isDegenerate() {
 				m.addPartial(s)
 			}
 		}
@@ -195,7 +195,7 @@ func (c *choice) pays() bool {
 	if c.saved != c.spent || !c.pattern.instr.Ext.Custom() || !c.pattern.isSimple() {
 		return c.saved > c.spent && c.saved > instruction
 	}
-	return c.saved > instruction && len(c.sites[0].output.form.registers) == c.sites[0].binding.leaves.count()
+	return c.saved > instruction && !c.sites[0].binding.isDegenerate()
 }
 
 // constant returns the value of an input that is given no node. One that no site needs may be anything.

@@ -97,7 +97,7 @@ func (m *Matcher) prune(cuts []cut) []cut {
 	slices.SortStableFunc(cuts, func(a, b cut) int { return int(a.size) - int(b.size) })
 	looseness := func(c *cut) (n int) {
 		for _, leaf := range c.leaves[:c.count] {
-			if n++; m.nodes[leaf].arity > 0 && m.nodes[leaf].uses == 1 {
+			if n++; m.nodes[leaf].arity > 0 && m.nodes[leaf].uses == 1 && m.nodes[leaf].narrow == 0 {
 				n++
 			}
 		}

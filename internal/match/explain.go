@@ -61,7 +61,7 @@ func (m *Matcher) explainValue(r role, v, access id) {
 			continue
 		}
 		leaves := m.cone.leaves
-		bindings := slices.DeleteFunc(slices.Clone(m.explainer.lookup(r, m.cone.term, m.cone.widths)), isDegenerate)
+		bindings := slices.DeleteFunc(slices.Clone(m.explainer.lookup(r, m.cone.term, m.cone.widths)), (*binding).isDegenerate)
 		if len(bindings) == 0 {
 			if why := m.explainer.nearly(r, m.cone.term, m.cone.widths); why.text != "" {
 				m.options.Report.miss(m.f, at, why)
@@ -76,17 +76,6 @@ func (m *Matcher) explainValue(r role, v, access id) {
 			m.options.Report.miss(m.f, at, m.whyNot(&ch, c.cost))
 		}
 	}
-}
-
-// isDegenerate reports whether a binding uses its instruction as a plainer one, by giving it a zero or a leaf twice.
-func isDegenerate(b *binding) bool {
-	given := b.leaves.count()
-	for _, i := range b.form.registers {
-		if s := b.sources[i]; s.leaf == noLeaf && s.value != 0 {
-			given++
-		}
-	}
-	return given < len(b.form.registers)
 }
 
 func (m *Matcher) explainAccess(p *pattern, v id) {
@@ -105,7 +94,7 @@ func (m *Matcher) explainAccess(p *pattern, v id) {
 	}
 	m.eachSite(addressRole, address, func(c cut) bool { return c.size == 0 }, func(s site) {
 		whole := choice{pattern: s.output.pattern, access: v}
-		if whole.pattern.instr != p.instr || isDegenerate(s.binding) || !whole.add(s) {
+		if whole.pattern.instr != p.instr || s.binding.isDegenerate() || !whole.add(s) {
 			return
 		}
 		for i := m.nodes[address].partial; i != 0; i = m.partials[i-1].next {

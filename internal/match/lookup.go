@@ -25,6 +25,17 @@ type binding struct {
 	counterexample []uint64
 }
 
+// isDegenerate reports whether a binding uses its instruction as a plainer one, by giving it a zero or a leaf twice.
+func (b *binding) isDegenerate() bool {
+	given := b.leaves.count()
+	for _, i := range b.form.registers {
+		if s := b.sources[i]; s.leaf == noLeaf && s.value != 0 {
+			given++
+		}
+	}
+	return given < len(b.form.registers)
+}
+
 // proofSteps is the budget for each question of a proof: some tens of milliseconds.
 const proofSteps = 4 << 20
 
@@ -169,7 +180,7 @@ func (l *looker) search(cone term.Term, leaves widths, values []int64) {
 	results, poison := l.fingerprint(cone)
 	p := probe{lanes: [keyLanes]uint64(results), width: cone.Width(cone.Root()), leaves: leaves, values: values}
 	flat, before := slices.Min(results) == slices.Max(results), len(l.query.found)
-	if p.width > wordBits && !flat {
+	if p.width > wordBits && !flat && l.query.role == resultRole {
 		for _, extend := range [...]extension{signBits, zeroBits} {
 			if !slices.ContainsFunc(results, func(v uint64) bool { return extend.apply(v, wordBits)&ir.LowMask(p.width) != v }) {
 				p.word = extend

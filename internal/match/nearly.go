@@ -39,7 +39,7 @@ func (e *explainer) nearly(r role, cone term.Term, leaves widths) miss {
 func (e *explainer) matching(r role, cone term.Term, leaves widths) *binding {
 	e.begin(r, cone, leaves)
 	e.search(cone, leaves, nil)
-	if i := slices.IndexFunc(e.query.found, func(b *binding) bool { return !isDegenerate(b) }); i >= 0 {
+	if i := slices.IndexFunc(e.query.found, func(b *binding) bool { return !b.isDegenerate() }); i >= 0 {
 		return e.query.found[i]
 	}
 	return nil
@@ -185,7 +185,7 @@ func (e *explainer) mostInputs(r role, cone term.Term, leaves widths) string {
 				continue
 			}
 			b := &binding{form: prints.form, sources: *prints.assignmentOf(entry), cone: cone, leaves: leaves}
-			if isDegenerate(b) {
+			if b.isDegenerate() {
 				continue
 			}
 			if inputs := e.telling(b); inputs != nil {
