@@ -186,13 +186,13 @@ func (r *Run) checkGiven() error {
 		d := r.errorf("%s is not given", b)
 		switch {
 		case b.image() != nil && b.image().Storable:
-			d.Notef("add --texture %[1]s=FILE or --zero %[1]s=WxH", b.key())
+			d = d.Notef("add --texture %[1]s=FILE or --zero %[1]s=WxH", b.key())
 		case b.image() != nil:
-			d.Notef("add --texture %s=FILE", b.key())
+			d = d.Notef("add --texture %s=FILE", b.key())
 		case b.variable.IsStorageBuffer() || len(b.element.Members) == 0:
-			d.Notef("add --buffer %[1]s=FILE or --zero %[1]s=BYTES", b.key())
+			d = d.Notef("add --buffer %[1]s=FILE or --zero %[1]s=BYTES", b.key())
 		default:
-			d.Notef("add --uniform %s=VALUE or --buffer %s=FILE", cmp.Or(b.element.Members[0].Name, "NAME"), b.key())
+			d = d.Notef("add --uniform %s=VALUE or --buffer %s=FILE", cmp.Or(b.element.Members[0].Name, "NAME"), b.key())
 		}
 		missing = append(missing, d)
 	}

@@ -103,9 +103,9 @@ func (r *Run) setUniform(a Assignment) error {
 	}
 	d := r.errorf("the shader has no uniform %q", a.Name)
 	if near := diag.Nearest(a.Name, maps.Keys(passed)); near != "" {
-		d.Notef("did you mean %s?", near)
+		d = d.Notef("did you mean %s?", near)
 	} else if len(passed) > 0 {
-		d.Notef("it has %s", strings.Join(slices.Sorted(maps.Keys(passed)), ", "))
+		d = d.Notef("it has %s", strings.Join(slices.Sorted(maps.Keys(passed)), ", "))
 	}
 	return d
 }

@@ -37,7 +37,7 @@ func (h *hart) call(invocations int, where func() string) error {
 		limit.Diagnostic = diag.Errorf(limit.Pos, "%s has not ended at the limit of %d instructions", where(), h.limit).
 			Notef("--max-instructions sets the limit")
 	} else if fault, ok := errors.AsType[*sim.Fault](err); ok {
-		fault.Notef("while running %s", where())
+		fault.Diagnostic = fault.Notef("while running %s", where())
 	}
 	return err
 }

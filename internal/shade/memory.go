@@ -66,7 +66,7 @@ func (g *guest) explain(err error) {
 	}
 	for _, r := range g.regions {
 		if offset := fault.Trap.Value - r.start; offset < r.size+gap {
-			fault.Notef("that is byte %d of %s, which has %d", offset, r.name, r.size)
+			fault.Diagnostic = fault.Notef("that is byte %d of %s, which has %d", offset, r.name, r.size)
 		}
 	}
 }

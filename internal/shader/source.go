@@ -102,7 +102,7 @@ func frontEndErrors(source *diag.Source, log []byte) error {
 	d := diag.Errorf(diag.Pos{File: source.Name}, "%s refuses the shader", frontEnd)
 	for line := range bytes.Lines(log) {
 		if line = bytes.TrimSpace(line); len(line) > 0 && string(line) != "stdin" {
-			d.Notef("%s", line)
+			d = d.Notef("%s", line)
 		}
 	}
 	return d

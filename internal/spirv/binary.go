@@ -50,7 +50,7 @@ func catch(file string, err *error) {
 	case refusal:
 		d := diag.Errorf(diag.Pos{File: file}, "%s", r.message)
 		if r.at != nil {
-			d.Notef("in the %s at byte %#x", r.at.op, r.at.offset)
+			d = d.Notef("in the %s at byte %#x", r.at.op, r.at.offset)
 		}
 		*err = d
 	default:
