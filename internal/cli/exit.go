@@ -101,9 +101,9 @@ func guardCommands(cmd *cobra.Command, started *bool) {
 func internalError(cmd *cobra.Command, message string, stack []byte) error {
 	err := diag.Errorf(diag.Pos{}, "internal error: %s", message)
 	if os.Getenv("RIVET_TRACE") == "1" {
-		err.Notef("%s", stack)
+		err = err.Notef("%s", stack)
 	} else {
-		err.Notef("this is a fault in Rivet; RIVET_TRACE=1 shows where")
+		err = err.Notef("this is a fault in Rivet; RIVET_TRACE=1 shows where")
 	}
 	if cmd.Name() == "run" {
 		return exitWith(statusRunFailure, err)

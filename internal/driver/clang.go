@@ -154,13 +154,13 @@ func (j *Job) explainClangFailure(in *Input, messages []byte) error {
 	}
 	switch {
 	case bytes.Contains(messages, []byte("'riscv_")):
-		d.Notef("<riscv_NAME.h> exists when the extension NAME is enabled, by --ext or -march")
+		d = d.Notef("<riscv_NAME.h> exists when the extension NAME is enabled, by --ext or -march")
 	case j.Libc == Glibc && !exists(glibcDir()):
-		d.Notef("glibc is not installed; install the Debian packages %s", glibcPackages)
+		d = d.Notef("glibc is not installed; install the Debian packages %s", glibcPackages)
 	case j.Libc == Picolibc && in.Language.isCXX():
-		d.Notef("the C++ library comes with --libc=glibc")
+		d = d.Notef("the C++ library comes with --libc=glibc")
 	case j.Libc == Picolibc && !exists(picolibcRoot()):
-		d.Notef("picolibc is not installed; install the Debian packages %s", picolibcPackages)
+		d = d.Notef("picolibc is not installed; install the Debian packages %s", picolibcPackages)
 	}
 	return d
 }

@@ -54,5 +54,8 @@ func LanguageOf(path string) Language {
 func (l Language) isCXX() bool       { return l == CXX || l == PreprocessedCXX }
 func (l Language) isAssembler() bool { return l == Assembler || l == AssemblerCPP }
 
+// obeysOptLevel reports whether -O decides how much is selected. Shaders are always optimised.
+func (l Language) obeysOptLevel() bool { return l != Linkable && l != Shader && !l.isAssembler() }
+
 // preprocessed reports whether the language goes through clang's preprocessor.
 func (l Language) preprocessed() bool { return l == C || l == CXX || l == Header || l == AssemblerCPP }

@@ -36,7 +36,8 @@ func (j *Job) Run(stdout io.Writer) error {
 	if err := j.checkUsage(); err != nil {
 		return err
 	}
-	if len(j.Exts) > 0 && j.Opt == "0" && !j.Expand && j.Stage < Preprocessed && slices.ContainsFunc(j.Inputs, func(in Input) bool { return in.Language == C || in.Language == CXX }) {
+	compiles := j.Stage < Preprocessed && slices.ContainsFunc(j.Inputs, func(in Input) bool { return in.Language.obeysOptLevel() })
+	if compiles && len(j.Exts) > 0 && j.Opt == "0" && !j.Expand {
 		j.tell(diag.List{{Severity: diag.Note, Message: "at -O0 few instructions of an extension are selected; add -O2"}})
 	}
 	units, err := j.eachUnit(j.translate)

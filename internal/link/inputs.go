@@ -157,6 +157,8 @@ func (l *linker) loadInput(in Input, depth int) (err error) {
 	switch {
 	case !in.Script && in.Raw:
 		err = l.loadObject(&object{member: path}, wrapBytes(path, data, cmp.Or(l.xlen, 64)))
+	case !in.Script && len(data) == 0:
+		err = diag.Errorf(diag.Pos{File: path}, "the file is empty")
 	case !in.Script && obj.IsArchive(data):
 		err = l.loadArchive(path, data, in)
 	case !in.Script && (obj.IsELF(data) || bytes.IndexByte(data, 0) >= 0):
@@ -193,7 +195,7 @@ func (l *linker) loadScript(path string, text []byte, early bool, depth int) err
 	known := len(l.script.Inputs)
 	if err := l.script.Parse(diag.NewSource(path, string(text)), l.include); err != nil {
 		if d, ok := err.(*diag.Diagnostic); ok && !early {
-			d.Notef("the file is neither an object nor an archive, so it was read as a linker script")
+			return d.Notef("the file is neither an object nor an archive, so it was read as a linker script")
 		}
 		return err
 	}

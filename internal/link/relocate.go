@@ -65,9 +65,8 @@ type patcher struct {
 	err     *diag.Diagnostic
 }
 
-func (p *patcher) fail(format string, args ...any) *diag.Diagnostic {
+func (p *patcher) fail(format string, args ...any) {
 	p.err = p.section.errorf(p.reloc.Offset, format, args...)
-	return p.err
 }
 
 // relocate patches out, which holds the section's bytes without its cuts.
@@ -85,7 +84,7 @@ func (l *linker) relocate(s *section, out []byte) error {
 			st := &sites[0]
 			sites = sites[1:]
 			if r.Type == obj.RelocAlign && (at+st.kept)%paddingAlignment(st.size) != 0 {
-				return p.fail("%d bytes of padding are too few to align this code", st.size)
+				return s.errorf(r.Offset, "%d bytes of padding are too few to align this code", st.size)
 			}
 			if st.kept < st.size {
 				p.rewrite(st, out[at:at+st.kept], l.signed(s.file.target(r)-s.addr-at))
@@ -269,18 +268,18 @@ func (p *patcher) check(n, least, most int64) {
 		return
 	}
 	r, file := p.reloc, p.section.file
-	d := p.fail("%v against %s is out of range: %d is not in [%d, %d]", r.Type, file.Symbols[r.Symbol].Name, n, least, most)
+	p.fail("%v against %s is out of range: %d is not in [%d, %d]", r.Type, file.Symbols[r.Symbol].Name, n, least, most)
 	home, sym := file.resolve(r.Symbol)
 	if home != nil {
-		d.Notef("%s is at %#x, defined in %s", sym.Name, address(home, sym, 0), home.file.name)
+		p.err = p.err.Notef("%s is at %#x, defined in %s", sym.Name, address(home, sym, 0), home.file.name)
 	}
 	switch {
 	case home != nil && obj.IsFar(home.Name):
-		d.Notef("it lies in address space 1, and must be declared so where it is used")
+		p.err = p.err.Notef("it lies in address space 1, and must be declared so where it is used")
 	case r.Type == obj.RelocHi20:
-		d.Notef("code above 2 GiB needs -mcmodel=medany")
+		p.err = p.err.Notef("code above 2 GiB needs -mcmodel=medany")
 	case r.Type == obj.RelocJAL:
-		d.Notef("call and tail reach 2 GiB")
+		p.err = p.err.Notef("call and tail reach 2 GiB")
 	}
 }
 

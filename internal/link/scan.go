@@ -147,10 +147,10 @@ func (l *linker) explainUndefined(m *missing) *diag.Diagnostic {
 		if line := l.sourceLine(use.section, use.offset); line.Line > 0 {
 			place += ", at " + line.String()
 		}
-		d.Notef("referenced by %s", place)
+		d = d.Notef("referenced by %s", place)
 	}
 	if len(m.uses) > shown {
-		d.Notef("and %d more times", len(m.uses)-shown)
+		d = d.Notef("and %d more times", len(m.uses)-shown)
 	}
 	for _, o := range l.objects {
 		if o.archive == "" && o.Symbol(name) != nil {
@@ -164,11 +164,11 @@ func (l *linker) explainUndefined(m *missing) *diag.Diagnostic {
 			}
 		}
 	})
-	if near != "" && len(name) > 3 {
-		d.Notef("did you mean %s?", near)
+	if near != "" && (len(name) > 6 || len(name) > 3 && near[0] == name[0]) {
+		d = d.Notef("did you mean %s?", near)
 	}
 	if l.config.UndefinedHint != "" {
-		d.Notef("%s", l.config.UndefinedHint)
+		d = d.Notef("%s", l.config.UndefinedHint)
 	}
 	return d
 }

@@ -19,6 +19,7 @@ type cost struct {
 // measure runs each command several times, taking turns so that all meet the same conditions, and
 // returns the least of each figure.
 func measure(runs int, commands ...*exec.Cmd) []cost {
+	forgetOwnPeak()
 	costs := make([]cost, len(commands))
 	for run := range runs {
 		for i, model := range commands {

@@ -7,4 +7,6 @@ import (
 	"os"
 )
 
+func forgetOwnPeak() {}
+
 func peakMemory(*os.ProcessState) float64 { return math.NaN() }
