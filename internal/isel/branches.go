@@ -91,15 +91,3 @@ func (s *Selector) sinkValue(v, before ir.Value, from ir.Block, depth int) {
 		s.sinkOperands(v, from, depth+1)
 	}
 }
-
-// sinkIntoBranches moves the computation of a condition into the block that tests it, if that
-// holds nothing else and directly follows the block that computes it.
-func (s *Selector) sinkIntoBranches() {
-	f := s.f
-	s.uses = f.CountUses(s.uses)
-	for _, b := range s.CFG.Order[1:] {
-		if branch := f.Blocks[b].First; f.Op(branch) == ir.OpBrCmp && len(s.CFG.Preds(b)) == 1 {
-			s.sinkOperands(branch, s.CFG.Preds(b)[0], 0)
-		}
-	}
-}

@@ -34,6 +34,10 @@ func (s *Selector) promoteFloatCompare(v ir.Value) {
 	case ir.FOGT, ir.FOGE:
 		result = compare(pred.Swapped(), y, x)
 	case ir.FONE:
+		if f.Op(x) == ir.OpFAbs && isInfinity(f.Inst(y)) {
+			result = compare(ir.FOLT, x, y)
+			break
+		}
 		result = b.Binary(ir.OpOr, compare(ir.FOLT, x, y), compare(ir.FOLT, y, x))
 	case ir.FORD:
 		if result = compare(ir.FOEQ, x, x); x != y && !f.IsConst(y, 0) {
@@ -48,6 +52,11 @@ func (s *Selector) promoteFloatCompare(v ir.Value) {
 		f.Rewrite(v, ir.OpFreeze, result)
 		s.casts = append(s.casts, v)
 	}
+}
+
+// isInfinity reports whether in is the positive infinity of single or double precision.
+func isInfinity(in *ir.Inst) bool {
+	return in.Op == ir.OpConst && (in.Type == ir.F32 && in.Aux == 0xff<<23 || in.Type == ir.F64 && in.Aux == 0x7ff<<52)
 }
 
 // comparison is a predicate with its operands in register form, of which width bits count (0 for all).

@@ -264,12 +264,17 @@ func (s *Selector) trimValue(v ir.Value) {
 		f.Remove(v)
 	case in.Op == ir.OpFreeze:
 		f.Replace(v, f.Arg(v, 0))
+	case in.Type.IsVector():
 	case in.Op == ir.OpSExtIn, in.Op == ir.OpAnd:
 		if operand := s.lowBits(v, wanted); operand != v {
 			f.Replace(v, operand)
-		} else if mask, ok := f.ConstValue(f.Arg(v, in.NumArgs()-1)); ok && in.Op == ir.OpAnd && !fitsShort(mask) && fitsShort(ir.SignExtend(mask, wanted)) {
-			f.SetArgs(v, f.Arg(v, 0), s.constant(ir.SignExtend(mask, wanted)))
+		} else if in.Op == ir.OpAnd {
+			s.shorten(v, 1, wanted)
 		}
+	case in.Op == ir.OpAdd && in.Sub == 0, in.Op == ir.OpOr, in.Op == ir.OpXor:
+		s.shorten(v, 1, wanted)
+	case in.Op == ir.OpStore && in.Aux != 0:
+		s.shorten(v, 1, int(in.Aux))
 	case in.Sub != wordBits || wanted > wordBits || in.Has(ir.Total):
 	case s.wrapsAlike(v):
 		in.Sub = 0
@@ -277,5 +282,13 @@ func (s *Selector) trimValue(v ir.Value) {
 		if amount, ok := f.ConstValue(f.Arg(v, 1)); ok && wanted+int(amount) <= wordBits {
 			in.Op, in.Sub = ir.OpLShr, 0
 		}
+	}
+}
+
+// shorten changes the bits of a constant operand above a width, if that makes it a short one.
+func (s *Selector) shorten(v ir.Value, operand, width int) {
+	if value, ok := s.f.ConstValue(s.f.Arg(v, operand)); ok && !fitsShort(value) && fitsShort(ir.SignExtend(value, width)) {
+		short := s.constant(ir.SignExtend(value, width))
+		s.f.Args(v)[operand] = short
 	}
 }

@@ -44,6 +44,7 @@ type Selector struct {
 	bounds  []bounds
 	demands []uint8
 	uses    []int32
+	wanted  []ir.Block
 	choices []choice
 
 	bindings   []Binding
@@ -79,6 +80,7 @@ var stages = [...]struct {
 	{"share", true, (*Selector).share},
 	{"control", false, (*Selector).settleControl},
 	{"hoist", true, (*Selector).hoist},
+	{"sink", true, (*Selector).sink},
 	{"cover", false, (*Selector).cover},
 }
 
@@ -131,9 +133,6 @@ func (s *Selector) share() { s.numbering.RunWith(s.f, &s.CFG) }
 func (s *Selector) settleControl() {
 	if s.lowerControl() {
 		s.analyse()
-	}
-	if s.options.Optimize {
-		s.sinkIntoBranches()
 	}
 	s.Freq.Compute(s.f, &s.CFG, &s.Loops)
 }

@@ -42,10 +42,7 @@ func (w *worker) dropRepeatedCompares() {
 
 func (w *worker) sameCompare(a, b mir.Inst) bool {
 	code := &w.code
-	return a != mir.NoInst && b != mir.NoInst && code.Insts[a].Op == code.Insts[b].Op && code.Insts[a].Is(comparesFlags) &&
-		slices.EqualFunc(code.Operands(a), code.Operands(b), func(x, y mir.Operand) bool {
-			return x.Kind == y.Kind && x.Ref == y.Ref && (x.Kind == mir.KindReg || x.Imm == y.Imm)
-		})
+	return a != mir.NoInst && b != mir.NoInst && code.Insts[a].Is(comparesFlags) && w.alike(a, b)
 }
 
 // disturbs reports whether an instruction may overwrite flags, or a register that a compare read.

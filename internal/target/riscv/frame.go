@@ -158,6 +158,7 @@ type framer struct {
 	*worker
 	order []mir.Slot
 	wrapper
+	merger
 }
 
 func (w *worker) buildFrame() error {
@@ -171,6 +172,7 @@ func (w *worker) buildFrame() error {
 			fr.finishInstruction(i)
 		}
 	}
+	fr.mergeTails()
 	fr.insertPrologueAndEpilogues()
 	return w.vectorsAfterFrame()
 }

@@ -194,6 +194,9 @@ func (s *asmStatement) input(codes string, v ir.Value) mir.Operand {
 	r := s.reg(v)
 	class := s.code.ClassOf(r)
 	tie, err := strconv.Atoi(codes)
+	if err == nil && tie >= 0 && tie < mostAsmOperands && s.memory>>(tie+1)&1 != 0 {
+		return s.inputInMemory(r, s.operands[tie+1])
+	}
 	tied := err == nil && tie >= 0 && tie+1 < len(s.operands) && s.operands[tie+1].IsDef()
 	if class != classX && class <= classF64 && (tied && s.code.ClassOf(s.operands[tie+1].Reg()) == classX || !tied && wantsInteger(codes, class)) {
 		word := s.code.NewReg(classX)
@@ -210,6 +213,21 @@ func (s *asmStatement) input(codes string, v ir.Value) mir.Operand {
 	}
 	*output = output.Tied(len(s.operands))
 	return mir.Use(r)
+}
+
+// inputInMemory puts the input just taken where the output that it is tied to lies.
+func (s *asmStatement) inputInMemory(r mir.Reg, address mir.Operand) mir.Operand {
+	params := s.f.Calls[s.f.Inst(s.inst).Aux].Params
+	store := s.ops.store[s.code.ClassOf(r)]
+	if t := params[len(params)-len(s.args)-1].Type; t.IsInt() && t.Bits() < s.xlen {
+		store = s.named(map[int64]string{1: "sb", 2: "sh", 4: "sw"}[ir.StoreSize(t)])
+	}
+	if store == 0 {
+		s.failf(s.inst, "an input of inline assembly does not suit the memory that it is tied to")
+	}
+	s.b.EmitWith(store, mir.Stores, mir.Use(r), mir.Imm(0), mir.Use(address.Reg()))
+	s.memory |= 1 << len(s.operands)
+	return address
 }
 
 // constantInput returns v as an immediate or a symbol if some code allows that.

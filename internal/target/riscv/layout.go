@@ -46,7 +46,7 @@ func (a *arranger) tidy() {
 		a.forward[b] = b
 	}
 	for _, b := range code.Layout[1:] {
-		if first := code.Blocks[b].First; first != mir.NoInst && code.Insts[first].Op == mir.Jump && code.Blocks[b].Flags == 0 {
+		if first := code.Blocks[b].First; first != mir.NoInst && code.Insts[first].Op == mir.Jump && !a.framer.isPinned(b) {
 			a.forward[b] = a.destination(code.Operands(first)[0].Block())
 		}
 	}
@@ -124,8 +124,10 @@ func (w *worker) layOut() {
 	}
 	a.formChains()
 	a.orderChains()
-	for n, b := range code.Layout[:len(code.Layout)-1] {
-		a.fallInto(b, code.Layout[n+1])
+	next := mir.NoBlock
+	for _, b := range slices.Backward(code.Layout) {
+		a.fallInto(b, next)
+		next = b
 	}
 	a.describeFrames()
 	for _, label := range w.frame.orphans {
@@ -234,6 +236,8 @@ func (a *arranger) fallInto(b, next mir.Block) {
 	}
 	if to.Block() == next {
 		code.Remove(jump)
+	} else if branch == mir.NoInst && a.optimize {
+		a.copyShortExit(jump)
 	}
 }
 

@@ -30,8 +30,8 @@ const shortExit = 4
 
 func (fr *framer) findFramedBlocks() {
 	code, graph := &fr.code, &fr.arranger.graph
-	fr.arranger.tidy()
 	fr.start, fr.earliest, fr.entering = mir.NoBlock, mir.NoBlock, 0
+	fr.arranger.tidy()
 	fr.framed, fr.shared = ir.Sized(fr.framed, len(code.Blocks)), ir.Sized(fr.shared, len(code.Blocks))
 	if fr.frame.size == 0 && fr.frame.scalable == 0 {
 		return

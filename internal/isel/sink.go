@@ -1,0 +1,87 @@
+package isel
+
+import (
+	"slices"
+
+	"rivet/internal/ir"
+)
+
+// sink moves each computation down to the blocks that use it, if those run less often, and each
+// step of a loop's variable down to its first use, after which the old value is no longer needed.
+func (s *Selector) sink() {
+	f := s.f
+	// By value, plus one: the nearest block that dominates all its uses so far.
+	s.wanted = ir.Sized(s.wanted, len(f.Insts))
+	for _, b := range s.CFG.Order {
+		for phi := range f.Phis(b) {
+			for i, arg := range f.Args(phi) {
+				s.wantIn(arg, f.Incoming(phi)[i])
+			}
+		}
+	}
+	for _, b := range slices.Backward(s.CFG.Order) {
+		for v := range f.Backward(b) {
+			in := f.Inst(v)
+			if in.Op == ir.OpPhi {
+				break
+			}
+			if to := s.wanted[v] - 1; to != b && to != ir.NoBlock && s.gainsBySinking(v, to) {
+				f.MoveBefore(v, f.AfterPhis(to))
+			} else if s.isIncrement(v) {
+				s.delay(v)
+			}
+			for _, arg := range f.Args(v) {
+				s.wantIn(arg, in.Block)
+			}
+		}
+	}
+}
+
+// nearDominators bounds the search for a common dominator; beyond it a value stays where it is.
+const nearDominators = 8
+
+func (s *Selector) wantIn(v ir.Value, b ir.Block) {
+	home, common := s.f.Inst(v).Block, s.wanted[v]-1
+	switch {
+	case home == ir.NoBlock || common == home:
+		return
+	case common == ir.NoBlock || b == home:
+		common = b
+	}
+	for n := 0; !s.CFG.Dominates(common, b); n++ {
+		if common = s.CFG.Idom(common); n == nearDominators {
+			common = home
+		}
+	}
+	s.wanted[v] = common + 1
+}
+
+func (s *Selector) gainsBySinking(v ir.Value, to ir.Block) bool {
+	in := s.f.Inst(v)
+	if !in.Op.IsPure() || in.HasEffect() || in.Op == ir.OpExtract || s.Loops.Of(to) != s.Loops.Of(in.Block) ||
+		s.Freq.Of[to] > 0.9*s.Freq.Of[in.Block] || s.f.Op(s.f.Terminator(in.Block)) == ir.OpTry {
+		return false
+	}
+	// Going far with two operands would keep both in registers in place of one result.
+	registers := 0
+	for _, arg := range s.f.Args(v) {
+		if !s.f.Op(arg).IsConstant() {
+			registers++
+		}
+	}
+	return registers <= 1 || s.CFG.Depth(to) <= s.CFG.Depth(in.Block)+3
+}
+
+const longestDelay = 64
+
+func (s *Selector) delay(v ir.Value) {
+	f := s.f
+	before := f.Inst(v).Next
+	for n := 0; n < longestDelay && !slices.Contains(f.Args(before), v); n++ {
+		if in := f.Inst(before); in.Op.IsTerminator() || in.Op == ir.OpAsm || in.Op == ir.OpInstr && s.IsJump(before) {
+			break
+		}
+		before = f.Inst(before).Next
+	}
+	f.MoveBefore(v, before)
+}
