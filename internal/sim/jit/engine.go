@@ -50,6 +50,8 @@ type Engine struct {
 	counting bool
 	after    thresholds
 	routines routines
+	// astray is how many steps may still be taken in search of the start of a block.
+	astray int
 
 	translations
 	compiler compiler
@@ -101,28 +103,36 @@ func New(h *hart.Hart, interpreter *interp.Engine, o Options) (*Engine, error) {
 func (e *Engine) Run() hart.Stop {
 	h := e.hart
 	defer func() { e.interp.HotAfter = interp.Never }()
-	for h.Fuel > fuelMargin {
-		if code := e.entry(); code != 0 {
-			switch e.leave(e.run(code)) {
-			case reenter:
-				continue
-			case step:
-				if h.Fuel == 0 {
-					return hart.Stop{}
-				}
-				if stop := e.interp.Step(); stop.Reason != hart.OutOfFuel {
-					return stop
-				}
-				continue
-			}
-		}
-		e.interp.HotAfter = int64(e.after.warm)
-		if stop := e.interp.Run(); stop.Reason != hart.Hot {
+	// A run starts and ends at an arbitrary instruction. Single steps lead back to
+	// known code, where the interpreter would translate another block for each start.
+	for ; e.astray > 0 && h.Fuel > 0 && e.interp.Entries(h.PC) == 0; e.astray-- {
+		if stop := e.interp.Step(); stop.Reason != hart.OutOfFuel {
 			return stop
 		}
 	}
-	e.interp.HotAfter = interp.Never
-	return e.interp.Run()
+	for h.Fuel > fuelMargin {
+		then := interpret
+		if code := e.entry(); code != 0 {
+			then = e.leave(e.run(code))
+		}
+		switch {
+		case then == step && h.Fuel > 0:
+			if stop := e.interp.Step(); stop.Reason != hart.OutOfFuel {
+				return stop
+			}
+		case then == interpret:
+			e.interp.HotAfter = int64(e.after.warm)
+			if stop := e.interp.Run(); stop.Reason != hart.Hot {
+				return stop
+			}
+		}
+	}
+	for e.astray = 0; h.Fuel > 0; e.astray = lift.LongestBlock {
+		if stop := e.interp.Step(); stop.Reason != hart.OutOfFuel {
+			return stop
+		}
+	}
+	return hart.Stop{}
 }
 
 // entry returns the code for the hart's PC, compiling it if it is hot, or 0.
