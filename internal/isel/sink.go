@@ -27,7 +27,8 @@ func (s *Selector) sink() {
 			}
 			if to := s.wanted[v] - 1; to != b && to != ir.NoBlock && s.gainsBySinking(v, to) {
 				f.MoveBefore(v, f.AfterPhis(to))
-			} else if s.isIncrement(v) {
+			}
+			if s.isIncrement(v) {
 				s.delay(v)
 			}
 			for _, arg := range f.Args(v) {
@@ -59,7 +60,7 @@ func (s *Selector) wantIn(v ir.Value, b ir.Block) {
 func (s *Selector) gainsBySinking(v ir.Value, to ir.Block) bool {
 	in := s.f.Inst(v)
 	if !in.Op.IsPure() || in.HasEffect() || in.Op == ir.OpExtract || s.Loops.Of(to) != s.Loops.Of(in.Block) ||
-		s.Freq.Of[to] > 0.9*s.Freq.Of[in.Block] || s.f.Op(s.f.Terminator(in.Block)) == ir.OpTry {
+		s.Freq.Of[to] > 0.9*s.Freq.Of[in.Block] && !s.isIncrement(v) || s.f.Op(s.f.Terminator(in.Block)) == ir.OpTry {
 		return false
 	}
 	// Going far with two operands would keep both in registers in place of one result.
@@ -69,7 +70,7 @@ func (s *Selector) gainsBySinking(v ir.Value, to ir.Block) bool {
 			registers++
 		}
 	}
-	return registers <= 1 || s.CFG.Depth(to) <= s.CFG.Depth(in.Block)+3
+	return registers <= 1 || s.isIncrement(v) || s.CFG.Depth(to) <= s.CFG.Depth(in.Block)+3
 }
 
 const longestDelay = 64

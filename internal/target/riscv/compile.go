@@ -79,6 +79,7 @@ func passes() []pass {
 		{"match", true, typedIR, infallible(func(w *worker) { w.matcher.Select(&w.f, match.Early) })},
 		{"vectors", false, typedIR, (*worker).lowerVectors},
 		{"legalise", false, typedIR, func(w *worker) error { return w.legaliser.Run(&w.f) }},
+		{"strength", true, typedIR, infallible(func(w *worker) { w.strength.Run(&w.f, w.xlen, w.forSize()) })},
 		{"rematch", true, typedIR, infallible(func(w *worker) { w.matcher.Select(&w.f, match.Late) })},
 		{"tailcalls", true, typedIR, infallible(func(w *worker) { opt.ExposeTailCalls(&w.f) })},
 		{"select", false, registerForm, (*worker).selectInstructions},
@@ -204,6 +205,7 @@ type worker struct {
 	simplifier opt.Simplifier
 	matcher    *match.Matcher
 	legaliser  *legal.Legalizer
+	strength   opt.Strength
 	selector   *isel.Selector
 	generator  generator
 	allocator  regalloc.Allocator

@@ -1,0 +1,146 @@
+package opt
+
+import (
+	"math/bits"
+
+	"rivet/internal/ir"
+)
+
+// linear is a constant plus a few multiples of values that a loop does not change, modulo the width
+// of its type. The terms are sorted, so that equal sums compare equal.
+type linear struct {
+	terms    [maxTerms]multiple
+	constant int64
+}
+
+const maxTerms = 4
+
+// multiple is factor * value, or factor * value * other. An unused one is zero.
+type multiple struct {
+	value, other ir.Value
+	factor       int64
+}
+
+func (m multiple) before(n multiple) bool {
+	return m.value < n.value || m.value == n.value && m.other < n.other
+}
+
+func (a *linear) isConstant() bool { return a.terms[0].factor == 0 }
+
+// plus returns a + factor * b, if that has few enough terms.
+func (a *linear) plus(b *linear, factor int64) (sum linear, ok bool) {
+	sum.constant = a.constant + factor*b.constant
+	for i, j, n := 0, 0, 0; ; {
+		var x, y multiple
+		if i < maxTerms {
+			x = a.terms[i]
+		}
+		if j < maxTerms {
+			y = b.terms[j]
+		}
+		switch {
+		case x.factor == 0 && y.factor == 0:
+			return sum, true
+		case y.factor == 0 || x.factor != 0 && x.before(y):
+			i++
+		case x.factor == 0 || y.before(x):
+			x, j = multiple{y.value, y.other, factor * y.factor}, j+1
+		default:
+			x.factor, i, j = x.factor+factor*y.factor, i+1, j+1
+		}
+		if x.factor == 0 {
+			continue
+		}
+		if n == maxTerms {
+			return sum, false
+		}
+		sum.terms[n], n = x, n+1
+	}
+}
+
+// times returns a * v, if no term then has three values.
+func (a *linear) times(v ir.Value) (product linear, ok bool) {
+	product.terms[0] = multiple{value: v, factor: a.constant}
+	if a.constant == 0 {
+		product.terms[0] = multiple{}
+	}
+	for _, term := range a.terms {
+		if term.other != ir.None {
+			return product, false
+		}
+		single := linear{terms: [maxTerms]multiple{{min(term.value, v), max(term.value, v), term.factor}}}
+		if product, ok = product.plus(&single, 1); !ok {
+			return product, false
+		}
+	}
+	return product, true
+}
+
+// emit computes the sum as an integer of type t.
+func (a *linear) emit(b *ir.Builder, t ir.Type) ir.Value {
+	sum, constant := ir.None, a.constant
+	// Terms that are added come first, so that there is something to subtract the others from.
+	for _, negative := range [...]bool{false, true} {
+		for _, term := range a.terms {
+			factor := ir.SignExtend(term.factor, t.Bits())
+			if factor == 0 || factor < 0 != negative {
+				continue
+			}
+			x := b.Convert(ir.OpPtrToInt, t, term.value)
+			if term.other != ir.None {
+				x = b.Binary(ir.OpMul, x, term.other)
+			}
+			switch {
+			case negative && sum == ir.None:
+				sum, constant = b.Binary(ir.OpSub, b.F.Const(t, constant), scale(b, x, -factor)), 0
+			case negative:
+				sum = b.Binary(ir.OpSub, sum, scale(b, x, -factor))
+			case sum == ir.None:
+				sum = scale(b, x, factor)
+			default:
+				sum = b.Binary(ir.OpAdd, sum, scale(b, x, factor))
+			}
+		}
+	}
+	switch {
+	case sum == ir.None:
+		return b.F.Const(t, constant)
+	case constant != 0:
+		return b.BinaryImm(ir.OpAdd, sum, constant)
+	}
+	return sum
+}
+
+// scale multiplies by a constant. It runs after legalisation, so it shifts and adds, which every
+// machine can, and only outside loops, where a few more instructions do not matter.
+func scale(b *ir.Builder, x ir.Value, factor int64) ir.Value {
+	product := ir.None
+	for rest := ir.ZeroExtend(factor, b.F.Type(x).Bits()); rest != 0; rest &= rest - 1 {
+		term := x
+		if shift := bits.TrailingZeros64(rest); shift > 0 {
+			term = b.BinaryImm(ir.OpShl, x, int64(shift))
+		}
+		if product != ir.None {
+			term = b.Binary(ir.OpAdd, product, term)
+		}
+		product = term
+	}
+	return product
+}
+
+// work estimates the instructions that emit makes.
+func (a *linear) work() int {
+	count := -1
+	if a.constant != 0 || a.isConstant() {
+		count++
+	}
+	for _, term := range a.terms {
+		if magnitude := uint64(max(term.factor, -term.factor)); magnitude != 0 {
+			count += 2*bits.OnesCount64(magnitude) - int(magnitude&1)
+		}
+		if term.other != ir.None {
+			count++
+		}
+	}
+	return count
+}
