@@ -18,9 +18,9 @@ type class int
 const (
 	classCode class = iota
 	classConstant
+	classData
 	classTLSData
 	classTLSZeros
-	classData
 	classZeros
 	classFarData
 	classFarZeros
@@ -39,12 +39,15 @@ func (o *output) class() class {
 		return classFarData + zeros
 	case o.has(elf.SHF_TLS):
 		return classTLSData + zeros
-	case o.has(elf.SHF_EXECINSTR):
+	case o.has(elf.SHF_EXECINSTR) && !o.has(elf.SHF_WRITE):
 		return classCode
-	case !o.has(elf.SHF_WRITE):
+	case !o.has(elf.SHF_WRITE) || o.kind == elf.SHT_INIT_ARRAY || o.kind == elf.SHT_FINI_ARRAY || o.kind == elf.SHT_PREINIT_ARRAY:
+		// The arrays are marked writable, but firmware keeps them in ROM.
 		return classConstant
+	case o.kind == elf.SHT_NOBITS:
+		return classZeros
 	}
-	return classData + zeros
+	return classData
 }
 
 // orphanHome returns the output section for an input that the script does not mention.
@@ -134,9 +137,10 @@ func (l *linker) insertOrphans(orphans []*output) {
 	if want == classUnloaded {
 		model, at = nil, len(l.steps)
 	}
-	// Symbols that follow the model mark its end, so they stay with it unless the class is the same.
-	for model != nil && model.class() != want && at < len(l.steps) {
-		if a, ok := l.steps[at].command.(*script.Assign); !ok || a.Name == script.Dot && (want < classTLSData || model.class() >= classTLSData) {
+	// Symbols that follow the model mark its end. Start-up code must find orphans of its kind inside them, and others outside.
+	for model != nil && model.class() != want && (model.class() != classData || want == classZeros) && at < len(l.steps) {
+		// A move of the location counter starts what comes next, which is where writable orphans belong.
+		if a, ok := l.steps[at].command.(*script.Assign); !ok || a.Name == script.Dot && (want < classData || model.class() >= classData) {
 			break
 		}
 		at++
