@@ -1,0 +1,136 @@
+package rvv
+
+import (
+	"slices"
+
+	"rivet/internal/ir"
+	"rivet/internal/isa"
+)
+
+// form is what the behaviour of an instruction says about its operands at one element width.
+type form struct {
+	*isa.Vector
+	dest    slot   // with an operand of -1 for a store
+	sources []slot // in the order of the header, without the mask
+
+	accumulates   bool // the old value of dest is an input of active lanes
+	loads, stores bool
+	shortens      bool // it may lower vl
+	usesVXRM      bool
+	setsState     bool // it has an effect beyond its result and memory
+	needs         Needs
+}
+
+// slot is one operand of a form.
+type slot struct {
+	*isa.Operand
+	index  int
+	bits   int // of an element or a float
+	layout isa.Layout
+}
+
+type formKey struct{ id, sew int }
+
+// form returns nil if the instruction does not work at that element width.
+func (m *Machine) form(in *isa.Instr, sew int) *form {
+	key := formKey{in.ID, sew}
+	known, ok := m.forms.Load(key)
+	if !ok {
+		known, _ = m.forms.LoadOrStore(key, m.readForm(in, sew))
+	}
+	return known.(*form)
+}
+
+func (m *Machine) readForm(in *isa.Instr, sew int) *form {
+	if sew < 8 || sew > m.elen || in.Vector(sew) == nil {
+		return nil
+	}
+	vector := in.Vector(sew)
+	fm := &form{Vector: vector, dest: slot{index: -1}, loads: vector.Full.Loads, stores: vector.Full.Stores}
+	for i, operand := range in.Operands {
+		s := slot{Operand: operand, index: i}
+		if at := slices.IndexFunc(vector.Full.Ports, func(p isa.Port) bool { return p.Operand == i && p.Kind <= isa.VPort }); at >= 0 {
+			port := vector.Full.Ports[at]
+			s.bits, s.layout = max(port.Type.Bits()/vector.GroupSize, 1), port.Layout
+		}
+		switch read, written := vector.Full.Access(i); {
+		case i == vector.Mask:
+		case written && fm.dest.index >= 0:
+			return nil
+		case written:
+			fm.dest, fm.accumulates = s, read && s.layout != isa.First
+		default:
+			fm.sources = append(fm.sources, s)
+		}
+	}
+	if vector.Lane != nil && fm.dest.index >= 0 {
+		fm.accumulates, _ = vector.Lane.Access(fm.dest.index)
+	}
+	m.readEnvironment(fm)
+	return fm
+}
+
+// readEnvironment finds which CSRs a form depends on or changes.
+func (m *Machine) readEnvironment(fm *form) {
+	for _, port := range fm.Full.Ports {
+		name := ""
+		if csr := m.set.CSRAt(port.Number); port.Kind == isa.CSRPort && csr != nil {
+			name = csr.Name
+		}
+		switch {
+		case name == "vl":
+			fm.needs, fm.shortens = fm.needs|NeedLength|NeedRatio, port.Written
+		case name == "vxrm":
+			fm.usesVXRM = true
+		case port.Written && (port.Kind == isa.StatePort || port.Kind == isa.CSRPort && !port.Sticky):
+			fm.setsState = true
+		}
+	}
+	scales, grouped := false, false
+	for _, s := range append([]slot{fm.dest}, fm.sources...) {
+		if s.index >= 0 && s.Kind == isa.VReg && s.layout != isa.Whole && s.bits > 1 {
+			scales, grouped = true, grouped || s.layout == isa.Group
+		}
+	}
+	// A load or store has its element width in its encoding, unless its offsets have.
+	if indexed := slices.ContainsFunc(fm.sources[min(1, len(fm.sources)):], isVectorSlot); scales && (!fm.loads && !fm.stores || indexed) {
+		fm.needs |= NeedSEW
+	}
+	if !grouped && fm.needs&NeedSEW != 0 && fm.needs&NeedLength != 0 {
+		fm.needs = NeedSEW | NeedAnyLength
+	}
+}
+
+func isVectorSlot(s slot) bool { return s.Kind == isa.VReg }
+
+// laneWise reports whether each lane of the result depends on that lane of the vector sources alone.
+func (fm *form) laneWise() bool {
+	return fm.Shape == isa.LaneWise && fm.Registers == 0 && fm.GroupSize == 1
+}
+
+// mustDiffer reports whether the result may share no register with the vector sources. The manual
+// allows some overlaps between groups of different sizes; they are not worth modelling.
+func (fm *form) mustDiffer(sourceGroup int) bool {
+	if fm.dest.index < 0 || fm.dest.Kind != isa.VReg || fm.dest.layout == isa.First {
+		return false
+	}
+	for _, rule := range fm.Instr.Rules() {
+		if rule.Distinct && rule.Operands&(1<<fm.dest.index) != 0 {
+			return true
+		}
+	}
+	return slices.ContainsFunc(fm.sources, func(s slot) bool {
+		switch {
+		case !isVectorSlot(s) || s.layout == isa.First || s.Min == s.Max:
+			return false
+		case s.bits > fm.dest.bits && fm.Fields == 1:
+			return sourceGroup > 1
+		}
+		return s.bits != fm.dest.bits || fm.Fields > 1
+	})
+}
+
+// accepts reports whether a value of type t can be this vector operand.
+func (s slot) accepts(t ir.Type) bool {
+	return t.IsVector() && (s.layout == isa.Whole || t.Bits() == s.bits)
+}

@@ -1,0 +1,189 @@
+package rvv
+
+import (
+	"math/bits"
+	"strings"
+	"sync"
+
+	"rivet/internal/ir"
+	"rivet/internal/isa"
+)
+
+// blockBits is the number of bits that each unit of vscale adds to a register.
+const blockBits = 64
+
+// maxGroup is the most registers that one operand covers.
+const maxGroup = 8
+
+// Machine is the vector unit of an instruction set. It reads descriptions only as they are needed,
+// and is safe for concurrent use.
+type Machine struct {
+	set           *isa.Set
+	word          ir.Type
+	minVLEN, elen int
+
+	indexing sync.Once
+	stems    map[string][]*isa.Instr // see stemOf
+	extra    []*isa.Instr            // the vector instructions beyond those of V
+
+	forms        sync.Map // formKey to *form
+	patterns     sync.Map // patternKey to []*pattern
+	permutations sync.Map // permutationKey to *permutation
+}
+
+// NewMachine returns the vector unit of a set, or nil if it has none that a vscale can describe.
+func NewMachine(set *isa.Set) *Machine {
+	if set.ELEN() == 0 || set.MinVLEN() < blockBits {
+		return nil
+	}
+	return &Machine{set: set, word: ir.Int(set.XLEN), minVLEN: set.MinVLEN(), elen: set.ELEN()}
+}
+
+// hasLanes reports whether t is a vector of elements that registers can hold.
+func (m *Machine) hasLanes(t ir.Type) bool {
+	width := t.Bits()
+	if !t.IsVector() || t.Kind() == ir.KindPtr && width > m.word.Bits() {
+		return false
+	}
+	return width == 1 || width >= 8 && width <= m.elen && isPowerOfTwo(width)
+}
+
+// containerLanes returns the lanes, for each unit of vscale, of the register group that holds a t.
+// It does not depend on the element, so all operands of an instruction agree.
+func (m *Machine) containerLanes(t ir.Type) int {
+	lanes := nextPowerOfTwo(t.Lanes())
+	if !t.IsScalable() {
+		lanes /= m.minVLEN / blockBits
+	}
+	return max(lanes, blockBits/m.elen)
+}
+
+// Holds reports whether one register or group holds a value of type t. A nil Machine holds nothing.
+func (m *Machine) Holds(t ir.Type) bool {
+	if m == nil {
+		return false
+	}
+	return IsTuple(t) || m.hasLanes(t) && m.containerLanes(t)*max(t.Bits(), 8) <= maxGroup*blockBits
+}
+
+// oversized reports whether a t must be cut in halves to fit register groups.
+func (m *Machine) oversized(t ir.Type) bool { return m.hasLanes(t) && !m.Holds(t) }
+
+// IsTuple reports whether t is the operand of a segment load or store.
+func IsTuple(t ir.Type) bool {
+	return t.IsAggregate() && t.Aggregate().Shape == ir.ShapeVectorTuple
+}
+
+// IsMask reports whether t is a vector of single bits.
+func IsMask(t ir.Type) bool { return t.IsVector() && t.Bits() == 1 }
+
+// Registers returns the size of the register groups that hold a t, and how many adjacent ones it takes.
+func (m *Machine) Registers(t ir.Type) (size, groups int) {
+	if IsTuple(t) {
+		size, _ = m.Registers(t.Aggregate().Field(0))
+		return size, int(t.Aggregate().Len)
+	}
+	return max(m.containerLanes(t)*t.Bits()/blockBits, 1), 1
+}
+
+func (m *Machine) groupSize(t ir.Type) int {
+	size, _ := m.Registers(t)
+	return size
+}
+
+// fillsGroup reports whether a t is all of its registers, at any VLEN.
+func (m *Machine) fillsGroup(t ir.Type) bool {
+	return t.IsScalable() && t.TotalBits() == m.groupSize(t)*blockBits
+}
+
+// Convention hands out the registers of the psABI's vector calling convention: v0 for the first
+// mask, and for the rest the lowest free group from v8 to v23. The zero value has all of them.
+type Convention struct{ taken uint32 }
+
+// Take returns the first register for the next argument or result, or false if none is left.
+func (c *Convention) Take(m *Machine, t ir.Type) (register int, ok bool) {
+	if IsMask(t) && c.taken&1 == 0 {
+		c.taken |= 1
+		return 0, true
+	}
+	size, groups := m.Registers(t)
+	for first := 8; first+size*groups <= 24; first += size {
+		if span := uint32(1<<(size*groups)-1) << first; c.taken&span == 0 {
+			c.taken |= span
+			return first, true
+		}
+	}
+	return 0, false
+}
+
+// stemOf returns what the variants of an instruction share: its mnemonic without the last suffix,
+// and for a load or a store without the element width. LLVM names its intrinsics so.
+func stemOf(in *isa.Instr) string {
+	stem := in.Mnemonic
+	if dot := strings.LastIndexByte(stem, '.'); dot > 0 {
+		stem = stem[:dot]
+	}
+	if !strings.Contains(string(in.Syntax), "(") {
+		return stem
+	}
+	base, firstFault := strings.CutSuffix(stem, "ff")
+	base = strings.TrimRight(base, "0123456789")
+	if strings.Contains(base, "seg") {
+		base = strings.TrimSuffix(strings.TrimSuffix(base, "i"), "e")
+	}
+	if firstFault {
+		return base + "ff"
+	}
+	return base
+}
+
+func (m *Machine) index() {
+	m.stems = map[string][]*isa.Instr{}
+	for _, in := range m.set.Instrs {
+		if !in.IsVector() {
+			continue
+		}
+		// Forms with an immediate go first, so that they are preferred.
+		if stem := stemOf(in); takesImmediate(in) {
+			m.stems[stem] = append([]*isa.Instr{in}, m.stems[stem]...)
+		} else {
+			m.stems[stem] = append(m.stems[stem], in)
+		}
+		if !strings.HasPrefix(in.Ext.Name, "zve") && !in.Manual && !in.Avoided {
+			m.extra = append(m.extra, in)
+		}
+	}
+}
+
+func takesImmediate(in *isa.Instr) bool {
+	for _, operand := range in.Operands {
+		if operand.Kind == isa.Imm {
+			return true
+		}
+	}
+	return false
+}
+
+func (m *Machine) variants(stem string) []*isa.Instr {
+	m.indexing.Do(m.index)
+	return m.stems[stem]
+}
+
+// offers reports whether every variant of each stem is there to be used.
+func (m *Machine) offers(stems ...string) bool {
+	for _, stem := range stems {
+		for _, in := range m.variants(stem) {
+			if in.Avoided {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func isPowerOfTwo(n int) bool { return n&(n-1) == 0 }
+
+func nextPowerOfTwo(n int) int { return 1 << bits.Len(uint(n-1)) }
+
+// log2 rounds down.
+func log2(n int) int { return bits.Len(uint(n)) - 1 }
