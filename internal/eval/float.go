@@ -35,7 +35,9 @@ func float(in *ir.Inst, from ir.Type, args []bitvec.Vec) (Result, bool) {
 	case in.Op >= ir.OpFPToSI && in.Op <= ir.OpFPToUISat:
 		mode = softfloat.TowardZero
 	}
-	if mode > softfloat.ToOdd {
+	if mode == softfloat.Rounding(ir.RoundToOdd) {
+		mode = softfloat.ToOdd
+	} else if mode > softfloat.NearestAway {
 		return Result{}, false
 	}
 	result, ok := rounded(in, from, args, mode)

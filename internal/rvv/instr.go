@@ -249,6 +249,8 @@ func (r *Lowerer) emitForm(fm *form, result ir.Type, c control, sources []ir.Val
 	for i, s := range fm.sources {
 		source, t := sources[i], r.typeOf(sources[i])
 		switch {
+		case !s.Kind.IsRegister():
+			source = r.number(int(f.Inst(source).Aux))
 		case s.Kind == isa.XReg && t.Bits() > r.word.Bits():
 			source = r.resize(r.word, source, true)
 		case s.Kind == isa.VReg && s.layout != isa.First && t.IsVector():

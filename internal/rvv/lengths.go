@@ -19,7 +19,6 @@ func (r *Lowerer) shortenLengths() {
 	f := r.f
 	r.dropLengthCasts()
 	r.cfg.Compute(f)
-	r.loops.Compute(f, &r.cfg)
 	r.demands = ir.Sized(r.demands, len(f.Insts))
 	r.work = r.collect(r.work[:0], func(ir.Value) bool { return true })
 	for i, v := range r.work {
@@ -88,7 +87,7 @@ func (r *Lowerer) shorten(v ir.Value) {
 	}
 	ratio := LogRatio(parts.VType)
 	if !d.whole && d.length != ir.None && d.logRatio == ratio && f.IsConst(parts.Length, WholeLength) &&
-		!f.Inst(v).HasEffect() && r.precedes(d.length, v) && !r.hoistable(v) {
+		!f.Inst(v).HasEffect() && r.precedes(d.length, v) {
 		args := f.Args(v)
 		args[len(args)-lengthOperand], parts.Length = d.length, d.length
 	}
@@ -105,15 +104,4 @@ func (r *Lowerer) precedes(a, b ir.Value) bool {
 		return r.demands[a].position < r.demands[b].position
 	}
 	return first == ir.NoBlock || r.cfg.Dominates(first, second)
-}
-
-// hoistable reports whether v can leave its loop as long as its length does not hold it there.
-func (r *Lowerer) hoistable(v ir.Value) bool {
-	loop := r.loops.Of(r.f.Inst(v).Block)
-	for _, arg := range r.f.Args(v) {
-		if r.loops.Contains(loop, r.f.Inst(arg).Block) {
-			return false
-		}
-	}
-	return loop != ir.NoLoop && !r.f.Inst(v).MayRead()
 }
