@@ -77,11 +77,13 @@ func passes() []pass {
 		{"intrinsics", false, typedIR, func(w *worker) error { return w.matcher.Intrinsics(&w.f) }},
 		{"simplify", true, typedIR, infallible(func(w *worker) { w.simplifier.Run(&w.f) })},
 		{"match", true, typedIR, infallible(func(w *worker) { w.matcher.Select(&w.f, match.Early) })},
+		{"protect", false, typedIR, infallible((*worker).protectStack)},
 		{"vectors", false, typedIR, (*worker).lowerVectors},
 		{"legalise", false, typedIR, func(w *worker) error { return w.legaliser.Run(&w.f) }},
 		{"strength", true, typedIR, infallible(func(w *worker) { w.strength.Run(&w.f, w.xlen, w.forSize()) })},
 		{"rematch", true, typedIR, infallible(func(w *worker) { w.matcher.Select(&w.f, match.Late) })},
 		{"tailcalls", true, typedIR, infallible(func(w *worker) { opt.ExposeTailCalls(&w.f) })},
+		{"overlay", true, typedIR, infallible(func(w *worker) { w.overlay.Run(&w.f) })},
 		{"select", false, registerForm, (*worker).selectInstructions},
 		{"generate", false, machineIR, (*worker).generate},
 		{"allocate", false, machineIR, (*worker).allocate},
@@ -206,6 +208,7 @@ type worker struct {
 	matcher    *match.Matcher
 	legaliser  *legal.Legalizer
 	strength   opt.Strength
+	overlay    opt.Overlay
 	selector   *isel.Selector
 	generator  generator
 	allocator  regalloc.Allocator
@@ -284,6 +287,12 @@ func (w *worker) inspect(name string, result form) error {
 
 func (w *worker) forSize() bool {
 	return w.options.Size || w.global.Attrs&(ir.FuncOptSize|ir.FuncMinSize) != 0
+}
+
+func (w *worker) protectStack() {
+	if w.global.Attrs&ir.FuncStackProtect != 0 {
+		opt.ProtectStack(&w.f)
+	}
 }
 
 func (w *worker) selectInstructions() error {

@@ -23,6 +23,7 @@ type frame struct {
 	varargs     int64
 	firstVararg int64    // from the caller's stack pointer
 	transfer    mir.Slot // plus one; see transferSlot
+	canary      mir.Slot // plus one; see opt.ProtectStack
 	dynamic     bool     // sp moves within the function
 	pointer     bool     // fp is set up
 	strays      bool     // some access is beyond the end of its stack object
@@ -173,6 +174,7 @@ func (w *worker) buildFrame() error {
 		}
 	}
 	fr.mergeTails()
+	fr.foldAddresses()
 	fr.insertPrologueAndEpilogues()
 	return w.vectorsAfterFrame()
 }
@@ -188,13 +190,16 @@ func (fr *framer) layOutFrame() error {
 	}
 	fr.order = fr.order[:0]
 	for i, slot := range slots {
-		if slot.Kind != mir.IncomingSlot {
+		if slot.Kind != mir.IncomingSlot && mir.Slot(i+1) != frame.canary {
 			fr.order = append(fr.order, mir.Slot(i))
 		}
 	}
 	slices.SortStableFunc(fr.order, func(a, b mir.Slot) int {
 		return cmp.Or(cmp.Compare(slots[b].Kind, slots[a].Kind), cmp.Compare(slots[a].Size, slots[b].Size), cmp.Compare(slots[b].Weight, slots[a].Weight))
 	})
+	if frame.canary != 0 {
+		fr.order = append(fr.order, frame.canary-1)
+	}
 	frame.outgoing = ir.AlignUp(frame.outgoing, fr.abi.stackAlign())
 	end := frame.outgoing
 	for _, i := range fr.order {

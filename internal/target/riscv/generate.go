@@ -53,6 +53,8 @@ const (
 	aboveOutgoing
 	// comparesFlags marks a compare that does nothing but set flags for the next instruction.
 	comparesFlags
+	// displaced marks a base load or store, whose offset can be the low part of an address.
+	displaced
 )
 
 // A branch's Aux is the probability that it is taken, out of certain.
@@ -312,6 +314,9 @@ func (g *generator) matched(v ir.Value, pattern *isel.Pattern, bindings []isel.B
 		flags = mir.Stores
 	case in.Op == ir.OpAtomicRMW:
 		flags = mir.Loads | mir.Stores
+	}
+	if pattern.Base != isel.NoSlot {
+		flags |= displaced
 	}
 	if in.Has(ir.Volatile|ir.Strict) || in.Order != ir.NotAtomic {
 		flags |= mir.SideEffects

@@ -125,6 +125,9 @@ func (g *generator) slotOf(object ir.Value) mir.Slot {
 	code, in := g.codeOf(object), g.f.Inst(object)
 	if code.index == 0 {
 		code.index = int32(g.code.NewSlot(mir.SlotData{Size: in.Aux, Align: 1 << in.Align})) + 1
+		if in.Has(ir.Volatile) {
+			g.frame.canary = mir.Slot(code.index)
+		}
 	}
 	return mir.Slot(code.index - 1)
 }
@@ -166,4 +169,25 @@ func (g *generator) times(r mir.Reg, factor int64) mir.Reg {
 		sum = term
 	}
 	return sum
+}
+
+// foldAddresses turns auipc, addi and a load into auipc and the load, where the load overwrites the
+// address. That waits for allocation, which could otherwise come between the two halves.
+func (fr *framer) foldAddresses() {
+	if !fr.pcRelative() {
+		return
+	}
+	code, auipc := &fr.code, fr.named("auipc")
+	for _, b := range code.Layout {
+		for i := range code.In(b) {
+			address, next := code.Operands(i), code.Insts[i].Next
+			if code.Insts[i].Op != emit.Address || address[1].Mod != emit.ModPCRelHi || !code.Insts[next].Is(displaced) {
+				continue
+			}
+			if load := code.Operands(next); load[0].IsDef() && load[0].Reg() == address[0].Reg() && load[2].Reg() == address[0].Reg() && load[1].Kind == mir.KindImm {
+				address[1].Imm += load[1].Imm
+				code.Insts[i].Op, load[1] = auipc, address[1].With(emit.ModPCRelLo)
+			}
+		}
+	}
 }
