@@ -13,6 +13,7 @@ func commands() []*cobra.Command {
 	return []*cobra.Command{
 		newCCCommand(),
 		newRunCommand(),
+		newExportCommand(),
 		newAsCommand(),
 		newLDCommand(),
 		newWhyCommand(),

@@ -36,7 +36,7 @@ func (m *Machine) Call(ctx context.Context, pc, sp, limit uint64, args ...uint64
 	}
 	start := m.Retired()
 	for err == nil && m.PC != returnAddress {
-		most := uint64(timeSlice)
+		most := uint64(longSlice)
 		if done := m.Retired() - start; limit != 0 && done >= limit {
 			return done, m.limit(StatusLimit, "the limit of %d instructions is reached", limit)
 		} else if limit != 0 {

@@ -39,9 +39,12 @@ type System interface {
 	Tick(ctx context.Context) error
 }
 
-// timeSlice is how many instructions run between Ticks. Counting them, rather than time, makes a
+// A time slice is how many instructions run between Ticks. Counting them, rather than time, makes a
 // program with threads do the same on every run and under every engine.
-const timeSlice = 1 << 19
+const (
+	longSlice  = 1 << 23
+	shortSlice = 1 << 18
+)
 
 // Machine is a hart that runs a program.
 type Machine struct {
@@ -53,13 +56,13 @@ type Machine struct {
 	// has been lifted and the store has been made.
 	Watcher func(address uint64) error
 
-	engine      hart.Engine
-	interp      *interp.Engine // nil if the engine is the JIT
-	tracer      *tracer
-	served      map[site]uint64 // instructions that the System completed
-	breakpoints map[uint64]bool
-	sliceEnd    uint64
-	sibling     bool
+	engine          hart.Engine
+	interp          *interp.Engine // nil if the engine is the JIT
+	tracer          *tracer
+	served          map[site]uint64 // instructions that the System completed
+	breakpoints     map[uint64]bool
+	slice, sliceEnd uint64
+	sibling         bool
 }
 
 type site struct {
@@ -113,14 +116,20 @@ func newMachine(p *Program, o Options, space *mem.Space) (*Machine, error) {
 	if gp := p.File.Symbol("__global_pointer$"); gp != nil && !o.Bare {
 		h.Slots[hart.GP] = gp.Value // for Call, which skips the start-up code
 	}
-	m := &Machine{Hart: h, Program: p, Options: o, served: map[site]uint64{}, sliceEnd: timeSlice}
+	m := &Machine{Hart: h, Program: p, Options: o, served: map[site]uint64{}, slice: longSlice, sliceEnd: longSlice}
 	if err := m.chooseEngine(); err != nil {
 		return nil, err
 	}
 	if o.Trace != nil {
 		m.tracer = newTracer(m)
+		m.TickOften() // or Ctrl-C would wait for seconds
 	}
 	return m, nil
+}
+
+// TickOften shortens the time slices from now on, which slows the JIT a little.
+func (m *Machine) TickOften() {
+	m.slice, m.sliceEnd = shortSlice, min(m.sliceEnd, m.Retired()+shortSlice)
 }
 
 // Close frees the machine's memory.
@@ -150,7 +159,7 @@ func (m *Machine) Step(ctx context.Context, system System) error { return m.adva
 // advance runs at most some instructions, and deals with what stops them.
 func (m *Machine) advance(ctx context.Context, system System, most uint64) error {
 	if m.Retired() >= m.sliceEnd {
-		m.sliceEnd = m.Retired() + timeSlice
+		m.sliceEnd = m.Retired() + m.slice
 		if ctx.Err() != nil {
 			return m.Interrupted()
 		}

@@ -207,8 +207,13 @@ func helperFunctions(d *export.Description) string {
 	var texts []string
 	for _, e := range file.Extensions {
 		for _, decl := range e.Decls {
-			if fn, ok := decl.(*syntax.Fn); ok && strings.EqualFold(e.Text, d.Name) {
-				texts = append(texts, "fn "+d.Source.Text[fn.Offset:fn.End])
+			fn, ok := decl.(*syntax.Fn)
+			if !ok || !strings.EqualFold(e.Text, d.Name) {
+				continue
+			}
+			if block, err := fn.Block(); err == nil && len(block.Stmts) > 0 {
+				text := "fn " + d.Source.Text[fn.Offset:block.Stmts[len(block.Stmts)-1].End]
+				texts = append(texts, text+map[bool]string{true: "\n}", false: " }"}[strings.Contains(text, "\n")])
 			}
 		}
 	}

@@ -45,10 +45,30 @@ func (w *writer) pattern(xlen int, in *isa.Instr) string {
 		}
 	}
 	if !t.ok || t.size == 0 || t.size > largestTree {
-		w.d.Warnf(&in.Form, "it has no pattern for RV%d, since its behaviour is not a simple tree", xlen)
+		w.unmatched = append(w.unmatched, unmatched{in, xlen})
 		return ""
 	}
 	return fmt.Sprintf("let Predicates = [%s] in\ndef : Pat<%s,\n          (%s %s)>;\n", predicatesMark, source, w.record(in), strings.Join(operands, ", "))
+}
+
+// unmatched is an instruction that has no pattern at some width.
+type unmatched struct {
+	*isa.Instr
+	xlen int
+}
+
+func (w *writer) warnOfUnmatched() {
+	widths := map[string]int{}
+	for _, u := range w.unmatched {
+		widths[u.Header()]++
+	}
+	for _, u := range w.unmatched {
+		where := ""
+		if widths[u.Header()] < len(w.d.Variants) {
+			where = fmt.Sprint(" for RV", u.xlen)
+		}
+		w.d.Warnf(&u.Form, "it has no pattern%s, since its behaviour is not a simple tree", where)
+	}
 }
 
 // root finds the one effect: a write of a register, or a store.

@@ -13,10 +13,11 @@ import (
 )
 
 type writer struct {
-	d        *export.Description
-	name     string // of the extension, as LLVM's records spell it
-	kind     string // "Vendor" or "StdExt"
-	operands []string
+	d         *export.Description
+	name      string // of the extension, as LLVM's records spell it
+	kind      string // "Vendor" or "StdExt"
+	operands  []string
+	unmatched []unmatched
 }
 
 func capitalised(name string) string { return strings.ToUpper(name[:1]) + name[1:] }
@@ -37,9 +38,9 @@ func quote(text string) string {
 // Export returns a file to include at the end of RISCVInstrInfo.td.
 func Export(d *export.Description) string {
 	w := &writer{d: d, name: capitalised(d.Name), kind: featureKind(d.Name)}
-	// Two renderings of an instruction differ in their names only where they must.
 	definitions := d.Sections(func(_ export.Variant, in *isa.Instr) string { return w.definition(in) })
 	patterns := d.Sections(func(v export.Variant, in *isa.Instr) string { return w.pattern(v.Set.XLEN, in) })
+	w.warnOfUnmatched()
 
 	var out strings.Builder
 	out.WriteString(export.Comment("//", d.Heading()))

@@ -30,6 +30,7 @@ func (b *Board) findHostInterface() {
 	}
 	if b.tohost, b.fromhost = address("tohost"), address("fromhost"); b.tohost != 0 {
 		b.m.Watcher = b.stored
+		b.m.TickOften()
 		b.watch()
 	}
 }

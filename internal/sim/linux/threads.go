@@ -136,6 +136,7 @@ func (p *Process) clone(a *arguments) (uint64, error) {
 		return 0, sandbox.EFAULT
 	}
 	p.threads = append(p.threads, t)
+	p.m.TickOften()
 	return t.id, nil
 }
 
