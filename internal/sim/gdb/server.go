@@ -11,15 +11,17 @@ import (
 	"io"
 	"strconv"
 	"strings"
+	"time"
 
 	"rivet/internal/sim"
 	"rivet/internal/sim/hart"
 )
 
 const (
-	done    = "OK"
-	refused = "E01"
-	sigXCPU = 24 // gdb's number for a limit
+	done     = "OK"
+	refused  = "E01"
+	sigXCPU  = 24              // gdb's number for a limit
+	farewell = 5 * time.Second // how long gdb may take to hang up
 )
 
 type server struct {
@@ -81,6 +83,11 @@ func Serve(ctx context.Context, m *sim.Machine, system sim.System, in io.Reader,
 				s.send(frame(s.answer(ctx, p.text)))
 			}
 		}
+	}
+	// gdb still has the last reply to acknowledge, and would complain of a broken pipe.
+	select {
+	case <-packets:
+	case <-time.After(farewell):
 	}
 	return s.outcome
 }
