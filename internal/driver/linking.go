@@ -116,6 +116,10 @@ func (j *Job) addPicolibc(config *link.Config, t *Target, dirs libraryDirs) erro
 		config.Inputs = slices.Insert(config.Inputs, 0, j.systemFile(dirs.libc, "lib"+j.OSLib+".a"))
 	} else if j.Crt0 == "" {
 		config.Inputs = append(config.Inputs, runtimeLibrary(t, systemMembers...))
+		if dirs.libc != "" && !slices.Contains(config.Wrap, "fdopen") && !slices.Contains(config.Wrap, "fclose") {
+			config.Wrap = append(slices.Clip(config.Wrap), "fdopen", "fclose")
+			config.Inputs = append(config.Inputs, runtimeLibrary(t, "streams.s"))
+		}
 	}
 	if dirs.libc != "" {
 		config.Inputs = append(config.Inputs, j.systemFile(dirs.libc, "libc.a"), runtimeLibrary(t, "cxx.s"))

@@ -45,6 +45,9 @@ func TestRuntimeOnEveryABI(t *testing.T) {
 			if got, err := cmd.CombinedOutput(); string(got) != "to stderr\nruntime ok\n" || cmd.ProcessState.ExitCode() != 3 {
 				t.Errorf("printed %q, and ended with %v", got, err)
 			}
+			if got, err := os.ReadFile(filepath.Join(cmd.Dir, "unclosed.txt")); string(got) != "kept" {
+				t.Errorf("the file that was left open holds %q; %v", got, err)
+			}
 		})
 	}
 }

@@ -1,5 +1,5 @@
 // Uses all that the run-time glue gives to picolibc. Run as "PROGRAM one two" with GREETING=hello and
-// "41 text" on standard input; it prints "runtime ok", and exits with status 3.
+// "41 text" on standard input; it prints "runtime ok", leaves "kept" in unclosed.txt, and exits with status 3.
 #define _POSIX_TIMERS 1
 #define _POSIX_MONOTONIC_CLOCK 1
 #include <errno.h>
@@ -27,6 +27,7 @@ _Thread_local _Alignas(256) char aligned[5000];
 static void files(void) {
     char text[8] = "";
     struct stat info;
+    fputs("kept", fopen("unclosed.txt", "w"));
     FILE *file = fopen("scratch.txt", "w");
     CHECK(file && fputs("abcdef", file) >= 0 && fclose(file) == 0);
     file = fopen("scratch.txt", "a");
