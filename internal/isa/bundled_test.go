@@ -174,7 +174,7 @@ func TestZvknedAgreesWithFIPS197(t *testing.T) {
 	}
 }
 
-// Nor has it Zvbb, whose definitions are those of math/bits.
+// QEMU 7.2 has no Zvbb, whose definitions are those of math/bits.
 func TestZvbbAgreesWithItsDefinitions(t *testing.T) {
 	set, r := mustLoad(t, "rv32gcv_zvbb"), rand.New(rand.NewPCG(3, 4))
 	for range 40 {
@@ -194,5 +194,21 @@ func TestZvbbAgreesWithItsDefinitions(t *testing.T) {
 				testVectors(t, set, mnemonic, fmt.Sprintf("sew=%d, vs2=[%d], %s => vd=[%d]", sew, a, strings.ReplaceAll(given, "B", fmt.Sprint(b)), want))
 			}
 		}
+	}
+}
+
+// QEMU 7.2 crashes on the conversions that have a rounding mode of their own. Here frm says to round up.
+func TestConversionsWithTheirOwnRounding(t *testing.T) {
+	set := mustLoad(t, "rv64gcv")
+	for mnemonic, line := range map[string]string{
+		"vfcvt.rtz.x.f.v":   "vs2=[2.75, -2.75, 1.0e20] => vd=[2, -2, 0x7fffffff], fflags=0b10001",
+		"vfcvt.rtz.xu.f.v":  "vs2=[2.75, -0.5, -1] => vd=[2, 0, 0], fflags=0b10001",
+		"vfwcvt.rtz.x.f.v":  "vs2=[2.75, -0x100000000] => vd=[2, -0x100000000], fflags=1",
+		"vfwcvt.rtz.xu.f.v": "vs2=[2.75, 1.0e20] => vd=[2, -1]",
+		"vfncvt.rtz.x.f.w":  "vs2=[2.75, -1.0e20] => vd=[2, -0x80000000]",
+		"vfncvt.rtz.xu.f.w": "vs2=[2.75, 4294967295.5] => vd=[2, 0xffffffff], fflags=1",
+		"vfncvt.rod.f.f.w":  "vs2=[0x1000001, 0x1000003, 4] => vd=[0x1000002, 0x1000002, 4], fflags=1",
+	} {
+		testVectors(t, set, mnemonic, "frm=3, "+line)
 	}
 }
