@@ -184,12 +184,12 @@ func (p *parser) specialIntrinsic(c *callSite, known intrinsic, args []ir.Value)
 	t, pointer := c.sig.Result.Type, p.module.Layout.Ptr(0)
 	switch known.op {
 	case ir.OpMemCopy, ir.OpMemMove, ir.OpMemSet:
-		in := ir.Inst{Op: known.op, Align: c.sig.Params[0].Align}
+		in := ir.Inst{Op: known.op, Flags: c.flags & ir.Tail, Align: c.sig.Params[0].Align}
 		if known.op != ir.OpMemSet {
 			in.Align = min(in.Align, c.sig.Params[1].Align)
 		}
 		if p.constantArgument(c, args[3]) != 0 {
-			in.Flags = ir.Volatile
+			in.Flags |= ir.Volatile
 		}
 		return p.b.Emit(in, args[:3]...)
 	case ir.OpLifetimeStart, ir.OpLifetimeEnd:

@@ -18,6 +18,7 @@ type search struct {
 	looker looker
 
 	cuts     []cut
+	cutKeys  []uint64
 	merged   [2][]cut
 	cone     cone
 	partials []partial
@@ -97,6 +98,9 @@ func (m *Matcher) survey() bool {
 		return false
 	}
 	m.cuts, m.partials, m.simple, m.chosen, m.users.ready = m.cuts[:0], m.partials[:0], m.simple[:0], m.chosen[:0], false
+	if m.stage == Early {
+		m.ops = m.aroundOdd()
+	}
 	for _, v := range m.ops {
 		m.findCuts(v)
 		n := &m.nodes[v]
@@ -131,10 +135,22 @@ func (m *Matcher) mayHavePartner(v id, c *cut) bool {
 }
 
 func (m *Matcher) consider(v id, c *cut) {
-	if !m.inStage(c) || c.cost <= instruction && !m.mayHavePartner(v, c) {
+	if !m.inStage(c) {
 		return
 	}
-	bindings := m.bindingsOf(resultRole, v, c)
+	saved, dying := c.cost, 1
+	if c.size > 1 {
+		m.tally(v, c.leaves)
+		saved, dying = m.saved, len(m.dying)
+	}
+	// A cone that is mostly needed anyway is not worth a look, unless other results of the instruction take in the rest.
+	limit := 2*dying + 2
+	if m.mayHavePartner(v, c) {
+		limit += m.sharedOperations
+	} else if saved <= instruction {
+		return
+	}
+	bindings := m.bindingsOf(resultRole, v, c, limit)
 	leaves := m.cone.leaves
 	for _, b := range bindings {
 		for _, o := range b.form.outputs {

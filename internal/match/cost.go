@@ -169,6 +169,16 @@ func (m *Matcher) kill(v id) {
 	}
 }
 
+// tally leaves in the ledger what replacing the cone of a node would save.
+func (m *Matcher) tally(v id, leaves [maxLeaves]id) {
+	m.openLedger(v)
+	for _, leaf := range leaves {
+		m.keep(leaf)
+	}
+	m.kill(v)
+	m.closeLedger()
+}
+
 func (m *Matcher) closeLedger() {
 	for _, v := range m.released {
 		m.nodes[v].uses++

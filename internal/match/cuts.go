@@ -1,7 +1,6 @@
 package match
 
 import (
-	"cmp"
 	"slices"
 
 	"rivet/internal/ir"
@@ -94,19 +93,30 @@ func (m *Matcher) prune(cuts []cut) []cut {
 	if len(cuts) <= nearCuts+farCuts {
 		return cuts
 	}
-	slices.SortStableFunc(cuts, func(a, b cut) int { return int(a.size) - int(b.size) })
-	looseness := func(c *cut) (n int) {
+	// The cuts are sorted as numbers, with their index in the low bits.
+	const indexBits = 16
+	keys := m.cutKeys[:0]
+	for i := range cuts {
+		keys = append(keys, uint64(cuts[i].size)<<indexBits|uint64(i))
+	}
+	slices.Sort(keys)
+	for k := nearCuts; k < len(keys); k++ {
+		c := &cuts[uint16(keys[k])]
+		looseness := uint64(c.count)
 		for _, leaf := range c.leaves[:c.count] {
-			if n++; m.nodes[leaf].arity > 0 && m.nodes[leaf].uses == 1 && m.nodes[leaf].narrow == 0 {
-				n++
+			if n := &m.nodes[leaf]; n.arity > 0 && n.uses == 1 && n.narrow == 0 {
+				looseness++
 			}
 		}
-		return n
+		keys[k] = (looseness<<16|uint64(^c.size))<<indexBits | uint64(uint16(keys[k]))
 	}
-	slices.SortStableFunc(cuts[nearCuts:], func(a, b cut) int {
-		return cmp.Or(looseness(&a)-looseness(&b), int(b.size)-int(a.size))
-	})
-	return cuts[:nearCuts+farCuts]
+	slices.Sort(keys[nearCuts:])
+	var kept [nearCuts + farCuts]cut
+	for k := range kept {
+		kept[k] = cuts[uint16(keys[k])]
+	}
+	m.cutKeys = keys
+	return append(cuts[:0], kept[:]...)
 }
 
 // cone is the part of the graph above a cut, as a term. Its leaves are numbered as they are met, so that equal shapes
@@ -120,8 +130,8 @@ type cone struct {
 }
 
 // beginCone starts a cone that ends at the given leaves.
-func (m *Matcher) beginCone(leaves []id) {
-	m.cone = cone{term: m.cone.term[:0], room: m.largest[len(leaves)]}
+func (m *Matcher) beginCone(leaves []id, room int) {
+	m.cone = cone{term: m.cone.term[:0], room: room}
 	m.stamp += 2
 	for _, leaf := range leaves {
 		m.nodes[leaf].stamp = m.stamp - 1
@@ -172,15 +182,15 @@ func (m *Matcher) coneOperation(n *node) term.Ref {
 	return c.term.Add(op)
 }
 
-// buildCone makes m.cone the cone of a node, and reports whether it is worth looking up.
-func (m *Matcher) buildCone(v id, c *cut) bool {
-	m.beginCone(c.leaves[:c.count])
+// buildCone makes m.cone the cone of a node, and reports whether it is worth looking up and within a limit of operations.
+func (m *Matcher) buildCone(r role, v id, c *cut, limit int) bool {
+	m.beginCone(c.leaves[:c.count], min(limit, m.largest[r][c.count]))
 	m.coneRef(v)
 	return m.cone.room >= 0 && m.cone.count > 0
 }
 
-func (m *Matcher) bindingsOf(r role, v id, c *cut) []*binding {
-	if !m.buildCone(v, c) {
+func (m *Matcher) bindingsOf(r role, v id, c *cut, limit int) []*binding {
+	if !m.buildCone(r, v, c, limit) {
 		return nil
 	}
 	return m.looker.lookup(r, m.cone.term, m.cone.widths)

@@ -57,7 +57,7 @@ func (m *Matcher) explainValue(r role, v, access id) {
 		return
 	}
 	for _, c := range m.cutsOf(v) {
-		if !m.inStage(&c) || c.cost == 0 && r != conditionRole || c.size == 1 && r == resultRole && access == ir.None || !m.buildCone(v, &c) {
+		if !m.inStage(&c) || c.cost == 0 && r != conditionRole || c.size == 1 && r == resultRole && access == ir.None || !m.buildCone(r, v, &c, term.MaxNodes) {
 			continue
 		}
 		leaves := m.cone.leaves

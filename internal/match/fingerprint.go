@@ -87,7 +87,7 @@ func (f *form) assignments(leaves widths) (all []assignment) {
 				}
 			}
 		}
-		if *s = (source{leaf: noLeaf}); !input.loaded {
+		if *s = (source{leaf: noLeaf}); !input.loaded && len(f.everySetting) <= fewSettings {
 			fill(k+1, used)
 		}
 	}
@@ -96,6 +96,9 @@ func (f *form) assignments(leaves widths) (all []assignment) {
 	}
 	return all
 }
+
+// fewSettings is how many settings a form may have and still be tried with zeros in its registers.
+const fewSettings = 8
 
 // maxSettings is how many settings of its immediates a form may have and still be tried with all of them.
 const maxSettings = 4096
@@ -169,15 +172,26 @@ func (p *fingerprints) fill(e *term.Evaluator, leaves widths, keepAll bool) {
 	for i := range inputs {
 		inputs[i] = lanes[i][:]
 	}
+	var extended [maxLeaves][zeroBits + 1][keyLanes]uint64
+	for leaf, width := range leaves[:leaves.count()] {
+		for extend := range zeroBits + 1 {
+			for lane, value := range keyInputs[leaf] {
+				extended[leaf][extend][lane] = extend.apply(value, int(width))
+			}
+		}
+	}
 	total := min(len(p.assignments)*len(p.settings), maxEntries)
 	entryAt := func(n int) entry { return entry{int32(n / len(p.settings)), int32(n % len(p.settings))} }
 	for first := 0; first < total; first += batch {
 		count := min(batch, total-first)
 		for k := range count {
-			for i, s := range p.assignmentOf(entryAt(first + k))[:len(inputs)] {
-				for lane := range keyLanes {
-					if lanes[i][k*keyLanes+lane] = uint64(s.value); s.leaf != noLeaf {
-						lanes[i][k*keyLanes+lane] = s.extend.apply(keyInputs[s.leaf][lane], int(leaves[s.leaf]))
+			a := p.assignmentOf(entryAt(first + k))
+			for i, s := range a[:len(inputs)] {
+				if values := (*[keyLanes]uint64)(lanes[i][k*keyLanes:]); s.leaf != noLeaf {
+					*values = extended[s.leaf][s.extend]
+				} else {
+					for lane := range values {
+						values[lane] = uint64(s.value)
 					}
 				}
 			}
@@ -194,19 +208,56 @@ func (p *fingerprints) fill(e *term.Evaluator, leaves widths, keepAll bool) {
 	}
 }
 
-func (p *fingerprints) assignmentOf(e entry) *assignment {
+func (p *fingerprints) assignmentOf(e entry) assignment {
 	a := p.assignments[e.assignment]
 	for k, i := range p.form.immediates {
 		a[i].value = p.settings[e.setting][k]
 	}
-	return &a
+	return a
+}
+
+// usesEveryLeaf reports whether changing any leaf changes the result, which a product with zero prevents.
+func (f *form) usesEveryLeaf(e *term.Evaluator, a assignment, leaves widths) bool {
+	const tests = term.MaxLanes / 2
+	if len(f.everySetting) == 0 || !slices.ContainsFunc(f.registers, func(i int) bool { return a[i].leaf == noLeaf }) {
+		return true
+	}
+	for k, i := range f.immediates {
+		a[i].value = f.everySetting[len(f.everySetting)/2][k]
+	}
+	inputs := make([][]uint64, len(f.inputs))
+	for changed := range int8(leaves.count()) {
+		for i, s := range a[:len(inputs)] {
+			inputs[i] = slices.Repeat([]uint64{uint64(s.value)}, 2*tests)
+			for lane := 0; lane < 2*tests && s.leaf != noLeaf; lane++ {
+				test := lane % tests
+				if s.leaf == changed {
+					test = lane
+				}
+				inputs[i][lane] = s.extend.apply(term.Sample(int(s.leaf), test), int(leaves[s.leaf]))
+			}
+		}
+		if results, _ := e.Run(f.term, inputs, 2*tests); slices.Equal(results[:tests], results[tests:]) {
+			return false
+		}
+	}
+	return true
 }
 
 // shelf has the fingerprints of all forms of one role, for leaves of given widths.
 type shelf struct {
 	once sync.Once
 	all  []*fingerprints // without settings if those are too many
+	// byByte has the entries by the low bytes of the first two lanes.
+	byByte map[uint16][]shelved
 }
+
+type shelved struct {
+	prints *fingerprints
+	entry  int32
+}
+
+func shelfMark(first, second uint64) uint16 { return uint16(first&0xff | second<<8) }
 
 type shelfKey struct {
 	role   role
@@ -218,7 +269,7 @@ type shelves struct {
 	byKey map[shelfKey]*shelf
 }
 
-func (c *catalogue) shelf(e *term.Evaluator, key shelfKey) []*fingerprints {
+func (c *catalogue) shelf(e *term.Evaluator, key shelfKey) *shelf {
 	c.shelves.Lock()
 	if c.shelves.byKey == nil {
 		c.shelves.byKey = map[shelfKey]*shelf{}
@@ -230,13 +281,20 @@ func (c *catalogue) shelf(e *term.Evaluator, key shelfKey) []*fingerprints {
 	}
 	c.shelves.Unlock()
 	s.once.Do(func() {
+		s.byByte = map[uint16][]shelved{}
 		for _, f := range c.forms[key.role] {
-			if p := (&fingerprints{form: f, assignments: f.assignments(key.leaves)}); len(p.assignments) > 0 {
-				p.settings = f.everySetting
-				p.fill(e, key.leaves, len(f.immediates) == 0)
-				s.all = append(s.all, p)
+			p := &fingerprints{form: f, settings: f.everySetting}
+			p.assignments = slices.DeleteFunc(f.assignments(key.leaves), func(a assignment) bool { return !f.usesEveryLeaf(e, a, key.leaves) })
+			if len(p.assignments) == 0 {
+				continue
+			}
+			p.fill(e, key.leaves, len(f.immediates) == 0)
+			s.all = append(s.all, p)
+			for i := range p.entries {
+				mark := shelfMark(p.lanes[0][i], p.lanes[1][i])
+				s.byByte[mark] = append(s.byByte[mark], shelved{p, int32(i)})
 			}
 		}
 	})
-	return s.all
+	return s
 }

@@ -3,6 +3,7 @@ package match
 import (
 	"cmp"
 	"math/bits"
+	"slices"
 
 	"rivet/internal/ir"
 	"rivet/internal/match/term"
@@ -297,4 +298,20 @@ func (m *Matcher) precedes(v, user id) bool {
 
 func (m *Matcher) sameLoop(a, b id) bool {
 	return m.loops.Of(m.nodes[a].block) == m.loops.Of(m.nodes[b].block)
+}
+
+// aroundOdd returns the operations that can be in a cone with an odd one: those above it, and their operands.
+func (m *Matcher) aroundOdd() []id {
+	m.stamp++
+	for _, v := range m.ops {
+		if n := &m.nodes[v]; n.odd || slices.ContainsFunc(n.operands(), func(arg id) bool { return m.nodes[arg].stamp == m.stamp }) {
+			n.stamp = m.stamp
+		}
+	}
+	for _, v := range slices.Backward(m.ops) {
+		for _, arg := range m.nodes[v].operands() {
+			m.nodes[arg].stamp = max(m.nodes[arg].stamp, m.nodes[v].stamp)
+		}
+	}
+	return slices.DeleteFunc(m.ops, func(v id) bool { return m.nodes[v].stamp != m.stamp })
 }

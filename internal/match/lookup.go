@@ -11,10 +11,11 @@ import (
 
 // binding is a form that has passed every test against a cone. It is proved only if it is about to be used.
 type binding struct {
-	form    *form
-	sources assignment
-	cone    term.Term
-	leaves  widths
+	form        *form
+	sources     assignment
+	cone        term.Term
+	leaves      widths
+	refutations *[][]uint64 // the inputs that refuted other bindings of the cone
 	// word says that the cone is the low 32 bits of the form, extended so.
 	word extension
 	// signed says that the form seems to give its result sign-extended from the width of the cone.
@@ -40,9 +41,15 @@ func (b *binding) isDegenerate() bool {
 const proofSteps = 4 << 20
 
 func (b *binding) proved() bool {
-	if !b.tried {
-		b.tried = true
-		b.verdict, b.counterexample = term.Prove(b.cone, b.implementation(nil), proofSteps)
+	if b.tried {
+		return b.verdict == term.Proved
+	}
+	b.tried = true
+	implementation := b.implementation(nil)
+	if i := slices.IndexFunc(*b.refutations, func(inputs []uint64) bool { return term.Disagree(b.cone, implementation, inputs) }); i >= 0 {
+		b.verdict, b.counterexample = term.Refuted, (*b.refutations)[i]
+	} else if b.verdict, b.counterexample = term.Prove(b.cone, implementation, proofSteps); b.verdict == term.Refuted {
+		*b.refutations = append(*b.refutations, b.counterexample)
 	}
 	return b.verdict == term.Proved
 }
@@ -77,7 +84,7 @@ type looker struct {
 	catalogue *catalogue
 	xlen      int
 	known     map[string][]*binding
-	shelves   map[shelfKey][]*fingerprints
+	shelves   map[shelfKey]*shelf
 	key       []byte
 	evaluator term.Evaluator
 	query     query
@@ -86,7 +93,7 @@ type looker struct {
 }
 
 func newLooker(c *catalogue, xlen int) looker {
-	return looker{catalogue: c, xlen: xlen, known: map[string][]*binding{}, shelves: map[shelfKey][]*fingerprints{}}
+	return looker{catalogue: c, xlen: xlen, known: map[string][]*binding{}, shelves: map[shelfKey]*shelf{}}
 }
 
 // query is the cone being looked up.
@@ -95,6 +102,7 @@ type query struct {
 	cone      term.Term
 	leaves    widths
 	constants []term.Ref
+	equates   bool
 	found     []*binding
 	trials    int // how many more candidates may be tested
 
@@ -122,7 +130,9 @@ func (l *looker) lookup(r role, cone term.Term, leaves widths) []*binding {
 func (l *looker) begin(r role, cone term.Term, leaves widths) {
 	q := &l.query
 	q.role, q.cone, q.leaves, q.found, q.constants, q.trials, q.tested = r, cone, leaves, nil, q.constants[:0], maxTrials, false
+	q.equates = false
 	for ref, n := range cone {
+		q.equates = q.equates || isEquality(cone, n)
 		if n.Op == ir.OpConst && len(q.constants) < 8 {
 			q.constants = append(q.constants, term.Ref(ref))
 		}
@@ -137,9 +147,9 @@ func (l *looker) find(r role, cone term.Term, leaves widths) []*binding {
 		l.searchWithRegisters(slices.Clone(cone), leaves, nil, 0)
 	}
 	if len(q.found) > 0 {
-		kept := slices.Clone(cone)
+		kept, refutations := slices.Clone(cone), new([][]uint64)
 		for _, b := range q.found {
-			b.cone = kept
+			b.cone, b.refutations = kept, refutations
 		}
 	}
 	return q.found
@@ -171,6 +181,8 @@ type probe struct {
 	ignored uint64 // a bit for each lane that any value may match
 	width   int
 	word    extension
+	rare    bool
+	settled shelved // the last entry that passed
 	leaves  widths
 	values  []int64 // of the last leaves, which are really constants
 }
@@ -188,22 +200,55 @@ func (l *looker) search(cone term.Term, leaves widths, values []int64) {
 		}
 	}
 	shelf := l.shelf(leaves)
-	for _, prints := range shelf {
-		l.scan(prints, &p)
-		if len(values) == 0 && len(prints.form.immediates) > 0 && (prints.settings == nil || flat) {
+	// A result that hardly ever changes, or that hangs on an equality, takes an instruction that can tell values apart.
+	size := operations(cone)
+	p.rare = flat || l.query.equates
+	if p.width >= 8 {
+		for _, s := range shelf.byByte[shelfMark(p.lanes[0], p.lanes[1])] {
+			l.compare(s.prints, int(s.entry), &p)
+		}
+	}
+	for _, prints := range shelf.all {
+		f := prints.form
+		if p.width < 8 {
+			l.scan(prints, &p)
+		}
+		if len(values) == 0 && len(f.immediates) > 0 && (prints.settings == nil || flat) && (f.decides || !p.rare) && size <= 2*f.size+1 {
 			l.scan(l.solved(prints, leaves), &p)
 		}
 	}
 	// Where the program is poison, the instruction may do anything: an exact sum may stand for one that must not wrap.
-	if poison != 0 && bits.OnesCount64(poison) <= keyLanes-2 && len(l.query.found) == before && !flat {
+	if poison != 0 && bits.OnesCount64(poison) <= keyLanes-2 && len(l.query.found) == before && !flat && len(values) == 0 && readsOverflow(cone) {
 		p.ignored = poison
-		for _, prints := range shelf {
+		for _, prints := range shelf.all {
 			l.scan(prints, &p)
 		}
 	}
 }
 
-func (l *looker) shelf(leaves widths) []*fingerprints {
+// readsOverflow reports whether the bits that a promise is about could change the low bits of the result.
+func readsOverflow(cone term.Term) bool {
+	return slices.ContainsFunc(cone, func(n term.Node) bool {
+		switch {
+		case n.Op.IsDivision(), n.Op.IsShift() && cone[n.Args[1]].Op != ir.OpConst, n.Op == ir.OpICmp && n.Flags&ir.NonNeg != 0:
+			return true
+		case n.Op <= ir.OpShl || n.Op == ir.OpTrunc || n.Op == ir.OpSelect:
+			return false
+		}
+		return slices.ContainsFunc(n.Operands(), func(arg term.Ref) bool { return cone[arg].Flags&term.Promises != 0 })
+	})
+}
+
+// isEquality reports whether a node compares for equality, and is more than a test of one bit.
+func isEquality(cone term.Term, n term.Node) bool {
+	if n.Op != ir.OpICmp || !n.Pred.IsEquality() {
+		return false
+	}
+	x := cone[n.Args[0]]
+	return x.Op != ir.OpAnd || cone[x.Args[1]].Op != ir.OpConst || bits.OnesCount64(ir.ZeroExtend(cone[x.Args[1]].Aux, min(int(x.Width), 64))) != 1
+}
+
+func (l *looker) shelf(leaves widths) *shelf {
 	key := shelfKey{l.query.role, leaves}
 	shelf, ok := l.shelves[key]
 	if !ok {
@@ -244,31 +289,42 @@ func (l *looker) solved(shelved *fingerprints, leaves widths) *fingerprints {
 	return p
 }
 
-func (l *looker) scan(prints *fingerprints, p *probe) {
-	mask := ir.LowMask(p.width)
+func (p *probe) mask() uint64 {
 	if p.word != anyBits {
-		mask = ir.LowMask(wordBits)
+		return ir.LowMask(wordBits)
 	}
-	first := bits.TrailingZeros64(^p.ignored)
-	want, settled := p.lanes[first], int32(-1)
-entries:
+	return ir.LowMask(p.width)
+}
+
+func (l *looker) scan(prints *fingerprints, p *probe) {
+	if p.rare && !prints.form.decides {
+		return
+	}
+	first, mask := bits.TrailingZeros64(^p.ignored), p.mask()
 	for i, value := range prints.lanes[first] {
-		if (value^want)&mask != 0 || prints.entries[i].assignment == settled {
-			continue
+		if (value^p.lanes[first])&mask == 0 {
+			l.compare(prints, i, p)
 		}
-		signed := true
-		for lane, column := range prints.lanes {
-			if (column[i]^p.lanes[lane])&mask != 0 && p.ignored>>lane&1 == 0 {
-				continue entries
-			}
-			signed = signed && signBits.apply(column[i], p.width) == signBits.apply(column[i], l.xlen)
-		}
-		if l.query.trials--; l.query.trials < 0 {
+	}
+}
+
+// compare tests an entry if its fingerprint is that of the probe.
+func (l *looker) compare(prints *fingerprints, i int, p *probe) {
+	mask, entry := p.mask(), prints.entries[i]
+	for lane := range prints.lanes {
+		if (prints.lanes[lane][i]^p.lanes[lane])&mask != 0 && p.ignored>>lane&1 == 0 {
 			return
 		}
-		if l.try(prints.form, *prints.assignmentOf(prints.entries[i]), p, signed) {
-			settled = prints.entries[i].assignment // other immediates that do the same add nothing
-		}
+	}
+	// Once an assignment has passed, other immediates that do the same add nothing.
+	if p.rare && !prints.form.decides || l.query.trials == 0 || p.settled.prints == prints && prints.entries[p.settled.entry].assignment == entry.assignment {
+		return
+	}
+	signed := !slices.ContainsFunc(prints.lanes[:], func(column []uint64) bool {
+		return signBits.apply(column[i], p.width) != signBits.apply(column[i], l.xlen)
+	})
+	if l.try(prints.form, prints.assignmentOf(entry), p, signed) {
+		p.settled = shelved{prints, int32(i)}
 	}
 }
 
@@ -282,7 +338,10 @@ func (l *looker) try(f *form, sources assignment, p *probe, signed bool) bool {
 			b.sources[i] = source{leaf: noLeaf, value: int64(extend.apply(uint64(p.values[k]), int(p.leaves[s.leaf])))}
 		}
 	}
-	if !l.passes(&b) {
+	if len(p.values) > 0 && b.isDegenerate() {
+		return false
+	}
+	if q.trials--; !l.passes(&b) {
 		if b.word = p.word; b.word == anyBits || !l.passes(&b) {
 			return false
 		}

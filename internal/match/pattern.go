@@ -61,6 +61,8 @@ type form struct {
 	immediates []int
 	outputs    []*output
 
+	size         int       // in operations
+	decides      bool      // it has an operation that can single out one value
 	everySetting [][]int64 // of the immediates; nil if they must be solved for
 }
 
@@ -73,10 +75,11 @@ type formInput struct {
 
 // catalogue is every pattern of a table.
 type catalogue struct {
-	patterns []*pattern
-	forms    [numRoles][]*form
-	leaves   int                // the most registers of any form
-	largest  [maxLeaves + 1]int // by leaves: the most operations in a cone that is worth looking up
+	patterns         []*pattern
+	forms            [numRoles][]*form
+	leaves           int                          // the most registers of any form
+	sharedOperations int                          // the most in a result that is one of several outputs
+	largest          [numRoles][maxLeaves + 1]int // by leaves: the most operations in a cone that is worth looking up
 
 	// Whether any pattern is a custom instruction, has a result besides another output, computes with what it
 	// loads, or computes what it stores.
@@ -101,7 +104,9 @@ func (c *catalogue) add(instrs []*isa.Instr, xlen int) {
 		}
 		c.patterns, c.custom = append(c.patterns, p), c.custom || in.Ext.Custom()
 		for _, o := range p.outputs {
-			c.several = c.several || o.role == resultRole && !p.isSimple()
+			if o.role == resultRole && !p.isSimple() {
+				c.several, c.sharedOperations = true, max(c.sharedOperations, operations(o.form.term))
+			}
 			c.loadsOperand = c.loadsOperand || slices.Contains(o.slots, loadedSlot)
 			c.storesResult = c.storesResult || o.role == storedRole && operations(o.form.term) > 0
 			key := o.key()
@@ -116,12 +121,23 @@ func (c *catalogue) add(instrs []*isa.Instr, xlen int) {
 }
 
 func (c *catalogue) addForm(r role, f *form) {
-	f.everySetting = f.settings(everyValue)
+	f.size, f.everySetting = operations(f.term), f.settings(everyValue)
+	f.decides = slices.ContainsFunc(f.term, func(n term.Node) bool {
+		return n.Op == ir.OpSelect || n.Op == ir.OpICmp || n.Op.IsDivision() || n.Op >= ir.OpSMin && n.Op <= ir.OpPopcount
+	})
 	c.forms[r], c.leaves = append(c.forms[r], f), max(c.leaves, len(f.registers))
 	// Another spelling may be much longer than the behaviour, but hardly more than this.
 	for leaves := range len(f.registers) + 1 {
-		c.largest[leaves] = min(max(c.largest[leaves], 3*operations(f.term)+6), term.MaxNodes/8)
+		c.largest[r][leaves] = min(max(c.largest[r][leaves], slack(r)+3*f.size), term.MaxNodes/8)
 	}
+}
+
+// slack is larger for results, where one operation such as a byte swap may be spelt out at length.
+func slack(r role) int {
+	if r == resultRole || r == storedRole {
+		return 9
+	}
+	return 1
 }
 
 // operations counts the nodes of a term that do more than convert.

@@ -128,7 +128,7 @@ func (m *Matcher) tryGroup(terms uint64, c *cut) {
 	s := &m.sum
 	leaves := c.leaves
 	leaves[c.count] = s.root
-	m.beginCone(leaves[:c.count+1])
+	m.beginCone(leaves[:c.count+1], m.largest[resultRole][c.count+1])
 	m.nodes[s.root].narrow = 0 // the running total is not yet masked
 	result := m.coneRef(s.root)
 	for i, t := range s.terms {

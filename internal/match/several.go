@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"rivet/internal/ir"
+	"rivet/internal/match/term"
 )
 
 // An instruction with a memory access, a branch or several results serves several sites at once. One of them is the
@@ -54,12 +55,7 @@ func (m *Matcher) reserveStored() {
 			continue
 		}
 		m.eachSite(storedRole, m.f.Arg(v, 1), func(c cut) bool { return c.odd }, func(s site) {
-			m.openLedger(v)
-			for _, leaf := range s.leaves {
-				m.keep(leaf)
-			}
-			m.release(s.root)
-			m.closeLedger()
+			m.tally(s.root, s.leaves)
 			for _, part := range m.dying {
 				m.nodes[part].state |= absorbed
 			}
@@ -75,7 +71,7 @@ func (m *Matcher) eachSite(r role, v id, worthwhile func(cut) bool, visit func(s
 		if !worthwhile(c) {
 			return
 		}
-		bindings := m.bindingsOf(r, v, &c)
+		bindings := m.bindingsOf(r, v, &c, term.MaxNodes)
 		leaves := m.cone.leaves
 		for _, b := range bindings {
 			for _, o := range b.form.outputs {

@@ -25,7 +25,7 @@ type Evaluator struct {
 func (e *Evaluator) Run(t Term, inputs [][]uint64, lanes int) (results []uint64, poison uint64) {
 	e.term, e.lanes = t, lanes
 	if len(e.values) < len(t)*lanes || len(e.poison) < len(t) {
-		e.values, e.poison = make([]uint64, len(t)*MaxLanes), make([]uint64, len(t))
+		e.values, e.poison = make([]uint64, max(2*len(t)*lanes, len(e.values))), make([]uint64, max(2*len(t), len(e.poison)))
 	}
 	for i := range t {
 		n, out := &t[i], e.of(Ref(i))

@@ -172,6 +172,9 @@ func (g *gates) differ(x, y word) sat.Lit { return g.any(zip(x, y, g.Xor)) }
 // shiftRight shifts fill in, and all bits out if the amount is the width or more.
 func (g *gates) shiftRight(x, amount word, fill sat.Lit) word {
 	for i, bit := range amount {
+		if bit == sat.False {
+			continue
+		}
 		distance := min(1<<min(i, 30), len(x))
 		x = g.choose(bit, slices.Concat(x[distance:], slices.Repeat(word{fill}, distance)), x)
 	}

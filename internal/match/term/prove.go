@@ -38,7 +38,7 @@ func Prove(wanted, candidate Term, steps int) (verdict Verdict, counterexample [
 		if answer == sat.Unsatisfiable {
 			return Proved, nil
 		}
-		if inputs := p.solution(); answer == sat.Satisfiable && disagree(wanted, candidate, inputs) {
+		if inputs := p.solution(); answer == sat.Satisfiable && Disagree(wanted, candidate, inputs) {
 			return Refuted, inputs
 		}
 		switch {
@@ -54,10 +54,16 @@ func Prove(wanted, candidate Term, steps int) (verdict Verdict, counterexample [
 	}
 }
 
-func disagree(wanted, candidate Term, values []uint64) bool {
-	inputs := make([][]uint64, len(values))
-	for i := range values {
-		inputs[i] = values[i : i+1]
+// Disagree reports whether two terms differ on some inputs, where wanted is not poison. Inputs left out are zero.
+func Disagree(wanted, candidate Term, values []uint64) bool {
+	var inputs [][]uint64
+	for _, n := range slices.Concat(wanted, candidate) {
+		for n.Op == ir.OpParam && len(inputs) <= int(n.Aux) {
+			inputs = append(inputs, []uint64{0})
+		}
+	}
+	for i := range min(len(inputs), len(values)) {
+		inputs[i][0] = values[i]
 	}
 	want, poison := new(Evaluator).Run(wanted, inputs, 1)
 	got, _ := new(Evaluator).Run(candidate, inputs, 1)
