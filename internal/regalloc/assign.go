@@ -144,7 +144,7 @@ func (a *Allocator) unopened(c *class) uint64 {
 func (a *Allocator) tryFree(id int32) bool {
 	iv := &a.intervals[id]
 	c := a.classOfInterval(iv)
-	free := a.available(a.busy, iv, iv.allowed)
+	free := a.available(&a.busy, iv, iv.allowed)
 	if free == 0 {
 		return false
 	}
@@ -241,7 +241,7 @@ func (a *Allocator) tryEvict(id int32) bool {
 		return false
 	}
 	c := a.classOfInterval(iv)
-	candidates := a.available(a.fixed, iv, iv.allowed)
+	candidates := a.available(&a.fixed, iv, iv.allowed)
 	if candidates == 0 {
 		return false
 	}

@@ -198,7 +198,7 @@ func (a *Allocator) makeWeb(root int32) {
 			}
 		}
 		segments.end, uses.end = int32(len(a.segments)), int32(len(a.uses))
-		slices.SortFunc(a.usesIn(uses), compareUses)
+		a.sortUses(a.usesIn(uses))
 	}
 	index := int32(len(a.webs))
 	for m := range a.ring(root) {

@@ -1,10 +1,6 @@
 package regalloc
 
-import (
-	"slices"
-
-	"rivet/internal/mir"
-)
+import "rivet/internal/mir"
 
 // To split an interval it is laid out as a graph. Nodes are its uses and the
 // ends of its blocks; links are the gaps between those, and edges of the
@@ -13,6 +9,8 @@ import (
 
 type node struct {
 	from, to point
+	// freq is that of its block if it is all of that, with no use.
+	freq float32
 	// gain is what being inside saves at its uses.
 	gain float32
 	// entry is how often it is entered from beyond the interval.
@@ -29,6 +27,7 @@ type link struct {
 	from, to int32
 	freq     float32
 	gap      bool
+	rank     uint8
 	busy     uint64
 }
 
@@ -61,8 +60,8 @@ const (
 
 func (c *cutter) storeCost(freq float32) float32 { return min(freq, c.storeCap) * storeWorth }
 
-// layOut builds the graph of an interval, with interference for the given registers.
-func (a *Allocator) layOut(iv *interval, starts uint64) {
+// layOut builds the graph of an interval.
+func (a *Allocator) layOut(iv *interval) {
 	w := &a.webs[iv.web]
 	a.loadCost, a.storeCap = max(w.loadCost, 0.01), w.defFreq
 	a.nodes, a.links = a.nodes[:0], a.links[:0]
@@ -80,6 +79,14 @@ func (a *Allocator) layOut(iv *interval, starts uint64) {
 			index := a.steps[stepOf(from)].block
 			b := &a.blocks[index]
 			end = min(s.to, b.to)
+			// A block that the value only passes through is one node, unless a load at its end could serve several edges.
+			if from == b.from && end == b.to && (len(uses) == 0 || uses[0].at >= end) && (b.succs.len() == 1 || !a.hasCall(from, end)) {
+				entries = append(entries, int32(len(a.nodes)))
+				a.marks[index].stamp, a.marks[index].exit = a.stamp, int32(len(a.nodes))
+				a.nodes = append(a.nodes, node{from: from, to: end, freq: b.freq, fixed: -1})
+				from = end
+				continue
+			}
 			add := func(lo, hi point) *node {
 				lo, hi = max(lo, from), min(hi, end)
 				last := len(a.nodes) - 1
@@ -114,7 +121,7 @@ func (a *Allocator) layOut(iv *interval, starts uint64) {
 		}
 	}
 	a.work = entries
-	a.findInterference(a.classOfInterval(iv), starts)
+	a.findInterference(a.classOfInterval(iv))
 	a.linkEdges(entries, w)
 }
 
@@ -135,42 +142,41 @@ func (a *Allocator) noteUse(n *node, w *web, u *use) {
 	}
 }
 
-func (a *Allocator) findInterference(c *class, starts uint64) {
-	units := starts
-	if c.width > 1 {
-		units = c.units
-	}
+func (a *Allocator) findInterference(c *class) {
+	busy := &a.busy[c.base>>6]
 	for k := range a.nodes {
 		n := &a.nodes[k]
-		n.busy = c.touching(a.taken(a.busy, c.base, units, n.from, n.to))
+		n.busy = c.touching(busy.taken(n.from, n.to))
 	}
 	for k := range a.links {
 		l := &a.links[k]
-		l.busy = c.touching(a.taken(a.busy, c.base, units, a.nodes[l.from].to, a.nodes[l.to].from))
+		l.busy = c.touching(busy.taken(a.nodes[l.from].to, a.nodes[l.to].from))
 	}
 }
 
+// linkEdges adds the edges between the interval's blocks, in order of rank.
 func (a *Allocator) linkEdges(entries []int32, w *web) {
-	a.unsorted, a.keys = a.unsorted[:0], a.keys[:0]
+	var starts [edgeRanks + 1]int32
+	found := a.unsorted[:0]
 	for _, to := range entries {
 		n := &a.nodes[to]
 		for _, k := range a.predsOf(a.blockAt(n.from)) {
-			e := &a.edges[k]
-			freq := e.freq
-			if m := &a.marks[e.from]; m.stamp == a.stamp {
-				if a.isCritical(e) {
-					freq *= 1.5
-				}
-				a.keys = append(a.keys, hottestFirst(freq, len(a.unsorted)))
-				a.unsorted = append(a.unsorted, link{from: m.exit, to: to, freq: freq})
+			if e, m := &a.edges[k], &a.marks[a.edges[k].from]; m.stamp == a.stamp {
+				found = append(found, link{from: m.exit, to: to, freq: e.price, rank: e.rank})
+				starts[e.rank+1]++
 			} else if w.split && (n.gain == 0 || n.reads) {
-				n.entry += freq
+				n.entry += e.freq
 			}
 		}
 	}
-	slices.Sort(a.keys)
-	for _, key := range a.keys {
-		a.links = append(a.links, a.unsorted[uint32(key)])
+	a.unsorted, starts[0] = found, int32(len(a.links))
+	for rank := range edgeRanks {
+		starts[rank+1] += starts[rank]
+	}
+	a.links = append(a.links, found...)
+	for _, l := range found {
+		a.links[starts[l.rank]] = l
+		starts[l.rank]++
 	}
 }
 

@@ -23,6 +23,7 @@ type liveness struct {
 
 	found   []use
 	owners  []int32
+	useKeys []uint64
 	marks   []blockMark
 	touched []uint64
 }

@@ -1,21 +1,15 @@
 package regalloc
 
-import (
-	"math/bits"
+import "rivet/internal/mir"
 
-	"rivet/internal/mir"
-)
-
-// occupancy records which units are taken at which points: for each chunk of
-// 64 points, a word for each unit. Most intervals lie in one or two chunks.
+// occupancy records which units are taken when, for each half of a register set.
 type occupancy struct {
-	stride int
 	// tracked holds the units of the banks that the function has values in.
 	tracked mir.RegSet
 	// fixed is what instructions demand or clobber; busy adds assigned intervals.
-	fixed, busy []uint64
+	fixed, busy [2]timeline
 
-	// tenants lists for each chunk the intervals that were ever assigned there.
+	// tenants lists for each chunk of 64 points the intervals that were ever assigned there.
 	// It is kept only from the first eviction on.
 	indexing bool
 	heads    []int32
@@ -50,91 +44,61 @@ func (a *Allocator) resetOccupancy() {
 			a.tracked[c.base>>6] |= c.units | a.classes[c.Unit].units
 		}
 	}
-	a.stride = bits.Len64(a.tracked[0])
-	if a.tracked[1] != 0 {
-		a.stride = 64 + bits.Len64(a.tracked[1])
+	points := len(a.steps) * pointsPerStep
+	for half, units := range a.tracked {
+		if units == 0 {
+			a.fixed[half].reset(0)
+		} else {
+			a.fixed[half].reset(points)
+		}
 	}
-	n := len(a.steps)*pointsPerStep/64 + 1
-	a.fixed = zeroed(a.fixed, n*a.stride)
-	a.busy = resized(a.busy, n*a.stride)
-	a.heads, a.indexing = resized(a.heads, n), false
+	a.heads, a.indexing = resized(a.heads, points/64+1), false
 	a.f.Written = mir.RegSet{}
 }
 
 func (a *Allocator) reserve(r mir.Reg, width int, from, to point) {
-	for unit := r; unit < r+mir.Reg(width); unit++ {
-		if a.tracked.Has(unit) {
-			for chunk, points := range chunks(from, to) {
-				a.fixed[chunk*a.stride+int(unit)] |= points
-			}
-		}
+	if half := r >> 6 & 1; a.tracked[half] != 0 {
+		a.fixed[half].take((1<<width-1)<<(r&63), from, to)
 	}
 }
 
 func (a *Allocator) clobber(regs mir.RegSet, at point) {
 	a.f.Written = a.f.Written.Union(regs)
-	row, bit := a.fixed[int(at>>6)*a.stride:], uint64(1)<<(at&63)
-	for unit := range regs.Intersect(a.tracked).All() {
-		row[unit] |= bit
+	for half, units := range regs {
+		if a.tracked[half] != 0 {
+			a.fixed[half].take(units, at, at+1)
+		}
 	}
 }
 
-// taken returns those of the units, counted from base, that table has somewhere in [from, to).
-func (o *occupancy) taken(table []uint64, base mir.Reg, units uint64, from, to point) uint64 {
-	free := units
-	for chunk, points := range chunks(from, to) {
-		row := table[chunk*o.stride+int(base):]
-		for left := free; left != 0; left &= left - 1 {
-			unit := bits.TrailingZeros64(left)
-			hit := row[unit] & points
-			free &^= (hit | -hit) >> 63 << (unit & 63)
-		}
-		if free == 0 {
+// available returns those of the registers starts that are free for all of iv.
+func (a *Allocator) available(halves *[2]timeline, iv *interval, starts uint64) uint64 {
+	c := a.classOfInterval(iv)
+	for _, s := range a.segmentsIn(iv.segments) {
+		if starts &^= c.touching(halves[c.base>>6].taken(s.from, s.to)); starts == 0 {
 			break
 		}
 	}
-	return units &^ free
-}
-
-// available returns those of the registers starts that table leaves free for all of iv.
-func (a *Allocator) available(table []uint64, iv *interval, starts uint64) uint64 {
-	c := a.classOfInterval(iv)
-	units := starts
-	if c.width > 1 {
-		units = c.units
-	}
-	free := units
-	for _, s := range a.segmentsIn(iv.segments) {
-		if free &^= a.taken(table, c.base, free, s.from, s.to); free == 0 {
-			return 0
-		}
-	}
-	return starts &^ c.touching(units&^free)
+	return starts
 }
 
 // busyAt returns the units that are taken at a point.
-func (a *Allocator) busyAt(at point) mir.RegSet {
-	return mir.RegSet{a.taken(a.busy, 0, a.tracked[0], at, at+1), a.takenHigh(at)}
-}
-
-func (a *Allocator) takenHigh(at point) uint64 {
-	if a.tracked[1] == 0 {
-		return 0
+func (a *Allocator) busyAt(at point) (units mir.RegSet) {
+	for half := range units {
+		if a.tracked[half] != 0 {
+			units[half] = a.busy[half].taken(at, at+1)
+		}
 	}
-	return a.taken(a.busy, 64, a.tracked[1], at, at+1)
+	return units
 }
 
 func (a *Allocator) occupy(id int32, r mir.Reg) {
 	iv := &a.intervals[id]
-	c := a.classOfInterval(iv)
+	units := a.classOfInterval(iv).cover(r)
 	iv.reg, a.webs[iv.web].reg = r, r
-	a.opened[c.base>>6] |= c.cover(r)
+	a.opened[r>>6] |= units
 	for _, s := range a.segmentsIn(iv.segments) {
-		for chunk, points := range chunks(s.from, s.to) {
-			for k := range c.width {
-				a.busy[chunk*a.stride+int(r)+k] |= points
-			}
-		}
+		a.busy[r>>6].take(units, s.from, s.to)
 	}
 	if a.indexing {
 		a.index(id)
@@ -142,14 +106,9 @@ func (a *Allocator) occupy(id int32, r mir.Reg) {
 }
 
 func (a *Allocator) vacate(iv *interval) {
-	width := a.classOfInterval(iv).width
+	half, units := iv.reg>>6, a.classOfInterval(iv).cover(iv.reg)
 	for _, s := range a.segmentsIn(iv.segments) {
-		for chunk, points := range chunks(s.from, s.to) {
-			for k := range width {
-				n := chunk*a.stride + int(iv.reg) + k
-				a.busy[n] = a.busy[n]&^points | a.fixed[n]
-			}
-		}
+		a.busy[half].release(units, s.from, s.to, &a.fixed[half])
 	}
 	iv.reg = mir.NoReg
 }
@@ -157,22 +116,25 @@ func (a *Allocator) vacate(iv *interval) {
 // lend frees, or takes back, the registers that are reserved for iv's own
 // fixed uses: a value that lives on may well be in that register already.
 func (a *Allocator) lend(iv *interval, lent bool) {
-	width := a.classOfInterval(iv).width
+	c := a.classOfInterval(iv)
+	fixed, busy := &a.fixed[c.base>>6], &a.busy[c.base>>6]
 	uses := a.usesIn(iv.uses)
-	for n, u := range uses {
-		at := u.at + 1
-		if u.kind != readMove || u.fixed < 0 || !a.tracked.Has(mir.Reg(u.fixed)) || redefinedAt(uses[n:], at) {
+	for n := range uses {
+		u := &uses[n]
+		if u.kind != readMove || u.fixed < 0 {
 			continue
 		}
-		for k := range width {
-			n, bit := int(at>>6)*a.stride+int(u.fixed)+k, uint64(1)<<(at&63)
-			if lent {
-				a.fixed[n] &^= bit
-				a.busy[n] &^= bit
-			} else {
-				a.fixed[n] |= bit
-				a.busy[n] |= bit
-			}
+		// A call clobbers the register anyway.
+		at, units := u.at+1, c.cover(mir.Reg(u.fixed))
+		if fixed.points[at+1]&units != 0 || redefinedAt(uses[n:], at) {
+			continue
+		}
+		if lent {
+			fixed.releaseAt(units, at)
+			busy.releaseAt(units, at)
+		} else {
+			fixed.take(units, at, at+1)
+			busy.take(units, at, at+1)
 		}
 	}
 }

@@ -136,7 +136,7 @@ func (a *Allocator) breakCycle(moves []move) {
 func (a *Allocator) scratch(class mir.Class) mir.Reg {
 	c := &a.classes[class]
 	half := c.base >> 6
-	taken := a.taken(a.busy, c.base, c.units, a.after, a.after+1) | a.keep[half] | a.f.Machine.CalleeSaved[half]&^a.opened[half]
+	taken := a.busyAt(a.after)[half] | a.keep[half] | a.f.Machine.CalleeSaved[half]&^a.opened[half]
 	free := c.starts &^ c.touching(taken)
 	for _, r := range c.Order {
 		if free>>(r&63)&1 != 0 && !a.isRead(register(r), class) {

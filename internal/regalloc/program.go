@@ -1,6 +1,10 @@
 package regalloc
 
-import "rivet/internal/mir"
+import (
+	"math"
+
+	"rivet/internal/mir"
+)
 
 // A point is a moment in the function. Each step, which is an instruction or
 // all of a block's terminators, has three:
@@ -64,8 +68,13 @@ type step struct {
 
 type edge struct {
 	from, to int32
-	freq     float32
+	// price is what a move on it costs, which is more than freq if that needs a jump too.
+	freq, price float32
+	// rank falls as the price rises, by two for each doubling.
+	rank uint8
 }
+
+const edgeRanks = 64
 
 func (p *program) blockAt(at point) *block { return &p.blocks[p.steps[stepOf(at)].block] }
 
@@ -153,18 +162,19 @@ func (a *Allocator) numberEdges() {
 		for _, s := range succs {
 			to := &a.blocks[a.order[s]]
 			freq := min(to.freq, b.freq)
+			price := freq + sizeFreq
 			if len(a.graph.Preds(s)) > 1 {
 				freq *= share
+				if price = freq + sizeFreq; len(succs) > 1 {
+					price *= 1.5
+				}
 			}
+			level := int(math.Float32bits(price)>>22) - int(math.Float32bits(sizeFreq)>>22)
+			rank := uint8(edgeRanks - 1 - min(max(level, 0), edgeRanks-1))
 			a.predEdges[to.preds.end] = int32(len(a.edges))
 			to.preds.end++
-			a.edges = append(a.edges, edge{int32(n), a.order[s], freq + sizeFreq})
+			a.edges = append(a.edges, edge{int32(n), a.order[s], freq + sizeFreq, price, rank})
 		}
 		b.succs.end = int32(len(a.edges))
 	}
-}
-
-// isCritical reports whether moves on e would need a block of their own.
-func (p *program) isCritical(e *edge) bool {
-	return p.blocks[e.from].succs.len() > 1 && p.blocks[e.to].preds.len() > 1
 }

@@ -10,7 +10,9 @@ const (
 	// maxDepth bounds how often the points of a web are laid out and cut again.
 	maxDepth = 6
 	// planBudget is about how many nodes one split may visit over all its plans.
-	planBudget = 400
+	planBudget = 300
+	// longInterval is the size beyond which what a split leaves over must matter to be split again.
+	longInterval = 200 * pointsPerStep
 )
 
 type splitter struct {
@@ -32,10 +34,10 @@ func (a *Allocator) split(id int32) {
 		return
 	}
 	c := a.classOfInterval(iv)
-	a.layOut(iv, iv.allowed)
+	a.layOut(iv)
 	a.planRegisters(iv, iv.allowed, a.unopened(c))
 	// Lighter intervals may be in the way, which only a denser piece can evict.
-	if iv.stage != run && a.best.cost > sizeFreq {
+	if iv.stage != run && a.best.cost > sizeFreq+iv.cost/16 && iv.cost > float32(len(a.nodes))*sizeFreq {
 		target := a.best.cost * 0.75
 		a.planDense(iv, true, target)
 		if iv.allowed&a.f.Machine.CalleeSaved[c.base>>6] != 0 && a.hasCall(a.nodes[0].from, a.nodes[len(a.nodes)-1].to) {
@@ -54,7 +56,7 @@ func (a *Allocator) avoidSave(id int32) bool {
 		return false
 	}
 	starts := iv.allowed &^ a.unopened(a.classOfInterval(iv))
-	a.layOut(iv, starts)
+	a.layOut(iv)
 	a.planRegisters(iv, starts, 0)
 	if a.best.cost >= limit {
 		return false
@@ -96,8 +98,20 @@ func (a *Allocator) planRegisters(iv *interval, starts, unopened uint64) {
 			trouble[bits.TrailingZeros64(busy)] += amount
 		}
 	}
+	// Neighbours mostly have the same registers taken, and are charged together.
+	var lastBusy uint64
+	var owed float32
+	pass := func(busy uint64, freq float32) {
+		if busy &= starts; busy != lastBusy {
+			charge(lastBusy, owed)
+			lastBusy, owed = busy, 0
+		}
+		owed += min(freq, iv.cost/4)
+	}
 	for k := range a.nodes {
-		if n := &a.nodes[k]; n.gain > 0 {
+		if n := &a.nodes[k]; n.freq > 0 {
+			pass(n.busy, n.freq)
+		} else if n.gain > 0 {
 			useful |= ^n.busy
 			charge(n.busy, n.gain)
 			if n.fixed >= 0 {
@@ -107,12 +121,13 @@ func (a *Allocator) planRegisters(iv *interval, starts, unopened uint64) {
 	}
 	for k := 0; k < len(a.links) && a.links[k].gap; k++ {
 		l := &a.links[k]
-		charge(l.busy|a.nodes[l.from].busy|a.nodes[l.to].busy, min(l.freq, iv.cost/4))
+		pass(l.busy|a.nodes[l.from].busy|a.nodes[l.to].busy, l.freq)
 	}
+	charge(lastBusy, owed)
 	charge(unopened, saveCost)
 
 	starts &= useful
-	for tries := min(max(planBudget/max(len(a.nodes), 1), 2), 5); tries > 0 && starts != 0; tries-- {
+	for tries := min(max(planBudget/max(len(a.nodes), 1), 1), 4); tries > 0 && starts != 0; tries-- {
 		r := firstOf(c, starts)
 		for _, other := range c.Order {
 			if starts>>(other&63)&1 != 0 && trouble[other&63] < trouble[r&63] {
@@ -162,7 +177,7 @@ func (a *Allocator) follow(id int32, p *plan) {
 		a.giveUp(id)
 		return
 	}
-	stage := a.intervals[id].stage
+	stage, cost := a.intervals[id].stage, a.intervals[id].cost
 	first := a.carve(id, regions, pieces)
 	for piece := first; piece < first+pieces; piece++ {
 		if stage == run {
@@ -179,7 +194,7 @@ func (a *Allocator) follow(id int32, p *plan) {
 	case stage == run:
 		left.stage = run
 		a.postpone(first + pieces)
-	case left.uses.len() == 0 || left.depth > 2 && left.size > 1000:
+	case left.uses.len() == 0 || left.size > longInterval && (left.depth > 2 || left.cost < cost/8):
 		a.giveUp(first + pieces)
 	default:
 		left.stage = rest

@@ -82,6 +82,19 @@ func compareUses(x, y use) int {
 	return int(x.kind) - int(y.kind)
 }
 
+// sortUses orders uses as compareUses does. Sorting plain words is several times quicker.
+func (a *Allocator) sortUses(uses []use) {
+	keys := a.useKeys[:0]
+	for n := range uses {
+		keys = append(keys, uint64(uses[n].at)<<32|uint64(uses[n].kind)<<28|uint64(n))
+	}
+	slices.Sort(keys)
+	a.useKeys, a.found = keys, append(a.found[:0], uses...)
+	for n, key := range keys {
+		uses[n] = a.found[key&(1<<28-1)]
+	}
+}
+
 // phiInput is the move that a phi makes on one edge.
 type phiInput struct {
 	edge, dst int32
@@ -116,7 +129,9 @@ func (a *Allocator) collectUses() {
 			}
 		}
 	}
-	copy(a.busy, a.fixed)
+	for half := range a.busy {
+		a.busy[half].copyFrom(&a.fixed[half])
+	}
 
 	total := int32(0)
 	for n := range a.values {
@@ -133,7 +148,7 @@ func (a *Allocator) collectUses() {
 		uses := a.usesIn(a.values[n].uses)
 		for k := 1; k < len(uses); k++ {
 			if compareUses(uses[k-1], uses[k]) > 0 {
-				slices.SortFunc(uses, compareUses)
+				a.sortUses(uses)
 				break
 			}
 		}
@@ -177,13 +192,9 @@ func (a *Allocator) collectPhis(b *block) {
 			m := &a.marks[a.order[from]]
 			m.phi = mir.NoInst
 			e := &a.edges[m.edge]
-			freq := e.freq
-			if a.isCritical(e) {
-				freq *= 1.5
-			}
 			a.phiInputs = append(a.phiInputs, phiInput{m.edge, dst, src})
-			partner := a.addMoveSource(src, dst, readPhi, a.blocks[e.from].to-1, freq)
-			a.addUse(dst, use{at: b.from, freq: freq, partner: partner, kind: writePhi, fixed: -1})
+			partner := a.addMoveSource(src, dst, readPhi, a.blocks[e.from].to-1, e.price)
+			a.addUse(dst, use{at: b.from, freq: e.price, partner: partner, kind: writePhi, fixed: -1})
 		}
 		if len(a.phiInputs) == inputs {
 			a.addUse(dst, use{at: b.from, partner: -1, kind: writePhi, fixed: -1})
