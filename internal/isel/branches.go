@@ -5,7 +5,7 @@ import "rivet/internal/ir"
 // deepestCondition bounds how far one condition is taken apart.
 const deepestCondition = 16
 
-// splitConditions turns a branch on a && b or a || b into a branch on each, which is shorter than
+// splitConditions turns a branch on a && b, a || b or a ? b : c into a branch on each, which is shorter than
 // computing the booleans. It runs before promotion, and reports whether it changed the graph.
 func (s *Selector) splitConditions() bool {
 	f := s.f
@@ -17,7 +17,7 @@ func (s *Selector) splitConditions() bool {
 		}
 		condition, succs := f.Arg(branch, 0), f.Succs(block)
 		then, otherwise := succs[0], succs[1]
-		if _, _, _, ok := s.logical(condition); !ok || then == otherwise {
+		if _, _, _, ok := s.logical(condition); !ok && f.Op(condition) != ir.OpSelect || then == otherwise {
 			continue
 		}
 		if !counted {
@@ -56,8 +56,18 @@ func (s *Selector) splittable(condition ir.Value, origin ir.Block) bool {
 func (s *Selector) branchOn(b *ir.Builder, origin ir.Block, condition ir.Value, then, otherwise ir.Block, likelihood ir.Likelihood, depth int) {
 	f := s.f
 	first, second, conjunction, ok := s.logical(condition)
-	if !ok || depth == deepestCondition || !s.splittable(condition, origin) {
+	if !ok && f.Op(condition) != ir.OpSelect || depth == deepestCondition || !s.splittable(condition, origin) {
 		f.Inst(b.Br(condition, then, otherwise)).Sub = likelihood
+		return
+	}
+	if !ok {
+		test, arms, sides := f.Arg(condition, 0), [2]ir.Value(f.Args(condition)[1:]), [2]ir.Block{f.NewBlock(), f.NewBlock()}
+		f.Remove(condition)
+		s.branchOn(b, origin, test, sides[0], sides[1], ir.Unknown, depth+1)
+		for i, arm := range arms {
+			b.MoveTo(sides[i])
+			s.branchOn(b, origin, arm, then, otherwise, likelihood, depth+1)
+		}
 		return
 	}
 	f.Remove(condition)

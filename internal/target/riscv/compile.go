@@ -88,6 +88,7 @@ func passes() []pass {
 		{"generate", false, machineIR, (*worker).generate},
 		{"allocate", false, machineIR, (*worker).allocate},
 		{"frame", false, machineIR, (*worker).buildFrame},
+		{"diamonds", true, machineIR, infallible((*worker).flattenDiamonds)},
 		{"compares", true, machineIR, infallible((*worker).dropRepeatedCompares)},
 		{"layout", false, machineIR, infallible((*worker).layOut)},
 	}

@@ -47,7 +47,8 @@ func (g *generator) described(v ir.Value, target mir.Block) {
 				}
 			}
 			if operands[i] = mir.Use(zero); low < len(extras) {
-				operands[i], extras = extras[low], slices.Delete(extras, low, low+1)
+				operands[i] = extras[low]
+				extras = slices.Delete(extras, low, low+1)
 			}
 		case written:
 			operands[i] = mir.Def(g.result(v) + nextResult)
