@@ -204,8 +204,13 @@ func (r *Lowerer) assemble(t ir.Type, lanes []ir.Value) ir.Value {
 		slide = "vfslide1down"
 	}
 	v := r.fill(t, lanes[0], c)
-	for _, lane := range lanes[1:] {
-		v = r.instr(slide, t, c, v, lane)
+	for i, lane := range lanes[1:] {
+		if t.Bits() > r.word.Bits() {
+			// QEMU 7.2 slides in only one word of a double on RV32.
+			v = r.insertLane(v, lane, r.number(i+1))
+		} else {
+			v = r.instr(slide, t, c, v, lane)
+		}
 	}
 	return v
 }

@@ -42,7 +42,11 @@ func (r *Lowerer) selectOne(v ir.Value) ir.Value {
 	if in.Has(ir.Strict) {
 		c.flags = ir.Volatile
 	}
-	if m, ok := r.bestMatch(v); ok {
+	m, ok := r.bestMatch(v)
+	switch {
+	case IsMask(t) && in.Op == ir.OpXor && r.f.IsConst(args[1], -1) && (!ok || m.gain < -4) && r.offers("vmnand"):
+		return r.instr("vmnand", t, c, args[0], args[0])
+	case ok:
 		return m.emit(t, c)
 	}
 	expansion := ir.None

@@ -23,9 +23,10 @@ type vectorTarget struct {
 
 // vectorWorker is a worker's state for vector code.
 type vectorWorker struct {
-	lowerer    *rvv.Lowerer
-	hasVectors bool // the function has vector instructions or values
-	configurer configurer
+	lowerer     *rvv.Lowerer
+	hasVectors  bool // the function has vector instructions or values
+	configurer  configurer
+	copyRemover copyRemover
 }
 
 // vectorAssigner hands out vector argument registers.
@@ -143,6 +144,9 @@ func (g *generator) describedVector(v ir.Value, instr *isa.Instr, parts rvv.Part
 		case o.Role == isa.MaskRole:
 			operands[i] = mir.Imm(0)
 			operands = append(operands, mir.Use(g.reg(parts.Mask)).Fixed(v0))
+		case len(sources) < len(parts.Sources) && o.Kind == isa.VReg && sources[0] == parts.Sources[0] && o.Min != o.Max:
+			// Even an undefined value is the same in both places.
+			operands[i], sources = mir.Use(operands[i-len(parts.Sources)+len(sources)].Reg()), sources[1:]
 		default:
 			operands[i], sources = g.vectorOperand(v, instr, o, sources[0]), sources[1:]
 		}
@@ -234,13 +238,17 @@ func (fr *framer) vectorMove(i mir.Inst) {
 	for done, width := 0, fr.machine.Classes[first.Class].Units(); done < width; {
 		r, from := first.Reg()+mir.Reg(done), other+mir.Reg(done)
 		log := min(bits.TrailingZeros(uint(r|from)), bits.Len(uint(width-done))-1)
+		class := fr.groupClasses[log][1]
+		if log == 0 {
+			class = fr.maskClass
+		}
 		switch op {
 		case mir.Copy:
-			b.EmitWith(fr.named(fmt.Sprintf("vmv%dr.v", 1<<log)), copiesVectors, mir.Def(r), mir.Use(from))
+			b.EmitWith(fr.named(fmt.Sprintf("vmv%dr.v", 1<<log)), copiesVectors, mir.Def(r).In(class), mir.Use(from).In(class))
 		case mir.Spill:
-			b.EmitWith(fr.named(fmt.Sprintf("vs%dr.v", 1<<log)), mir.Stores, mir.Use(r), mir.Use(address))
+			b.EmitWith(fr.named(fmt.Sprintf("vs%dr.v", 1<<log)), mir.Stores, mir.Use(r).In(class), mir.Use(address))
 		default:
-			b.EmitWith(fr.named(fmt.Sprintf("vl%dre8.v", 1<<log)), mir.Loads, mir.Def(r), mir.Use(address))
+			b.EmitWith(fr.named(fmt.Sprintf("vl%dre8.v", 1<<log)), mir.Loads, mir.Def(r).In(class), mir.Use(address))
 		}
 		if done += 1 << log; done < width && op != mir.Copy {
 			_, step := fr.scratchRegisters()
@@ -254,9 +262,13 @@ func (fr *framer) vectorMove(i mir.Inst) {
 
 // vectorsAfterFrame runs once moves are lowered, before layout.
 func (w *worker) vectorsAfterFrame() error {
-	if w.hasVectors {
-		w.configurer.validateCopies(w)
+	if !w.hasVectors {
+		return nil
 	}
+	if w.configurer.graph.Build(&w.code); w.optimize {
+		w.copyRemover.run(w, &w.configurer.graph)
+	}
+	w.configurer.validateCopies(w)
 	return nil
 }
 

@@ -109,11 +109,11 @@ type configurer struct {
 	queue          []mir.Block
 
 	// These describe the walk through one block.
-	commit  bool
-	state   vectorState
-	last    mir.Inst // the latest vsetvli, if commit is set
-	open    bool     // there is one in this block
-	usesSEW bool     // something since depends on its element width
+	commit bool
+	state  vectorState
+	last   mir.Inst  // the latest vsetvli, if commit is set
+	open   bool      // there is one in this block
+	used   rvv.Needs // what depends on it
 }
 
 func (c *configurer) configure(w *worker) {
@@ -267,8 +267,12 @@ func (c *configurer) satisfy(d vectorDemand, b mir.Builder) {
 		if d.Needs&(rvv.NeedLength|rvv.NeedAnyLength) == 0 {
 			d.length = vectorLength{value: 1}
 		}
-		c.set(b, zero, d.length, vtype)
-	case c.open && (!c.usesSEW || d.Needs&rvv.NeedSEW == 0 || vtype.SEW() == c.state.vtype.SEW()):
+		if c.open && c.used == rvv.NeedSEW && c.state.granted == zero && c.state.vtype.SEW() == vtype.SEW() && d.length.reg == zero {
+			c.replaceLast(d.length, vtype)
+		} else {
+			c.set(b, zero, d.length, vtype)
+		}
+	case c.open && (c.used&rvv.NeedSEW == 0 || d.Needs&rvv.NeedSEW == 0 || vtype.SEW() == c.state.vtype.SEW()):
 		if d.Needs&rvv.NeedSEW == 0 {
 			vtype = c.state.vtype&^policies | vtype&policies
 		}
@@ -279,7 +283,19 @@ func (c *configurer) satisfy(d vectorDemand, b mir.Builder) {
 		c.state.known, c.state.vtype = knownFully, vtype
 		c.emit(b, "vsetvli", zero, mir.Use(zero))
 	}
-	c.usesSEW = c.usesSEW || d.Needs&rvv.NeedSEW != 0
+	c.used |= d.Needs
+}
+
+// replaceLast changes the length of the last vsetvli, of which only the element width has been used.
+func (c *configurer) replaceLast(length vectorLength, vtype isa.VType) {
+	last := c.last
+	if c.commit {
+		defer c.code.Remove(last)
+	} else {
+		last = mir.NoInst
+	}
+	c.set(c.code.Before(last), zero, length, vtype)
+	c.used = rvv.NeedSEW
 }
 
 // longestImmediateLength is the most that vsetivli can ask for.
@@ -308,26 +324,33 @@ func (c *configurer) set(b mir.Builder, result mir.Reg, length vectorLength, vty
 }
 
 func (c *configurer) emit(b mir.Builder, mnemonic string, result mir.Reg, length mir.Operand) {
-	if c.open, c.usesSEW = true, false; c.commit {
+	if c.open, c.used = true, 0; c.commit {
 		c.last = b.EmitWith(c.named(mnemonic), mir.SideEffects, mir.Def(result), length, mir.Imm(int64(c.state.vtype)))
 	}
 }
 
-// validateCopies puts a vsetivli before each copy of vector registers that may run with vill set,
+// validateCopies puts a vsetvli before each copy of vector registers that may run with vill set,
 // as after a system call. No other instruction can rely on vl or vtype there.
 func (c *configurer) validateCopies(w *worker) {
 	code, set, setImmediate := &w.code, w.named("vsetvli"), w.named("vsetivli")
-	c.graph.Build(code)
 	c.exits = ir.Sized(c.exits, len(code.Blocks))
 	walk := func(b mir.Block, commit bool) bool {
 		doubtful := b == code.Layout[0]
 		for _, pred := range c.graph.Preds(b) {
 			doubtful = doubtful || c.exits[pred].known == knownNothing
 		}
-		for i := range code.In(b) {
+		for i := code.Blocks[b].First; i != mir.NoInst; i = code.Insts[i].Next {
 			d := code.Insts[i]
 			if doubtful && commit && d.Is(copiesVectors) {
-				code.Before(i).EmitWith(setImmediate, mir.SideEffects, mir.Def(zero), mir.Imm(0), mir.Imm(int64(policies)))
+				next := i
+				for code.Insts[next].Is(copiesVectors) {
+					next = code.Insts[next].Next
+				}
+				if op := code.Insts[next].Op; op == set || op == setImmediate {
+					code.Move(next, b, i)
+				} else {
+					code.Before(i).EmitWith(setImmediate, mir.SideEffects, mir.Def(zero), mir.Imm(0), mir.Imm(int64(policies)))
+				}
 			}
 			// Inline assembly may have set them for the next statement.
 			doubtful = d.Is(mir.Call) || doubtful && !d.Is(copiesVectors) && d.Op != set && d.Op != setImmediate && d.Op != emit.InlineAsm
