@@ -39,10 +39,17 @@ func (e *explainer) nearly(r role, cone term.Term, leaves widths) miss {
 func (e *explainer) matching(r role, cone term.Term, leaves widths) *binding {
 	e.begin(r, cone, leaves)
 	e.search(cone, leaves, nil)
-	if i := slices.IndexFunc(e.query.found, func(b *binding) bool { return !b.isDegenerate() }); i >= 0 {
+	if i := slices.IndexFunc(e.query.found, func(b *binding) bool { return !b.isDegenerate() }); i >= 0 && !e.isCopy() {
 		return e.query.found[i]
 	}
 	return nil
+}
+
+// isCopy reports whether the cone that was just tested only passes its leaf on, as many instructions can be made to.
+func (e *explainer) isCopy() bool {
+	q := &e.query
+	mask := ir.LowMask(min(int(q.leaves[0]), q.cone.Width(q.cone.Root())))
+	return q.leaves.count() == 1 && slices.EqualFunc(q.want[0][:], e.tests[0][0], func(result, leaf uint64) bool { return (result^leaf)&mask == 0 })
 }
 
 // maxVariedConstants bounds the work on one cone.

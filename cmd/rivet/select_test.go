@@ -1,0 +1,65 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"rivet/internal/oracle"
+)
+
+// In each of these programs, a function named NAME_something must use the instruction PREFIX.NAME.
+var selectionCases = [...]struct {
+	prefix, description, program string
+	functions                    int
+}{
+	{"dsp", "testdata/cases/select/xdsp.isa", "testdata/cases/select/dsp.c", 17},
+	{"pix", "examples/pixels/xpix.isa", "examples/pixels/pixels.c", 18},
+	{"net", "examples/packets/xnet.isa", "examples/packets/packets.c", 15},
+}
+
+func TestInstructionsAreFoundInPlainC(t *testing.T) {
+	oracle.Need(t, "clang-22", "gcc", "qemu-riscv32", "qemu-riscv64", "/usr/lib/picolibc/riscv64-unknown-elf")
+	t.Setenv("RIVET_CACHE", t.TempDir())
+	t.Setenv("RIVET_VERIFY", "1")
+	function := regexp.MustCompile(`(?ms)^(([a-z0-9]+)_\w+):$(.*?)^\s*\.size`)
+	for _, c := range selectionCases {
+		program, built := oracle.Path(t, c.program), filepath.Join(t.TempDir(), "built")
+		include := "-I" + oracle.Path(t, "testdata/workloads")
+		oracle.Run(t, "", "gcc", "-O1", include, "-o", built, program)
+		want := oracle.Run(t, "", built)
+		for _, march := range []string{"rv32imac", "rv64gc"} {
+			t.Run(c.prefix+"/"+march, func(t *testing.T) {
+				compile := []string{"cc", "-O2", "-march=" + march, "--ext", oracle.Path(t, c.description), include, "-o", built, program}
+				oracle.Run(t, "", "rivet", compile...)
+				if got := oracle.Run(t, "", "rivet", "run", built); got != want {
+					t.Errorf("it prints %q, but the host's build prints %q", got, want)
+				}
+				oracle.Run(t, "", "rivet", append(compile, "--expand")...)
+				if got := oracle.Run(t, "", "qemu-riscv"+march[2:4], built); got != want {
+					t.Errorf("with --expand it prints %q, but the host's build prints %q", got, want)
+				}
+
+				oracle.Run(t, "", "rivet", append(compile, "-S")...)
+				assembly, err := os.ReadFile(built)
+				if err != nil {
+					t.Fatal(err)
+				}
+				using := 0
+				for _, found := range function.FindAllStringSubmatch(string(assembly), -1) {
+					switch name, mnemonic, code := found[1], found[2], found[3]; {
+					case strings.Contains(code, "\t"+c.prefix+"."+mnemonic):
+						using++
+					case mnemonic != "miss" && strings.Contains(code, "ret"):
+						t.Errorf("%s does not use %s.%s:%s", name, c.prefix, mnemonic, code)
+					}
+				}
+				if using != c.functions {
+					t.Errorf("%d functions use their instruction, want %d", using, c.functions)
+				}
+			})
+		}
+	}
+}
