@@ -12,7 +12,10 @@ import (
 	"rivet/internal/stock"
 )
 
-var checksums = map[string]string{"hash": "ba0b56c6", "image": "89448e8d", "js": "8395b1c3", "resize": "673ed765"}
+var checksums = map[string]string{
+	"hash": "ba0b56c6", "image": "89448e8d", "js": "8395b1c3", "resize": "673ed765",
+	"bignum": "19035a18", "diff": "c5d9160a", "format": "df811602", "json": "726acaf0",
+}
 
 func rivet(t *testing.T, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), "rivet", args...)
@@ -30,10 +33,13 @@ func mustRun(t *testing.T, cmd *exec.Cmd) string {
 }
 
 // TestWorkloads takes real programs from C to a checksum, under QEMU and under Rivet's simulator.
-// clang takes most of the time, so by default each program gets two targets; RIVET_EXHAUSTIVE=1 tries all.
+// clang takes most of the time, so by default each program gets one or two targets; RIVET_EXHAUSTIVE=1 tries all.
 func TestWorkloads(t *testing.T) {
-	oracle.Need(t, append(stock.Needs(), "/usr/share/duktape", "/usr/include/stb", "/usr/include/xxhash.h")...)
-	usual := []string{"js rv64gc -O2", "js rv32imac -O0", "image rv32gc -Os", "image rv64gc -O0", "hash rv32imac -O2", "hash rv64gc -Os", "resize rv32gc -O2", "resize rv64gc -O2"}
+	oracle.Need(t, append(stock.Needs(), "/usr/share/duktape", "/usr/include/stb", "/usr/include/xxhash.h", "/usr/share/gnulib", "/usr/include/jsmn.h", "/usr/include/uthash.h")...)
+	usual := []string{
+		"bignum rv32imac -O2", "diff rv64gc -O2", "format rv32i -Os", "json rv64gc -O2",
+		"js rv64gc -O2", "js rv32imac -O0", "image rv32gc -Os", "image rv64gc -O0", "hash rv32imac -O2", "hash rv64gc -Os", "resize rv32gc -O2", "resize rv64gc -O2",
+	}
 	for name, checksum := range checksums {
 		for _, march := range []string{"rv32i", "rv32imac", "rv32gc", "rv64gc"} {
 			for _, level := range []string{"-O0", "-O2", "-Os"} {
