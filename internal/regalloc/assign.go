@@ -122,6 +122,7 @@ func (a *Allocator) place(id int32, splitting bool) error {
 	}
 	switch stage := a.intervals[id].stage; {
 	case stage != rest && a.tryFree(id):
+	case splitting && stage != rest && a.tryDisplace(id):
 	case splitting:
 		a.split(id)
 	case a.tryEvict(id):

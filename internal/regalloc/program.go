@@ -58,6 +58,11 @@ type block struct {
 	freq     float32
 	succs    span // of edges
 	preds    span // of predEdges
+	// loop is the shortest stretch of blocks around it that an edge goes back over, or
+	// else empty. For a loop that is laid out in one piece, that is the loop.
+	loop span
+	// boost is what its frequency has been multiplied by.
+	boost float32
 }
 
 type step struct {
@@ -127,13 +132,12 @@ func (a *Allocator) number() {
 		if !(freq < maxFreq) {
 			freq = maxFreq
 		}
-		a.blocks[n] = block{id: id, from: from, to: point(len(steps)) * pointsPerStep, freq: freq}
+		a.blocks[n] = block{id: id, from: from, to: point(len(steps)) * pointsPerStep, freq: freq, loop: span{int32(n), int32(n)}, boost: 1}
 	}
 	a.steps = append(steps, step{callsBefore: calls})
 	a.numberEdges()
-	for n := range a.blocks {
-		a.blocks[n].freq += sizeFreq
-	}
+	a.findLoops()
+	a.weigh()
 }
 
 func (a *Allocator) numberEdges() {
@@ -162,19 +166,67 @@ func (a *Allocator) numberEdges() {
 		for _, s := range succs {
 			to := &a.blocks[a.order[s]]
 			freq := min(to.freq, b.freq)
-			price := freq + sizeFreq
 			if len(a.graph.Preds(s)) > 1 {
 				freq *= share
-				if price = freq + sizeFreq; len(succs) > 1 {
-					price *= 1.5
-				}
 			}
-			level := int(math.Float32bits(price)>>22) - int(math.Float32bits(sizeFreq)>>22)
-			rank := uint8(edgeRanks - 1 - min(max(level, 0), edgeRanks-1))
 			a.predEdges[to.preds.end] = int32(len(a.edges))
 			to.preds.end++
-			a.edges = append(a.edges, edge{int32(n), a.order[s], freq + sizeFreq, price, rank})
+			a.edges = append(a.edges, edge{from: int32(n), to: a.order[s], freq: freq})
 		}
 		b.succs.end = int32(len(a.edges))
+	}
+}
+
+// findLoops finds each block's loop and boost. Guesses make much real work seem
+// cold, so a loop counts as if it were entered as often as its way in counts.
+func (a *Allocator) findLoops() {
+	for _, e := range a.edges {
+		if loop := &a.blocks[e.to].loop; e.to <= e.from {
+			loop.end = max(loop.end, e.from+1)
+		}
+	}
+	open := a.work[:0]
+	for n := range int32(len(a.blocks)) {
+		for len(open) > 0 && a.blocks[open[len(open)-1]].loop.end <= n {
+			open = open[:len(open)-1]
+		}
+		b := &a.blocks[n]
+		outer := b
+		if len(open) > 0 {
+			outer = &a.blocks[open[len(open)-1]]
+		}
+		if b.boost = outer.boost; b.loop.len() == 0 {
+			b.loop = outer.loop
+			continue
+		}
+		entry := b.freq / 32
+		for _, k := range a.predsOf(b) {
+			if e := &a.edges[k]; e.from < n {
+				entry += e.freq
+			}
+		}
+		if entry > 1e-7 {
+			b.boost += sizeFreq / entry
+		}
+		open = append(open, n)
+	}
+	a.work = open
+}
+
+// weigh turns frequencies into what the allocator counts with.
+func (a *Allocator) weigh() {
+	for n := range a.blocks {
+		b := &a.blocks[n]
+		b.freq = min(b.freq*b.boost, maxFreq) + sizeFreq
+	}
+	for n := range a.edges {
+		e := &a.edges[n]
+		from, to := &a.blocks[e.from], &a.blocks[e.to]
+		e.freq = min(e.freq*min(from.boost, to.boost), maxFreq) + sizeFreq
+		if e.price = e.freq; from.succs.len() > 1 && to.preds.len() > 1 {
+			e.price *= 1.5
+		}
+		level := int(math.Float32bits(e.price)>>22) - int(math.Float32bits(sizeFreq)>>22)
+		e.rank = uint8(edgeRanks - 1 - min(max(level, 0), edgeRanks-1))
 	}
 }

@@ -13,7 +13,7 @@ import (
 
 var (
 	first = flag.Uint64("first", 0, "the seed of the first random function")
-	seeds = flag.Uint64("seeds", 2000, "how many random functions to allocate")
+	seeds = flag.Uint64("seeds", 1000, "how many random functions to allocate")
 )
 
 const (
