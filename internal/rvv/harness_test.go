@@ -33,7 +33,6 @@ const area = 4096
 type program struct {
 	xlen  int
 	cases []vectorCase
-	run   func(t *testing.T, xlen, vlen int, path string) string
 }
 
 type vectorCase struct {
@@ -135,8 +134,8 @@ func emulate(t *testing.T, xlen, vlen int, path string) string {
 	return oracle.Run(t, "", fmt.Sprint("qemu-riscv", xlen), "-cpu", cpu, path)
 }
 
-// simulate runs a program under Rivet's simulator. QEMU 7.2 aborts on some conversions towards zero.
-func simulate(t *testing.T, _, vlen int, path string) string {
+// simulate runs a program under Rivet's simulator.
+func simulate(t *testing.T, vlen int, path string) string {
 	t.Helper()
 	image, err := os.ReadFile(path)
 	if err != nil {
@@ -162,17 +161,17 @@ func simulate(t *testing.T, _, vlen int, path string) string {
 	return output.String()
 }
 
-// check compares the compiled program, at each VLEN, with the evaluator on vectors of that fixed length.
+// check compares the compiled program, on both simulators at each VLEN, with the evaluator on vectors of that fixed length.
 func (p *program) check(t *testing.T, vlens []int, flags ...string) {
 	t.Helper()
 	source := p.source()
 	path := compile(t, append([]string{fmt.Sprintf("-march=rv%dgcv", p.xlen), write(t, "cases.ll", source)}, flags...)...)
 	for _, vlen := range vlens {
-		p.compare(t, source, vlen, []byte(p.run(t, p.xlen, vlen, path)))
+		p.compare(t, source, vlen, []byte(emulate(t, p.xlen, vlen, path)), []byte(simulate(t, vlen, path)))
 	}
 }
 
-func (p *program) compare(t *testing.T, source string, vlen int, output []byte) {
+func (p *program) compare(t *testing.T, source string, vlen int, outputs ...[]byte) {
 	t.Helper()
 	fixed := regexp.MustCompile(`vscale x \d+`).ReplaceAllStringFunc(source, func(lanes string) string {
 		n, _ := strconv.Atoi(strings.TrimPrefix(lanes, "vscale x "))
@@ -198,8 +197,12 @@ func (p *program) compare(t *testing.T, source string, vlen int, output []byte) 
 		if _, err := machine.Run(m.Lookup(fmt.Sprint("case", i)).Body, bitvec.New(p.xlen, 9*area), bitvec.Zero(p.xlen)); err != nil {
 			t.Fatalf("%v\n%s", err, c.text)
 		}
-		if at := difference(c.result, output[i*area:][:area], want); at >= 0 {
-			t.Errorf("at VLEN %d, from byte %d: got %x, want %x\n%s", vlen, at, output[i*area+at:][:16], want[at:][:16], c.text)
+		for simulator, output := range outputs {
+			at := difference(c.result, output[i*area:][:area], want)
+			if at < 0 {
+				continue
+			}
+			t.Errorf("simulator %d at VLEN %d, from byte %d: got %x, want %x\n%s", simulator, vlen, at, output[i*area+at:][:16], want[at:][:16], c.text)
 			if failures++; failures == 5 {
 				t.FailNow()
 			}
@@ -222,6 +225,6 @@ func difference(t ir.Type, got, want []byte) int {
 
 func onBothWidths(t *testing.T, test func(*testing.T, *program)) {
 	for _, xlen := range []int{32, 64} {
-		t.Run(fmt.Sprint("rv", xlen), func(t *testing.T) { test(t, &program{xlen: xlen, run: emulate}) })
+		t.Run(fmt.Sprint("rv", xlen), func(t *testing.T) { test(t, &program{xlen: xlen}) })
 	}
 }

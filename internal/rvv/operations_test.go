@@ -80,7 +80,6 @@ func TestIntegerOperations(t *testing.T) {
 
 func TestConversions(t *testing.T) {
 	onBothWidths(t, func(t *testing.T, p *program) {
-		p.run = simulate
 		random := rand.New(rand.NewPCG(2, uint64(p.xlen)))
 		convert := func(op string, from, to ir.Type) {
 			of := shape(random, from)
@@ -131,7 +130,6 @@ func TestConversions(t *testing.T) {
 
 func TestFloatOperations(t *testing.T) {
 	onBothWidths(t, func(t *testing.T, p *program) {
-		p.run = simulate
 		random := rand.New(rand.NewPCG(3, uint64(p.xlen)))
 		for _, elem := range []ir.Type{ir.F32, ir.F64} {
 			for _, second := range []string{"%b", "%s", "splat (E 2.5)"} {

@@ -36,7 +36,8 @@ func likelyStems(op ir.Op) []string {
 		ir.OpFMA:  "vfmacc vfmadd vfmsac vfmsub vfnmacc vfnmadd vfnmsac vfnmsub vfwmacc",
 		ir.OpFMin: "vfmin", ir.OpFMax: "vfmax", ir.OpCopySign: "vfsgnj vfsgnjn", ir.OpFSqrt: "vfsqrt",
 		ir.OpFPExt: "vfwcvt.f.f", ir.OpFPTrunc: "vfncvt.f.f",
-		ir.OpFPToSI: "vfcvt.rtz.x.f vfwcvt.rtz.x.f vfncvt.rtz.x.f", ir.OpFPToUI: "vfcvt.rtz.xu.f vfwcvt.rtz.xu.f vfncvt.rtz.xu.f",
+		// QEMU 7.2 aborts on the .rtz forms unless other float instructions happen to precede them, so these set frm.
+		ir.OpFPToSI: "vfcvt.x.f vfwcvt.x.f vfncvt.x.f", ir.OpFPToUI: "vfcvt.xu.f vfwcvt.xu.f vfncvt.xu.f",
 		ir.OpSIToFP: "vfcvt.f.x vfwcvt.f.x vfncvt.f.x", ir.OpUIToFP: "vfcvt.f.xu vfwcvt.f.xu vfncvt.f.xu",
 	}[op])
 }
@@ -95,9 +96,10 @@ func laneResult(fm *form) ir.Value {
 // match is a pattern laid over a program, as far as that has gone.
 type match struct {
 	pattern
-	r     *Lowerer
-	bound [isa.MaxOperands]ir.Value
-	gain  int // in quarters of an instruction
+	r        *Lowerer
+	bound    [isa.MaxOperands]ir.Value
+	rounding ir.Value // to put in frm, or None
+	gain     int      // in quarters of an instruction
 }
 
 // bestMatch returns the match for v that leaves the least to do.
@@ -217,7 +219,12 @@ func (m *match) roundsAlike(p, v ir.Value) bool {
 	} else if want.Op == ir.OpFPToSI || want.Op == ir.OpFPToUI {
 		mode = int64(ir.RoundTowardZero)
 	}
-	return lane.IsConst(lane.Arg(p, want.NumArgs()-1), mode)
+	own := lane.Arg(p, want.NumArgs()-1)
+	if converts := want.Op == ir.OpFPToSI || want.Op == ir.OpFPToUI; converts && p == m.root && lane.IsConst(own, int64(ir.RoundDynamic)) {
+		m.rounding = m.r.number(int(mode))
+		return true
+	}
+	return lane.IsConst(own, mode)
 }
 
 func (m *match) operands(op ir.Op, wanted, args []ir.Value) bool {
@@ -337,7 +344,7 @@ func (m *match) emit(t ir.Type, c control) ir.Value {
 	for i, s := range m.sources {
 		sources[i] = m.bound[s.index]
 	}
-	if m.accumulates {
+	if c.rounding = m.rounding; m.accumulates {
 		c.old = m.bound[m.dest.index]
 	}
 	return m.r.emitForm(m.form, t, c, sources)

@@ -166,12 +166,7 @@ func (r *Lowerer) expandArithmetic(in ir.Inst, args []ir.Value) ir.Value {
 // round goes through integers of the same width. Values too large for them are integral already.
 func (r *Lowerer) round(x ir.Value, mode ir.Rounding) ir.Value {
 	t := r.typeOf(x)
-	var whole ir.Value
-	if mode == ir.RoundTowardZero {
-		whole = r.convert(ir.OpFPToSI, t.AsInt(), x)
-	} else {
-		whole = r.instr("vfcvt.x.f", t.AsInt(), control{rounding: r.number(int(mode))}, x)
-	}
+	whole := r.instr("vfcvt.x.f", t.AsInt(), control{rounding: r.number(int(mode))}, x)
 	const halfLimit = 0x6400 // 2^10
 	limit := [...]uint64{halfLimit, uint64(math.Float32bits(1 << 23)), math.Float64bits(1 << 52)}[log2(t.Bits()/16)]
 	small := r.cmp(ir.FOLT, r.convert(ir.OpFAbs, t, x), r.f.Const(t, int64(limit)))
