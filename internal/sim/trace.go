@@ -24,7 +24,7 @@ type writtenRegister struct {
 	kind   isa.PortKind
 }
 
-const fflagsNumber = 1
+const fflagsNumber, frmNumber, fcsrNumber = 1, 2, 3
 
 func newTracer(m *Machine) *tracer {
 	t := &tracer{m: m}
@@ -98,7 +98,9 @@ func (t *tracer) begin(in *hart.Instruction) {
 
 func (t *tracer) finish() {
 	for _, access := range t.accesses {
-		if access.CSR {
+		if access.CSR && access.Address == fcsrNumber {
+			t.written = append(t.written, writtenRegister{fflagsNumber, isa.CSRPort}, writtenRegister{frmNumber, isa.CSRPort})
+		} else if access.CSR {
 			t.written = append(t.written, writtenRegister{int(access.Address), isa.CSRPort})
 		}
 	}

@@ -178,7 +178,7 @@ func (w *writer) registerClass(in *isa.Instr, i int) string {
 	classes := map[uint32]string{0xffffffff: "VR"}
 	switch o.Kind {
 	case isa.XReg:
-		classes = map[uint32]string{0xffffffff: "GPR", 0xfffffffe: "GPRNoX0", 0xff00: "GPRC", 1 << 2: "SP", 0x55555555: "GPRPair"}
+		classes = map[uint32]string{0xffffffff: "GPR", 0xfffffffe: "GPRNoX0", 0xff00: "GPRC", 1 << 2: "SP", 0x55555554: "GPRPairNoX0"}
 	case isa.FReg:
 		width := 32
 		for _, port := range export.Behaviours(in)[0].Ports {
