@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"rivet/internal/diag"
+	"rivet/internal/isa"
 	"rivet/internal/sim/hart"
 	"rivet/internal/sim/mem"
 )
@@ -187,12 +188,27 @@ func (m *Machine) noteWhyIllegal(report *diag.Diagnostic) {
 	_, executable := m.Decode(m.PC, &in)
 	switch {
 	case in.Base == nil:
-		report.Notef("no instruction of %s has this encoding; -march and --ext enable others", m.Set.Arch())
+		if other := m.standardInstruction(in.Word); other != nil {
+			report.Notef("it is %s, of the extension %s, which the program does not declare; -march enables it", other.Mnemonic, other.Ext.Name)
+		} else {
+			report.Notef("no enabled instruction has this encoding; --ext gives the description of a custom one")
+		}
 	case !executable && m.Bare:
 		report.Notef("floats and vectors must first be turned on in mstatus")
 	case in.Base.IsVector():
 		report.Notef("its registers or element width are not allowed with the vtype %#x", m.Slots[hart.VType])
 	}
+}
+
+// standardInstruction returns what a word is with every standard extension enabled, or nil.
+func (m *Machine) standardInstruction(word uint64) *isa.Instr {
+	march := fmt.Sprintf("rv%dgcv_zba_zbb_zbc_zbs_zbkb_zcb_zfh_zicond_zvbb_zvkned_zvknf", m.Set.XLEN)
+	set, err := isa.Load(isa.Config{March: march, Lenient: true})
+	if err != nil {
+		return nil
+	}
+	in, _ := set.Decode(word)
+	return in
 }
 
 // FormatSize spells a number of bytes in the largest binary unit that divides it.
