@@ -69,6 +69,9 @@ func Export(d *export.Description) string {
 		suffix := map[bool]string{true: "_RV32"}[twice[record] && s.XLEN == 32]
 		head, rest, _ := strings.Cut(s.Text, recordMark+record+recordMark)
 		head = strings.NewReplacer(predicatesMark, predicates, namespaceMark, w.name+suffix).Replace(head)
+		if s.XLEN != 0 && strings.Contains(head, "def : Pat<") {
+			head = strings.ReplaceAll(head, "XLenVT", fmt.Sprint("i", s.XLEN)) // its constants may not suit the other width
+		}
 		out.WriteString(head + record + suffix + rest + "\n")
 	}
 

@@ -80,20 +80,32 @@ func (p *Process) reschedule() error {
 				}
 			}
 			if t.state == ready {
-				p.current, t.state, t.deadline = t, running, 0
-				p.m.Restore(&t.context)
+				p.switchTo(t)
 				return nil
 			}
 		}
 		if soonest == math.MaxInt64 {
+			p.giveUpWaiting()
 			return p.m.Deadlocked()
 		}
 		select {
 		case <-p.ctx.Done():
+			p.giveUpWaiting()
 			return p.m.Interrupted()
 		case <-time.After(soonest - now):
 		}
 	}
+}
+
+func (p *Process) switchTo(t *thread) {
+	p.current, t.state, t.deadline = t, running, 0
+	p.m.Restore(&t.context)
+}
+
+// giveUpWaiting leaves the first thread on the hart, for a report to show and a debugger to resume.
+func (p *Process) giveUpWaiting() {
+	p.interrupt(p.threads[0], sandbox.EINTR)
+	p.switchTo(p.threads[0])
 }
 
 // interrupt ends the system call that a thread is blocked in, with an error.
