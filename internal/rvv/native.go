@@ -52,7 +52,7 @@ func (r *Lowerer) nativeSpecial(name string, t ir.Type, args []ir.Value) ir.Valu
 		return r.withMember(args[0], args[1], constant(2))
 	case (name == "vmclr" || name == "vmset") && n == 1 && IsMask(t):
 		return r.fill(t, f.Bool(name == "vmset"), control{length: args[0]})
-	case name == "vmv.x.s" && n == 1 && r.Holds(r.typeOf(args[0])):
+	case (name == "vmv.x.s" || name == "vfmv.f.s") && n == 1 && r.Holds(r.typeOf(args[0])):
 		return r.firstLane(args[0])
 	case name == "vmv.s.x" && n == 3 && r.Holds(t):
 		return r.setFirstLane(t, args[0], args[1], args[2])
