@@ -1,6 +1,7 @@
 package legal
 
 import (
+	_ "embed"
 	"strings"
 
 	"rivet/internal/ir"
@@ -91,6 +92,11 @@ func (l *Legalizer) moveElements(in ir.Inst, t ir.Type, to, from, first, end ir.
 		return ir.None
 	}, func() ir.Value { return ir.None })
 }
+
+// FarHeader is the text of <rivet_far.h>, which gives C the far space.
+//
+//go:embed rivet_far.h
+var FarHeader string
 
 // farIntrinsic knows the functions behind <rivet_far.h>, which take far addresses as 64-bit integers.
 func farIntrinsic(name string) intrinsic {
