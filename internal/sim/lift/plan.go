@@ -28,7 +28,7 @@ func (l *Lifter) planFor(b *isa.Behaviour) *plan {
 		if slices.ContainsFunc(b.Func.Insts, needsExpansion) {
 			p.f = new(ir.Func)
 			p.f.CopyFrom(b.Func)
-			splitPorts(p.f)
+			prepareForLegal(p.f)
 			p.usable = l.legalizer().Run(p.f) == nil
 		}
 		if p.usable {
@@ -105,12 +105,16 @@ func (l *Lifter) legalizer() *legal.Legalizer {
 	return l.legal
 }
 
-func splitPorts(f *ir.Func) {
+// prepareForLegal splits wide ports, which package legal knows nothing of.
+func prepareForLegal(f *ir.Func) {
 	for block := range f.Blocks {
 		for v := range f.Values(ir.Block(block)) {
 			in, b := *f.Inst(v), f.Before(v)
 			args := slices.Clone(f.Args(v))
 			switch {
+			case in.Op == ir.OpLoad:
+				// It must fault even if its bits turn out to be unused.
+				f.Inst(v).Flags |= ir.Volatile
 			case in.Op == ir.OpGet && in.Type.IsInt() && in.Type.Bits() > 64:
 				whole := f.Const(in.Type, 0)
 				for low := 0; low < in.Type.Bits(); low += 64 {
