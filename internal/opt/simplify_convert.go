@@ -26,6 +26,8 @@ func (s *Simplifier) extension(op ir.Op, t ir.Type, x ir.Value) ir.Value {
 	switch inner := f.Op(x); {
 	case inner == op || inner == ir.OpZExt:
 		return s.emit(inner, t, f.Arg(x, 0))
+	case inner == ir.OpAbs && op == ir.OpZExt && t.IsInt() && t.Bits() <= 32 && s.private(x):
+		return s.emit(inner, t, s.emit(ir.OpSExt, t, f.Arg(x, 0))) // one extension, which a load may do, in place of two
 	case inner == ir.OpTrunc && op == ir.OpZExt && f.Type(f.Arg(x, 0)) == t && f.Type(x).Bits() < 64 && s.private(x):
 		return s.emitImm(ir.OpAnd, f.Arg(x, 0), int64(ir.LowMask(f.Type(x).Bits())))
 	}
