@@ -59,6 +59,17 @@ func (l *linker) eval(e *script.Expr) value {
 	return l.binary(e, l.eval(e.Args[0]), l.eval(e.Args[1]))
 }
 
+// allDefined reports whether every symbol in an expression has a definition.
+func (l *linker) allDefined(e *script.Expr) bool {
+	defined := true
+	e.Walk(func(part *script.Expr) {
+		if g := l.globals[part.Name]; part.Op == script.OpSymbol && part.Name != script.Dot && (g == nil || g.def == nil) {
+			defined = false
+		}
+	})
+	return defined
+}
+
 func (l *linker) symbolValue(e *script.Expr) value {
 	if e.Name == script.Dot {
 		return l.dotValue()

@@ -53,6 +53,21 @@ func TestDescribedFieldFollowsRelaxation(t *testing.T) {
 	}
 }
 
+func TestSegmentFlagsMayNameNothing(t *testing.T) {
+	const text = "PHDRS { text PT_LOAD FLAGS(SHF_ALLOC | SHF_EXECINSTR); } SECTIONS { .text : { *(.text) } :text .tbss : { *(.tbss) } }"
+	result, err := Link(&Config{Inputs: []Input{{Name: "a.ld", Script: true, Data: []byte(text)}, {Name: "a.o", Data: sample(64).Encode()}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	program, err := elf.NewFile(bytes.NewReader(result.Image))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if flags := program.Progs[0].Flags; flags&elf.PF_X == 0 || flags&elf.PF_R == 0 {
+		t.Errorf("the segment's flags are %v", flags)
+	}
+}
+
 func TestArchitecturesMerge(t *testing.T) {
 	merged := extensions{}
 	for _, arch := range []string{"rv32i2p0m2p0c2p0", "rv32i2p1_a2p1_xdsp1p0_zvl128b1p0_zicsr2p0", "rv32e2p0_zba1p0_smepmp1p0"} {

@@ -228,7 +228,8 @@ func (l *linker) scriptSegment(declared script.Segment, outputs []*output, heade
 	if declared.At != nil {
 		s.LoadAddr = l.eval(declared.At).n
 	}
-	if declared.Flags != nil {
+	// GNU ld lets FLAGS name what nothing defines, and scripts in use write SHF_ALLOC there. The sections then decide.
+	if declared.Flags != nil && l.allDefined(declared.Flags) {
 		s.Flags = elf.ProgFlag(l.eval(declared.Flags).n)
 	}
 	return s
