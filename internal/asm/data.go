@@ -10,6 +10,7 @@ import (
 
 	"rivet/internal/asm/mc"
 	"rivet/internal/obj"
+	"rivet/internal/softfloat"
 )
 
 // maxAlignment is the largest alignment, as a power of two.
@@ -101,22 +102,31 @@ func (a *Assembler) floats(size int) {
 	a.list(func() {
 		a.skipSpace()
 		start := a.at
-		for isNamePart(a.peek()) || a.peek() == '+' || a.peek() == '-' {
+		for isNamePart(a.peek()) || a.peek() == '+' || a.peek() == '-' || a.peek() == ':' {
 			a.at++
 		}
 		text := lower(a.text[start:a.at])
-		if len(text) > 2 && text[0] == '0' && strings.IndexByte("fdr", text[1]) >= 0 { // GNU's prefixes
+		if len(text) > 2 && text[0] == '0' && strings.IndexByte("fdhr", text[1]) >= 0 { // GNU's prefixes
 			text = text[2:]
 		}
 		f, err := strconv.ParseFloat(text, 8*size)
+		half, flags := softfloat.Double.Convert(softfloat.Half, math.Float64bits(f), softfloat.NearestEven)
 		switch {
+		case strings.HasPrefix(text, ":"): // the bits themselves, from the most significant digit on
+			pattern, err := strconv.ParseUint(text[1:], 16, 8*size)
+			if err != nil || len(text)-1 > 2*size {
+				a.failAt(start, "expected at most %d hexadecimal digits after the colon", 2*size)
+			}
+			a.out.Int(size, pattern<<(8*size-4*(len(text)-1)))
 		case text == "nan" || text == "-nan":
 			a.out.Int(size, uint64(len(text)-3)<<(8*size-1)|(1<<(8*size-1)-1))
-		case errors.Is(err, strconv.ErrRange):
+		case errors.Is(err, strconv.ErrRange) || size == 2 && flags&softfloat.Overflow != 0:
 			a.failAt(start, "this number is too large for %d bits", 8*size)
 		case err != nil:
 			a.at = start
 			a.expected("a floating-point number")
+		case size == 2:
+			a.out.Int(2, half)
 		case size == 4:
 			a.out.Int(4, uint64(math.Float32bits(float32(f))))
 		default:

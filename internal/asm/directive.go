@@ -54,6 +54,8 @@ func (a *Assembler) dataDirective(name string) bool {
 		a.strings(name != ".ascii")
 	case ".octa":
 		a.octa()
+	case ".float16":
+		a.floats(2)
 	case ".float", ".single":
 		a.floats(4)
 	case ".double":

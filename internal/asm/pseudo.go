@@ -80,7 +80,9 @@ func (a *Assembler) firstRegister() int64 {
 
 func (a *Assembler) loadConstant(rd, n int64) {
 	if a.Unit.XLEN == 32 && (n < math.MinInt32 || n > math.MaxUint32) {
-		a.failAt(a.start, "%#x does not fit in a 32-bit register", n)
+		// GNU as cuts it in silence, and sources that serve both widths rely on that.
+		a.warnAt(a.start, "%#x does not fit in a 32-bit register, which gets %#x", uint64(n), uint32(n))
+		n = int64(int32(n))
 	}
 	if a.constants == nil {
 		a.constants = mc.NewConstants(a.mode.encoder)
