@@ -69,7 +69,7 @@ const (
 )
 
 // State is all that instructions change outside memory. It holds no pointers and never moves, so
-// generated code may address it by unsafe.Offsetof.
+// generated code may address its fields by their offsets.
 type State struct {
 	PC uint64
 	// Fuel is how many more instructions may run. An engine takes one for each that it completes.

@@ -2,7 +2,7 @@ package lift
 
 import (
 	"math/bits"
-	"unsafe"
+	"reflect"
 
 	"rivet/internal/ir"
 	"rivet/internal/isa"
@@ -10,7 +10,12 @@ import (
 )
 
 // vectorOffset is where the vector registers lie, from the first slot. The word before them is spare.
-const vectorOffset = int32(unsafe.Offsetof(hart.State{}.V)) - int32(unsafe.Offsetof(hart.State{}.Slots))
+var vectorOffset = stateOffset("V") - stateOffset("Slots")
+
+func stateOffset(name string) int32 {
+	field, _ := reflect.TypeFor[hart.State]().FieldByName(name)
+	return int32(field.Offset)
+}
 
 // unrolledOps bounds the size of a loop over lanes that is written out.
 const unrolledOps = 64
