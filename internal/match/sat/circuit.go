@@ -20,7 +20,7 @@ const (
 
 type gate struct {
 	kind    gateKind
-	a, b, c Lit
+	a, b, c Lit // an input has its rank in a
 }
 
 // Circuit is a graph of gates in which equal gates are one, so that equal literals prove equal functions. Only the
@@ -31,7 +31,12 @@ type Circuit struct {
 	encoded []Lit             // by gate: its literal in the solver plus one, or zero
 	samples []Samples         // by gate
 	alike   map[Samples][]Lit // the literals that Canonical has returned
+	assumed []Lit
 	solver  solver
+	diagram *diagram // if not nil, it answers in place of the solver
+
+	members  map[Lit][]Lit  // of each exclusive or
+	parities map[string]Lit // by their members
 }
 
 // Samples holds the values of a literal on a fixed series of inputs, a bit for each.
@@ -39,9 +44,9 @@ type Samples [4]uint64
 
 // NewCircuit returns an empty circuit whose questions may take the given number of steps in all.
 func NewCircuit(steps int) *Circuit {
-	c := &Circuit{known: map[gate]Lit{}, alike: map[Samples][]Lit{{}: {False}}}
+	c := &Circuit{known: map[gate]Lit{}, alike: map[Samples][]Lit{{}: {False}}, members: map[Lit][]Lit{}, parities: map[string]Lit{}}
 	c.solver.steps = steps
-	c.Input(Samples{})
+	c.Input(Samples{}, 0)
 	c.solver.addClause(c.encode(True))
 	return c
 }
@@ -53,7 +58,8 @@ func (c *Circuit) Exhausted() bool { return c.solver.steps <= 0 }
 func (c *Circuit) Spend(steps int) { c.solver.steps -= steps }
 
 // Input returns a new free variable. The samples guide Canonical, and should be as varied as the real inputs.
-func (c *Circuit) Input(samples Samples) Lit { return c.add(gate{}, samples) }
+// Inputs that meet early, as bits of one weight do in a sum, should have the same rank.
+func (c *Circuit) Input(samples Samples, rank int) Lit { return c.add(gate{a: Lit(rank)}, samples) }
 
 // gateSteps is what making a gate costs, compared with visiting a clause.
 const gateSteps = 4
@@ -99,7 +105,7 @@ func (c *Circuit) Xor(a, b Lit) Lit {
 	case b:
 		return False ^ sign
 	}
-	return c.intern(gate{kind: xorGate, a: a, b: b}) ^ sign
+	return c.parity(a, b) ^ sign
 }
 
 // Majority returns whether at least two of three are true: an adder's carry.
@@ -141,6 +147,8 @@ func (c *Circuit) Mux(cond, yes, no Lit) Lit {
 		return c.Or(cond.Not(), yes)
 	case no == False || no == cond:
 		return c.And(cond, yes)
+	case len(c.difference(yes, no)) == 1:
+		return c.Xor(no, c.And(cond, c.Xor(yes, no)))
 	}
 	sign := yes & 1
 	return c.intern(gate{muxGate, cond, yes ^ sign, no ^ sign}) ^ sign
@@ -182,7 +190,13 @@ func (c *Circuit) encode(l Lit) Lit {
 }
 
 // Assume restricts all later questions to inputs that make l true.
-func (c *Circuit) Assume(l Lit) { c.solver.addClause(c.encode(l)) }
+func (c *Circuit) Assume(l Lit) {
+	if c.diagram != nil {
+		c.assumed = append(c.assumed, l)
+	} else {
+		c.solver.addClause(c.encode(l))
+	}
+}
 
 // Solve asks whether some input makes l true.
 func (c *Circuit) Solve(l Lit) Answer {
@@ -191,6 +205,9 @@ func (c *Circuit) Solve(l Lit) Answer {
 	}
 	if c.Exhausted() {
 		return OutOfSteps
+	}
+	if c.diagram != nil {
+		return c.diagram.solve(l)
 	}
 	return c.solver.solve([]Lit{c.encode(l)})
 }
@@ -261,7 +278,7 @@ func (c *Circuit) Canonical(l Lit) Lit {
 func (c *Circuit) Differ(a, b Lit) Answer {
 	difference := c.Xor(a, b)
 	answer := c.Solve(difference)
-	if answer == Unsatisfiable && difference != False {
+	if answer == Unsatisfiable && difference != False && c.diagram == nil {
 		c.Assume(difference.Not())
 	}
 	return answer

@@ -9,11 +9,14 @@ import (
 func TestAgreesWithTruthTables(t *testing.T) {
 	columns := [...]uint64{0xaaaaaaaaaaaaaaaa, 0xcccccccccccccccc, 0xf0f0f0f0f0f0f0f0, 0xff00ff00ff00ff00, 0xffff0000ffff0000, 0xffffffff00000000}
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 300 {
+	for round := range 300 {
 		c := NewCircuit(1 << 30)
+		if round%2 == 0 {
+			c.UseDiagrams()
+		}
 		lits, tables := []Lit{False}, []uint64{0}
 		for _, column := range columns {
-			lits, tables = append(lits, c.Input(Samples{column & 0xff})), append(tables, column)
+			lits, tables = append(lits, c.Input(Samples{column & 0xff}, random.IntN(3))), append(tables, column)
 		}
 		pick := func() (Lit, uint64) {
 			i, sign := random.IntN(len(lits)), random.IntN(2)
@@ -54,7 +57,7 @@ func pigeonholes(c *Circuit, holes int) Lit {
 	for range holes + 1 {
 		housed := False
 		for h := range taken {
-			sits := c.Input(Samples{})
+			sits := c.Input(Samples{}, 0)
 			all = c.And(all, c.And(sits, taken[h]).Not())
 			housed, taken[h] = c.Or(housed, sits), c.Or(taken[h], sits)
 		}
@@ -65,9 +68,12 @@ func pigeonholes(c *Circuit, holes int) Lit {
 
 func TestBudget(t *testing.T) {
 	for steps, want := range map[int]Answer{1 << 30: Unsatisfiable, 3000: OutOfSteps} {
-		c := NewCircuit(steps)
-		if got := c.Solve(pigeonholes(c, 7)); got != want {
-			t.Errorf("with %d steps the answer is %d, want %d", steps, got, want)
+		searched, drawn := NewCircuit(steps), NewCircuit(steps)
+		drawn.UseDiagrams()
+		for _, c := range []*Circuit{searched, drawn} {
+			if got := c.Solve(pigeonholes(c, 7)); got != want {
+				t.Errorf("with %d steps the answer is %d, want %d", steps, got, want)
+			}
 		}
 	}
 }

@@ -92,7 +92,7 @@ func (g *gates) newWord(width int) word {
 		for k := range samples {
 			samples[k] = bits.RotateLeft64(samples[k], (g.inputs+i)/len(all))
 		}
-		w[i] = g.Input(samples)
+		w[i] = g.Input(samples, i)
 	}
 	g.inputs += (width + 63) &^ 63
 	return w
@@ -232,7 +232,9 @@ func (g *gates) product(atoms []word, width int) word {
 	if len(atoms) == 1 {
 		return atoms[0].resized(width)
 	}
-	return g.atExtent(polynomial{{atoms, big.NewInt(1)}}, width, func(width int) word {
+	p := polynomial{{atoms, big.NewInt(1)}}
+	needed, _ := p.extent()
+	w := g.atExtent(p, width, func(width int) word {
 		if !g.exact {
 			return g.unknown('*', width, atoms...)
 		}
@@ -242,6 +244,25 @@ func (g *gates) product(atoms []word, width int) word {
 		}
 		return total
 	})
+	if !g.exact && width >= needed {
+		g.confine(w[:needed], p)
+	}
+	return w
+}
+
+// confine says what range an unknown product lies in, since saturating code counts on that. In a product of two signed
+// numbers, only the two least reach the top.
+func (g *gates) confine(w word, product polynomial) {
+	least, greatest := product.bounds()
+	atoms, top := product[0].atoms, constantWord(len(w), greatest)
+	g.Assume(g.less(w, constantWord(len(w), least), true).Not())
+	if len(atoms) != 2 || atoms[0].sign() == sat.False || atoms[1].sign() == sat.False {
+		g.Assume(g.less(top, w, true).Not())
+		return
+	}
+	isLeast := func(x word) sat.Lit { return g.And(x.sign(), g.any(x[:len(x)-1]).Not()) }
+	next := constantWord(len(w), new(big.Int).Sub(greatest, power(min(len(atoms[0]), len(atoms[1]))-1)))
+	g.Assume(g.Mux(g.And(isLeast(atoms[0]), isLeast(atoms[1])), g.differ(w, top), g.less(next, w, true)).Not())
 }
 
 // atExtent builds the value of p no wider than its bounds need, and extends that to a width.

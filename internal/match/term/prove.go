@@ -21,19 +21,15 @@ const (
 // Prove decides whether candidate gives what wanted gives wherever wanted is not poison. Both must have the same
 // width for the inputs that they share. If not, it returns inputs on which they differ.
 //
-// It tries the cheapest question first: products and quotients as unknown functions, no search for equal parts, and
-// no use of promises.
+// It tries the cheapest question first: products and quotients as unknown functions, and no use of promises. Each
+// question is put to one method after another, and each of those has the given steps at most.
 func Prove(wanted, candidate Term, steps int) (verdict Verdict, counterexample []uint64) {
 	partial := slices.ContainsFunc(wanted, func(n Node) bool {
 		return n.Flags&Promises != 0 || n.Flags&ir.Total == 0 &&
 			(n.Op.IsDivision() || n.Op.IsShift() && wanted[n.Args[1]].Op != ir.OpConst)
 	})
-	for sweep, promises, exact := false, false, false; ; {
-		budget := steps
-		if !sweep {
-			budget /= 16
-		}
-		p := prover{gates: gates{Circuit: sat.NewCircuit(budget), sweep: sweep, exact: exact, unknowns: map[string]word{}}}
+	for method, promises, exact := glance, false, false; ; {
+		p := newProver(method, exact, steps)
 		answer := p.compare(wanted, candidate, promises)
 		if answer == sat.Unsatisfiable {
 			return Proved, nil
@@ -41,11 +37,18 @@ func Prove(wanted, candidate Term, steps int) (verdict Verdict, counterexample [
 		if inputs := p.solution(); answer == sat.Satisfiable && Disagree(wanted, candidate, inputs) {
 			return Refuted, inputs
 		}
+		if method == glance && !promises && !exact {
+			if verdict, inputs := enumerate(wanted, candidate, steps); verdict != Unproved {
+				return verdict, inputs
+			}
+		}
 		switch {
-		case !sweep && (answer == sat.OutOfSteps || len(p.unknowns) > 0):
-			sweep = true
+		case answer == sat.OutOfSteps && method < sweep:
+			method++
 		case partial && !promises:
-			promises = true
+			method, promises = glance, true
+		case len(p.unknowns) > 0 && method < sweep: // it may find that two unknowns are one
+			method = sweep
 		case len(p.unknowns) > 0:
 			exact = true
 		default:
@@ -54,16 +57,77 @@ func Prove(wanted, candidate Term, steps int) (verdict Verdict, counterexample [
 	}
 }
 
-// Disagree reports whether two terms differ on some inputs, where wanted is not poison. Inputs left out are zero.
-func Disagree(wanted, candidate Term, values []uint64) bool {
-	var inputs [][]uint64
-	for _, n := range slices.Concat(wanted, candidate) {
-		for n.Op == ir.OpParam && len(inputs) <= int(n.Aux) {
-			inputs = append(inputs, []uint64{0})
+type method uint8
+
+const (
+	glance   method = iota // a short search
+	diagrams               // decision diagrams
+	sweep                  // a long search, which first looks for equal parts
+)
+
+func newProver(m method, exact bool, steps int) *prover {
+	switch {
+	case m == glance:
+		steps /= 32
+	case exact: // a wide multiplier is beyond any budget, and a narrow one needs little
+		steps /= 4
+	}
+	p := &prover{gates: gates{Circuit: sat.NewCircuit(steps), sweep: m == sweep, exact: exact, unknowns: map[string]word{}}}
+	if m == diagrams {
+		p.UseDiagrams()
+	}
+	return p
+}
+
+// enumerate tries every input, if the terms read so few bits that the steps suffice.
+func enumerate(wanted, candidate Term, steps int) (verdict Verdict, counterexample []uint64) {
+	count := slices.Concat(wanted, candidate).inputs()
+	read, total := wanted.BitsRead(count), 0
+	for i, also := range candidate.BitsRead(count) {
+		read[i] = max(read[i], also)
+		total += read[i]
+	}
+	const operationsPerStep = 8
+	if steps*operationsPerStep>>total < len(wanted)+len(candidate) {
+		return Unproved, nil
+	}
+	inputs := make([][]uint64, count)
+	for i := range inputs {
+		inputs[i] = make([]uint64, MaxLanes)
+	}
+	var first, second Evaluator
+	for base := uint64(0); base < 1<<total; base += MaxLanes {
+		for lane := range MaxLanes {
+			rest := base + uint64(lane)
+			for i, width := range read {
+				inputs[i][lane], rest = rest&(1<<width-1), rest>>width
+			}
+		}
+		want, poison := first.Run(wanted, inputs, MaxLanes)
+		got, _ := second.Run(candidate, inputs, MaxLanes)
+		for lane := range want {
+			switch {
+			case want[lane] == got[lane]:
+			case poison>>lane&1 != 0: // that may hang on bits that were left out
+				return Unproved, nil
+			default:
+				for _, input := range inputs {
+					counterexample = append(counterexample, input[lane])
+				}
+				return Refuted, counterexample
+			}
 		}
 	}
-	for i := range min(len(inputs), len(values)) {
-		inputs[i][0] = values[i]
+	return Proved, nil
+}
+
+// Disagree reports whether two terms differ on some inputs, where wanted is not poison. Inputs left out are zero.
+func Disagree(wanted, candidate Term, values []uint64) bool {
+	inputs := make([][]uint64, slices.Concat(wanted, candidate).inputs())
+	for i := range inputs {
+		if inputs[i] = []uint64{0}; i < len(values) {
+			inputs[i][0] = values[i]
+		}
 	}
 	want, poison := new(Evaluator).Run(wanted, inputs, 1)
 	got, _ := new(Evaluator).Run(candidate, inputs, 1)

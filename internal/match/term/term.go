@@ -57,6 +57,16 @@ func (t Term) Root() Ref { return Ref(len(t) - 1) }
 // Width returns the width of a node.
 func (t Term) Width(r Ref) int { return int(t[r].Width) }
 
+// inputs returns the highest number of an input, plus one.
+func (t Term) inputs() (count int) {
+	for _, n := range t {
+		if n.Op == ir.OpParam {
+			count = max(count, int(n.Aux)+1)
+		}
+	}
+	return count
+}
+
 // Add appends a node.
 func (t *Term) Add(n Node) Ref {
 	*t = append(*t, n)

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"rivet/internal/ir"
+	"rivet/internal/match/sat"
 )
 
 const inputWidth = 3
@@ -86,6 +87,11 @@ func TestProverAgreesWithEvaluator(t *testing.T) {
 				if poison>>lane&1 != 0 {
 					break
 				}
+			}
+			// With inputs so narrow, Prove would soon try them all and hide a fault in a method.
+			p := newProver(method(round%3), round%4 == 0, 1<<20)
+			if p.compare(wanted, tabulated(results), true) == sat.Unsatisfiable && want == Refuted {
+				t.Fatalf("round %d: a false proof of %+v", round, wanted)
 			}
 			switch got, _ := Prove(wanted, tabulated(results), 1<<20); got {
 			case Unproved:
