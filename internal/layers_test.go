@@ -1,0 +1,91 @@
+// Package internal has only the tests that hold the whole tree to its documentation.
+package internal
+
+import (
+	"go/build"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// layers returns each package's row in the table of docs/architecture.md, counted from the top.
+func layers(t *testing.T) map[string]int {
+	page, err := os.ReadFile("../docs/architecture.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	table := regexp.MustCompile("(?s)```layers\n(.*?)```").FindSubmatch(page)
+	if table == nil {
+		t.Fatal("docs/architecture.md has no table of layers")
+	}
+	rows := map[string]int{}
+	for row, line := range strings.Split(string(table[1]), "\n") {
+		for _, name := range strings.Fields(line) {
+			rows[name] = row
+		}
+	}
+	return rows
+}
+
+func packages(t *testing.T) map[string]*build.Package {
+	context := build.Default
+	context.UseAllFiles = true
+	found := map[string]*build.Package{}
+	err := filepath.WalkDir(".", func(dir string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() {
+			return err
+		}
+		if entry.Name() == "testdata" {
+			return filepath.SkipDir
+		}
+		if p, _ := context.ImportDir(dir, 0); len(p.GoFiles) > 0 {
+			found[filepath.ToSlash(dir)] = p
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return found
+}
+
+func TestImportsGoDown(t *testing.T) {
+	rows, found := layers(t), packages(t)
+	for name := range rows {
+		if found[name] == nil {
+			t.Errorf("the table has %s, which is no package", name)
+		}
+	}
+	for name, p := range found {
+		row, listed := rows[name]
+		if !listed {
+			t.Errorf("the table lacks %s", name)
+			continue
+		}
+		for _, path := range p.Imports {
+			if other, ours := strings.CutPrefix(path, "rivet/internal/"); ours && rows[other] <= row {
+				t.Errorf("%s imports %s, which is not in a lower row", name, other)
+			}
+		}
+	}
+}
+
+func TestUnsafeStaysWithMemory(t *testing.T) {
+	for name, p := range packages(t) {
+		if (slices.Contains(p.Imports, "unsafe") || len(p.SFiles) > 0) && name != "sim/mem" && name != "sim/native" {
+			t.Errorf("%s has unsafe code or assembly, which belong in sim/mem and sim/native", name)
+		}
+	}
+}
+
+func TestPackagesSayWhatTheyAreFor(t *testing.T) {
+	for name, p := range packages(t) {
+		if !strings.HasPrefix(p.Doc, "Package "+p.Name) {
+			t.Errorf("%s has no opening comment", name)
+		}
+	}
+}
