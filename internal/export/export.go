@@ -11,7 +11,6 @@ import (
 
 	"rivet/internal/diag"
 	"rivet/internal/isa"
-	"rivet/internal/isa/syntax"
 )
 
 // Description is one extension that is being exported.
@@ -27,67 +26,6 @@ type Description struct {
 type Variant struct {
 	*isa.Extension
 	Set *isa.Set
-}
-
-// Load reads the description in source, beside the files that config already has. Without a March
-// it is loaded for RV32 and RV64 as it allows: on top of GC, or of the bare base if that collides.
-func Load(source *diag.Source, config isa.Config) (*Description, error) {
-	file, err := syntax.Skim(source)
-	if err != nil {
-		return nil, err
-	}
-	if len(file.Extensions) == 0 {
-		return nil, source.Errorf(0, "the file declares no extension")
-	}
-	name := strings.ToLower(file.Extensions[0].Text)
-	config.Files = append(slices.Clip(config.Files), source)
-	return load(name, config, func(base string) string { return base })
-}
-
-// LoadBundled is Load for an extension that comes with Rivet.
-func LoadBundled(name string, config isa.Config) (*Description, error) {
-	config.Lenient = true // an experimental one is named without its version
-	return load(name, config, func(base string) string { return base + "_" + name })
-}
-
-func load(name string, config isa.Config, march func(base string) string) (*Description, error) {
-	choices := [][]string{{"rv32gc", "rv32i"}, {"rv64gc", "rv64i"}}
-	if config.March != "" {
-		choices = [][]string{{config.March}}
-	}
-	d := new(Description)
-	failures := make([]error, len(choices))
-	for i, bases := range choices {
-		for _, base := range bases {
-			config.March = march(base)
-			set, err := isa.Load(config)
-			if err == nil {
-				d.Extension, failures[i] = set.Extension(name), nil
-				d.Variants = append(d.Variants, Variant{d.Extension, set})
-				break
-			}
-			if failures[i] == nil {
-				failures[i] = err
-			}
-		}
-	}
-	if d.Extension == nil {
-		return nil, leastAboutWidth(failures)
-	}
-	if only := d.Variants[0].Set.XLEN; len(d.Variants) < len(choices) && !slices.Contains(d.Requires, fmt.Sprint("rv", only)) {
-		return nil, failures[64/only-1]
-	}
-	return d, nil
-}
-
-// leastAboutWidth prefers a fault of the description to the complaint that it requires another width.
-func leastAboutWidth(failures []error) error {
-	for _, err := range failures {
-		if !strings.Contains(err.Error(), "requires rv") {
-			return err
-		}
-	}
-	return failures[0]
 }
 
 // Warnf records what a format cannot express about an instruction or an alias, once.
