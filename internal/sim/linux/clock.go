@@ -1,6 +1,7 @@
 package linux
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -14,12 +15,17 @@ const (
 	clockRealtimeCoarse = 5
 
 	ticksPerSecond = 100
+
+	never = time.Duration(math.MaxInt64)
 )
 
 // clock is the host's.
-type clock struct{ start time.Time }
+type clock struct {
+	start           time.Time
+	alarm, interval time.Duration // of the timer that raises SIGALRM; alarm is by the monotonic clock, or zero
+}
 
-func startClock() clock { return clock{time.Now()} }
+func startClock() clock { return clock{start: time.Now()} }
 
 func (c clock) now(id uint64) time.Duration {
 	if id == clockRealtime || id == clockRealtimeCoarse {
@@ -38,24 +44,69 @@ func (p *Process) encodeTime(t, unit time.Duration, wide bool) []byte {
 	return p.encodeWords(seconds, rest)
 }
 
-// deadline reads a timespec, and returns when it ends by the monotonic clock.
-func (p *Process) deadline(id uint64, absolute bool, address uint64, wide bool) (time.Duration, error) {
-	size := p.wordSize()
+func (p *Process) timeSize(wide bool) uint64 {
 	if wide {
-		size = 8
+		return 8
 	}
-	parts, err := p.numbers(address, size, 2)
+	return p.wordSize()
+}
+
+// readTime undoes encodeTime.
+func (p *Process) readTime(address uint64, unit time.Duration, wide bool) (time.Duration, error) {
+	parts, err := p.numbers(address, p.timeSize(wide), 2)
 	if err != nil {
 		return 0, err
 	}
-	if parts[1] = p.m.Word(parts[1]); int64(parts[0]) < 0 || parts[1] >= uint64(time.Second) {
+	if parts[1] = p.m.Word(parts[1]); int64(parts[0]) < 0 || parts[1] >= uint64(time.Second/unit) {
 		return 0, sandbox.EINVAL
 	}
-	t := time.Duration(min(parts[0], math.MaxUint32))*time.Second + time.Duration(parts[1])
+	return time.Duration(min(parts[0], math.MaxUint32))*time.Second + time.Duration(parts[1])*unit, nil
+}
+
+// deadline reads a timespec, and returns when it ends by the monotonic clock.
+func (p *Process) deadline(id uint64, absolute bool, address uint64, wide bool) (time.Duration, error) {
+	t, err := p.readTime(address, 1, wide)
 	if absolute {
 		t -= p.now(id)
 	}
-	return max(p.now(clockMonotonic)+t, 1), nil
+	return max(p.now(clockMonotonic)+t, 1), err
+}
+
+const realTimer = 0
+
+func (p *Process) getitimer(timer, address uint64) error {
+	if timer != realTimer {
+		return sandbox.EINVAL
+	}
+	var left time.Duration
+	if p.alarm != 0 {
+		left = max(p.alarm-p.now(clockMonotonic), time.Microsecond)
+	}
+	return p.putOptional(address, append(p.encodeTime(p.interval, time.Microsecond, false), p.encodeTime(left, time.Microsecond, false)...))
+}
+
+func (p *Process) setitimer(a *arguments) error {
+	interval, first := p.readTime(a[1], time.Microsecond, false)
+	delay, second := p.readTime(a[1]+2*p.wordSize(), time.Microsecond, false)
+	if err := cmp.Or(first, second, p.getitimer(a[0], a[2])); err != nil {
+		return err
+	}
+	if p.alarm, p.interval = 0, interval; delay != 0 {
+		p.alarm = p.now(clockMonotonic) + delay
+		p.m.TickOften()
+	}
+	return nil
+}
+
+// ringAlarm raises SIGALRM if it is due, and returns when it next is. No thread may be on the hart.
+func (p *Process) ringAlarm(now time.Duration) time.Duration {
+	if p.alarm != 0 && p.alarm <= now {
+		p.raise(p.receiverOf(sigAlarm), sigAlarm)
+		if p.alarm = 0; p.interval != 0 {
+			p.alarm = now + p.interval
+		}
+	}
+	return cmp.Or(p.alarm, never)
 }
 
 func (p *Process) sleep(id uint64, absolute bool, address uint64, wide bool) error {

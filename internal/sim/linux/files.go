@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"golang.org/x/term"
 
@@ -32,7 +33,8 @@ type descriptor struct {
 	reader io.Reader // nil if it is not open for reading
 	writer io.Writer
 	file   *os.File // nil for a stream that is no file of the host
-	path   string   // absolute; empty for the three streams, which belong to the caller
+	path   string   // absolute; empty for a device, and for the three streams, which belong to the caller
+	stream bool     // a read may wait for ever
 	flags  uint64
 	users  int
 
@@ -42,7 +44,7 @@ type descriptor struct {
 
 func (p *Process) openStreams() {
 	p.files = []*descriptor{
-		{reader: p.box.Stdin, users: 1},
+		{reader: p.box.Stdin, stream: true, users: 1},
 		{writer: p.box.Stdout, flags: openWriteOnly, users: 1},
 		{writer: p.box.Stderr, flags: openWriteOnly, users: 1},
 	}
@@ -105,6 +107,9 @@ func (p *Process) openat(a *arguments) (uint64, error) {
 	if fd, ok := map[string]int{"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}[path]; ok {
 		return p.dup(fd, 0)
 	}
+	if device := p.device(path); device != nil {
+		return p.install(&descriptor{reader: device, writer: io.Discard, flags: a[2] & openAccess}, 0)
+	}
 	flags, hostFlags := a[2], 0
 	if flags&openTemporary != 0 {
 		return 0, sandbox.EISDIR // as on a kernel without O_TMPFILE
@@ -121,10 +126,11 @@ func (p *Process) openat(a *arguments) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if info, err := file.Stat(); flags&openDirectory != 0 && (err != nil || !info.IsDir()) {
+	info, err := file.Stat()
+	if err != nil || flags&openDirectory != 0 && !info.IsDir() {
 		return 0, errors.Join(sandbox.ENOTDIR, file.Close())
 	}
-	d := &descriptor{file: file, path: path, flags: flags & (openAccess | openAppend)}
+	d := &descriptor{file: file, path: path, stream: !info.Mode().IsRegular(), flags: flags & (openAccess | openAppend)}
 	if flags&openAccess != openWriteOnly {
 		d.reader = file
 	}
@@ -136,6 +142,24 @@ func (p *Process) openat(a *arguments) (uint64, error) {
 		return 0, errors.Join(err, file.Close())
 	}
 	return fd, nil
+}
+
+type zeros struct{}
+
+func (zeros) Read(data []byte) (int, error) {
+	clear(data)
+	return len(data), nil
+}
+
+// device returns what the program reads from one of the devices that the simulator stands in for, or nil.
+func (p *Process) device(path string) io.Reader {
+	switch filepath.ToSlash(path) {
+	case "/dev/zero":
+		return zeros{}
+	case "/dev/random", "/dev/urandom":
+		return p.random
+	}
+	return nil
 }
 
 func (p *Process) dup(fd, lowest int) (uint64, error) {
@@ -158,7 +182,7 @@ func (p *Process) dup3(a *arguments) (uint64, error) {
 }
 
 func (p *Process) fcntl(a *arguments) (uint64, error) {
-	const duplicate, getFD, setFD, getFlags, setFlags, duplicateCloseOnExec = 0, 1, 2, 3, 4, 1030
+	const duplicate, getFD, setFD, getFlags, setFlags, setLock, waitForLock, duplicateCloseOnExec = 0, 1, 2, 3, 4, 6, 7, 1030
 	d, err := p.descriptor(a.fd(0))
 	if err != nil {
 		return 0, err
@@ -168,7 +192,7 @@ func (p *Process) fcntl(a *arguments) (uint64, error) {
 		return p.install(d, a.fd(2))
 	case getFlags:
 		return d.flags, nil
-	case getFD, setFD, setFlags:
+	case getFD, setFD, setFlags, setLock, waitForLock:
 		return 0, nil
 	}
 	return 0, sandbox.EINVAL
@@ -196,7 +220,7 @@ func (p *Process) read(fd int, address, size uint64) (uint64, error) {
 	if !ok {
 		return 0, sandbox.EFAULT
 	}
-	if d.path == "" {
+	if d.stream {
 		return transferred(sandbox.Read(p.ctx, d.reader, data))
 	}
 	return transferred(d.reader.Read(data))
@@ -292,6 +316,18 @@ func (p *Process) lseek(a *arguments) (uint64, error) {
 		return 0, p.put(a[3], encode64(uint64(offset)))
 	}
 	return uint64(offset), nil
+}
+
+func (p *Process) truncate(a *arguments) error {
+	path, err := p.path(atWorkingDirectory, a[0])
+	if err != nil {
+		return err
+	}
+	file, err := p.box.Open(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Truncate(p.offset(a, 1)), file.Close())
 }
 
 func (p *Process) ftruncate(a *arguments) error {

@@ -7,6 +7,7 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"errors"
+	"math/rand/v2"
 
 	"rivet/internal/sim"
 	"rivet/internal/sim/hart"
@@ -37,7 +38,8 @@ type Process struct {
 	mappingTop         uint64
 	heapStart, heapEnd uint64
 
-	files []*descriptor
+	files  []*descriptor
+	random *rand.ChaCha8 // the same in each run, so that counts are too
 	clock
 	scheduler
 	actions [signalCount + 1]signalAction
@@ -62,7 +64,7 @@ func Start(m *sim.Machine, c sandbox.Config) (*Process, error) {
 	if len(box.Args) == 0 {
 		box.Args = []string{m.Program.Name}
 	}
-	p := &Process{m: m, box: box, clock: startClock(), stackSize: stackSize}
+	p := &Process{m: m, box: box, clock: startClock(), stackSize: stackSize, random: rand.NewChaCha8([32]byte{})}
 	p.current = &thread{id: processID}
 	p.threads, p.lastID = []*thread{p.current}, processID
 	p.openStreams()
@@ -115,8 +117,7 @@ func (p *Process) buildStack() error {
 	}
 	p.mappingTop = bottom - stackGap
 
-	// AT_RANDOM is the same each time, so that counts are too.
-	text := []byte("\x9e\x37\x79\xb9\x7f\x4a\x7c\x15\xf3\x9c\xc0\x60\x5c\xed\xc8\x34")
+	text := encode64(p.random.Uint64(), p.random.Uint64()) // for AT_RANDOM
 	size := len(text)
 	lists := [...][]string{p.box.Args, p.box.Env}
 	for _, list := range lists {

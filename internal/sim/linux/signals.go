@@ -9,16 +9,18 @@ import (
 	"rivet/internal/sim/sandbox"
 )
 
-// Signals come from the program itself and from its faults. A handler runs on the thread's own
-// stack; the interrupted registers stay with the simulator, so it cannot change them.
+// Signals come from the program itself, its timer and its faults. The interrupted registers stay
+// with the simulator, so a handler cannot change them.
 
 const (
 	signalCount = 64
+	sigAlarm    = 14
 	// handlerReturn is the return address of a handler. Nothing is mapped there.
 	handlerReturn = 0xfe0
 
 	defaultAction, ignoreAction = 0, 1
 	noDefer, resetHandler       = 0x40000000, 0x80000000
+	onAltStack                  = 0x08000000
 
 	unblockable      = 1<<(9-1) | 1<<(19-1)                          // SIGKILL and SIGSTOP
 	ignoredByDefault = 1<<(17-1) | 1<<(18-1) | 1<<(23-1) | 1<<(28-1) // SIGCHLD, SIGCONT, SIGURG and SIGWINCH
@@ -29,7 +31,12 @@ type signalAction struct{ handler, flags, mask uint64 }
 type signalState struct {
 	blocked, pending uint64
 	frames           []signalFrame // innermost last
+	altStack         stack
 }
+
+type stack struct{ base, size uint64 }
+
+func (s stack) holds(sp uint64) bool { return sp-s.base < s.size }
 
 // signalFrame is what a running handler interrupted.
 type signalFrame struct {
@@ -79,21 +86,58 @@ func (p *Process) kill(threadID, process, signal uint64) error {
 	case signal > signalCount:
 		return sandbox.EINVAL
 	case signal != 0:
-		t := p.threads[at]
-		if t.pending |= signalBit(sim.Signal(signal)); t.pending&^t.blocked != 0 && (t.state == sleeping || t.state == waiting) {
-			p.interrupt(t, sandbox.EINTR)
-		}
+		p.raise(p.threads[at], sim.Signal(signal))
 	}
 	return nil
+}
+
+// receiverOf returns the thread that gets a signal for the whole process: the first that does not block it.
+func (p *Process) receiverOf(signal uint64) *thread {
+	return p.threads[max(slices.IndexFunc(p.threads, func(t *thread) bool { return t.blocked>>(signal-1)&1 == 0 }), 0)]
+}
+
+func (p *Process) ignores(signal sim.Signal) bool {
+	handler := p.actions[signal].handler
+	return handler == ignoreAction || handler == defaultAction && signalBit(signal)&ignoredByDefault != 0
+}
+
+func (p *Process) raise(t *thread, signal sim.Signal) {
+	t.pending |= signalBit(signal)
+	if t.blocked&signalBit(signal) == 0 && !p.ignores(signal) && (t.state == sleeping || t.state == waiting) {
+		p.interrupt(t, sandbox.EINTR)
+	}
+}
+
+func (p *Process) sigaltstack(a *arguments) error {
+	const inUse, disabled = 1, 2
+	t := p.current
+	flags, old := uint64(0), t.altStack
+	if old.size == 0 {
+		flags = disabled
+	} else if old.holds(p.m.X(hart.SP)) {
+		flags = inUse
+	}
+	if a[0] != 0 {
+		words, err := p.numbers(a[0], p.wordSize(), 3)
+		switch {
+		case err != nil:
+			return err
+		case flags == inUse:
+			return sandbox.EPERM
+		case words[1]&disabled != 0:
+			t.altStack = stack{}
+		default:
+			t.altStack = stack{words[0], words[2]}
+		}
+	}
+	return p.putOptional(a[1], p.encodeWords(old.base, flags, old.size))
 }
 
 func (p *Process) deliverSignals() error {
 	for t := p.current; t.pending&^t.blocked != 0; {
 		signal := sim.Signal(bits.TrailingZeros64(t.pending&^t.blocked) + 1)
 		t.pending &^= signalBit(signal)
-		switch handler := p.actions[signal].handler; {
-		case handler == ignoreAction || handler == defaultAction && signalBit(signal)&ignoredByDefault != 0:
-		case handler == defaultAction || !p.enterHandler(signal, 0):
+		if !p.ignores(signal) && (p.actions[signal].handler == defaultAction || !p.enterHandler(signal, 0)) {
 			return p.m.Killed(signal)
 		}
 	}
@@ -128,7 +172,11 @@ func (s *signalState) dropFramesBelow(sp uint64) {
 func (p *Process) enterHandler(signal sim.Signal, address uint64) bool {
 	const infoSize, contextSize = 128, 1024
 	m, t, action := p.m, p.current, &p.actions[signal]
-	frame := signalFrame{sp: (m.X(hart.SP) - infoSize - contextSize) &^ 15, blocked: t.blocked}
+	top := m.X(hart.SP)
+	if action.flags&onAltStack != 0 && t.altStack.size != 0 && !t.altStack.holds(top) {
+		top = t.altStack.base + t.altStack.size
+	}
+	frame := signalFrame{sp: (top - infoSize - contextSize) &^ 15, blocked: t.blocked}
 	data := make([]byte, infoSize+contextSize)
 	data[0] = byte(signal)
 	copy(data[8+p.wordSize():], p.encodeWords(address))

@@ -3,10 +3,11 @@ package linux
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
+	"time"
 
 	"rivet/internal/sim"
 	"rivet/internal/sim/hart"
+	"rivet/internal/sim/mem"
 	"rivet/internal/sim/sandbox"
 )
 
@@ -65,12 +66,24 @@ func (p *Process) serve(number uint64, a *arguments) (uint64, error) {
 		return 0, p.mkdirat(a)
 	case 35:
 		return 0, p.unlinkat(a)
+	case 36:
+		return 0, p.symlinkat(a)
+	case 37:
+		return 0, p.linkat(a)
+	case 45:
+		return 0, p.truncate(a)
 	case 46:
 		return 0, p.ftruncate(a)
 	case 48, 439:
 		return 0, p.faccessat(a)
 	case 49:
-		return 0, p.chdir(a)
+		return 0, p.chdir(p.path(atWorkingDirectory, a[0]))
+	case 50:
+		return 0, p.chdir(p.pathOf(a.fd(0)))
+	case 52:
+		return 0, p.chmod(a.fd(0), 0, a[1])
+	case 53:
+		return 0, p.chmod(a.fd(0), a[1], a[2])
 	case 56:
 		return p.openat(a)
 	case 57:
@@ -95,9 +108,15 @@ func (p *Process) serve(number uint64, a *arguments) (uint64, error) {
 		return 0, p.stat(a.fd(0), a[1], a[3], a[2], encodeStat)
 	case 80:
 		return 0, p.stat(a.fd(0), 0, atEmptyPath, a[1], encodeStat)
-	case 82, 83: // fsync, fdatasync
+	case 32, 82, 83: // flock, fsync, fdatasync
 		_, err := p.descriptor(a.fd(0))
 		return 0, err
+	case 72, 413:
+		return p.pselect(a, number == 413)
+	case 73, 414:
+		return p.ppoll(a, number == 414)
+	case 88, 412:
+		return 0, p.utimensat(a, number == 412)
 	case 276:
 		return 0, p.renameat(a)
 	case 291:
@@ -122,6 +141,10 @@ func (p *Process) serve(number uint64, a *arguments) (uint64, error) {
 
 	case 101:
 		return 0, p.sleep(clockMonotonic, false, a[0], false)
+	case 102:
+		return 0, p.getitimer(a[0], a[1])
+	case 103:
+		return 0, p.setitimer(a)
 	case 113, 403:
 		return 0, p.put(a[1], p.encodeTime(p.now(a[0]), 1, number == 403))
 	case 114, 406: // clock_getres
@@ -136,11 +159,13 @@ func (p *Process) serve(number uint64, a *arguments) (uint64, error) {
 		return 0, p.putOptional(a[0], p.encodeTime(p.now(clockRealtime), 1000, false))
 
 	case 129: // kill
-		return 0, p.kill(processID, a[0], a[1])
+		return 0, p.kill(p.receiverOf(a[1]).id, a[0], a[1])
 	case 130: // tkill
 		return 0, p.kill(a[0], processID, a[1])
 	case 131: // tgkill
 		return 0, p.kill(a[1], a[0], a[2])
+	case 132:
+		return 0, p.sigaltstack(a)
 	case 134:
 		return 0, p.sigaction(a)
 	case 135:
@@ -162,12 +187,16 @@ func (p *Process) serve(number uint64, a *arguments) (uint64, error) {
 		p.m.Mem.Fence()
 		return 0, nil
 
-	case 99, 166, 227, 283: // set_robust_list, umask, msync, membarrier
+	case 99, 122, 166, 227, 283: // set_robust_list, sched_setaffinity, umask, msync, membarrier
 		return 0, nil
 	case 123: // sched_getaffinity
 		return p.wordSize(), p.put(a[2], p.encodeWords(1))
 	case 160:
 		return 0, p.uname(a[0])
+	case 168: // getcpu
+		return 0, errors.Join(p.putOptional(a[0], encodeID(0)), p.putOptional(a[1], encodeID(0)))
+	case 179:
+		return 0, p.sysinfo(a[0])
 	case 172: // getpid
 		return processID, nil
 	case 173: // getppid
@@ -202,6 +231,14 @@ func (p *Process) uname(address uint64) error {
 	return p.put(address, data[:])
 }
 
+// sysinfo tells of the memory that the program may have, which glibc asks without checking for failure.
+func (p *Process) sysinfo(address uint64) error {
+	const processes = 1
+	pages := min(p.m.Mem.Limit, p.m.Mem.Size()) / mem.PageSize
+	uptime := uint64(p.now(clockMonotonic) / time.Second)
+	return p.put(address, p.encodeWords(uptime, 0, 0, 0, pages, pages, 0, 0, 0, 0, processes, 0, 0, mem.PageSize))
+}
+
 func (p *Process) resourceLimit(resource uint64) uint64 {
 	const stack, openFiles = 3, 7
 	switch resource {
@@ -218,8 +255,5 @@ func (p *Process) getrandom(a *arguments) (uint64, error) {
 	if !ok {
 		return 0, sandbox.EFAULT
 	}
-	for i := range data {
-		data[i] = byte(rand.Uint32())
-	}
-	return a[1], nil
+	return transferred(p.random.Read(data))
 }

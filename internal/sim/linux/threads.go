@@ -49,7 +49,7 @@ type scheduler struct {
 
 // Tick implements sim.System.
 func (p *Process) Tick(ctx context.Context) error {
-	if len(p.threads) == 1 {
+	if len(p.threads) == 1 && p.alarm == 0 {
 		return nil
 	}
 	p.ctx, p.current.state = ctx, ready
@@ -69,7 +69,8 @@ func (p *Process) reschedule() error {
 		at++
 	}
 	for {
-		now, soonest := p.now(clockMonotonic), time.Duration(math.MaxInt64)
+		now := p.now(clockMonotonic)
+		soonest := p.ringAlarm(now)
 		for i := range p.threads {
 			t := p.threads[(at+i)%len(p.threads)]
 			if t.state != ready && t.deadline != 0 {
@@ -84,7 +85,7 @@ func (p *Process) reschedule() error {
 				return nil
 			}
 		}
-		if soonest == math.MaxInt64 {
+		if soonest == never {
 			p.giveUpWaiting()
 			return p.m.Deadlocked()
 		}
