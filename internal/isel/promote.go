@@ -294,7 +294,7 @@ func (s *Selector) promoteCast(v ir.Value, flags ir.Flags) {
 	case to == 0 && f.Type(arg).AsInt() != in.Type.AsInt(), to != 0 && from == 0:
 		s.extendArgs(v, anyBits)
 		return
-	case in.Op == ir.OpFreeze && to != 0 && to < s.xlen:
+	case in.Op == ir.OpFreeze && to != 0:
 		s.extendArgs(v, cheapBits)
 		return
 	case in.Op == ir.OpTrunc && flags&(ir.NoSignedWrap|ir.NoUnsignedWrap) != 0:

@@ -146,6 +146,9 @@ func (l *Legalizer) expand(in ir.Inst, args []ir.Value) ir.Value {
 		return l.splitPhi(in.Type, args)
 	case op == ir.OpFreeze && l.f.Op(args[0]) == ir.OpUndef:
 		return l.f.Const(in.Type, 0)
+	case op == ir.OpFreeze && l.isWide(in.Type):
+		low, high := l.halves(args[0])
+		return l.join(l.emit(ir.Inst{Op: op, Type: l.f.Type(low)}, low), l.emit(ir.Inst{Op: op, Type: l.f.Type(high)}, high))
 	case op == ir.OpFreeze:
 		return args[0]
 	case op > ir.OpPhi:

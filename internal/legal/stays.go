@@ -88,7 +88,10 @@ func (l *Legalizer) scalarStays(in *ir.Inst, args []ir.Value) bool {
 		return first.Bits() == in.Type.Bits()
 	case op == ir.OpAlloca:
 		return first == l.word
-	case op == ir.OpFreeze, op == ir.OpFMulAdd, op == ir.OpVAArg, op >= ir.OpMemCopy && op <= ir.OpMemSet:
+	case op == ir.OpFreeze:
+		// The back end trusts the flags of a truncation, except through a freeze.
+		return in.Type.IsInt() && !l.f.Op(args[0]).IsConstant()
+	case op == ir.OpFMulAdd, op == ir.OpVAArg, op >= ir.OpMemCopy && op <= ir.OpMemSet:
 		return false
 	case op == ir.OpFCmp, op == ir.OpFClass, checksOverflow(op):
 		asked.Type = first
