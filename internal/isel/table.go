@@ -170,7 +170,10 @@ func (t *Table) Legal(o legal.Operation) bool {
 	case ir.OpFCmp:
 		sig, from = signature{op: ir.OpFCmp, sub: uint8(ir.FOLT), typ: t.x}, o.Type
 	case ir.OpFPToSI, ir.OpFPToUI:
-		sig.sub, from = t.conversionWidth(width), o.From
+		// A wider conversion serves for any width, but would saturate at its own.
+		if sig.sub, from = t.conversionWidth(width), o.From; o.Flags&ir.Strict != 0 && width != wordBits && width != t.xlen {
+			return false
+		}
 	case ir.OpSIToFP, ir.OpUIToFP:
 		if sig.sub = t.conversionWidth(o.From.Bits()); o.From.Bits() > t.xlen {
 			return false

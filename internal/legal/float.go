@@ -41,7 +41,7 @@ func (l *Legalizer) expandFloat(in ir.Inst, args []ir.Value) ir.Value {
 	case ir.OpFMinimum, ir.OpFMaximum:
 		return l.extremum(in.Op == ir.OpFMinimum, x, y)
 	case ir.OpFRound:
-		if l.roundsToInteger(t.AsInt(), t) {
+		if l.roundsToInteger(ir.OpFPToSI, t.AsInt(), t) {
 			return l.roundThroughInteger(x, in.Sub)
 		}
 	}
@@ -116,8 +116,8 @@ func (l *Legalizer) extremum(least bool, x, y ir.Value) ir.Value {
 }
 
 // roundsToInteger reports whether an instruction converts a float to an integer in any rounding mode.
-func (l *Legalizer) roundsToInteger(to, from ir.Type) bool {
-	return l.holds(to) && l.holds(from) && l.target.Legal(Operation{Op: ir.OpFPToSI, Type: to, From: from, Flags: ir.Strict})
+func (l *Legalizer) roundsToInteger(op ir.Op, to, from ir.Type) bool {
+	return l.holds(to) && l.holds(from) && l.target.Legal(Operation{Op: op, Type: to, From: from, Flags: ir.Strict})
 }
 
 func (l *Legalizer) roundToInteger(op ir.Op, to ir.Type, x ir.Value, mode ir.Rounding) ir.Value {
@@ -191,7 +191,7 @@ func (l *Legalizer) floatToSaturated(signed bool, to ir.Type, x ir.Value) ir.Val
 		least, greatest, lowest = bitvec.MinSigned(width), bitvec.MaxSigned(width), l.unary(ir.OpFNeg, l.powerOfTwo(t, top))
 	}
 	var result ir.Value
-	if l.roundsToInteger(to, t) {
+	if l.roundsToInteger(op, to, t) {
 		result = l.roundToInteger(op, to, x, ir.RoundTowardZero)
 	} else {
 		result = l.choose(l.cmp(ir.FULE, x, lowest), l.literal(least), l.convert(op, to, x))

@@ -118,9 +118,9 @@ func (l *Legalizer) foldSelect(condition, then, otherwise ir.Value) ir.Value {
 		return otherwise
 	case f.Type(then) != ir.I1:
 	case f.IsConst(otherwise, 0):
-		return l.and(condition, then)
+		return l.and(condition, l.unary(ir.OpFreeze, then)) // it may be poison where it is not chosen
 	case f.IsConst(otherwise, -1):
-		return l.or(l.not(condition), then)
+		return l.or(l.not(condition), l.unary(ir.OpFreeze, then))
 	}
 	return ir.None
 }

@@ -173,7 +173,7 @@ func (l *Legalizer) roundToLong(how string, to ir.Type, x ir.Value) ir.Value {
 	switch t := l.typeOf(x); {
 	case !to.IsInt():
 		return ir.None
-	case l.roundsToInteger(to, t):
+	case l.roundsToInteger(ir.OpFPToSI, to, t):
 		return l.roundToInteger(ir.OpFPToSI, to, x, mode)
 	case l.holds(to):
 		return l.sext(to, l.libcall(l.word, "l"+how+mathSuffix(t), 0, x))

@@ -26,6 +26,7 @@ type Legalizer struct {
 	f       *ir.Func
 	b       ir.Builder
 	current ir.Value // the instruction being rewritten
+	depth   int      // of expansions within expansions
 	err     error
 
 	returned ir.Param   // the function's result, before flattening
@@ -135,8 +136,18 @@ func (l *Legalizer) emit(in ir.Inst, args ...ir.Value) ir.Value {
 	if l.stays(&in, args) {
 		return l.place(in, args...)
 	}
-	return l.expand(in, args)
+	if l.depth == deepestExpansion {
+		return l.fail(in.Type, "%s of %s cannot be built from the instructions that are enabled and not avoided", in.Op, in.Type)
+	}
+	l.depth++
+	v := l.expand(in, args)
+	l.depth--
+	return v
 }
+
+// deepestExpansion stops operations that a machine lacks from being built from each other for ever.
+// The deepest nest of types takes a fraction of it.
+const deepestExpansion = 2048
 
 func (l *Legalizer) expand(in ir.Inst, args []ir.Value) ir.Value {
 	switch op := in.Op; {

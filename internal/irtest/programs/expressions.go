@@ -44,22 +44,24 @@ func (p *program) settled(x value) value {
 	if !x.typ.isFloat() {
 		return x
 	}
-	return p.choose(p.emit(1, "fcmp uno %s, 0.0", x), value{x.typ, "7.0"}, x)
+	return p.choose(p.emit(1, "fcmp uno %s, %s", x, x.name), p.real(x.typ, "7.0"), x)
 }
 
 func (p *program) convert(x value, t typ) value {
 	switch from := x.typ; {
 	case from == t:
 		return x
+	case from.isFloat() && t.isFloat() && t.bits() > from.bits():
+		return p.cast("fpext", x, t)
 	case from.isFloat() && t.isFloat():
-		return p.cast(map[typ]string{float: "fptrunc", double: "fpext"}[t], x, t)
+		return p.cast("fptrunc", x, t)
 	case from.isFloat() && (t > 64 || t == 1 || p.oneIn(2)):
 		return p.convert(p.cast("bitcast", p.settled(x), -from), t)
 	case from.isFloat() && p.oneIn(2):
 		return p.emit(t, "call %s @llvm.%s.sat.%s.%s(%s)", t, pick(p, "fptosi", "fptoui"), t, from.suffix(), x)
 	case from.isFloat():
 		size := p.intrinsic("fabs", x)
-		fits := p.emit(1, "fcmp olt %s, %d.0", size, uint64(1)<<(t-1))
+		fits := p.emit(1, "fcmp olt %s, %s", size, p.real(from, fmt.Sprint(uint64(1)<<(t-1), ".0")).name)
 		return p.choose(fits, p.cast(pick(p, "fptosi", "fptoui"), size, t), p.awkward(t))
 	case t.isFloat() && (from > 64 || p.oneIn(4)):
 		return p.cast("bitcast", p.convert(x, -t), t)

@@ -28,7 +28,7 @@ func Draw(seed uint64, xlen int) string {
 		p.types = append(p.types, pick(p, 1, 8, 8, 16, 16, 32, 64, 64, 128, integer(2+p.IntN(30)), integer(33+p.IntN(40))))
 	}
 	if p.oneIn(4) {
-		p.types = append(p.types, pick(p, float, double), pick(p, float, double))
+		p.types = append(p.types, pick(p, float, double), pick(p, float, double, half))
 	}
 	fmt.Fprintf(&p.text, "@%s.data = dso_local global [%d x i8] zeroinitializer, align %d\n", p.name, globalSize, pick(p, 16, 64, 4096))
 	for i := range p.IntN(3) {
@@ -45,6 +45,7 @@ type typ int
 
 const (
 	void   typ = 0
+	half   typ = -16
 	float  typ = -32
 	double typ = -64
 )
@@ -57,6 +58,8 @@ func (t typ) String() string {
 	switch t {
 	case void:
 		return "void"
+	case half:
+		return "half"
 	case float:
 		return "float"
 	case double:
@@ -112,7 +115,7 @@ func (p *program) integerType() typ {
 func (p *program) awkward(t typ) value {
 	switch {
 	case t.isFloat():
-		return value{t, pick(p, "0.0", "-0.0", "1.0", "-1.5", "0.375", "16777215.0", "4294967296.0", "-1234.5625", "0x7FF0000000000000")}
+		return p.real(t, pick(p, "0.0", "-0.0", "1.0", "-1.5", "0.375", "16777215.0", "4294967296.0", "-1234.5625", "0x7FF0000000000000"))
 	case p.oneIn(4):
 		// A run of ones, as masks are.
 		return constant(t, (1<<(1+p.IntN(t.bits()))-1)<<(p.IntN(2)*p.IntN(t.bits())))
@@ -120,6 +123,14 @@ func (p *program) awkward(t typ) value {
 		return constant(t, pick[int64](p, 255, 0xffff, 0xffffffff, 2047, 2048, -2048, -2049, 4094, 4096, 3, 5, 9, 10, 24, 1000, 0x7ffff800))
 	}
 	return value{t, irtest.Awkward(p.Rand, t.bits()).SignedBig().String()}
+}
+
+// real returns a number that a float holds exactly, in a type of any precision.
+func (p *program) real(t typ, number string) value {
+	if t == double {
+		return value{t, number}
+	}
+	return p.convert(value{float, number}, t)
 }
 
 func (p *program) fresh(prefix string) string {

@@ -2,7 +2,10 @@ package riscv_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"debug/elf"
+	"encoding/binary"
 	"errors"
 	"flag"
 	"fmt"
@@ -30,7 +33,9 @@ import (
 
 var (
 	firstSeed = flag.Uint64("first", 1, "the seed of the first random program")
-	seeds     = flag.Uint64("programs", 100, "how many random programs to run on each target")
+	seeds     = flag.Uint64("programs", 0, "how many random programs to run on each target")
+	only      = flag.String("only", "", "run on the targets whose -march or description holds this text")
+	describe  = flag.String("describe", "", "a pattern of files: run with these descriptions alone")
 	keepIn    = flag.String("keep", "", "a directory to save the programs that fail in, shrunk")
 )
 
@@ -41,29 +46,39 @@ type machine struct {
 }
 
 func machines(xlen int) []machine {
-	const flags = "testdata/cases/flags/xflags.isa"
-	if xlen == 32 {
-		return []machine{
-			{"rv32i", "ilp32", "rv32i", ""},
-			{"rv32e", "ilp32e", "rv32e", ""},
-			{"rv32imac", "ilp32", "rv32imac", ""},
-			{"rv32gc_zba_zbb_zbs_zbkb_zicond", "ilp32", "rv32imac", ""},
-			{"rv32imafc_xcvalu_xcvbi_xcvmac_xcvmem", "ilp32f", "rv32imafc", ""},
-			{"rv32gc", "ilp32d", "rv32imafdc", flags},
+	all := []machine{
+		{"rv32i", "ilp32", "rv32i", ""},
+		{"rv32e", "ilp32e", "rv32e", ""},
+		{"rv32imac", "ilp32", "rv32imac", ""},
+		{"rv32gc", "ilp32d", "rv32imafdc", ""},
+		{"rv32gc_zfh_zba_zbb_zbs_zbkb_zicond_zcb", "ilp32", "rv32imac", ""},
+		{"rv32imafc_xcvalu_xcvbi_xcvmac_xcvmem", "ilp32f", "rv32imafc", ""},
+	}
+	plain := all[3]
+	if xlen == 64 {
+		all = []machine{
+			{"rv64i", "lp64", "rv64i", ""},
+			{"rv64gc", "lp64d", "rv64imafdc", ""},
+			{"rv64gc_zfh_zba_zbb_zbs_zbkb_zicond_zcb", "lp64d", "rv64imafdc", ""},
+			{"rv64gc_xtheadba_xtheadbb_xtheadbs_xtheadcondmov_xtheadmac_xtheadmemidx", "lp64f", "rv64imafc", ""},
+			{"rv64imac_xventanacondops", "lp64", "rv64imac", ""},
 		}
+		plain = all[1]
 	}
-	return []machine{
-		{"rv64i", "lp64", "rv64i", ""},
-		{"rv64gc", "lp64d", "rv64imafdc", ""},
-		{"rv64gc_zba_zbb_zbs_zbkb_zicond_zcb", "lp64d", "rv64imafdc", ""},
-		{"rv64gc_xtheadba_xtheadbb_xtheadbs_xtheadcondmov_xtheadmac_xtheadmemidx", "lp64f", "rv64imafc", ""},
-		{"rv64imac_xventanacondops", "lp64", "rv64imac", ""},
-		{"rv64gc", "lp64d", "rv64imafdc", flags},
+	descriptions, _ := filepath.Glob(cmp.Or(*describe, "testdata/cores/*.isa"))
+	if *describe == "" {
+		descriptions = append(descriptions, "../../../examples/flags/xflags.isa", "../../../examples/flags/xstatus.isa")
+	} else {
+		all = nil
 	}
+	for _, plain.description = range descriptions {
+		all = append(all, plain)
+	}
+	return slices.DeleteFunc(all, func(m machine) bool { return !strings.Contains(m.march+" "+m.description, *only) })
 }
 
 const (
-	batchSize     = 20
+	batchSize     = 10
 	inputsPerSeed = 3
 
 	memoryAt  = 0x4000_0000
@@ -74,12 +89,16 @@ const (
 // TestRandomPrograms compares what compiled programs leave in memory with what the evaluator does.
 func TestRandomPrograms(t *testing.T) {
 	oracle.Need(t, "riscv64-unknown-elf-gcc")
+	count := cmp.Or(*seeds, 2*batchSize)
+	if *seeds == 0 && os.Getenv("RIVET_EXHAUSTIVE") == "1" {
+		count = 100 * batchSize
+	}
 	for _, xlen := range []int{32, 64} {
 		var benches []*bench
 		for _, m := range machines(xlen) {
 			benches = append(benches, newBench(t, m))
 		}
-		for first, end := *firstSeed, *firstSeed+*seeds; first < end; first += batchSize {
+		for first, end := *firstSeed, *firstSeed+count; first < end; first += batchSize {
 			var batch []*trial
 			for seed := first; seed < min(first+batchSize, end); seed++ {
 				tr, err := newTrial(seed, programs.Draw(seed, xlen), xlen)
@@ -174,7 +193,7 @@ func newBench(t *testing.T, m machine) *bench {
 	b, config := &bench{machine: m}, isa.Config{March: m.march}
 	var err error
 	if m.description != "" {
-		config.Files, err = isa.ReadFiles([]string{oracle.Path(t, m.description)})
+		config.Files, err = isa.ReadFiles([]string{m.description})
 	}
 	if err == nil {
 		b.set, err = isa.Load(config)
@@ -253,6 +272,9 @@ func (b *bench) run(batch []*trial, o riscv.Options) error {
 	if err != nil {
 		return err
 	}
+	if err := b.checkAvoided(object); err != nil {
+		return err
+	}
 	linked, err := link.Link(&link.Config{Inputs: append([]link.Input{{Name: "random.o", Data: object}}, b.runtime...), Entry: batch[0].name})
 	if err != nil {
 		return err
@@ -270,6 +292,25 @@ func (b *bench) run(batch []*trial, o riscv.Options) error {
 		return err
 	}
 	return errors.Join(runTrials(m, batch), m.Close())
+}
+
+func (b *bench) checkAvoided(object []byte) error {
+	file, err := obj.Parse("random.o", object)
+	if err != nil {
+		return err
+	}
+	for _, section := range file.Sections {
+		for code := section.Data; len(code) > 0 && section.Flags&elf.SHF_EXECINSTR != 0; {
+			var word [8]byte
+			copy(word[:], code)
+			in, _ := b.set.Decode(binary.LittleEndian.Uint64(word[:]))
+			if in == nil || in.Avoided {
+				return fmt.Errorf("the code holds %x, which is avoided or no instruction", word[:4])
+			}
+			code = code[in.Length:]
+		}
+	}
+	return nil
 }
 
 func runTrials(m *sim.Machine, batch []*trial) error {
