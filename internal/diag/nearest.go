@@ -9,7 +9,7 @@ import (
 // Ties go to the name that sorts first, so the order of known does not matter.
 func Nearest(name string, known iter.Seq[string]) string {
 	name = strings.ToLower(name)
-	best, least := "", min(len(name)/3+1, 4)
+	best, least := "", min((len(name)+2)/3, 4)
 	for candidate := range known {
 		if len(candidate) > len(name)+least || len(name) > len(candidate)+least {
 			continue

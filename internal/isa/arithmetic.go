@@ -43,7 +43,10 @@ func (l *lowerer) coerce(x value, t typ, e *syntax.Expr, register bool) ir.Value
 	case x.t.bits > t.bits:
 		panic(e.Start().Errorf("a value of %d bits does not fit in %s", x.t.bits, t).Notef("to drop the upper bits, write %s(%s)", t, e))
 	case x.t.bits < t.bits && x.wrapped != nil && (!register || x.t.bits != 32):
-		w, wider := x.wrapped, intType(t.bits, x.t.signed())
+		w, wider := x.wrapped, intType(t.bits, x.t.signed()).String()
+		if register {
+			wider = l.spell(intType(t.bits, x.t.signed()))
+		}
 		panic(w.Errorf("the result of %q has already wrapped at %d bits when it is extended to %d", w.Text, x.t.bits, t.bits).
 			Notef("to keep every bit, convert first: %s(%s)", wider, w.X).
 			Notef("if it is meant to wrap, convert the result: %s(%s)", wider, e))

@@ -18,23 +18,6 @@ const (
 	builtinNames = takingNone + takingOne + takingTwo + takingThree + atomics + "concat trap"
 )
 
-// usualName returns the built-in that other languages know by a name, or "".
-func usualName(name string) string {
-	switch name {
-	case "popcnt", "cpop", "ctpop":
-		return "popcount"
-	case "rol":
-		return "rotl"
-	case "ror":
-		return "rotr"
-	case "bswap", "rev8":
-		return "reverse_bytes"
-	case "cat":
-		return "concat"
-	}
-	return ""
-}
-
 // builtinArity returns the least and most arguments of a built-in function.
 func builtinArity(name string) (least, most int, ok bool) {
 	for n, names := range [...]string{takingNone, takingOne, takingTwo, takingThree, atomics} {

@@ -17,6 +17,7 @@ const maxFileSteps = 8 * MaxSteps
 type audit struct {
 	steps   int
 	inlined map[*syntax.Fn]bool
+	report  func(*diag.Diagnostic) // takes a warning, or nil
 }
 
 // check judges the users' files, and whether the enabled extensions can be enabled together. The
@@ -31,7 +32,7 @@ func (l *loader) check() {
 }
 
 func (l *loader) checkFile(s *scope) {
-	s.audit = &audit{inlined: map[*syntax.Fn]bool{}}
+	s.audit = &audit{inlined: map[*syntax.Fn]bool{}, report: l.report}
 	defer func() { s.audit = nil }()
 	names := map[string]*Instr{}
 	for _, in := range s.ext.Instrs {

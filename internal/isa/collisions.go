@@ -3,10 +3,10 @@ package isa
 import (
 	"fmt"
 	"math/bits"
-	"math/rand/v2"
 	"slices"
 
 	"rivet/internal/diag"
+	formula "rivet/internal/match/term"
 )
 
 // CustomOpcodes lists the major opcodes that the standard leaves to others: custom-0 to custom-3.
@@ -40,13 +40,19 @@ func (l *loader) checkCollisions() {
 			if (in.Match^other.Match)&in.Mask&other.Mask != 0 || in.Ext == other.Ext && !in.Ext.User || isSpecialCase(in, other) {
 				continue
 			}
-			if word, found := search.commonWord(in, other); found {
+			word, verdict := search.commonWord(in, other)
+			if verdict == formula.Refuted {
 				problem = l.set.collision(in, other, word)
 				break
 			}
 			if search.budget <= 0 {
 				l.report(in.Errorf("too many instructions overlap but for their `where` rules to check them all"))
 				return
+			}
+			if verdict == formula.Unproved {
+				problem = in.Source.Errorf(in.EncodingOffset, "cannot prove that the `where` rules keep %s and %s apart", in.Mnemonic, other.Mnemonic).
+					Notef("make the rules simpler, or let the encodings differ in a fixed bit")
+				break
 			}
 		}
 		l.report(problem)
@@ -64,11 +70,14 @@ func isSpecialCase(a, b *Instr) bool {
 // collisionSearch tries words on pairs of instructions whose fixed bits agree.
 type collisionSearch struct{ budget int }
 
-// triesPerPair makes the search complete when rules concern at most 16 free bits.
-const triesPerPair = 1 << 16
+const (
+	mostTriedBits = 12      // where rules concern more free bits than this, a proof is quicker than trying all words
+	proofSteps    = 1 << 24 // for one pair
+	proofCost     = 1 << 12 // of the search's budget, which counts words
+)
 
-// commonWord looks for a word that both instructions allow.
-func (s *collisionSearch) commonWord(a, b *Instr) (uint64, bool) {
+// commonWord decides the claim that no word is both instructions. If that is refuted, it returns such a word.
+func (s *collisionSearch) commonWord(a, b *Instr) (uint64, formula.Verdict) {
 	free := ^(a.Mask | b.Mask) & (1<<(8*a.Length) - 1)
 	both := func(filling uint64) (uint64, bool) {
 		s.budget--
@@ -79,31 +88,21 @@ func (s *collisionSearch) commonWord(a, b *Instr) (uint64, bool) {
 	// a0, a1 and a2 in the usual fields read better than zeros.
 	const familiar = 12<<20 | 11<<15 | 10<<7
 	if word, ok := both(familiar); ok {
-		return word, true
+		return word, formula.Refuted
 	}
 	open := free & (a.constrainedBits() | b.constrainedBits())
-	if bits.OnesCount64(open) <= bits.TrailingZeros(triesPerPair) {
-		for filling := uint64(0); ; {
-			if word, ok := both(filling); ok {
-				return word, true
-			}
-			if filling = (filling - open) & open; filling == 0 {
-				return 0, false
-			}
-		}
+	if bits.OnesCount64(open) > mostTriedBits {
+		s.budget -= proofCost
+		return proveCommonWord(a, b, free, proofSteps)
 	}
-	// Rules mostly single out zero, so sparse fillings find what even ones would miss.
-	random := rand.NewPCG(1, 1)
-	for i := range triesPerPair {
-		filling := random.Uint64()
-		for range i % 4 {
-			filling &= random.Uint64()
-		}
+	for filling := uint64(0); ; {
 		if word, ok := both(filling); ok {
-			return word, true
+			return word, formula.Refuted
+		}
+		if filling = (filling - open) & open; filling == 0 {
+			return 0, formula.Proved
 		}
 	}
-	return 0, false
 }
 
 // constrainedBits returns the bits of the word that hold operands for which not every value will do.

@@ -3,6 +3,7 @@ package isa
 import (
 	"fmt"
 	"math/bits"
+	"slices"
 	"strings"
 
 	"rivet/internal/isa/syntax"
@@ -89,7 +90,11 @@ func (e *encoder) checkLength(line syntax.Word) {
 	if least != 0 {
 		announced, shown = fmt.Sprintf("a %d-bit instruction", 8*least), [...]int{2: 2, 4: 5, 6: 6, 8: 7}[least]
 	}
-	panic(line.Errorf("wrong length bits: the low bits %0*b announce %s, but %s has %d bits", shown, in.Match&(1<<shown-1), announced, in.Mnemonic, e.width).Notef(rule))
+	d := line.Errorf("wrong length bits: the low bits %0*b announce %s, but %s has %d bits", shown, in.Match&(1<<shown-1), announced, in.Mnemonic, e.width)
+	if custom := CustomOpcodes(); in.Length == 4 && slices.Contains(custom[:], in.Match>>25) {
+		d = d.Notef("the most significant bit comes first, so the opcode stands last")
+	}
+	panic(d.Notef(rule))
 }
 
 func (e *encoder) read(w syntax.Word, depth int) {
@@ -114,7 +119,7 @@ func (e *encoder) read(w syntax.Word, depth int) {
 		for j := range max(len(name), 1) {
 			switch {
 			case name == "" || slice != "" || name[j] != '0' && name[j] != '1' && name[j] != '_':
-				panic(at.Errorf("an encoding holds binary digits, operands, and bits of operands such as imm[4:0]"))
+				panic(encodingMistake(at, w.Text[at.Offset-w.Offset:]))
 			case name[j] != '_':
 				e.fixed(uint64(name[j]-'0'), 1)
 			}

@@ -49,7 +49,11 @@ func (l *lowerer) evaluate(e *syntax.Expr) value {
 		if e.Text == "&&" || e.Text == "||" {
 			return l.logical(e)
 		}
-		return l.binary(e, l.operand(e.X), l.operand(e.Y))
+		x, y := l.operand(e.X), l.operand(e.Y)
+		if a := l.scope.audit; a != nil {
+			a.report(looseComparison(e, x, y))
+		}
+		return l.binary(e, x, y)
 	case syntax.Choice:
 		return l.choice(e)
 	case syntax.Call:
@@ -126,7 +130,11 @@ func (l *lowerer) position(e *syntax.Expr, what string, most int) int {
 	case !ok && l.in == nil:
 		panic(abandon{}) // a caller may pass a constant
 	case !ok:
-		panic(e.Start().Errorf("%s must be a constant", what))
+		d := e.Start().Errorf("%s must be a constant", what)
+		if strings.HasPrefix(what, "a bit position") {
+			d = d.Notef("for a position that varies, shift first, as in (a >> n)[0]")
+		}
+		panic(d)
 	case n.Sign() < 0 || n.Cmp(big.NewInt(int64(most))) > 0:
 		panic(e.Start().Errorf("%s must be from 0 to %d, not %s", what, most, n))
 	}
@@ -282,8 +290,8 @@ func (l *lowerer) unknownName(e *syntax.Expr) *diag.Diagnostic {
 		known = append(known, v.name)
 	}
 	d := e.Errorf("unknown name %q", name)
-	if usual := usualName(name); usual != "" {
-		return d.Notef("did you mean %q?", usual)
+	if cure := foreignName(name); cure != "" {
+		return d.Notef("%s", cure)
 	}
 	return suggest(d, name, known)
 }

@@ -109,6 +109,18 @@ func TestErrors(t *testing.T) {
 	}
 }
 
+func TestLooseComparisonWarns(t *testing.T) {
+	for text, warnings := range map[string]int{"x[rs1] & 1 == 0": 1, "(x[rs1] & 1) == 0": 0, "x[rs1] & (x[rs2] == 0)": 0, "x[rs1] == 1 | x[rs2] == 0": 0} {
+		set, err := loadText("rv32i", bodyStart+"x[rd] = "+text+"\n}")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if len(set.Warnings) != warnings {
+			t.Errorf("%s gives %v", text, set.Warnings)
+		}
+	}
+}
+
 func TestCheckCases(t *testing.T) {
 	paths, _ := filepath.Glob(oracle.Path(t, "testdata/cases/check/*.isa"))
 	if len(paths) == 0 {

@@ -323,7 +323,7 @@ func parseInt(e *syntax.Expr) *big.Int {
 	}
 	n, ok := new(big.Int).SetString(text, 0)
 	if !ok {
-		panic(e.Errorf("%s is not a number", text))
+		panic(foreignNumber(e.Errorf("%s is not a number", text)))
 	}
 	return n
 }

@@ -41,7 +41,7 @@ func parseSpan(from Pos, end int, parse func(*parser)) (err error) {
 		switch r := recover().(type) {
 		case nil:
 		case *diag.Diagnostic:
-			err = r
+			err = withCure(r)
 		default:
 			panic(r)
 		}

@@ -1,0 +1,43 @@
+package isa
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	formula "rivet/internal/match/term"
+)
+
+func randomRule(random *rand.Rand, depth int) string {
+	if depth == 0 {
+		return [...]string{"rd", "low", "mode", "wide", "0", "1", "3", "9", "(-2)"}[random.IntN(9)]
+	}
+	operators := [...]string{"+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>", "<", "<=", ">", ">=", "==", "!=", "||", "&&", "? rd :"}
+	return fmt.Sprintf("(%s %s %s)", randomRule(random, depth-1), operators[random.IntN(len(operators))], randomRule(random, random.IntN(depth)))
+}
+
+func TestProofAgreesWithTryingEveryWord(t *testing.T) {
+	random, verdicts := rand.New(rand.NewPCG(1, 2)), map[formula.Verdict]int{}
+	for range 40 {
+		text := opening + "operand rd: x(8..14)\noperand low: s4 align 2\noperand mode: enum(a, _, c)\noperand wide: s2 as u5\n"
+		for opcode, name := range [...]string{"one", "other"} {
+			text += fmt.Sprintf("instr %s rd, low, mode, wide {\nencoding 000000000000000 low[1] wide mode low[3:2] rd 0%d01011\nwhere %s == %s\n}\n",
+				name, opcode, randomRule(random, 2), randomRule(random, 1))
+		}
+		set, err := loadText("rv32i", text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		a, b := set.Instr("one"), set.Instr("other")
+		b.Match = a.Match
+		_, want := (&collisionSearch{}).commonWord(a, b)
+		word, got := proveCommonWord(a, b, ^a.Mask&(1<<32-1), proofSteps)
+		if x, y := a.Extract(word), b.Extract(word); got != want || got == formula.Refuted && (!a.Allows(&x) || !b.Allows(&y)) {
+			t.Fatalf("the verdict is %d with %#x, want %d, for\n%s", got, word, want, text)
+		}
+		verdicts[got]++
+	}
+	if verdicts[formula.Proved] == 0 || verdicts[formula.Refuted] == 0 {
+		t.Errorf("the verdicts are all of one kind: %v", verdicts)
+	}
+}
