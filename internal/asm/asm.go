@@ -73,11 +73,14 @@ type Assembler struct {
 
 	numbered    map[int64]*numberedLabel
 	weakTargets []mc.Symbol
+	equations   map[string]string // the text of each symbol defined by .eqv
 	macros      map[string]*macro
 	conditions  []condition
 	expansions  int // of macros so far, for \@
 	budget      int // the bytes that macros and repetitions may still produce
 	exiting     bool
+	alternate   bool // after .altmacro
+	locals      int  // names made by LOCAL so far
 
 	locFlags mc.LocFlags
 	lines    *sourceLines // set while the source's own lines are described
@@ -96,6 +99,7 @@ func New(o Options) *Assembler {
 		Unit: mc.NewUnit(o.Set.XLEN, obj.ABIFlags(o.ABI)), options: o, budget: maxExpansion,
 		sets: map[setChange]*isa.Set{}, insnForms: map[string][]*isa.Instr{},
 		mappings: map[*mc.Stream]string{}, numbered: map[int64]*numberedLabel{}, macros: map[string]*macro{},
+		equations: map[string]string{},
 	}
 	encoder := mc.NewEncoder(o.Set)
 	encoder.Relax = !o.NoRelax
@@ -199,7 +203,11 @@ func (a *Assembler) statement() {
 		a.label(name)
 		return
 	case a.accept('='):
-		a.assign(name, !a.accept('='))
+		if a.accept('=') {
+			a.equate(name)
+		} else {
+			a.assign(name, true)
+		}
 	case len(a.macros) > 0 && a.macros[lower(name)] != nil:
 		a.invoke(a.macros[lower(name)])
 		return

@@ -32,7 +32,7 @@ func (a *Assembler) skippedStatement() {
 	switch name := a.leadingDirective(); {
 	case strings.HasPrefix(name, ".if"):
 		a.conditions = append(a.conditions, condition{start: a.start, settled: true})
-	case name == ".else" || name == ".elseif" || name == ".endif":
+	case name == ".else" || name == ".elsec" || name == ".elseif" || name == ".endif" || name == ".endc":
 		a.nextArm(name)
 		return
 	}
@@ -53,11 +53,11 @@ func (a *Assembler) nextArm(name string) {
 		a.failAt(a.start, "no .if comes before this %s", name)
 	}
 	switch c := &a.conditions[len(a.conditions)-1]; {
-	case name == ".endif":
+	case name == ".endif" || name == ".endc":
 		a.conditions = a.conditions[:len(a.conditions)-1]
 	case c.inElse:
 		a.failAt(a.start, "%s cannot follow .else", name)
-	case name == ".else":
+	case name != ".elseif":
 		c.active, c.settled, c.inElse = !c.settled, true, true
 	case c.settled:
 		c.active = false

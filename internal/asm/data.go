@@ -2,15 +2,12 @@ package asm
 
 import (
 	"debug/elf"
-	"errors"
 	"math"
 	"math/bits"
-	"strconv"
 	"strings"
 
 	"rivet/internal/asm/mc"
 	"rivet/internal/obj"
-	"rivet/internal/softfloat"
 )
 
 // maxAlignment is the largest alignment, as a power of two.
@@ -97,67 +94,44 @@ func (a *Assembler) leb128(signed bool) {
 	})
 }
 
-func (a *Assembler) floats(size int) {
+// strings reads strings whose characters take size bytes each.
+func (a *Assembler) strings(size int, terminated bool) {
 	a.markMapping(dataMapping)
 	a.list(func() {
-		a.skipSpace()
-		start := a.at
-		for isNamePart(a.peek()) || a.peek() == '+' || a.peek() == '-' || a.peek() == ':' {
-			a.at++
-		}
-		text := lower(a.text[start:a.at])
-		if len(text) > 2 && text[0] == '0' && strings.IndexByte("fdhr", text[1]) >= 0 { // GNU's prefixes
-			text = text[2:]
-		}
-		f, err := strconv.ParseFloat(text, 8*size)
-		half, flags := softfloat.Double.Convert(softfloat.Half, math.Float64bits(f), softfloat.NearestEven)
-		switch {
-		case strings.HasPrefix(text, ":"): // the bits themselves, from the most significant digit on
-			pattern, err := strconv.ParseUint(text[1:], 16, 8*size)
-			if err != nil || len(text)-1 > 2*size {
-				a.failAt(start, "expected at most %d hexadecimal digits after the colon", 2*size)
+		for more := true; more; more = a.next() == '"' {
+			text := a.quoted()
+			if size == 1 {
+				a.out.Text(text)
+				continue
 			}
-			a.out.Int(size, pattern<<(8*size-4*(len(text)-1)))
-		case text == "nan" || text == "-nan":
-			a.out.Int(size, uint64(len(text)-3)<<(8*size-1)|(1<<(8*size-1)-1))
-		case errors.Is(err, strconv.ErrRange) || size == 2 && flags&softfloat.Overflow != 0:
-			a.failAt(start, "this number is too large for %d bits", 8*size)
-		case err != nil:
-			a.at = start
-			a.expected("a floating-point number")
-		case size == 2:
-			a.out.Int(2, half)
-		case size == 4:
-			a.out.Int(4, uint64(math.Float32bits(float32(f))))
-		default:
-			a.out.Int(8, math.Float64bits(f))
-		}
-	})
-}
-
-func (a *Assembler) strings(terminated bool) {
-	a.markMapping(dataMapping)
-	a.list(func() {
-		for a.out.Text(a.quoted()); a.next() == '"'; {
-			a.out.Text(a.quoted())
+			for _, c := range []byte(text) {
+				a.out.Int(size, uint64(c))
+			}
 		}
 		if terminated {
-			a.out.Int(1, 0)
+			a.out.Int(size, 0)
 		}
 	})
 }
 
-func (a *Assembler) fillByte() byte {
-	return byte(a.constantIn("the fill", math.MinInt8, math.MaxUint8))
+// fillValue reads a number of up to four bytes.
+func (a *Assembler) fillValue(size int) uint64 {
+	return uint64(a.constantIn("the fill", -1<<(8*size-1), 1<<(8*size)-1)) & (1<<(8*size) - 1)
 }
 
-// space reads .zero, .space or .skip.
-func (a *Assembler) space() {
-	count, fill := a.expression(), byte(0)
-	if a.accept(',') {
-		fill = a.fillByte()
+// block reads the count of .space, .ds or .dcb, and the value that may follow it.
+func (a *Assembler) block(size int, float bool) {
+	count, fill := a.expression(), uint64(0)
+	switch {
+	case !a.accept(','):
+	case float:
+		fill = a.float(size)
+	case size == 8:
+		fill = uint64(a.constant())
+	default:
+		fill = a.fillValue(size)
 	}
-	a.repeatPattern(count, 1, uint64(fill))
+	a.repeatPattern(count, size, fill)
 }
 
 func (a *Assembler) fill() {
@@ -192,6 +166,17 @@ func (a *Assembler) repeatPattern(count mc.Value, size int, pattern uint64) {
 	}
 }
 
+// nops reads .nop, which gives at least one, and at least the number of bytes that may follow.
+func (a *Assembler) nops() {
+	size := int64(1)
+	if !a.atEnd() {
+		size = max(a.constantIn("the size", 0, mc.MaxSectionSize), 1)
+	}
+	a.fillBy(size, 1)
+	a.markMapping(a.mode.mapping)
+	a.out.Nops(a.mode.encoder, size)
+}
+
 func (a *Assembler) includeBinary() {
 	_, content := a.readNamedFile()
 	if a.accept(',') {
@@ -209,7 +194,7 @@ func (a *Assembler) includeBinary() {
 func (a *Assembler) org() {
 	to, fill := a.expression(), byte(0)
 	if a.accept(',') {
-		fill = a.fillByte()
+		fill = byte(a.fillValue(1))
 	}
 	a.out.Org(to, fill)
 }
@@ -225,12 +210,12 @@ func (a *Assembler) alignment() int64 {
 	return n
 }
 
-// align reads the fill and the limit that may follow an alignment.
-func (a *Assembler) align(to int64) {
-	fill, filled, limit := byte(0), false, to
+// align reads the fill, of a given size, and the limit that may follow an alignment.
+func (a *Assembler) align(to int64, size int) {
+	fill, filled, limit := uint32(0), false, to
 	if a.accept(',') {
 		if filled = a.next() != ',' && !a.atEnd(); filled {
-			fill = a.fillByte()
+			fill = uint32(a.fillValue(size)) * [...]uint32{1: 0x01010101, 2: 0x00010001, 4: 1}[size]
 		}
 		if a.accept(',') {
 			if n := a.constantIn("the most padding", 0, math.MaxInt64); n > 0 {

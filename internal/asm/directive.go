@@ -3,6 +3,7 @@ package asm
 import (
 	"debug/elf"
 	"slices"
+	"strconv"
 	"strings"
 
 	"rivet/internal/asm/mc"
@@ -14,8 +15,8 @@ import (
 func (a *Assembler) directive(name string) {
 	if size := a.integerSize(name); size != 0 {
 		a.integers(size)
-	} else if !a.debugDirective(name) && !a.dataDirective(name) && !a.symbolDirective(name) &&
-		!a.sectionDirective(name) && !a.controlDirective(name) {
+	} else if !a.debugDirective(name) && !a.dataDirective(name) && !a.paddingDirective(name) &&
+		!a.symbolDirective(name) && !a.sectionDirective(name) && !a.controlDirective(name) {
 		d := a.errorAt(a.start, "unknown directive %s", name)
 		if nearest := diag.Nearest(name, slices.Values(strings.Fields(commonDirectives))); nearest != "" {
 			d = d.Notef("did you mean %s?", nearest)
@@ -34,7 +35,7 @@ func (a *Assembler) integerSize(name string) int {
 	switch name {
 	case ".byte", ".dc.b":
 		return 1
-	case ".half", ".2byte", ".short", ".hword", ".dc.w":
+	case ".half", ".2byte", ".short", ".hword", ".dc", ".dc.w":
 		return 2
 	case ".word", ".4byte", ".long", ".int", ".dc.l":
 		return 4
@@ -50,32 +51,25 @@ func (a *Assembler) dataDirective(name string) bool {
 	switch name {
 	case ".uleb128", ".sleb128":
 		a.leb128(name == ".sleb128")
-	case ".ascii", ".asciz", ".string":
-		a.strings(name != ".ascii")
+	case ".ascii", ".asciz", ".string", ".string8":
+		a.strings(1, name != ".ascii")
+	case ".string16", ".string32", ".string64":
+		bits, _ := strconv.Atoi(name[len(".string"):])
+		a.strings(bits/8, true)
 	case ".octa":
 		a.octa()
 	case ".float16":
 		a.floats(2)
-	case ".float", ".single":
+	case ".float", ".single", ".dc.s":
 		a.floats(4)
-	case ".double":
+	case ".double", ".dc.d":
 		a.floats(8)
 	case ".dtprelword":
 		a.threadOffsets(4, obj.RelocDTPRel32)
 	case ".dtpreldword":
 		a.threadOffsets(8, obj.RelocDTPRel64)
-	case ".zero", ".space", ".skip":
-		a.space()
-	case ".fill":
-		a.fill()
 	case ".incbin":
 		a.includeBinary()
-	case ".org":
-		a.org()
-	case ".align", ".p2align":
-		a.align(1 << a.constantIn("the power of two", 0, maxAlignment))
-	case ".balign":
-		a.align(a.alignment())
 	case ".reloc":
 		a.reloc()
 	case ".ident":
@@ -88,9 +82,38 @@ func (a *Assembler) dataDirective(name string) bool {
 	return true
 }
 
+func (a *Assembler) paddingDirective(name string) bool {
+	switch name {
+	case ".zero", ".space", ".skip", ".ds.b", ".dcb.b":
+		a.block(1, false)
+	case ".ds", ".ds.w", ".dcb", ".dcb.w":
+		a.block(2, false)
+	case ".ds.l", ".ds.s", ".dcb.l", ".dcb.s":
+		a.block(4, name == ".dcb.s")
+	case ".ds.d", ".dcb.d":
+		a.block(8, name == ".dcb.d")
+	case ".fill":
+		a.fill()
+	case ".org":
+		a.org()
+	case ".align", ".p2align", ".p2alignw", ".p2alignl":
+		a.align(1<<a.constantIn("the power of two", 0, maxAlignment), fillSize(name))
+	case ".balign", ".balignw", ".balignl":
+		a.align(a.alignment(), fillSize(name))
+	case ".nop":
+		a.nops()
+	default:
+		return false
+	}
+	return true
+}
+
+// fillSize goes by the last letter of a directive that aligns.
+func fillSize(name string) int { return 1 << (1 + strings.IndexByte("wl", name[len(name)-1])) }
+
 func (a *Assembler) symbolDirective(name string) bool {
 	switch name {
-	case ".globl", ".global":
+	case ".globl", ".global", ".xdef":
 		a.bind(elf.STB_GLOBAL)
 	case ".weak":
 		a.bind(elf.STB_WEAK)
@@ -112,6 +135,10 @@ func (a *Assembler) symbolDirective(name string) bool {
 		symbol := a.symbolName("a symbol")
 		a.expect(',')
 		a.assign(symbol, name != ".equiv")
+	case ".eqv":
+		symbol := a.symbolName("a symbol")
+		a.expect(',')
+		a.equate(symbol)
 	case ".comm", ".common", ".lcomm":
 		a.common(name == ".lcomm")
 	case ".weakref":
@@ -126,7 +153,7 @@ func (a *Assembler) sectionDirective(name string) bool {
 	switch name {
 	case ".text", ".data", ".bss", ".rodata":
 		a.switchTo(place{a.Unit.Section(mc.Conventional(name)), a.subsectionNumber()})
-	case ".section":
+	case ".section", ".sect":
 		a.switchTo(a.section())
 	case ".subsection":
 		a.switchTo(place{a.place.section, a.subsectionNumber()})
@@ -155,9 +182,11 @@ func (a *Assembler) controlDirective(name string) bool {
 		a.warnAt(a.start, "%s", a.message(name))
 	case ".purgem":
 		a.purgeMacro()
+	case ".altmacro", ".noaltmacro":
+		a.alternate = name == ".altmacro"
 	case ".end":
 		a.stopped = true
-	case ".extern", ".addrsig", ".addrsig_sym", ".cg_profile", ".symver", ".noaltmacro",
+	case ".extern", ".addrsig", ".addrsig_sym", ".cg_profile", ".symver", ".line", ".version",
 		".list", ".nolist", ".title", ".sbttl", ".eject", ".psize", ".print", ".func", ".endfunc":
 		a.restOfStatement() // hints, listings and versions of shared symbols: none changes a static program
 	default:

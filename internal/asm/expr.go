@@ -158,6 +158,9 @@ func (a *Assembler) reference() mc.Value {
 			a.failAt(at, "only @plt may follow a symbol")
 		}
 	}
+	if text := a.equations[name]; text != "" {
+		return a.reevaluate(name, text)
+	}
 	return a.Unit.Value(a.symbol(name))
 }
 

@@ -136,3 +136,31 @@ func FuzzAssemble(f *testing.F) {
 		}
 	})
 }
+
+// llvm-mc lacks these, or reads them otherwise.
+func TestSameDataAsGNU(t *testing.T) {
+	const text = `.data
+		a = 1; .eqv b, a + 1; c == b * 2; .byte b, c; a = 5; .byte b, c
+		.string16 "ab"; .float16 1.5, -65504; .ds.l 1, 9
+		.if 0; .byte 1; .elsec; .byte 2; .endc
+		.altmacro
+		.macro pair first, second
+		LOCAL here
+		here: .byte first&second, . - here; .ascii "first"
+		.endm
+		pair 1, %(a - 3); pair <2>, 0
+`
+	dir := t.TempDir()
+	oracle.Run(t, text, "riscv64-unknown-elf-as", "-o", filepath.Join(dir, "a.o"))
+	data, err := os.ReadFile(filepath.Join(dir, "a.o"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	want, err := obj.Parse("a.o", data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(want.Section(".data").Data, assemble(t, load(t, "rv64i"), text).Section(".data").Data); diff != "" {
+		t.Errorf("(-GNU +rivet):\n%s", diff)
+	}
+}

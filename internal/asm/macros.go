@@ -39,12 +39,10 @@ func (a *Assembler) blockDirective(name string) bool {
 		a.exiting = true
 	case ".endm", ".endmacro", ".endr":
 		a.failAt(a.start, "this %s closes nothing", name)
-	case ".else", ".elseif", ".endif":
+	case ".else", ".elsec", ".elseif", ".endif", ".endc":
 		a.nextArm(name)
 	case ".include":
 		a.include()
-	case ".altmacro":
-		a.failAt(a.start, "the alternate macro syntax is not supported")
 	default:
 		if !strings.HasPrefix(name, ".if") {
 			return false
@@ -116,7 +114,11 @@ func (a *Assembler) purgeMacro() {
 // parentheses nor beside an operator. Quotes round all of it are dropped.
 func (a *Assembler) argument() string {
 	const operators = "+-*/%<>=&|^!~"
-	a.skipSpace()
+	if a.skipSpace(); a.alternate {
+		if text, ok := a.alternateArgument(); ok {
+			return text
+		}
+	}
 	start, end := a.at, a.at
 	for depth := 0; !a.atEnd(); end = a.at {
 		c := a.peek()
@@ -183,7 +185,13 @@ func (a *Assembler) expand(what string, m *macro, values []string) {
 	a.spend(1, len(m.body)+expansionCost)
 	var text strings.Builder
 	text.Grow(len(m.body) + 32)
-	for rest := m.body; rest != ""; {
+	rest := m.body
+	if a.alternate {
+		a.spend(int64(len(m.parameters)), expansionCost)
+		rest = a.alternateBody(m)
+		a.spend(1, len(rest))
+	}
+	for rest != "" {
 		plain, after, escaped := strings.Cut(rest, `\`)
 		text.WriteString(plain)
 		if rest = after; !escaped {

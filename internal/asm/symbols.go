@@ -45,10 +45,30 @@ func (a *Assembler) assign(name string, again bool) {
 		return
 	}
 	s := a.symbol(name)
-	if !again || !a.Unit.Assigned(s) {
+	if !again || !a.Unit.Assigned(s) || a.equations[name] != "" {
 		a.claim(s)
 	}
 	a.Unit.Assign(s, v)
+}
+
+// equate reads the expression of a symbol that is evaluated anew at each later use.
+func (a *Assembler) equate(name string) {
+	start := a.at
+	a.assign(name, false)
+	a.equations[name] = a.text[start:a.at]
+}
+
+// reevaluate reads the expression of an equated symbol, in place of its name.
+func (a *Assembler) reevaluate(name, text string) mc.Value {
+	a.spend(1, len(text))
+	if a.depth() >= maxNesting {
+		a.failAt(a.start, "%s is defined in terms of itself, or of more than %d others", name, maxNesting)
+	}
+	outer := a.scanner
+	defer func() { a.scanner = outer }()
+	in := &input{text: text, depth: a.depth() + 1, expansion: "the definition of " + name, site: a.origin(a.start)}
+	a.scanner = scanner{input: in, text: text, nest: a.nest}
+	return a.binary(1)
 }
 
 // numberedLabel is a label such as 1:, which may be defined many times.

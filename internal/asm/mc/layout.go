@@ -161,7 +161,7 @@ func (w *sectionWriter) writeFragment(f *fragment) {
 	case branchFragment:
 		w.writeBranch(f)
 	case alignFragment:
-		w.data = appendFill(w.data, f.size, byte(f.word))
+		w.data = appendPadding(w.data, f.size, uint32(f.word))
 	case nopFragment:
 		w.data = appendNops(w.data, f.size)
 	case linkerAlignFragment:

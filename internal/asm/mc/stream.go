@@ -207,15 +207,36 @@ func (s *Stream) Org(place Value, fill byte) {
 // Require raises the alignment of the section to a power of two.
 func (s *Stream) Require(align int64) { s.align = max(s.align, align) }
 
-// Align pads with a byte up to a multiple of a power of two, unless that takes more than limit bytes.
-func (s *Stream) Align(align int64, fill byte, limit int64) {
+// Align pads up to a multiple of a power of two, unless that takes more than limit bytes. The padding is
+// cut from copies of fill that lie at multiples of four.
+func (s *Stream) Align(align int64, fill uint32, limit int64) {
 	s.Require(align)
 	if s.anchored && len(s.fragments) == 0 {
-		if padding := -s.here().offset & (align - 1); padding <= limit {
-			s.Fill(padding, fill)
+		if padding := -s.here().offset & (align - 1); padding <= limit && fill == 0 {
+			s.Fill(padding, 0)
+		} else if padding <= limit {
+			s.data = appendPadding(s.data, padding, fill)
 		}
 	} else if align > 1 {
 		s.addFragment(fragment{kind: alignFragment, value: Const(align), word: uint64(fill), limit: limit})
+	}
+}
+
+func appendPadding(data []byte, count int64, fill uint32) []byte {
+	for range count {
+		data = append(data, byte(fill>>(len(data)%4*8)))
+	}
+	return data
+}
+
+// Nops appends enough nops, the shortest that the encoder allows, to take size bytes.
+func (s *Stream) Nops(e *Encoder, size int64) {
+	length := int64(4)
+	if e.Compress {
+		length = 2
+	}
+	for ; size > 0; size -= length {
+		s.data = appendNops(s.data, length)
 	}
 }
 

@@ -103,3 +103,12 @@ nop a0
 
 /* open
 #! 1: never closed
+
+.eqv a, a + 1
+.word a
+#! 2: a is defined in terms of itself
+
+.altmacro
+.irp a, <open
+.endr
+#! 2: is not closed
