@@ -247,8 +247,26 @@ func (w *worker) compile(g *ir.Global, dump *strings.Builder) error {
 	if err := w.fillInAssembly(); err != nil {
 		return err
 	}
+	if err := w.refuseAvoided(); err != nil {
+		return err
+	}
 	w.reportUses()
 	return w.output.Function(&w.f, &w.code, emit.Frame{Scratch: w.frame.scratch})
+}
+
+// refuseAvoided fails if the ABI's own sequences took a scalar instruction that a description avoids.
+func (w *worker) refuseAvoided() error {
+	if !slices.ContainsFunc(w.set.Extensions, func(e *isa.Extension) bool { return len(e.Avoids) > 0 }) {
+		return nil
+	}
+	for _, b := range w.code.Layout {
+		for i := range w.code.In(b) {
+			if in := w.instr(w.code.Insts[i].Op); in != nil && !w.table.Offers(in) && !in.Ext.Custom() && !in.IsVector() {
+				return w.f.Errorf(ir.None, "the code needs %s, which a description avoids", in.Mnemonic)
+			}
+		}
+	}
+	return nil
 }
 
 func (w *worker) reportUses() {

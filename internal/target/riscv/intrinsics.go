@@ -117,7 +117,7 @@ func (g *generator) readCounter(v ir.Value, number int64) {
 	g.readCSR(g.b, before, number+csrUpperHalf)
 	g.readCSR(g.b, read, number)
 	g.readCSR(g.b, low+1, number+csrUpperHalf)
-	g.b.Emit(g.ops.sub, mir.Def(carry), mir.Use(low+1), mir.Use(before))
+	g.subtract(g.b, carry, low+1, before, g.newInteger)
 	g.b.Emit(g.ops.addi, mir.Def(mask), mir.Use(carry), mir.Imm(-1))
 	g.b.Emit(g.ops.and, mir.Def(low), mir.Use(read), mir.Use(mask))
 }

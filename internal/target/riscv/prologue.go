@@ -57,7 +57,7 @@ func (fr *framer) prologue(b mir.Builder) {
 	}
 	if frame.scalable > 0 {
 		fr.timesVLENB(b, ir.AlignUp(frame.scalable, max(128/int64(fr.set.MinVLEN()), 1)))
-		b.Emit(fr.ops.sub, mir.Def(sp), mir.Use(sp), mir.Use(frame.scratch))
+		fr.subtract(b, sp, sp, frame.scratch, func() mir.Reg { return frame.scratch })
 	}
 	if fr.addConstant(b, sp, sp, frame.top-frame.size, frame.scratch); frame.top != frame.size && !frame.pointer {
 		fr.unwindInfo(b, emit.CFIDefCFAOffset, mir.Imm(frame.size))

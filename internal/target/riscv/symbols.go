@@ -143,10 +143,24 @@ func (g *generator) growStack(v ir.Value) {
 	}
 	top, bottom, object := g.code.NewReg(classX), g.code.NewReg(classX), g.result(v)
 	g.b.EmitWith(g.ops.addi, mir.SideEffects|aboveOutgoing, mir.Def(top), mir.Use(sp), mir.Imm(1))
-	g.b.Emit(g.ops.sub, mir.Def(bottom), mir.Use(top), mir.Use(size))
+	g.subtract(g.b, bottom, top, size, g.newInteger)
 	mask := g.loadInteger(ir.None, -max(g.abi.stackAlign(), 1<<in.Align))
 	g.b.Emit(g.ops.and, mir.Def(object), mir.Use(bottom), mir.Use(mask))
 	g.b.EmitWith(g.ops.addi, mir.SideEffects|aboveOutgoing, mir.Def(sp), mir.Use(object), mir.Imm(-1))
+}
+
+func (g *generator) newInteger() mir.Reg { return g.code.NewReg(classX) }
+
+// subtract adds the negation on a core that avoids sub.
+func (t *target) subtract(b mir.Builder, difference, x, y mir.Reg, temporary func() mir.Reg) {
+	if t.table.Offers(t.instr(t.ops.sub)) {
+		b.Emit(t.ops.sub, mir.Def(difference), mir.Use(x), mir.Use(y))
+		return
+	}
+	inverted, negated := temporary(), temporary()
+	b.Emit(t.named("xori"), mir.Def(inverted), mir.Use(y), mir.Imm(-1))
+	b.Emit(t.ops.addi, mir.Def(negated), mir.Use(inverted), mir.Imm(1))
+	b.Emit(t.ops.add, mir.Def(difference), mir.Use(x), mir.Use(negated))
 }
 
 // times multiplies by shifts and adds, which every core has.
