@@ -15,6 +15,9 @@ const (
 	saveCost = 1.0
 	// maxEvictions is how often an interval may be evicted and still evict others.
 	maxEvictions = 3
+	// effortPerPoint is how often eviction and splitting may visit a point on average. Where thousands of
+	// values are live at once, they would otherwise take time in the square of the function's size.
+	effortPerPoint = 256
 )
 
 type assigner struct {
@@ -27,8 +30,10 @@ type assigner struct {
 	opened mir.RegSet
 	// forgone is what has been paid to avoid the next callee-saved register.
 	forgone float32
-	rivals  []int32
-	stamp   int32
+	// effort is how many more points may be visited. Without it, a long interval takes a free register or none.
+	effort int
+	rivals []int32
+	stamp  int32
 }
 
 // queue is a heap of intervals, each in the low half of a word under its priority.
@@ -83,6 +88,7 @@ func (a *Allocator) postpone(id int32) {
 func (a *Allocator) assignAll() error {
 	a.waiting, a.deferred, a.locals = a.waiting[:0], a.deferred[:0], a.locals[:0]
 	a.opened, a.forgone, a.stamp = a.f.Written, 0, 0
+	a.effort = effortPerPoint * pointsPerStep * len(a.steps)
 	for id := range int32(len(a.intervals)) {
 		iv := &a.intervals[id]
 		if iv.stage != whole {
@@ -122,6 +128,8 @@ func (a *Allocator) place(id int32, splitting bool) error {
 	}
 	switch stage := a.intervals[id].stage; {
 	case stage != rest && a.tryFree(id):
+	case a.isTooMuchWork(&a.intervals[id]):
+		a.giveUp(id)
 	case splitting && stage != rest && a.tryDisplace(id):
 	case splitting:
 		a.split(id)
@@ -135,6 +143,8 @@ func (a *Allocator) place(id int32, splitting bool) error {
 	}
 	return nil
 }
+
+func (a *Allocator) isTooMuchWork(iv *interval) bool { return a.effort < 0 && iv.size > longInterval }
 
 // unopened returns the first units of the registers of c that would need a save and a restore.
 func (a *Allocator) unopened(c *class) uint64 {

@@ -66,6 +66,7 @@ func (a *Allocator) layOut(iv *interval) {
 	a.loadCost, a.storeCap = max(w.loadCost, 0.01), w.defFreq
 	a.nodes, a.links = a.nodes[:0], a.links[:0]
 	a.stamp++
+	a.effort -= int(iv.size)
 	entries := a.work[:0]
 	uses := a.usesIn(iv.uses)
 	var end point = -1

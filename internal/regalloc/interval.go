@@ -42,8 +42,8 @@ type interval struct {
 	stage        stage
 	depth        uint8 // how many splits made it
 	evictions    uint8
-	hinted       bool // it has a fixed use
-	indexed      bool
+	hinted       bool  // it has a fixed use
+	lease        uint8 // counts the registers that it has lost
 }
 
 const (

@@ -9,7 +9,7 @@ type occupancy struct {
 	// fixed is what instructions demand or clobber; busy adds assigned intervals.
 	fixed, busy [2]timeline
 
-	// tenants lists for each chunk of 64 points the intervals that were ever assigned there.
+	// tenants lists for each chunk of 64 points the intervals that are assigned there, and some that were.
 	// It is kept only from the first eviction on.
 	indexing bool
 	heads    []int32
@@ -19,6 +19,7 @@ type occupancy struct {
 type tenant struct {
 	points         uint64
 	interval, next int32
+	lease          uint8
 }
 
 // chunks yields each chunk that [from, to) touches, and its points there.
@@ -111,6 +112,7 @@ func (a *Allocator) vacate(iv *interval) {
 		a.busy[half].release(units, s.from, s.to, &a.fixed[half])
 	}
 	iv.reg = mir.NoReg
+	iv.lease++
 }
 
 // lend frees, or takes back, the registers that are reserved for iv's own
@@ -161,17 +163,13 @@ func (a *Allocator) startIndexing() {
 
 func (a *Allocator) index(id int32) {
 	iv := &a.intervals[id]
-	if iv.indexed {
-		return
-	}
-	iv.indexed = true
 	for _, s := range a.segmentsIn(iv.segments) {
 		for chunk, points := range chunks(s.from, s.to) {
-			if head := a.heads[chunk]; head != 0 && a.tenants[head].interval == id {
+			if head := a.heads[chunk]; head != 0 && a.tenants[head].interval == id && a.tenants[head].lease == iv.lease {
 				a.tenants[head].points |= points
 				continue
 			}
-			a.tenants = append(a.tenants, tenant{points, id, a.heads[chunk]})
+			a.tenants = append(a.tenants, tenant{points, id, a.heads[chunk], iv.lease})
 			a.heads[chunk] = int32(len(a.tenants) - 1)
 		}
 	}
@@ -183,16 +181,18 @@ func (a *Allocator) rivalsOf(iv *interval, base mir.Reg, units uint64) []int32 {
 		a.startIndexing()
 	}
 	a.stamp++
+	a.effort -= int(iv.size)
 	rivals := a.rivals[:0]
 	for _, s := range a.segmentsIn(iv.segments) {
 		for chunk, points := range chunks(s.from, s.to) {
-			for n := a.heads[chunk]; n != 0; n = a.tenants[n].next {
-				t := &a.tenants[n]
-				if t.points&points == 0 {
+			for link := &a.heads[chunk]; *link != 0; {
+				t := &a.tenants[*link]
+				other := &a.intervals[t.interval]
+				if t.lease != other.lease {
+					*link = t.next
 					continue
 				}
-				other := &a.intervals[t.interval]
-				if other.reg&^63 == base && other.seen != a.stamp {
+				if link = &t.next; t.points&points != 0 && other.reg&^63 == base && other.seen != a.stamp {
 					other.seen = a.stamp
 					if a.classOfInterval(other).cover(other.reg)&units != 0 {
 						rivals = append(rivals, t.interval)

@@ -52,7 +52,7 @@ func (a *Allocator) split(id int32) {
 func (a *Allocator) avoidSave(id int32) bool {
 	iv := &a.intervals[id]
 	limit := saveCost - a.forgone
-	if iv.depth >= maxDepth || iv.cost >= limit && !a.crossesColdCalls(iv, limit) {
+	if iv.depth >= maxDepth || a.isTooMuchWork(iv) || iv.cost >= limit && !a.crossesColdCalls(iv, limit) {
 		return false
 	}
 	starts := iv.allowed &^ a.unopened(a.classOfInterval(iv))

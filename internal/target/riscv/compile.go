@@ -73,7 +73,7 @@ func infallible(run func(*worker)) func(*worker) error {
 
 func passes() []pass {
 	return []pass{
-		{"parse", false, typedIR, func(w *worker) error { return w.module.Load(w.global, &w.f) }},
+		{"parse", false, typedIR, (*worker).load},
 		{"intrinsics", false, typedIR, func(w *worker) error { return w.matcher.Intrinsics(&w.f) }},
 		{"simplify", true, typedIR, infallible(func(w *worker) { w.simplifier.Run(&w.f) })},
 		{"match", true, typedIR, infallible(func(w *worker) { w.matcher.Select(&w.f, match.Early) })},
@@ -300,6 +300,24 @@ func (w *worker) inspect(name string, result form) error {
 	}
 	if err := check(&w.f); err != nil {
 		return fmt.Errorf("%w\n  found after the pass %s", err, name)
+	}
+	return nil
+}
+
+// maxLoopDepth is there because each level keeps values alive through all the deeper ones.
+const maxLoopDepth = 1024
+
+func (w *worker) load() error {
+	if err := w.module.Load(w.global, &w.f); err != nil || len(w.f.Blocks) <= maxLoopDepth {
+		return err
+	}
+	cfg, loops := &w.selector.CFG, &w.selector.Loops
+	cfg.Compute(&w.f)
+	loops.Compute(&w.f, cfg)
+	for _, loop := range loops.All {
+		if loop.Depth > maxLoopDepth {
+			return w.f.Errorf(w.f.Blocks[loop.Header].First, "loops are nested more than %d deep", maxLoopDepth)
+		}
 	}
 	return nil
 }
