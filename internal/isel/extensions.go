@@ -220,6 +220,13 @@ func (s *Selector) passDemand(v ir.Value) {
 		s.demand(args[0], s.xlen)
 		s.demand(args[1], s.xlen)
 		args, first, rest = args[2:], wanted, wanted
+	case ir.OpInstr:
+		if demands := s.table.bitFlow(int(in.Aux)).demands; len(demands) == len(args) {
+			for i, arg := range args {
+				s.demand(arg, int(demands[i]))
+			}
+			return
+		}
 	case ir.OpStore, ir.OpStoreCond, ir.OpAtomicRMW:
 		if in.Aux != 0 {
 			rest = int(in.Aux)

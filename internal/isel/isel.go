@@ -56,6 +56,7 @@ type Selector struct {
 	numbering                     opt.Numbering
 	renames                       renames
 	casts, carried, work, branchy []ir.Value
+	tests                         [][2]comparison // conditions of selects, each with its form as a test of zero
 	cases                         []caseRange
 	clusters                      [][]caseRange
 	entries                       []ir.Block

@@ -20,7 +20,7 @@ func (s *Selector) lowerControl() bool {
 	s.applyRenames(blocks)
 	s.absorbBooleans()
 	for _, b := range s.CFG.Order {
-		s.block, s.branchy = b, s.branchy[:0]
+		s.block, s.branchy, s.tests = b, s.branchy[:0], s.tests[:0]
 		for v := range f.Values(b) {
 			if in := f.Inst(v); in.Op == ir.OpICmp && !s.table.setsOn[in.Sub] {
 				s.selectOn(v, v, s.constant(1), s.constant(0))
@@ -147,12 +147,19 @@ func (s *Selector) moveOnTestOfZero(v ir.Value, c comparison, then, otherwise ir
 	if !direct && (t != s.x || !offered(ir.NE, v, zero) || !offered(ir.EQ, v, zero)) {
 		return false
 	}
-	c = s.asTestOfZero(v, c)
+	// A branch compares for nothing, so it beats a comparison, two instructions that clear and one that merges.
+	if !direct && !(c.pred.IsEquality() && f.IsConst(c.right, 0)) {
+		return false
+	}
+	c = s.sharedTestOfZero(v, c)
 	if direct {
 		return s.moveConditionally(v, c, then, otherwise, impossible/2)
 	}
 	b := f.Before(v)
 	keepIf := func(c comparison, x ir.Value) ir.Value {
+		if x == c.left && c.pred == ir.NE {
+			return x
+		}
 		kept := b.Op(ir.OpSelectCmp, t, c.left, zero, x, zero)
 		s.moveConditionally(kept, c, x, zero, impossible/2)
 		return kept
@@ -167,6 +174,20 @@ func (s *Selector) moveOnTestOfZero(v ir.Value, c comparison, then, otherwise ir
 	}
 	f.Rewrite(v, ir.OpOr, keepIf(c, then), keepIf(c.inverse(), otherwise))
 	return true
+}
+
+// sharedTestOfZero lets the selects of a block on one condition share what computes it.
+func (s *Selector) sharedTestOfZero(v ir.Value, c comparison) comparison {
+	for _, known := range s.tests[max(len(s.tests)-sharingReach, 0):] {
+		if known[0] == c {
+			return known[1]
+		} else if known[0] == c.inverse() {
+			return known[1].inverse()
+		}
+	}
+	test := s.asTestOfZero(v, c)
+	s.tests = append(s.tests, [2]comparison{c, test})
+	return test
 }
 
 // boolean returns c as 0 or 1, computed before the select v, whose condition it is or inverts.

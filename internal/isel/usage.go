@@ -1,7 +1,9 @@
 package isel
 
 import (
+	"cmp"
 	"math/bits"
+	"slices"
 	"sync"
 
 	"rivet/internal/ir"
@@ -30,8 +32,14 @@ type lazyUsage struct {
 	once  sync.Once
 	usage Usage
 
-	boundsOnce sync.Once
-	results    []bounds
+	bitsOnce sync.Once
+	bits     bitFlow
+}
+
+// bitFlow is what a behaviour shows of the bits of an instruction's registers. It is empty if that is nothing.
+type bitFlow struct {
+	results []bounds
+	demands []uint8 // for each argument, how many of its low bits are read
 }
 
 // Usage returns the constraints of an instruction.
@@ -80,28 +88,47 @@ func (u *Usage) find(in *isa.Instr) {
 	}
 }
 
-// resultBounds bounds the nth register that an instruction writes, from its behaviour.
-func (t *Table) resultBounds(id, n int) bounds {
+func (t *Table) bitFlow(id int) *bitFlow {
 	lazy := &t.usages[id]
-	lazy.boundsOnce.Do(func() { lazy.results = t.newDeriver().resultBounds(t.Set.Instrs[id]) })
-	if n < len(lazy.results) {
-		return lazy.results[n]
+	lazy.bitsOnce.Do(func() { lazy.bits = t.newDeriver().bitFlow(t.Set.Instrs[id]) })
+	return &lazy.bits
+}
+
+// resultBounds bounds the nth register that an instruction writes.
+func (t *Table) resultBounds(id, n int) bounds {
+	if results := t.bitFlow(id).results; n < len(results) {
+		return results[n]
 	}
 	return bounds{uint8(t.xlen), uint8(t.xlen)}
 }
 
-func (d *deriver) resultBounds(in *isa.Instr) []bounds {
+func (d *deriver) bitFlow(in *isa.Instr) (flow bitFlow) {
 	if in.IsVector() || !d.lower(asWritten(in)) {
-		return nil
+		return flow
+	}
+	read := d.table.Usage(in).Read
+	for operand, o := range in.Operands {
+		if o.Kind.IsRegister() && read>>operand&1 == 0 {
+			continue
+		}
+		var demand uint8
+		for v := range d.f.Values(ir.Entry) {
+			if o.Kind == isa.XReg && d.f.Op(v) == ir.OpGet && d.port(v).Operand == operand {
+				demand = max(demand, d.demands[v])
+			}
+		}
+		flow.demands = append(flow.demands, cmp.Or(demand, uint8(d.xlen)))
+	}
+	if d.behaviour.Far || slices.ContainsFunc(in.Operands, func(o *isa.Operand) bool { return o.Pair }) {
+		flow.demands = nil
 	}
 	d.findBounds()
-	var results []bounds
 	for operand := range in.Operands {
 		for v := range d.f.Values(ir.Entry) {
 			if d.f.Op(v) == ir.OpSet && d.port(v).Operand == operand {
-				results = append(results, d.boundsOf(d.f.Arg(v, 0)))
+				flow.results = append(flow.results, d.boundsOf(d.f.Arg(v, 0)))
 			}
 		}
 	}
-	return results
+	return flow
 }

@@ -20,6 +20,10 @@ const (
 // price sets what a node costs in standard instructions.
 func (m *Matcher) price(v id) {
 	n := &m.nodes[v]
+	if n.forks {
+		n.cost = perhaps
+		return
+	}
 	first := &m.nodes[n.args[0]]
 	width := int(max(n.width, first.width))
 	switch n.op {
@@ -120,12 +124,16 @@ func (m *Matcher) extensionCost(v id, extend extension) cost {
 	case ir.OpSExt:
 		attr = ir.AttrSExt
 	case ir.OpLoad:
-		return 0
+		if attr = ir.AttrZExt; n.signs == 0 {
+			return 0
+		} else if n.signs > 0 {
+			attr = ir.AttrSExt
+		}
 	}
 	switch {
 	case extend == signBits && attr&ir.AttrSExt != 0, extend == zeroBits && attr&ir.AttrZExt != 0:
 		return 0
-	case extend == signBits && n.width == wordBits && in.Op != ir.OpTrunc:
+	case extend == signBits && n.width == wordBits && in.Op != ir.OpTrunc && in.Op != ir.OpLoad:
 		return 0 // word instructions keep their results so
 	case extend == signBits && n.width == wordBits, extend == zeroBits && n.width < 12, n.width == 1:
 		return instruction

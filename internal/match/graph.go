@@ -19,6 +19,7 @@ type node struct {
 	pred  ir.Pred
 	arity uint8
 	odd   bool // legalisation would take it apart
+	forks bool // it joins conditions of a branch, which becomes a branch on each
 	width int16
 	// As a leaf it may be known to be a byte or a half-word, extended so.
 	narrow uint8
@@ -97,8 +98,25 @@ func (m *Matcher) buildGraph() {
 			}
 		}
 	}
+	for _, branch := range m.branches {
+		m.findForks(f.Arg(branch, 0), m.nodes[branch].block, maxDiamondBranches)
+	}
 	for _, v := range m.ops {
 		m.price(v)
+	}
+}
+
+func (m *Matcher) findForks(condition id, b ir.Block, depth int) {
+	n := &m.nodes[condition]
+	if op := m.f.Op(condition); depth == 0 || n.uses != 1 || n.block != b || op != ir.OpAnd && op != ir.OpOr && op != ir.OpSelect {
+		return
+	}
+	n.forks = true
+	for k, arg := range n.operands() {
+		if k > 0 || n.op != ir.OpSelect {
+			m.nodes[arg].tests++
+		}
+		m.findForks(arg, b, depth-1)
 	}
 }
 
@@ -115,6 +133,11 @@ func (m *Matcher) countUses(v id) {
 		m.nodes[args[0]].tests++
 	case ir.OpSExt:
 		m.nodes[args[0]].signs++
+	case ir.OpICmp:
+		if in.Pred().IsSigned() || m.nodes[args[0]].width == wordBits {
+			m.nodes[args[0]].signs++
+			m.nodes[args[1]].signs++
+		}
 	case ir.OpZExt:
 		m.nodes[args[0]].signs--
 	case ir.OpLoad, ir.OpStore:

@@ -61,8 +61,9 @@ func NewTable(set *isa.Set, options Options) *Table {
 }
 
 // isSearched leaves out the base instructions: each is one operation of the IR, which package isel sees as it is.
+// So it does with Zba's sums of shifts, where it also knows better which extensions are needless.
 func isSearched(in *isa.Instr) bool {
-	optional := in.Ext.Custom() || strings.HasPrefix(in.Ext.Name, "zb") || strings.HasPrefix(in.Ext.Name, "zk")
+	optional := in.Ext.Custom() || strings.HasPrefix(in.Ext.Name, "zb") && in.Ext.Name != "zba" || strings.HasPrefix(in.Ext.Name, "zk")
 	return optional && !in.Manual && !in.Avoided && in.Expands == nil && !in.IsVector()
 }
 

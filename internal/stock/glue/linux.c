@@ -31,11 +31,13 @@ int getpid(void) { return 1; }
 int kill(int pid, int signal) { _exit(128 + signal); }
 int gettimeofday(struct timeval *now, void *zone) { return *now = (struct timeval){0}, 0; }
 
+// The heap starts at one address in every build, since Duktape seeds its hashes and its sort from it.
 void *sbrk(ptrdiff_t more) {
-    static _Alignas(16) char heap[64 << 20];
+    enum { boundary = 16 << 20, size = 64 << 20 };
+    static char space[boundary + size];
     static size_t used;
-    if (more > (ptrdiff_t)(sizeof heap - used)) return (void *)-1;
-    return heap + (used += more) - more;
+    if (more > (ptrdiff_t)(size - used)) return (void *)-1;
+    return space + -(size_t)space % boundary + (used += more) - more;
 }
 
 #if __riscv_xlen == 64
