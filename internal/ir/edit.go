@@ -12,9 +12,7 @@ func (f *Func) NewBlock() Block {
 func (f *Func) NewValue(in Inst, args ...Value) Value {
 	in.Block, in.Prev, in.Next = NoBlock, None, None
 	in.first, in.count = int32(len(f.operands)), int32(len(args))
-	for _, arg := range args {
-		f.operands = append(f.operands, arg)
-	}
+	f.operands = append(f.operands, args...)
 	f.Insts = append(f.Insts, in)
 	return Value(len(f.Insts) - 1)
 }

@@ -72,9 +72,10 @@ func (f *family) hasAsGood(p *Pattern) bool {
 func (t *Table) pairPattern(pred ir.Pred, w *flagWriter, readers ...*flagReader) *Pattern {
 	r := readers[0]
 	root := node{signature: signature{op: r.op, sub: uint8(pred), typ: t.x}, slot: NoSlot, count: uint8(2 + len(r.arms)), args: [4]uint8{1, 2, 3, 4}}
-	if r.op == ir.OpBrCmp {
+	switch r.op {
+	case ir.OpBrCmp:
 		root.typ = ir.Void
-	} else if r.op == ir.OpSelectCmp {
+	case ir.OpSelectCmp:
 		root.typ = r.arms[0].typ
 	}
 	p := &Pattern{

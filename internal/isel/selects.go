@@ -148,7 +148,7 @@ func (s *Selector) moveOnTestOfZero(v ir.Value, c comparison, then, otherwise ir
 		return false
 	}
 	// A branch compares for nothing, so it beats a comparison, two instructions that clear and one that merges.
-	if !direct && !(c.pred.IsEquality() && f.IsConst(c.right, 0)) {
+	if !direct && (!c.pred.IsEquality() || !f.IsConst(c.right, 0)) {
 		return false
 	}
 	c = s.sharedTestOfZero(v, c)

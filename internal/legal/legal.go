@@ -101,7 +101,8 @@ func (l *Legalizer) everythingStays() bool {
 func (l *Legalizer) rewriteBlock(block ir.Block) {
 	f := l.f
 	l.b = f.AtEnd(block)
-	for v, next := f.Blocks[block].First, ir.None; v != ir.None && l.err == nil; v = next {
+	var next ir.Value
+	for v := f.Blocks[block].First; v != ir.None && l.err == nil; v = next {
 		in := f.Inst(v)
 		in.Block, next = l.b.Block, in.Next // see cut
 		if in.Op == ir.OpAlloca && block == ir.Entry && in.Block != block && in.NumArgs() == 0 {

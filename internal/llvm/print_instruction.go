@@ -11,7 +11,7 @@ import (
 func spellOut(f *ir.Func, v ir.Value) {
 	in, args, b := *f.Inst(v), f.Args(v), f.Before(v)
 	t, width := in.Type, int64(in.Type.Bits())
-	result := ir.None
+	var result ir.Value
 	switch op := in.Op; {
 	case op.IsShift() && in.Has(ir.Total):
 		beyond := f.Const(t, 0)

@@ -71,9 +71,10 @@ func (t *translator) floatOperation(v ir.Value) []ref {
 	n, other := node{op: opFloat, w: uint8(in.Op)}, 0
 	switch in.Op {
 	case ir.OpFAdd, ir.OpFSub, ir.OpFMul, ir.OpFDiv:
-		if from == ir.F32 {
+		switch from {
+		case ir.F32:
 			n.op = opFAdd32 + opcode(in.Op-ir.OpFAdd)
-		} else if from == ir.F64 {
+		case ir.F64:
 			n.op = opFAdd64 + opcode(in.Op-ir.OpFAdd)
 		}
 	case ir.OpFCmp:

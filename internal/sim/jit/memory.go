@@ -117,7 +117,8 @@ func (c *compiler) hostAddress() x64.Operand {
 
 func (c *compiler) access() x64.Reg {
 	op := c.op
-	at, unchecked := x64.Operand{}, x64.NoReg
+	var at x64.Operand
+	unchecked := x64.NoReg
 	if op.Code == lift.CompareSwap {
 		c.claim(x64.RAX)
 	}

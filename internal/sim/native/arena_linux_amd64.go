@@ -13,9 +13,9 @@ import (
 // All arenas lie in one reservation, each aligned to its size, so that the
 // signal handler knows generated code and its arena by the address alone.
 var (
-	reservationStart, reservationSize uintptr
+	reservationStart, reservationSize uintptr //nolint:unused // the handler, in assembly, reads them
 	// goHandler gets every fault that is not in generated code.
-	goHandler uintptr
+	goHandler uintptr //nolint:unused // likewise
 
 	pool struct {
 		sync.Mutex

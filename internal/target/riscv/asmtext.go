@@ -90,7 +90,7 @@ func (w *worker) operandText(o mir.Operand, isAddress bool, modifier string) (st
 		return strconv.Itoa(int(o.Reg() % 32)), nil
 	case modifier == "a" && !isConstant:
 		isAddress = true
-	case modifier != "" && modifier != "z" && !(isConstant && strings.Contains("acl", modifier)):
+	case modifier != "" && modifier != "z" && (!isConstant || !strings.Contains("acl", modifier)):
 		return "", fmt.Errorf("the modifier %q does not suit its operand", modifier)
 	}
 	switch {

@@ -305,14 +305,14 @@ func (g *generator) completePhi(phi ir.Value) {
 func (g *generator) matched(v ir.Value, pattern *isel.Pattern, bindings []isel.Binding) {
 	in := *g.f.Inst(v)
 	flags := mir.Flags(0)
-	switch {
-	case in.Op == ir.OpBrCmp:
+	switch in.Op {
+	case ir.OpBrCmp:
 		flags = mir.Terminator
-	case in.Op == ir.OpLoad:
+	case ir.OpLoad:
 		flags = mir.Loads
-	case in.Op == ir.OpStore:
+	case ir.OpStore:
 		flags = mir.Stores
-	case in.Op == ir.OpAtomicRMW:
+	case ir.OpAtomicRMW:
 		flags = mir.Loads | mir.Stores
 	}
 	if pattern.Base != isel.NoSlot {
