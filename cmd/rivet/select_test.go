@@ -18,6 +18,7 @@ var selectionCases = [...]struct {
 	{"dsp", "testdata/cases/select/xdsp.isa", "testdata/cases/select/dsp.c", 17},
 	{"pix", "examples/pixels/xpix.isa", "examples/pixels/pixels.c", 18},
 	{"net", "examples/packets/xnet.isa", "examples/packets/packets.c", 15},
+	{"step", "cmd/rivet/testdata/select/xstep.isa", "cmd/rivet/testdata/select/step.c", 6},
 }
 
 func TestInstructionsAreFoundInPlainC(t *testing.T) {

@@ -55,7 +55,7 @@ type choice struct {
 	saved  cost // by not computing the sites
 	spent  cost // on the instruction and on getting its operands ready
 	total  cost // with what is saved in the code that only its operands need
-	rebase []id // addresses that must be computed from the pointer's new value
+	rebase []id // addresses and accesses that must start from the pointer's new value
 }
 
 // Select places the instructions that it finds by their meaning.
@@ -74,9 +74,11 @@ func (m *Matcher) Select(f *ir.Func, stage Stage) {
 	if !m.survey() {
 		return
 	}
-	if m.regroup() {
-		m.dead.Run(f)
-		m.survey()
+	for _, prepare := range [...]func() bool{m.shiftPointers, m.regroup} {
+		if prepare() {
+			m.dead.Run(f)
+			m.survey()
+		}
 	}
 	m.chooseSeveral()
 	for _, v := range slices.Backward(m.ops) {

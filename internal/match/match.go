@@ -10,6 +10,7 @@
 //     between them and the value.
 //   - fingerprint.go and lookup.go evaluate a cone on fixed inputs and find the outputs that agree, under every
 //     order of operands and every immediate. Package term then proves the agreement.
+//   - pointers.go shifts the pointers of loops to where an access can step them.
 //   - choose.go, several.go and regroup.go weigh the matches by cost.go, and rewrite.go places the winners.
 package match
 

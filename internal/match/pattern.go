@@ -36,6 +36,7 @@ type pattern struct {
 
 	access      ir.Op // OpLoad or OpStore, if it has one
 	accessWidth int
+	stepping    stepping
 	// plainLoad is the result that is just what was loaded, extended as signedLoad says, or -1.
 	plainLoad  int
 	signedLoad bool
@@ -82,8 +83,8 @@ type catalogue struct {
 	largest          [numRoles][maxLeaves + 1]int // by leaves: the most operations in a cone that is worth looking up
 
 	// Whether any pattern is a custom instruction, has a result besides another output, computes with what it
-	// loads, or computes what it stores.
-	custom, several, loadsOperand, storesResult bool
+	// loads, computes what it stores, or steps a pointer.
+	custom, several, loadsOperand, storesResult, steps bool
 
 	shelves shelves
 }
@@ -103,6 +104,8 @@ func (c *catalogue) add(instrs []*isa.Instr, xlen int) {
 			continue
 		}
 		c.patterns, c.custom = append(c.patterns, p), c.custom || in.Ext.Custom()
+		p.stepping = p.findStepping()
+		c.steps = c.steps || p.stepping != neverSteps
 		for _, o := range p.outputs {
 			if o.role == resultRole && !p.isSimple() {
 				c.several, c.sharedOperations = true, max(c.sharedOperations, operations(o.form.term))

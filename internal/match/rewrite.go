@@ -65,10 +65,15 @@ func (m *Matcher) placeChoice(c *choice, replacements [][2]ir.Value) [][2]ir.Val
 		}
 		replacements = append(replacements, [2]ir.Value{s.root, convert(&b, result, f.Type(s.root), s.binding.word == signBits)})
 	}
-	for _, address := range c.rebase {
-		moved, step, _ := m.stepOf(c, f.Arg(address, 0))
-		offset, _ := m.offsetFrom(address, f.Arg(address, 0))
-		f.Rewrite(address, ir.OpPtrAdd, moved, f.Const(f.Type(address).AsInt(), offset-step))
+	for _, user := range c.rebase {
+		moved, step, steps := m.stepOf(c, f.Arg(user, 0))
+		offset, isSum := m.offsetFrom(user, f.Arg(user, 0))
+		if distance := f.Const(ir.Int(m.xlen), offset-step); isSum && steps {
+			f.Rewrite(user, ir.OpPtrAdd, moved, distance)
+		} else if before := f.Before(user); steps {
+			address := before.Binary(ir.OpPtrAdd, moved, distance)
+			f.Args(user)[0] = address
+		}
 	}
 	switch {
 	case p.plainLoad >= 0:

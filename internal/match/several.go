@@ -197,7 +197,9 @@ func (m *Matcher) commitBest(c choice) {
 		m.nodes[input.node].state |= pinned
 	}
 	for _, v := range c.rebase {
-		m.nodes[v].state |= replaced
+		if m.f.Op(v) == ir.OpPtrAdd {
+			m.nodes[v].state |= replaced
+		}
 	}
 	for _, v := range append([]id{c.access}, c.roots()...) {
 		if n := &m.nodes[v]; v != ir.None && n.order < at.order {
@@ -314,13 +316,18 @@ func (m *Matcher) isNeededAfter(c *choice, v id) bool {
 			continue
 		}
 		offset, ok := m.offsetFrom(u.user, v)
-		if !ok || !steps || m.nodes[u.user].cost != 0 || !m.isFree(u.user) || !m.precedes(c.at, u.user) || offset-step != ir.SignExtend(offset-step, 12) {
+		if ok = ok && m.nodes[u.user].cost == 0 || m.isAccessAt(u.user, v); !ok || !steps || !m.isFree(u.user) || !m.precedes(c.at, u.user) || offset-step != ir.SignExtend(offset-step, 12) {
 			c.rebase = nil
 			return true
 		}
 		c.rebase = append(c.rebase, u.user)
 	}
 	return false
+}
+
+func (m *Matcher) isAccessAt(v, address id) bool {
+	op := m.f.Op(v)
+	return (op == ir.OpLoad || op == ir.OpStore && m.f.Arg(v, 1) != address) && m.f.Arg(v, 0) == address && m.nodes[v].taker == 0
 }
 
 func (m *Matcher) offsetFrom(v, base id) (offset int64, ok bool) {
