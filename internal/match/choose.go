@@ -67,7 +67,7 @@ func (m *Matcher) Select(f *ir.Func, stage Stage) {
 	if len(m.patterns) == 0 {
 		return
 	}
-	if m.looker.known == nil {
+	if m.looker.catalogue == nil {
 		m.looker = newLooker(&m.catalogue, m.xlen)
 	}
 	m.f, m.stage = f, stage

@@ -12,7 +12,7 @@ import (
 // explain tells the report where its instruction nearly served, once the choices are made. Either the instruction
 // computes the same there and lost for a reason given here, or it computes something close, which nearly.go finds.
 func (m *Matcher) explain() {
-	if m.explainer.known == nil {
+	if m.explainer.catalogue == nil {
 		m.explainer = explainer{looker: newLooker(&m.reported, m.xlen), misses: map[string]miss{}}
 	}
 	for _, p := range m.reported.patterns {

@@ -3,6 +3,7 @@ package match
 import (
 	"math/bits"
 	"slices"
+	"sync"
 
 	"rivet/internal/ir"
 	"rivet/internal/isa"
@@ -11,11 +12,11 @@ import (
 
 // binding is a form that has passed every test against a cone. It is proved only if it is about to be used.
 type binding struct {
-	form        *form
-	sources     assignment
-	cone        term.Term
-	leaves      widths
-	refutations *[][]uint64 // the inputs that refuted other bindings of the cone
+	form    *form
+	sources assignment
+	cone    term.Term
+	leaves  widths
+	proofs  *proofs
 	// word says that the cone is the low 32 bits of the form, extended so.
 	word extension
 	// signed says that the form seems to give its result sign-extended from the width of the cone.
@@ -24,6 +25,12 @@ type binding struct {
 	tried          bool
 	verdict        term.Verdict
 	counterexample []uint64
+}
+
+// proofs is what the bindings of one cone share. Its lock guards their verdicts too.
+type proofs struct {
+	sync.Mutex
+	refutations [][]uint64 // the inputs that refuted some of them
 }
 
 // isDegenerate reports whether a binding uses its instruction as a plainer one, by giving it a zero or a leaf twice.
@@ -41,15 +48,17 @@ func (b *binding) isDegenerate() bool {
 const proofSteps = 4 << 20
 
 func (b *binding) proved() bool {
+	b.proofs.Lock()
+	defer b.proofs.Unlock()
 	if b.tried {
 		return b.verdict == term.Proved
 	}
 	b.tried = true
 	implementation := b.implementation(nil)
-	if i := slices.IndexFunc(*b.refutations, func(inputs []uint64) bool { return term.Disagree(b.cone, implementation, inputs) }); i >= 0 {
-		b.verdict, b.counterexample = term.Refuted, (*b.refutations)[i]
+	if i := slices.IndexFunc(b.proofs.refutations, func(inputs []uint64) bool { return term.Disagree(b.cone, implementation, inputs) }); i >= 0 {
+		b.verdict, b.counterexample = term.Refuted, b.proofs.refutations[i]
 	} else if b.verdict, b.counterexample = term.Prove(b.cone, implementation, proofSteps); b.verdict == term.Refuted {
-		*b.refutations = append(*b.refutations, b.counterexample)
+		b.proofs.refutations = append(b.proofs.refutations, b.counterexample)
 	}
 	return b.verdict == term.Proved
 }
@@ -79,11 +88,18 @@ func (b *binding) implementation(t term.Term) term.Term {
 
 const wordBits = 32
 
-// looker finds the bindings of cones, and remembers them: programs repeat the same few.
+// findings remembers the bindings of cones for all workers: programs repeat the same few.
+type findings struct {
+	sync.Mutex
+	byCone map[string][]*binding
+}
+
+// looker finds the bindings of cones. It has a copy of the findings that it has needed, which takes no lock.
 type looker struct {
 	catalogue *catalogue
 	xlen      int
 	known     map[string][]*binding
+	solutions map[solutionKey]*fingerprints
 	shelves   map[shelfKey]*shelf
 	key       []byte
 	evaluator term.Evaluator
@@ -93,7 +109,7 @@ type looker struct {
 }
 
 func newLooker(c *catalogue, xlen int) looker {
-	return looker{catalogue: c, xlen: xlen, known: map[string][]*binding{}, shelves: map[shelfKey]*shelf{}}
+	return looker{catalogue: c, xlen: xlen, known: map[string][]*binding{}, solutions: map[solutionKey]*fingerprints{}, shelves: map[shelfKey]*shelf{}}
 }
 
 // query is the cone being looked up.
@@ -113,17 +129,28 @@ type query struct {
 }
 
 const (
-	testRounds = 2
-	maxTrials  = 96
+	testRounds   = 2
+	maxTrials    = 96
+	maxConstants = 8
 )
 
 func (l *looker) lookup(r role, cone term.Term, leaves widths) []*binding {
 	l.key = cone.AppendKey(append(l.key[:0], byte(r)))
 	found, ok := l.known[string(l.key)]
+	if ok {
+		return found
+	}
+	key, shared := string(l.key), &l.catalogue.findings
+	shared.Lock()
+	found, ok = shared.byCone[key]
+	shared.Unlock()
 	if !ok {
 		found = l.find(r, cone, leaves)
-		l.known[string(l.key)] = found
+		shared.Lock()
+		shared.byCone[key] = found
+		shared.Unlock()
 	}
+	l.known[key] = found
 	return found
 }
 
@@ -133,7 +160,7 @@ func (l *looker) begin(r role, cone term.Term, leaves widths) {
 	q.equates = false
 	for ref, n := range cone {
 		q.equates = q.equates || isEquality(cone, n)
-		if n.Op == ir.OpConst && len(q.constants) < 8 {
+		if n.Op == ir.OpConst && len(q.constants) < maxConstants {
 			q.constants = append(q.constants, term.Ref(ref))
 		}
 	}
@@ -147,9 +174,9 @@ func (l *looker) find(r role, cone term.Term, leaves widths) []*binding {
 		l.searchWithRegisters(slices.Clone(cone), leaves, nil, 0)
 	}
 	if len(q.found) > 0 {
-		kept, refutations := slices.Clone(cone), new([][]uint64)
+		kept, shared := slices.Clone(cone), new(proofs)
 		for _, b := range q.found {
-			b.cone, b.refutations = kept, refutations
+			b.cone, b.proofs = kept, shared
 		}
 	}
 	return q.found
@@ -266,9 +293,22 @@ func (l *looker) fingerprint(cone term.Term) (results []uint64, poison uint64) {
 	return l.evaluator.Run(cone, inputs[:], keyLanes)
 }
 
+type solutionKey struct {
+	shelved   *fingerprints
+	constants [maxConstants]int64
+	widths    [maxConstants]int16
+}
+
 // solved returns the fingerprints of a form for the immediates that the constants of the cone suggest.
 func (l *looker) solved(shelved *fingerprints, leaves widths) *fingerprints {
 	q := &l.query
+	key := solutionKey{shelved: shelved}
+	for i, ref := range q.constants {
+		key.constants[i], key.widths[i] = q.cone[ref].Aux, q.cone[ref].Width
+	}
+	if p := l.solutions[key]; p != nil {
+		return p
+	}
 	guesses := []int64{0}
 	for _, ref := range q.constants {
 		c := q.cone[ref].Aux
@@ -286,6 +326,7 @@ func (l *looker) solved(shelved *fingerprints, leaves widths) *fingerprints {
 		return slices.DeleteFunc(slices.Clone(guesses), func(value int64) bool { return !o.Fits(value) })
 	})
 	p.fill(&l.evaluator, leaves, true)
+	l.solutions[key] = p
 	return p
 }
 

@@ -86,7 +86,8 @@ type catalogue struct {
 	// loads, computes what it stores, or steps a pointer.
 	custom, several, loadsOperand, storesResult, steps bool
 
-	shelves shelves
+	shelves  shelves
+	findings findings
 }
 
 func (t *Table) derive() {
@@ -98,6 +99,7 @@ func (t *Table) derive() {
 
 func (c *catalogue) add(instrs []*isa.Instr, xlen int) {
 	known := map[string]*form{}
+	c.findings.byCone = map[string][]*binding{}
 	for _, in := range instrs {
 		p, _ := derivePattern(in, xlen)
 		if p == nil {
