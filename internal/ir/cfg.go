@@ -64,8 +64,8 @@ func (c *CFG) ComputeEdges(f *Func) {
 
 // search walks depth first, last successor first, which keeps Order close to that of the source.
 func (c *CFG) search(f *Func) {
-	c.Order, c.stack = c.Order[:0], c.stack[:0]
-	c.dfs = append(c.dfs[:0], dfsNode{})
+	c.Order, c.stack = slices.Grow(c.Order[:0], len(f.Blocks)), slices.Grow(c.stack[:0], len(f.Blocks))
+	c.dfs = append(slices.Grow(c.dfs[:0], len(f.Blocks)+1), dfsNode{})
 	visit := func(b Block, parent int32) {
 		n := int32(len(c.dfs))
 		c.nodes[b].preorder = n

@@ -43,7 +43,7 @@ func (s *Selector) IsJump(v ir.Value) bool {
 func (s *Selector) cover() {
 	f := s.f
 	s.uses = f.CountUses(s.uses)
-	s.choices, s.bindings = ir.Sized(s.choices, len(f.Insts)), s.bindings[:0]
+	s.choices, s.bindings = ir.Sized(s.choices, len(f.Insts)), slices.Grow(s.bindings[:0], 2*len(f.Insts))
 	for _, b := range s.CFG.Order {
 		for phi := range f.Phis(b) {
 			s.need(phi)

@@ -1,7 +1,9 @@
 package llvm
 
 import (
+	"maps"
 	"math"
+	"slices"
 	"strconv"
 
 	"rivet/internal/ir"
@@ -12,14 +14,15 @@ type body struct {
 	f *ir.Func
 	b ir.Builder
 
-	locals     []local // locals[0] is unused
-	numbered   []int32 // from %N to an index of locals
-	named      map[string]int32
-	nextNumber int64
-	unresolved int // how many locals are used but not yet defined
-	blocks     []blockState
-	label      ir.Block // the block of the last label, which b leaves when an instruction needs more blocks
-	split      bool     // some block's edges leave from another
+	locals       []local // locals[0] is unused
+	numbered     []int32 // from %N to an index of locals
+	named        map[string]int32
+	likelyLocals int
+	nextNumber   int64
+	unresolved   int // how many locals are used but not yet defined
+	blocks       []blockState
+	label        ir.Block // the block of the last label, which b leaves when an instruction needs more blocks
+	split        bool     // some block's edges leave from another
 
 	args     []ir.Value // a stack, since constants nest
 	targets  []ir.Block
@@ -63,7 +66,7 @@ func (u *unit) load(g *ir.Global, f *ir.Func) (err error) {
 	defer catch(&err)
 
 	s := &u.symbols[g.Sym]
-	p.startBody(f)
+	p.startBody(f, g.BodySize)
 	p.pos = s.params
 	header := ir.Signature{Params: p.params[:0]}
 	p.parameters(&header, func(param ir.Param) {
@@ -85,12 +88,18 @@ func (u *unit) load(g *ir.Global, f *ir.Func) (err error) {
 	return p.verifier.CheckInput(f)
 }
 
-func (p *parser) startBody(f *ir.Func) {
+const (
+	bytesPerLocal = 40
+	fewNames      = 512
+)
+
+func (p *parser) startBody(f *ir.Func, bytes int) {
+	p.likelyLocals = min(bytes/bytesPerLocal, 1<<20)
 	p.f, p.b, p.depth = f, f.AtEnd(ir.Entry), 0
-	p.locals, p.numbered, p.args = append(p.locals[:0], local{}), p.numbered[:0], p.args[:0]
+	p.locals, p.numbered, p.args = append(slices.Grow(p.locals[:0], p.likelyLocals), local{}), p.numbered[:0], p.args[:0]
 	p.blocks = append(p.blocks[:0], blockState{})
 	p.nextNumber, p.unresolved, p.split = 0, 0, false
-	if p.named == nil || len(p.named) > 512 { // clearing takes time in step with the largest size so far
+	if p.named == nil || len(p.named) >= fewNames { // clearing takes time in step with the largest size so far
 		p.named = map[string]int32{}
 	}
 	clear(p.named)
@@ -110,7 +119,11 @@ func (p *parser) localNamed(name string) int32 {
 	index := p.named[name]
 	if index == 0 {
 		index = p.newLocal()
-		p.named[name] = index
+		if p.named[name] = index; len(p.named) == fewNames {
+			few := p.named
+			p.named = make(map[string]int32, p.likelyLocals)
+			maps.Copy(p.named, few)
+		}
 	}
 	return index
 }

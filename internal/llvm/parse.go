@@ -269,7 +269,7 @@ func (t *topLevel) finish() {
 	t.typesClosed = true
 	t.findLabels()
 	t.moduleFlags()
-	t.startBody(ir.NewFunc(t.module, ir.NoSym))
+	t.startBody(ir.NewFunc(t.module, ir.NoSym), 0)
 	for sym := ir.Sym(1); int(sym) < len(t.symbols); sym++ {
 		g := t.module.Global(sym)
 		if t.plainComdats[g.Comdat] {

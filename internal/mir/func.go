@@ -14,7 +14,10 @@
 // branch is followed by a [Jump], and a block without a terminator never ends.
 package mir
 
-import "iter"
+import (
+	"iter"
+	"slices"
+)
 
 // Block indexes [Func.Blocks].
 type Block int32
@@ -127,6 +130,12 @@ func (f *Func) Reset(name string, m *Machine) {
 		classes:   f.classes[:0],
 		clobbers:  append(f.clobbers[:0], RegSet{}),
 	}
+}
+
+// Expect makes room for about so many blocks and instructions.
+func (f *Func) Expect(blocks, insts int) {
+	f.Blocks, f.Layout = slices.Grow(f.Blocks, blocks*3/2), slices.Grow(f.Layout, blocks*3/2)
+	f.Insts, f.operands = slices.Grow(f.Insts, insts*5/4), slices.Grow(f.operands, 3*insts)
 }
 
 // NewBlock adds an empty block at the end of the layout.

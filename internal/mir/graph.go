@@ -84,7 +84,7 @@ func (g *Graph) Build(f *Func) {
 	for b := range g.nodes {
 		g.nodes[b] = node{lastSeenFrom: NoBlock}
 	}
-	g.succs = g.succs[:0]
+	g.succs = slices.Grow(g.succs[:0], len(f.Blocks)*3/2)
 	for _, b := range f.Layout {
 		g.nodes[b].succ = int32(len(g.succs))
 		for to := range f.Targets(b) {

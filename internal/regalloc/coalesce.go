@@ -75,7 +75,7 @@ func (a *Allocator) coalesce() {
 		m := a.affinities[uint32(key)]
 		a.merge(a.sets.find(m.x), a.sets.find(m.y))
 	}
-	a.webs, a.intervals = a.webs[:0], a.intervals[:0]
+	a.webs, a.intervals = emptied(a.webs, len(a.values)), emptied(a.intervals, len(a.values)*5/4)
 	for n := range a.values {
 		a.values[n].web = -1
 	}

@@ -43,7 +43,7 @@ func (a *Allocator) segmentsIn(s span) []segment { return a.segments[s.first:s.e
 // buildSegments finds where each value is live by walking back from its uses,
 // which costs no more than the size of the answer.
 func (a *Allocator) buildSegments() {
-	a.segments = a.segments[:0]
+	a.segments = emptied(a.segments, 2*len(a.values))
 	a.touched = zeroed(a.touched, len(a.blocks)/64+1)
 	for n := range a.values {
 		v := &a.values[n]

@@ -111,7 +111,7 @@ func (a *Allocator) number() {
 	if entryFreq <= 0 {
 		entryFreq = 1
 	}
-	steps, calls := a.steps[:0], int32(0)
+	steps, calls := emptied(a.steps, len(a.f.Insts)+2*len(a.f.Layout)), int32(0)
 	for n, id := range f.Layout {
 		a.order[id] = int32(n)
 		from := point(len(steps)) * pointsPerStep
@@ -147,7 +147,7 @@ func (a *Allocator) numberEdges() {
 		b.preds = span{total, total}
 		total += int32(len(a.graph.Preds(b.id)))
 	}
-	a.edges = a.edges[:0]
+	a.edges = emptied(a.edges, len(a.blocks)*3/2)
 	a.predEdges = resized(a.predEdges, int(total))
 	for n := range a.blocks {
 		b := &a.blocks[n]

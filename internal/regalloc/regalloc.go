@@ -149,6 +149,9 @@ func zeroed[T any](s []T, n int) []T {
 // resized is like zeroed, but leaves what the elements held.
 func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
+// emptied returns no elements, with room for n. Appending would reach a large size by many small steps.
+func emptied[T any](s []T, n int) []T { return slices.Grow(s[:0], n) }
+
 // span is a stretch of an array that many lists share.
 type span struct{ first, end int32 }
 

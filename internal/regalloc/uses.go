@@ -117,7 +117,7 @@ func (a *Allocator) collectUses() {
 		}
 	}
 	a.resetOccupancy()
-	a.found, a.owners, a.phiInputs = a.found[:0], a.owners[:0], a.phiInputs[:0]
+	a.found, a.owners, a.phiInputs = emptied(a.found, 2*len(a.steps)), emptied(a.owners, 2*len(a.steps)), a.phiInputs[:0]
 	a.affinities, a.setjmps = a.affinities[:0], a.setjmps[:0]
 	a.marks = zeroed(a.marks, len(a.blocks))
 	for n := range a.blocks {

@@ -63,6 +63,7 @@ const certain = math.MaxUint16
 func (w *worker) generate() error {
 	g, f, cfg := &w.generator, &w.f, &w.selector.CFG
 	w.code.Reset(w.global.Name, w.machine)
+	w.code.Expect(len(w.f.Blocks), len(w.f.Insts))
 	w.frame = frame{wantsScratch: w.frame.wantsScratch, saved: w.frame.saved[:0]}
 	g.err, g.asms, g.returnAddress, g.comparesFlags = nil, g.asms[:0], 0, false
 	g.values, g.blocks = ir.Sized(g.values, len(f.Insts)), ir.Sized(g.blocks, len(f.Blocks))

@@ -96,7 +96,8 @@ func (a *arranger) targetOf(i mir.Inst) *mir.Operand {
 
 func (a *arranger) sortBlocks() {
 	code := &a.code
-	a.index, a.postorder = ir.Sized(a.index, len(code.Blocks)), a.postorder[:0]
+	a.index, a.postorder = ir.Sized(a.index, len(code.Blocks)), slices.Grow(a.postorder[:0], len(code.Blocks))
+	a.stack = slices.Grow(a.stack, len(code.Blocks))
 	search := func(root mir.Block) {
 		a.index[root], a.stack = 1, append(a.stack, visit{root, len(a.graph.Succs(root))})
 		for len(a.stack) > 0 {
@@ -141,7 +142,7 @@ const takenCost = 0.05
 
 func (a *arranger) formChains() {
 	code := &a.code
-	a.edges = a.edges[:0]
+	a.edges = slices.Grow(a.edges[:0], len(code.Layout)*3/2)
 	for _, b := range code.Layout {
 		branch, jump := a.branchAndJump(b)
 		if jump == mir.NoInst {
