@@ -82,6 +82,8 @@ type catalogue struct {
 	sharedOperations int                          // the most in a result that is one of several outputs
 	largest          [numRoles][maxLeaves + 1]int // by leaves: the most operations in a cone that is worth looking up
 
+	mostDying int // a chain of operations is followed no further, since no cone is so large
+
 	// Whether any pattern is a custom instruction, has a result besides another output, computes with what it
 	// loads, computes what it stores, or steps a pointer.
 	custom, several, loadsOperand, storesResult, steps bool
@@ -134,6 +136,7 @@ func (c *catalogue) addForm(r role, f *form) {
 	// Another spelling may be much longer than the behaviour, but hardly more than this.
 	for leaves := range len(f.registers) + 1 {
 		c.largest[r][leaves] = min(max(c.largest[r][leaves], slack(r)+3*f.size), term.MaxNodes/8)
+		c.mostDying = max(c.mostDying, 2*maxResults+2*c.largest[r][leaves])
 	}
 }
 

@@ -76,8 +76,11 @@ func (a *Allocator) clobber(regs mir.RegSet, at point) {
 func (a *Allocator) available(halves *[2]timeline, iv *interval, starts uint64) uint64 {
 	c := a.classOfInterval(iv)
 	for _, s := range a.segmentsIn(iv.segments) {
-		if starts &^= c.touching(halves[c.base>>6].taken(s.from, s.to)); starts == 0 {
-			break
+		const stretch = 64 * stridePoints // a long interval mostly finds every register taken early on
+		for from := s.from; from < s.to; from += stretch {
+			if starts &^= c.touching(halves[c.base>>6].taken(from, min(from+stretch, s.to))); starts == 0 {
+				return 0
+			}
 		}
 	}
 	return starts
