@@ -22,6 +22,7 @@ type textOutput struct {
 	emitter *Emitter
 	section mc.SectionSpec
 	aliases map[mc.Symbol]string // the names of borrowed labels
+	size    mc.Value             // of the function at hand, from its symbol to a label; it is written at that label
 }
 
 func (t *textOutput) begin(owner ir.Sym, labels int) {
@@ -129,7 +130,12 @@ func (t *textOutput) Switch(spec mc.SectionSpec) {
 	t.line(".section\t%s,%q,@%s%s", plainOrQuoted(spec.Name), letters, kind, rest)
 }
 
-func (t *textOutput) Label(s mc.Symbol) { t.text = append(append(t.text, t.name(s)...), ":\n"...) }
+func (t *textOutput) Label(s mc.Symbol) {
+	if t.text = append(append(t.text, t.name(s)...), ":\n"...); s == t.size.Add {
+		t.line(".size\t%s, %s", t.name(t.size.Sub), t.value(t.size))
+		t.size = mc.Value{}
+	}
+}
 
 func (t *textOutput) Align(bytes int64) {
 	if bytes > 1 {
@@ -182,7 +188,11 @@ func (t *textOutput) declare(g *ir.Global, size mc.Value) {
 		t.line(".comm\t%s, %d, %d", name, size.Const, 1<<g.Align)
 	case kind != elf.STT_NOTYPE && g.Linkage != ir.Private:
 		t.line(".type\t%s, @%s", name, map[elf.SymType]string{elf.STT_FUNC: "function", elf.STT_OBJECT: "object"}[kind])
-		t.line(".size\t%s, %s", name, t.value(size))
+		if size.Add != 0 {
+			t.size = size
+		} else {
+			t.line(".size\t%s, %s", name, t.value(size))
+		}
 	}
 }
 
