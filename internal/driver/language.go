@@ -42,7 +42,7 @@ func LanguageOf(path string) Language {
 		return Assembler
 	case ".S", ".sx":
 		return AssemblerCPP
-	case ".ll", ".bc":
+	case ".ll", ".LL", ".bc":
 		return IR
 	}
 	if shader.IsInput(path) {

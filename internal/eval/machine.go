@@ -17,7 +17,7 @@ type Machine struct {
 	Set   func(port int, value bitvec.Vec, indices []bitvec.Vec)
 	Load  func(space int, address uint64, bytes int) (bitvec.Vec, error)
 	Store func(space int, address uint64, value bitvec.Vec) error // of a whole number of bytes
-	// Other gives the value of any remaining instruction: OpCall, OpInstr, OpEffect, OpAlloca,
+	// Other gives the value of any remaining instruction: OpCall, OpInstr, OpAlloca,
 	// OpGlobal, OpLoadReserved, OpStoreCond and so on.
 	Other func(f *ir.Func, v ir.Value, args []bitvec.Vec) (bitvec.Vec, error)
 
@@ -43,19 +43,11 @@ type slot struct {
 // DefaultSteps is the default of Machine.MaxSteps.
 const DefaultSteps = 1 << 22
 
-// The ways for a run to end early, beside a Trap and the errors of callbacks.
+// The ways for a run to end early, beside the errors of callbacks.
 var (
 	ErrSteps       = errors.New("the evaluation does not end")
 	ErrUnreachable = errors.New("the evaluation reaches unreachable code")
 )
-
-// Trap is the error that an OpRaise ends a run with.
-type Trap struct {
-	Cause    int64
-	Operands []bitvec.Vec
-}
-
-func (t *Trap) Error() string { return fmt.Sprintf("a trap with cause %d", t.Cause) }
 
 // Run evaluates f, which it does not change, and returns the operands of its OpRet.
 // They stay valid until the next run.
@@ -93,9 +85,6 @@ func (m *Machine) Run(f *ir.Func, params ...bitvec.Vec) ([]bitvec.Vec, error) {
 	}
 	return nil, ErrSteps
 }
-
-// Value returns what an instruction last gave in the last run.
-func (m *Machine) Value(v ir.Value) bitvec.Vec { return m.values[v].Vec }
 
 // gather puts the operands of v in m.args, and reports whether any is poison.
 func (m *Machine) gather(v ir.Value) (poison bool, err error) {
@@ -160,8 +149,6 @@ func (m *Machine) branch(v ir.Value) (ir.Value, error) {
 				taken = i + 1
 			}
 		}
-	case ir.OpRaise:
-		return ir.None, &Trap{Cause: in.Aux, Operands: append([]bitvec.Vec(nil), m.args...)}
 	case ir.OpUnreachable:
 		return ir.None, ErrUnreachable
 	default:

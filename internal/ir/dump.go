@@ -44,7 +44,7 @@ func (f *Func) Describe(v Value) string {
 		text += fmt.Sprintf(" #%d", in.Sub)
 	case OpShuffle:
 		text += fmt.Sprint(" ", f.Masks[in.Aux])
-	case OpSExtIn, OpFClass, OpHalf, OpExtract, OpInsert, OpAlloca, OpInstr, OpGet, OpSet, OpEffect, OpRaise:
+	case OpSExtIn, OpFClass, OpHalf, OpExtract, OpInsert, OpAlloca, OpInstr, OpGet, OpSet:
 		text += fmt.Sprintf(" #%d", in.Aux)
 	}
 	if in.Has(Total) {

@@ -106,9 +106,6 @@ func (l *Loops) arrange(cfg *CFG) {
 // Of returns the innermost loop that holds b.
 func (l *Loops) Of(b Block) Loop { return l.of[b] }
 
-// Depth returns how many loops hold b.
-func (l *Loops) Depth(b Block) int { return int(l.All[l.of[b]].Depth) }
-
 // IsHeader reports whether b heads a loop.
 func (l *Loops) IsHeader(b Block) bool { return l.of[b] != NoLoop && l.All[l.of[b]].Header == b }
 

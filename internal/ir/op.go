@@ -148,9 +148,8 @@ const (
 	OpLandingPad // first after the phis: a tuple of exception and selector; Aux indexes Func.Pads
 
 	// Behaviours.
-	OpGet    // reads port Aux; operands, if any, index it
-	OpSet    // (value, indices...) writes port Aux
-	OpEffect // (operands...): an action of the machine, numbered by Aux, that package isa defines
+	OpGet // reads port Aux; operands, if any, index it
+	OpSet // (value, indices...) writes port Aux
 
 	// Terminators. See Func.Succs.
 	OpJump
@@ -162,7 +161,6 @@ const (
 	OpAsmGoto     // follows an OpAsm at once: its fall-through, then the labels that it may jump to
 	OpRet         // (results...)
 	OpResume      // (tuple)
-	OpRaise       // (operands...): a behaviour traps with cause Aux
 	OpUnreachable // Sub is 1 if getting here must trap
 
 	NumOps
@@ -350,7 +348,7 @@ var opNames = [NumOps]string{
 	OpLifetimeStart: "lifetimestart", OpLifetimeEnd: "lifetimeend", OpStackSave: "stacksave", OpStackRestore: "stackrestore",
 	OpVAStart: "vastart", OpVAArg: "vaarg", OpCall: "call", OpAsm: "asm",
 	OpInstr: "instr", OpLandingPad: "landingpad", OpGet: "get", OpSet: "set",
-	OpEffect: "effect", OpJump: "jump", OpBr: "br", OpBrCmp: "brcmp",
+	OpJump: "jump", OpBr: "br", OpBrCmp: "brcmp",
 	OpSwitch: "switch", OpIndirectBr: "indirectbr", OpTry: "try", OpAsmGoto: "asmgoto",
-	OpRet: "ret", OpResume: "resume", OpRaise: "raise", OpUnreachable: "unreachable",
+	OpRet: "ret", OpResume: "resume", OpUnreachable: "unreachable",
 }

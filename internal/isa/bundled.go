@@ -8,6 +8,7 @@ import (
 
 	"rivet/internal/diag"
 	"rivet/internal/isa/syntax"
+	"rivet/internal/obj"
 	descriptions "rivet/isa"
 )
 
@@ -66,20 +67,12 @@ func Bundled() []string {
 	for _, e := range bundledFile(featuresFile).Extensions {
 		names = append(names, e.Text)
 	}
-	slices.SortFunc(names, compareExtensions)
+	slices.SortFunc(names, obj.CompareExtensions)
 	return names
 }
 
 // IsBundled reports whether -march can enable an extension, named in lower case.
 func IsBundled(name string) bool { return bundledExtension(name) != nil }
-
-// BundledSource returns the file that declares a bundled extension, or nil.
-func BundledSource(name string) *diag.Source {
-	if e := bundledExtension(name); e != nil {
-		return e.Source
-	}
-	return nil
-}
 
 var providers [2]struct {
 	once sync.Once

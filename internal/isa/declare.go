@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"rivet/internal/isa/syntax"
+	"rivet/internal/obj"
 )
 
 // Limits on what the enabled extensions may declare in all.
@@ -22,7 +23,7 @@ const (
 func (l *loader) declareAll() {
 	set := l.set
 	l.imply()
-	slices.SortFunc(l.scopes, func(a, b *scope) int { return compareExtensions(a.ext.Name, b.ext.Name) })
+	slices.SortFunc(l.scopes, func(a, b *scope) int { return obj.CompareExtensions(a.ext.Name, b.ext.Name) })
 	expected := 400
 	if set.ELEN() > 0 {
 		expected = 1200

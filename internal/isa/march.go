@@ -1,7 +1,6 @@
 package isa
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,10 +11,6 @@ import (
 
 // DefaultMarch is the -march string when nothing names one.
 const DefaultMarch = "rv64gc"
-
-// letterOrder is the canonical order of single-letter extensions (ISA manual, "ISA Extension
-// Naming Conventions").
-const letterOrder = "iemafdqlcbkjtpvnh"
 
 const longestMarch = 1 << 16
 
@@ -34,22 +29,6 @@ func widthNamed(name string) int {
 		return 64
 	}
 	return 0
-}
-
-func compareExtensions(a, b string) int {
-	rank := func(name string) int {
-		letter := func(c byte) int { return strings.IndexByte(letterOrder+string(c), c) }
-		switch {
-		case len(name) == 1:
-			return letter(name[0])
-		case name[0] == 'z':
-			return 100 + letter(name[1])
-		case name[0] == 's':
-			return 200
-		}
-		return 300
-	}
-	return cmp.Or(cmp.Compare(rank(a), rank(b)), strings.Compare(a, b))
 }
 
 // archName returns the name of an extension as it must stand in an arch string.
@@ -159,27 +138,6 @@ func (s *Set) arch(keep func(*Extension) bool) string {
 		}
 	}
 	return fmt.Sprintf("rv%d%s", s.XLEN, strings.Join(parts, "_"))
-}
-
-// ArchFromFeatures turns LLVM's target-features, as in "+m,+c,-d,+relax", into an arch string. It
-// leaves out features that are no bundled extension.
-func ArchFromFeatures(xlen int, features string) string {
-	base, rest := "i", ""
-	for feature := range strings.SplitSeq(features, ",") {
-		name, on := strings.CutPrefix(feature, "+")
-		name = strings.TrimPrefix(name, "experimental-")
-		switch {
-		case !on || name == "i":
-		case name == "e":
-			base = name
-		case IsBundled(name):
-			rest += "_" + name
-			if e := bundledExtension(name); e.Experimental {
-				rest += fmt.Sprintf("%dp%d", e.Major, e.Minor)
-			}
-		}
-	}
-	return fmt.Sprintf("rv%d%s%s", xlen, base, rest)
 }
 
 // Modify returns the set that `.option arch` asks for: a whole arch string, or changes such as

@@ -52,8 +52,8 @@ func New(target *Target) *Legalizer {
 	for _, op := range []ir.Op{
 		ir.OpAdd, ir.OpTrunc, ir.OpZExt, ir.OpSExt, ir.OpBitcast, ir.OpICmp, ir.OpSelect, ir.OpSelectCmp,
 		ir.OpPtrAdd, ir.OpPhi, ir.OpFence, ir.OpLifetimeStart, ir.OpLifetimeEnd, ir.OpStackSave, ir.OpStackRestore,
-		ir.OpVAStart, ir.OpAsm, ir.OpInstr, ir.OpLandingPad, ir.OpGet, ir.OpSet, ir.OpEffect, ir.OpLoadReserved, ir.OpStoreCond,
-		ir.OpJump, ir.OpBr, ir.OpBrCmp, ir.OpSwitch, ir.OpIndirectBr, ir.OpTry, ir.OpAsmGoto, ir.OpRet, ir.OpRaise, ir.OpUnreachable,
+		ir.OpVAStart, ir.OpAsm, ir.OpInstr, ir.OpLandingPad, ir.OpGet, ir.OpSet, ir.OpLoadReserved, ir.OpStoreCond,
+		ir.OpJump, ir.OpBr, ir.OpBrCmp, ir.OpSwitch, ir.OpIndirectBr, ir.OpTry, ir.OpAsmGoto, ir.OpRet, ir.OpUnreachable,
 	} {
 		l.plain[op] = true
 	}

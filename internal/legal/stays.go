@@ -65,7 +65,7 @@ func (l *Legalizer) stays(in *ir.Inst, args []ir.Value) bool {
 }
 
 func givesTuple(op ir.Op) bool {
-	return op == ir.OpInstr || op == ir.OpAsm || op == ir.OpLandingPad || op == ir.OpEffect || op == ir.OpCmpXchg || checksOverflow(op)
+	return op == ir.OpInstr || op == ir.OpAsm || op == ir.OpLandingPad || op == ir.OpCmpXchg || checksOverflow(op)
 }
 
 func checksOverflow(op ir.Op) bool { return op >= ir.OpSAddOverflow && op <= ir.OpUMulOverflow }

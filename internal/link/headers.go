@@ -114,19 +114,7 @@ func (e extensions) format(xlen int) string {
 	if _, full := e["i"]; full {
 		delete(e, "e")
 	}
-	letter := func(c byte) int { return strings.IndexByte("iemafdqlcbkjtpvnh"+string(rune(c)), c) }
-	rank := func(name string) int {
-		switch {
-		case len(name) == 1:
-			return letter(name[0])
-		case name[0] == 'z':
-			return 100 + letter(name[1])
-		case name[0] == 's':
-			return 200
-		}
-		return 300
-	}
-	names := slices.SortedFunc(maps.Keys(e), func(a, b string) int { return cmp.Or(rank(a)-rank(b), strings.Compare(a, b)) })
+	names := slices.SortedFunc(maps.Keys(e), obj.CompareExtensions)
 	for i, name := range names {
 		if version := e[name]; version != nil {
 			names[i] = fmt.Sprintf("%s%dp%d", name, version[0], version[1])

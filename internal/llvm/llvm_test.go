@@ -60,6 +60,9 @@ func TestEveryConstruct(t *testing.T) {
 	if diff := cmp.Diff(printed, reprint(t, saved)); diff != "" {
 		t.Errorf("with a BOM, CRLF and tabs: %s", diff)
 	}
+	if diff := cmp.Diff(printed, reprint(t, strings.ReplaceAll(saved, "\n", ""))); diff != "" {
+		t.Errorf("with CR alone: %s", diff)
+	}
 	reprint(t, printed)
 	oracle.Run(t, printed, "llvm-as-22", "-disable-output")
 }

@@ -84,6 +84,9 @@ type topLevel struct {
 
 // Parse reads a module. Its functions are parsed when they are loaded, so an error in a body comes from Module.Load.
 func Parse(name, text string, options Options) (m *ir.Module, err error) {
+	if !strings.Contains(text, "\n") { // the lines of a classic Mac file would all be part of its first comment
+		text = strings.ReplaceAll(text, "\r", "\n")
+	}
 	source := diag.NewSource(name, text)
 	if err := checkFormat(source); err != nil {
 		return nil, err

@@ -2,10 +2,12 @@ package obj
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // Tag names an attribute. Odd tags have text values and even ones have numbers.
@@ -117,4 +119,24 @@ func (a Attributes) parsePairs(data []byte) bool {
 		a[Tag(tag)], data = value, data[n:]
 	}
 	return true
+}
+
+// letterOrder is the canonical order of single-letter extensions (ISA manual, "ISA Extension Naming Conventions").
+const letterOrder = "iemafdqlcbkjtpvnh"
+
+// CompareExtensions gives the order of an arch string: single letters, then z, s and x extensions.
+func CompareExtensions(a, b string) int {
+	rank := func(name string) int {
+		letter := func(c byte) int { return strings.IndexByte(letterOrder+string(c), c) }
+		switch {
+		case len(name) == 1:
+			return letter(name[0])
+		case name[0] == 'z':
+			return 100 + letter(name[1])
+		case name[0] == 's':
+			return 200
+		}
+		return 300
+	}
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), strings.Compare(a, b))
 }
