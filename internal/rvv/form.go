@@ -108,6 +108,12 @@ func (fm *form) laneWise() bool {
 	return fm.Shape == isa.LaneWise && fm.Registers == 0 && fm.GroupSize == 1
 }
 
+// reduces reports whether it is a standard reduction, which reads its first source only up to vl.
+func (fm *form) reduces() bool {
+	return !fm.Instr.Ext.Custom() && fm.dest.layout == isa.First && len(fm.sources) == 2 &&
+		fm.sources[0].layout == isa.Group && fm.sources[1].layout == isa.First
+}
+
 // mustDiffer reports whether the result may share no register with the vector sources. The manual
 // allows some overlaps between groups of different sizes; they are not worth modelling.
 func (fm *form) mustDiffer(sourceGroup int) bool {

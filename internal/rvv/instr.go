@@ -48,12 +48,14 @@ type Config struct {
 	Apart, Shortens bool
 	// laneWise says that lanes of the operands matter only up to the length.
 	laneWise bool
+	// reduces says so of the first operand alone.
+	reduces bool
 }
 
 // Pack returns the config as a number, which UnpackConfig reads.
 func (c Config) Pack() uint32 {
 	packed := uint32(c.VType) | uint32(c.Needs)<<8 | uint32(c.Rounding&7)<<12
-	for i, flag := range [...]bool{c.Rounds, c.UsesVXRM, c.Apart, c.Shortens, c.laneWise} {
+	for i, flag := range [...]bool{c.Rounds, c.UsesVXRM, c.Apart, c.Shortens, c.laneWise, c.reduces} {
 		if flag {
 			packed |= 1 << (15 + i)
 		}
@@ -66,7 +68,7 @@ func UnpackConfig(packed uint32) Config {
 	flag := func(i int) bool { return packed>>(15+i)&1 != 0 }
 	return Config{
 		VType: isa.VType(packed & 0xff), Needs: Needs(packed >> 8 & 15), Rounding: uint8(packed >> 12 & 7),
-		Rounds: flag(0), UsesVXRM: flag(1), Apart: flag(2), Shortens: flag(3), laneWise: flag(4),
+		Rounds: flag(0), UsesVXRM: flag(1), Apart: flag(2), Shortens: flag(3), laneWise: flag(4), reduces: flag(5),
 	}
 }
 
@@ -265,7 +267,7 @@ func (r *Lowerer) emitForm(fm *form, result ir.Type, c control, sources []ir.Val
 	}
 	config := Config{
 		VType: isa.MakeVType(fm.SEW, 0), Needs: fm.needs, UsesVXRM: fm.usesVXRM, Apart: fm.mustDiffer(widest), Shortens: fm.shortens,
-		laneWise: fm.laneWise() && !fm.shortens || fm.stores && fm.needs != 0,
+		laneWise: fm.laneWise() && !fm.shortens || fm.stores && fm.needs != 0, reduces: fm.reduces(),
 	}
 	if fm.needs&NeedRatio != 0 {
 		config.VType = isa.MakeVType(fm.SEW, log2(r.containerLanes(shape)*fm.SEW)-log2(blockBits))

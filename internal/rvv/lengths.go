@@ -1,6 +1,9 @@
 package rvv
 
 import (
+	"maps"
+	"slices"
+
 	"rivet/internal/ir"
 	"rivet/internal/isa"
 )
@@ -16,20 +19,81 @@ type demand struct {
 // shortenLengths gives lane-wise instructions the length of their uses. A vectorised loop bounds
 // only its loads and stores, and would otherwise change vl before and after each.
 func (r *Lowerer) shortenLengths() {
-	f := r.f
 	r.dropLengthCasts()
-	r.cfg.Compute(f)
-	r.demands = ir.Sized(r.demands, len(f.Insts))
+	r.cfg.Compute(r.f)
 	r.work = r.collect(r.work[:0], func(ir.Value) bool { return true })
-	for i, v := range r.work {
-		if r.demands[v].position = i; f.Op(v) != ir.OpInstr {
-			r.require(demand{whole: true}, f.Args(v)...)
+	carried := r.carriedVectors()
+	for round := 0; len(carried) > 0; round++ {
+		r.findDemands(carried, false)
+		count := len(carried)
+		maps.DeleteFunc(carried, func(phi ir.Value, c carry) bool {
+			d := r.demands[phi]
+			return round == maxRounds || d.whole || d.length != c.length || d.logRatio != c.logRatio
+		})
+		if len(carried) == count {
+			break
 		}
 	}
-	for i := len(r.work) - 1; i >= 0; i-- {
-		switch v := r.work[i]; {
+	r.findDemands(carried, true)
+}
+
+// maxRounds bounds the search for the carried vectors that need only their loop's length.
+const maxRounds = 3
+
+// carry is what a loop that counts down its elements grants in each round. That never grows, so a vector that
+// is read only up to it need not be handed to the next round any longer.
+type carry struct {
+	demand
+	latch ir.Block
+}
+
+// carriedVectors returns the vector phis of such loops.
+func (r *Lowerer) carriedVectors() map[ir.Value]carry {
+	f, carried := r.f, map[ir.Value]carry{}
+	for _, length := range r.work {
+		if !r.isKind(length, SetLength) {
+			continue
+		}
+		left, header := f.Arg(length, 0), f.Inst(length).Block
+		if f.Op(left) != ir.OpPhi || f.Inst(left).Block != header || f.Inst(left).NumArgs() != 2 {
+			continue
+		}
+		for i, next := range f.Args(left) {
+			if f.Op(next) != ir.OpSub || f.Arg(next, 0) != left || f.Arg(next, 1) != length {
+				continue
+			}
+			ratio := LogRatio(UnpackConfig(uint32(f.Inst(f.Arg(length, 1)).Aux)).VType)
+			for phi := range f.Phis(header) {
+				if r.typeOf(phi).IsVector() {
+					carried[phi] = carry{demand{length: length, logRatio: ratio}, f.Incoming(left)[i]}
+				}
+			}
+		}
+	}
+	return carried
+}
+
+// findDemands goes from uses to definitions, and with commit shortens the instructions.
+func (r *Lowerer) findDemands(carried map[ir.Value]carry, commit bool) {
+	f := r.f
+	r.demands = ir.Sized(r.demands, len(f.Insts))
+	for i, v := range r.work {
+		if r.demands[v].position = i; f.Op(v) == ir.OpInstr {
+			continue
+		}
+		c, isCarried := carried[v]
+		for k, arg := range f.Args(v) {
+			if isCarried && f.Incoming(v)[k] == c.latch {
+				r.require(c.demand, arg)
+			} else {
+				r.require(demand{whole: true}, arg)
+			}
+		}
+	}
+	for _, v := range slices.Backward(r.work) {
+		switch {
 		case r.isKind(v, Described):
-			r.shorten(v)
+			r.shorten(v, commit)
 		case (r.isKind(v, Extract) || r.isKind(v, Insert)) && r.keepsLanes(v):
 			r.require(r.demands[v], f.Args(v)...)
 		case f.Op(v) == ir.OpInstr:
@@ -79,17 +143,23 @@ func (r *Lowerer) require(d demand, values ...ir.Value) {
 	}
 }
 
-func (r *Lowerer) shorten(v ir.Value) {
+func (r *Lowerer) shorten(v ir.Value, commit bool) {
 	f, parts, d := r.f, PartsOf(r.f, v), r.demands[v]
+	ratio := LogRatio(parts.VType)
 	if !parts.laneWise {
-		r.require(demand{whole: true}, f.Args(v)...)
+		args := f.Args(v)
+		if parts.reduces {
+			r.require(demand{length: parts.Length, logRatio: ratio}, args[0])
+			args = args[1:]
+		}
+		r.require(demand{whole: true}, args...)
 		return
 	}
-	ratio := LogRatio(parts.VType)
 	if !d.whole && d.length != ir.None && d.logRatio == ratio && f.IsConst(parts.Length, WholeLength) &&
 		!f.Inst(v).HasEffect() && r.precedes(d.length, v) {
-		args := f.Args(v)
-		args[len(args)-lengthOperand], parts.Length = d.length, d.length
+		if parts.Length = d.length; commit {
+			f.Args(v)[f.Inst(v).NumArgs()-lengthOperand] = d.length
+		}
 	}
 	own := demand{length: parts.Length, logRatio: ratio}
 	r.require(own, parts.Sources...)

@@ -1,6 +1,8 @@
 package rvv
 
 import (
+	"slices"
+
 	"rivet/internal/bitvec"
 	"rivet/internal/eval"
 	"rivet/internal/ir"
@@ -93,4 +95,42 @@ func (r *Lowerer) activeLanes(t ir.Type, c control) ir.Value {
 		return active
 	}
 	return r.binary(ir.OpAnd, active, c.mask)
+}
+
+// keepTotals leaves the running total of a loop's ordered float sums in its vector register from round to round.
+func (r *Lowerer) keepTotals() {
+	f := r.f
+	is := func(v ir.Value, mnemonic string) bool {
+		return r.isKind(v, Described) && r.set.Instrs[f.Inst(v).Aux].Mnemonic == mnemonic
+	}
+	r.work = r.collect(r.work[:0], func(v ir.Value) bool { return is(v, "vfmv.s.f") && PartsOf(f, v).Old == ir.None })
+	r.uses = f.CountUses(r.uses)
+	for _, v := range r.work {
+		total, block, t := f.Arg(v, 0), f.Inst(v).Block, r.typeOf(v)
+		comesFromVector := func(x ir.Value) bool {
+			return is(x, "vfmv.f.s") && f.Inst(x).Block == block && r.typeOf(f.Arg(x, 0)) == t
+		}
+		if !f.IsConst(PartsOf(f, v).Length, 1) || f.Op(total) != ir.OpPhi || f.Inst(total).Block != block || r.uses[total] != 1 ||
+			f.Inst(total).NumArgs() != 2 {
+			continue
+		}
+		from := slices.Clone(f.Incoming(total))
+		back := slices.Index(from, block)
+		if back < 0 || !comesFromVector(f.Arg(total, back)) || f.Op(f.Terminator(from[1-back])) > ir.OpBr || r.hasCall(block) {
+			continue
+		}
+		var vectors [2]ir.Value
+		r.b = f.Before(f.Terminator(from[1-back]))
+		vectors[back], vectors[1-back] = f.Arg(f.Arg(total, back), 0), r.setFirstLane(t, ir.None, f.Arg(total, 1-back), r.number(1))
+		f.Replace(v, r.b.Phi(block, t, vectors[:], from))
+	}
+}
+
+func (r *Lowerer) hasCall(b ir.Block) bool {
+	for v := range r.f.Values(b) {
+		if op := r.f.Op(v); op == ir.OpCall || op == ir.OpAsm {
+			return true
+		}
+	}
+	return false
 }

@@ -59,7 +59,7 @@ func (r *Lowerer) Run(f *ir.Func) error {
 	r.cfg.ComputeEdges(f)
 	r.cfg.RemoveUnreachable(f)
 	for _, step := range [...]func(){
-		r.passParameters, r.fuseSegments, r.nameShuffles, r.lowerStructure, r.selectLanes, r.materialise, r.hoist, r.shortenLengths,
+		r.passParameters, r.fuseSegments, r.nameShuffles, r.lowerStructure, r.selectLanes, r.materialise, r.keepTotals, r.hoist, r.shortenLengths,
 	} {
 		if step(); r.err != nil {
 			return r.err

@@ -38,6 +38,8 @@ static uint32_t sum(const void *data, size_t size) {
     X(any, int found = 0; EACH if (u8[i] == 17) found = 1; out32[0] = found) \
     X(count, int count = 0; EACH count += s16[i] > 100; out32[0] = count) \
     X(floats, EACH out32[i] = f32[i] * 0.75f + (float)f64[i]) \
+    X(ordered, float total = 0.5f; EACH total += f32[i] * (i & 7); out32[0] = total) \
+    X(counting, int k = 3; EACH { out32[i] = k * i; k += 5; } out8[0] = k) \
     X(longs, EACH s64[i] = s64[i] * 0x123456789 + (s64[i] >> 40)) \
     X(bits, EACH out32[i] = __builtin_popcount(s32[i]) + __builtin_bswap32(s32[i])) \
     X(length, out32[0] = text_length((const char *)u8)) \
