@@ -281,7 +281,7 @@ func (p *flagParser) valueFlag(flag, value string) error {
 	case "--libc":
 		return p.SetLibc(value)
 	case "--dump":
-		p.Dump = value
+		p.Dump = strings.TrimPrefix(p.Dump+","+value, ",")
 	case "--crt0":
 		p.Crt0 = value
 	case "--oslib":

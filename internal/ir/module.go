@@ -129,6 +129,7 @@ const (
 	FuncNoJumpTables
 	FuncNoTailCalls
 	FuncStackProtect
+	FuncNoBuiltins // the functions that it calls may not be the C library's
 )
 
 // Reloc is a place in an initialiser that holds Sym + Addend - Minus.

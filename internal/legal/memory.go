@@ -137,8 +137,33 @@ func (l *Legalizer) storePieces(in ir.Inst, pointer, value ir.Value) {
 	}
 	for at := int64(0); at < size; at += piece {
 		piece = min(piece, size-at)
-		l.storePart(in, pointer, at, l.zext(ir.Int(8*int(piece)), l.lshr(value, 8*int(at))))
+		l.storePart(in, pointer, at, l.pieceOf(value, ir.Int(8*int(piece)), 8*at))
 	}
+}
+
+// pieceOf returns the t at a bit position in a value. If that was loaded in pieces, it may be one of them.
+func (l *Legalizer) pieceOf(value ir.Value, t ir.Type, position int64) ir.Value {
+	f, found := l.f, ir.None
+	for rest, room := value, 8; rest != ir.None; room-- {
+		term, shift := rest, int64(0)
+		if rest = ir.None; f.Op(term) == ir.OpOr {
+			rest, term = f.Arg(term, 0), f.Arg(term, 1)
+		}
+		if f.Op(term) == ir.OpShl && f.Op(f.Arg(term, 1)) == ir.OpConst {
+			term, shift = f.Arg(term, 0), f.Inst(f.Arg(term, 1)).Aux
+		}
+		if f.Op(term) != ir.OpZExt || l.typeOf(f.Arg(term, 0)) != t || shift%int64(t.Bits()) != 0 || room == 0 || shift == position && found != ir.None {
+			found = ir.None
+			break
+		}
+		if shift == position {
+			found = f.Arg(term, 0)
+		}
+	}
+	if found != ir.None {
+		return found
+	}
+	return l.zext(t, l.lshr(value, int(position)))
 }
 
 // field locates a narrow value in the aligned unit of memory that holds it.

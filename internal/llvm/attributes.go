@@ -106,6 +106,8 @@ func (p *parser) stringAttr(attrs *funcAttrs) {
 		attrs.set |= ir.FuncNoJumpTables
 	case key == "disable-tail-calls" && value == "true":
 		attrs.set |= ir.FuncNoTailCalls
+	case key == "no-builtins" || key == "no-builtin-sqrt" || key == "no-builtin-sqrtf":
+		attrs.set |= ir.FuncNoBuiltins
 	}
 }
 

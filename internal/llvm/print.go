@@ -310,6 +310,7 @@ func (w *printer) functionHeader(keyword string, g *ir.Global, sig *ir.Signature
 	attribute(g.Attrs&ir.FuncFramePointer != 0, "frame-pointer", "all")
 	attribute(g.Attrs&ir.FuncNoJumpTables != 0, "no-jump-tables", "true")
 	attribute(g.Attrs&ir.FuncNoTailCalls != 0, "disable-tail-calls", "true")
+	attribute(g.Attrs&ir.FuncNoBuiltins != 0, "no-builtins", "")
 	attribute(g.Interrupt != "", "interrupt", g.Interrupt)
 	attribute(g.Features != "" && g.Defined, "target-features", enabledFeatures(g.Features))
 	w.placement(g, " ")

@@ -140,10 +140,27 @@ func (r *recurrences) operand(v ir.Value) (start, step linear, ok bool) {
 	if known := r.of(v); known != nil {
 		return known.start, known.step, true
 	}
-	if !r.isInvariant(v) {
+	if !r.makeInvariant(v, hoistedDepth) {
 		return start, step, false
 	}
 	return r.invariant(v), step, true
+}
+
+const hoistedDepth = 3
+
+// makeInvariant moves arithmetic on invariants before the loop, and reports whether v is then outside it. Taking
+// an address apart leaves such arithmetic wherever the address was.
+func (r *recurrences) makeInvariant(v ir.Value, depth int) bool {
+	if r.isInvariant(v) {
+		return true
+	}
+	in := r.f.Inst(v)
+	cheap := isSum(in) || in.Op == ir.OpMul || in.Op == ir.OpShl || in.Op == ir.OpSExt || in.Op == ir.OpZExt
+	if depth == 0 || !cheap || slices.ContainsFunc(r.f.Args(v), func(arg ir.Value) bool { return !r.makeInvariant(arg, depth-1) }) {
+		return false
+	}
+	r.f.MoveBefore(v, r.f.Terminator(r.preheader))
+	return true
 }
 
 func (r *recurrences) derive(v ir.Value) (start, step linear, ok bool) {
@@ -152,6 +169,12 @@ func (r *recurrences) derive(v ir.Value) (start, step linear, ok bool) {
 	if in.Op == ir.OpPtrToInt || in.Op == ir.OpIntToPtr {
 		start, step, _ = r.operand(f.Arg(v, 0))
 		return start, step, f.Type(f.Arg(v, 0)).Bits() == in.Type.Bits()
+	}
+	if in.Op == ir.OpXor && f.IsConst(f.Arg(v, 1), -1) {
+		x := r.of(f.Arg(v, 0))
+		start, _ = (&linear{constant: -1}).plus(&x.start, -1)
+		step, _ = step.plus(&x.step, -1)
+		return start, step, true
 	}
 	if !isSum(&in) && in.Op != ir.OpSub && in.Op != ir.OpMul && in.Op != ir.OpShl {
 		return start, step, false

@@ -1,6 +1,10 @@
 package opt
 
-import "rivet/internal/ir"
+import (
+	"slices"
+
+	"rivet/internal/ir"
+)
 
 func (s *Simplifier) truth(t ir.Type, holds bool) ir.Value {
 	if holds {
@@ -85,6 +89,8 @@ func (s *Simplifier) choice(t ir.Type, condition, then, otherwise ir.Value) ir.V
 		return s.emit(ir.OpSelect, t, s.negated(condition), otherwise, then)
 	case t.Kind() != ir.KindInt || f.Type(condition) != t.WithElem(ir.I1):
 		return ir.None
+	case t == ir.I1 && (!isDefined(f, then, 3) || !isDefined(f, otherwise, 3)):
+		return ir.None // the side that is not chosen may be poison, which "and" and "or" would pass on
 	case t.Bits() == 1 && f.IsConst(otherwise, 0):
 		return s.emit(ir.OpAnd, t, condition, then)
 	case t.Bits() == 1 && f.IsConst(then, -1):
@@ -107,6 +113,17 @@ func (s *Simplifier) choice(t ir.Type, condition, then, otherwise ir.Value) ir.V
 		return s.extremum(t, p.Inverse(), x, y, otherwise, then)
 	}
 	return ir.None
+}
+
+// isDefined reports whether v is plainly no poison that a later pass could exploit.
+func isDefined(f *ir.Func, v ir.Value, depth int) bool {
+	switch in := f.Inst(v); in.Op {
+	case ir.OpConst, ir.OpGlobal, ir.OpLoad, ir.OpGet, ir.OpFreeze, ir.OpFCmp, ir.OpParam, ir.OpCall:
+		return true
+	case ir.OpICmp, ir.OpAnd, ir.OpOr, ir.OpXor, ir.OpAdd, ir.OpSub, ir.OpZExt, ir.OpSExt, ir.OpTrunc:
+		return depth > 0 && in.Flags == 0 && !slices.ContainsFunc(f.Args(v), func(arg ir.Value) bool { return !isDefined(f, arg, depth-1) })
+	}
+	return false
 }
 
 // extremum recognises a minimum, a maximum or an absolute value in "x p y ? x : otherwise".

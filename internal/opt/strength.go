@@ -180,6 +180,7 @@ func (s *Strength) weigh(rounds float32) {
 			r.serves |= 1 << r.family
 		}
 		if s.f.Op(r.value) == ir.OpPhi {
+			s.creditUnneeded(r)
 			continue
 		}
 		for _, arg := range s.f.Args(r.value) {
@@ -204,6 +205,16 @@ func (s *Strength) weigh(rounds float32) {
 	s.weighExitTest(rounds)
 }
 
+// creditUnneeded shares the increment of a variable among the families that are all that it serves.
+func (s *Strength) creditUnneeded(phi *recurrence) {
+	if phi.serves>>phi.family&1 != 0 || s.exit.compare != ir.None && s.counterPhi() == phi {
+		return
+	}
+	for rest := phi.serves; rest != 0; rest &= rest - 1 {
+		s.families[bits.TrailingZeros32(rest)].saved += 1 / float32(bits.OnesCount32(phi.serves))
+	}
+}
+
 // rewrite gives the reduced families their variables, and reports whether it changed anything.
 func (s *Strength) rewrite() bool {
 	f, changed := s.f, false
@@ -215,6 +226,8 @@ func (s *Strength) rewrite() bool {
 	if s.exit.target != noFamily {
 		s.moveExitTest()
 		changed = true
+	} else {
+		changed = s.testNextValue()
 	}
 	for i := range s.found {
 		r := &s.found[i]

@@ -14,6 +14,10 @@ func (p *program) loop() {
 		rounds = p.binary("add", p.binary("and", p.known(t), constant(t, mostRounds-1)), constant(t, 1))
 	}
 	limit := p.binary("add", first, p.binary("mul", rounds, constant(t, step)))
+	testsCounter := p.oneIn(3)
+	if testsCounter {
+		limit = p.binary("sub", limit, constant(t, step))
+	}
 	other, stride := p.integerType(), pick[int64](p, 1, 1, 2, -1, 3)
 	otherStep, invariant := p.operand(other, 0), p.known(t)
 	variableStride := p.binary("and", p.known(p.word), constant(p.word, 3))
@@ -50,6 +54,9 @@ func (p *program) loop() {
 		if p.oneIn(2) {
 			i = p.binary(pick(p, "add nsw", "sub nsw"), i, pick(p, variableStride, constant(p.word, p.Int64N(9)-4)))
 		}
+		if p.oneIn(6) {
+			i = p.binary("xor", i, constant(p.word, -1))
+		}
 		size := pick(p, 1, 2, 4, 8, 12, 16)
 		return address{p.offset(p.middle(), size, i), size & -size}
 	}
@@ -77,10 +84,23 @@ func (p *program) loop() {
 	}
 	again := p.feed(header, 1, next, p.binary("add nsw", index, constant(p.word, stride)),
 		p.keep(p.binary(pick(p, "add", "sub"), header.phis[2], otherStep)))
-	if out := p.feed(exit, 1); p.oneIn(2) {
-		p.line("br %s, %s, %s", p.compare("eq", next, limit), out, again)
-	} else {
-		p.line("br %s, %s, %s", p.compare("ne", limit, next), again, out)
+	// An order ends the loop at the limit too, or sooner if the counter has to wrap.
+	tested, sign, onwards, backwards := next, pick(p, "s", "u"), "lt", "ge"
+	if testsCounter {
+		tested = counter
+	}
+	if step < 0 {
+		onwards, backwards = "gt", "le"
+	}
+	switch out := p.feed(exit, 1); p.IntN(4) {
+	case 0:
+		p.line("br %s, %s, %s", p.compare("eq", tested, limit), out, again)
+	case 1:
+		p.line("br %s, %s, %s", p.compare("ne", limit, tested), again, out)
+	case 2:
+		p.line("br %s, %s, %s", p.compare(sign+onwards, tested, limit), again, out)
+	default:
+		p.line("br %s, %s, %s", p.compare(sign+backwards, tested, limit), out, again)
 	}
 	p.lines[header.line] += "\n  " + pointer + " = phi ptr [" + firstPointer + ", %" + before + "], [" + nextPointer + ", %" + p.block + "]"
 	p.seal(header)

@@ -77,6 +77,7 @@ func passes() []pass {
 		{"intrinsics", false, typedIR, func(w *worker) error { return w.matcher.Intrinsics(&w.f) }},
 		{"simplify", true, typedIR, infallible(func(w *worker) { w.simplifier.Run(&w.f) })},
 		{"match", true, typedIR, infallible(func(w *worker) { w.matcher.Select(&w.f, match.Early) })},
+		{"roots", true, typedIR, infallible((*worker).inlineRoots)},
 		{"protect", false, typedIR, infallible((*worker).protectStack)},
 		{"vectors", false, typedIR, (*worker).lowerVectors},
 		{"legalise", false, typedIR, func(w *worker) error { return w.legaliser.Run(&w.f) }},
@@ -324,6 +325,14 @@ func (w *worker) load() error {
 
 func (w *worker) forSize() bool {
 	return w.options.Size || w.global.Attrs&(ir.FuncOptSize|ir.FuncMinSize) != 0
+}
+
+func (w *worker) inlineRoots() {
+	if !w.forSize() && w.global.Attrs&ir.FuncNoBuiltins == 0 {
+		opt.InlineRoots(&w.f, func(t ir.Type) bool {
+			return w.hasRegisters(t) && w.isLegal(legal.Operation{Op: ir.OpFSqrt, Type: t})
+		})
+	}
 }
 
 func (w *worker) protectStack() {

@@ -125,6 +125,9 @@ func (w *worker) layOut() {
 	}
 	a.formChains()
 	a.orderChains()
+	if w.optimize && !w.forSize() {
+		a.copyShortTests()
+	}
 	next := mir.NoBlock
 	for _, b := range slices.Backward(code.Layout) {
 		a.fallInto(b, next)

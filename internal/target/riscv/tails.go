@@ -178,3 +178,44 @@ func (a *arranger) copyShortExit(jump mir.Inst) {
 	}
 	code.Remove(jump)
 }
+
+// longestCopiedTest is how many instructions may be copied with a branch, to save a jump in a loop.
+const longestCopiedTest = 2
+
+// copyShortTests replaces each frequent jump that layout has left by the block that it leads to, if that is a short test.
+// A jump is then needed only on the rarer side of the test.
+func (a *arranger) copyShortTests() {
+	code := &a.code
+	for _, b := range code.Layout {
+		branch, jump := a.branchAndJump(b)
+		if jump == mir.NoInst || branch != mir.NoInst || code.Blocks[b].Freq < 2 || code.Insts[code.Insts[jump].Prev].Is(mir.Terminator) {
+			continue
+		}
+		to := a.targetOf(jump).Block()
+		if to == a.next[b] || to == b || !a.isShortTest(to) {
+			continue
+		}
+		for i := range code.In(to) {
+			code.Place(code.Clone(i), b, jump)
+		}
+		code.Remove(jump)
+	}
+}
+
+func (a *arranger) isShortTest(b mir.Block) bool {
+	code, length := &a.code, 0
+	branch, _ := a.branchAndJump(b)
+	if branch == mir.NoInst || a.framer.isPinned(b) {
+		return false
+	}
+	for i := range code.In(b) {
+		d := &code.Insts[i]
+		if i != branch && i != code.Blocks[b].Last {
+			if length++; length > longestCopiedTest || d.Op < emit.FirstDescribed || d.Is(mir.Call|mir.Terminator) || d.Op == a.named("auipc") {
+				return false
+			}
+		}
+	}
+	taken := float32(code.Insts[branch].Aux) / certain
+	return min(taken, 1-taken) < 0.25
+}
