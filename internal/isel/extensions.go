@@ -102,6 +102,7 @@ func (s *Selector) simplifyArithmetic(v ir.Value) {
 	left := args[0]
 	value, constant := f.ConstValue(args[1])
 	if !constant {
+		s.subtractNegated(v)
 		return
 	}
 	if first, ok := f.ConstValue(left); ok {
@@ -123,6 +124,16 @@ func (s *Selector) simplifyArithmetic(v ir.Value) {
 		}
 	case ir.OpAnd:
 		s.simplifyMask(v, left, value)
+	}
+}
+
+// subtractNegated rewrites x + -y, which is how a negative index comes out.
+func (s *Selector) subtractNegated(v ir.Value) {
+	f := s.f
+	for i := 0; i < 2 && f.Op(v) == ir.OpAdd && f.Inst(v).Sub == 0; i++ {
+		if y := f.Arg(v, i); f.Op(y) == ir.OpSub && f.Inst(y).Sub == 0 && f.IsConst(f.Arg(y, 0), 0) {
+			f.Rewrite(v, ir.OpSub, f.Arg(v, 1-i), f.Arg(y, 1))
+		}
 	}
 }
 

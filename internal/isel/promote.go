@@ -86,8 +86,12 @@ func (s *Selector) countVotes() {
 				if word = 1; in.Pred().IsSigned() {
 					narrow = 1
 				}
-			case ir.OpSwitch, ir.OpCall, ir.OpRet:
+			case ir.OpSwitch, ir.OpCall:
 				word = 1
+			case ir.OpRet:
+				if word = 1; f.Sig.Result.Attr&ir.AttrSExt != 0 {
+					narrow = 1
+				}
 			case ir.OpPhi, ir.OpSelect, ir.OpAnd, ir.OpOr, ir.OpXor:
 				narrow = max(min(s.votes[v], 1), -1)
 				word = narrow

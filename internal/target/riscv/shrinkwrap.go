@@ -31,7 +31,9 @@ const shortExit = 4
 func (fr *framer) findFramedBlocks() {
 	code, graph := &fr.code, &fr.arranger.graph
 	fr.start, fr.earliest, fr.entering = mir.NoBlock, mir.NoBlock, 0
-	fr.arranger.tidy()
+	if fr.arranger.tidy(); fr.optimize && fr.sinkSavedCopies() {
+		fr.arranger.tidy()
+	}
 	fr.framed, fr.shared = ir.Sized(fr.framed, len(code.Blocks)), ir.Sized(fr.shared, len(code.Blocks))
 	if fr.frame.size == 0 && fr.frame.scalable == 0 {
 		return
@@ -65,6 +67,71 @@ func (fr *framer) findFramedBlocks() {
 		fr.findStart()
 	}
 	fr.separateExits()
+}
+
+// sinkSavedCopies moves copies of arguments to saved registers past an early return, if only they need the frame
+// in the entry block. It reports whether it did.
+func (fr *framer) sinkSavedCopies() bool {
+	code, a, entry := &fr.code, &fr.arranger, fr.code.Layout[0]
+	branch, jump := a.branchAndJump(entry)
+	if branch == mir.NoInst || code.Blocks[entry].Flags != 0 {
+		return false
+	}
+	returnsAtOnce := func(i mir.Inst) bool { b := a.targetOf(i).Block(); return fr.isShortExit(b) && !fr.needsFrame(b) }
+	onwards := jump
+	if !returnsAtOnce(branch) {
+		onwards = branch
+	}
+	var source [v0]mir.Reg
+	if returnsAtOnce(branch) == returnsAtOnce(jump) || !fr.findSavedCopies(entry, &source) {
+		return false
+	}
+	edge := code.NewBlock(code.Blocks[entry].Freq / 2)
+	for i := range code.In(entry) {
+		operands := code.Operands(i)
+		if code.Insts[i].Op == mir.Copy && fr.machine.CalleeSaved.Has(operands[0].Reg()) {
+			code.Move(i, edge, mir.NoInst)
+			continue
+		}
+		for n, o := range operands {
+			if o.IsUse() && fr.machine.CalleeSaved.Has(o.Reg()) {
+				operands[n].Ref = int32(source[o.Reg()])
+			}
+		}
+	}
+	mir.Builder{F: code, Block: edge, Line: code.Insts[jump].Line}.Jump(a.targetOf(onwards).Block())
+	*a.targetOf(onwards) = mir.To(edge)
+	return true
+}
+
+// findSavedCopies reports whether a block touches saved registers, but only as copies of others that keep their values.
+func (fr *framer) findSavedCopies(b mir.Block, source *[v0]mir.Reg) (found bool) {
+	code, saved := &fr.code, fr.machine.CalleeSaved
+	for i := range code.In(b) {
+		d, operands := &code.Insts[i], code.Operands(i)
+		if in := fr.instr(d.Op); d.Is(mir.Call|mir.Indirect) || d.Op == emit.InlineAsm || in != nil && len(in.Rules()) > 0 {
+			return false
+		}
+		if d.Op == mir.Copy && saved.Has(operands[0].Reg()) {
+			to, from := operands[0].Reg(), operands[1].Reg()
+			if to >= v0 || source[to] != zero || saved.Has(from) || from == zero || from == sp {
+				return false
+			}
+			source[to], found = from, true
+			continue
+		}
+		for _, o := range operands {
+			_, fixed := o.FixedReg()
+			switch r := o.Reg(); {
+			case o.Kind == mir.KindSlot:
+				return false
+			case o.Kind != mir.KindReg || r == zero:
+			case r == sp, saved.Has(r) && (o.IsDef() || fixed || r >= v0 || source[r] == zero), o.IsDef() && slices.Contains(source[:], r):
+				return false
+			}
+		}
+	}
+	return found
 }
 
 // needsFrame reports whether a block calls, reaches the stack or touches a saved register.
