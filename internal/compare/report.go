@@ -21,7 +21,9 @@ type Report struct {
 	Extensions   []Extension `json:"extensions"`
 	// Expanded says that the source names the instructions, so the baseline was built with --expand.
 	Expanded bool `json:"expanded"`
-	Status   int  `json:"status"`
+	// Kept counts the extensions' instructions that the baseline ran all the same, from assembly.
+	Kept   uint64 `json:"kept"`
+	Status int    `json:"status"`
 
 	Total        Pair          `json:"total"`
 	Functions    []Function    `json:"functions"`    // those that ran or changed size, by cycles saved or lost
@@ -115,6 +117,11 @@ func (r *Report) fill(without, with *run) {
 	slices.SortFunc(r.Functions, func(a, b Function) int {
 		return cmp.Or(cmp.Compare(b.cyclesChanged(), a.cyclesChanged()), cmp.Compare(b.mostCycles(), a.mostCycles()), cmp.Compare(a.Name, b.Name))
 	})
+	for _, c := range without.counts {
+		if slices.Contains(r.compared, c.Instr.Ext.Name) {
+			r.Kept += c.Times
+		}
+	}
 	r.countInstructions(with)
 	r.pairLoops(without, with)
 }

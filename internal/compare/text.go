@@ -90,6 +90,9 @@ func (r *Report) Text() []byte {
 	if r.Expanded {
 		out.WriteString("The source names instructions, so the build without them inlines their behaviour.\n")
 	}
+	if r.Kept > 0 {
+		fmt.Fprintf(&out, "Assembly is not expanded, so that build still runs %d of them, and the saving is understated.\n", r.Kept)
+	}
 	if r.Status != 0 {
 		fmt.Fprintf(&out, "Both programs exit with status %d.\n", r.Status)
 	}

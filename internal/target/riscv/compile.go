@@ -46,7 +46,7 @@ type Options struct {
 	Report *match.Report
 	// Verify checks the IR after each pass, and proves each register allocation.
 	Verify bool
-	// Dump names the passes, or "all", after which each function is written to DumpTo.
+	// Dump names the passes, or "all", after which each function is written to DumpTo. Warnings go there too.
 	Dump   []string
 	DumpTo io.Writer
 }

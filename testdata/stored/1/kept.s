@@ -1,4 +1,4 @@
-# Exits with 42. The branch to another section takes one of Rivet's own relocations.
+# Exits with 42.
 	.globl	_start
 _start:	li	a1, 21
 	kept.add a0, a1
