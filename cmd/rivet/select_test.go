@@ -19,6 +19,7 @@ var selectionCases = [...]struct {
 	{"pix", "examples/pixels/xpix.isa", "examples/pixels/pixels.c", 18},
 	{"net", "examples/packets/xnet.isa", "examples/packets/packets.c", 15},
 	{"step", "cmd/rivet/testdata/select/xstep.isa", "cmd/rivet/testdata/select/step.c", 6},
+	{"text", "cmd/rivet/testdata/select/xtext.isa", "cmd/rivet/testdata/select/text.c", 4},
 }
 
 func TestInstructionsAreFoundInPlainC(t *testing.T) {

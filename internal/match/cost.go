@@ -28,6 +28,8 @@ func (m *Matcher) price(v id) {
 	width := int(max(n.width, first.width))
 	switch n.op {
 	case copyOp, ir.OpTrunc:
+	case tableOp:
+		n.cost = tableCost
 	case ir.OpSExt:
 		n.cost = m.extensionCost(n.args[0], signBits)
 	case ir.OpZExt:
@@ -50,6 +52,8 @@ func (m *Matcher) price(v id) {
 		n.cost = instruction
 		if !m.options.Legal(legal.Operation{Op: n.op, Type: ir.Int(min(width, m.xlen))}) {
 			n.cost, n.odd = expansionCost(n.op, width), true
+		} else if n.op.IsDivision() && m.nodes[n.args[1]].op == ir.OpConst { // it would become a product and a shift
+			n.cost, n.odd = 2*instruction, true
 		}
 	}
 	for k, arg := range n.operands() {
@@ -172,7 +176,11 @@ func (m *Matcher) kill(v id) {
 		return
 	}
 	n.stamp, m.saved, m.dying = m.stamp, m.saved+n.cost, append(m.dying, v)
-	for _, arg := range n.operands() {
+	operands := n.operands()
+	if n.op == ir.OpSelect && n.flags&ir.Volatile != 0 { // its branch stays, and the condition with it
+		operands = operands[1:]
+	}
+	for _, arg := range operands {
 		m.release(arg)
 	}
 }

@@ -155,6 +155,8 @@ func (m *Matcher) coneRef(v id) term.Ref {
 		return 0
 	case n.op == copyOp:
 		n.ref = m.coneRef(n.args[0])
+	case n.op == tableOp:
+		n.ref = m.tableRef(v)
 	default:
 		n.ref = m.coneOperation(n)
 	}

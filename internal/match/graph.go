@@ -15,7 +15,7 @@ type id = ir.Value
 
 // node is a value as the matcher sees it.
 type node struct {
-	op    ir.Op // an operation of package term, copyOp, or OpInvalid for a value that can only be a leaf
+	op    ir.Op // an operation of package term, copyOp, tableOp, or OpInvalid for a value that can only be a leaf
 	pred  ir.Pred
 	arity uint8
 	odd   bool // legalisation would take it apart
@@ -157,6 +157,11 @@ func (m *Matcher) addOperation(v id) {
 	case ir.OpPhi:
 		m.addDiamond(v)
 		return
+	case ir.OpLoad:
+		if m.readsTables {
+			m.addTable(v)
+		}
+		return
 	case ir.OpPtrAdd:
 		op, flags = ir.OpAdd, 0
 	case ir.OpPtrToInt, ir.OpIntToPtr:
@@ -247,10 +252,8 @@ func (m *Matcher) addDiamond(phi id) {
 		for _, arg := range m.nodes[choice].args {
 			m.nodes[arg].uses++
 		}
-		if condition := &m.nodes[m.nodes[choice].args[0]]; d.vanishes {
-			condition.uses--
-		} else {
-			condition.tests++
+		// Either the select takes the branch's use of the condition, or the branch stays and keeps it.
+		if m.nodes[m.nodes[choice].args[0]].uses--; !d.vanishes {
 			m.nodes[choice].flags = ir.Volatile
 		}
 	}

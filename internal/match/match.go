@@ -7,7 +7,7 @@
 //   - pattern.go reads each behaviour as outputs (results, an address, a stored value, a branch condition), each a
 //     function of registers and immediates.
 //   - graph.go and cuts.go give every value of the program its cuts: a few leaves, and the cone of operations
-//     between them and the value.
+//     between them and the value. tables.go reads some loads as operations.
 //   - fingerprint.go and lookup.go evaluate a cone on fixed inputs and find the outputs that agree, under every
 //     order of operands and every immediate. Package term then proves the agreement.
 //   - pointers.go shifts the pointers of loops to where an access can step them.

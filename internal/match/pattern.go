@@ -82,7 +82,8 @@ type catalogue struct {
 	sharedOperations int                          // the most in a result that is one of several outputs
 	largest          [numRoles][maxLeaves + 1]int // by leaves: the most operations in a cone that is worth looking up
 
-	mostDying int // a chain of operations is followed no further, since no cone is so large
+	readsTables bool // some form could stand for a lookup in a table
+	mostDying   int  // a chain of operations is followed no further, since no cone is so large
 
 	// Whether any pattern is a custom instruction, has a result besides another output, computes with what it
 	// loads, computes what it stores, or steps a pointer.
@@ -128,6 +129,7 @@ func (c *catalogue) add(instrs []*isa.Instr, xlen int) {
 }
 
 func (c *catalogue) addForm(r role, f *form) {
+	c.readsTables = c.readsTables || r == resultRole && f.mixesBits()
 	f.size, f.everySetting = operations(f.term), f.settings(everyValue)
 	f.decides = slices.ContainsFunc(f.term, func(n term.Node) bool {
 		return n.Op == ir.OpSelect || n.Op == ir.OpICmp || n.Op.IsDivision() || n.Op >= ir.OpSMin && n.Op <= ir.OpPopcount

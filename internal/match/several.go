@@ -41,11 +41,28 @@ func (m *Matcher) chooseSeveral() {
 			m.chooseAt(v, conditionRole)
 		}
 	}
-	for _, p := range m.partials {
-		if c := (choice{pattern: p.output.pattern}); p.first && c.pattern.access == ir.OpInvalid && m.isFree(p.root) && c.add(p.site) {
-			m.commitBest(m.complete(c))
+	// Those that gain most go first, and the others are then weighed again.
+	type candidate struct {
+		partial int
+		total   cost
+	}
+	var candidates []candidate
+	for i := range m.partials {
+		if c := m.completePartial(&m.partials[i]); c.total > 0 {
+			candidates = append(candidates, candidate{i, c.total})
 		}
 	}
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return int(b.total - a.total) })
+	for _, c := range candidates {
+		m.commitBest(m.completePartial(&m.partials[c.partial]))
+	}
+}
+
+func (m *Matcher) completePartial(p *partial) choice {
+	if c := (choice{pattern: p.output.pattern}); p.first && c.pattern.access == ir.OpInvalid && m.isFree(p.root) && c.add(p.site) {
+		return m.complete(c)
+	}
+	return choice{}
 }
 
 // reserveStored keeps early matches from taking a value that a store could compute itself once its address is settled.

@@ -98,18 +98,45 @@ func (g *gates) newWord(width int) word {
 	return w
 }
 
-func (g *gates) unknown(kind byte, width int, operands ...word) word {
-	key := []byte{kind}
+func unknownKey(kind, width int, operands ...word) string {
+	key := binary.AppendUvarint([]byte{byte(kind)}, uint64(width))
 	for _, w := range operands {
 		key = binary.AppendUvarint(key, uint64(len(w)))
 		for _, l := range w {
 			key = binary.AppendUvarint(key, uint64(l))
 		}
 	}
-	if known := g.unknowns[string(key)]; len(known) < width {
-		g.unknowns[string(key)] = slices.Concat(known, g.newWord(width-len(known)))
+	return string(key)
+}
+
+func (g *gates) unknownQuotient(x, y word) word {
+	key := unknownKey('/', 0, x, y)
+	if g.unknowns[key] == nil {
+		g.unknowns[key] = g.newWord(len(x) + 1)
 	}
-	return g.unknowns[string(key)][:width]
+	return g.unknowns[key]
+}
+
+// unknownProduct lets each bit depend on the factors' bits up to it alone. So the low half of a long product
+// is the short product, however the factors were extended.
+func (g *gates) unknownProduct(width int, factors []word) word {
+	var fresh word
+	product, low := make(word, width), make([]word, len(factors))
+	for i := range product {
+		for k, factor := range factors {
+			low[k] = factor[:min(len(factor), i+1)].shortest()
+		}
+		slices.SortFunc(low, compareWords)
+		key := unknownKey('*', i, low...)
+		if g.unknowns[key] == nil {
+			if fresh == nil {
+				fresh = g.newWord(width)
+			}
+			g.unknowns[key] = fresh[i : i+1]
+		}
+		product[i] = g.unknowns[key][0]
+	}
+	return product
 }
 
 func (g *gates) canonical(w word) word {
@@ -221,7 +248,7 @@ func (g *gates) divideUnsigned(x, y word) (quotient, remainder word) {
 func (g *gates) quotient(x, y word) word {
 	x, y = x.shortest(), y.shortest()
 	if _, known := y.constant(); !known && !g.exact {
-		return g.unknown('/', len(x)+1, x, y)
+		return g.unknownQuotient(x, y)
 	}
 	q, _ := g.divideUnsigned(g.negatedIf(x.sign(), x), g.negatedIf(y.sign(), y))
 	return g.choose(g.any(y), g.negatedIf(g.Xor(x.sign(), y.sign()), q.unsigned()), smallWord(len(x)+1, -1))
@@ -236,7 +263,7 @@ func (g *gates) product(atoms []word, width int) word {
 	needed, _ := p.extent()
 	w := g.atExtent(p, width, func(width int) word {
 		if !g.exact {
-			return g.unknown('*', width, atoms...)
+			return g.unknownProduct(width, atoms)
 		}
 		x, y, total := g.product(atoms[1:], width), atoms[0].resized(width), make(word, width)
 		for i := 0; i < width && !g.Exhausted(); i++ {

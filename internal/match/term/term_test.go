@@ -106,3 +106,18 @@ func TestProverAgreesWithEvaluator(t *testing.T) {
 		t.Errorf("%d of %d were left unproved", unproved, 2*rounds)
 	}
 }
+
+func TestLongProductIsProvedFromItsHalves(t *testing.T) {
+	var long, halves Term
+	wide := func(i int) Ref { return long.Resize(long.Input(i, 32), 64, false) }
+	sum := long.Binary(ir.OpAdd, long.Binary(ir.OpMul, wide(0), wide(1)), wide(2))
+	long.Finish(long.Resize(long.Binary(ir.OpLShr, sum, long.Const(64, 32)), 32, false))
+
+	a, b, c := halves.Input(0, 32), halves.Input(1, 32), halves.Input(2, 32)
+	low := halves.Binary(ir.OpAdd, halves.Binary(ir.OpMul, a, b), c)
+	carry := halves.Add(Node{Op: ir.OpICmp, Pred: ir.ULT, Width: 1, Args: [3]Ref{low, c}})
+	halves.Finish(halves.Binary(ir.OpAdd, halves.Binary(ir.OpMulHiU, a, b), halves.Resize(carry, 32, false)))
+	if verdict, _ := Prove(halves, long, 4<<20); verdict != Proved {
+		t.Errorf("the verdict is %d", verdict)
+	}
+}
