@@ -2,6 +2,7 @@ package isel
 
 import (
 	"math/bits"
+	"slices"
 
 	"rivet/internal/ir"
 )
@@ -174,8 +175,13 @@ func (s *Selector) frozenBounds(v ir.Value) bounds {
 	b := s.boundsOf(arg)
 	if !in.Has(ir.NoSignedWrap | ir.NoUnsignedWrap) {
 		switch s.f.Op(arg) {
-		case ir.OpICmp, ir.OpFCmp, ir.OpLoad, ir.OpParam, ir.OpCall, ir.OpConst:
+		case ir.OpFCmp, ir.OpLoad, ir.OpParam, ir.OpCall, ir.OpConst:
 			return b
+		case ir.OpICmp:
+			// A test of a boolean is replaced by the boolean, which may be one only by a promise.
+			if !slices.ContainsFunc(s.f.Args(arg), func(x ir.Value) bool { return s.f.Op(x) != ir.OpConst && s.boundsOf(x).unsigned <= 1 }) {
+				return b
+			}
 		}
 		return s.unbounded()
 	}

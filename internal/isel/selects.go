@@ -235,7 +235,9 @@ func (s *Selector) selectConstants(v ir.Value, c comparison, then, otherwise ir.
 	if low != 0 {
 		result = b.BinaryImm(ir.OpAdd, result, low)
 	}
-	f.Replace(v, result)
+	if f.Replace(v, result); int(result) < len(s.uses) {
+		s.uses[result] += s.uses[v]
+	}
 	return true
 }
 
