@@ -20,7 +20,6 @@ type demand struct {
 // only its loads and stores, and would otherwise change vl before and after each.
 func (r *Lowerer) shortenLengths() {
 	r.dropLengthCasts()
-	r.cfg.Compute(r.f)
 	r.work = r.collect(r.work[:0], func(ir.Value) bool { return true })
 	carried := r.carriedVectors()
 	for round := 0; len(carried) > 0; round++ {

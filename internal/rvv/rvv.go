@@ -104,9 +104,9 @@ func (r *Lowerer) touches(v ir.Value, test func(ir.Type) bool) bool {
 	return test(r.typeOf(v)) || slices.ContainsFunc(r.f.Args(v), func(arg ir.Value) bool { return test(r.typeOf(arg)) })
 }
 
-// collect returns the instructions that pass a test, each after those that dominate it.
+// collect returns the instructions that pass a test, each after those that dominate it. It leaves r.cfg current.
 func (r *Lowerer) collect(list []ir.Value, test func(ir.Value) bool) []ir.Value {
-	r.cfg.ComputeEdges(r.f)
+	r.cfg.Compute(r.f)
 	for _, block := range r.cfg.Order {
 		for v := range r.f.Values(block) {
 			if test(v) {
