@@ -96,9 +96,10 @@ func (m *Matcher) eachSite(r role, v id, worthwhile func(cut) bool, visit func(s
 			}
 		}
 	}
-	if m.isValue(v) && m.nodes[v].width > 0 {
-		try(leafCut(v))
+	if !m.isValue(v) || m.nodes[v].width == 0 {
+		return
 	}
+	try(leafCut(v))
 	for _, c := range m.cutsOf(v) {
 		try(c)
 	}

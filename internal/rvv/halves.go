@@ -78,9 +78,10 @@ func (r *Lowerer) applyToHalves(in ir.Inst, args []ir.Value) (low, high ir.Value
 
 func (r *Lowerer) fillPhis() {
 	f := r.f
-	for len(r.phis) > 0 && r.err == nil {
-		phi := r.phis[len(r.phis)-1]
-		r.phis, r.current = r.phis[:len(r.phis)-1], phi
+	// A half may be cut in turn, and needs its own operands by then.
+	for n := 0; n < len(r.phis) && r.err == nil; n++ {
+		phi := r.phis[n]
+		r.current = phi
 		for i, from := range f.Incoming(phi) {
 			r.b = f.Before(f.Terminator(from))
 			low, high := r.cut(f.Arg(phi, i))

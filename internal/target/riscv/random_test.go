@@ -67,7 +67,8 @@ func machines(xlen int) []machine {
 	}
 	descriptions, _ := filepath.Glob(cmp.Or(*describe, "testdata/cores/*.isa"))
 	if *describe == "" {
-		descriptions = append(descriptions, "../../../examples/flags/xflags.isa", "../../../examples/flags/xstatus.isa")
+		descriptions = append(descriptions, "../../../examples/flags/xflags.isa", "../../../examples/flags/xstatus.isa",
+			"../../../examples/pixels/xpix.isa", "../../../testdata/cases/select/xdsp.isa")
 	} else {
 		all = nil
 	}
