@@ -142,10 +142,15 @@ func (l *Lifter) convertFloat(v ir.Value, in *ir.Inst) value {
 		return l.emit(Op{Code: ToInt, Size: sizeFor(width), From: size, Signed: signed, Imm: int32(l.rounding(v)), Args: [4]Var{l.floatOperand(x, size)}})
 	case ir.OpSIToFP, ir.OpUIToFP:
 		size, width, signed := l.hostSize(in.Type), from.Bits(), in.Op == ir.OpSIToFP
-		if exact := width <= 24 || width <= 53 && size == 8; exact {
-			l.rounding(v)
-		} else {
-			l.roundAsHost(v)
+		digits, mode := map[uint8]int{4: 24, 8: 53}[size], l.rounding(v)
+		if width > digits && mode != ir.RoundDynamic {
+			// No mode matters to a small number, which is what floor and its like convert back.
+			biased, bound := x, int64(1)<<digits
+			if signed {
+				biased, bound = l.binary(Add, x, constant(bound), width), 2*bound
+			}
+			given := l.choose(l.compare(ir.ULT, biased, constant(bound), width), constant(int64(mode)), l.slot(hart.FRM, 3), 32)
+			l.leaveIf(l.compare(ir.NE, given, constant(int64(mode)), 32))
 		}
 		return l.fromInteger(x, width, signed, size)
 	}
