@@ -9,7 +9,11 @@ import (
 
 // bounds says how few bits hold a register's value, as an unsigned and as a signed number.
 // The zero value is that of a value not reached yet, which is where loops start from.
-type bounds struct{ unsigned, signed uint8 }
+type bounds struct {
+	unsigned, signed uint8
+	// promised says that they rest on the flags of a truncation, which poison does not keep.
+	promised bool
+}
 
 // within reports whether the value is already extended from a width.
 func (b bounds) within(width int, signed bool) bool {
@@ -20,15 +24,15 @@ func (b bounds) within(width int, signed bool) bool {
 }
 
 func (b bounds) union(c bounds) bounds {
-	return bounds{max(b.unsigned, c.unsigned), max(b.signed, c.signed)}
+	return bounds{max(b.unsigned, c.unsigned), max(b.signed, c.signed), b.promised || c.promised}
 }
 
 func (s *Selector) makeBounds(unsigned, signed int) bounds {
 	unsigned = min(max(unsigned, 0), s.xlen)
-	return bounds{uint8(unsigned), uint8(min(max(signed, 1), unsigned+1, s.xlen))}
+	return bounds{unsigned: uint8(unsigned), signed: uint8(min(max(signed, 1), unsigned+1, s.xlen))}
 }
 
-func (s *Selector) unbounded() bounds { return bounds{uint8(s.xlen), uint8(s.xlen)} }
+func (s *Selector) unbounded() bounds { return bounds{unsigned: uint8(s.xlen), signed: uint8(s.xlen)} }
 
 func (s *Selector) extendedFrom(width int, signed bool) bounds {
 	if signed {
@@ -73,6 +77,7 @@ func (s *Selector) findBounds() {
 					continue
 				} else if in.Op != ir.OpPhi {
 					s.bounds[v] = s.deduce(v)
+					s.bounds[v].promised = s.restsOnPromise(v)
 					continue
 				}
 				s.bounds[v] = s.bounds[v].union(s.mergedBounds(v))
@@ -86,9 +91,11 @@ func (s *Selector) findBounds() {
 			merged := s.bounds[phi].union(s.mergedBounds(phi))
 			if round >= optimisticRounds {
 				merged = s.unbounded()
+				merged.promised = true
 			}
 			if merged != s.bounds[phi] {
 				s.bounds[phi] = s.widened(phi, merged)
+				s.bounds[phi].promised = merged.promised
 				first = min(first, s.CFG.Index(f.Inst(phi).Block))
 			}
 		}
@@ -167,6 +174,19 @@ func (s *Selector) deduce(v ir.Value) bounds {
 	return s.unbounded()
 }
 
+// restsOnPromise errs towards yes: a mask may be dropped on a promise, and a test of a boolean become the boolean.
+func (s *Selector) restsOnPromise(v ir.Value) bool {
+	switch in := s.f.Inst(v); in.Op {
+	case ir.OpFreeze:
+		return in.Has(ir.NoSignedWrap | ir.NoUnsignedWrap)
+	case ir.OpLoad, ir.OpCall, ir.OpInstr:
+		return false
+	case ir.OpICmp:
+		return slices.ContainsFunc(s.f.Args(v), func(x ir.Value) bool { b := s.boundsOf(x); return b.promised && b.unsigned <= 1 })
+	}
+	return slices.ContainsFunc(s.f.Args(v), func(x ir.Value) bool { return s.boundsOf(x).promised })
+}
+
 // frozenBounds handles the two uses of OpFreeze in register form. With flags it is a truncation to
 // Aux from Sub bits that promises to lose nothing. Without, it withdraws such promises, which
 // poison does not keep.
@@ -174,14 +194,8 @@ func (s *Selector) frozenBounds(v ir.Value) bounds {
 	in, arg := s.f.Inst(v), s.f.Arg(v, 0)
 	b := s.boundsOf(arg)
 	if !in.Has(ir.NoSignedWrap | ir.NoUnsignedWrap) {
-		switch s.f.Op(arg) {
-		case ir.OpFCmp, ir.OpLoad, ir.OpParam, ir.OpCall, ir.OpConst:
+		if !b.promised {
 			return b
-		case ir.OpICmp:
-			// A test of a boolean is replaced by the boolean, which may be one only by a promise.
-			if !slices.ContainsFunc(s.f.Args(arg), func(x ir.Value) bool { return s.f.Op(x) != ir.OpConst && s.boundsOf(x).unsigned <= 1 }) {
-				return b
-			}
 		}
 		return s.unbounded()
 	}

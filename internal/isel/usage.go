@@ -99,7 +99,7 @@ func (t *Table) resultBounds(id, n int) bounds {
 	if results := t.bitFlow(id).results; n < len(results) {
 		return results[n]
 	}
-	return bounds{uint8(t.xlen), uint8(t.xlen)}
+	return bounds{unsigned: uint8(t.xlen), signed: uint8(t.xlen)}
 }
 
 func (d *deriver) bitFlow(in *isa.Instr) (flow bitFlow) {

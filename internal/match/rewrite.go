@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"rivet/internal/ir"
+	"rivet/internal/match/term"
 	"rivet/internal/opt"
 )
 
@@ -46,7 +47,7 @@ func (m *Matcher) placeChoice(c *choice, replacements [][2]ir.Value) [][2]ir.Val
 		case input.extend == anyBits:
 			inputs[i] = input.node
 		default:
-			narrow := convert(&b, input.node, ir.Int(m.nodes[input.node].leafWidth()), false)
+			narrow := convert(&b, frozenIf(&b, c.chooses(), input.node), ir.Int(m.nodes[input.node].leafWidth()), false)
 			inputs[i] = convert(&b, narrow, slot.typ, input.extend == signBits)
 		}
 	}
@@ -84,6 +85,23 @@ func (m *Matcher) placeChoice(c *choice, replacements [][2]ir.Value) [][2]ir.Val
 		return append(replacements, [2]ir.Value{c.access, ir.None})
 	}
 	return replacements
+}
+
+// chooses reports whether the program's code may ignore an operand, and so any poison in it.
+func (c *choice) chooses() bool {
+	return slices.ContainsFunc(c.sites[:c.count], func(s site) bool {
+		return slices.ContainsFunc(s.binding.cone, func(n term.Node) bool {
+			return n.Op == ir.OpSelect || n.Width == 1 && (n.Op == ir.OpAnd || n.Op == ir.OpOr)
+		})
+	})
+}
+
+// frozenIf makes sure that an operand will be extended as the proof took it to be.
+func frozenIf(b *ir.Builder, needed bool, v ir.Value) ir.Value {
+	if op := b.F.Op(v); !needed || op == ir.OpLoad || op == ir.OpParam || op == ir.OpCall {
+		return v
+	}
+	return b.Unary(ir.OpFreeze, v)
 }
 
 // placeBranch makes a branch go by whether the instruction before it is taken.

@@ -168,7 +168,7 @@ func Run(cmd *exec.Cmd) error {
 }
 
 // BuildRivet builds the rivet command of the module that the working directory lies in, and returns its path in dir.
-func BuildRivet(dir string) (string, error) {
+func BuildRivet(dir string, buildFlags ...string) (string, error) {
 	path := filepath.Join(dir, "rivet")
-	return path, Run(exec.Command("go", "build", "-o", path, "rivet/cmd/rivet"))
+	return path, Run(exec.Command("go", slices.Concat([]string{"build"}, buildFlags, []string{"-o", path, "rivet/cmd/rivet"})...))
 }

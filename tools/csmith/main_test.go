@@ -9,7 +9,7 @@ import (
 
 func TestSeededRun(t *testing.T) {
 	oracle.Need(t, append(stock.Needs(), "csmith", "/usr/include/csmith")...)
-	rivet, err := stock.BuildRivet(t.TempDir())
+	rivet, err := stock.BuildRivet(t.TempDir(), "-pgo=off") // with the profile, nothing in the build cache would serve
 	if err != nil {
 		t.Fatal(err)
 	}
