@@ -147,8 +147,9 @@ func (s *Selector) moveOnTestOfZero(v ir.Value, c comparison, then, otherwise ir
 	if !direct && (t != s.x || !offered(ir.NE, v, zero) || !offered(ir.EQ, v, zero)) {
 		return false
 	}
-	// A branch compares for nothing, so it beats a comparison, two instructions that clear and one that merges.
-	if !direct && (!c.pred.IsEquality() || !f.IsConst(c.right, 0)) {
+	// A branch compares for nothing. So it beats a comparison with three more instructions, or with a side that it can skip.
+	skippable := func(x ir.Value) bool { return f.Inst(x).Block == s.block && f.Op(x).IsPure() && s.usedOnce(x) }
+	if (!c.pred.IsEquality() || !f.IsConst(c.right, 0)) && (!direct || skippable(then) || skippable(otherwise)) {
 		return false
 	}
 	c = s.sharedTestOfZero(v, c)
