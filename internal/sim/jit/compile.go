@@ -24,6 +24,8 @@ type compiler struct {
 	following int32
 	// wary says that the first label may trust no register, as the last version's trust was misplaced.
 	wary bool
+	// firstTally indexes the tally of the region's first guest block.
+	firstTally int32
 
 	// What goes after the blocks.
 	detours []detour
@@ -67,6 +69,9 @@ func (c *compiler) compile(from *sideExit) int32 {
 func (c *compiler) emitRegion() {
 	c.arrange()
 	c.measure()
+	if c.counting {
+		c.addTallies()
+	}
 	c.following = 0
 	c.follow(lift.Target{}, 1e9)
 	c.wary = false
@@ -84,11 +89,6 @@ func (c *compiler) emitRegion() {
 		}
 	}
 	if c.counting {
-		for _, g := range c.unit.Guests {
-			g.FirstInstr += int32(len(c.instrs))
-			g.EndInstr += int32(len(c.instrs))
-			c.counted = append(c.counted, g)
-		}
 		c.instrs = append(c.instrs, c.unit.Instrs...)
 	}
 }
@@ -105,7 +105,7 @@ func (c *compiler) emitBlock(b int32) {
 		c.checkFuel(c.unit.Guests[c.block.Guest].PC)
 	}
 	if n.head && c.counting {
-		c.Op(0xff, 8, 0, x64.At(counters+8*(int32(len(c.counted))+c.block.Guest))) // inc
+		c.countEntry()
 	}
 	c.findUses(b, c.ops)
 	for c.at = 0; int(c.at) < len(c.ops); c.at++ {
@@ -138,10 +138,14 @@ func (c *compiler) emitAsides() {
 		d := &c.detours[n]
 		c.Bind(d.link, c.Here())
 		c.adopt(&d.state)
-		if d.label == nil {
-			d.label = c.nodes[d.block].label
+		switch c.increment(d.counter); {
+		case d.label != nil:
+			c.jumpTo(d.label, false)
+		case d.to.Block != lift.Outside:
+			c.jumpTo(c.nodes[d.to.Block].label, false)
+		default:
+			c.leaveIf(x64.Always, d.to.Key)
 		}
-		c.jumpTo(d.label, false)
 	}
 	for _, link := range c.lookups {
 		c.Bind(link, c.Here())

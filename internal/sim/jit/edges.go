@@ -13,15 +13,17 @@ import (
 type detour struct {
 	link  x64.Link
 	state state
-	// label is nil if that of block had yet to be defined.
-	label *label
-	block int32
+	to    lift.Target
+	// label is nil if the target had none yet.
+	label   *label
+	counter int32
 }
 
 func (c *compiler) emitEnd() {
 	b, n := c.block, &c.nodes[c.index]
 	switch b.End {
 	case lift.Goto:
+		c.deriveCount()
 		c.follow(b.Succs[0], n.flows[0])
 	case lift.Branch:
 		c.branch()
@@ -54,21 +56,26 @@ func (c *compiler) follow(t lift.Target, flow float32) {
 	if l := c.labelOf(t, flow); l != nil {
 		c.jumpTo(l, t.Block == c.following && t.Block != lift.Outside)
 	} else {
-		c.branchTo(x64.Always, t, flow)
+		c.branchTo(x64.Always, t, flow, noCounter)
 	}
 }
 
-// branchTo takes an edge if cond holds, and changes nothing otherwise.
-func (c *compiler) branchTo(cond x64.Cond, t lift.Target, flow float32) {
+// branchTo takes an edge and increments counter if cond holds, and changes nothing otherwise.
+func (c *compiler) branchTo(cond x64.Cond, t lift.Target, flow float32, counter int32) {
 	switch l := c.labelOf(t, flow); {
-	case l == nil && t.Block == lift.Outside:
-		side, exit := c.newSideExit(t.Key)
-		side.link = c.exitIf(cond, exit)
-	case l != nil && c.reaches(l, l.address != 0):
+	case counter == noCounter && l == nil && t.Block == lift.Outside:
+		c.leaveIf(cond, t.Key)
+	case counter == noCounter && l != nil && c.reaches(l, l.address != 0):
 		c.jump(cond, l)
 	default:
-		c.detours = append(c.detours, detour{c.Jump(cond, 0), c.state, l, t.Block})
+		c.detours = append(c.detours, detour{c.Jump(cond, 0), c.state, t, l, counter})
 	}
+}
+
+// leaveIf takes a side exit to code that has yet to be compiled.
+func (c *compiler) leaveIf(cond x64.Cond, key lift.Key) {
+	side, exit := c.newSideExit(key)
+	side.link = c.exitIf(cond, exit)
 }
 
 func (c *compiler) jump(cond x64.Cond, l *label) {
@@ -98,7 +105,9 @@ func (c *compiler) branch() {
 		cond = cond.Inverse()
 	}
 	c.locked = 0
-	c.branchTo(cond, other, n.flows[1-inline])
+	onEdge := c.deriveCount()
+	c.branchTo(cond, other, n.flows[1-inline], onEdge[1-inline])
+	c.increment(onEdge[inline])
 	c.follow(b.Succs[inline], n.flows[inline])
 }
 

@@ -69,8 +69,8 @@ type translations struct {
 	entries   map[uint64]int32
 	constants map[[4]int64]int32
 	exitTable
-	// counted holds the guest blocks that have counters, and instrs their instructions.
-	counted []lift.Guest
+	// tallies has an entry for each guest block if they are counted, and instrs their instructions.
+	tallies []tally
 	instrs  []lift.Instr
 }
 
@@ -169,7 +169,7 @@ func (e *Engine) entryAt(pc uint64) int32 {
 // isFull reports whether another region might not fit.
 func (e *Engine) isFull() bool {
 	return e.codeEnd > native.CodeSize/2 || len(e.constants) > int(jumpTable-constantPool)/spillSize/2 ||
-		len(e.counted) > int(stackBottom-counters)/8/2
+		len(e.tallies) > int(stackBottom-counters)/8/2
 }
 
 // Invalidate implements hart.Engine.
@@ -183,41 +183,13 @@ func (e *Engine) Invalidate() {
 
 func (e *Engine) forget() {
 	e.currentCounts(func(pc uint64, in *isa.Instr, count uint64) { e.earlier[lift.Instr{PC: pc, Fetched: in}] += count })
-	clear(e.arena.Words(counters, len(e.counted)+1))
+	clear(e.arena.Words(counters, len(e.tallies)+1))
 	if e.codeEnd != e.routines.end {
 		e.clearJumpTable()
 	}
 	e.translations = translations{
 		codeEnd: e.routines.end, exitTable: exitTable{leaveSite: e.leaveSite},
 		labels: map[lift.Key]*label{}, copied: map[lift.Key]bool{}, entries: map[uint64]int32{}, constants: map[[4]int64]int32{},
-	}
-}
-
-// Counts implements hart.Engine.
-func (e *Engine) Counts(visit func(pc uint64, in *isa.Instr, count uint64)) {
-	e.interp.Counts(visit)
-	for in, count := range e.earlier {
-		visit(in.PC, in.Fetched, count)
-	}
-	e.currentCounts(visit)
-}
-
-func (e *Engine) currentCounts(visit func(pc uint64, in *isa.Instr, count uint64)) {
-	if !e.counting {
-		return
-	}
-	// An instruction ran as often as its block began, less the exits at or before it.
-	left := make([]uint64, len(e.instrs)+1)
-	for n := range e.exits {
-		left[e.exits[n].instr] += e.exits[n].interrupted
-	}
-	for n, g := range e.counted {
-		count := e.word(counters + 8*int32(n))
-		for k := g.FirstInstr; k < g.EndInstr; k++ {
-			if count -= left[k]; count != 0 {
-				visit(e.instrs[k].PC, e.instrs[k].Fetched, count)
-			}
-		}
 	}
 }
 

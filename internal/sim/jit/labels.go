@@ -161,7 +161,7 @@ func (c *compiler) place(b int32) {
 	n := &c.nodes[b]
 	if n.label == nil {
 		// Only seldom-taken edges lead here, and the first has the say.
-		d := &c.detours[slices.IndexFunc(c.detours, func(d detour) bool { return d.label == nil && d.block == b })]
+		d := &c.detours[slices.IndexFunc(c.detours, func(d detour) bool { return d.label == nil && d.to.Block == b })]
 		c.adopt(&d.state)
 		c.define(b)
 	}

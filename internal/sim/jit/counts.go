@@ -1,0 +1,111 @@
+package jit
+
+import (
+	"rivet/internal/isa"
+	"rivet/internal/sim/lift"
+	"rivet/internal/target/x64"
+)
+
+// tally says how to tell the number of times that a guest block began. It is the value of counter, unless the block
+// is derived: then it is the number of times that the block at index after ended, less that value.
+type tally struct {
+	firstInstr, endInstr int32
+	counter, after       int32
+	derived              bool
+}
+
+const noCounter = -1
+
+// addTallies gives each guest block of the region a counter.
+func (c *compiler) addTallies() {
+	c.firstTally = int32(len(c.tallies))
+	first := int32(len(c.instrs))
+	for _, g := range c.unit.Guests {
+		c.tallies = append(c.tallies, tally{firstInstr: first + g.FirstInstr, endInstr: first + g.EndInstr, counter: int32(len(c.tallies))})
+	}
+}
+
+func (c *compiler) tallyOf(b int32) int32 { return c.firstTally + c.unit.Blocks[b].Guest }
+
+func (c *compiler) increment(counter int32) {
+	if counter != noCounter {
+		c.ArithImm(x64.Add, 8, x64.At(counters+8*counter), 1)
+	}
+}
+
+// countEntry counts the guest block that starts here, unless its count follows from others.
+func (c *compiler) countEntry() {
+	if t := c.tallies[c.tallyOf(c.index)]; !t.derived {
+		c.increment(t.counter)
+	}
+}
+
+// deriveCount spares the likelier successor of the block at hand its counter, if it can.
+// It returns the counter that each edge must increment for that.
+func (c *compiler) deriveCount() [2]int32 {
+	onEdge := [2]int32{noCounter, noCounter}
+	b, n := c.block, &c.nodes[c.index]
+	likely := 0
+	if b.End == lift.Branch && n.flows[1] > n.flows[0] {
+		likely = 1
+	}
+	if !c.counting || !c.isWholeGuest(c.index) || !c.beginsOnlyBy(b.Succs[likely]) {
+		return onEdge
+	}
+	t := &c.tallies[c.tallyOf(b.Succs[likely].Block)]
+	switch other := b.Succs[1-likely]; {
+	case b.End == lift.Goto:
+	case c.beginsOnlyBy(other):
+		t.counter = c.tallyOf(other.Block)
+	case n.flows[likely] >= 3*n.flows[1-likely]:
+		onEdge[1-likely] = t.counter
+	default:
+		return onEdge
+	}
+	t.derived, t.after = true, c.tallyOf(c.index)
+	return onEdge
+}
+
+// isWholeGuest reports whether b is the only block of its guest block.
+func (c *compiler) isWholeGuest(b int32) bool {
+	return c.nodes[b].head && (int(b)+1 == len(c.nodes) || c.nodes[b+1].head)
+}
+
+// beginsOnlyBy reports whether a guest block begins exactly when the edge t is taken from the present state.
+func (c *compiler) beginsOnlyBy(t lift.Target) bool {
+	return t.Block != lift.Outside && c.nodes[t.Block].head && !c.nodes[t.Block].joins && c.since <= uncheckedRun
+}
+
+// Counts implements hart.Engine.
+func (e *Engine) Counts(visit func(pc uint64, in *isa.Instr, count uint64)) {
+	e.interp.Counts(visit)
+	for in, count := range e.earlier {
+		visit(in.PC, in.Fetched, count)
+	}
+	e.currentCounts(visit)
+}
+
+func (e *Engine) currentCounts(visit func(pc uint64, in *isa.Instr, count uint64)) {
+	if !e.counting {
+		return
+	}
+	// An instruction ran as often as its block began, less the exits at or before it.
+	left := make([]uint64, len(e.instrs)+1)
+	for n := range e.exits {
+		left[e.exits[n].instr] += e.exits[n].interrupted
+	}
+	// A block is lifted after its only predecessor, so one pass will do.
+	ended := make([]uint64, len(e.tallies))
+	for n, t := range e.tallies {
+		count := e.word(counters + 8*t.counter)
+		if t.derived {
+			count = ended[t.after] - count
+		}
+		for k := t.firstInstr; k < t.endInstr; k++ {
+			if count -= left[k]; count != 0 {
+				visit(e.instrs[k].PC, e.instrs[k].Fetched, count)
+			}
+		}
+		ended[n] = count
+	}
+}
