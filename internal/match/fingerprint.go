@@ -182,6 +182,10 @@ func (p *fingerprints) fill(e *term.Evaluator, leaves widths, keepAll bool) {
 	}
 	total := min(len(p.assignments)*len(p.settings), maxEntries)
 	entryAt := func(n int) entry { return entry{int32(n / len(p.settings)), int32(n % len(p.settings))} }
+	p.entries = slices.Grow(p.entries, total)
+	for lane := range p.lanes {
+		p.lanes[lane] = slices.Grow(p.lanes[lane], total)
+	}
 	for first := 0; first < total; first += batch {
 		count := min(batch, total-first)
 		for k := range count {

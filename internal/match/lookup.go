@@ -88,17 +88,10 @@ func (b *binding) implementation(t term.Term) term.Term {
 
 const wordBits = 32
 
-// findings remembers the bindings of cones for all workers: programs repeat the same few.
-type findings struct {
-	sync.Mutex
-	byCone map[string][]*binding
-}
-
-// looker finds the bindings of cones. It has a copy of the findings that it has needed, which takes no lock.
+// looker finds the bindings of cones.
 type looker struct {
 	catalogue *catalogue
 	xlen      int
-	known     map[string][]*binding
 	solutions map[solutionKey]*fingerprints
 	shelves   map[shelfKey]*shelf
 	key       []byte
@@ -109,7 +102,7 @@ type looker struct {
 }
 
 func newLooker(c *catalogue, xlen int) looker {
-	return looker{catalogue: c, xlen: xlen, known: map[string][]*binding{}, solutions: map[solutionKey]*fingerprints{}, shelves: map[shelfKey]*shelf{}}
+	return looker{catalogue: c, xlen: xlen, solutions: map[solutionKey]*fingerprints{}, shelves: map[shelfKey]*shelf{}}
 }
 
 // query is the cone being looked up.
@@ -136,22 +129,7 @@ const (
 
 func (l *looker) lookup(r role, cone term.Term, leaves widths) []*binding {
 	l.key = cone.AppendKey(append(l.key[:0], byte(r)))
-	found, ok := l.known[string(l.key)]
-	if ok {
-		return found
-	}
-	key, shared := string(l.key), &l.catalogue.findings
-	shared.Lock()
-	found, ok = shared.byCone[key]
-	shared.Unlock()
-	if !ok {
-		found = l.find(r, cone, leaves)
-		shared.Lock()
-		shared.byCone[key] = found
-		shared.Unlock()
-	}
-	l.known[key] = found
-	return found
+	return l.catalogue.findings.recall(l.key, func() []*binding { return l.find(r, cone, leaves) })
 }
 
 func (l *looker) begin(r role, cone term.Term, leaves widths) {

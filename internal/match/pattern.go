@@ -102,7 +102,6 @@ func (t *Table) derive() {
 
 func (c *catalogue) add(instrs []*isa.Instr, xlen int) {
 	known := map[string]*form{}
-	c.findings.byCone = map[string][]*binding{}
 	for _, in := range instrs {
 		p, _ := derivePattern(in, xlen)
 		if p == nil {
