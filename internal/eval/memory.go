@@ -101,12 +101,7 @@ func Update(rmw ir.RMW, t ir.Type, old, operand bitvec.Vec) bitvec.Vec {
 	case ir.RMWUDecWrap:
 		return choose(old.IsZero() || old.Cmp(operand) > 0, operand, old.Sub(one))
 	}
-	op := [...]ir.Op{
-		ir.RMWAdd: ir.OpAdd, ir.RMWSub: ir.OpSub, ir.RMWAnd: ir.OpAnd, ir.RMWOr: ir.OpOr, ir.RMWXor: ir.OpXor,
-		ir.RMWMax: ir.OpSMax, ir.RMWMin: ir.OpSMin, ir.RMWUMax: ir.OpUMax, ir.RMWUMin: ir.OpUMin,
-		ir.RMWFAdd: ir.OpFAdd, ir.RMWFSub: ir.OpFSub, ir.RMWFMax: ir.OpFMax, ir.RMWFMin: ir.OpFMin,
-	}[rmw]
-	result, _ := Scalar(&ir.Inst{Op: op, Type: t}, t, old, operand)
+	result, _ := Scalar(&ir.Inst{Op: ir.RMWOp(rmw), Type: t}, t, old, operand)
 	return result.Value
 }
 

@@ -28,6 +28,9 @@ type Variant struct {
 	Set *isa.Set
 }
 
+// Widest returns the variant with the widest registers.
+func (d *Description) Widest() Variant { return d.Variants[len(d.Variants)-1] }
+
 // Warnf records what a format cannot express about an instruction or an alias, once.
 func (d *Description) Warnf(form *isa.Form, format string, args ...any) {
 	d.warn(form.Errorf("%s: %s", form.Mnemonic, fmt.Sprintf(format, args...)))

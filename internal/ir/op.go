@@ -279,6 +279,15 @@ const (
 	RMWUDecWrap
 )
 
+// RMWOp returns the operation that combines the old value with the operand, or OpInvalid if no single one does.
+func RMWOp(rmw RMW) Op {
+	return [RMWUDecWrap + 1]Op{
+		RMWAdd: OpAdd, RMWSub: OpSub, RMWAnd: OpAnd, RMWOr: OpOr, RMWXor: OpXor,
+		RMWMax: OpSMax, RMWMin: OpSMin, RMWUMax: OpUMax, RMWUMin: OpUMin,
+		RMWFAdd: OpFAdd, RMWFSub: OpFSub, RMWFMax: OpFMax, RMWFMin: OpFMin,
+	}[rmw]
+}
+
 // IsTerminator reports whether op ends a block.
 func (op Op) IsTerminator() bool { return op >= OpJump }
 

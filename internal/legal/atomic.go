@@ -18,11 +18,7 @@ func (l *Legalizer) updated(rmw ir.RMW, old, x ir.Value) ir.Value {
 	case ir.RMWUDecWrap:
 		return l.binary(ir.OpUMin, l.imm(ir.OpAdd, old, -1), x)
 	}
-	return l.binary([...]ir.Op{
-		ir.RMWAdd: ir.OpAdd, ir.RMWSub: ir.OpSub, ir.RMWAnd: ir.OpAnd, ir.RMWOr: ir.OpOr, ir.RMWXor: ir.OpXor,
-		ir.RMWMax: ir.OpSMax, ir.RMWMin: ir.OpSMin, ir.RMWUMax: ir.OpUMax, ir.RMWUMin: ir.OpUMin,
-		ir.RMWFAdd: ir.OpFAdd, ir.RMWFSub: ir.OpFSub, ir.RMWFMax: ir.OpFMax, ir.RMWFMin: ir.OpFMin,
-	}[rmw], old, x)
+	return l.binary(ir.RMWOp(rmw), old, x)
 }
 
 func (l *Legalizer) atomicUpdate(in ir.Inst, pointer, x ir.Value) ir.Value {

@@ -135,8 +135,8 @@ func (a *linear) work() int {
 		count++
 	}
 	for _, term := range a.terms {
-		if magnitude := uint64(max(term.factor, -term.factor)); magnitude != 0 {
-			count += 2*bits.OnesCount64(magnitude) - int(magnitude&1)
+		if size := magnitude(term.factor); size != 0 {
+			count += 2*bits.OnesCount64(size) - int(size&1)
 		}
 		if term.other != ir.None {
 			count++

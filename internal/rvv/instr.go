@@ -278,14 +278,14 @@ func (r *Lowerer) emitForm(fm *form, result ir.Type, c control, sources []ir.Val
 	absent := f.Undef(r.word)
 	switch {
 	case c.old == ir.None || f.Op(c.old) == ir.OpUndef:
-		c.old, c.agnostic = absent, isa.TailAgnostic|isa.MaskAgnostic
+		c.old, c.agnostic = absent, agnostic
 	case fm.dest.bits == 1:
 		c.agnostic |= isa.TailAgnostic
 	}
 	if c.mask == ir.None || f.IsConst(c.mask, -1) || f.Op(c.mask) == ir.OpUndef {
 		c.mask, c.agnostic = absent, c.agnostic|isa.MaskAgnostic
 	}
-	if c.agnostic == isa.TailAgnostic|isa.MaskAgnostic && !fm.accumulates {
+	if c.agnostic == agnostic && !fm.accumulates {
 		c.old = absent
 	}
 	if c.length == ir.None && fm.needs&(NeedLength|NeedAnyLength) != 0 {
@@ -345,7 +345,7 @@ func (r *Lowerer) view(t ir.Type, v ir.Value) ir.Value {
 
 // setLength returns the vl that a request gets, for vectors with the lanes of t.
 func (r *Lowerer) setLength(requested ir.Value, lanes int) ir.Value {
-	config := Config{VType: isa.MakeVType(8, log2(lanes)-3) | isa.TailAgnostic | isa.MaskAgnostic, Needs: NeedLength | NeedRatio}
+	config := Config{VType: isa.MakeVType(8, log2(lanes)-3) | agnostic, Needs: NeedLength | NeedRatio}
 	return r.pseudo(SetLength, r.word, requested, r.number(int(config.Pack())))
 }
 

@@ -271,14 +271,10 @@ func (w *writer) update(v ir.Value, args []string) {
 		w.line("}")
 		return
 	}
-	op, ok := map[ir.RMW]ir.Op{
-		ir.RMWAdd: ir.OpAdd, ir.RMWSub: ir.OpSub, ir.RMWAnd: ir.OpAnd, ir.RMWOr: ir.OpOr, ir.RMWXor: ir.OpXor,
-		ir.RMWMax: ir.OpSMax, ir.RMWMin: ir.OpSMin, ir.RMWUMax: ir.OpUMax, ir.RMWUMin: ir.OpUMin,
-	}[in.Sub]
-	switch {
+	switch op := ir.RMWOp(in.Sub); {
 	case in.Sub == ir.RMWXchg:
 		w.store(v, args[1])
-	case ok:
+	case op != ir.OpInvalid && in.Sub < ir.RMWFAdd:
 		w.store(v, binary(op, old, args[1], width))
 	default:
 		w.need("", "has an unusual atomic access")

@@ -48,7 +48,7 @@ func Export(d *export.Description) string {
 		}
 		fmt.Fprintf(&out, "\n### %s\n%s", title, rest)
 	}
-	if aliases := d.Variants[len(d.Variants)-1].Aliases(); len(aliases) > 0 {
+	if aliases := d.Widest().Aliases(); len(aliases) > 0 {
 		out.WriteString("\n## Aliases\n\n| Alias | Stands for |\n|---|---|\n")
 		for _, a := range aliases {
 			var mnemonics []string

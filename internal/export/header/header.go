@@ -73,7 +73,7 @@ func Export(d *export.Description) string {
 	asIs := func(text string) string { return text }
 
 	macros := d.Sections(func(_ export.Variant, in *isa.Instr) string { return assemblerMacro(d, in) })
-	for _, alias := range d.Variants[len(d.Variants)-1].Aliases() {
+	for _, alias := range d.Widest().Aliases() {
 		d.Warnf(&alias.Form, "the header has no assembler macro for an alias")
 	}
 	assembly := func(each func(string) string) {

@@ -173,7 +173,7 @@ func (c *intrinsic) pinnedRegisters() (pins *isa.Values, ok bool) {
 // effects returns what keeps the compiler from moving or dropping the instruction.
 func (c *intrinsic) effects() (qualifier string, clobbers []string) {
 	b := c.Behaviour()
-	volatile := b.Stores || b.Ordered || b.FloatEnv
+	volatile := b.FloatEnv
 	if b.Loads || b.Stores || b.Ordered {
 		volatile, clobbers = true, []string{`"memory"`}
 	}

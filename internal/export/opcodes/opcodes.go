@@ -38,13 +38,13 @@ func Export(d *export.Description) string {
 	out.WriteString(export.Comment("#", d.Heading()))
 	sections := d.Sections(func(_ export.Variant, in *isa.Instr) string { return line(d, in) })
 	for _, s := range sections {
-		if s.XLEN != 0 && s.XLEN != d.Variants[len(d.Variants)-1].Set.XLEN {
+		if s.XLEN != 0 && s.XLEN != d.Widest().Set.XLEN {
 			d.WarnAllf("the lines that are for RV32 only are comments; -march=rv32gc exports them")
 			s.Text = "# RV32: " + s.Text
 		}
 		out.WriteString(s.Text)
 	}
-	for _, alias := range d.Variants[len(d.Variants)-1].Aliases() {
+	for _, alias := range d.Widest().Aliases() {
 		d.Warnf(&alias.Form, "aliases are left out")
 	}
 	return out.String()

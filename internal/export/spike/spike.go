@@ -4,6 +4,7 @@ package spike
 import (
 	_ "embed"
 	"fmt"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -77,7 +78,7 @@ func Export(d *export.Description) string {
 	for _, v := range d.Variants {
 		// Where one encoding is a special case of another it must come first.
 		instrs := slices.Clone(v.Instrs)
-		slices.SortStableFunc(instrs, func(a, b *isa.Instr) int { return fixedBits(b) - fixedBits(a) })
+		slices.SortStableFunc(instrs, func(a, b *isa.Instr) int { return bits.OnesCount64(b.Mask) - bits.OnesCount64(a.Mask) })
 		for _, in := range instrs {
 			body, err := (&instruction{d: d, unit: &unit, set: v.Set, fetched: in}).function()
 			if err != nil {
@@ -109,13 +110,6 @@ func Export(d *export.Description) string {
 	}
 	return export.Comment("//", d.Heading()) + expand(fmt.Sprintf(introduction, d.Name)+unit.Library()+"\n"+runtime+fmt.Sprintf(extensionClass, d.Name, &states)) +
 		functions.String() + expand(fmt.Sprintf(registration, d.Name, &table, &disassembly))
-}
-
-func fixedBits(in *isa.Instr) (count int) {
-	for mask := in.Mask; mask != 0; mask &= mask - 1 {
-		count++
-	}
-	return count
 }
 
 func stateName(state *isa.State) string { return "state_" + export.Identifier(state.Name) }

@@ -78,7 +78,7 @@ func Export(d *export.Description) string {
 	if len(d.Avoids) > 0 {
 		d.WarnAllf("TableGen cannot make LLVM avoid %s", strings.Join(d.Avoids, ", "))
 	}
-	for _, alias := range d.Variants[len(d.Variants)-1].Aliases() {
+	for _, alias := range d.Widest().Aliases() {
 		d.Warnf(&alias.Form, "aliases are left out")
 	}
 	return out.String()

@@ -45,7 +45,7 @@ type bench struct {
 
 // Export returns the vectors for the widest variant of the description.
 func Export(d *export.Description, o Options) (text string, err error) {
-	v := d.Variants[len(d.Variants)-1]
+	v := d.Widest()
 	space, err := mem.New(v.Set.XLEN)
 	if err != nil {
 		return "", err
