@@ -4,7 +4,7 @@ linters:
   settings:
     errcheck:
       exclude-functions:
-        - (*rivet/internal/diag.Diagnostic).Notef # it returns its receiver, for chaining
+        - (*rivet/internal/base/diag.Diagnostic).Notef # it returns its receiver, for chaining
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

@@ -5,6 +5,7 @@ import (
 	"go/build"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -12,7 +13,7 @@ import (
 	"testing"
 )
 
-// layers returns each package's row in the table of docs/architecture.md, counted from the top.
+// layers returns each package's rank in the table of docs/architecture.md. A package may import those of a lower rank.
 func layers(t *testing.T) map[string]int {
 	page, err := os.ReadFile("../docs/architecture.md")
 	if err != nil {
@@ -22,13 +23,17 @@ func layers(t *testing.T) map[string]int {
 	if table == nil {
 		t.Fatal("docs/architecture.md has no table of layers")
 	}
-	rows := map[string]int{}
-	for row, line := range strings.Split(string(table[1]), "\n") {
-		for _, name := range strings.Fields(line) {
-			rows[name] = row
+	ranks, rank := map[string]int{}, 0
+	for line := range strings.Lines(string(table[1])) {
+		wing, groups, _ := strings.Cut(line, "/")
+		for group := range strings.SplitSeq(groups, "<") {
+			rank++
+			for _, name := range strings.Fields(group) {
+				ranks[path.Join(wing, name)] = rank
+			}
 		}
 	}
-	return rows
+	return ranks
 }
 
 func packages(t *testing.T) map[string]*build.Package {
@@ -53,22 +58,22 @@ func packages(t *testing.T) map[string]*build.Package {
 	return found
 }
 
-func TestImportsGoDown(t *testing.T) {
-	rows, found := layers(t), packages(t)
-	for name := range rows {
+func TestImportsFollowTheTable(t *testing.T) {
+	ranks, found := layers(t), packages(t)
+	for name := range ranks {
 		if found[name] == nil {
 			t.Errorf("the table has %s, which is no package", name)
 		}
 	}
 	for name, p := range found {
-		row, listed := rows[name]
+		rank, listed := ranks[name]
 		if !listed {
 			t.Errorf("the table lacks %s", name)
 			continue
 		}
-		for _, path := range p.Imports {
-			if other, ours := strings.CutPrefix(path, "rivet/internal/"); ours && rows[other] <= row {
-				t.Errorf("%s imports %s, which is not in a lower row", name, other)
+		for _, imported := range p.Imports {
+			if other, ours := strings.CutPrefix(imported, "rivet/internal/"); ours && ranks[other] >= rank {
+				t.Errorf("%s imports %s, which does not come before it in the table", name, other)
 			}
 		}
 	}

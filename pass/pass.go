@@ -10,9 +10,9 @@ import (
 	"os"
 	"slices"
 
-	"rivet/internal/cli"
 	"rivet/internal/ir"
-	"rivet/internal/opt"
+	"rivet/internal/ir/opt"
+	"rivet/internal/tool/cli"
 )
 
 // A Pass is a named transformation of a module.

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"rivet/internal/llvm"
-	"rivet/internal/opt"
+	"rivet/internal/front/llvm"
+	"rivet/internal/ir/opt"
 )
 
 const source = `

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"rivet/internal/oracle"
+	"rivet/internal/testing/harness"
 )
 
 var (
@@ -29,7 +29,7 @@ func TestABIAgreesWithGCC(t *testing.T) {
 	} {
 		t.Run(target.march+"-"+target.abi, func(t *testing.T) {
 			qemu := "qemu-riscv" + target.march[2:4]
-			oracle.Need(t, gcc, "clang-22", qemu)
+			harness.Need(t, gcc, "clang-22", qemu)
 			t.Parallel()
 			g := signatures{Rand: rand.New(rand.NewPCG(*signatureSeed, uint64(i))), rv64: target.march[2] == '6'}
 			for n := range *signatureCount {
@@ -43,10 +43,10 @@ func TestABIAgreesWithGCC(t *testing.T) {
 			flags := func(more ...string) []string {
 				return append([]string{"-march=" + target.march, "-mabi=" + target.abi, "-w"}, more...)
 			}
-			oracle.Run(t, "", gcc, flags("-O0", "-DOURS(f)=gcc_##f", "-DTHEIRS(f)=rivet_##f", "-c", in("abi.c"), "-o", in("gcc.o"))...)
-			oracle.Run(t, "", "rivet", append([]string{"cc"}, flags("-O"+*signatureOpt, "--verify", "-DMAIN",
+			harness.Run(t, "", gcc, flags("-O0", "-DOURS(f)=gcc_##f", "-DTHEIRS(f)=rivet_##f", "-c", in("abi.c"), "-o", in("gcc.o"))...)
+			harness.Run(t, "", "rivet", append([]string{"cc"}, flags("-O"+*signatureOpt, "--verify", "-DMAIN",
 				"-DOURS(f)=rivet_##f", "-DTHEIRS(f)=gcc_##f", in("abi.c"), in("gcc.o"), "-o", in("abi"))...)...)
-			if got, want := oracle.Run(t, "", qemu, in("abi")), fmt.Sprintf("%d calls\n", 2**signatureCount); got != want {
+			if got, want := harness.Run(t, "", qemu, in("abi")), fmt.Sprintf("%d calls\n", 2**signatureCount); got != want {
 				t.Errorf("the program prints\n%swant %sfor\n%s", got, want, &g.declarations)
 			}
 		})

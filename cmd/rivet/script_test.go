@@ -9,7 +9,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"rivet/internal/oracle"
+	"rivet/internal/testing/harness"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"rivet": main}) }
@@ -23,10 +23,10 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"rivet": main
 //
 // RIVET_UPDATE=1 rewrites the files that cmp finds different.
 func TestScripts(t *testing.T) {
-	repo, cache := oracle.Path(t, "."), t.TempDir()
+	repo, cache := harness.Path(t, "."), t.TempDir()
 	testscript.Run(t, testscript.Params{
 		Dir:           filepath.Join("testdata", "script"),
-		UpdateScripts: oracle.Updating(),
+		UpdateScripts: harness.Updating(),
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("REPO", repo)
 			env.Setenv("CASES", filepath.Join(repo, "testdata", "cases"))
@@ -44,7 +44,7 @@ func TestScripts(t *testing.T) {
 type testKey struct{}
 
 func need(ts *testscript.TestScript, _ bool, tools []string) {
-	oracle.Need(ts.Value(testKey{}).(testing.TB), tools...)
+	harness.Need(ts.Value(testKey{}).(testing.TB), tools...)
 }
 
 func status(ts *testscript.TestScript, negated bool, args []string) {

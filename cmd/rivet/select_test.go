@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"rivet/internal/oracle"
+	"rivet/internal/testing/harness"
 )
 
 // In each of these programs, a function named NAME_something must use the instruction PREFIX.NAME.
@@ -23,28 +23,28 @@ var selectionCases = [...]struct {
 }
 
 func TestInstructionsAreFoundInPlainC(t *testing.T) {
-	oracle.Need(t, "clang-22", "gcc", "qemu-riscv32", "qemu-riscv64", "/usr/lib/picolibc/riscv64-unknown-elf")
+	harness.Need(t, "clang-22", "gcc", "qemu-riscv32", "qemu-riscv64", "/usr/lib/picolibc/riscv64-unknown-elf")
 	t.Setenv("RIVET_CACHE", t.TempDir())
 	t.Setenv("RIVET_VERIFY", "1")
 	function := regexp.MustCompile(`(?ms)^(([a-z0-9]+)_\w+):$(.*?)^\s*\.size`)
 	for _, c := range selectionCases {
-		program, built := oracle.Path(t, c.program), filepath.Join(t.TempDir(), "built")
-		include := "-I" + oracle.Path(t, "testdata/workloads")
-		oracle.Run(t, "", "gcc", "-O1", include, "-o", built, program)
-		want := oracle.Run(t, "", built)
+		program, built := harness.Path(t, c.program), filepath.Join(t.TempDir(), "built")
+		include := "-I" + harness.Path(t, "testdata/workloads")
+		harness.Run(t, "", "gcc", "-O1", include, "-o", built, program)
+		want := harness.Run(t, "", built)
 		for _, march := range []string{"rv32imac", "rv64gc"} {
 			t.Run(c.prefix+"/"+march, func(t *testing.T) {
-				compile := []string{"cc", "-O2", "-march=" + march, "--ext", oracle.Path(t, c.description), include, "-o", built, program}
-				oracle.Run(t, "", "rivet", compile...)
-				if got := oracle.Run(t, "", "rivet", "run", built); got != want {
+				compile := []string{"cc", "-O2", "-march=" + march, "--ext", harness.Path(t, c.description), include, "-o", built, program}
+				harness.Run(t, "", "rivet", compile...)
+				if got := harness.Run(t, "", "rivet", "run", built); got != want {
 					t.Errorf("it prints %q, but the host's build prints %q", got, want)
 				}
-				oracle.Run(t, "", "rivet", append(compile, "--expand")...)
-				if got := oracle.Run(t, "", "qemu-riscv"+march[2:4], built); got != want {
+				harness.Run(t, "", "rivet", append(compile, "--expand")...)
+				if got := harness.Run(t, "", "qemu-riscv"+march[2:4], built); got != want {
 					t.Errorf("with --expand it prints %q, but the host's build prints %q", got, want)
 				}
 
-				oracle.Run(t, "", "rivet", append(compile, "-S")...)
+				harness.Run(t, "", "rivet", append(compile, "-S")...)
 				assembly, err := os.ReadFile(built)
 				if err != nil {
 					t.Fatal(err)

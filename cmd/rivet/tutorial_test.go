@@ -7,15 +7,15 @@ import (
 	"strings"
 	"testing"
 
-	"rivet/internal/oracle"
-	"rivet/internal/stock"
+	"rivet/internal/testing/harness"
+	"rivet/internal/testing/reference"
 )
 
 // TestTutorial runs each sh block of the tutorial in one folder. A text block holds lines that the
 // block before it must print; a block must succeed unless those lines report an error.
 func TestTutorial(t *testing.T) {
-	oracle.Need(t, append(stock.Needs(), "sh")...)
-	page, err := os.ReadFile(oracle.Path(t, "docs/tutorial.md"))
+	harness.Need(t, append(reference.Needs(), "sh")...)
+	page, err := os.ReadFile(harness.Path(t, "docs/tutorial.md"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"testing"
 
-	"rivet/internal/oracle"
-	"rivet/internal/stock"
+	"rivet/internal/testing/harness"
+	"rivet/internal/testing/reference"
 )
 
 var checksums = map[string]string{
@@ -25,7 +25,7 @@ func rivet(t *testing.T, args ...string) *exec.Cmd {
 
 func mustRun(t *testing.T, cmd *exec.Cmd) string {
 	t.Helper()
-	output, err := stock.Output(cmd)
+	output, err := reference.Output(cmd)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,7 +35,7 @@ func mustRun(t *testing.T, cmd *exec.Cmd) string {
 // TestWorkloads takes real programs from C to a checksum, under QEMU and under Rivet's simulator.
 // clang takes most of the time, so by default each program gets one or two targets; RIVET_EXHAUSTIVE=1 tries all.
 func TestWorkloads(t *testing.T) {
-	oracle.Need(t, append(stock.Needs(), "/usr/share/duktape", "/usr/include/stb", "/usr/include/xxhash.h", "/usr/share/gnulib", "/usr/include/jsmn.h", "/usr/include/uthash.h")...)
+	harness.Need(t, append(reference.Needs(), "/usr/share/duktape", "/usr/include/stb", "/usr/include/xxhash.h", "/usr/share/gnulib", "/usr/include/jsmn.h", "/usr/include/uthash.h")...)
 	usual := []string{
 		"bignum rv32imac -O2", "diff rv64gc -O2", "format rv32i -Os", "json rv64gc -O2",
 		"js rv64gc -O2", "js rv32imac -O0", "image rv32gc -Os", "image rv64gc -O0", "hash rv32imac -O2", "hash rv64gc -Os", "resize rv32gc -O2", "resize rv64gc -O2",
@@ -54,12 +54,12 @@ func TestWorkloads(t *testing.T) {
 func testWorkload(t *testing.T, name, march, level, want string) {
 	t.Parallel()
 	dir := t.TempDir()
-	tools, err := stock.New(march, dir)
+	tools, err := reference.New(march, dir)
 	if err != nil {
 		t.Fatal(err)
 	}
-	program, source := filepath.Join(dir, name), oracle.Path(t, "testdata/workloads/"+name+".c")
-	mustRun(t, rivet(t, append([]string{"cc", "-march=" + march, level, "-o", program, source}, stock.WorkloadFlags()...)...))
+	program, source := filepath.Join(dir, name), harness.Path(t, "testdata/workloads/"+name+".c")
+	mustRun(t, rivet(t, append([]string{"cc", "-march=" + march, level, "-o", program, source}, reference.WorkloadFlags()...)...))
 	for _, run := range []*exec.Cmd{tools.QEMU(t.Context(), program), rivet(t, "run", program)} {
 		if got := mustRun(t, run); got != want {
 			t.Errorf("%s printed %q, want %q", run.Args[0], got, want)
@@ -68,9 +68,9 @@ func testWorkload(t *testing.T, name, march, level, want string) {
 }
 
 func TestOutputDoesNotDependOnCores(t *testing.T) {
-	oracle.Need(t, append(stock.Needs(), "/usr/include/stb")...)
+	harness.Need(t, append(reference.Needs(), "/usr/include/stb")...)
 	ir := filepath.Join(t.TempDir(), "resize.ll")
-	mustRun(t, rivet(t, append([]string{"cc", "-O2", "-g", "-S", "-emit-llvm", "-o", ir, oracle.Path(t, "testdata/workloads/resize.c")}, stock.WorkloadFlags()...)...))
+	mustRun(t, rivet(t, append([]string{"cc", "-O2", "-g", "-S", "-emit-llvm", "-o", ir, harness.Path(t, "testdata/workloads/resize.c")}, reference.WorkloadFlags()...)...))
 	var programs [][]byte
 	for _, cores := range []string{"1", "2", "8"} {
 		cmd := rivet(t, "cc", "-O2", "-g", "-o", "-", ir)

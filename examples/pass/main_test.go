@@ -5,13 +5,13 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"rivet/internal/oracle"
+	"rivet/internal/testing/harness"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"my-rivet": main}) }
 
 func TestExample(t *testing.T) {
-	cases := oracle.Path(t, "testdata/cases")
+	cases := harness.Path(t, "testdata/cases")
 	testscript.Run(t, testscript.Params{Dir: "testdata", Setup: func(env *testscript.Env) error {
 		env.Setenv("CASES", cases)
 		return nil

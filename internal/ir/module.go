@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"rivet/internal/diag"
+	"rivet/internal/base/diag"
 )
 
 // Sym is a global symbol of a module.

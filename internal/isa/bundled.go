@@ -6,9 +6,9 @@ import (
 	"strings"
 	"sync"
 
-	"rivet/internal/diag"
+	"rivet/internal/base/diag"
+	"rivet/internal/isa/archname"
 	"rivet/internal/isa/syntax"
-	"rivet/internal/obj"
 	descriptions "rivet/isa"
 )
 
@@ -67,7 +67,7 @@ func Bundled() []string {
 	for _, e := range bundledFile(featuresFile).Extensions {
 		names = append(names, e.Text)
 	}
-	slices.SortFunc(names, obj.CompareExtensions)
+	slices.SortFunc(names, archname.Compare)
 	return names
 }
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"rivet/internal/diag"
+	"rivet/internal/base/diag"
 	"rivet/internal/ir"
 	"rivet/internal/isa/syntax"
 )

@@ -5,8 +5,8 @@ import (
 	"math/bits"
 	"slices"
 
-	"rivet/internal/diag"
-	formula "rivet/internal/match/term"
+	"rivet/internal/base/diag"
+	formula "rivet/internal/prove/term"
 )
 
 // CustomOpcodes lists the major opcodes that the standard leaves to others: custom-0 to custom-3.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"rivet/internal/isa/archname"
 	"rivet/internal/isa/syntax"
-	"rivet/internal/obj"
 )
 
 // Limits on what the enabled extensions may declare in all.
@@ -23,7 +23,7 @@ const (
 func (l *loader) declareAll() {
 	set := l.set
 	l.imply()
-	slices.SortFunc(l.scopes, func(a, b *scope) int { return obj.CompareExtensions(a.ext.Name, b.ext.Name) })
+	slices.SortFunc(l.scopes, func(a, b *scope) int { return archname.Compare(a.ext.Name, b.ext.Name) })
 	expected := 400
 	if set.ELEN() > 0 {
 		expected = 1200

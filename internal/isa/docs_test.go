@@ -6,11 +6,11 @@ import (
 	"strings"
 	"testing"
 
-	"rivet/internal/oracle"
+	"rivet/internal/testing/harness"
 )
 
 func TestTheManualsExamplesLoad(t *testing.T) {
-	manual, text := readFile(t, oracle.Path(t, "docs/language.md")), ""
+	manual, text := readFile(t, harness.Path(t, "docs/language.md")), ""
 	for _, block := range regexp.MustCompile("(?s)```isa\n(.*?)```").FindAllStringSubmatch(manual, -1) {
 		text += block[1]
 	}
@@ -22,7 +22,7 @@ func TestTheManualsExamplesLoad(t *testing.T) {
 }
 
 func TestTheManualListsEveryExtension(t *testing.T) {
-	page := readFile(t, oracle.Path(t, "docs/extensions.md"))
+	page := readFile(t, harness.Path(t, "docs/extensions.md"))
 	for _, name := range Bundled() {
 		if !strings.HasPrefix(name, "zvl") && !strings.Contains(page, "`"+name+"`") && !strings.Contains(page, "isa/"+name+".isa") {
 			t.Errorf("%s is missing", name)
@@ -34,7 +34,7 @@ func TestTheGrammarKnowsEveryBuiltIn(t *testing.T) {
 	var grammar struct {
 		Patterns []struct{ Name, Match string }
 	}
-	if err := json.Unmarshal([]byte(readFile(t, oracle.Path(t, "editors/textmate/isa.tmLanguage.json"))), &grammar); err != nil {
+	if err := json.Unmarshal([]byte(readFile(t, harness.Path(t, "editors/textmate/isa.tmLanguage.json"))), &grammar); err != nil {
 		t.Fatal(err)
 	}
 	functions := regexp.MustCompile("^$")

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"rivet/internal/diag"
+	"rivet/internal/base/diag"
 	"rivet/internal/ir"
 	"rivet/internal/isa/syntax"
 )

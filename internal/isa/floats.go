@@ -4,9 +4,9 @@ import (
 	"math"
 	"math/big"
 
-	"rivet/internal/bitvec"
-	"rivet/internal/eval"
+	"rivet/internal/base/bitvec"
 	"rivet/internal/ir"
+	"rivet/internal/ir/eval"
 	"rivet/internal/isa/syntax"
 )
 

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"rivet/internal/diag"
+	"rivet/internal/base/diag"
 	"rivet/internal/isa/syntax"
 )
 

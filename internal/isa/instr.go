@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"rivet/internal/diag"
+	"rivet/internal/base/diag"
 )
 
 // MaxOperands bounds the operands of an instruction.

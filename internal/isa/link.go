@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"rivet/internal/diag"
+	"rivet/internal/base/diag"
 	"rivet/internal/isa/syntax"
 )
 

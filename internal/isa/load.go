@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"rivet/internal/diag"
+	"rivet/internal/base/diag"
 	"rivet/internal/isa/syntax"
 )
 

@@ -13,10 +13,10 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"rivet/internal/diag"
+	"rivet/internal/base/diag"
 	"rivet/internal/ir"
 	"rivet/internal/isa/syntax"
-	"rivet/internal/oracle"
+	"rivet/internal/testing/harness"
 )
 
 func loadText(march, text string) (*Set, error) {
@@ -122,7 +122,7 @@ func TestLooseComparisonWarns(t *testing.T) {
 }
 
 func TestCheckCases(t *testing.T) {
-	paths, _ := filepath.Glob(oracle.Path(t, "testdata/cases/check/*.isa"))
+	paths, _ := filepath.Glob(harness.Path(t, "testdata/cases/check/*.isa"))
 	if len(paths) == 0 {
 		t.Fatal("no cases")
 	}
@@ -201,7 +201,7 @@ func TestMutatedDescriptions(t *testing.T) {
 
 func FuzzLoad(f *testing.F) {
 	f.Add(readFile(f, "testdata/language.isa"))
-	f.Add(readFile(f, oracle.Path(f, "testdata/cases/select/xdsp.isa")))
+	f.Add(readFile(f, harness.Path(f, "testdata/cases/select/xdsp.isa")))
 	for _, c := range errorCases(f) {
 		f.Add(string(c.Data))
 	}

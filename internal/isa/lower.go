@@ -4,10 +4,10 @@ import (
 	"math/big"
 	"slices"
 
-	"rivet/internal/eval"
 	"rivet/internal/ir"
+	"rivet/internal/ir/eval"
+	"rivet/internal/ir/opt"
 	"rivet/internal/isa/syntax"
-	"rivet/internal/opt"
 )
 
 // Limits on one behaviour, with its helpers inlined and its loops unrolled.

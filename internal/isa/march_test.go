@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"rivet/internal/oracle"
+	"rivet/internal/testing/harness"
 )
 
 func mustLoad(t testing.TB, march string) *Set {
@@ -22,7 +22,7 @@ func TestArchAgreesWithClang(t *testing.T) {
 		"rv32i", "rv32emc", "rv32gc", "rv64gcv", "rv64imac_zicsr_zifencei", "rv64gcb_zfh_zcb_zicond",
 		"rv32imc_zve32x_zvl256b", "rv64i2p1_m2p0_zbkb_zbc_zicntr", "rv64gcv_zvbb_zvkned_xtheadba", "rv32imc_xcvmem_xcvalu",
 	} {
-		text := oracle.Run(t, "", "clang-22", "--target=riscv"+march[2:4], "-march="+march, "-S", "-xc", "-", "-o", "-")
+		text := harness.Run(t, "", "clang-22", "--target=riscv"+march[2:4], "-march="+march, "-S", "-xc", "-", "-o", "-")
 		want := regexp.MustCompile(`"(rv\w+)"`).FindStringSubmatch(text)[1]
 		if got := mustLoad(t, march).Arch(); got != want {
 			t.Errorf("%s is %s, but clang says %s", march, got, want)

@@ -2,7 +2,7 @@ package isa
 
 import (
 	"rivet/internal/ir"
-	formula "rivet/internal/match/term"
+	formula "rivet/internal/prove/term"
 )
 
 // wordFormula states, for the prover, what an instruction asks of a word beyond its fixed bits.

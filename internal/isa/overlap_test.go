@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	formula "rivet/internal/match/term"
+	formula "rivet/internal/prove/term"
 )
 
 func randomRule(random *rand.Rand, depth int) string {

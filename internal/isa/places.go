@@ -3,7 +3,7 @@ package isa
 import (
 	"math/big"
 
-	"rivet/internal/bitvec"
+	"rivet/internal/base/bitvec"
 	"rivet/internal/ir"
 	"rivet/internal/isa/syntax"
 )

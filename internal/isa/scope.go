@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"rivet/internal/diag"
+	"rivet/internal/base/diag"
 	"rivet/internal/isa/syntax"
 )
 

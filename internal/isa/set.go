@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"rivet/internal/diag"
+	"rivet/internal/base/diag"
 )
 
 // Set is what a -march string and some description files enable, at one register width.

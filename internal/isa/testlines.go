@@ -5,9 +5,9 @@ import (
 	"math"
 	"slices"
 
-	"rivet/internal/bitvec"
-	"rivet/internal/eval"
+	"rivet/internal/base/bitvec"
 	"rivet/internal/ir"
+	"rivet/internal/ir/eval"
 	"rivet/internal/isa/syntax"
 )
 

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"slices"
 
-	"rivet/internal/bitvec"
-	"rivet/internal/eval"
+	"rivet/internal/base/bitvec"
 	"rivet/internal/ir"
+	"rivet/internal/ir/eval"
 )
 
 // testMachine is as much of a hart as one instruction in a `test` line can reach. All starts at zero.

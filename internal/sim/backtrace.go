@@ -1,7 +1,7 @@
 package sim
 
 import (
-	"rivet/internal/diag"
+	"rivet/internal/base/diag"
 	"rivet/internal/isa"
 	"rivet/internal/sim/hart"
 )

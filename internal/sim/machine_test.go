@@ -7,7 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	"rivet/internal/diag"
+	"rivet/internal/base/diag"
 	"rivet/internal/isa"
 	"rivet/internal/sim"
 	"rivet/internal/sim/bare"

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"rivet/internal/diag"
+	"rivet/internal/base/diag"
 	"rivet/internal/isa"
 	"rivet/internal/sim/hart"
 	"rivet/internal/sim/mem"

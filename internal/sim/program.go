@@ -9,10 +9,10 @@ import (
 	"strings"
 	"sync"
 
-	"rivet/internal/diag"
+	"rivet/internal/base/diag"
+	"rivet/internal/binary/obj"
 	"rivet/internal/isa"
 	"rivet/internal/isa/syntax"
-	"rivet/internal/obj"
 	"rivet/internal/sim/mem"
 )
 

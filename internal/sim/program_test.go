@@ -8,8 +8,8 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"rivet/internal/binary/obj"
 	"rivet/internal/isa"
-	"rivet/internal/obj"
 	"rivet/internal/sim"
 	"rivet/internal/sim/linux"
 	"rivet/internal/sim/sandbox"

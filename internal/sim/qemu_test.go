@@ -16,8 +16,8 @@ import (
 	"testing"
 
 	"rivet/internal/isa"
-	"rivet/internal/oracle"
 	"rivet/internal/sim"
+	"rivet/internal/testing/harness"
 )
 
 // These tests run generated programs under QEMU and under every engine. A program is a series of
@@ -221,7 +221,7 @@ func floatWidthOf(in *isa.Instr) int {
 func (g *generator) check(t *testing.T) {
 	t.Helper()
 	qemu, image := fmt.Sprint("qemu-riscv", g.set.XLEN), g.finish()
-	oracle.Need(t, qemu)
+	harness.Need(t, qemu)
 	path := filepath.Join(t.TempDir(), "trials")
 	if err := os.WriteFile(path, image, 0o755); err != nil {
 		t.Fatal(err)

@@ -9,7 +9,7 @@ import (
 	"sort"
 	"strings"
 
-	"rivet/internal/obj"
+	"rivet/internal/binary/obj"
 )
 
 // Function is a named run of code.

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"rivet/internal/stock"
+	"rivet/internal/testing/reference"
 )
 
 func (b *bench) source(workload string) string {
@@ -21,9 +21,9 @@ func (b *bench) file(name string) string     { return filepath.Join(b.dir, name)
 
 func (b *bench) command(args ...string) *exec.Cmd { return exec.Command(b.rivet, args...) }
 
-func (b *bench) toolchain(march string) *stock.Toolchain {
+func (b *bench) toolchain(march string) *reference.Toolchain {
 	if b.tools[march] == nil {
-		b.tools[march] = must(stock.New(march, b.dir))
+		b.tools[march] = must(reference.New(march, b.dir))
 	}
 	return b.tools[march]
 }
@@ -47,7 +47,7 @@ func (b *bench) stockBuild(march, workload string, scale int) string {
 func (b *bench) rivetBuild(march, workload string, flags ...string) string {
 	path := b.file("rivet-build")
 	args := append([]string{"cc", "-O2", "-march=" + march, "-c", "-o", path + ".o", b.stockBuild(march, workload, 1) + ".ll"}, flags...)
-	check(stock.Run(b.command(args...)))
+	check(reference.Run(b.command(args...)))
 	check(b.toolchain(march).Link(path, path+".o"))
 	return path
 }
@@ -60,7 +60,7 @@ type execution struct {
 
 func (b *bench) execute(program string) (e execution) {
 	stats := b.file("stats.json")
-	e.output = must(stock.Output(b.command("run", "--stats="+stats, program)))
+	e.output = must(reference.Output(b.command("run", "--stats="+stats, program)))
 	check(json.Unmarshal(must(os.ReadFile(stats)), &e))
 	return e
 }

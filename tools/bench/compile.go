@@ -5,7 +5,7 @@ import (
 	"os/exec"
 	"slices"
 
-	"rivet/internal/stock"
+	"rivet/internal/testing/reference"
 )
 
 func (b *bench) compile(march, ir string, flags ...string) *exec.Cmd {
@@ -46,7 +46,7 @@ func (b *bench) latency(marches []string) {
 
 		cache := b.file("cache")
 		check(os.RemoveAll(cache))
-		build := b.command(slices.Concat([]string{"cc", "-O2", "-march=" + march, "--ext", description, "-o", b.file("js"), b.source("js")}, stock.WorkloadFlags())...)
+		build := b.command(slices.Concat([]string{"cc", "-O2", "-march=" + march, "--ext", description, "-o", b.file("js"), b.source("js")}, reference.WorkloadFlags())...)
 		build.Env = append(os.Environ(), "RIVET_CACHE="+cache)
 		first := measure(1, build)[0]
 		const added = "\ninstr dsp.nand rd, rs1, rs2 {\n    encoding 1111111 rs2 rs1 000 rd 0001011\n    x[rd] = ~(x[rs1] & x[rs2])\n}\n"
@@ -63,7 +63,7 @@ func (b *bench) assembleAndLink(marches []string) {
 			row("%s js, %s | %.1f | %s | %.1f | %.1f | %.1f | %.1f", step, march, c[0].wall, peer, c[1].wall, c[1].wall/c[0].wall, c[0].cpu, c[1].cpu)
 		}
 		tools, program := b.toolchain(march), b.stockBuild(march, "js", 1)
-		assembly := once(program+".s", func() error { return stock.Run(tools.LLC(program+".s", program+".ll", "-filetype=asm")) })
+		assembly := once(program+".s", func() error { return reference.Run(tools.LLC(program+".s", program+".ll", "-filetype=asm")) })
 		compare("Assemble", "llvm-mc", b.command("as", "-march="+march, "-o", b.file("rivet.o"), assembly), tools.MC(b.file("mc.o"), assembly))
 		args := must(tools.LinkArgs(b.file("linked"), program+".o"))
 		compare("Link", "lld", b.command(append([]string{"ld"}, args...)...), exec.Command("ld.lld-22", args...))

@@ -15,7 +15,7 @@ import (
 	"slices"
 	"strings"
 
-	"rivet/internal/stock"
+	"rivet/internal/testing/reference"
 )
 
 type section struct {
@@ -42,7 +42,7 @@ type bench struct {
 	rivet     string
 	workloads []string
 	runs      int
-	tools     map[string]*stock.Toolchain
+	tools     map[string]*reference.Toolchain
 }
 
 type failure struct{ error }
@@ -80,7 +80,7 @@ func main() {
 }
 
 func run() (ok bool) {
-	b := &bench{tools: map[string]*stock.Toolchain{}}
+	b := &bench{tools: map[string]*reference.Toolchain{}}
 	marches := flag.String("march", "", "instruction sets, separated by commas (default: each section's own)")
 	workloads := flag.String("workloads", "", "names from testdata/workloads, separated by commas (default: all)")
 	flag.IntVar(&b.runs, "runs", 3, "how many times to time each command; the fastest counts")
@@ -123,14 +123,14 @@ func usage() {
 }
 
 func (b *bench) setUp(workloads string) {
-	b.repo = strings.TrimSpace(must(stock.Output(exec.Command("go", "list", "-m", "-f", "{{.Dir}}"))))
+	b.repo = strings.TrimSpace(must(reference.Output(exec.Command("go", "list", "-m", "-f", "{{.Dir}}"))))
 	if b.dir == "" {
 		b.dir = must(os.MkdirTemp("", "rivet-bench"))
 	}
 	b.dir = must(filepath.Abs(b.dir))
 	check(os.MkdirAll(b.dir, 0o777))
 	if b.rivet == "" {
-		b.rivet = must(stock.BuildRivet(b.dir))
+		b.rivet = must(reference.BuildRivet(b.dir))
 	}
 	if b.workloads = strings.Split(workloads, ","); workloads == "" {
 		b.workloads = nil

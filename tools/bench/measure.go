@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"rivet/internal/stock"
+	"rivet/internal/testing/reference"
 )
 
 // cost is what a command takes: milliseconds, and megabytes at its peak.
@@ -26,7 +26,7 @@ func measure(runs int, commands ...*exec.Cmd) []cost {
 			cmd := exec.Command(model.Path, model.Args[1:]...)
 			cmd.Env = model.Env
 			start := time.Now()
-			output := must(stock.Output(cmd))
+			output := must(reference.Output(cmd))
 			state := cmd.ProcessState
 			c := cost{milliseconds(time.Since(start)), milliseconds(state.UserTime() + state.SystemTime()), peakMemory(state), output}
 			if old := costs[i]; run > 0 {

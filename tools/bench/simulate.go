@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"rivet/internal/stock"
+	"rivet/internal/testing/reference"
 )
 
 // scaleForASecond returns the power of two that makes a workload last about a second under QEMU.
@@ -19,8 +19,8 @@ func (b *bench) scaleForASecond(march, workload string) int {
 
 func (b *bench) nativeBuild(workload string, scale int) string {
 	path := b.file(fmt.Sprintf("%s-native-%d", workload, scale))
-	args := slices.Concat([]string{"-O2", fmt.Sprint("-DSCALE=", scale), "-o", path, b.source(workload), "-lm"}, stock.WorkloadFlags())
-	return once(path, func() error { return stock.Run(exec.Command("clang-22", args...)) })
+	args := slices.Concat([]string{"-O2", fmt.Sprint("-DSCALE=", scale), "-o", path, b.source(workload), "-lm"}, reference.WorkloadFlags())
+	return once(path, func() error { return reference.Run(exec.Command("clang-22", args...)) })
 }
 
 func (b *bench) simulation(marches []string) {
@@ -49,7 +49,7 @@ func (b *bench) customLoop(marches []string) {
 	table("Program | xdsp instructions, ms | With --expand, ms | Ratio")
 	for _, march := range marches {
 		run := func(name string, flags ...string) *exec.Cmd {
-			check(stock.Run(b.command(append([]string{"cc", "-O2", "-march=" + march, "--ext", b.testCase("select/xdsp.isa"),
+			check(reference.Run(b.command(append([]string{"cc", "-O2", "-march=" + march, "--ext", b.testCase("select/xdsp.isa"),
 				"-o", b.file(name), filepath.Join(b.repo, "tools", "bench", "programs", "dsp_loop.c")}, flags...)...)))
 			return b.command("run", b.file(name))
 		}

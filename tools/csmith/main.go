@@ -23,7 +23,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"rivet/internal/stock"
+	"rivet/internal/testing/reference"
 )
 
 // Many csmith programs never end, so a reference build that takes longer than this is skipped.
@@ -42,7 +42,7 @@ type campaign struct {
 	corpus      string
 	existing    bool
 
-	tools *stock.Toolchain
+	tools *reference.Toolchain
 	dir   string
 }
 
@@ -83,8 +83,8 @@ func (c *campaign) setUp() (err error) {
 		c.simulator = "qemu"
 	}
 	c.corpus = cmp.Or(c.corpus, c.dir)
-	if c.tools, err = stock.New(c.base, c.dir); err == nil && c.rivet == "" {
-		c.rivet, err = stock.BuildRivet(c.dir)
+	if c.tools, err = reference.New(c.base, c.dir); err == nil && c.rivet == "" {
+		c.rivet, err = reference.BuildRivet(c.dir)
 	}
 	return cmp.Or(err, os.MkdirAll(filepath.Join(c.corpus, c.base), 0o777))
 }
@@ -157,11 +157,11 @@ func (c *campaign) reference(seed int) (string, error) {
 	source, program := filepath.Join(c.corpus, strconv.Itoa(seed)+".c"), filepath.Join(c.dir, "stock"+strconv.Itoa(seed))
 	generate := exec.Command("csmith", "--seed", strconv.Itoa(seed), "--max-funcs", "4", "--max-block-depth", "4", "--max-array-dim", "2")
 	generate.Dir = c.dir // it leaves a file behind
-	text, err := stock.Output(generate)
+	text, err := reference.Output(generate)
 	for _, step := range []func() error{
 		func() error { return os.WriteFile(source, []byte(text), 0o666) },
 		func() error { return c.tools.IR(c.file(seed, ".ll"), source, level(seed), "-I/usr/include/csmith") },
-		func() error { return stock.Run(c.tools.LLC(program+".o", c.file(seed, ".ll"), "-O0")) },
+		func() error { return reference.Run(c.tools.LLC(program+".o", c.file(seed, ".ll"), "-O0")) },
 		func() error { return c.tools.Link(program, program+".o") },
 	} {
 		if err == nil {
@@ -173,7 +173,7 @@ func (c *campaign) reference(seed int) (string, error) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), referenceTimeout)
 	defer cancel()
-	want, err := stock.Output(c.tools.QEMU(ctx, program))
+	want, err := reference.Output(c.tools.QEMU(ctx, program))
 	if err != nil {
 		want = ""
 	}
@@ -185,7 +185,7 @@ func (c *campaign) check(seed int, want string) error {
 	defer cancel()
 	program := filepath.Join(c.dir, "rivet"+strconv.Itoa(seed))
 	args := append([]string{"cc", level(seed), "--verify", "-march=" + c.march, "-o", program, c.file(seed, ".ll")}, c.ccFlags...)
-	if err := stock.Run(exec.CommandContext(ctx, c.rivet, args...)); err != nil {
+	if err := reference.Run(exec.CommandContext(ctx, c.rivet, args...)); err != nil {
 		return err
 	}
 	run := exec.CommandContext(ctx, c.rivet, "run", program)
@@ -194,7 +194,7 @@ func (c *campaign) check(seed int, want string) error {
 	} else if c.simulator != "" {
 		run = exec.CommandContext(ctx, c.rivet, "run", "--engine="+c.simulator, program)
 	}
-	got, err := stock.Output(run)
+	got, err := reference.Output(run)
 	if err == nil && got != want {
 		err = fmt.Errorf("printed %q, but llc's build printed %q", got, want)
 	}

@@ -3,13 +3,13 @@ package main
 import (
 	"testing"
 
-	"rivet/internal/oracle"
-	"rivet/internal/stock"
+	"rivet/internal/testing/harness"
+	"rivet/internal/testing/reference"
 )
 
 func TestSeededRun(t *testing.T) {
-	oracle.Need(t, append(stock.Needs(), "csmith", "/usr/include/csmith")...)
-	rivet, err := stock.BuildRivet(t.TempDir(), "-pgo=off") // with the profile, nothing in the build cache would serve
+	harness.Need(t, append(reference.Needs(), "csmith", "/usr/include/csmith")...)
+	rivet, err := reference.BuildRivet(t.TempDir(), "-pgo=off") // with the profile, nothing in the build cache would serve
 	if err != nil {
 		t.Fatal(err)
 	}

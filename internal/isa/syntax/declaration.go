@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"rivet/internal/diag"
+	"rivet/internal/base/diag"
 )
 
 // Parse reads a whole description, and stops at the first error.

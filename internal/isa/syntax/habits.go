@@ -3,7 +3,7 @@ package syntax
 import (
 	"regexp"
 
-	"rivet/internal/diag"
+	"rivet/internal/base/diag"
 )
 
 // habits are ways of writing that people bring from C, Verilog, Rust and Sail. A pattern is matched against

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"rivet/internal/diag"
+	"rivet/internal/base/diag"
 )
 
 type tokenKind uint8

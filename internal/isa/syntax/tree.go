@@ -10,7 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"rivet/internal/diag"
+	"rivet/internal/base/diag"
 )
 
 // Limits on a file.

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"rivet/internal/binary/obj"
 	"rivet/internal/isa"
-	"rivet/internal/obj"
 	"rivet/internal/sim"
 	"rivet/internal/sim/linux"
 	"rivet/internal/sim/sandbox"

@@ -3,9 +3,9 @@ package interp
 import (
 	"math"
 
+	"rivet/internal/base/softfloat"
 	"rivet/internal/ir"
 	"rivet/internal/sim/hart"
-	"rivet/internal/softfloat"
 )
 
 // floatShape is what an opFloat works on: the float format, and above it the other format or the

@@ -1,8 +1,8 @@
 package interp
 
 import (
-	"rivet/internal/eval"
 	"rivet/internal/ir"
+	"rivet/internal/ir/eval"
 )
 
 // conversion translates the operations that only move bits, at any width, and gives nil for others.

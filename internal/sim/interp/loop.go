@@ -5,8 +5,8 @@ import (
 	"math"
 	"math/bits"
 
+	"rivet/internal/base/softfloat"
 	"rivet/internal/sim/hart"
-	"rivet/internal/softfloat"
 )
 
 // loop runs micro-ops from ip on, and returns the index of the first that it cannot finish. It

@@ -3,9 +3,9 @@ package interp
 import (
 	"errors"
 
-	"rivet/internal/bitvec"
-	"rivet/internal/eval"
+	"rivet/internal/base/bitvec"
 	"rivet/internal/ir"
+	"rivet/internal/ir/eval"
 	"rivet/internal/sim/hart"
 	"rivet/internal/sim/mem"
 )

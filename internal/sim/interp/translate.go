@@ -1,8 +1,8 @@
 package interp
 
 import (
-	"rivet/internal/eval"
 	"rivet/internal/ir"
+	"rivet/internal/ir/eval"
 	"rivet/internal/isa"
 	"rivet/internal/sim/hart"
 )

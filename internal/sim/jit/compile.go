@@ -3,24 +3,24 @@ package jit
 import (
 	"slices"
 
-	"rivet/internal/sim/lift"
-	"rivet/internal/target/x64"
+	"rivet/internal/sim/jit/amd64"
+	"rivet/internal/sim/specialise"
 )
 
 // compiler turns one region after another into code.
 type compiler struct {
 	*Engine
-	x64.Assembler
+	amd64.Assembler
 	region
 	allocator
 
 	// The block and the operation at hand.
 	index int32
-	block *lift.Block
-	ops   []lift.Op
-	op    *lift.Op
+	block *specialise.Block
+	ops   []specialise.Op
+	op    *specialise.Op
 	at    int32
-	// following is the block that is laid out next, or lift.Outside.
+	// following is the block that is laid out next, or specialise.Outside.
 	following int32
 	// wary says that the first label may trust no register, as the last version's trust was misplaced.
 	wary bool
@@ -31,19 +31,19 @@ type compiler struct {
 	detours []detour
 	stubs   []stub
 	repairs []repair
-	lookups []x64.Link
+	lookups []amd64.Link
 }
 
 // stub is a jump to an exit.
 type stub struct {
-	link x64.Link
+	link amd64.Link
 	exit int32
 }
 
 // compile returns code that goes on from a side exit, or 0 if there can be none.
 func (c *compiler) compile(from *sideExit) int32 {
 	if c.where == nil {
-		c.where, c.next = slices.Repeat([]x64.Reg{x64.NoReg}, int(lift.NumVars)), make([]use, lift.NumVars)
+		c.where, c.next = slices.Repeat([]amd64.Reg{amd64.NoReg}, int(specialise.NumVars)), make([]use, specialise.NumVars)
 	}
 	c.Code, c.Origin = c.Code[:0], c.codeEnd
 	c.detours, c.stubs, c.repairs, c.lookups = c.detours[:0], c.stubs[:0], c.repairs[:0], c.lookups[:0]
@@ -73,10 +73,10 @@ func (c *compiler) emitRegion() {
 		c.addTallies()
 	}
 	c.following = 0
-	c.follow(lift.Target{}, 1e9)
+	c.follow(specialise.Target{}, 1e9)
 	c.wary = false
 	for n, b := range c.order {
-		if c.following = lift.Outside; n+1 < len(c.order) {
+		if c.following = specialise.Outside; n+1 < len(c.order) {
 			c.following = c.order[n+1]
 		}
 		c.emitBlock(b)
@@ -118,15 +118,15 @@ func (c *compiler) emitBlock(b int32) {
 }
 
 // emitOp emits the operation at hand, and returns the register of its result.
-func (c *compiler) emitOp() x64.Reg {
+func (c *compiler) emitOp() amd64.Reg {
 	switch op := c.op; {
-	case op.Code == lift.Peek || op.Code == lift.Poke || op.Code >= lift.Load:
+	case op.Code == specialise.Peek || op.Code == specialise.Poke || op.Code >= specialise.Load:
 		return c.access()
 	case op.Lanes != 0:
 		return c.packed()
-	case op.Code == lift.Move || op.Code == lift.Box:
+	case op.Code == specialise.Move || op.Code == specialise.Box:
 		return c.move()
-	case op.Code <= lift.Select || op.Code == lift.LeaveIf || op.Code == lift.Fence:
+	case op.Code <= specialise.Select || op.Code == specialise.LeaveIf || op.Code == specialise.Fence:
 		return c.integer()
 	}
 	return c.float()
@@ -141,10 +141,10 @@ func (c *compiler) emitAsides() {
 		switch c.increment(d.counter); {
 		case d.label != nil:
 			c.jumpTo(d.label, false)
-		case d.to.Block != lift.Outside:
+		case d.to.Block != specialise.Outside:
 			c.jumpTo(c.nodes[d.to.Block].label, false)
 		default:
-			c.leaveIf(x64.Always, d.to.Key)
+			c.leaveIf(amd64.Always, d.to.Key)
 		}
 	}
 	for _, link := range c.lookups {

@@ -2,8 +2,8 @@ package jit
 
 import (
 	"rivet/internal/isa"
-	"rivet/internal/sim/lift"
-	"rivet/internal/target/x64"
+	"rivet/internal/sim/jit/amd64"
+	"rivet/internal/sim/specialise"
 )
 
 // tally says how to tell the number of times that a guest block began. It is the value of counter, unless the block
@@ -29,7 +29,7 @@ func (c *compiler) tallyOf(b int32) int32 { return c.firstTally + c.unit.Blocks[
 
 func (c *compiler) increment(counter int32) {
 	if counter != noCounter {
-		c.ArithImm(x64.Add, 8, x64.At(counters+8*counter), 1)
+		c.ArithImm(amd64.Add, 8, amd64.At(counters+8*counter), 1)
 	}
 }
 
@@ -46,7 +46,7 @@ func (c *compiler) deriveCount() [2]int32 {
 	onEdge := [2]int32{noCounter, noCounter}
 	b, n := c.block, &c.nodes[c.index]
 	likely := 0
-	if b.End == lift.Branch && n.flows[1] > n.flows[0] {
+	if b.End == specialise.Branch && n.flows[1] > n.flows[0] {
 		likely = 1
 	}
 	if !c.counting || !c.isWholeGuest(c.index) || !c.beginsOnlyBy(b.Succs[likely]) {
@@ -54,7 +54,7 @@ func (c *compiler) deriveCount() [2]int32 {
 	}
 	t := &c.tallies[c.tallyOf(b.Succs[likely].Block)]
 	switch other := b.Succs[1-likely]; {
-	case b.End == lift.Goto:
+	case b.End == specialise.Goto:
 	case c.beginsOnlyBy(other):
 		t.counter = c.tallyOf(other.Block)
 	case n.flows[likely] >= 3*n.flows[1-likely]:
@@ -72,8 +72,8 @@ func (c *compiler) isWholeGuest(b int32) bool {
 }
 
 // beginsOnlyBy reports whether a guest block begins exactly when the edge t is taken from the present state.
-func (c *compiler) beginsOnlyBy(t lift.Target) bool {
-	return t.Block != lift.Outside && c.nodes[t.Block].head && !c.nodes[t.Block].joins && c.since <= uncheckedRun
+func (c *compiler) beginsOnlyBy(t specialise.Target) bool {
+	return t.Block != specialise.Outside && c.nodes[t.Block].head && !c.nodes[t.Block].joins && c.since <= uncheckedRun
 }
 
 // Counts implements hart.Engine.

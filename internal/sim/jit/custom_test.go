@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"rivet/internal/diag"
+	"rivet/internal/base/diag"
 	"rivet/internal/isa"
 )
 

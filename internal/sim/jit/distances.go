@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"rivet/internal/sim/hart"
-	"rivet/internal/sim/lift"
+	"rivet/internal/sim/specialise"
 )
 
 // The distances of variables that have no use in sight.
@@ -36,9 +36,9 @@ func (c *compiler) measure() {
 }
 
 // distancesAfter returns the distances and wants at the end of b.
-func (c *compiler) distancesAfter(b int32) (after [lift.FirstLocal]uint8, wants uint64) {
+func (c *compiler) distancesAfter(b int32) (after [specialise.FirstLocal]uint8, wants uint64) {
 	block, n := &c.unit.Blocks[b], &c.nodes[b]
-	if block.End != lift.Goto && block.End != lift.Branch {
+	if block.End != specialise.Goto && block.End != specialise.Branch {
 		return c.outside, 1 << hart.SP
 	}
 	for k, t := range block.Exits() {
@@ -46,7 +46,7 @@ func (c *compiler) distancesAfter(b int32) (after [lift.FirstLocal]uint8, wants 
 		if n.flows[k]*4 < n.flows[1-k] {
 			detour = coldDetour
 		}
-		if t.Block != lift.Outside {
+		if t.Block != specialise.Outside {
 			if from = &c.nodes[t.Block].distance; detour == 0 {
 				wants |= c.nodes[t.Block].wants
 			}
@@ -74,8 +74,8 @@ func (c *compiler) measureBlock(b int32) bool {
 			distance[v] = min(d, farAway-length) + length
 		}
 	}
-	note := func(v lift.Var, at int) {
-		if v > lift.None && v < lift.FirstLocal {
+	note := func(v specialise.Var, at int) {
+		if v > specialise.None && v < specialise.FirstLocal {
 			distance[v] = uint8(min(at, farAway))
 		}
 	}
@@ -89,18 +89,18 @@ func (c *compiler) measureBlock(b int32) bool {
 			if wants &^= 1 << op.Dst; wanted && op.Args[0].IsGuest() && c.keepsTrust(op) {
 				wants |= 1 << op.Args[0]
 			}
-		} else if op.Dst < lift.FirstLocal {
+		} else if op.Dst < specialise.FirstLocal {
 			distance[op.Dst] = unused
 		}
 		for _, v := range op.Args {
 			note(v, at)
 		}
-		if v := op.Args[0]; v.IsGuest() && (op.Code == lift.CheckBox || op.Code >= lift.Load && c.checksRange()) {
+		if v := op.Args[0]; v.IsGuest() && (op.Code == specialise.CheckBox || op.Code >= specialise.Load && c.checksRange()) {
 			wants |= 1 << v
 		}
 	}
 	grew := false
-	for v := lift.FirstCarried; v < lift.FirstLocal && c.carries; v++ {
+	for v := specialise.FirstCarried; v < specialise.FirstLocal && c.carries; v++ {
 		grew = grew || distance[v] != unused && n.distance[v] == unused
 	}
 	n.distance, n.wants = distance, wants
@@ -109,16 +109,16 @@ func (c *compiler) measureBlock(b int32) bool {
 
 // listVariables finds the variables that the distances are kept for.
 func (c *compiler) listVariables() {
-	var seen [lift.FirstLocal]bool
-	note := func(v lift.Var) {
-		if v > lift.None && v < lift.FirstLocal && !seen[v] {
+	var seen [specialise.FirstLocal]bool
+	note := func(v specialise.Var) {
+		if v > specialise.None && v < specialise.FirstLocal && !seen[v] {
 			seen[v], c.mentioned = true, append(c.mentioned, v)
-			c.carries = c.carries || v >= lift.FirstCarried
+			c.carries = c.carries || v >= specialise.FirstCarried
 		}
 	}
 	c.mentioned, c.carries = c.mentioned[:0], false
-	for v := range lift.FirstLocal {
-		if c.nothing[v] = farAway; v >= lift.FirstCarried {
+	for v := range specialise.FirstLocal {
+		if c.nothing[v] = farAway; v >= specialise.FirstCarried {
 			c.nothing[v] = unused
 		}
 	}

@@ -5,15 +5,15 @@ import (
 
 	"rivet/internal/ir"
 	"rivet/internal/sim/hart"
-	"rivet/internal/sim/lift"
-	"rivet/internal/target/x64"
+	"rivet/internal/sim/jit/amd64"
+	"rivet/internal/sim/specialise"
 )
 
 // detour is a branch that needs code of its own before it can reach a label.
 type detour struct {
-	link  x64.Link
+	link  amd64.Link
 	state state
-	to    lift.Target
+	to    specialise.Target
 	// label is nil if the target had none yet.
 	label   *label
 	counter int32
@@ -22,26 +22,26 @@ type detour struct {
 func (c *compiler) emitEnd() {
 	b, n := c.block, &c.nodes[c.index]
 	switch b.End {
-	case lift.Goto:
+	case specialise.Goto:
 		c.deriveCount()
 		c.follow(b.Succs[0], n.flows[0])
-	case lift.Branch:
+	case specialise.Branch:
 		c.branch()
-	case lift.Call:
+	case specialise.Call:
 		c.call()
-	case lift.Step:
+	case specialise.Step:
 		c.callExit(c.newExit(&c.state, b.Succs[0].PC, step))
-	case lift.Dispatch:
+	case specialise.Dispatch:
 		side, exit := c.newSideExit(b.Succs[0].Key)
-		side.dispatch, side.link = true, c.exitIf(x64.Always, exit)
+		side.dispatch, side.link = true, c.exitIf(amd64.Always, exit)
 	default:
 		c.indirect()
 	}
 }
 
 // labelOf returns the label that an edge leads to, if there is one or the edge is busy enough to define it.
-func (c *compiler) labelOf(t lift.Target, flow float32) *label {
-	if t.Block == lift.Outside {
+func (c *compiler) labelOf(t specialise.Target, flow float32) *label {
+	if t.Block == specialise.Outside {
 		return c.labels[t.Key]
 	}
 	n := &c.nodes[t.Block]
@@ -52,18 +52,18 @@ func (c *compiler) labelOf(t lift.Target, flow float32) *label {
 }
 
 // follow takes an edge whatever the flags say.
-func (c *compiler) follow(t lift.Target, flow float32) {
+func (c *compiler) follow(t specialise.Target, flow float32) {
 	if l := c.labelOf(t, flow); l != nil {
-		c.jumpTo(l, t.Block == c.following && t.Block != lift.Outside)
+		c.jumpTo(l, t.Block == c.following && t.Block != specialise.Outside)
 	} else {
-		c.branchTo(x64.Always, t, flow, noCounter)
+		c.branchTo(amd64.Always, t, flow, noCounter)
 	}
 }
 
 // branchTo takes an edge and increments counter if cond holds, and changes nothing otherwise.
-func (c *compiler) branchTo(cond x64.Cond, t lift.Target, flow float32, counter int32) {
+func (c *compiler) branchTo(cond amd64.Cond, t specialise.Target, flow float32, counter int32) {
 	switch l := c.labelOf(t, flow); {
-	case counter == noCounter && l == nil && t.Block == lift.Outside:
+	case counter == noCounter && l == nil && t.Block == specialise.Outside:
 		c.leaveIf(cond, t.Key)
 	case counter == noCounter && l != nil && c.reaches(l, l.address != 0):
 		c.jump(cond, l)
@@ -73,12 +73,12 @@ func (c *compiler) branchTo(cond x64.Cond, t lift.Target, flow float32, counter 
 }
 
 // leaveIf takes a side exit to code that has yet to be compiled.
-func (c *compiler) leaveIf(cond x64.Cond, key lift.Key) {
+func (c *compiler) leaveIf(cond amd64.Cond, key specialise.Key) {
 	side, exit := c.newSideExit(key)
 	side.link = c.exitIf(cond, exit)
 }
 
-func (c *compiler) jump(cond x64.Cond, l *label) {
+func (c *compiler) jump(cond amd64.Cond, l *label) {
 	if link := c.Jump(cond, l.address); l.address == 0 {
 		c.nodes[l.block].arrivals = append(c.nodes[l.block].arrivals, link)
 	}
@@ -91,11 +91,11 @@ func (c *compiler) branch() {
 	if n.flows[1] > n.flows[0] {
 		inline = 1
 	}
-	if t := b.Succs[inline]; t.Block != lift.Outside && !c.isPlaced(t.Block) && b.Succs[1-inline].Block == c.following && c.following != lift.Outside {
+	if t := b.Succs[inline]; t.Block != specialise.Outside && !c.isPlaced(t.Block) && b.Succs[1-inline].Block == c.following && c.following != specialise.Outside {
 		inline = 1 - inline
 	}
 	other := b.Succs[1-inline]
-	if other.Block != lift.Outside && c.nodes[other.Block].joins && n.flows[1-inline]*4 >= n.freq {
+	if other.Block != specialise.Outside && c.nodes[other.Block].joins && n.flows[1-inline]*4 >= n.freq {
 		for loose := c.loose & generalRegs; loose != 0; loose &= loose - 1 {
 			c.tighten(lowest(loose))
 		}
@@ -116,31 +116,31 @@ func (c *compiler) isPlaced(b int32) bool {
 }
 
 // useAfter returns the use of v that follows the block's branch.
-func (c *compiler) useAfter(v lift.Var) use {
-	if v <= lift.None || v >= lift.FirstLocal || c.atEnd[v] == unused {
+func (c *compiler) useAfter(v specialise.Var) use {
+	if v <= specialise.None || v >= specialise.FirstLocal || c.atEnd[v] == unused {
 		return dead
 	}
 	return use(len(c.ops)) + 1 + use(c.atEnd[v])
 }
 
 // compare sets the flags, and returns the condition for a pred b.
-func (c *compiler) compare(pred ir.Pred, size uint8, a, b lift.Var, aAgain, bAgain use) x64.Cond {
-	if k, ok := c.immediate(b); ok && a > lift.None {
+func (c *compiler) compare(pred ir.Pred, size uint8, a, b specialise.Var, aAgain, bAgain use) amd64.Cond {
+	if k, ok := c.immediate(b); ok && a > specialise.None {
 		x := c.anywhere(a, size, false, aAgain)
 		if r, ok := x.Register(); ok && k == 0 {
-			c.Op(x64.Test, int(size), r, x)
+			c.Op(amd64.Test, int(size), r, x)
 		} else {
-			c.ArithImm(x64.Cmp, int(size), x, k)
+			c.ArithImm(amd64.Cmp, int(size), x, k)
 		}
 	} else {
-		if a > lift.None && b > lift.None && c.where[a] == x64.NoReg && c.where[b] != x64.NoReg {
+		if a > specialise.None && b > specialise.None && c.where[a] == amd64.NoReg && c.where[b] != amd64.NoReg {
 			a, b, pred, bAgain = b, a, pred.Swapped(), aAgain
 		}
 		r := c.inRegister(a, size, false)
-		c.Arith(x64.Cmp, int(size), r, c.anywhere(b, size, false, bAgain))
+		c.Arith(amd64.Cmp, int(size), r, c.anywhere(b, size, false, bAgain))
 	}
-	return [...]x64.Cond{
-		x64.Equal, x64.NotEqual, x64.Less, x64.GreaterEqual, x64.Greater, x64.LessEqual, x64.Below, x64.AboveEqual, x64.Above, x64.BelowEqual,
+	return [...]amd64.Cond{
+		amd64.Equal, amd64.NotEqual, amd64.Less, amd64.GreaterEqual, amd64.Greater, amd64.LessEqual, amd64.Below, amd64.AboveEqual, amd64.Above, amd64.BelowEqual,
 	}[pred-ir.EQ]
 }
 
@@ -171,7 +171,7 @@ func (c *compiler) reaches(l *label, placed bool) bool {
 	}
 	for r, v := range l.holder {
 		switch bit := uint32(1) << r; {
-		case v == lift.None:
+		case v == specialise.None:
 			if c.dirty&bit != 0 && c.matters(c.holder[r], l) {
 				return false
 			}
@@ -183,49 +183,49 @@ func (c *compiler) reaches(l *label, placed bool) bool {
 }
 
 // matters reports whether v has a value at l.
-func (c *compiler) matters(v lift.Var, l *label) bool {
-	return v.IsGuest() || l != nil && l.inner && v < lift.FirstLocal && c.nodes[l.block].distance[v] != unused
+func (c *compiler) matters(v specialise.Var, l *label) bool {
+	return v.IsGuest() || l != nil && l.inner && v < specialise.FirstLocal && c.nodes[l.block].distance[v] != unused
 }
 
 // jumpTo goes to a label, or falls into it.
 func (c *compiler) jumpTo(l *label, falls bool) {
 	for missing := c.untrusted(&l.state); missing != 0; missing &= missing - 1 {
-		cond := c.doubt(lift.Var(bits.TrailingZeros64(missing)))
+		cond := c.doubt(specialise.Var(bits.TrailingZeros64(missing)))
 		side, exit := c.newSideExit(l.key)
 		side.refused, side.link = l, c.exitIf(cond, exit)
 	}
 	check, spent := c.needsCheck(l, l.address != 0), c.pending-l.pending
 	c.conform(&l.state, l)
 	if spent != 0 || check {
-		c.ArithImm(x64.Sub, 8, x64.R(fuelReg), spent)
+		c.ArithImm(amd64.Sub, 8, amd64.R(fuelReg), spent)
 	}
 	switch {
 	case check && falls:
-		c.exitIf(x64.Less, c.newExit(&l.state, l.key.PC, reenter))
+		c.exitIf(amd64.Less, c.newExit(&l.state, l.key.PC, reenter))
 	case check:
-		c.jump(x64.GreaterEqual, l)
+		c.jump(amd64.GreaterEqual, l)
 		c.callExit(c.newExit(&l.state, l.key.PC, reenter))
 	case !falls:
-		c.jump(x64.Always, l)
+		c.jump(amd64.Always, l)
 	}
 }
 
 func (c *compiler) checkFuel(pc uint64) {
-	c.ArithImm(x64.Sub, 8, x64.R(fuelReg), c.pending)
+	c.ArithImm(amd64.Sub, 8, amd64.R(fuelReg), c.pending)
 	c.pending, c.since = 0, 0
-	c.exitIf(x64.Less, c.newExit(&c.state, pc, reenter))
+	c.exitIf(amd64.Less, c.newExit(&c.state, pc, reenter))
 }
 
 // conform puts the variables where goal has them. It leaves the present state of no further use.
 func (c *compiler) conform(goal *state, l *label) {
-	var destination [x64.NumRegs]x64.Reg
+	var destination [amd64.NumRegs]amd64.Reg
 	var staying, moving, loading uint32
 	for r, v := range goal.holder {
-		if v == lift.None {
+		if v == specialise.None {
 			continue
 		}
 		from := c.where[v]
-		if from == x64.NoReg {
+		if from == amd64.NoReg {
 			loading |= 1 << r
 			continue
 		}
@@ -235,8 +235,8 @@ func (c *compiler) conform(goal *state, l *label) {
 		if goal.loose>>r&1 == 0 {
 			c.tighten(from)
 		}
-		if staying |= 1 << from; from != x64.Reg(r) {
-			destination[from] = x64.Reg(r)
+		if staying |= 1 << from; from != amd64.Reg(r) {
+			destination[from] = amd64.Reg(r)
 			moving |= 1 << from
 		}
 	}
@@ -270,43 +270,43 @@ func (c *compiler) conform(goal *state, l *label) {
 	}
 }
 
-func (c *compiler) copyRegister(to, from x64.Reg) {
+func (c *compiler) copyRegister(to, from amd64.Reg) {
 	if !to.IsVector() {
-		c.Move(8, to, x64.R(from))
+		c.Move(8, to, amd64.R(from))
 	} else if to != from {
-		c.Vex(x64.MoveAll, to, 0, x64.R(from))
+		c.Vex(amd64.MoveAll, to, 0, amd64.R(from))
 	}
 }
 
-func (c *compiler) swapRegisters(x, y x64.Reg) {
+func (c *compiler) swapRegisters(x, y amd64.Reg) {
 	if !x.IsVector() {
-		c.Op(x64.Xchg, 8, x, x64.R(y))
+		c.Op(amd64.Xchg, 8, x, amd64.R(y))
 		return
 	}
 	for range 3 {
-		c.Vex(x64.BitsXor, x, x, x64.R(y))
+		c.Vex(amd64.BitsXor, x, x, amd64.R(y))
 		x, y = y, x
 	}
 }
 
 // depart conforms to the convention, with a variable in RAX, and leaves by exitIf if the fuel is out or sp is wild.
-func (c *compiler) depart(target lift.Var, exitIf func(x64.Cond)) {
+func (c *compiler) depart(target specialise.Var, exitIf func(amd64.Cond)) {
 	goal, doubtful := convention, c.untrusted(&convention) != 0
-	if target != lift.None {
-		goal.holder[x64.RAX], goal.dirty = target, goal.dirty|1<<x64.RAX
+	if target != specialise.None {
+		goal.holder[amd64.RAX], goal.dirty = target, goal.dirty|1<<amd64.RAX
 	}
 	c.conform(&goal, nil)
-	c.ArithImm(x64.Sub, 8, x64.R(fuelReg), c.pending)
+	c.ArithImm(amd64.Sub, 8, amd64.R(fuelReg), c.pending)
 	c.adopt(&convention)
-	exitIf(x64.Less)
+	exitIf(amd64.Less)
 	if doubtful {
-		exitIf(c.doubt(lift.Var(hart.SP)))
+		exitIf(c.doubt(specialise.Var(hart.SP)))
 	}
 }
 
 func (c *compiler) call() {
 	callee := c.block.Succs[0].Key
-	c.depart(lift.None, func(cond x64.Cond) { c.exitIf(cond, c.newExit(&convention, callee.PC, reenter)) })
+	c.depart(specialise.None, func(cond amd64.Cond) { c.exitIf(cond, c.newExit(&convention, callee.PC, reenter)) })
 	if code := c.entries[callee.PC]; code > 0 {
 		c.Call(code)
 	} else {
@@ -321,20 +321,20 @@ func (c *compiler) call() {
 func (c *compiler) resume() {
 	back := c.block.Succs[1]
 	if size := c.hart.Set.XLEN / 8; size == 4 || back.PC < 1<<31 {
-		c.ArithImm(x64.Cmp, size, x64.R(x64.RAX), int32(back.PC))
+		c.ArithImm(amd64.Cmp, size, amd64.R(amd64.RAX), int32(back.PC))
 	} else {
-		c.Arith(x64.Cmp, size, x64.RAX, c.pooled(int64(back.PC)))
+		c.Arith(amd64.Cmp, size, amd64.RAX, c.pooled(int64(back.PC)))
 	}
-	c.Jump(x64.NotEqual, c.routines.lookup)
+	c.Jump(amd64.NotEqual, c.routines.lookup)
 	c.follow(back, c.nodes[c.index].freq)
 }
 
 func (c *compiler) indirect() {
-	c.depart(c.block.A, func(cond x64.Cond) { c.Jump(cond, c.routines.leave) })
+	c.depart(c.block.A, func(cond amd64.Cond) { c.Jump(cond, c.routines.leave) })
 	switch c.block.End {
-	case lift.Return:
+	case specialise.Return:
 		c.Ret()
-	case lift.JumpIndirect:
+	case specialise.JumpIndirect:
 		emitLookup(&c.Assembler, &c.routines)
 	default:
 		// Each call has a jump of its own, for the host's predictor to tell them apart.

@@ -1,7 +1,7 @@
 // Package jit is the engine that runs guest code as x86-64 code.
 //
 // The interpreter runs everything first, and counts. From a block that has
-// become hot, region.go gathers the blocks that have run, package lift turns
+// become hot, region.go gathers the blocks that have run, package specialise turns
 // them into operations, and one forward pass allocates registers and emits
 // code (registers.go and the files of each kind of operation).
 //
@@ -21,9 +21,9 @@ import (
 	"rivet/internal/isa"
 	"rivet/internal/sim/hart"
 	"rivet/internal/sim/interp"
-	"rivet/internal/sim/lift"
 	"rivet/internal/sim/mem"
 	"rivet/internal/sim/native"
+	"rivet/internal/sim/specialise"
 )
 
 // Options are the choices that are made when an engine is created.
@@ -45,7 +45,7 @@ type thresholds struct {
 type Engine struct {
 	hart     *hart.Hart
 	interp   *interp.Engine
-	lifter   *lift.Lifter
+	lifter   *specialise.Lifter
 	arena    *native.Arena
 	counting bool
 	after    thresholds
@@ -56,22 +56,22 @@ type Engine struct {
 	translations
 	compiler compiler
 	// earlier holds the counts of translations that were dropped.
-	earlier map[lift.Instr]uint64
+	earlier map[specialise.Instr]uint64
 }
 
 // translations is all that Invalidate forgets.
 type translations struct {
 	codeEnd int32
-	labels  map[lift.Key]*label
+	labels  map[specialise.Key]*label
 	// copied holds blocks that were compiled without a label. The next copy gets one.
-	copied map[lift.Key]bool
+	copied map[specialise.Key]bool
 	// entries holds code that expects the convention, or else minus the number of stops there.
 	entries   map[uint64]int32
 	constants map[[4]int64]int32
 	exitTable
 	// tallies has an entry for each guest block if they are counted, and instrs their instructions.
 	tallies []tally
-	instrs  []lift.Instr
+	instrs  []specialise.Instr
 }
 
 // Available reports whether this host has the JIT.
@@ -87,8 +87,8 @@ func New(h *hart.Hart, interpreter *interp.Engine, o Options) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{
-		hart: h, interp: interpreter, lifter: lift.New(h), arena: arena, counting: o.Counting,
-		after: thresholds{warm: 8, hot: 24, exit: 8}, earlier: map[lift.Instr]uint64{},
+		hart: h, interp: interpreter, lifter: specialise.New(h), arena: arena, counting: o.Counting,
+		after: thresholds{warm: 8, hot: 24, exit: 8}, earlier: map[specialise.Instr]uint64{},
 	}
 	if o.Eager {
 		e.after = thresholds{warm: 0, hot: 1, exit: 1}
@@ -127,7 +127,7 @@ func (e *Engine) Run() hart.Stop {
 			}
 		}
 	}
-	for e.astray = 0; h.Fuel > 0; e.astray = lift.LongestBlock {
+	for e.astray = 0; h.Fuel > 0; e.astray = specialise.LongestBlock {
 		if stop := e.interp.Step(); stop.Reason != hart.OutOfFuel {
 			return stop
 		}
@@ -147,7 +147,7 @@ func (e *Engine) entry() int32 {
 		e.remember(h.PC, code)
 		return code
 	}
-	if 1-code < e.after.hot && e.labels[lift.Key{PC: h.PC}] == nil {
+	if 1-code < e.after.hot && e.labels[specialise.Key{PC: h.PC}] == nil {
 		e.entries[h.PC] = code - 1
 		return 0
 	}
@@ -160,7 +160,7 @@ func (e *Engine) entry() int32 {
 // entryAt returns code for pc that expects the convention.
 func (e *Engine) entryAt(pc uint64) int32 {
 	if e.entries[pc] <= 0 {
-		e.entries[pc] = e.compiler.compile(&sideExit{key: lift.Key{PC: pc}, state: convention})
+		e.entries[pc] = e.compiler.compile(&sideExit{key: specialise.Key{PC: pc}, state: convention})
 		e.remember(pc, e.entries[pc])
 	}
 	return e.entries[pc]
@@ -182,14 +182,16 @@ func (e *Engine) Invalidate() {
 }
 
 func (e *Engine) forget() {
-	e.currentCounts(func(pc uint64, in *isa.Instr, count uint64) { e.earlier[lift.Instr{PC: pc, Fetched: in}] += count })
+	e.currentCounts(func(pc uint64, in *isa.Instr, count uint64) {
+		e.earlier[specialise.Instr{PC: pc, Fetched: in}] += count
+	})
 	clear(e.arena.Words(counters, len(e.tallies)+1))
 	if e.codeEnd != e.routines.end {
 		e.clearJumpTable()
 	}
 	e.translations = translations{
 		codeEnd: e.routines.end, exitTable: exitTable{leaveSite: e.leaveSite},
-		labels: map[lift.Key]*label{}, copied: map[lift.Key]bool{}, entries: map[uint64]int32{}, constants: map[[4]int64]int32{},
+		labels: map[specialise.Key]*label{}, copied: map[specialise.Key]bool{}, entries: map[uint64]int32{}, constants: map[[4]int64]int32{},
 	}
 }
 

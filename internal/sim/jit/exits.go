@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"rivet/internal/sim/hart"
-	"rivet/internal/sim/lift"
-	"rivet/internal/target/x64"
+	"rivet/internal/sim/jit/amd64"
+	"rivet/internal/sim/specialise"
 )
 
 // action is what the engine does after generated code has left.
@@ -25,7 +25,7 @@ type exit struct {
 	// interrupted counts its uses if it lies within a block, before the instruction instr.
 	interrupted uint64
 	// holder names the guest register, if any, that each host register has a newer value of.
-	holder  [x64.NumRegs]uint8
+	holder  [amd64.NumRegs]uint8
 	loose   uint32
 	instr   int32
 	side    int32 // indexes sideExits, from 1
@@ -36,9 +36,9 @@ type exit struct {
 
 // sideExit is an exit that may be replaced by a jump to more code.
 type sideExit struct {
-	key   lift.Key
+	key   specialise.Key
 	state state
-	link  x64.Link
+	link  amd64.Link
 	uses  int32
 	// refused is the label of the same key whose assumptions did not hold.
 	refused *label
@@ -92,14 +92,14 @@ func (c *compiler) callExit(exit int32) {
 }
 
 // exitIf takes an exit on a condition, by way of a stub after the region's blocks.
-func (c *compiler) exitIf(cond x64.Cond, exit int32) x64.Link {
+func (c *compiler) exitIf(cond amd64.Cond, exit int32) amd64.Link {
 	link := c.Jump(cond, 0)
 	c.stubs = append(c.stubs, stub{link, exit})
 	return link
 }
 
 // newSideExit records an exit from the present state. The caller fills in its link.
-func (c *compiler) newSideExit(key lift.Key) (*sideExit, int32) {
+func (c *compiler) newSideExit(key specialise.Key) (*sideExit, int32) {
 	side := &sideExit{key: key, state: c.state}
 	c.sideExits = append(c.sideExits, side)
 	n := c.newExit(&c.state, key.PC, interpret)
@@ -112,11 +112,11 @@ func (e *Engine) leave(address int32) action {
 	h := e.hart
 	if address == e.leaveSite {
 		for r, v := range convention.holder {
-			if v != lift.None {
-				h.Slots[v] = e.saved(x64.Reg(r))
+			if v != specialise.None {
+				h.Slots[v] = e.saved(amd64.Reg(r))
 			}
 		}
-		h.PC = e.saved(x64.RAX)
+		h.PC = e.saved(amd64.RAX)
 		return reenter
 	}
 	n, found := slices.BinarySearchFunc(e.sites, address, func(s site, address int32) int { return int(s.address - address) })
@@ -128,10 +128,10 @@ func (e *Engine) leave(address int32) action {
 		if v == 0 {
 			continue
 		}
-		switch value := e.saved(x64.Reg(r)); {
+		switch value := e.saved(amd64.Reg(r)); {
 		case x.loose>>r&1 == 0:
 			h.Slots[v] = value
-		case x64.Reg(r).IsVector():
+		case amd64.Reg(r).IsVector():
 			h.Slots[v] = hart.Box(value, 32)
 		default:
 			h.Slots[v] = uint64(int32(value))

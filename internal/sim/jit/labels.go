@@ -4,14 +4,14 @@ import (
 	"slices"
 
 	"rivet/internal/sim/hart"
-	"rivet/internal/sim/lift"
-	"rivet/internal/target/x64"
+	"rivet/internal/sim/jit/amd64"
+	"rivet/internal/sim/specialise"
 )
 
 // label is the start of a block, with the state that it expects.
 type label struct {
 	state
-	key lift.Key
+	key specialise.Key
 	// address is 0 until the block is placed.
 	address int32
 	// block is its node, for as long as its region is being compiled.
@@ -29,8 +29,8 @@ func (c *compiler) define(b int32) *label {
 	l := &label{state: c.state, key: c.unit.Guests[c.unit.Blocks[b].Guest].Key, block: b, inner: !n.head}
 	n.label = l
 	for r, v := range l.holder {
-		if v >= lift.FirstLocal || v >= lift.FirstCarried && n.distance[v] == unused {
-			l.release(x64.Reg(r))
+		if v >= specialise.FirstLocal || v >= specialise.FirstCarried && n.distance[v] == unused {
+			l.release(amd64.Reg(r))
 		}
 	}
 	if !n.joins {
@@ -46,7 +46,7 @@ func (c *compiler) define(b int32) *label {
 	}
 	l.loose = 0
 	for r, v := range l.holder {
-		if v >= lift.FirstFloat && v.IsGuest() && l.trusted>>v&1 != 0 {
+		if v >= specialise.FirstFloat && v.IsGuest() && l.trusted>>v&1 != 0 {
 			l.loose |= 1 << r
 		}
 	}
@@ -56,8 +56,8 @@ func (c *compiler) define(b int32) *label {
 	return l
 }
 
-func (s *state) release(r x64.Reg) {
-	s.holder[r] = lift.None
+func (s *state) release(r amd64.Reg) {
+	s.holder[r] = specialise.None
 	s.dirty &^= 1 << r
 	s.loose &^= 1 << r
 }
@@ -69,28 +69,28 @@ func (c *compiler) furnishLoop(l *label, header int32) {
 		l.pending, l.since = 0, 0
 		l.trusted |= n.wants
 	}
-	var weight [lift.FirstLocal]float32
-	var written [lift.FirstLocal]bool
+	var weight [specialise.FirstLocal]float32
+	var written [specialise.FirstLocal]bool
 	calls, needsScratch := float32(0), false
 	for _, b := range c.loopOf(header) {
 		block, freq := &c.unit.Blocks[b], c.nodes[b].freq
-		note := func(v lift.Var) {
-			if v > lift.None && v < lift.FirstLocal {
+		note := func(v specialise.Var) {
+			if v > specialise.None && v < specialise.FirstLocal {
 				weight[v] += freq
 			}
 		}
 		for _, op := range c.unit.Ops[block.FirstOp:block.EndOp] {
-			if note(op.Dst); op.Dst < lift.FirstLocal {
+			if note(op.Dst); op.Dst < specialise.FirstLocal {
 				written[op.Dst] = true
 			}
 			for _, v := range op.Args {
 				note(v)
 			}
-			needsScratch = needsScratch || op.Dst >= lift.FirstLocal || op.Code >= lift.MulHigh && op.Code <= lift.Rem
+			needsScratch = needsScratch || op.Dst >= specialise.FirstLocal || op.Code >= specialise.MulHigh && op.Code <= specialise.Rem
 		}
 		note(block.A)
 		note(block.B)
-		if block.End == lift.Call || block.End == lift.CallIndirect {
+		if block.End == specialise.Call || block.End == specialise.CallIndirect {
 			calls += freq
 		}
 	}
@@ -99,30 +99,30 @@ func (c *compiler) furnishLoop(l *label, header int32) {
 		return
 	}
 
-	var general, vector []lift.Var
+	var general, vector []specialise.Var
 	for _, v := range c.mentioned {
 		switch {
 		case weight[v] == 0 || n.distance[v] == unused:
-		case v >= lift.FirstFloat && v < lift.FirstCarried || v >= lift.FirstCarriedFloat:
+		case v >= specialise.FirstFloat && v < specialise.FirstCarried || v >= specialise.FirstCarriedFloat:
 			vector = append(vector, v)
 		default:
 			general = append(general, v)
 		}
 	}
 	before := l.state
-	l.holder, l.dirty = [x64.NumRegs]lift.Var{}, 0
-	furnish := func(vars []lift.Var, regs uint32, count int) {
-		slices.SortStableFunc(vars, func(a, b lift.Var) int { return int(64 * (weight[b] - weight[a])) })
+	l.holder, l.dirty = [amd64.NumRegs]specialise.Var{}, 0
+	furnish := func(vars []specialise.Var, regs uint32, count int) {
+		slices.SortStableFunc(vars, func(a, b specialise.Var) int { return int(64 * (weight[b] - weight[a])) })
 		vars = vars[:min(len(vars), count)]
-		put := func(v lift.Var, r x64.Reg) {
+		put := func(v specialise.Var, r amd64.Reg) {
 			l.holder[r], regs = v, regs&^(1<<r)
-			if was := c.where[v]; written[v] || was != x64.NoReg && before.dirty>>was&1 != 0 && len(vars) < count {
+			if was := c.where[v]; written[v] || was != amd64.NoReg && before.dirty>>was&1 != 0 && len(vars) < count {
 				l.dirty |= 1 << r
 			}
 		}
-		var homeless []lift.Var
+		var homeless []specialise.Var
 		for _, v := range vars {
-			if r := c.where[v]; r != x64.NoReg && regs>>r&1 != 0 {
+			if r := c.where[v]; r != amd64.NoReg && regs>>r&1 != 0 {
 				put(v, r)
 			} else {
 				homeless = append(homeless, v)
@@ -132,7 +132,7 @@ func (c *compiler) furnishLoop(l *label, header int32) {
 			// Displace as little as possible of what is there.
 			best := lowest(regs)
 			for left := regs; left != 0; left &= left - 1 {
-				if before.holder[lowest(left)] == lift.None {
+				if before.holder[lowest(left)] == specialise.None {
 					best = lowest(left)
 				}
 			}
@@ -140,7 +140,7 @@ func (c *compiler) furnishLoop(l *label, header int32) {
 		}
 		// What the loop does not use stays where it is, if there is room.
 		for ; regs != 0; regs &= regs - 1 {
-			if r := lowest(regs); before.holder[r] != lift.None && !slices.Contains(vars, before.holder[r]) && len(vars) < count {
+			if r := lowest(regs); before.holder[r] != specialise.None && !slices.Contains(vars, before.holder[r]) && len(vars) < count {
 				l.holder[r], l.dirty = before.holder[r], l.dirty|before.dirty&(1<<r)
 				if written[l.holder[r]] {
 					l.dirty |= 1 << r
@@ -149,9 +149,9 @@ func (c *compiler) furnishLoop(l *label, header int32) {
 		}
 	}
 	if needsScratch || len(general) > 11 {
-		furnish(general, generalRegs&^(1<<x64.RAX|1<<x64.RDX), 10)
+		furnish(general, generalRegs&^(1<<amd64.RAX|1<<amd64.RDX), 10)
 	} else {
-		furnish(general, generalRegs&^(1<<x64.RAX), 11)
+		furnish(general, generalRegs&^(1<<amd64.RAX), 11)
 	}
 	furnish(vector, vectorRegs>>19<<19, 13)
 }

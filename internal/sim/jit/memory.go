@@ -1,9 +1,9 @@
 package jit
 
 import (
-	"rivet/internal/sim/lift"
+	"rivet/internal/sim/jit/amd64"
 	"rivet/internal/sim/mem"
-	"rivet/internal/target/x64"
+	"rivet/internal/sim/specialise"
 )
 
 // On RV64 an address must be checked against the size of the guest's space. The
@@ -11,7 +11,7 @@ import (
 // checked, or used for an access that did not fault, is trusted until it has
 // drifted too far. These are in KiB.
 const (
-	accessSlack = 2 * lift.MaxOffset >> 10
+	accessSlack = 2 * specialise.MaxOffset >> 10
 	labelSlack  = 24
 	mostSlack   = mem.GuardSize>>10 - accessSlack
 )
@@ -19,12 +19,12 @@ const (
 func (c *compiler) checksRange() bool { return c.hart.Set.XLEN == 64 }
 
 // keepsTrust reports whether op's result is as trustworthy as its first operand, give or take a little.
-func (c *compiler) keepsTrust(op *lift.Op) bool {
-	if op.Code == lift.Add && op.Size == 8 && !op.Narrow {
+func (c *compiler) keepsTrust(op *specialise.Op) bool {
+	if op.Code == specialise.Add && op.Size == 8 && !op.Narrow {
 		k, ok := c.immediate(op.Args[1])
-		return ok && k >= -lift.MaxOffset && k <= lift.MaxOffset
+		return ok && k >= -specialise.MaxOffset && k <= specialise.MaxOffset
 	}
-	return op.Code == lift.Move && op.Size == 8
+	return op.Code == specialise.Move && op.Size == 8
 }
 
 // noteTrust updates what is known of the guest register that the operation at hand has written.
@@ -34,9 +34,9 @@ func (c *compiler) noteTrust() {
 	switch k, isConstant := c.unit.Constant(source); {
 	case !c.keepsTrust(op):
 	case isConstant:
-		trusted = !op.Float && op.Code == lift.Move && uint64(k) < c.hart.Mem.Size()
+		trusted = !op.Float && op.Code == specialise.Move && uint64(k) < c.hart.Mem.Size()
 	case source.IsGuest() && c.trusted>>source&1 != 0:
-		if slack = c.slack[source&31]; op.Code == lift.Add {
+		if slack = c.slack[source&31]; op.Code == specialise.Add {
 			k, _ := c.immediate(op.Args[1])
 			slack += uint8(max(k, -k)>>10 + 1)
 		}
@@ -52,50 +52,50 @@ func (c *compiler) noteTrust() {
 
 // doubt tests a guest register, wherever it is, and returns the condition under
 // which it cannot be trusted. It needs no free register.
-func (c *compiler) doubt(v lift.Var) x64.Cond {
+func (c *compiler) doubt(v specialise.Var) amd64.Cond {
 	r := c.where[v]
 	switch {
-	case v >= lift.FirstFloat && r == x64.NoReg:
-		c.ArithImm(x64.Cmp, 4, home(v).Plus(4), -1)
-		return x64.NotEqual
-	case v >= lift.FirstFloat:
+	case v >= specialise.FirstFloat && r == amd64.NoReg:
+		c.ArithImm(amd64.Cmp, 4, home(v).Plus(4), -1)
+		return amd64.NotEqual
+	case v >= specialise.FirstFloat:
 		c.tighten(r)
-		c.Vex(x64.BitsTest, r, 0, c.pooled(-1<<32))
-		return x64.AboveEqual
-	case r == x64.NoReg:
-		c.ArithImm(x64.Cmp, 4, home(v).Plus(4), int32(c.hart.Mem.Size()>>32))
+		c.Vex(amd64.BitsTest, r, 0, c.pooled(-1<<32))
+		return amd64.AboveEqual
+	case r == amd64.NoReg:
+		c.ArithImm(amd64.Cmp, 4, home(v).Plus(4), int32(c.hart.Mem.Size()>>32))
 	default:
 		c.tighten(r)
-		c.Arith(x64.Cmp, 8, r, limit())
+		c.Arith(amd64.Cmp, 8, r, limit())
 	}
-	return x64.AboveEqual
+	return amd64.AboveEqual
 }
 
 // guestAddress returns the memory that the operation at hand reaches, and the
 // register that has to be checked first, if any.
-func (c *compiler) guestAddress() (at x64.Operand, unchecked x64.Reg) {
+func (c *compiler) guestAddress() (at amd64.Operand, unchecked amd64.Reg) {
 	v, offset := c.op.Args[0], c.op.Imm
-	if k, ok := c.unit.Constant(v); ok && k >= 0 && k < 1<<31-lift.MaxOffset {
-		return x64.Mem(memoryReg, int32(k)+offset), x64.NoReg
+	if k, ok := c.unit.Constant(v); ok && k >= 0 && k < 1<<31-specialise.MaxOffset {
+		return amd64.Mem(memoryReg, int32(k)+offset), amd64.NoReg
 	}
 	r := c.reg(0, 8)
-	at = x64.Indexed(memoryReg, r, 0, offset)
+	at = amd64.Indexed(memoryReg, r, 0, offset)
 	if !c.checksRange() || v.IsGuest() && c.trusted>>v&1 != 0 {
-		return at, x64.NoReg
+		return at, amd64.NoReg
 	}
 	return at, r
 }
 
 // beforeAccess is called when all registers have been chosen. The next instruction may fault.
-func (c *compiler) beforeAccess(unchecked x64.Reg) {
+func (c *compiler) beforeAccess(unchecked amd64.Reg) {
 	exit := c.interruption()
-	if unchecked != x64.NoReg {
-		c.Arith(x64.Cmp, 8, unchecked, limit())
-		c.exitIf(x64.AboveEqual, exit)
+	if unchecked != amd64.NoReg {
+		c.Arith(amd64.Cmp, 8, unchecked, limit())
+		c.exitIf(amd64.AboveEqual, exit)
 	}
 	c.mayFault(exit)
 	if v := c.op.Args[0]; v.IsGuest() {
-		if unchecked != x64.NoReg {
+		if unchecked != amd64.NoReg {
 			c.slack[v] = 0
 		}
 		c.trusted |= 1 << v
@@ -103,32 +103,32 @@ func (c *compiler) beforeAccess(unchecked x64.Reg) {
 	}
 }
 
-func (c *compiler) hostAddress() x64.Operand {
+func (c *compiler) hostAddress() amd64.Operand {
 	op := c.op
-	base, index, offset := stateReg, x64.NoReg, op.Imm-stateBias
-	if op.Args[0] != lift.None {
+	base, index, offset := stateReg, amd64.NoReg, op.Imm-stateBias
+	if op.Args[0] != specialise.None {
 		base, offset = c.reg(0, 8), op.Imm
 	}
-	if op.Args[1] != lift.None {
+	if op.Args[1] != specialise.None {
 		index = c.reg(1, 8)
 	}
-	return x64.Indexed(base, index, op.Scale, offset)
+	return amd64.Indexed(base, index, op.Scale, offset)
 }
 
-func (c *compiler) access() x64.Reg {
+func (c *compiler) access() amd64.Reg {
 	op := c.op
-	var at x64.Operand
-	unchecked := x64.NoReg
-	if op.Code == lift.CompareSwap {
-		c.claim(x64.RAX)
+	var at amd64.Operand
+	unchecked := amd64.NoReg
+	if op.Code == specialise.CompareSwap {
+		c.claim(amd64.RAX)
 	}
-	if op.Code >= lift.Load {
+	if op.Code >= specialise.Load {
 		at, unchecked = c.guestAddress()
 	} else {
 		at = c.hostAddress()
 	}
 	ready := func() {
-		if op.Code >= lift.Load {
+		if op.Code >= specialise.Load {
 			c.beforeAccess(unchecked)
 		}
 	}
@@ -137,7 +137,7 @@ func (c *compiler) access() x64.Reg {
 		bytes = int(op.Size) * int(op.Lanes)
 	}
 	switch op.Code {
-	case lift.Peek, lift.Load:
+	case specialise.Peek, specialise.Load:
 		dst := c.result()
 		ready()
 		if op.Float {
@@ -146,7 +146,7 @@ func (c *compiler) access() x64.Reg {
 			c.Extend(op.Signed, int(op.Size), dst, bytes, at)
 		}
 		return dst
-	case lift.Poke, lift.Store:
+	case specialise.Poke, specialise.Store:
 		if k, ok := c.immediate(op.Args[2]); ok {
 			ready()
 			c.StoreImm(bytes, at, k)
@@ -157,59 +157,59 @@ func (c *compiler) access() x64.Reg {
 		if op.Float {
 			c.storeVector(at, r, bytes)
 		} else {
-			c.Op(x64.Store, bytes, r, at)
+			c.Op(amd64.Store, bytes, r, at)
 		}
-	case lift.Probe:
+	case specialise.Probe:
 		ready()
-		c.ArithImm(x64.Or, bytes, at, 0)
-	case lift.CompareSwap:
+		c.ArithImm(amd64.Or, bytes, at, 0)
+	case specialise.CompareSwap:
 		replacement := c.reg(2, op.Size)
-		c.Move(8, x64.RAX, c.arg(1, op.Size))
+		c.Move(8, amd64.RAX, c.arg(1, op.Size))
 		ready()
 		c.Lock()
-		c.Op(x64.Cmpxchg, bytes, replacement, at)
-		return c.zeroExtended(x64.RAX)
+		c.Op(amd64.Cmpxchg, bytes, replacement, at)
+		return c.zeroExtended(amd64.RAX)
 	default:
 		x := c.arg(2, op.Size)
 		dst := c.freshResult()
 		c.Move(8, dst, x)
 		ready()
 		c.Lock()
-		if op.Code == lift.Exchange {
-			c.Op(x64.Xchg, bytes, dst, at)
+		if op.Code == specialise.Exchange {
+			c.Op(amd64.Xchg, bytes, dst, at)
 		} else {
-			c.Op(x64.Xadd, bytes, dst, at)
+			c.Op(amd64.Xadd, bytes, dst, at)
 		}
 		return c.zeroExtended(dst)
 	}
-	return x64.NoReg
+	return amd64.NoReg
 }
 
-func (c *compiler) zeroExtended(r x64.Reg) x64.Reg {
-	c.Extend(false, 8, r, int(c.op.From), x64.R(r))
+func (c *compiler) zeroExtended(r amd64.Reg) amd64.Reg {
+	c.Extend(false, 8, r, int(c.op.From), amd64.R(r))
 	return c.deliver(r)
 }
 
-func (c *compiler) loadVector(dst x64.Reg, at x64.Operand, bytes int, repeated bool) {
+func (c *compiler) loadVector(dst amd64.Reg, at amd64.Operand, bytes int, repeated bool) {
 	switch {
 	case bytes >= 16:
-		c.Vex(lengthFor(x64.FLoad, bytes), dst, 0, at)
+		c.Vex(lengthFor(amd64.FLoad, bytes), dst, 0, at)
 	case repeated:
-		c.Vex(x64.LanesBroadcast.For(bytes), dst, 0, at)
+		c.Vex(amd64.LanesBroadcast.For(bytes), dst, 0, at)
 	default:
-		c.Vex(x64.FLoad.Scalar(bytes), dst, 0, at)
+		c.Vex(amd64.FLoad.Scalar(bytes), dst, 0, at)
 	}
 }
 
-func (c *compiler) storeVector(at x64.Operand, r x64.Reg, bytes int) {
+func (c *compiler) storeVector(at amd64.Operand, r amd64.Reg, bytes int) {
 	switch bytes {
 	case 1:
-		c.VexImm(x64.ExtractByte, r, 0, at, 0)
+		c.VexImm(amd64.ExtractByte, r, 0, at, 0)
 	case 2:
-		c.VexImm(x64.ExtractWord, r, 0, at, 0)
+		c.VexImm(amd64.ExtractWord, r, 0, at, 0)
 	case 4, 8:
-		c.Vex(x64.FStore.Scalar(bytes), r, 0, at)
+		c.Vex(amd64.FStore.Scalar(bytes), r, 0, at)
 	default:
-		c.Vex(lengthFor(x64.FStore, bytes), r, 0, at)
+		c.Vex(lengthFor(amd64.FStore, bytes), r, 0, at)
 	}
 }

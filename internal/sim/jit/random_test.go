@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"rivet/internal/diag"
+	"rivet/internal/base/diag"
 	"rivet/internal/isa"
 	"rivet/internal/sim/hart"
 	"rivet/internal/sim/interp"

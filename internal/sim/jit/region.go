@@ -3,8 +3,8 @@ package jit
 import (
 	"slices"
 
-	"rivet/internal/sim/lift"
-	"rivet/internal/target/x64"
+	"rivet/internal/sim/jit/amd64"
+	"rivet/internal/sim/specialise"
 )
 
 // A region stops growing at either size.
@@ -32,17 +32,17 @@ type node struct {
 	visit uint8
 	stamp int32
 	// distance holds, for each register and carried temporary, how many operations away its next use is.
-	distance [lift.FirstLocal]uint8
+	distance [specialise.FirstLocal]uint8
 	// wants has a bit for each register that will be used as an address, or as a single.
 	wants uint64
 	// arrivals are jumps to it that wait for its address.
-	arrivals []x64.Link
+	arrivals []amd64.Link
 }
 
 type region struct {
-	unit  lift.Unit
+	unit  specialise.Unit
 	nodes []node
-	heads map[lift.Key]int32
+	heads map[specialise.Key]int32
 	// order is the layout, and rpo the reverse postorder.
 	order, rpo []int32
 	work       []int32
@@ -50,10 +50,10 @@ type region struct {
 	hasLoops   bool
 
 	// mentioned lists the variables that have distances; carries says that some are temporaries.
-	mentioned []lift.Var
+	mentioned []specialise.Var
 	carries   bool
 	// nothing holds the distances where no use is known, and outside those at a way out of the region.
-	nothing, outside [lift.FirstLocal]uint8
+	nothing, outside [specialise.FirstLocal]uint8
 }
 
 // gather lifts the region that starts at an exit.
@@ -62,7 +62,7 @@ func (c *compiler) gather(from *sideExit) bool {
 	u.Reset()
 	c.nodes = c.nodes[:0]
 	if len(c.heads) > 64 || c.heads == nil {
-		c.heads = map[lift.Key]int32{}
+		c.heads = map[specialise.Key]int32{}
 	}
 	clear(c.heads)
 	isHead := func(pc uint64) bool { return c.interp.Entries(pc) > 0 }
@@ -76,7 +76,7 @@ func (c *compiler) gather(from *sideExit) bool {
 	for b := 0; b < len(u.Blocks); b++ {
 		c.weigh(int32(b))
 		for k, t := range u.Blocks[b].Exits() {
-			if t.Block != lift.Outside {
+			if t.Block != specialise.Outside {
 				continue
 			}
 			to, known := c.heads[t.Key]
@@ -91,7 +91,7 @@ func (c *compiler) gather(from *sideExit) bool {
 				c.nodes[to].joins = c.copied[t.Key]
 			}
 			u.Blocks[b].Exits()[k].Block = to
-			if end := u.Blocks[b].End; end == lift.Call || end == lift.CallIndirect {
+			if end := u.Blocks[b].End; end == specialise.Call || end == specialise.CallIndirect {
 				c.nodes[to].joins = true
 			}
 		}
@@ -113,10 +113,10 @@ func (c *compiler) weigh(b int32) {
 	n, exits := &c.nodes[b], c.unit.Blocks[b].Exits()
 	for k, t := range exits {
 		switch {
-		case t.Odds == lift.Measured:
+		case t.Odds == specialise.Measured:
 			n.flows[k] = min(float32(c.interp.Entries(t.PC)), n.freq)
-		case t.Odds > 1 || t.Block != lift.Outside:
-			n.flows[k] = n.freq * float32(t.Odds) / lift.Certain
+		case t.Odds > 1 || t.Block != specialise.Outside:
+			n.flows[k] = n.freq * float32(t.Odds) / specialise.Certain
 		}
 	}
 	if len(exits) == 2 && n.flows[0]+n.flows[1] > n.freq {
@@ -179,7 +179,7 @@ func (c *compiler) search(b int32) {
 			k = 1 - k
 		}
 		to := exits[k].Block
-		if to == lift.Outside {
+		if to == specialise.Outside {
 			continue
 		}
 		n := &c.nodes[to]

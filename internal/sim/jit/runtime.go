@@ -4,34 +4,34 @@ import (
 	"encoding/binary"
 
 	"rivet/internal/sim/hart"
-	"rivet/internal/sim/lift"
+	"rivet/internal/sim/jit/amd64"
 	"rivet/internal/sim/native"
-	"rivet/internal/target/x64"
+	"rivet/internal/sim/specialise"
 )
 
 // The registers that generated code never allocates, besides the stack pointer.
 const (
 	// stateReg points into the hart's slots, so that all integer registers are a byte's reach away.
-	stateReg  = x64.RBP
+	stateReg  = amd64.RBP
 	stateBias = 128
-	memoryReg = x64.R14
+	memoryReg = amd64.R14
 	// fuelReg is the hart's fuel less fuelMargin, but for what state.pending has yet to take.
-	fuelReg = x64.R15
+	fuelReg = amd64.R15
 )
 
 // Fuel is checked on every cycle, and after at most uncheckedRun instructions
 // and one more block. The interpreter uses up the margin that this needs.
 const (
 	uncheckedRun = 160
-	fuelMargin   = uncheckedRun + lift.LongestBlock
+	fuelMargin   = uncheckedRun + specialise.LongestBlock
 	// longestRun bounds the fuel of one entry, and so the depth of the stack of calls.
 	longestRun = 1 << 22
 )
 
 // The layout of the arena's data.
 const (
-	savedRegs   = native.CodeSize // a word for each x64.Reg
-	savedSite   = savedRegs + 8*int32(x64.NumRegs)
+	savedRegs   = native.CodeSize // a word for each amd64.Reg
+	savedSite   = savedRegs + 8*int32(amd64.NumRegs)
 	savedStack  = savedSite + 8
 	savedFrame  = savedStack + 8
 	entryTarget = savedFrame + 8
@@ -44,7 +44,7 @@ const (
 
 	spillSlots   = native.CodeSize + 4096
 	spillSize    = 32
-	constantPool = spillSlots + spillSize*int32(lift.NumVars)
+	constantPool = spillSlots + spillSize*int32(specialise.NumVars)
 	// jumpTable maps guest addresses to code, in pairs of words. An address may be
 	// at its own index or at that index xor secondWay.
 	jumpTable   = constantPool + 4<<20
@@ -69,28 +69,28 @@ type routines struct {
 
 // limit is where generated code finds the size of the guest's address space: in
 // the slot of x0, which it never reads, for the sake of a short displacement.
-func limit() x64.Operand { return slotAt(0) }
+func limit() amd64.Operand { return slotAt(0) }
 
-func slotAt(offset int32) x64.Operand { return x64.Mem(stateReg, offset-stateBias) }
+func slotAt(offset int32) amd64.Operand { return amd64.Mem(stateReg, offset-stateBias) }
 
 func (e *Engine) installRoutines() {
-	a := &x64.Assembler{Origin: native.FaultRoutine}
+	a := &amd64.Assembler{Origin: native.FaultRoutine}
 	r := &e.routines
 
 	r.exit = a.Here()
-	for reg := range x64.NumRegs {
-		if at := x64.At(savedRegs + 8*int32(reg)); reg.IsVector() {
-			a.Vex(x64.FStore.Scalar(8), reg, 0, at)
+	for reg := range amd64.NumRegs {
+		if at := amd64.At(savedRegs + 8*int32(reg)); reg.IsVector() {
+			a.Vex(amd64.FStore.Scalar(8), reg, 0, at)
 		} else {
-			a.Op(x64.Store, 8, reg, at)
+			a.Op(amd64.Store, 8, reg, at)
 		}
 	}
-	a.Pop(x64.RAX)
-	a.Op(x64.Store, 8, x64.RAX, x64.At(savedSite))
-	a.Vex(x64.Control, 3, 0, x64.At(latestControl))
-	a.Vex(x64.Control, 2, 0, x64.At(goControl))
-	a.Move(8, x64.RSP, x64.At(savedStack))
-	a.Move(8, x64.RBP, x64.At(savedFrame))
+	a.Pop(amd64.RAX)
+	a.Op(amd64.Store, 8, amd64.RAX, amd64.At(savedSite))
+	a.Vex(amd64.Control, 3, 0, amd64.At(latestControl))
+	a.Vex(amd64.Control, 2, 0, amd64.At(goControl))
+	a.Move(8, amd64.RSP, amd64.At(savedStack))
+	a.Move(8, amd64.RBP, amd64.At(savedFrame))
 	a.ZeroUpper()
 	a.Ret()
 
@@ -99,30 +99,30 @@ func (e *Engine) installRoutines() {
 	e.leaveSite = a.Here()
 
 	r.secondLookup = a.Here()
-	a.ArithImm(x64.Xor, 4, x64.R(x64.RCX), 2*secondWay)
+	a.ArithImm(amd64.Xor, 4, amd64.R(amd64.RCX), 2*secondWay)
 	probeTable(a, r.leave)
 	r.lookup = a.Here()
 	emitLookup(a, r)
 
 	r.enter = a.Here()
-	a.Op(x64.Store, 8, x64.RSP, x64.At(savedStack))
-	a.Op(x64.Store, 8, x64.RBP, x64.At(savedFrame))
-	a.Vex(x64.Control, 3, 0, x64.At(goControl))
-	a.Vex(x64.Control, 2, 0, x64.At(guestControl))
-	a.Op(x64.Lea, 8, x64.RSP, x64.At(stackTop-64))
+	a.Op(amd64.Store, 8, amd64.RSP, amd64.At(savedStack))
+	a.Op(amd64.Store, 8, amd64.RBP, amd64.At(savedFrame))
+	a.Vex(amd64.Control, 3, 0, amd64.At(goControl))
+	a.Vex(amd64.Control, 2, 0, amd64.At(guestControl))
+	a.Op(amd64.Lea, 8, amd64.RSP, amd64.At(stackTop-64))
 	a.MoveImm(stateReg, int64(native.AddressOf(&e.hart.Slots[0])+stateBias))
 	a.MoveImm(memoryReg, int64(e.hart.Mem.Base()))
-	a.Move(8, fuelReg, x64.At(savedRegs+8*int32(fuelReg)))
+	a.Move(8, fuelReg, amd64.At(savedRegs+8*int32(fuelReg)))
 	for reg, v := range convention.holder {
-		if v != lift.None {
-			a.Move(8, x64.Reg(reg), slotAt(8*int32(v)))
+		if v != specialise.None {
+			a.Move(8, amd64.Reg(reg), slotAt(8*int32(v)))
 		}
 	}
-	a.CallTo(x64.At(entryTarget))
+	a.CallTo(amd64.At(entryTarget))
 	// A return with no call to match lands here, and leaves the same address behind for the next.
 	unmatched := a.Here()
 	a.Call(r.lookup)
-	a.Jump(x64.Always, unmatched)
+	a.Jump(amd64.Always, unmatched)
 
 	a.Align(64)
 	r.end = a.Here()
@@ -132,17 +132,17 @@ func (e *Engine) installRoutines() {
 	}
 }
 
-func emitLookup(a *x64.Assembler, r *routines) {
-	a.Move(4, x64.RCX, x64.R(x64.RAX))
-	a.ArithImm(x64.And, 4, x64.R(x64.RCX), 2*(jumpEntries-1))
-	a.Op(x64.Lea, 8, x64.RDX, x64.At(jumpTable))
+func emitLookup(a *amd64.Assembler, r *routines) {
+	a.Move(4, amd64.RCX, amd64.R(amd64.RAX))
+	a.ArithImm(amd64.And, 4, amd64.R(amd64.RCX), 2*(jumpEntries-1))
+	a.Op(amd64.Lea, 8, amd64.RDX, amd64.At(jumpTable))
 	probeTable(a, r.secondLookup)
 }
 
-func probeTable(a *x64.Assembler, miss int32) {
-	entry := x64.Indexed(x64.RDX, x64.RCX, 3, 0)
-	a.Arith(x64.Cmp, 8, x64.RAX, entry)
-	a.Jump(x64.NotEqual, miss)
+func probeTable(a *amd64.Assembler, miss int32) {
+	entry := amd64.Indexed(amd64.RDX, amd64.RCX, 3, 0)
+	a.Arith(amd64.Cmp, 8, amd64.RAX, entry)
+	a.Jump(amd64.NotEqual, miss)
 	a.JumpTo(entry.Plus(8))
 }
 
@@ -198,4 +198,4 @@ func (e *Engine) run(code int32) (site int32) {
 	return int32(e.word(savedSite) - e.arena.Address(0))
 }
 
-func (e *Engine) saved(r x64.Reg) uint64 { return e.word(savedRegs + 8*int32(r)) }
+func (e *Engine) saved(r amd64.Reg) uint64 { return e.word(savedRegs + 8*int32(r)) }

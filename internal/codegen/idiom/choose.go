@@ -1,0 +1,320 @@
+package idiom
+
+import (
+	"slices"
+
+	"rivet/internal/ir"
+	"rivet/internal/isa"
+)
+
+// search is the state of Select.
+type search struct {
+	stage  Stage
+	values id // how many nodes are values of the function
+	stamp  int32
+	graph
+	ledger
+	users  users
+	looker looker
+
+	cuts     []cut
+	cutKeys  []uint64
+	merged   [2][]cut
+	cone     cone
+	partials []partial
+	simple   []choice // the best at each node that has one
+	chosen   []choice
+	sum      sum
+}
+
+// site is a place where the program computes one output of an instruction.
+type site struct {
+	root    id
+	leaves  [maxLeaves]id
+	binding *binding
+	output  *output
+}
+
+// operand is what an input of an instruction is given.
+type operand struct {
+	node   id // None for a constant
+	value  int64
+	extend extension
+	bound  bool
+}
+
+// choice is an instruction with its operands, and the sites that it would serve.
+type choice struct {
+	pattern *pattern
+	inputs  [maxInputs + 1]operand
+	sites   [maxResults + 2]site
+	count   int
+	access  id // the load, store or branch that it replaces, if any
+	at      id // it is placed before this
+
+	saved  cost // by not computing the sites
+	spent  cost // on the instruction and on getting its operands ready
+	total  cost // with what is saved in the code that only its operands need
+	rebase []id // addresses and accesses that must start from the pointer's new value
+}
+
+// Select places the instructions that it finds by their meaning.
+func (m *Matcher) Select(f *ir.Func, stage Stage) {
+	if len(m.searched) == 0 {
+		return
+	}
+	m.once.Do(m.derive)
+	if len(m.patterns) == 0 {
+		return
+	}
+	if m.looker.catalogue == nil {
+		m.looker = newLooker(&m.catalogue, m.xlen)
+	}
+	m.f, m.stage = f, stage
+	if !m.survey() {
+		return
+	}
+	for _, prepare := range [...]func() bool{m.shiftPointers, m.regroup} {
+		if prepare() {
+			m.dead.Run(f)
+			m.survey()
+		}
+	}
+	m.chooseSeveral()
+	for _, v := range slices.Backward(m.ops) {
+		if n := &m.nodes[v]; n.best != 0 && n.state&(replaced|absorbed) == 0 {
+			m.commit(&m.simple[n.best-1])
+		}
+	}
+	if len(m.reported.patterns) > 0 {
+		m.explain()
+	}
+	m.rewrite()
+}
+
+// survey finds the cuts and the best simple match of every node, from the leaves up. It reports whether there is
+// anything for this stage.
+func (m *Matcher) survey() bool {
+	m.values, m.stamp = id(len(m.f.Insts)), 0
+	if m.buildGraph(); m.stage == Early && !m.anyOdd {
+		return false
+	}
+	m.cuts, m.partials, m.simple, m.chosen, m.users.ready = m.cuts[:0], m.partials[:0], m.simple[:0], m.chosen[:0], false
+	if m.stage == Early {
+		m.ops = m.aroundOdd()
+	}
+	for _, v := range m.ops {
+		m.findCuts(v)
+		n := &m.nodes[v]
+		for _, arg := range n.operands() {
+			if m.nodes[arg].uses == 1 {
+				n.total += m.nodes[arg].total
+			}
+		}
+		if m.isRoot(v) {
+			for i := range m.cutsOf(v) {
+				m.consider(v, &m.cutsOf(v)[i])
+			}
+		}
+	}
+	return true
+}
+
+// isRoot reports whether an instruction might usefully replace a node. One that costs nothing is left to its operand,
+// unless it narrows that or tests it.
+func (m *Matcher) isRoot(v id) bool {
+	n := &m.nodes[v]
+	return m.isValue(v) && (n.cost > 0 || n.op == ir.OpTrunc || n.op == ir.OpSelect || n.op == ir.OpICmp)
+}
+
+func (m *Matcher) inStage(c *cut) bool { return m.stage == Late || c.odd }
+
+// mayHavePartner reports whether a cut that is too cheap to replace by itself could be one of several sites.
+func (m *Matcher) mayHavePartner(v id, c *cut) bool {
+	return m.several && c.cost > 0 && slices.ContainsFunc(c.leaves[:c.count], func(leaf id) bool {
+		return m.nodes[leaf].uses > 1 || m.nodes[v].addresses > 0 || m.loadsOperand && m.f.Op(leaf) == ir.OpLoad
+	})
+}
+
+func (m *Matcher) consider(v id, c *cut) {
+	if !m.inStage(c) {
+		return
+	}
+	saved, dying := c.cost, 1
+	if c.size > 1 {
+		m.tally(v, c.leaves)
+		saved, dying = m.saved, len(m.dying)
+	}
+	// A cone that is mostly needed anyway is not worth a look, unless other results of the instruction take in the rest.
+	limit := 2*dying + 2
+	if m.mayHavePartner(v, c) {
+		limit += m.sharedOperations
+	} else if saved <= instruction {
+		return
+	}
+	bindings := m.bindingsOf(resultRole, v, c, limit)
+	leaves := m.cone.leaves
+	for _, b := range bindings {
+		for _, o := range b.form.outputs {
+			s := site{v, leaves, b, o}
+			if o.pattern.isSimple() {
+				m.considerSimple(s)
+			} else if !b.isDegenerate() {
+				m.addPartial(s)
+			}
+		}
+	}
+}
+
+func (m *Matcher) considerSimple(s site) {
+	n := &m.nodes[s.root]
+	c := choice{pattern: s.output.pattern, at: s.root}
+	if !c.add(s) || !m.canStandAt(&c) {
+		return
+	}
+	m.weigh(&c)
+	if !c.pays() || c.total < n.total || c.total == n.total && n.best != 0 && c.saved <= m.simple[n.best-1].saved || !c.proved() {
+		return
+	}
+	if n.total = c.total; n.best == 0 {
+		m.simple = append(m.simple, c)
+		n.best = int32(len(m.simple))
+	}
+	m.simple[n.best-1] = c
+}
+
+// add gives the instruction a site to serve, if that agrees with the operands it has so far.
+func (c *choice) add(s site) bool {
+	inputs := c.inputs
+	for i, slot := range s.output.slots {
+		from := s.binding.sources[i]
+		given, held := operand{value: from.value, extend: from.extend, bound: true}, inputs[slot]
+		if from.leaf != noLeaf {
+			given.node = s.leaves[from.leaf]
+		}
+		if held.bound && (held.node != given.node || held.value != given.value || held.extend|given.extend == signBits|zeroBits) {
+			return false
+		}
+		given.extend |= held.extend
+		inputs[slot] = given
+	}
+	c.inputs, c.sites[c.count] = inputs, s
+	c.count++
+	return true
+}
+
+func (c *choice) proved() bool {
+	return !slices.ContainsFunc(c.sites[:c.count], func(s site) bool { return !s.binding.proved() })
+}
+
+// pays reports whether the choice beats the standard instructions. A custom instruction wins a tie, unless it is
+// only a plainer one in disguise.
+func (c *choice) pays() bool {
+	if c.saved != c.spent || !c.pattern.instr.Ext.Custom() || !c.pattern.isSimple() {
+		return c.saved > c.spent && c.saved > instruction
+	}
+	return c.saved > instruction && !c.sites[0].binding.isDegenerate()
+}
+
+// constant returns the value of an input that is given no node. One that no site needs may be anything.
+func (c *choice) constant(i int) int64 {
+	switch o := c.pattern.inputs[i].operand; {
+	case c.inputs[i].bound || o.Kind.IsRegister():
+		return c.inputs[i].value
+	case o.Optional:
+		return o.Default
+	default:
+		return max(o.Min, min(o.Max, 0))
+	}
+}
+
+// canStandAt reports whether the operands are ready at c.at, and obey the rules.
+func (m *Matcher) canStandAt(c *choice) bool {
+	var values isa.Values
+	for i, input := range c.pattern.inputs {
+		if values[input.index] = c.constant(i); c.inputs[i].node != ir.None && !m.precedes(c.inputs[i].node, c.at) {
+			return false
+		}
+	}
+	return brokenRule(c.pattern.instr, &values) == nil
+}
+
+// weigh sets the costs of a choice, and leaves in m.dying what it makes needless.
+func (m *Matcher) weigh(c *choice) {
+	p := c.pattern
+	m.openLedger(c.at)
+	for _, input := range c.inputs[:len(p.inputs)] {
+		m.keep(input.node)
+	}
+	c.spent, c.total = p.cost, 0
+	for _, s := range c.sites[:c.count] {
+		if s.output.role == resultRole {
+			m.kill(s.root)
+			c.spent += m.resultCost(s)
+		}
+	}
+	shared := m.weighAccess(c)
+	for i, input := range c.inputs[:len(p.inputs)] {
+		c.spent += m.operandCost(c, i)
+		if n := &m.nodes[input.node]; n.uses == 0 && !slices.Contains(c.inputs[:i], input) {
+			c.total += n.total
+		}
+	}
+	c.saved = m.saved - shared
+	c.total += c.saved - c.spent
+	m.closeLedger()
+}
+
+// resultCost is for the extension that a result may need and that a standard instruction would have given it.
+func (m *Matcher) resultCost(s site) cost {
+	switch b := s.binding; {
+	case b.word == signBits:
+		return instruction
+	case b.word == zeroBits:
+		return 2 * instruction
+	case m.nodes[s.root].width == wordBits && !b.signed:
+		return perhaps
+	}
+	return 0
+}
+
+// operandCost is for getting an input into a register, while the ledger is open.
+func (m *Matcher) operandCost(c *choice, i int) (price cost) {
+	input, tied := c.inputs[i], c.pattern.isTied(i)
+	switch n := &m.nodes[input.node]; {
+	case !c.pattern.inputs[i].operand.Kind.IsRegister() || !input.bound:
+		return 0
+	case input.node == ir.None && tied:
+		return max(m.constantCost(input.value, m.nodes[c.at].block), instruction)
+	case input.node == ir.None:
+		return m.constantCost(input.value, m.nodes[c.at].block)
+	case n.op == ir.OpICmp && n.tests > 0, n.op == ir.OpAdd && n.cost == 0:
+		price = instruction // it would have been folded into its user
+	}
+	if n := &m.nodes[input.node]; n.narrow == 0 {
+		price += m.extensionCost(input.node, input.extend)
+	} else if input.extend != anyBits && input.extend != n.extend {
+		price += 2 * instruction
+	}
+	if tied && c.pattern.isSimple() && m.nodes[input.node].uses > 0 {
+		price += perhaps
+	} else if tied && !c.pattern.isSimple() && m.isNeededAfter(c, input.node) {
+		price += instruction
+	}
+	return price
+}
+
+// commit takes a choice.
+func (m *Matcher) commit(c *choice) {
+	m.weigh(c)
+	for _, v := range m.dying {
+		m.nodes[v].state, m.nodes[v].taker = m.nodes[v].state|absorbed, int32(len(m.chosen)+1)
+	}
+	for _, s := range c.sites[:c.count] {
+		if s.output.role == resultRole {
+			m.nodes[s.root].state |= replaced
+		}
+	}
+	m.chosen = append(m.chosen, *c)
+	m.nodes[c.access].taker = int32(len(m.chosen))
+}

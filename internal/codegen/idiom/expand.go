@@ -1,0 +1,137 @@
+package idiom
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"rivet/internal/ir"
+	"rivet/internal/ir/opt"
+	"rivet/internal/isa"
+)
+
+// expand inlines the behaviour of an instruction before v, and returns its results.
+func (m *Matcher) expand(v ir.Value, c *namedCall) ([]ir.Value, error) {
+	f := m.f
+	callee, missing := m.asFunction(&c.signature)
+	if missing != "" {
+		return nil, f.Errorf(v, "--expand cannot replace %s by standard instructions, since it uses %s", c.instr.Mnemonic, missing)
+	}
+	b := f.Before(v)
+	for i := range callee.Insts {
+		callee.Insts[i].Line = b.Line
+	}
+	call := b.Call(callee.Sig, f.Undef(f.Module.Layout.Ptr(0)), c.inputs...)
+	results := c.split(&b, call)
+	opt.InlineCall(f, call, callee)
+	for i := range results {
+		results[i] = f.Resolve(results[i])
+	}
+	return results, nil
+}
+
+// asFunction turns a behaviour into a function from the inputs of a signature to its results. Otherwise it says what
+// stock hardware lacks.
+func (m *Matcher) asFunction(s *signature) (f *ir.Func, missing string) {
+	behaviour := s.instr.Behaviour()
+	f = new(ir.Func)
+	f.CopyFrom(behaviour.Func)
+	f.Module, f.Sig = m.f.Module, ir.Signature{Result: ir.Param{Type: s.resultType()}}
+	for _, input := range s.inputs {
+		f.AddParam(ir.Param{Type: input.typ})
+	}
+	results := make([]ir.Value, len(s.results))
+	for i, result := range s.results {
+		results[i] = f.Undef(result.typ)
+	}
+	var returns []ir.Value
+	for block := range ir.Block(len(f.Blocks)) {
+		for v := range f.Values(block) {
+			switch in := f.Inst(v); {
+			case in.Op == ir.OpRet && f.Op(in.Prev) == ir.OpSet: // only a trap is left there
+				f.Remove(in.Prev)
+				f.Rewrite(v, ir.OpUnreachable)
+				in.Sub = 1
+			case in.Op == ir.OpRet:
+				returns = append(returns, v)
+			case in.Op == ir.OpGet || in.Op == ir.OpSet:
+				if missing = m.expandPort(f, v, s, results); missing != "" {
+					return nil, missing
+				}
+			}
+		}
+	}
+	for _, ret := range returns {
+		if b := f.Before(ret); len(results) > 1 {
+			f.SetArgs(ret, b.Op(ir.OpBuild, s.resultType(), results...))
+		} else {
+			f.SetArgs(ret, results...)
+		}
+	}
+	return f, ""
+}
+
+// expandPort rewrites an OpGet or OpSet. Since all Gets come before the Sets, state can be loaded and stored in place.
+func (m *Matcher) expandPort(f *ir.Func, v ir.Value, s *signature, results []ir.Value) (missing string) {
+	in, b := *f.Inst(v), f.Before(v)
+	port := s.instr.Behaviour().Ports[in.Aux]
+	slots := s.inputs
+	if in.Op == ir.OpSet {
+		slots = s.results
+	}
+	i := slices.IndexFunc(slots, func(s slot) bool {
+		return s.index == port.Operand && (s.port == int(in.Aux) || port.Kind == isa.FPort)
+	})
+	switch {
+	case port.Kind <= isa.OperandPort && i < 0:
+		return "a fixed register, or the number of one"
+	case port.Kind <= isa.OperandPort && in.Op == ir.OpGet:
+		f.Replace(v, convert(&b, f.Params[i], in.Type, slots[i].operand.Signed))
+	case port.Kind <= isa.OperandPort:
+		results[i] = f.Arg(v, 0)
+		f.Remove(v)
+	case port.Kind == isa.StatePort && in.Op == ir.OpGet:
+		address, cell := m.stateVariable(f, port.State)
+		f.Replace(v, b.Resize(in.Type, b.Load(cell, address, min(log2Size(cell), 3)), false))
+	case port.Kind == isa.StatePort:
+		address, cell := m.stateVariable(f, port.State)
+		b.Store(address, b.Resize(cell, f.Arg(v, 0), false), min(log2Size(cell), 3))
+		f.Remove(v)
+	case port.Kind == isa.TablePort:
+		f.Replace(v, m.tableEntry(&b, s.instr.Ext, port.Table, f.Arg(v, 0)))
+	case port.Kind == isa.TrapPort:
+	case port.Kind == isa.CSRPort:
+		return "a CSR"
+	case port.Kind == isa.PCPort || port.Kind == isa.NextPort:
+		return "its own address"
+	default:
+		return "the state of the machine"
+	}
+	return ""
+}
+
+// stateVariable returns the thread-local variable that stands for a state. Every object that uses it defines it weakly.
+func (m *Matcher) stateVariable(f *ir.Func, state *isa.State) (address ir.Value, cell ir.Type) {
+	log := log2Size(ir.Int(state.Bits))
+	g := f.Module.Declare(ir.Global{
+		Name: pairPrefix + "state." + state.Ext.Name + "." + state.Name, Kind: ir.GlobalVar, Linkage: ir.Weak,
+		Visibility: ir.Hidden, Defined: true, DSOLocal: true, TLS: ir.LocalExec, Size: 1 << log, Align: min(log, 3),
+	})
+	return f.Address(f.Module.Layout.Ptr(0), g.Sym, 0), ir.Int(8 << log)
+}
+
+func (m *Matcher) tableEntry(b *ir.Builder, e *isa.Extension, table *isa.Table, index ir.Value) ir.Value {
+	f, log := b.F, log2Size(ir.Int(table.Bits))
+	var data []byte
+	for _, value := range table.Values {
+		data = binary.LittleEndian.AppendUint64(data, value)[:len(data)+1<<log]
+	}
+	// One more entry, of zero, serves every index past the end.
+	g := f.Module.Declare(ir.Global{
+		Name: pairPrefix + "table." + e.Name + "." + table.Name, Kind: ir.GlobalVar, Linkage: ir.Internal,
+		Defined: true, DSOLocal: true, Constant: true, Data: data, Size: int64(len(data) + 1<<log), Align: log,
+	})
+	pointer := f.Module.Layout.Ptr(0)
+	offset := b.BinaryImm(ir.OpShl, b.BinaryImm(ir.OpUMin, index, int64(len(table.Values))), int64(log))
+	entry := b.Load(ir.Int(8<<log), b.Op(ir.OpPtrAdd, pointer, f.Address(pointer, g.Sym, 0), offset), log)
+	return b.Resize(ir.Int(table.Bits), entry, false)
+}

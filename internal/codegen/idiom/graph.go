@@ -1,0 +1,343 @@
+package idiom
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+
+	"rivet/internal/ir"
+	"rivet/internal/prove/term"
+)
+
+// id is a node of the graph. Each value of the function has the node of its number; later ones are selects that
+// stand for parts of a phi.
+type id = ir.Value
+
+// node is a value as the matcher sees it.
+type node struct {
+	op    ir.Op // an operation of package term, copyOp, tableOp, or OpInvalid for a value that can only be a leaf
+	pred  ir.Pred
+	arity uint8
+	odd   bool // legalisation would take it apart
+	forks bool // it joins conditions of a branch, which becomes a branch on each
+	width int16
+	// As a leaf it may be known to be a byte or a half-word, extended so.
+	narrow uint8
+	extend extension
+	cost   cost
+	flags  ir.Flags
+	args   [3]id
+	block  ir.Block
+	order  int32 // its place among all instructions, in reverse postorder
+
+	uses      int32
+	tests     int32 // how many of the uses are as a condition, which needs no register
+	addresses int32 // how many are as the address of a load or a store
+	signs     int32 // how many sign-extend it, less how many zero-extend it
+
+	firstCut, numCuts int32
+	stamp             int32 // for walks
+	ref               term.Ref
+
+	total   cost  // what the best matches save in the code that only this node needs
+	best    int32 // the match at this node that saves that, from 1
+	partial int32 // the head of the list of sites with this leaf, from 1
+	taker   int32 // the chosen instruction that makes it needless, from 1
+	state   nodeState
+}
+
+// copyOp changes only the type.
+const copyOp = ir.OpBitcast
+
+type nodeState uint8
+
+const (
+	replaced nodeState = 1 << iota // by the result of an instruction
+	absorbed                       // only replaced nodes need it
+	pinned                         // it is an operand of an instruction that has moved
+)
+
+// graph is the integer part of a function.
+type graph struct {
+	nodes    []node
+	ops      []id // the operations, each after its operands
+	accesses []id
+	branches []id
+	anyOdd   bool
+	cfg      ir.CFG
+	loops    ir.Loops
+}
+
+func (n *node) operands() []id { return n.args[:n.arity] }
+
+func isScalarInteger(t ir.Type) bool { return t.IsInt() || t.IsPtr() }
+
+func (m *Matcher) buildGraph() {
+	f := m.f
+	f.Settle()
+	m.cfg.Compute(f)
+	m.loops.Compute(f, &m.cfg)
+	m.nodes = ir.Sized(m.nodes, len(f.Insts))
+	m.ops, m.accesses, m.branches, m.anyOdd = m.ops[:0], m.accesses[:0], m.branches[:0], false
+	for v := range f.Insts {
+		in, n := &f.Insts[v], &m.nodes[v]
+		if n.block = in.Block; isScalarInteger(in.Type) {
+			if n.width = int16(in.Type.Bits()); in.Op == ir.OpConst {
+				n.op = ir.OpConst
+			}
+		}
+	}
+	order := int32(0)
+	for _, b := range m.cfg.Order {
+		for v := range f.Values(b) {
+			order++
+			m.nodes[v].order = order
+			m.countUses(v)
+			if m.nodes[v].width > 0 {
+				m.addOperation(v)
+			}
+		}
+	}
+	for _, branch := range m.branches {
+		m.findForks(f.Arg(branch, 0), m.nodes[branch].block, maxDiamondBranches)
+	}
+	for _, v := range m.ops {
+		m.price(v)
+	}
+}
+
+func (m *Matcher) findForks(condition id, b ir.Block, depth int) {
+	n := &m.nodes[condition]
+	if op := m.f.Op(condition); depth == 0 || n.uses != 1 || n.block != b || op != ir.OpAnd && op != ir.OpOr && op != ir.OpSelect {
+		return
+	}
+	n.forks = true
+	for k, arg := range n.operands() {
+		if k > 0 || n.op != ir.OpSelect {
+			m.nodes[arg].tests++
+		}
+		m.findForks(arg, b, depth-1)
+	}
+}
+
+func (m *Matcher) countUses(v id) {
+	in, args := m.f.Inst(v), m.f.Args(v)
+	for _, arg := range args {
+		m.nodes[arg].uses++
+	}
+	switch in.Op {
+	case ir.OpBr:
+		m.branches = append(m.branches, v)
+		m.nodes[args[0]].tests++
+	case ir.OpSelect:
+		m.nodes[args[0]].tests++
+	case ir.OpSExt:
+		m.nodes[args[0]].signs++
+	case ir.OpICmp:
+		if in.Pred().IsSigned() || m.nodes[args[0]].width == wordBits {
+			m.nodes[args[0]].signs++
+			m.nodes[args[1]].signs++
+		}
+	case ir.OpZExt:
+		m.nodes[args[0]].signs--
+	case ir.OpLoad, ir.OpStore:
+		m.nodes[args[0]].addresses++
+		if in.Order == ir.NotAtomic && m.f.Type(args[0]).Space() == 0 {
+			m.accesses = append(m.accesses, v)
+		}
+	}
+}
+
+// addOperation makes the node of an integer an operation, if a term can hold it.
+func (m *Matcher) addOperation(v id) {
+	f, n := m.f, &m.nodes[v]
+	in, args := f.Inst(v), f.Args(v)
+	op, flags := in.Op, in.Flags&(term.Promises|ir.Total)
+	switch op {
+	case ir.OpPhi:
+		m.addDiamond(v)
+		return
+	case ir.OpLoad:
+		if m.readsTables {
+			m.addTable(v)
+		}
+		return
+	case ir.OpPtrAdd:
+		op, flags = ir.OpAdd, 0
+	case ir.OpPtrToInt, ir.OpIntToPtr:
+		switch from := m.nodes[args[0]].width; {
+		case from < n.width:
+			op = ir.OpZExt
+		case from > n.width:
+			op = ir.OpTrunc
+		default:
+			op = copyOp
+		}
+	case ir.OpExtract:
+		if op = f.Op(args[0]); op < ir.OpSAddOverflow || op > ir.OpUMulOverflow {
+			return
+		}
+		if args = f.Args(args[0]); in.Aux == 0 {
+			op = ir.OpAdd + (op-ir.OpSAddOverflow)/2
+		}
+		m.nodes[args[0]].uses++
+		m.nodes[args[1]].uses++
+	default:
+		if term.Arity(op) <= 0 || m.nodes[args[0]].width == 0 {
+			return
+		}
+	}
+	n.op, n.pred, n.flags, n.arity = op, in.Pred(), flags, uint8(copy(n.args[:], args))
+	m.ops = append(m.ops, v)
+	if c, ok := f.ConstValue(n.args[1]); ok && c > 0 {
+		n.findNarrow(c)
+	}
+}
+
+// findNarrow notes what an operation with a constant leaves of a value. Optimisers drop a later mask on that account,
+// which an instruction that takes a byte still has.
+func (n *node) findNarrow(c int64) {
+	active, extend := int64(n.width)-c, zeroBits
+	switch n.op {
+	case ir.OpAnd:
+		active = int64(bits.Len64(uint64(c)))
+	case ir.OpAShr:
+		extend = signBits
+	case ir.OpLShr:
+	default:
+		return
+	}
+	if narrow := (active + 7) &^ 7; narrow > 0 && narrow <= 16 && narrow < int64(n.width) {
+		n.narrow, n.extend = uint8(narrow), extend
+	}
+}
+
+// leafWidth returns how many bits of a node count when it is a leaf.
+func (n *node) leafWidth() int { return cmp.Or(int(n.narrow), int(n.width)) }
+
+// The most that may lie between a phi and the branch that it is read as a select of.
+const (
+	maxDiamondBranches = 4
+	maxDiamondJumps    = 8
+)
+
+// addDiamond reads a phi as selects on the branches that lead to it from its dominator. Matching then looks through
+// the sides, which is safe since it only ever computes their pure operations.
+func (m *Matcher) addDiamond(phi id) {
+	join := m.nodes[phi].block
+	if len(m.cfg.Preds(join)) > maxDiamondBranches+1 || m.loops.IsHeader(join) {
+		return
+	}
+	d := diamond{phi: phi, join: join, branches: maxDiamondBranches, jumps: maxDiamondJumps}
+	d.vanishes = m.f.Blocks[join].First == phi && m.f.Op(m.f.Inst(phi).Next) != ir.OpPhi
+	first := id(len(m.nodes))
+	root := m.valueFrom(&d, m.cfg.Idom(join))
+	if root < first {
+		m.nodes = m.nodes[:first]
+		return
+	}
+	for _, arg := range m.f.Args(phi) {
+		m.nodes[arg].uses--
+	}
+	last := m.nodes[root]
+	m.nodes = m.nodes[:root]
+	n := &m.nodes[phi]
+	n.op, n.args, n.arity = last.op, last.args, last.arity
+	for v := first; v <= root; v++ {
+		choice := v
+		if v == root {
+			choice = phi
+		}
+		m.ops = append(m.ops, choice)
+		for _, arg := range m.nodes[choice].args {
+			m.nodes[arg].uses++
+		}
+		// Either the select takes the branch's use of the condition, or the branch stays and keeps it.
+		if m.nodes[m.nodes[choice].args[0]].uses--; !d.vanishes {
+			m.nodes[choice].flags = ir.Volatile
+		}
+	}
+}
+
+type diamond struct {
+	phi             id
+	join            ir.Block
+	branches, jumps int  // how many more it may have
+	vanishes        bool // nothing else needs its branches
+}
+
+// valueFrom returns what the phi will be once the end of a block is reached, or None.
+func (m *Matcher) valueFrom(d *diamond, b ir.Block) id {
+	f, end := m.f, m.f.Terminator(b)
+	var values [2]id
+	switch f.Op(end) {
+	case ir.OpBr:
+		d.branches--
+	case ir.OpJump:
+		d.jumps--
+	default:
+		return ir.None
+	}
+	if d.branches < 0 || d.jumps < 0 {
+		return ir.None
+	}
+	for i, succ := range f.Succs(b) {
+		if succ == d.join {
+			values[i] = f.PhiValue(d.phi, b)
+		} else if len(m.cfg.Preds(succ)) == 1 && m.cfg.Index(succ) < m.cfg.Index(d.join) {
+			d.vanishes = d.vanishes && m.isShortAndPure(succ)
+			values[i] = m.valueFrom(d, succ)
+		}
+		if values[i] == ir.None {
+			return ir.None
+		}
+	}
+	if f.Op(end) == ir.OpJump {
+		return values[0]
+	}
+	phi := m.nodes[d.phi]
+	m.nodes = append(m.nodes, node{
+		op: ir.OpSelect, arity: 3, args: [3]id{f.Arg(end, 0), values[0], values[1]},
+		width: phi.width, block: d.join, order: phi.order,
+	})
+	return id(len(m.nodes) - 1)
+}
+
+func (m *Matcher) isShortAndPure(b ir.Block) bool {
+	room := 32
+	for v := range m.f.Values(b) {
+		if room--; room < 0 || !m.f.Op(v).IsPure() && v != m.f.Terminator(b) {
+			return false
+		}
+	}
+	return true
+}
+
+// isValue reports whether a node is a value of the function that fits a register.
+func (m *Matcher) isValue(v id) bool { return v < m.values && int(m.nodes[v].width) <= m.xlen }
+
+// precedes reports whether a value is computed before an instruction on every path.
+func (m *Matcher) precedes(v, user id) bool {
+	a, b := &m.nodes[v], &m.nodes[user]
+	return a.block == ir.NoBlock || a.order < b.order && m.cfg.Dominates(a.block, b.block)
+}
+
+func (m *Matcher) sameLoop(a, b id) bool {
+	return m.loops.Of(m.nodes[a].block) == m.loops.Of(m.nodes[b].block)
+}
+
+// aroundOdd returns the operations that can be in a cone with an odd one: those above it, and their operands.
+func (m *Matcher) aroundOdd() []id {
+	m.stamp++
+	for _, v := range m.ops {
+		if n := &m.nodes[v]; n.odd || slices.ContainsFunc(n.operands(), func(arg id) bool { return m.nodes[arg].stamp == m.stamp }) {
+			n.stamp = m.stamp
+		}
+	}
+	for _, v := range slices.Backward(m.ops) {
+		for _, arg := range m.nodes[v].operands() {
+			m.nodes[arg].stamp = max(m.nodes[arg].stamp, m.nodes[v].stamp)
+		}
+	}
+	return slices.DeleteFunc(m.ops, func(v id) bool { return m.nodes[v].stamp != m.stamp })
+}

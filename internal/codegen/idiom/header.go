@@ -1,0 +1,156 @@
+package idiom
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"rivet/internal/ir"
+	"rivet/internal/isa"
+)
+
+const (
+	intrinsicPrefix = "__riscv_"
+	// An instruction with two integer results is a macro around a function that returns both, in registers. Passing
+	// a pointer for the second would keep the caller's variable in memory.
+	pairPrefix = "__rivet_"
+)
+
+func headerName(e *isa.Extension) string { return "riscv_" + e.Name + ".h" }
+
+// HeaderNames returns the names of the C headers that a set offers, one for each custom extension.
+func HeaderNames(set *isa.Set) (names []string) {
+	for _, e := range set.Extensions {
+		if e.Custom() {
+			names = append(names, headerName(e))
+		}
+	}
+	return names
+}
+
+// Header returns the text of one of HeaderNames, or "" for any other name.
+func Header(set *isa.Set, name string) string {
+	i := slices.IndexFunc(set.Extensions, func(e *isa.Extension) bool { return e.Custom() && headerName(e) == name })
+	if i < 0 {
+		return ""
+	}
+	e := set.Extensions[i]
+	var out strings.Builder
+	fmt.Fprintf(&out, "// The intrinsics of %s. Rivet generates this file from the description.\n", e.Name)
+	fmt.Fprintf(&out, "#ifndef __RISCV_%s_H\n#define __RISCV_%[1]s_H\n\n", strings.ToUpper(e.Name))
+	out.WriteString(headerPrologue)
+	declared := map[string]bool{}
+	for _, in := range e.Instrs {
+		if _, _, ok := IntrinsicName(in); ok && !declared[in.CName()] {
+			declared[in.CName()] = true
+			declare(&out, signatureOf(in, set.XLEN))
+		}
+	}
+	out.WriteString(headerEpilogue)
+	return out.String()
+}
+
+const headerPrologue = `#ifndef __RIVET_REQUIRE
+#ifdef __clang__
+#define __RIVET_REQUIRE(condition, message) __attribute__((__diagnose_if__(!(condition), message, "error")))
+#else
+#define __RIVET_REQUIRE(condition, message)
+#endif
+struct __rivet_pair { unsigned long __first, __second; };
+#endif
+
+#ifdef __clang__
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wgcc-compat"
+#endif
+#ifdef __cplusplus
+extern "C" {
+#endif
+`
+
+const headerEpilogue = `
+#ifdef __cplusplus
+}
+#endif
+#ifdef __clang__
+#pragma clang diagnostic pop
+#endif
+#endif
+`
+
+func hasIntrinsic(in *isa.Instr) bool { return in.Ext.Custom() && in.Expands == nil && !in.IsVector() }
+
+// isArgument reports whether a call gives the input. An optional operand, such as a rounding mode, takes its default.
+func (s slot) isArgument() bool { return !s.operand.Optional }
+
+func (s *signature) returnsPair() bool {
+	return len(s.results) == 2 && s.results[0].typ.IsInt() && s.results[1].typ.IsInt()
+}
+
+func cType(s slot) string {
+	integer := "long"
+	if s.typ == ir.I64 && s.operand.Bits > 32 && !s.operand.Kind.IsRegister() {
+		integer = "long long"
+	}
+	switch {
+	case s.typ == ir.F16:
+		return "_Float16"
+	case s.typ == ir.BF16:
+		return "__bf16"
+	case s.typ == ir.F128:
+		return "long double"
+	case s.typ.IsFloat():
+		return s.typ.String()
+	case s.operand.Signed && !s.operand.Kind.IsRegister():
+		return integer
+	}
+	return "unsigned " + integer
+}
+
+func cName(s slot, taken []string) string {
+	name := "__" + s.operand.Name + "_"
+	if slices.Contains(taken, name) {
+		return name + "high"
+	}
+	return name
+}
+
+func declare(out *strings.Builder, s signature) {
+	var params, names []string
+	attributes := "__attribute__((__nothrow__"
+	if onlyReturns := len(s.results) == 1 || s.returnsPair(); onlyReturns && s.effects == 0 {
+		attributes += ", __const__"
+	} else if onlyReturns && s.effects == ir.ReadsMemory {
+		attributes += ", __pure__"
+	}
+	attributes += "))"
+	for _, input := range s.inputs {
+		if !input.isArgument() {
+			continue
+		}
+		name, o := cName(input, names), input.operand
+		params, names = append(params, cType(input)+" "+name), append(names, name)
+		if o.Kind == isa.Imm && o.Wrap == 0 && o.Bits < input.typ.Bits() {
+			attributes += fmt.Sprintf("\n    __RIVET_REQUIRE(%s >= %d && %[1]s <= %[3]d && %[1]s %% %[4]d == 0, %[5]q)",
+				name, o.Min, o.Max, o.Align, o.Name+" must be "+o.Range())
+		}
+	}
+	name, result := intrinsicPrefix+s.instr.CName(), "void"
+	switch {
+	case s.returnsPair():
+		name, result = pairPrefix+s.instr.CName(), "struct __rivet_pair"
+	case len(s.results) > 0:
+		result = cType(s.results[0])
+		for _, further := range s.results[1:] {
+			params = append(params, cType(further)+" *")
+		}
+	}
+	if len(params) == 0 {
+		params = []string{"void"}
+	}
+	fmt.Fprintf(out, "\n/* %s */\n%s %s(%s) %s;\n", strings.ReplaceAll(s.instr.Header(), "*", ""), result, name, strings.Join(params, ", "), attributes)
+	if s.returnsPair() {
+		fmt.Fprintf(out, "#define %s%s(%s) __extension__({ \\\n", intrinsicPrefix, s.instr.CName(), strings.Join(append(names, "__out"), ", "))
+		fmt.Fprintf(out, "    struct __rivet_pair __both = %s(%s); *(__out) = __both.__second; __both.__first; })\n", name, strings.Join(names, ", "))
+	}
+}

@@ -1,0 +1,436 @@
+package idiom
+
+import (
+	"math/bits"
+	"slices"
+	"sync"
+
+	"rivet/internal/ir"
+	"rivet/internal/isa"
+	"rivet/internal/prove/term"
+)
+
+// binding is a form that has passed every test against a cone. It is proved only if it is about to be used.
+type binding struct {
+	form    *form
+	sources assignment
+	cone    term.Term
+	leaves  widths
+	proofs  *proofs
+	// word says that the cone is the low 32 bits of the form, extended so.
+	word extension
+	// signed says that the form seems to give its result sign-extended from the width of the cone.
+	signed bool
+
+	tried          bool
+	verdict        term.Verdict
+	counterexample []uint64
+}
+
+// proofs is what the bindings of one cone share. Its lock guards their verdicts too.
+type proofs struct {
+	sync.Mutex
+	refutations [][]uint64 // the inputs that refuted some of them
+}
+
+// isDegenerate reports whether a binding uses its instruction as a plainer one, by giving it a zero or a leaf twice.
+func (b *binding) isDegenerate() bool {
+	given := b.leaves.count()
+	for _, i := range b.form.registers {
+		if s := b.sources[i]; s.leaf == noLeaf && s.value != 0 {
+			given++
+		}
+	}
+	return given < len(b.form.registers)
+}
+
+// proofSteps is the budget for each question of a proof: some tens of milliseconds.
+const proofSteps = 4 << 20
+
+func (b *binding) proved() bool {
+	b.proofs.Lock()
+	defer b.proofs.Unlock()
+	if b.tried {
+		return b.verdict == term.Proved
+	}
+	b.tried = true
+	implementation := b.implementation(nil)
+	if i := slices.IndexFunc(b.proofs.refutations, func(inputs []uint64) bool { return term.Disagree(b.cone, implementation, inputs) }); i >= 0 {
+		b.verdict, b.counterexample = term.Refuted, b.proofs.refutations[i]
+	} else if b.verdict, b.counterexample = term.Prove(b.cone, implementation, proofSteps); b.verdict == term.Refuted {
+		b.proofs.refutations = append(b.proofs.refutations, b.counterexample)
+	}
+	return b.verdict == term.Proved
+}
+
+// implementation returns what the instruction computes, as a function of the leaves of the cone. Further inputs
+// stand for the garbage above narrow leaves.
+func (b *binding) implementation(t term.Term) term.Term {
+	result := t.Apply(b.form.term, func(i int) term.Ref {
+		s, input := b.sources[i], b.form.inputs[i]
+		if s.leaf == noLeaf {
+			return t.Const(input.width, s.value)
+		}
+		width := int(b.leaves[s.leaf])
+		value := t.Resize(t.Input(int(s.leaf), width), input.width, s.extend == signBits)
+		if s.extend == anyBits && width < input.read {
+			garbage := t.Input(maxLeaves+slices.Index(b.form.registers, i), input.width)
+			value = t.Binary(ir.OpOr, value, t.Binary(ir.OpShl, garbage, t.Const(input.width, int64(width))))
+		}
+		return value
+	})
+	if b.word != anyBits {
+		result = t.Resize(result, wordBits, false)
+	}
+	t.Finish(t.Resize(result, b.cone.Width(b.cone.Root()), b.word == signBits))
+	return t
+}
+
+const wordBits = 32
+
+// looker finds the bindings of cones.
+type looker struct {
+	catalogue *catalogue
+	xlen      int
+	solutions map[solutionKey]*fingerprints
+	shelves   map[shelfKey]*shelf
+	key       []byte
+	evaluator term.Evaluator
+	query     query
+	scratch   term.Term
+	tests     [testRounds][2 * maxLeaves][]uint64
+}
+
+func newLooker(c *catalogue, xlen int) looker {
+	return looker{catalogue: c, xlen: xlen, solutions: map[solutionKey]*fingerprints{}, shelves: map[shelfKey]*shelf{}}
+}
+
+// query is the cone being looked up.
+type query struct {
+	role      role
+	cone      term.Term
+	leaves    widths
+	constants []term.Ref
+	equates   bool
+	found     []*binding
+	trials    int // how many more candidates may be tested
+
+	tested bool
+	flat   bool // every test gives the same, so passing them means nothing
+	want   [testRounds][term.MaxLanes]uint64
+	poison [testRounds]uint64
+}
+
+const (
+	testRounds   = 2
+	maxTrials    = 96
+	maxConstants = 8
+)
+
+func (l *looker) lookup(r role, cone term.Term, leaves widths) []*binding {
+	l.key = cone.AppendKey(append(l.key[:0], byte(r)))
+	return l.catalogue.findings.recall(l.key, func() []*binding { return l.find(r, cone, leaves) })
+}
+
+func (l *looker) begin(r role, cone term.Term, leaves widths) {
+	q := &l.query
+	q.role, q.cone, q.leaves, q.found, q.constants, q.trials, q.tested = r, cone, leaves, nil, q.constants[:0], maxTrials, false
+	q.equates = false
+	for ref, n := range cone {
+		q.equates = q.equates || isEquality(cone, n)
+		if n.Op == ir.OpConst && len(q.constants) < maxConstants {
+			q.constants = append(q.constants, term.Ref(ref))
+		}
+	}
+}
+
+func (l *looker) find(r role, cone term.Term, leaves widths) []*binding {
+	q := &l.query
+	l.begin(r, cone, leaves)
+	l.search(cone, leaves, nil)
+	if r == resultRole {
+		l.searchWithRegisters(slices.Clone(cone), leaves, nil, 0)
+	}
+	if len(q.found) > 0 {
+		kept, shared := slices.Clone(cone), new(proofs)
+		for _, b := range q.found {
+			b.cone, b.proofs = kept, shared
+		}
+	}
+	return q.found
+}
+
+// searchWithRegisters tries constants of the cone, from the one at an index on, as further leaves.
+func (l *looker) searchWithRegisters(cone term.Term, leaves widths, values []int64, from int) {
+	count := leaves.count()
+	if count >= l.catalogue.leaves || len(values) == 2 {
+		return
+	}
+	constants := l.query.constants[:min(len(l.query.constants), 4)]
+	for i := from; i < len(constants); i++ {
+		ref, n := constants[i], cone[constants[i]]
+		if n.Aux == 0 || int(n.Width) > l.xlen || n.Width == 1 ||
+			slices.ContainsFunc(cone, func(user term.Node) bool { return user.Op.IsShift() && user.Args[1] == ref }) {
+			continue
+		}
+		cone[ref].Op, cone[ref].Aux, leaves[count] = ir.OpParam, int64(count), uint8(n.Width)
+		l.search(cone, leaves, append(values, n.Aux))
+		l.searchWithRegisters(cone, leaves, append(values, n.Aux), i+1)
+		cone[ref] = n
+	}
+}
+
+// probe is the fingerprint of a cone.
+type probe struct {
+	lanes   [keyLanes]uint64
+	ignored uint64 // a bit for each lane that any value may match
+	width   int
+	word    extension
+	rare    bool
+	settled shelved // the last entry that passed
+	leaves  widths
+	values  []int64 // of the last leaves, which are really constants
+}
+
+// search looks up a cone that is the query's, or that has leaves in place of some constants.
+func (l *looker) search(cone term.Term, leaves widths, values []int64) {
+	results, poison := l.fingerprint(cone)
+	p := probe{lanes: [keyLanes]uint64(results), width: cone.Width(cone.Root()), leaves: leaves, values: values}
+	flat, before := slices.Min(results) == slices.Max(results), len(l.query.found)
+	if p.width > wordBits && !flat && l.query.role == resultRole {
+		for _, extend := range [...]extension{signBits, zeroBits} {
+			if !slices.ContainsFunc(results, func(v uint64) bool { return extend.apply(v, wordBits)&ir.LowMask(p.width) != v }) {
+				p.word = extend
+			}
+		}
+	}
+	shelf := l.shelf(leaves)
+	// A result that hardly ever changes, or that hangs on an equality, takes an instruction that can tell values apart.
+	size := operations(cone)
+	p.rare = flat || l.query.equates
+	if p.width >= 8 {
+		for _, s := range shelf.byByte[shelfMark(p.lanes[0], p.lanes[1])] {
+			l.compare(s.prints, int(s.entry), &p)
+		}
+	}
+	for _, prints := range shelf.all {
+		f := prints.form
+		if p.width < 8 {
+			l.scan(prints, &p)
+		}
+		if len(values) == 0 && len(f.immediates) > 0 && (prints.settings == nil || flat) && (f.decides || !p.rare) && size <= 2*f.size+1 {
+			l.scan(l.solved(prints, leaves), &p)
+		}
+	}
+	// Where the program is poison, the instruction may do anything: an exact sum may stand for one that must not wrap.
+	if poison != 0 && bits.OnesCount64(poison) <= keyLanes-2 && len(l.query.found) == before && !flat && len(values) == 0 && readsOverflow(cone) {
+		p.ignored = poison
+		for _, prints := range shelf.all {
+			l.scan(prints, &p)
+		}
+	}
+}
+
+// readsOverflow reports whether the bits that a promise is about could change the low bits of the result.
+func readsOverflow(cone term.Term) bool {
+	return slices.ContainsFunc(cone, func(n term.Node) bool {
+		switch {
+		case n.Op.IsDivision(), n.Op.IsShift() && cone[n.Args[1]].Op != ir.OpConst, n.Op == ir.OpICmp && n.Flags&ir.NonNeg != 0:
+			return true
+		case n.Op <= ir.OpShl || n.Op == ir.OpTrunc || n.Op == ir.OpSelect:
+			return false
+		}
+		return slices.ContainsFunc(n.Operands(), func(arg term.Ref) bool { return cone[arg].Flags&term.Promises != 0 })
+	})
+}
+
+// isEquality reports whether a node compares for equality, and is more than a test of one bit.
+func isEquality(cone term.Term, n term.Node) bool {
+	if n.Op != ir.OpICmp || !n.Pred.IsEquality() {
+		return false
+	}
+	x := cone[n.Args[0]]
+	return x.Op != ir.OpAnd || cone[x.Args[1]].Op != ir.OpConst || bits.OnesCount64(ir.ZeroExtend(cone[x.Args[1]].Aux, min(int(x.Width), 64))) != 1
+}
+
+func (l *looker) shelf(leaves widths) *shelf {
+	key := shelfKey{l.query.role, leaves}
+	shelf, ok := l.shelves[key]
+	if !ok {
+		shelf = l.catalogue.shelf(&l.evaluator, key)
+		l.shelves[key] = shelf
+	}
+	return shelf
+}
+
+func (l *looker) fingerprint(cone term.Term) (results []uint64, poison uint64) {
+	var inputs [maxLeaves][]uint64
+	for i := range inputs {
+		inputs[i] = keyInputs[i][:]
+	}
+	return l.evaluator.Run(cone, inputs[:], keyLanes)
+}
+
+type solutionKey struct {
+	shelved   *fingerprints
+	constants [maxConstants]int64
+	widths    [maxConstants]int16
+}
+
+// solved returns the fingerprints of a form for the immediates that the constants of the cone suggest.
+func (l *looker) solved(shelved *fingerprints, leaves widths) *fingerprints {
+	q := &l.query
+	key := solutionKey{shelved: shelved}
+	for i, ref := range q.constants {
+		key.constants[i], key.widths[i] = q.cone[ref].Aux, q.cone[ref].Width
+	}
+	if p := l.solutions[key]; p != nil {
+		return p
+	}
+	guesses := []int64{0}
+	for _, ref := range q.constants {
+		c := q.cone[ref].Aux
+		unsigned := ir.ZeroExtend(c, min(q.cone.Width(ref), 64))
+		guesses = append(guesses, c, int64(unsigned), -c, c+1, c-1, ^c, c>>1, c>>2, c>>3, c>>12, c>>16,
+			int64(bits.TrailingZeros64(unsigned)), int64(bits.Len64(unsigned)), int64(bits.OnesCount64(unsigned)), 1<<(c&63))
+	}
+	slices.Sort(guesses)
+	guesses = slices.Compact(guesses)
+	p := &fingerprints{form: shelved.form, assignments: shelved.assignments}
+	p.settings = p.form.settings(func(o *isa.Operand) []int64 {
+		if uint64(o.Max-o.Min) < 4 {
+			return everyValue(o)
+		}
+		return slices.DeleteFunc(slices.Clone(guesses), func(value int64) bool { return !o.Fits(value) })
+	})
+	p.fill(&l.evaluator, leaves, true)
+	l.solutions[key] = p
+	return p
+}
+
+func (p *probe) mask() uint64 {
+	if p.word != anyBits {
+		return ir.LowMask(wordBits)
+	}
+	return ir.LowMask(p.width)
+}
+
+func (l *looker) scan(prints *fingerprints, p *probe) {
+	if p.rare && !prints.form.decides {
+		return
+	}
+	first, mask := bits.TrailingZeros64(^p.ignored), p.mask()
+	for i, value := range prints.lanes[first] {
+		if (value^p.lanes[first])&mask == 0 {
+			l.compare(prints, i, p)
+		}
+	}
+}
+
+// compare tests an entry if its fingerprint is that of the probe.
+func (l *looker) compare(prints *fingerprints, i int, p *probe) {
+	mask, entry := p.mask(), prints.entries[i]
+	for lane := range prints.lanes {
+		if (prints.lanes[lane][i]^p.lanes[lane])&mask != 0 && p.ignored>>lane&1 == 0 {
+			return
+		}
+	}
+	// Once an assignment has passed, other immediates that do the same add nothing.
+	if p.rare && !prints.form.decides || l.query.trials == 0 || p.settled.prints == prints && prints.entries[p.settled.entry].assignment == entry.assignment {
+		return
+	}
+	signed := !slices.ContainsFunc(prints.lanes[:], func(column []uint64) bool {
+		return signBits.apply(column[i], p.width) != signBits.apply(column[i], l.xlen)
+	})
+	if l.try(prints.form, prints.assignmentOf(entry), p, signed) {
+		p.settled = shelved{prints, int32(i)}
+	}
+}
+
+// try tests a candidate, and records it with as few demands on its operands as the tests allow.
+func (l *looker) try(f *form, sources assignment, p *probe, signed bool) bool {
+	q := &l.query
+	b := binding{form: f, sources: sources, cone: q.cone, leaves: q.leaves, signed: signed}
+	for i, s := range sources[:len(f.inputs)] {
+		if k := int(s.leaf) - q.leaves.count(); k >= 0 {
+			extend := max(s.extend, signBits)
+			b.sources[i] = source{leaf: noLeaf, value: int64(extend.apply(uint64(p.values[k]), int(p.leaves[s.leaf])))}
+		}
+	}
+	if len(p.values) > 0 && b.isDegenerate() {
+		return false
+	}
+	if q.trials--; !l.passes(&b) {
+		if b.word = p.word; b.word == anyBits || !l.passes(&b) {
+			return false
+		}
+	}
+	for _, i := range f.registers {
+		if extend := b.sources[i].extend; extend != anyBits {
+			if b.sources[i].extend = anyBits; !l.passes(&b) {
+				b.sources[i].extend = extend
+			}
+		}
+	}
+	if !slices.ContainsFunc(q.found, func(other *binding) bool { return other.form == f && other.sources == b.sources }) {
+		q.found = append(q.found, new(b))
+	}
+	return true
+}
+
+func (l *looker) passes(b *binding) bool {
+	if !l.query.tested {
+		l.prepareTests()
+	}
+	if l.query.flat {
+		return false
+	}
+	l.scratch = b.implementation(l.scratch[:0])
+	for round := range testRounds {
+		if l.failures(l.scratch, round) != 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// failures returns the lanes of a round of tests in which a term differs from the cone.
+func (l *looker) failures(t term.Term, round int) (lanes uint64) {
+	q := &l.query
+	got, _ := l.evaluator.Run(t, l.tests[round][:], term.MaxLanes)
+	for lane, value := range got {
+		if value != q.want[round][lane] {
+			lanes |= 1 << lane
+		}
+	}
+	return lanes &^ q.poison[round]
+}
+
+// prepareTests runs the cone on the tests. The last lanes try its own constants and their neighbours.
+func (l *looker) prepareTests() {
+	q := &l.query
+	q.tested, q.flat = true, true
+	for round := range l.tests {
+		inputs := l.tests[round][:]
+		for i := range inputs {
+			if inputs[i] == nil {
+				inputs[i] = make([]uint64, term.MaxLanes)
+				for lane := range inputs[i] {
+					inputs[i][lane] = term.Sample(i, round*term.MaxLanes+lane)
+				}
+			}
+		}
+		for k := range 12 {
+			lane, turn := term.MaxLanes-1-k, round*12+k
+			for i := range maxLeaves {
+				inputs[i][lane] = term.Sample(i, round*term.MaxLanes+lane)
+			}
+			if count := len(q.constants); count > 0 {
+				inputs[turn/3/count%max(q.leaves.count(), 1)][lane] = uint64(q.cone[q.constants[turn/3%count]].Aux + int64(turn%3-1))
+			}
+		}
+		results, poison := l.evaluator.Run(q.cone, inputs, term.MaxLanes)
+		q.want[round], q.poison[round] = [term.MaxLanes]uint64(results), poison
+		q.flat = q.flat && !slices.ContainsFunc(results, func(v uint64) bool { return v != q.want[0][0] })
+	}
+}

@@ -1,0 +1,113 @@
+package idiom
+
+import (
+	"slices"
+
+	"rivet/internal/ir"
+	"rivet/internal/ir/opt"
+	"rivet/internal/prove/term"
+)
+
+// rewrite puts the chosen instructions into the function. All are placed before anything is replaced, since what one
+// replaces may be where another stands.
+func (m *Matcher) rewrite() {
+	if len(m.chosen) == 0 {
+		return
+	}
+	f := m.f
+	var replacements [][2]ir.Value
+	for i := range m.chosen {
+		replacements = m.placeChoice(&m.chosen[i], replacements)
+	}
+	branchesFreed := slices.ContainsFunc(m.ops, func(v id) bool { return m.nodes[v].state != 0 && v < m.values && f.Op(v) == ir.OpPhi })
+	for _, r := range replacements {
+		if r[1] == ir.None {
+			f.Remove(r[0])
+		} else {
+			f.Replace(r[0], r[1])
+		}
+	}
+	m.dead.Run(f)
+	if branchesFreed && m.flow.Run(f) {
+		m.dead.Run(f)
+	}
+}
+
+func (m *Matcher) placeChoice(c *choice, replacements [][2]ir.Value) [][2]ir.Value {
+	f, p := m.f, c.pattern
+	b := f.Before(c.at)
+	if f.Op(c.at) == ir.OpPhi {
+		b = f.After(c.at)
+	}
+	var inputs [maxInputs]ir.Value
+	for i, slot := range p.inputs {
+		switch input := c.inputs[i]; {
+		case input.node == ir.None:
+			inputs[i] = f.Const(slot.typ, c.constant(i))
+		case input.extend == anyBits:
+			inputs[i] = input.node
+		default:
+			narrow := convert(&b, frozenIf(&b, c.chooses(), input.node), ir.Int(m.nodes[input.node].leafWidth()), false)
+			inputs[i] = convert(&b, narrow, slot.typ, input.extend == signBits)
+		}
+	}
+	if f.Op(c.access) == ir.OpBr {
+		m.placeBranch(c, b.Emit(ir.Inst{Op: ir.OpInstr, Type: ir.I1, Aux: int64(p.instr.ID), Flags: ir.Volatile}, inputs[:len(p.inputs)]...))
+		return replacements
+	}
+	results := p.split(&b, p.emit(&b, f.Inst(c.access).Flags&ir.Volatile, inputs[:len(p.inputs)]))
+	for _, s := range c.sites[:c.count] {
+		if s.output.role != resultRole {
+			continue
+		}
+		result := results[s.output.result]
+		if s.binding.word != anyBits {
+			result = b.Resize(ir.I32, result, false)
+		}
+		replacements = append(replacements, [2]ir.Value{s.root, convert(&b, result, f.Type(s.root), s.binding.word == signBits)})
+	}
+	for _, user := range c.rebase {
+		moved, step, steps := m.stepOf(c, f.Arg(user, 0))
+		offset, isSum := m.offsetFrom(user, f.Arg(user, 0))
+		if distance := f.Const(ir.Int(m.xlen), offset-step); isSum && steps {
+			f.Rewrite(user, ir.OpPtrAdd, moved, distance)
+		} else if before := f.Before(user); steps {
+			address := before.Binary(ir.OpPtrAdd, moved, distance)
+			f.Args(user)[0] = address
+		}
+	}
+	switch {
+	case p.plainLoad >= 0:
+		return append(replacements, [2]ir.Value{c.access, convert(&b, results[p.plainLoad], f.Type(c.access), false)})
+	case p.access == ir.OpLoad:
+		return append(replacements, [2]ir.Value{c.access, f.Undef(f.Type(c.access))})
+	case p.access == ir.OpStore:
+		return append(replacements, [2]ir.Value{c.access, ir.None})
+	}
+	return replacements
+}
+
+// chooses reports whether the program's code may ignore an operand, and so any poison in it.
+func (c *choice) chooses() bool {
+	return slices.ContainsFunc(c.sites[:c.count], func(s site) bool {
+		return slices.ContainsFunc(s.binding.cone, func(n term.Node) bool {
+			return n.Op == ir.OpSelect || n.Width == 1 && (n.Op == ir.OpAnd || n.Op == ir.OpOr)
+		})
+	})
+}
+
+// frozenIf makes sure that an operand will be extended as the proof took it to be.
+func frozenIf(b *ir.Builder, needed bool, v ir.Value) ir.Value {
+	if op := b.F.Op(v); !needed || op == ir.OpLoad || op == ir.OpParam || op == ir.OpCall {
+		return v
+	}
+	return b.Unary(ir.OpFreeze, v)
+}
+
+// placeBranch makes a branch go by whether the instruction before it is taken.
+func (m *Matcher) placeBranch(c *choice, taken ir.Value) {
+	m.f.Args(c.access)[0] = taken
+	if c.sites[0].output.inverted {
+		opt.SwapSuccessors(m.f, c.access)
+	}
+}

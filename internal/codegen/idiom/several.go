@@ -1,0 +1,409 @@
+package idiom
+
+import (
+	"slices"
+
+	"rivet/internal/ir"
+	"rivet/internal/prove/term"
+)
+
+// An instruction with a memory access, a branch or several results serves several sites at once. One of them is the
+// anchor. The others are found among the sites that share a leaf with it.
+
+// partial is a site of such an instruction, in the list of one of its leaves.
+type partial struct {
+	site
+	next  int32
+	first bool // of the entries for this site
+}
+
+func (m *Matcher) addPartial(s site) {
+	for i, leaf := range s.leaves[:s.binding.leaves.count()] {
+		m.partials = append(m.partials, partial{s, m.nodes[leaf].partial, i == 0})
+		m.nodes[leaf].partial = int32(len(m.partials))
+	}
+}
+
+// maxPartners bounds the search among the sites of a leaf that is used all over a function.
+const maxPartners = 256
+
+func (m *Matcher) chooseSeveral() {
+	if m.stage == Late && len(m.forms[addressRole]) > 0 {
+		for _, v := range m.accesses {
+			m.chooseAt(v, addressRole)
+		}
+	}
+	if m.stage == Early && m.storesResult {
+		m.reserveStored()
+	}
+	if len(m.forms[conditionRole]) > 0 {
+		for _, v := range m.branches {
+			m.chooseAt(v, conditionRole)
+		}
+	}
+	// Those that gain most go first, and the others are then weighed again.
+	type candidate struct {
+		partial int
+		total   cost
+	}
+	var candidates []candidate
+	for i := range m.partials {
+		if c := m.completePartial(&m.partials[i]); c.total > 0 {
+			candidates = append(candidates, candidate{i, c.total})
+		}
+	}
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return int(b.total - a.total) })
+	for _, c := range candidates {
+		m.commitBest(m.completePartial(&m.partials[c.partial]))
+	}
+}
+
+func (m *Matcher) completePartial(p *partial) choice {
+	if c := (choice{pattern: p.output.pattern}); p.first && c.pattern.access == ir.OpInvalid && m.isFree(p.root) && c.add(p.site) {
+		return m.complete(c)
+	}
+	return choice{}
+}
+
+// reserveStored keeps early matches from taking a value that a store could compute itself once its address is settled.
+func (m *Matcher) reserveStored() {
+	for _, v := range m.accesses {
+		if m.f.Op(v) != ir.OpStore {
+			continue
+		}
+		m.eachSite(storedRole, m.f.Arg(v, 1), func(c cut) bool { return c.odd }, func(s site) {
+			m.tally(s.root, s.leaves)
+			for _, part := range m.dying {
+				m.nodes[part].state |= absorbed
+			}
+		})
+	}
+}
+
+func (m *Matcher) isFree(v id) bool { return m.nodes[v].state&(replaced|absorbed) == 0 }
+
+// eachSite calls visit for every output of a role that a value is, be it just a register.
+func (m *Matcher) eachSite(r role, v id, worthwhile func(cut) bool, visit func(site)) {
+	try := func(c cut) {
+		if !worthwhile(c) {
+			return
+		}
+		bindings := m.bindingsOf(r, v, &c, term.MaxNodes)
+		leaves := m.cone.leaves
+		for _, b := range bindings {
+			for _, o := range b.form.outputs {
+				visit(site{v, leaves, b, o})
+			}
+		}
+	}
+	if !m.isValue(v) || m.nodes[v].width == 0 {
+		return
+	}
+	try(leafCut(v))
+	for _, c := range m.cutsOf(v) {
+		try(c)
+	}
+}
+
+// fits reports whether an instruction could replace an access or a branch.
+func (m *Matcher) fits(p *pattern, v id) bool {
+	data := v
+	switch m.f.Op(v) {
+	case ir.OpBr:
+		return true
+	case ir.OpStore:
+		data = m.f.Arg(v, 1)
+	}
+	return p.access == m.f.Op(v) && p.accessWidth == int(m.nodes[data].width)
+}
+
+// chooseAt takes the best instruction for an access or a branch.
+func (m *Matcher) chooseAt(v id, r role) {
+	var best choice
+	worthwhile := func(c cut) bool {
+		if r == conditionRole { // a single comparison is left to package isel, which can also invert the branch
+			return m.inStage(&c) && c.size > 1 && c.cost > 0
+		}
+		return c.cost > 0 || m.nodes[v].partial != 0 || m.storesResult && m.f.Op(v) == ir.OpStore ||
+			slices.ContainsFunc(c.leaves[:c.count], func(leaf id) bool { return m.nodes[leaf].partial != 0 })
+	}
+	m.eachSite(r, m.f.Arg(v, 0), worthwhile, func(s site) {
+		if !m.fits(s.output.pattern, v) {
+			return
+		}
+		c := choice{pattern: s.output.pattern, access: v}
+		c.inputs[loadedSlot] = operand{node: v, bound: true}
+		c.add(s)
+		finish := func(c choice) {
+			if c = m.complete(c); c.total > best.total && c.pays() && c.proved() {
+				best = c
+			}
+		}
+		if c.pattern.access != ir.OpStore {
+			finish(c)
+			return
+		}
+		m.eachSite(storedRole, m.f.Arg(v, 1), func(c cut) bool { return c.size == 0 || m.storesResult }, func(s site) {
+			if stored := c; s.output.pattern == c.pattern && stored.add(s) {
+				finish(stored)
+			}
+		})
+	})
+	m.commitBest(best)
+}
+
+// complete gives each further result the site that gains most, if any does. The total of what it returns is the gain
+// over the simple matches that it displaces.
+func (m *Matcher) complete(c choice) choice {
+	best := m.settled(c)
+	for _, o := range c.pattern.outputs {
+		if o.role != resultRole || o == c.sites[0].output {
+			continue
+		}
+		extended := c
+		for _, input := range c.inputs {
+			room := maxPartners
+			for i := m.nodes[input.node].partial; i != 0 && room > 0; i, room = m.partials[i-1].next, room-1 {
+				s, trial := &m.partials[i-1].site, c
+				if s.output != o || !m.isFree(s.root) || c.serves(s.root) || !trial.add(*s) {
+					continue
+				}
+				if trial = m.settled(trial); trial.total > best.total {
+					best, extended = trial, trial
+				}
+			}
+		}
+		c = extended
+	}
+	return best
+}
+
+func (c *choice) serves(v id) bool {
+	return slices.ContainsFunc(c.sites[:c.count], func(s site) bool { return s.root == v && s.output.role == resultRole })
+}
+
+const impossible cost = -1 << 20
+
+// settled finds a place for a choice and weighs it.
+func (m *Matcher) settled(c choice) choice {
+	if !m.place(&c) {
+		c.total = impossible
+		return c
+	}
+	m.weigh(&c)
+	for _, v := range m.dying {
+		if m.nodes[v].state&replaced != 0 {
+			c.total = impossible
+		}
+	}
+	for i, s := range c.sites[:c.count] {
+		n, counted := &m.nodes[s.root], slices.ContainsFunc(c.sites[:i], func(t site) bool { return t.root == s.root })
+		if !counted && (n.uses == 1 || slices.Contains(m.dying, s.root)) {
+			c.total -= n.total / cost(max(n.addresses, 1))
+		}
+	}
+	return c
+}
+
+func (m *Matcher) commitBest(c choice) {
+	if c.total <= 0 || !c.pays() || !c.proved() {
+		return
+	}
+	m.commit(&c)
+	at := m.nodes[c.at]
+	for _, input := range c.inputs[:len(c.pattern.inputs)] {
+		m.nodes[input.node].state |= pinned
+	}
+	for _, v := range c.rebase {
+		if m.f.Op(v) == ir.OpPtrAdd {
+			m.nodes[v].state |= replaced
+		}
+	}
+	for _, v := range append([]id{c.access}, c.roots()...) {
+		if n := &m.nodes[v]; v != ir.None && n.order < at.order {
+			n.order = at.order
+		}
+	}
+}
+
+func (c *choice) roots() (roots []id) {
+	for _, s := range c.sites[:c.count] {
+		if s.output.role == resultRole {
+			roots = append(roots, s.root)
+		}
+	}
+	return roots
+}
+
+// place puts a choice at its access if it can stand there, or else at one of its results.
+func (m *Matcher) place(c *choice) bool {
+	if c.at = c.access; c.at != ir.None && m.worksAt(c) {
+		return true
+	}
+	for _, s := range c.sites[:c.count] {
+		if c.at = s.root; s.output.role == resultRole && m.worksAt(c) {
+			return true
+		}
+	}
+	return false
+}
+
+func (m *Matcher) worksAt(c *choice) bool {
+	if !m.canStandAt(c) || c.access != ir.None && c.access != c.at && !m.canDelayLoad(c) {
+		return false
+	}
+	for _, s := range c.sites[:c.count] {
+		switch {
+		case s.output.role != resultRole || s.root == c.at:
+		case m.precedes(c.at, s.root) && m.sameLoop(c.at, s.root):
+		case !m.canDelay(c, s.root):
+			return false
+		}
+	}
+	return true
+}
+
+// canDelay reports whether a value may be computed later in its block, at the place of a choice.
+func (m *Matcher) canDelay(c *choice, v id) bool {
+	n, at := &m.nodes[v], &m.nodes[c.at]
+	if n.block != at.block || n.state&pinned != 0 {
+		return false
+	}
+	uses := m.usesOf(v)
+	return len(uses) <= maxPartners && !slices.ContainsFunc(uses, func(u use) bool {
+		// The access is replaced too, so it may use the value as its address.
+		return u.order <= at.order && (u.user != c.access || m.f.Arg(c.access, 0) != v)
+	})
+}
+
+// maxLoadDelay is how many instructions a load may move past.
+const maxLoadDelay = 32
+
+// canDelayLoad holds for a load that only the instruction's own arithmetic needs, with no write to memory in between.
+func (m *Matcher) canDelayLoad(c *choice) bool {
+	if c.pattern.access != ir.OpLoad || c.pattern.plainLoad >= 0 || m.f.Inst(c.access).Has(ir.Volatile) {
+		return false
+	}
+	for v, room := c.access, maxLoadDelay; v != c.at; v, room = m.f.Inst(v).Next, room-1 {
+		if v == ir.None || room == 0 || m.f.Inst(v).MayWrite() {
+			return false
+		}
+	}
+	return true
+}
+
+// weighAccess enters the access or branch of a choice in the ledger. An address that several accesses share goes only
+// if all of them take it in, so it returns the part of the saving that belongs to the others.
+func (m *Matcher) weighAccess(c *choice) (shared cost) {
+	if c.access == ir.None {
+		return 0
+	}
+	p, load, args := c.pattern, &m.nodes[c.access], m.f.Args(c.access)
+	m.saved += instruction
+	if address, before := &m.nodes[args[0]], m.saved; address.addresses > 1 && address.uses == address.addresses && !c.serves(args[0]) {
+		m.kill(args[0])
+		shared = (m.saved - before) * cost(address.addresses-1) / cost(address.addresses)
+	}
+	for _, arg := range args {
+		m.release(arg)
+	}
+	switch {
+	case p.access != ir.OpLoad:
+	case p.plainLoad < 0 && load.uses > 0:
+		c.spent -= impossible // the load would have to stay
+	case p.plainLoad < 0 || p.accessWidth == m.xlen:
+	case p.signedLoad != (load.signs > 0 || load.signs == 0 && p.accessWidth == wordBits):
+		if c.spent++; load.signs != 0 {
+			c.spent += instruction
+		}
+	}
+	return shared
+}
+
+// isNeededAfter reports whether a value that the instruction overwrites must be copied first. If the instruction adds
+// a constant to it, later addresses near it can start from the new value instead.
+func (m *Matcher) isNeededAfter(c *choice, v id) bool {
+	n, uses := &m.nodes[v], m.usesOf(v)
+	if c.rebase = nil; n.block == ir.NoBlock && m.f.Op(v) != ir.OpParam || len(uses) > maxPartners ||
+		m.loops.Of(max(n.block, ir.Entry)) != m.loops.Of(m.nodes[c.at].block) {
+		return true
+	}
+	_, step, steps := m.stepOf(c, v)
+	for _, u := range uses {
+		if u.order < m.nodes[c.at].order || u.user == c.access && (m.f.Op(u.user) == ir.OpLoad || m.f.Arg(u.user, 1) != v) || slices.Contains(m.dying, u.user) {
+			continue
+		}
+		offset, ok := m.offsetFrom(u.user, v)
+		if ok = ok && m.nodes[u.user].cost == 0 || m.isAccessAt(u.user, v); !ok || !steps || !m.isFree(u.user) || !m.precedes(c.at, u.user) || offset-step != ir.SignExtend(offset-step, 12) {
+			c.rebase = nil
+			return true
+		}
+		c.rebase = append(c.rebase, u.user)
+	}
+	return false
+}
+
+func (m *Matcher) isAccessAt(v, address id) bool {
+	op := m.f.Op(v)
+	return (op == ir.OpLoad || op == ir.OpStore && m.f.Arg(v, 1) != address) && m.f.Arg(v, 0) == address && m.nodes[v].taker == 0
+}
+
+func (m *Matcher) offsetFrom(v, base id) (offset int64, ok bool) {
+	if m.f.Op(v) != ir.OpPtrAdd || m.f.Arg(v, 0) != base {
+		return 0, false
+	}
+	return m.f.ConstValue(m.f.Arg(v, 1))
+}
+
+// stepOf returns the result of a choice that is a pointer plus a constant.
+func (m *Matcher) stepOf(c *choice, pointer id) (root id, step int64, ok bool) {
+	for _, s := range c.sites[:c.count] {
+		if step, ok = m.offsetFrom(s.root, pointer); ok && s.output.role == resultRole {
+			return s.root, step, true
+		}
+	}
+	return ir.None, 0, false
+}
+
+// use is an operand. That of a phi is placed at the end of the block that it comes from.
+type use struct {
+	user  id
+	order int32
+}
+
+// users lists the uses of every value, once some choice needs them.
+type users struct {
+	ready bool
+	ends  []int32
+	all   []use
+}
+
+func (m *Matcher) usesOf(v id) []use {
+	u, f := &m.users, m.f
+	if !u.ready {
+		u.ready, u.ends = true, f.CountUses(u.ends)
+		total := int32(0)
+		for i, count := range u.ends {
+			u.ends[i], total = total, total+count
+		}
+		u.all = ir.Sized(u.all, int(total))
+		for user := range m.values {
+			if in := f.Inst(user); in.Block != ir.NoBlock || in.Op == ir.OpBuild {
+				m.addUses(user)
+			}
+		}
+	}
+	return u.all[u.ends[v-1]:u.ends[v]]
+}
+
+func (m *Matcher) addUses(user id) {
+	u, f := &m.users, m.f
+	for i, arg := range f.Args(user) {
+		at := user
+		if f.Op(user) == ir.OpPhi {
+			at = f.Terminator(f.Incoming(user)[i])
+		}
+		u.all[u.ends[arg]] = use{user, m.nodes[at].order}
+		u.ends[arg]++
+	}
+}

@@ -1,0 +1,260 @@
+package isel
+
+import (
+	"slices"
+	"sync"
+
+	"rivet/internal/codegen/legal"
+	"rivet/internal/ir"
+	"rivet/internal/isa"
+)
+
+// Table holds the patterns of an instruction set, by the operation at their root. It is safe for
+// concurrent use.
+type Table struct {
+	Set *isa.Set
+
+	stock     bool
+	xlen      int
+	x         ir.Type
+	families  [numFamilies]family
+	usages    []lazyUsage
+	constants []*Pattern // custom instructions that load a constant
+	inverses  map[Variant]Variant
+	selectors map[*isa.Instr]int // of a jump that has an inverse: the operand that chooses its condition, or -1
+	wordForms [ir.NumOps]bool
+	// setsOn says which comparisons can be had as a value without a branch.
+	setsOn [ir.NumPreds]bool
+}
+
+// A family of patterns is derived when first needed, so a program without floats does not pay for them.
+type family struct {
+	once   sync.Once
+	byRoot [ir.NumOps][]*Pattern
+}
+
+const (
+	integerFamily = iota
+	floatFamily
+	atomicFamily
+	numFamilies
+)
+
+// NewTable derives the patterns of a set. It fails if they cannot test every condition.
+// With stock it leaves out custom instructions, and takes those that they avoid.
+func NewTable(set *isa.Set, stock bool) (*Table, error) {
+	t := &Table{
+		Set: set, stock: stock, xlen: set.XLEN, x: ir.Int(set.XLEN),
+		usages: make([]lazyUsage, len(set.Instrs)), inverses: map[Variant]Variant{}, selectors: map[*isa.Instr]int{},
+	}
+	integers := t.family(integerFamily)
+	t.addFlagPatterns(integers)
+	for op := range ir.NumOps {
+		t.wordForms[op] = t.hasPlain(integers, signature{op: op, sub: wordBits, typ: t.x}, ir.Void, 0)
+	}
+	t.findInverses(integers.byRoot[ir.OpBrCmp])
+	for pred := ir.EQ; pred < ir.NumPreds; pred++ {
+		t.setsOn[pred] = t.tests(ir.OpICmp, pred) || t.tests(ir.OpICmp, pred.Inverse()) ||
+			pred.IsEquality() && t.tests(ir.OpICmp, ir.ULT)
+	}
+	return t, t.checkConditions()
+}
+
+func (t *Table) family(which int) *family {
+	family := &t.families[which]
+	family.once.Do(func() {
+		d := t.newDeriver()
+		// Custom instructions come first, and so win ties.
+		for _, custom := range []bool{true, false} {
+			for _, in := range t.Set.Instrs {
+				if in.Ext.Custom() == custom && t.selectable(in) && familyOf(in) == which {
+					t.add(family, d.derive(asWritten(in)))
+				}
+			}
+		}
+		for _, alias := range t.Set.Aliases {
+			if e := alias.Body[0]; len(alias.Body) == 1 && t.selectable(e.Instr) && familyOf(e.Instr) == which && len(alias.Operands) == 2 &&
+				alias.Operands[0].Kind.IsRegister() && alias.Operands[1].Kind.IsRegister() {
+				t.addSpecialCase(family, d.derive(e))
+			}
+		}
+	})
+	return family
+}
+
+// Offers reports whether compiled code may hold an instruction that the program did not ask for.
+func (t *Table) Offers(in *isa.Instr) bool {
+	return in != nil && (t.stock && !in.Ext.Custom() || !t.stock && !in.Avoided)
+}
+
+func (t *Table) selectable(in *isa.Instr) bool {
+	return t.Offers(in) && !in.Manual && in.Expands == nil && !in.IsVector()
+}
+
+func familyOf(in *isa.Instr) int {
+	switch {
+	case slices.ContainsFunc(in.Operands, func(o *isa.Operand) bool { return o.Kind == isa.FReg }):
+		return floatFamily
+	case in.Ext.Name == "zaamo" || in.Ext.Name == "zalrsc" || in.Ext.Name == "a":
+		return atomicFamily
+	}
+	return integerFamily
+}
+
+func (t *Table) add(family *family, p *Pattern) {
+	switch {
+	case p == nil || p.root().kind == literalNode:
+	case p.root().kind == immediateNode:
+		if family == &t.families[integerFamily] && !t.Usage(p.Steps[0].Instr).WritesFlags {
+			t.constants = append(t.constants, p)
+		}
+	default:
+		family.byRoot[p.root().op] = append(family.byRoot[p.root().op], p)
+	}
+}
+
+// addSpecialCase adds the pattern of an alias if it is another operation than its instruction, as
+// negation is of sign injection.
+func (t *Table) addSpecialCase(family *family, p *Pattern) {
+	if p != nil && !slices.ContainsFunc(family.byRoot[p.root().op], func(q *Pattern) bool { return q.Steps[0].Instr == p.Steps[0].Instr }) {
+		t.add(family, p)
+	}
+}
+
+// familyFor returns the patterns that may match an operation, given its type and that of an operand.
+func (t *Table) familyFor(op ir.Op, result, operand ir.Type) *family {
+	switch {
+	case result.IsFloat() || operand.IsFloat():
+		return t.family(floatFamily)
+	case op == ir.OpAtomicRMW:
+		return t.family(atomicFamily)
+	}
+	return &t.families[integerFamily]
+}
+
+// hasPlain reports whether some pattern computes an operation on any registers. If from is not
+// Void, it is the type of the first.
+func (t *Table) hasPlain(family *family, sig signature, from ir.Type, flags ir.Flags) bool {
+	return slices.ContainsFunc(family.byRoot[sig.op], func(p *Pattern) bool {
+		root := p.root()
+		return root.signature == sig && p.isPlain() && refines(root, flags) && (from == ir.Void || p.arg(root, 0).typ == from)
+	})
+}
+
+// tests reports whether op, a comparison or a branch, exists on two registers with a predicate.
+func (t *Table) tests(op ir.Op, pred ir.Pred) bool {
+	sig := signature{op: op, sub: uint8(pred)}
+	if op == ir.OpICmp {
+		sig.typ = t.x
+	}
+	swapped := sig
+	swapped.sub = uint8(pred.Swapped())
+	integers := &t.families[integerFamily]
+	return t.hasPlain(integers, sig, ir.Void, 0) || t.hasPlain(integers, swapped, ir.Void, 0)
+}
+
+// Legal reports whether the patterns cover an operation on any operands.
+func (t *Table) Legal(o legal.Operation) bool {
+	sig, from := signature{op: o.Op, sub: o.Sub, typ: o.Type}, ir.Void
+	width := o.Type.Bits()
+	if o.Type.IsInt() {
+		if sig.typ = t.x; width > t.xlen {
+			return false
+		}
+	}
+	switch o.Op {
+	case ir.OpLoad, ir.OpStore:
+		return o.Type.IsInt() && t.reachesFar(o.Op, width)
+	case ir.OpAtomicRMW:
+		sig.aux = int64(width)
+	case ir.OpFCmp:
+		sig, from = signature{op: ir.OpFCmp, sub: uint8(ir.FOLT), typ: t.x}, o.Type
+	case ir.OpFPToSI, ir.OpFPToUI:
+		// A wider conversion serves for any width, but would saturate at its own.
+		if sig.sub, from = t.conversionWidth(width), o.From; o.Flags&ir.Strict != 0 && width != wordBits && width != t.xlen {
+			return false
+		}
+	case ir.OpSIToFP, ir.OpUIToFP:
+		if sig.sub = t.conversionWidth(o.From.Bits()); o.From.Bits() > t.xlen {
+			return false
+		}
+	case ir.OpFPExt, ir.OpFPTrunc:
+		from = o.From
+	case ir.OpSub, ir.OpMul, ir.OpSDiv, ir.OpUDiv, ir.OpSRem, ir.OpURem, ir.OpAnd, ir.OpOr, ir.OpXor,
+		ir.OpSMin, ir.OpSMax, ir.OpUMin, ir.OpUMax, ir.OpAbs, ir.OpShl, ir.OpLShr, ir.OpAShr:
+	default:
+		if o.Type.IsInt() && width < t.xlen {
+			sig.sub = uint8(width)
+		}
+	}
+	return t.hasPlain(t.familyFor(o.Op, sig.typ, from), sig, from, o.Flags)
+}
+
+func (t *Table) conversionWidth(width int) uint8 {
+	if width <= wordBits && t.xlen > wordBits {
+		return wordBits
+	}
+	return 0
+}
+
+func (t *Table) reachesFar(op ir.Op, width int) bool {
+	return slices.ContainsFunc(t.families[integerFamily].byRoot[op], func(p *Pattern) bool {
+		root := p.root()
+		return root.sub&farAccess != 0 && root.aux == int64(width) && p.arg(root, 0).op == ir.OpJoin
+	})
+}
+
+// Variant is a branch, with the value of the operand that chooses its condition if it has one.
+type Variant struct {
+	Instr     *isa.Instr
+	Condition int64
+}
+
+// ConditionOperand returns the operand that chooses the condition of a branch, or -1.
+func (t *Table) ConditionOperand(in *isa.Instr) int {
+	if selector, ok := t.selectors[in]; ok {
+		return selector
+	}
+	return -1
+}
+
+// Inverse returns the branch that takes the same operands otherwise, and is taken when v is not.
+func (t *Table) Inverse(v Variant) (Variant, bool) {
+	inverse, ok := t.inverses[v]
+	return inverse, ok
+}
+
+func (t *Table) findInverses(branches []*Pattern) {
+	for _, p := range branches {
+		for _, q := range branches {
+			if len(p.Steps) == 1 && len(q.Steps) == 1 && ir.Pred(p.root().sub).Inverse() == ir.Pred(q.root().sub) && sameOperands(p, q) {
+				t.inverses[Variant{Instr: p.Steps[0].Instr}] = Variant{Instr: q.Steps[0].Instr}
+			}
+		}
+	}
+}
+
+// sameOperands reports whether two branches compare the same leaves, given the same operands.
+func sameOperands(p, q *Pattern) bool {
+	a, b := p.Steps[0].Instr, q.Steps[0].Instr
+	return len(a.Rules()) == 0 && len(b.Rules()) == 0 && slices.Equal(a.Operands, b.Operands) &&
+		slices.EqualFunc(p.nodes[1:], q.nodes[1:], func(m, n node) bool {
+			return m.kind == n.kind && m.slot == n.slot &&
+				(m.kind == registerNode || m.kind == immediateNode && m.imm.isDirect() && n.imm.isDirect())
+		})
+}
+
+// Constant returns a custom instruction that loads a constant into a register and is better than
+// so many standard ones, with its immediate.
+func (t *Table) Constant(value int64, standard int) (*Pattern, int64) {
+	for _, p := range t.constants {
+		in := p.Steps[0].Instr
+		if p.cost > standard || p.cost == standard && (standard == 1 || in.Length > 4*standard) || len(in.Rules()) > 0 {
+			continue
+		}
+		if imm, ok := p.root().imm.solve(t, value); ok {
+			return p, imm
+		}
+	}
+	return nil, 0
+}

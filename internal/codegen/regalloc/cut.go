@@ -1,0 +1,351 @@
+package regalloc
+
+import "rivet/internal/codegen/mir"
+
+// To split an interval it is laid out as a graph. Nodes are its uses and the
+// ends of its blocks; links are the gaps between those, and edges of the
+// control flow graph. A plan puts each node inside a register or outside. It
+// pays for uses that are outside, and for loads and stores on links that cross.
+
+type node struct {
+	from, to point
+	// freq is that of its block if it is all of that, with no use.
+	freq float32
+	// gain is what being inside saves at its uses.
+	gain float32
+	// entry is how often it is entered from beyond the interval.
+	entry float32
+	// fixedFreq is the frequency of its moves to or from the register fixed.
+	fixedFreq float32
+	fixed     int8
+	reads     bool
+	// busy holds the first units of the registers that are taken here.
+	busy uint64
+}
+
+type link struct {
+	from, to int32
+	freq     float32
+	gap      bool
+	rank     uint8
+	busy     uint64
+}
+
+// A plan says which nodes are inside.
+type plan struct {
+	inside []bool
+	// reg is the register that is free inside. Without one, the plan only
+	// shrinks the interval to its dense parts, which may then evict others.
+	reg        mir.Reg
+	avoidCalls bool
+	cost       float32
+	stores     float32
+}
+
+type cutter struct {
+	nodes []node
+	// links holds the gaps in order, then the edges, the most frequent first.
+	links, unsorted []link
+	clusters        unionFind
+	margins         []float32
+	// storeCap is the most that all stores together can cost.
+	loadCost, storeCap float32
+}
+
+const (
+	// storeWorth discounts each store of a plan, as the others may make it redundant.
+	storeWorth = 0.7
+	never      = -1e30
+)
+
+func (c *cutter) storeCost(freq float32) float32 { return min(freq, c.storeCap) * storeWorth }
+
+// layOut builds the graph of an interval.
+func (a *Allocator) layOut(iv *interval) {
+	w := &a.webs[iv.web]
+	a.loadCost, a.storeCap = max(w.loadCost, 0.01), w.defFreq
+	a.nodes, a.links = a.nodes[:0], a.links[:0]
+	a.stamp++
+	a.effort -= int(iv.size)
+	entries := a.work[:0]
+	uses := a.usesIn(iv.uses)
+	var end point = -1
+	chained, entered := false, false
+	for _, s := range a.segmentsIn(iv.segments) {
+		// A tie or a copy within the web carries the value from one segment to the next.
+		if s.from != end || phaseOf(s.from) != reading {
+			chained, entered = false, !s.defined || phaseOf(s.from) == reading && !startsWithUse(uses, s.from)
+		}
+		for from := s.from; from < s.to; {
+			index := a.steps[stepOf(from)].block
+			b := &a.blocks[index]
+			end = min(s.to, b.to)
+			// A block that the value only passes through is one node, unless a load at its end could serve several edges.
+			if from == b.from && end == b.to && (len(uses) == 0 || uses[0].at >= end) && (b.succs.len() == 1 || !a.hasCall(from, end)) {
+				entries = append(entries, int32(len(a.nodes)))
+				a.marks[index].stamp, a.marks[index].exit = a.stamp, int32(len(a.nodes))
+				a.nodes = append(a.nodes, node{from: from, to: end, freq: b.freq, fixed: -1})
+				from = end
+				continue
+			}
+			add := func(lo, hi point) *node {
+				lo, hi = max(lo, from), min(hi, end)
+				last := len(a.nodes) - 1
+				if chained && lo < a.nodes[last].to {
+					a.nodes[last].to = max(a.nodes[last].to, hi)
+					return &a.nodes[last]
+				}
+				n := node{from: lo, to: hi, fixed: -1}
+				if chained {
+					a.links = append(a.links, link{from: int32(last), to: int32(last + 1), freq: b.freq, gap: true})
+				} else if entered {
+					n.entry = b.freq
+				}
+				a.nodes, chained = append(a.nodes, n), true
+				return &a.nodes[last+1]
+			}
+			if from == b.from {
+				chained, entered = false, false
+				add(from, from+1)
+				entries = append(entries, int32(len(a.nodes)-1))
+			}
+			for ; len(uses) > 0 && uses[0].at < end; uses = uses[1:] {
+				if u := &uses[0]; u.at >= from {
+					a.noteUse(add(u.extent()), w, u)
+				}
+			}
+			if end == b.to {
+				add(end-2, end)
+				a.marks[index].stamp, a.marks[index].exit = a.stamp, int32(len(a.nodes)-1)
+			}
+			from = end
+		}
+	}
+	a.work = entries
+	a.findInterference(a.classOfInterval(iv))
+	a.linkEdges(entries, w)
+}
+
+func startsWithUse(uses []use, at point) bool { return len(uses) > 0 && uses[0].at <= at }
+
+func (a *Allocator) noteUse(n *node, w *web, u *use) {
+	switch {
+	case u.kind == writeRemat:
+		n.gain -= u.freq * w.loadCost
+	case u.kind.writes():
+		n.gain += w.worth(u) * storeWorth
+	default:
+		n.gain += w.worth(u)
+		n.reads = true
+	}
+	if u.fixed >= 0 {
+		n.fixed, n.fixedFreq = u.fixed, u.freq
+	}
+}
+
+func (a *Allocator) findInterference(c *class) {
+	busy := &a.busy[c.base>>6]
+	for k := range a.nodes {
+		n := &a.nodes[k]
+		n.busy = c.touching(busy.taken(n.from, n.to))
+	}
+	for k := range a.links {
+		l := &a.links[k]
+		l.busy = c.touching(busy.taken(a.nodes[l.from].to, a.nodes[l.to].from))
+	}
+}
+
+// linkEdges adds the edges between the interval's blocks, in order of rank.
+func (a *Allocator) linkEdges(entries []int32, w *web) {
+	var starts [edgeRanks + 1]int32
+	found := a.unsorted[:0]
+	for _, to := range entries {
+		n := &a.nodes[to]
+		for _, k := range a.predsOf(a.blockAt(n.from)) {
+			if e, m := &a.edges[k], &a.marks[a.edges[k].from]; m.stamp == a.stamp {
+				found = append(found, link{from: m.exit, to: to, freq: e.price, rank: e.rank})
+				starts[e.rank+1]++
+			} else if w.split && (n.gain == 0 || n.reads) {
+				n.entry += e.freq
+			}
+		}
+	}
+	a.unsorted, starts[0] = found, int32(len(a.links))
+	for rank := range edgeRanks {
+		starts[rank+1] += starts[rank]
+	}
+	a.links = append(a.links, found...)
+	for _, l := range found {
+		a.links[starts[l.rank]] = l
+		starts[l.rank]++
+	}
+}
+
+// blocked reports whether p cannot keep the value inside along l.
+func (a *Allocator) blocked(p *plan, l *link) bool {
+	if p.reg != mir.NoReg {
+		return l.busy>>(p.reg&63)&1 != 0
+	}
+	return p.avoidCalls && l.gap && a.hasCall(a.nodes[l.from].to, a.nodes[l.to].from)
+}
+
+func (n *node) gainIn(r mir.Reg) float32 {
+	if r != mir.NoReg && mir.Reg(n.fixed) == r {
+		return n.gain + n.fixedFreq*(1-moveWorth)
+	}
+	return n.gain
+}
+
+// solve finds a cheap cut for p, charging rent for each point inside.
+//
+// Each node has a margin by which it prefers to be inside. Links are taken
+// from the most frequent down, and join the clusters at their ends unless those
+// disagree by more than the link costs. That is exact on a path, nearly so on
+// the graphs of real programs, and takes linear time.
+func (a *Allocator) solve(p *plan, rent float32) {
+	margins := resized(a.margins, len(a.nodes))
+	a.margins = margins
+	for k := range a.nodes {
+		n := &a.nodes[k]
+		margins[k] = n.gainIn(p.reg) - n.entry*a.loadCost - rent*float32(n.to-n.from)
+		if p.reg != mir.NoReg && n.busy>>(p.reg&63)&1 != 0 || p.avoidCalls && a.hasCall(n.from, n.to) {
+			margins[k] = never
+		}
+	}
+	for k := range a.links {
+		l := &a.links[k]
+		if !l.gap {
+			break
+		}
+		if a.blocked(p, l) {
+			margins[l.from] -= a.storeCost(l.freq)
+			margins[l.to] -= l.freq * a.loadCost
+		} else {
+			half := rent * float32(a.nodes[l.to].from-a.nodes[l.from].to) / 2
+			margins[l.from] -= half
+			margins[l.to] -= half
+		}
+	}
+	a.clusters.reset(len(a.nodes))
+	for k := range a.links {
+		l := &a.links[k]
+		if l.gap && a.blocked(p, l) {
+			continue
+		}
+		x, y := a.clusters.find(l.from), a.clusters.find(l.to)
+		if x == y {
+			continue
+		}
+		in, out, price := x, y, a.storeCost(l.freq)
+		if margins[x] < margins[y] {
+			in, out, price = y, x, l.freq*a.loadCost
+		}
+		if min(margins[in], -margins[out]) > price {
+			margins[in] -= price
+			margins[out] += price
+			continue
+		}
+		a.clusters[y] = x
+		margins[x] = max(margins[x]+margins[y], never)
+	}
+	p.inside = resized(p.inside, len(a.nodes))
+	for k := range p.inside {
+		p.inside[k] = margins[a.clusters.find(int32(k))] > 0
+	}
+	a.price(p)
+}
+
+// price works out what p costs in loads, stores and moves.
+func (a *Allocator) price(p *plan) {
+	var cost, stores float32
+	for k := range a.nodes {
+		switch n := &a.nodes[k]; {
+		case p.inside[k]:
+			cost += n.entry*a.loadCost + n.gain - n.gainIn(p.reg) + max(-n.gain, 0)
+		case n.reads:
+			cost += n.gain
+		default:
+			stores += max(n.gain, 0) / storeWorth
+		}
+	}
+	for k := range a.links {
+		l := &a.links[k]
+		from, to := p.inside[l.from], p.inside[l.to]
+		if from != to || from && a.blocked(p, l) {
+			if from {
+				stores += l.freq
+			}
+			if to {
+				cost += l.freq * a.loadCost
+			}
+		}
+	}
+	p.cost, p.stores = cost+min(stores, a.storeCap), stores
+}
+
+// regionsOf turns p into regions, one piece for each connected part of its
+// inside, and returns the number of pieces.
+func (a *Allocator) regionsOf(p *plan) ([]region, int32) {
+	joined := func(l *link) bool { return p.inside[l.from] && p.inside[l.to] && !a.blocked(p, l) }
+	if p.stores >= a.storeCap {
+		a.trim(p, joined)
+	}
+	a.clusters.reset(len(a.nodes))
+	for k := range a.links {
+		if l := &a.links[k]; joined(l) {
+			a.clusters[a.clusters.find(l.to)] = a.clusters.find(l.from)
+		}
+	}
+	pieces := zeroed(a.work, len(a.nodes))
+	a.work = pieces
+	regions, count, gaps := a.regions[:0], int32(0), a.links
+	for k := range int32(len(a.nodes)) {
+		continues := false
+		if len(gaps) > 0 && gaps[0].gap && gaps[0].to == k {
+			continues, gaps = joined(&gaps[0]), gaps[1:]
+		}
+		if !p.inside[k] {
+			continue
+		}
+		n, root := &a.nodes[k], a.clusters.find(k)
+		if pieces[root] == 0 {
+			count++
+			pieces[root] = count
+		}
+		if last := len(regions) - 1; continues || last >= 0 && regions[last].to == n.from && regions[last].piece == pieces[root]-1 {
+			regions[last].to = n.to
+		} else {
+			regions = append(regions, region{n.from, n.to, pieces[root] - 1})
+		}
+	}
+	a.regions = regions
+	return regions, count
+}
+
+// trim gives up the register wherever no read follows inside. That is free once
+// the value is stored at its definitions.
+func (a *Allocator) trim(p *plan, joined func(*link) bool) {
+	heads := zeroed(a.linkHeads, len(a.nodes))
+	next := resized(a.linkNext, len(a.links))
+	a.linkHeads, a.linkNext = heads, next
+	for k := range a.links {
+		if l := &a.links[k]; joined(l) {
+			next[k], heads[l.to] = heads[l.to], int32(k+1)
+		}
+	}
+	work := a.work[:0]
+	for k := range a.nodes {
+		if p.inside[k] = p.inside[k] && a.nodes[k].reads; p.inside[k] {
+			work = append(work, int32(k))
+		}
+	}
+	for n := 0; n < len(work); n++ {
+		for k := heads[work[n]]; k != 0; k = next[k-1] {
+			if from := a.links[k-1].from; !p.inside[from] {
+				p.inside[from] = true
+				work = append(work, from)
+			}
+		}
+	}
+	a.work = work
+}

@@ -1,0 +1,57 @@
+package riscv
+
+import (
+	"slices"
+
+	"rivet/internal/codegen/emit"
+	"rivet/internal/codegen/mir"
+	"rivet/internal/ir"
+)
+
+// dropRepeatedCompares removes a compare whose flags are still those of an equal one. Every use of
+// flags was given a compare of its own, so that none ever has to be issued again or spilled.
+func (w *worker) dropRepeatedCompares() {
+	if !w.generator.comparesFlags {
+		return
+	}
+	a, code := &w.arranger, &w.code
+	a.graph.Build(code)
+	// By block: the compare whose flags, and whose operands, stand at its end.
+	a.standing = ir.Sized(a.standing, len(code.Blocks))
+	for _, b := range code.Layout {
+		standing := mir.NoInst
+		if preds := a.graph.Preds(b); len(preds) > 0 && code.Blocks[b].Flags == 0 {
+			standing = a.standing[preds[0]]
+			if slices.ContainsFunc(preds, func(pred mir.Block) bool { return !w.sameCompare(a.standing[pred], standing) }) {
+				standing = mir.NoInst
+			}
+		}
+		for i := range code.In(b) {
+			switch {
+			case w.sameCompare(i, standing):
+				code.Remove(i)
+			case code.Insts[i].Is(comparesFlags):
+				standing = i
+			case standing != mir.NoInst && w.disturbs(i, standing):
+				standing = mir.NoInst
+			}
+		}
+		a.standing[b] = standing
+	}
+}
+
+func (w *worker) sameCompare(a, b mir.Inst) bool {
+	code := &w.code
+	return a != mir.NoInst && b != mir.NoInst && code.Insts[a].Is(comparesFlags) && w.alike(a, b)
+}
+
+// disturbs reports whether an instruction may overwrite flags, or a register that a compare read.
+func (w *worker) disturbs(i, compare mir.Inst) bool {
+	d := &w.code.Insts[i]
+	if in := w.instr(d.Op); d.Is(mir.Call) || d.Op == emit.InlineAsm || in != nil && in.Ext.Custom() && (in.IsVector() || w.table.Usage(in).WritesFlags) {
+		return true
+	}
+	return slices.ContainsFunc(w.code.Operands(i), func(def mir.Operand) bool {
+		return def.IsDef() && def.Reg() != zero && slices.ContainsFunc(w.code.Operands(compare), func(use mir.Operand) bool { return use.IsUse() && use.Reg() == def.Reg() })
+	})
+}

@@ -1,0 +1,248 @@
+package riscv
+
+import (
+	"strconv"
+	"strings"
+
+	"rivet/internal/codegen/emit"
+	"rivet/internal/codegen/mir"
+	"rivet/internal/ir"
+	"rivet/internal/isa"
+)
+
+// inlineAsm is an inline assembly statement that waits for its registers. Its instruction has the
+// text first, then an operand for each constraint that is no clobber, and its index in Aux, plus one.
+type inlineAsm struct {
+	inst   ir.Value
+	memory uint64 // the operands that are addresses, a bit for each
+}
+
+const mostAsmOperands = 60
+
+// asmStatement is the state while one statement's constraints are read.
+type asmStatement struct {
+	*generator
+	inlineAsm
+	args     []ir.Value
+	outputs  mir.Reg // how many so far
+	labels   int
+	clobbers mir.RegSet
+	// moves carry outputs from the integer registers that their constraints ask for to float registers.
+	moves [][2]mir.Reg
+}
+
+func (g *generator) inlineAssembly(v ir.Value) {
+	f := &g.f
+	source := f.Calls[f.Inst(v).Aux].Asm
+	s := asmStatement{generator: g, inlineAsm: inlineAsm{inst: v}, args: append([]ir.Value(nil), f.Args(v)...)}
+	g.operands = append(g.operands[:0], g.code.NewText(source.Text))
+	for constraint := range strings.SplitSeq(source.Constraints, ",") {
+		if len(g.operands) > mostAsmOperands {
+			g.failf(v, "inline assembly may have at most %d operands", mostAsmOperands)
+		}
+		if constraint != "" && g.err == nil {
+			s.constrain(constraint)
+		}
+	}
+	// Neither inputs nor outputs may lie in a register that the statement says it destroys.
+	for i := range g.operands {
+		if o := &g.operands[i]; o.IsUse() && !s.clobbers.Empty() && !s.isTiedTo(i) {
+			if _, fixed := o.FixedReg(); !fixed {
+				*o = o.Late()
+			}
+		}
+	}
+	flags := mir.SideEffects | mir.Loads | mir.Stores
+	jumps := f.Op(f.Terminator(g.block)) == ir.OpAsmGoto && s.labels > 0
+	if jumps {
+		flags |= mir.Terminator
+	}
+	i := g.b.EmitWith(emit.InlineAsm, flags, g.operands...)
+	g.code.SetClobbers(i, s.clobbers)
+	g.asms = append(g.asms, s.inlineAsm)
+	g.code.Insts[i].Aux = uint32(len(g.asms))
+	if jumps {
+		if g.b.Jump(g.successor(0)); len(s.moves) > 0 {
+			g.failf(v, "an output of asm goto that is a float needs the constraint f")
+		}
+	}
+	for _, move := range s.moves {
+		g.b.Emit(g.ops.fromInteger[g.code.ClassOf(move[0])], mir.Def(move[0]), mir.Use(move[1]))
+	}
+}
+
+func (s *asmStatement) isTiedTo(use int) bool {
+	for _, o := range s.operands {
+		if tied, ok := o.TiedTo(); ok && tied == use {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *asmStatement) constrain(constraint string) {
+	codes := strings.TrimLeft(constraint, "=&*%~!")
+	prefix := constraint[:len(constraint)-len(codes)]
+	codes, _, _ = strings.Cut(codes, "|")
+	var operand mir.Operand
+	switch {
+	case prefix == "~":
+		if r, ok := namedRegister(codes); ok && r != zero && r != sp {
+			s.clobbers.Add(r)
+		}
+		return
+	case prefix == "!":
+		if s.labels++; s.f.Op(s.f.Terminator(s.block)) != ir.OpAsmGoto || s.labels >= len(s.f.Succs(s.block)) {
+			s.failf(s.inst, "inline assembly has more label constraints than labels")
+			return
+		}
+		operand = mir.To(s.successor(s.labels))
+	case strings.Contains(prefix, "=") && !strings.Contains(prefix, "*"):
+		operand = s.output(codes, strings.Contains(prefix, "&"))
+	case len(s.args) == 0:
+		s.failf(s.inst, "inline assembly has more constraints than operands")
+	case strings.Contains(prefix, "*"):
+		operand = s.addressOperand(codes, strings.Contains(prefix, "="))
+	default:
+		operand = s.input(codes, s.nextArg())
+	}
+	s.operands = append(s.operands, operand)
+}
+
+func (s *asmStatement) nextArg() ir.Value {
+	arg := s.args[0]
+	s.args = s.args[1:]
+	return arg
+}
+
+func (s *asmStatement) addressOperand(codes string, written bool) mir.Operand {
+	if !strings.ContainsAny(codes, "moAVX<>") {
+		s.failf(s.inst, "the inline assembly constraint %q on an operand in memory is not supported", codes)
+	}
+	s.memory |= 1 << len(s.operands)
+	if written {
+		return mir.Use(s.reg(s.nextArg())).Late()
+	}
+	return mir.Use(s.reg(s.nextArg()))
+}
+
+// namedRegister reads a constraint such as {x10} or {a0}.
+func namedRegister(codes string) (mir.Reg, bool) {
+	name, ok := strings.CutPrefix(codes, "{")
+	file, number, known := isa.ParseRegister(strings.ToLower(strings.TrimSuffix(name, "}")))
+	return mir.Reg(32*int64(file) + number), ok && known
+}
+
+// wantsInteger reports whether the codes put a value of a class in an integer register.
+func wantsInteger(codes string, class mir.Class) bool {
+	if r, ok := namedRegister(codes); ok {
+		return r < f0
+	}
+	return class == classX || !strings.ContainsAny(codes, "fvX")
+}
+
+// restrictTo applies the register codes to an operand.
+func (s *asmStatement) restrictTo(o mir.Operand, codes string) mir.Operand {
+	class := s.code.ClassOf(o.Reg())
+	switch r, named := namedRegister(codes); {
+	case named && (r < f0) == (class == classX):
+		return o.Fixed(r)
+	case codes == "^cr" || codes == "^cf":
+		return o.In(s.restricted[restriction{class, shortRegisters}])
+	case class > classF64 && strings.HasPrefix(codes, "^v"):
+		return s.vectorConstraint(o, codes)
+	case named || strings.HasPrefix(codes, "{") || class > classF64 || class == classX && !strings.ContainsAny(codes, "rRgXp"):
+		s.failf(s.inst, "the inline assembly constraint %q does not suit its operand", codes)
+	}
+	return o
+}
+
+func (s *asmStatement) output(codes string, early bool) mir.Operand {
+	count := mir.Reg(0)
+	for range s.resultTypes(s.inst) {
+		count++
+	}
+	if s.outputs == count {
+		s.failf(s.inst, "inline assembly has more outputs than results")
+		return mir.Operand{}
+	}
+	r := s.result(s.inst) + s.outputs
+	s.outputs++
+	if class := s.code.ClassOf(r); class != classX && class <= classF64 && wantsInteger(codes, class) {
+		word := s.code.NewReg(classX)
+		s.needsMove(class)
+		s.moves, r = append(s.moves, [2]mir.Reg{r, word}), word
+	}
+	if early {
+		return s.restrictTo(mir.Def(r).Early(), codes)
+	}
+	return s.restrictTo(mir.Def(r), codes)
+}
+
+func (s *asmStatement) needsMove(class mir.Class) {
+	if s.ops.toInteger[class] == 0 {
+		s.failf(s.inst, "a double does not fit the integer register that inline assembly asks for")
+	}
+}
+
+func (s *asmStatement) input(codes string, v ir.Value) mir.Operand {
+	if _, named := namedRegister(codes); !named && !strings.HasPrefix(codes, "^") {
+		if constant, ok := s.constantInput(codes, v); ok {
+			return constant
+		}
+	}
+	r := s.reg(v)
+	class := s.code.ClassOf(r)
+	tie, err := strconv.Atoi(codes)
+	if err == nil && tie >= 0 && tie < mostAsmOperands && s.memory>>(tie+1)&1 != 0 {
+		return s.inputInMemory(r, s.operands[tie+1])
+	}
+	tied := err == nil && tie >= 0 && tie+1 < len(s.operands) && s.operands[tie+1].IsDef()
+	if class != classX && class <= classF64 && (tied && s.code.ClassOf(s.operands[tie+1].Reg()) == classX || !tied && wantsInteger(codes, class)) {
+		word := s.code.NewReg(classX)
+		s.needsMove(class)
+		s.b.Emit(s.ops.toInteger[class], mir.Def(word), mir.Use(r))
+		r = word
+	}
+	if !tied {
+		return s.restrictTo(mir.Use(r), codes)
+	}
+	output := &s.operands[tie+1]
+	if fixed, ok := output.FixedReg(); ok {
+		return mir.Use(r).Fixed(fixed)
+	}
+	*output = output.Tied(len(s.operands))
+	return mir.Use(r)
+}
+
+// inputInMemory puts the input just taken where the output that it is tied to lies.
+func (s *asmStatement) inputInMemory(r mir.Reg, address mir.Operand) mir.Operand {
+	params := s.f.Calls[s.f.Inst(s.inst).Aux].Params
+	store := s.ops.store[s.code.ClassOf(r)]
+	if t := params[len(params)-len(s.args)-1].Type; t.IsInt() && t.Bits() < s.xlen {
+		store = s.named(map[int64]string{1: "sb", 2: "sh", 4: "sw"}[ir.StoreSize(t)])
+	}
+	if store == 0 {
+		s.failf(s.inst, "an input of inline assembly does not suit the memory that it is tied to")
+	}
+	s.b.EmitWith(store, mir.Stores, mir.Use(r), mir.Imm(0), mir.Use(address.Reg()))
+	s.memory |= 1 << len(s.operands)
+	return address
+}
+
+// constantInput returns v as an immediate or a symbol if some code allows that.
+func (s *asmStatement) constantInput(codes string, v ir.Value) (mir.Operand, bool) {
+	in := s.f.Inst(v)
+	allows := func(letters string) bool { return strings.ContainsAny(codes, letters) }
+	switch {
+	case in.Op == ir.OpGlobal && allows("isSX"):
+		return mir.Sym(in.Symbol()), true
+	case in.Op != ir.OpConst || in.Type != s.x:
+	case allows("inX"), allows("I") && fitsOffset(in.Aux), allows("J") && in.Aux == 0, allows("K") && uint64(in.Aux) < 32:
+		return mir.Imm(in.Aux), true
+	}
+	if strings.Trim(codes, "insSIJK") == "" {
+		s.failf(s.inst, "the inline assembly constraint %q needs a constant in its range", codes)
+	}
+	return mir.Operand{}, false
+}

@@ -1,0 +1,123 @@
+package riscv
+
+import (
+	"slices"
+	"strings"
+
+	"rivet/internal/codegen/emit"
+	"rivet/internal/codegen/mir"
+	"rivet/internal/ir"
+)
+
+// The numbers of the CSRs that compiled code reads.
+const (
+	csrCycle     = 0xc00
+	csrTime      = 0xc01
+	csrVLENB     = 0xc22
+	csrUpperHalf = 0x080 // added to a counter's number on RV32
+)
+
+// deepestFrame bounds how far a program may ask to walk up the stack.
+const deepestFrame = 1024
+
+// intrinsic generates the calls to llvm.* that concern frames and the machine. Any other that is
+// left by now is unknown.
+func (g *generator) intrinsic(v ir.Value, name string) {
+	is := func(family string) bool {
+		rest, ok := strings.CutPrefix(name, "llvm."+family)
+		return ok && (rest == "" || rest[0] == '.')
+	}
+	switch {
+	case is("frameaddress"):
+		g.b.Copy(g.result(v), g.frameAddress(v))
+	case is("returnaddress"):
+		g.b.Copy(g.result(v), g.returnAddressAt(v))
+	case is("eh.dwarf.cfa"):
+		g.b.Emit(g.ops.addi, mir.Def(g.result(v)), mir.Use(sp), mir.InSlot(g.incomingSlot(0, 0), 0))
+	case is("thread.pointer"):
+		g.b.EmitWith(g.ops.addi, mir.SideEffects, mir.Def(g.result(v)), mir.Use(tp), mir.Imm(0))
+	case is("eh.typeid.for"):
+		g.b.Copy(g.result(v), g.loadInteger(ir.None, g.typeSelector(g.f.Arg(v, 1))))
+	case is("eh.unwind.init"):
+		g.code.SetClobbers(g.b.EmitWith(emit.InlineAsm, mir.SideEffects, g.code.NewText("")), g.machine.CalleeSaved)
+	case is("debugtrap"):
+		g.b.EmitWith(g.named("ebreak"), mir.SideEffects)
+	case is("readcyclecounter"):
+		g.readCounter(v, csrCycle)
+	case is("readsteadycounter"):
+		g.readCounter(v, csrTime)
+	default:
+		g.failf(v, "the intrinsic %s is unknown, or has no instruction in %s", name, g.set.Arch())
+	}
+}
+
+func (g *generator) depthOf(call ir.Value) int64 {
+	depth, ok := g.f.ConstValue(g.f.Arg(call, 1))
+	if !ok || depth < 0 || depth > deepestFrame {
+		g.failf(call, "the number of frames must be a constant from 0 to %d", deepestFrame)
+		return 0
+	}
+	return depth
+}
+
+// savedWord reads from a frame record, which holds ra and then the caller's frame pointer below fp.
+func (g *generator) savedWord(frame mir.Reg, n int64) mir.Reg {
+	r := g.code.NewReg(classX)
+	g.b.EmitWith(g.ops.load[classX], mir.Loads, mir.Def(r), mir.Imm(-n*g.abi.word), mir.Use(frame))
+	return r
+}
+
+func (g *generator) frameAddress(call ir.Value) mir.Reg {
+	g.frame.pointer = true
+	frame := g.code.NewReg(classX)
+	g.b.Emit(g.ops.addi, mir.Def(frame), mir.Use(fp), mir.Imm(0))
+	for range g.depthOf(call) {
+		frame = g.savedWord(frame, 2)
+	}
+	return frame
+}
+
+func (g *generator) returnAddressAt(call ir.Value) mir.Reg {
+	if g.depthOf(call) > 0 {
+		return g.savedWord(g.frameAddress(call), 1)
+	}
+	if g.returnAddress == 0 {
+		g.returnAddress = g.code.NewReg(classX)
+		g.code.AddOperands(g.entry, mir.Def(g.returnAddress).Fixed(ra))
+	}
+	return g.returnAddress
+}
+
+// typeSelector returns what a landing pad is given for an exception of a type.
+func (g *generator) typeSelector(info ir.Value) int64 {
+	sym := ir.NoSym
+	if in := g.f.Inst(info); in.Op == ir.OpGlobal {
+		sym, _ = in.Symbol()
+	}
+	types := emit.Types(g.f.Pads)
+	if i := slices.Index(types, sym); i >= 0 {
+		return int64(i + 1)
+	}
+	return int64(len(types) + 1)
+}
+
+func (t *target) readCSR(b mir.Builder, r mir.Reg, number int64) {
+	b.EmitWith(t.named("csrrs"), mir.SideEffects, mir.Def(r), mir.Imm(number), mir.Use(zero))
+}
+
+// readCounter reads the upper half of a counter before and after the lower on RV32. If a carry
+// came between, the counter was at the later upper half and zero at some moment between them.
+func (g *generator) readCounter(v ir.Value, number int64) {
+	low := g.result(v)
+	if g.xlen == 64 {
+		g.readCSR(g.b, low, number)
+		return
+	}
+	before, read, carry, mask := g.code.NewReg(classX), g.code.NewReg(classX), g.code.NewReg(classX), g.code.NewReg(classX)
+	g.readCSR(g.b, before, number+csrUpperHalf)
+	g.readCSR(g.b, read, number)
+	g.readCSR(g.b, low+1, number+csrUpperHalf)
+	g.subtract(g.b, carry, low+1, before, g.newInteger)
+	g.b.Emit(g.ops.addi, mir.Def(mask), mir.Use(carry), mir.Imm(-1))
+	g.b.Emit(g.ops.and, mir.Def(low), mir.Use(read), mir.Use(mask))
+}

@@ -1,0 +1,47 @@
+package riscv
+
+import (
+	"fmt"
+	"strings"
+	"text/tabwriter"
+
+	"rivet/internal/codegen/legal"
+	"rivet/internal/ir"
+	"rivet/internal/isa"
+)
+
+// CheckConditions fails if the instructions that the compiler may use cannot decide every branch.
+func CheckConditions(set *isa.Set) error {
+	_, err := newTarget(Options{Set: set})
+	return err
+}
+
+// Legality returns a table that says, for each operation and type, whether the compiler has an
+// instruction for it, expands it or calls a library.
+func Legality(set *isa.Set) (string, error) {
+	t, err := newTarget(Options{Set: set})
+	if err != nil {
+		return "", err
+	}
+	var out strings.Builder
+	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	lines := []string{"operation\ttype\taction"}
+	for _, row := range legal.Table(&t.legal) {
+		types, action := row.Type.String(), row.Action.String()
+		if row.To != ir.Void {
+			types += " to " + row.To.String()
+		}
+		if len(row.Calls) > 0 {
+			action += ": " + strings.Join(row.Calls, ", ")
+		}
+		lines = append(lines, fmt.Sprintf("%s\t%s\t%s", row.Op, types, action))
+	}
+	for _, form := range t.table.Conditions() {
+		lines = append(lines, fmt.Sprintf("%s\t%s %s\t%s", form.Form, t.x, form.Pred, form.Action))
+	}
+	if _, err := fmt.Fprintln(table, strings.Join(lines, "\n")); err != nil {
+		return "", err
+	}
+	err = table.Flush()
+	return out.String(), err
+}

@@ -1,0 +1,113 @@
+package riscv
+
+import (
+	"rivet/internal/codegen/emit"
+	"rivet/internal/codegen/mir"
+	"rivet/internal/ir"
+)
+
+func (fr *framer) insertPrologueAndEpilogues() {
+	code := &fr.code
+	if fr.start != mir.NoBlock {
+		fr.prologue(code.AtStart(fr.start))
+	}
+	for _, b := range code.Layout {
+		last := code.Blocks[b].Last
+		if last == mir.NoInst || !code.Insts[last].Is(leaves) {
+			continue
+		}
+		if fr.global.Interrupt != "" {
+			code.Insts[last].Op = fr.returnFromTrap()
+			code.SetOperands(last)
+		}
+		if fr.isFramed(b) {
+			fr.epilogue(code.Before(last))
+			fr.unwindInfo(code.After(last), emit.CFIRestoreState)
+		}
+	}
+}
+
+func (w *worker) returnFromTrap() mir.Op {
+	if w.global.Interrupt == "supervisor" {
+		return w.named("sret")
+	}
+	return w.named("mret")
+}
+
+// unwindInfo adds a description of the frame, if anything will read it.
+func (w *worker) unwindInfo(b mir.Builder, op mir.Op, operands ...mir.Operand) {
+	if attrs := w.global.Attrs; attrs&ir.FuncNoUnwind == 0 || attrs&ir.FuncUnwindTable != 0 || w.module.Debug != nil || len(w.f.Pads) > 0 {
+		b.EmitWith(op, mir.SideEffects, operands...)
+	}
+}
+
+func (fr *framer) prologue(b mir.Builder) {
+	frame := &fr.frame
+	fr.addConstant(b, sp, sp, -frame.top, zero)
+	fr.unwindInfo(b, emit.CFIDefCFAOffset, mir.Imm(frame.top))
+	for r, offset := range fr.saves {
+		b.EmitWith(fr.ops.store[fr.saveClass(r)], mir.Stores, mir.Use(r), mir.Imm(frame.top+offset), mir.Use(sp))
+	}
+	for r, offset := range fr.saves {
+		fr.unwindInfo(b, emit.CFIOffset, mir.Use(r), mir.Imm(offset))
+	}
+	if frame.pointer {
+		fr.addConstant(b, fp, sp, frame.top-frame.varargs, zero)
+		fr.unwindInfo(b, emit.CFIDefCFA, mir.Use(fp), mir.Imm(frame.varargs))
+	}
+	if frame.scalable > 0 {
+		fr.timesVLENB(b, ir.AlignUp(frame.scalable, max(128/int64(fr.set.MinVLEN()), 1)))
+		fr.subtract(b, sp, sp, frame.scratch, func() mir.Reg { return frame.scratch })
+	}
+	if fr.addConstant(b, sp, sp, frame.top-frame.size, frame.scratch); frame.top != frame.size && !frame.pointer {
+		fr.unwindInfo(b, emit.CFIDefCFAOffset, mir.Imm(frame.size))
+	}
+	switch {
+	case frame.align <= fr.abi.stackAlign():
+	case fitsOffset(-frame.align):
+		b.Emit(fr.ops.andi, mir.Def(sp), mir.Use(sp), mir.Imm(-frame.align))
+	default:
+		b.Emit(emit.LoadImmediate, mir.Def(frame.scratch), mir.Imm(-frame.align))
+		b.Emit(fr.ops.and, mir.Def(sp), mir.Use(sp), mir.Use(frame.scratch))
+	}
+	if frame.dynamic {
+		fr.addConstant(b, bp, sp, 0, zero)
+	}
+}
+
+func (fr *framer) epilogue(b mir.Builder) {
+	frame := &fr.frame
+	fr.unwindInfo(b, emit.CFIRememberState)
+	if frame.dynamic || frame.scalable > 0 || frame.align > fr.abi.stackAlign() {
+		fr.addConstant(b, sp, fp, frame.varargs-frame.top, zero)
+	} else {
+		fr.addConstant(b, sp, sp, frame.size-frame.top, frame.scratch)
+	}
+	if frame.pointer || frame.size != frame.top {
+		fr.unwindInfo(b, emit.CFIDefCFA, mir.Use(sp), mir.Imm(frame.top))
+	}
+	for r, offset := range fr.saves {
+		b.EmitWith(fr.ops.load[fr.saveClass(r)], mir.Loads, mir.Def(r), mir.Imm(frame.top+offset), mir.Use(sp))
+	}
+	fr.addConstant(b, sp, sp, frame.top, zero)
+	fr.describeFrame(b, false)
+}
+
+// describeFrame says in full that the frame is there, or that it is not.
+func (w *worker) describeFrame(b mir.Builder, present bool) {
+	base, distance := sp, int64(0)
+	switch {
+	case present && w.frame.pointer:
+		base, distance = fp, w.frame.varargs
+	case present:
+		distance = w.frame.size
+	}
+	w.unwindInfo(b, emit.CFIDefCFA, mir.Use(base), mir.Imm(distance))
+	for r, offset := range w.saves {
+		if present {
+			w.unwindInfo(b, emit.CFIOffset, mir.Use(r), mir.Imm(offset))
+		} else {
+			w.unwindInfo(b, emit.CFIRestore, mir.Use(r))
+		}
+	}
+}

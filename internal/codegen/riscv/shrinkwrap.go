@@ -1,0 +1,240 @@
+package riscv
+
+import (
+	"slices"
+
+	"rivet/internal/codegen/emit"
+	"rivet/internal/codegen/mir"
+	"rivet/internal/ir"
+)
+
+// Shrink-wrapping builds the frame only on the paths that need it. The framed blocks are those that
+// need it and all that they lead to, grown backwards until one block is the only way in. A short
+// returning block that both framed and frameless paths reach is copied for the frameless ones.
+
+// wrapper holds which blocks run with the frame built.
+type wrapper struct {
+	start  mir.Block // the one that builds it, or NoBlock
+	framed []bool
+	shared []bool // returning blocks that may be copied
+	work   []mir.Block
+	// entering counts the edges from frameless blocks into framed ones.
+	entering int
+	earliest mir.Block // of the framed ones
+}
+
+func (w *wrapper) isFramed(b mir.Block) bool { return int(b) < len(w.framed) && w.framed[b] }
+
+// shortExit is the most instructions of a returning block that is copied.
+const shortExit = 4
+
+func (fr *framer) findFramedBlocks() {
+	code, graph := &fr.code, &fr.arranger.graph
+	fr.start, fr.earliest, fr.entering = mir.NoBlock, mir.NoBlock, 0
+	if fr.arranger.tidy(); fr.optimize && fr.sinkSavedCopies() {
+		fr.arranger.tidy()
+	}
+	fr.framed, fr.shared = ir.Sized(fr.framed, len(code.Blocks)), ir.Sized(fr.shared, len(code.Blocks))
+	if fr.frame.size == 0 && fr.frame.scalable == 0 {
+		return
+	}
+	if !fr.optimize || fr.global.Interrupt != "" || fr.frame.pointer || fr.needsFrame(code.Layout[0]) {
+		fr.start = code.Layout[0]
+		for _, b := range code.Layout {
+			fr.framed[b] = true
+		}
+		return
+	}
+	graph.Build(code)
+	for _, b := range code.Layout {
+		fr.shared[b] = fr.isShortExit(b) && !fr.needsFrame(b)
+	}
+	for _, b := range code.Layout {
+		if !fr.framed[b] && fr.needsFrame(b) {
+			fr.frameFrom(b)
+		}
+	}
+	for _, b := range slices.Backward(code.Layout) {
+		if fr.findStart() {
+			break
+		}
+		if !fr.framed[b] && slices.ContainsFunc(graph.Succs(b), fr.isFramed) {
+			fr.frameFrom(b)
+		}
+	}
+	if !fr.findStart() {
+		fr.frameFrom(code.Layout[0])
+		fr.findStart()
+	}
+	fr.separateExits()
+}
+
+// sinkSavedCopies moves copies of arguments to saved registers past an early return, if only they need the frame
+// in the entry block. It reports whether it did.
+func (fr *framer) sinkSavedCopies() bool {
+	code, a, entry := &fr.code, &fr.arranger, fr.code.Layout[0]
+	branch, jump := a.branchAndJump(entry)
+	if branch == mir.NoInst || code.Blocks[entry].Flags != 0 {
+		return false
+	}
+	returnsAtOnce := func(i mir.Inst) bool { b := a.targetOf(i).Block(); return fr.isShortExit(b) && !fr.needsFrame(b) }
+	onwards := jump
+	if !returnsAtOnce(branch) {
+		onwards = branch
+	}
+	var source [v0]mir.Reg
+	if returnsAtOnce(branch) == returnsAtOnce(jump) || !fr.findSavedCopies(entry, &source) {
+		return false
+	}
+	edge := code.NewBlock(code.Blocks[entry].Freq / 2)
+	for i := range code.In(entry) {
+		operands := code.Operands(i)
+		if code.Insts[i].Op == mir.Copy && fr.machine.CalleeSaved.Has(operands[0].Reg()) {
+			code.Move(i, edge, mir.NoInst)
+			continue
+		}
+		for n, o := range operands {
+			if o.IsUse() && fr.machine.CalleeSaved.Has(o.Reg()) {
+				operands[n].Ref = int32(source[o.Reg()])
+			}
+		}
+	}
+	mir.Builder{F: code, Block: edge, Line: code.Insts[jump].Line}.Jump(a.targetOf(onwards).Block())
+	*a.targetOf(onwards) = mir.To(edge)
+	return true
+}
+
+// findSavedCopies reports whether a block touches saved registers, but only as copies of others that keep their values.
+func (fr *framer) findSavedCopies(b mir.Block, source *[v0]mir.Reg) (found bool) {
+	code, saved := &fr.code, fr.machine.CalleeSaved
+	for i := range code.In(b) {
+		d, operands := &code.Insts[i], code.Operands(i)
+		if in := fr.instr(d.Op); d.Is(mir.Call|mir.Indirect) || d.Op == emit.InlineAsm || in != nil && len(in.Rules()) > 0 {
+			return false
+		}
+		if d.Op == mir.Copy && saved.Has(operands[0].Reg()) {
+			to, from := operands[0].Reg(), operands[1].Reg()
+			if to >= v0 || source[to] != zero || saved.Has(from) || from == zero || from == sp {
+				return false
+			}
+			source[to], found = from, true
+			continue
+		}
+		for _, o := range operands {
+			_, fixed := o.FixedReg()
+			switch r := o.Reg(); {
+			case o.Kind == mir.KindSlot:
+				return false
+			case o.Kind != mir.KindReg || r == zero:
+			case r == sp, saved.Has(r) && (o.IsDef() || fixed || r >= v0 || source[r] == zero), o.IsDef() && slices.Contains(source[:], r):
+				return false
+			}
+		}
+	}
+	return found
+}
+
+// needsFrame reports whether a block calls, reaches the stack or touches a saved register.
+func (fr *framer) needsFrame(b mir.Block) bool {
+	code := &fr.code
+	if code.Blocks[b].Flags != 0 {
+		return true
+	}
+	for i := range code.In(b) {
+		if d := &code.Insts[i]; d.Is(mir.Call|mir.Indirect) || d.Op == emit.InlineAsm {
+			return true
+		}
+		for _, o := range code.Operands(i) {
+			if o.Kind == mir.KindSlot || o.Kind == mir.KindReg && (o.Reg() == sp || fr.machine.CalleeSaved.Has(o.Reg())) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (fr *framer) isShortExit(b mir.Block) bool {
+	code, length := &fr.code, 0
+	for i := range code.In(b) {
+		if length++; length > shortExit {
+			return false
+		}
+		if code.Insts[i].Is(leaves) {
+			return true
+		}
+	}
+	return false
+}
+
+// frameFrom adds a block and all that it leads to.
+func (fr *framer) frameFrom(first mir.Block) {
+	graph := &fr.arranger.graph
+	add := func(b mir.Block) {
+		for _, pred := range graph.Preds(b) {
+			if !fr.framed[pred] {
+				fr.entering++
+			}
+		}
+		for _, succ := range graph.Succs(b) {
+			if fr.framed[succ] || succ == b {
+				fr.entering--
+			}
+		}
+		if index := fr.arranger.index; fr.earliest == mir.NoBlock || index[b] < index[fr.earliest] {
+			fr.earliest = b
+		}
+		fr.framed[b], fr.work = true, append(fr.work, b)
+	}
+	for add(first); len(fr.work) > 0; {
+		b := fr.work[len(fr.work)-1]
+		fr.work = fr.work[:len(fr.work)-1]
+		for _, succ := range graph.Succs(b) {
+			if !fr.framed[succ] && !fr.shared[succ] {
+				add(succ)
+			}
+		}
+	}
+}
+
+// findStart reports whether one block is the only way into the framed ones and lies in no loop, and notes it.
+func (fr *framer) findStart() bool {
+	if fr.earliest == mir.NoBlock {
+		return true
+	}
+	preds := fr.arranger.graph.Preds(fr.earliest)
+	if len(preds) != fr.entering || slices.ContainsFunc(preds, fr.isFramed) {
+		return false
+	}
+	fr.start = fr.earliest
+	return true
+}
+
+// separateExits decides for each short returning block which side it is on, and copies it if both.
+func (fr *framer) separateExits() {
+	code, graph := &fr.code, &fr.arranger.graph
+	for _, exit := range code.Layout {
+		preds := graph.Preds(exit)
+		if !fr.shared[exit] || !slices.ContainsFunc(preds, fr.isFramed) {
+			continue
+		}
+		fr.framed[exit] = true
+		twin := mir.NoBlock
+		for _, pred := range preds {
+			if fr.framed[pred] {
+				continue
+			}
+			if twin == mir.NoBlock {
+				twin = code.NewBlock(code.Blocks[exit].Freq / 2)
+				for i := range code.In(exit) {
+					code.Place(code.Clone(i), twin, mir.NoInst)
+				}
+			}
+			code.Retarget(pred, func(b mir.Block) mir.Block {
+				if b == exit {
+					return twin
+				}
+				return b
+			})
+		}
+	}
+}

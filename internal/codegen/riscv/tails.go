@@ -1,0 +1,221 @@
+package riscv
+
+import (
+	"slices"
+
+	"rivet/internal/codegen/emit"
+	"rivet/internal/codegen/mir"
+	"rivet/internal/ir"
+)
+
+// Blocks that end in the same instructions and go to the same place can share that ending. Going
+// from the exits backwards, a block that is all ending disappears, which may make its predecessors
+// equal in turn; so the copies that inlining made of one piece of code become one again.
+
+// merger finds the endings that blocks share.
+type merger struct {
+	latest  map[uint64]mir.Block // by the hash of an ending: the last block with it
+	earlier []mir.Block          // by block: the one before it with its hash, or NoBlock
+}
+
+const (
+	// worthSharing is the shortest ending, its jump included, that pays for one more jump.
+	worthSharing = 4
+	// candidateTails bounds how many blocks each is compared with.
+	candidateTails = 12
+)
+
+func (fr *framer) mergeTails() {
+	code, a := &fr.code, &fr.arranger
+	if !fr.optimize || len(code.Layout) < 3 {
+		return
+	}
+	if fr.latest == nil || len(fr.latest) > 1024 {
+		fr.latest = map[uint64]mir.Block{}
+	}
+	clear(fr.latest)
+	a.forward, fr.earlier = ir.Sized(a.forward, len(code.Blocks)), ir.Sized(fr.earlier, len(code.Blocks))
+	fr.framed = append(fr.framed, make([]bool, len(code.Blocks)-len(fr.framed))...)
+	for b := range a.forward {
+		a.forward[b] = mir.Block(b)
+	}
+	merged := false
+	for _, b := range slices.Backward(code.Layout) {
+		if merged {
+			code.Retarget(b, a.destination)
+		}
+		for fr.shareEnding(b) {
+			merged = true
+		}
+	}
+	if merged {
+		a.tidy()
+	}
+}
+
+// endingHash covers the last two instructions of a block. It is zero if there are no two.
+func (fr *framer) endingHash(b mir.Block) uint64 {
+	code := &fr.code
+	hash, i := uint64(1), code.Blocks[b].Last
+	for range 2 {
+		if i == mir.NoInst {
+			return 0
+		}
+		hash = (hash ^ uint64(code.Insts[i].Op)) * 0x9e3779b97f4a7c15
+		for _, o := range code.Operands(i) {
+			hash = (hash>>29 ^ hash ^ uint64(o.Ref) ^ uint64(o.Imm)<<24) * 0x9e3779b97f4a7c15
+		}
+		i = code.Insts[i].Prev
+	}
+	return hash | 1
+}
+
+func (fr *framer) offerEnding(b mir.Block) {
+	if hash := fr.endingHash(b); hash != 0 {
+		previous, ok := fr.latest[hash]
+		if !ok {
+			previous = mir.NoBlock
+		}
+		fr.latest[hash], fr.earlier[b] = b, previous
+	}
+}
+
+// shareEnding makes b jump into an earlier block that ends as it does, and reports whether it did.
+// If not, it offers b to later blocks.
+func (fr *framer) shareEnding(b mir.Block) bool {
+	code := &fr.code
+	other, ok := fr.latest[fr.endingHash(b)]
+	best, mine, theirs := 0, mir.NoInst, mir.NoInst
+	for n := 0; ok && other != mir.NoBlock && n < candidateTails; n, other = n+1, fr.earlier[other] {
+		if length, here, there := fr.commonEnding(b, other); length > best {
+			best, mine, theirs = length, here, there
+		}
+	}
+	whole := best > 0 && code.Insts[mine].Prev == mir.NoInst && !fr.isPinned(b)
+	if best < 2 || !whole && best < worthSharing && !fr.forSize() {
+		fr.offerEnding(b)
+		return false
+	}
+	shared := fr.startingAt(theirs)
+	code.Blocks[shared].Freq += code.Blocks[b].Freq
+	line := code.Insts[mine].Line
+	for code.Blocks[b].Last != mine {
+		code.Remove(code.Blocks[b].Last)
+	}
+	code.Remove(mine)
+	mir.Builder{F: code, Block: b, Line: line}.Jump(shared)
+	if whole {
+		fr.arranger.forward[b] = shared
+	}
+	return true
+}
+
+// isPinned reports whether a block must keep its own start, which no further edge may enter.
+func (fr *framer) isPinned(b mir.Block) bool {
+	return b == fr.start || b == fr.code.Layout[0] || fr.code.Blocks[b].Flags != 0
+}
+
+// commonEnding returns how many instructions two blocks end with alike, and the first of them in each.
+func (fr *framer) commonEnding(a, b mir.Block) (length int, inA, inB mir.Inst) {
+	code := &fr.code
+	i, j := code.Blocks[a].Last, code.Blocks[b].Last
+	for ; i != mir.NoInst && j != mir.NoInst && fr.alike(i, j); i, j = code.Insts[i].Prev, code.Insts[j].Prev {
+		length, inA, inB = length+1, i, j
+	}
+	// Terminators stay together, since a compare among them is of no use alone.
+	if a == b || fr.framed[a] != fr.framed[b] || code.Insts[i].Is(mir.Terminator) || code.Insts[j].Is(mir.Terminator) {
+		return 0, mir.NoInst, mir.NoInst
+	}
+	return length, inA, inB
+}
+
+func (w *worker) alike(i, j mir.Inst) bool {
+	code := &w.code
+	d := &code.Insts[i]
+	return d.Op == code.Insts[j].Op && d.Flags&leaves == code.Insts[j].Flags&leaves && d.Op != emit.InlineAsm && !d.Is(mir.ReturnsTwice) &&
+		slices.EqualFunc(code.Operands(i), code.Operands(j), func(x, y mir.Operand) bool {
+			return x.Kind == y.Kind && x.Ref == y.Ref && (x.Kind == mir.KindReg || x.Imm == y.Imm && x.Mod == y.Mod)
+		})
+}
+
+// startingAt returns a block that starts with an instruction, splitting its block if need be.
+func (fr *framer) startingAt(i mir.Inst) mir.Block {
+	code := &fr.code
+	head := code.Insts[i].Block
+	if code.Insts[i].Prev == mir.NoInst && !fr.isPinned(head) {
+		return head
+	}
+	hash := fr.endingHash(head)
+	tail := code.SplitBlock(i)
+	code.Blocks[tail].Freq = code.Blocks[head].Freq
+	mir.Builder{F: code, Block: head, Line: code.Insts[i].Line}.Jump(tail)
+	fr.framed, fr.arranger.forward = append(fr.framed, fr.framed[head]), append(fr.arranger.forward, tail)
+	// The tail takes the head's place among the blocks with the old ending.
+	fr.earlier = append(fr.earlier, fr.earlier[head])
+	if fr.latest[hash] == head {
+		fr.latest[hash] = tail
+	} else {
+		later := fr.latest[hash]
+		for fr.earlier[later] != head {
+			later = fr.earlier[later]
+		}
+		fr.earlier[later] = tail
+	}
+	fr.offerEnding(head)
+	return tail
+}
+
+// copyShortExit replaces a jump by the block that it leads to, if that returns at once.
+func (a *arranger) copyShortExit(jump mir.Inst) {
+	code := &a.code
+	exit := code.Blocks[a.targetOf(jump).Block()]
+	if exit.Last == mir.NoInst || !code.Insts[exit.Last].Is(leaves) || code.Insts[exit.Last].Op == emit.Tail ||
+		exit.First != exit.Last && (code.Insts[exit.First].Next != exit.Last || a.forSize() || code.Insts[exit.First].Op == emit.InlineAsm) {
+		return
+	}
+	for i := range code.In(a.targetOf(jump).Block()) {
+		code.Place(code.Clone(i), code.Insts[jump].Block, jump)
+	}
+	code.Remove(jump)
+}
+
+// longestCopiedTest is how many instructions may be copied with a branch, to save a jump in a loop.
+const longestCopiedTest = 2
+
+// copyShortTests replaces each frequent jump that layout has left by the block that it leads to, if that is a short test.
+// A jump is then needed only on the rarer side of the test.
+func (a *arranger) copyShortTests() {
+	code := &a.code
+	for _, b := range code.Layout {
+		branch, jump := a.branchAndJump(b)
+		if jump == mir.NoInst || branch != mir.NoInst || code.Blocks[b].Freq < 2 || code.Insts[code.Insts[jump].Prev].Is(mir.Terminator) {
+			continue
+		}
+		to := a.targetOf(jump).Block()
+		if to == a.next[b] || to == b || !a.isShortTest(to) {
+			continue
+		}
+		for i := range code.In(to) {
+			code.Place(code.Clone(i), b, jump)
+		}
+		code.Remove(jump)
+	}
+}
+
+func (a *arranger) isShortTest(b mir.Block) bool {
+	code, length := &a.code, 0
+	branch, _ := a.branchAndJump(b)
+	if branch == mir.NoInst || a.framer.isPinned(b) {
+		return false
+	}
+	for i := range code.In(b) {
+		d := &code.Insts[i]
+		if i != branch && i != code.Blocks[b].Last {
+			if length++; length > longestCopiedTest || d.Op < emit.FirstDescribed || d.Is(mir.Call|mir.Terminator) || d.Op == a.named("auipc") {
+				return false
+			}
+		}
+	}
+	taken := float32(code.Insts[branch].Aux) / certain
+	return min(taken, 1-taken) < 0.25
+}

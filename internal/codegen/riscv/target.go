@@ -1,0 +1,94 @@
+package riscv
+
+import (
+	"rivet/internal/binary/li"
+	"rivet/internal/codegen/isel"
+	"rivet/internal/codegen/legal"
+	"rivet/internal/codegen/mir"
+	"rivet/internal/ir"
+	"rivet/internal/isa"
+)
+
+// target is what follows from the options, for all functions alike. It does not change once made.
+type target struct {
+	options Options
+	set     *isa.Set
+	xlen    int
+	x       ir.Type
+	abi     abi
+	table   *isel.Table
+	legal   legal.Target
+
+	machine    *mir.Machine
+	restricted map[restriction]mir.Class
+	clobbered  mir.RegSet // by a call
+	reserved   mir.RegSet
+	ops        opcodes
+	sequences  li.Target
+	vectorTarget
+}
+
+// opcodes are the instructions that the ABI's own sequences are made of. One that the set lacks is zero.
+type opcodes struct {
+	lui, addi, add, sub, andi, and, slli, jalr mir.Op
+	// The rest is indexed by class.
+	load, store, move, toInteger, fromInteger [classF64 + 1]mir.Op
+}
+
+func newTarget(o Options) (*target, error) {
+	t := &target{options: o, set: o.Set, xlen: o.Set.XLEN, x: ir.Int(o.Set.XLEN)}
+	var err error
+	if t.abi, err = parseABI(o.ABI, o.Set); err != nil {
+		return nil, err
+	}
+	if t.table, err = isel.NewTable(o.Set, o.Expand); err != nil {
+		return nil, err
+	}
+	t.describeRegisters()
+	t.findOpcodes()
+	offers := func(mnemonic string) bool { return t.table.Offers(t.set.Instr(mnemonic)) }
+	t.sequences = li.Target{RV64: t.xlen == 64, Zba: offers("sh1add"), Zbb: offers("rori"), Zbs: offers("bseti"), Zbkb: offers("pack")}
+	t.legal = legal.Target{
+		RegisterBits: t.xlen, HasRegisters: t.hasRegisters, Legal: t.isLegal,
+		FloatArgBits: t.abi.floatBits, PackedVarargs: t.abi.embedded, Size: o.Size,
+	}
+	return t, nil
+}
+
+// named returns the opcode of a mnemonic, or zero.
+func (t *target) named(mnemonic string) mir.Op {
+	if in := t.set.Instr(mnemonic); in != nil {
+		return opcode(in)
+	}
+	return 0
+}
+
+func (t *target) findOpcodes() {
+	t.ops = opcodes{
+		lui: t.named("lui"), addi: t.named("addi"), add: t.named("add"), sub: t.named("sub"),
+		andi: t.named("andi"), and: t.named("and"), slli: t.named("slli"), jalr: t.named("jalr"),
+	}
+	word := t.sizeSuffix(t.xlen)
+	t.ops.load[classX], t.ops.store[classX] = t.named("l"+word), t.named("s"+word)
+	for class, names := range map[mir.Class]struct{ size, format string }{classF16: {"h", "h"}, classF32: {"w", "s"}, classF64: {"d", "d"}} {
+		t.ops.load[class], t.ops.store[class] = t.named("fl"+names.size), t.named("fs"+names.size)
+		t.ops.move[class] = t.named("fsgnj." + names.format)
+		t.ops.toInteger[class], t.ops.fromInteger[class] = t.named("fmv.x."+names.size), t.named("fmv."+names.size+".x")
+	}
+}
+
+func (t *target) sizeSuffix(bits int) string {
+	if bits == 64 {
+		return "d"
+	}
+	return "w"
+}
+
+// isLegal adds to what the patterns cover the operations that this package has code for.
+func (t *target) isLegal(o legal.Operation) bool {
+	if o.Op == ir.OpLoadReserved || o.Op == ir.OpStoreCond {
+		bits := o.Type.Bits()
+		return (bits == 32 || bits == t.xlen) && t.table.Offers(t.set.Instr("lr."+t.sizeSuffix(bits)))
+	}
+	return t.table.Legal(o)
+}

@@ -1,0 +1,351 @@
+package rvv
+
+import (
+	"slices"
+	"strings"
+
+	"rivet/internal/base/bitvec"
+	"rivet/internal/ir"
+	"rivet/internal/ir/eval"
+	"rivet/internal/isa"
+)
+
+// pattern is the expression that an instruction computes in each lane.
+type pattern struct {
+	*form
+	root ir.Value // in Lane.Func
+}
+
+type patternKey struct {
+	op    ir.Op
+	width int
+}
+
+// likelyStems says which of V's hundreds of instructions are worth reading for an operation. It
+// only saves time: what they match is decided by their behaviour. All other instructions are read.
+func likelyStems(op ir.Op) []string {
+	return strings.Fields([ir.NumOps]string{
+		ir.OpAdd: "vadd vwadd vwaddu vmacc vmadd vwmacc vwmaccu vwmaccsu", ir.OpSub: "vsub vrsub vwsub vwsubu vnmsac",
+		ir.OpMul: "vmul vwmul vwmulu vwmulsu", ir.OpMulHiS: "vmulh", ir.OpMulHiU: "vmulhu", ir.OpMulHiSU: "vmulhsu",
+		ir.OpSDiv: "vdiv", ir.OpUDiv: "vdivu", ir.OpSRem: "vrem", ir.OpURem: "vremu",
+		ir.OpAnd: "vand vmand vmandn", ir.OpOr: "vor vmor vmorn", ir.OpXor: "vxor vmxor vmnand vmnor vmxnor",
+		ir.OpShl: "vsll", ir.OpLShr: "vsrl", ir.OpAShr: "vsra", ir.OpTrunc: "vnsrl vnsra", ir.OpZExt: "vzext", ir.OpSExt: "vsext",
+		ir.OpSMin: "vmin", ir.OpSMax: "vmax", ir.OpUMin: "vminu", ir.OpUMax: "vmaxu", ir.OpSelect: "vmerge vfmerge",
+		ir.OpICmp: "vmseq vmsne vmslt vmsltu vmsle vmsleu vmsgt vmsgtu", ir.OpFCmp: "vmfeq vmfne vmflt vmfle vmfgt vmfge",
+		ir.OpFAdd: "vfadd vfwadd", ir.OpFSub: "vfsub vfrsub vfwsub", ir.OpFMul: "vfmul vfwmul", ir.OpFDiv: "vfdiv vfrdiv",
+		ir.OpFMA:  "vfmacc vfmadd vfmsac vfmsub vfnmacc vfnmadd vfnmsac vfnmsub vfwmacc",
+		ir.OpFMin: "vfmin", ir.OpFMax: "vfmax", ir.OpCopySign: "vfsgnj vfsgnjn", ir.OpFSqrt: "vfsqrt",
+		ir.OpFPExt: "vfwcvt.f.f", ir.OpFPTrunc: "vfncvt.f.f",
+		// QEMU 7.2 aborts on the .rtz forms unless other float instructions happen to precede them, so these set frm.
+		ir.OpFPToSI: "vfcvt.x.f vfwcvt.x.f vfncvt.x.f", ir.OpFPToUI: "vfcvt.xu.f vfwcvt.xu.f vfncvt.xu.f",
+		ir.OpSIToFP: "vfcvt.f.x vfwcvt.f.x vfncvt.f.x", ir.OpUIToFP: "vfcvt.f.xu vfwcvt.f.xu vfncvt.f.xu",
+	}[op])
+}
+
+// patternsFor returns the patterns with an operation at their root, whose result has a width, or
+// for a comparison whose operands have.
+func (m *Machine) patternsFor(op ir.Op, width int) []pattern {
+	key := patternKey{op, width}
+	if known, ok := m.patterns.Load(key); ok {
+		return known.([]pattern)
+	}
+	m.indexing.Do(m.index)
+	candidates := slices.Clone(m.extra)
+	for _, stem := range likelyStems(op) {
+		candidates = append(candidates, m.variants(stem)...)
+	}
+	var found []pattern
+	for _, in := range candidates {
+		fm := m.form(in, max(width, 8))
+		if fm == nil || fm.dest.bits > width {
+			fm = m.form(in, width/2)
+		}
+		if fm != nil && !in.Avoided {
+			if root := laneResult(fm); root != ir.None && fm.Shape == isa.LaneWise && fm.Lane.Func.Op(root) == op {
+				found = append(found, pattern{fm, root})
+			}
+		}
+	}
+	m.patterns.Store(key, found)
+	return found
+}
+
+// laneResult returns the value that a form writes to a lane, if that is all that it does.
+func laneResult(fm *form) ir.Value {
+	if fm.Lane == nil || fm.loads || fm.stores || fm.Lane.Traps || fm.Registers > 0 || fm.GroupSize > 1 || fm.Fields > 1 ||
+		fm.dest.index < 0 || fm.dest.Kind != isa.VReg {
+		return ir.None
+	}
+	f, result := fm.Lane.Func, ir.None
+	if f.Op(f.Terminator(ir.Entry)) != ir.OpRet {
+		return ir.None
+	}
+	for v := range f.Values(ir.Entry) {
+		if f.Op(v) != ir.OpSet {
+			continue
+		}
+		if port := fm.Lane.Ports[f.Inst(v).Aux]; port.Kind == isa.VPort && !port.Indexed {
+			result = f.Arg(v, 0)
+		} else if !port.Sticky {
+			return ir.None
+		}
+	}
+	return result
+}
+
+// match is a pattern laid over a program, as far as that has gone.
+type match struct {
+	pattern
+	r        *Lowerer
+	bound    [isa.MaxOperands]ir.Value
+	rounding ir.Value // to put in frm, or None
+	gain     int      // in quarters of an instruction
+}
+
+// bestMatch returns the match for v that leaves the least to do.
+func (r *Lowerer) bestMatch(v ir.Value) (best match, ok bool) {
+	width := r.typeOf(v).Bits()
+	if op := r.f.Op(v); op == ir.OpICmp || op == ir.OpFCmp {
+		width = r.typeOf(r.f.Arg(v, 0)).Bits()
+	}
+	for _, p := range r.patternsFor(r.plainOp(v), width) {
+		m := match{pattern: p, r: r, gain: -4 * p.Instr.Cost}
+		complete := m.vector(p.root, v) && !slices.ContainsFunc(p.sources, func(s slot) bool { return m.bound[s.index] == ir.None })
+		if complete && (!ok || m.gain > best.gain) {
+			best, ok = m, true
+		}
+	}
+	return best, ok
+}
+
+func (r *Lowerer) plainOp(v ir.Value) ir.Op {
+	switch op := r.f.Op(v); op {
+	case ir.OpPtrAdd:
+		return ir.OpAdd
+	case ir.OpFMulAdd:
+		return ir.OpFMA
+	default:
+		return op
+	}
+}
+
+// shared reports whether v has other uses than the one at hand.
+func (r *Lowerer) shared(v ir.Value) bool { return int(v) < len(r.uses) && r.uses[v] > 1 }
+
+// port returns the port that a node of the pattern reads, or nil.
+func (m *match) port(p ir.Value) *isa.Port {
+	if in := m.Lane.Func.Inst(p); in.Op == ir.OpGet {
+		return &m.Lane.Ports[in.Aux]
+	}
+	return nil
+}
+
+// leaf returns the one scalar port that a node depends on (None for a constant), or false if there
+// are several or one is not scalar.
+func (m *match) leaf(p ir.Value) (ir.Value, bool) {
+	if port := m.port(p); port != nil {
+		return p, port.Operand >= 0 && (port.Kind == isa.XPort || port.Kind == isa.FPort || port.Kind == isa.OperandPort)
+	}
+	only := ir.None
+	for _, arg := range m.Lane.Func.Args(p) {
+		leaf, ok := m.leaf(arg)
+		if !ok || leaf != ir.None && only != ir.None && leaf != only {
+			return ir.None, false
+		}
+		only = max(only, leaf)
+	}
+	return only, true
+}
+
+func (m *match) bind(port *isa.Port, v ir.Value) bool {
+	if port.Operand < 0 || port.Layout == isa.First || m.bound[port.Operand] != ir.None && m.bound[port.Operand] != v {
+		return false
+	}
+	m.bound[port.Operand] = v
+	switch r := m.r; {
+	case port.Kind == isa.XPort && r.f.Op(v) == ir.OpConst:
+		m.gain--
+	case port.Kind == isa.VPort && r.splatted(v) != ir.None:
+		m.gain -= 4
+	}
+	if m.dest.index == port.Operand && (m.r.shared(v) || m.r.f.Inst(v).Block != m.r.b.Block) {
+		m.gain -= 3 // it will be copied first
+	}
+	return true
+}
+
+// vector matches a node of the pattern with a vector of the program.
+func (m *match) vector(p, v ir.Value) bool {
+	r, want := m.r, m.Lane.Func.Inst(p)
+	if t := r.typeOf(v); t.Bits() != want.Type.Bits() || want.Type.IsFloat() && t.Elem() != want.Type || !r.Holds(t) {
+		return false
+	}
+	if leaf, ok := m.leaf(p); ok {
+		return r.splatted(v) != ir.None && m.scalar(p, leaf, r.splatted(v))
+	}
+	if port := m.port(p); port != nil {
+		return port.Kind == isa.VPort && m.bind(port, v)
+	}
+	wanted, args := m.Lane.Func.Args(p), r.f.Args(v)
+	if r.plainOp(v) != want.Op || !m.roundsAlike(p, v) {
+		return false
+	}
+	if p != m.root && (!r.shared(v) || len(args) == 1) {
+		m.gain += 4
+	} else if p != m.root {
+		m.gain--
+	}
+	in, untouched := r.f.Inst(v), *m
+	compares := want.Op == ir.OpICmp || want.Op == ir.OpFCmp
+	if in.Sub == want.Sub && m.operands(want.Op, wanted, args) {
+		return true
+	}
+	if *m = untouched; compares && in.Pred().Swapped() == want.Pred() || want.Op.IsCommutative() {
+		return m.operands(want.Op, wanted, append([]ir.Value{args[1], args[0]}, args[2:]...))
+	}
+	return false
+}
+
+// roundsAlike compares what a node and an instruction of the same operation hold beside operands.
+func (m *match) roundsAlike(p, v ir.Value) bool {
+	lane, f := m.Lane.Func, m.r.f
+	want, in := lane.Inst(p), f.Inst(v)
+	if !want.Has(ir.Strict) || !want.Op.Rounds() {
+		return want.Aux == in.Aux && (want.Has(ir.Total) || !in.Has(ir.Total))
+	}
+	mode := int64(ir.RoundDynamic)
+	if in.Has(ir.Strict) {
+		mode = f.Inst(f.Arg(v, in.NumArgs()-1)).Aux
+	} else if want.Op == ir.OpFPToSI || want.Op == ir.OpFPToUI {
+		mode = int64(ir.RoundTowardZero)
+	}
+	own := lane.Arg(p, want.NumArgs()-1)
+	if converts := want.Op == ir.OpFPToSI || want.Op == ir.OpFPToUI; converts && p == m.root && lane.IsConst(own, int64(ir.RoundDynamic)) {
+		m.rounding = m.r.number(int(mode))
+		return true
+	}
+	return lane.IsConst(own, mode)
+}
+
+func (m *match) operands(op ir.Op, wanted, args []ir.Value) bool {
+	for i, arg := range args[:min(len(args), len(wanted))] {
+		switch t := m.r.typeOf(arg); {
+		case !t.IsVector(): // a rounding mode
+		case i == 1 && (op.IsShift() || op == ir.OpRotl || op == ir.OpRotr):
+			if !m.amount(wanted[i], arg) {
+				return false
+			}
+		case !m.vector(wanted[i], arg):
+			return false
+		}
+	}
+	return true
+}
+
+// amount matches the amount of a shift, which the program keeps in range, so that the instruction
+// may cut it down to any number of bits that hold that range.
+func (m *match) amount(p, v ir.Value) bool {
+	r, lane := m.r, m.Lane.Func
+	width, inner := r.typeOf(v).Bits(), p
+	for {
+		in := lane.Inst(inner)
+		masks := in.Op == ir.OpAnd && lane.Op(lane.Arg(inner, 1)) == ir.OpConst && ^lane.Inst(lane.Arg(inner, 1)).Aux&int64(width-1) == 0
+		if !masks && in.Op != ir.OpZExt && in.Op != ir.OpSExt && (in.Op != ir.OpTrunc || 1<<min(in.Type.Bits(), 8) < width) {
+			break
+		}
+		if inner = lane.Arg(inner, 0); in.Op == ir.OpSExt && lane.Type(inner).Bits() < 8 {
+			return m.vector(p, v)
+		}
+	}
+	port, scalar := m.port(inner), r.splatted(v)
+	switch {
+	case port == nil:
+		return m.vector(p, v)
+	case port.Kind == isa.XPort:
+		return scalar != ir.None && m.bind(port, scalar)
+	case port.Kind == isa.OperandPort:
+		return r.f.Op(scalar) == ir.OpConst && m.Instr.Operands[port.Operand].Fits(r.f.Inst(scalar).Aux) && m.bind(port, scalar)
+	case r.f.Op(v) == ir.OpZExt && port.Type.Bits() < width:
+		v = r.f.Arg(v, 0)
+	}
+	return m.vector(inner, v)
+}
+
+// scalar matches a node that is the same in every lane with the scalar of a splat.
+func (m *match) scalar(p, leaf, s ir.Value) bool {
+	f, lane := m.r.f, m.Lane.Func
+	if f.Op(s) == ir.OpConst && (leaf == ir.None || m.port(leaf).Kind != isa.FPort) {
+		return m.constant(p, leaf, s)
+	}
+	want, t := lane.Inst(p), f.Type(s)
+	switch {
+	case leaf == ir.None || m.port(leaf).Kind == isa.OperandPort || t.IsFloat() != want.Type.IsFloat():
+		return false
+	case p == leaf:
+		return m.bind(m.port(leaf), s)
+	case lane.Arg(p, 0) == leaf && (want.Op == ir.OpTrunc || want.Op == ir.OpSExt && m.r.fitsWord(s)):
+		return m.bind(m.port(leaf), s)
+	case f.Op(s) == ir.OpZExt && want.Op == ir.OpAnd && lane.Arg(p, 0) == leaf:
+		narrow := f.Arg(s, 0)
+		return lane.IsConst(lane.Arg(p, 1), int64(ir.LowMask(f.Type(narrow).Bits()))) && m.r.fitsWord(narrow) && m.bind(m.port(leaf), narrow)
+	}
+	return f.Op(s) == want.Op && want.NumArgs() == 1 && f.Type(f.Arg(s, 0)) == lane.Type(lane.Arg(p, 0)) &&
+		m.scalar(lane.Arg(p, 0), leaf, f.Arg(s, 0))
+}
+
+// constant tries the constant itself as the value of the leaf, and sees whether the node gives it.
+func (m *match) constant(p, leaf, s ir.Value) bool {
+	want, _ := eval.Const(m.r.f, s)
+	var given bitvec.Vec
+	if leaf != ir.None {
+		given = want.SExt(m.Lane.Func.Type(leaf).Bits())
+	}
+	if got, ok := m.evaluate(p, given); !ok || !got.Equal(want) {
+		return false
+	}
+	if leaf == ir.None {
+		return true
+	}
+	port, value := m.port(leaf), given.Int64()
+	if operand := m.Instr.Operands[port.Operand]; port.Kind == isa.OperandPort {
+		if !operand.Signed {
+			value = int64(given.Uint64())
+		}
+		if operand.Kind != isa.Imm || !operand.Fits(value) {
+			return false
+		}
+	}
+	return m.bind(port, m.r.f.Const(m.r.word, value))
+}
+
+func (m *match) evaluate(p ir.Value, leaf bitvec.Vec) (bitvec.Vec, bool) {
+	lane := m.Lane.Func
+	if lane.Op(p) == ir.OpGet {
+		return leaf, true
+	}
+	if value, ok := eval.Const(lane, p); ok {
+		return value, true
+	}
+	var args []bitvec.Vec
+	for _, arg := range lane.Args(p) {
+		value, ok := m.evaluate(arg, leaf)
+		if !ok {
+			return value, false
+		}
+		args = append(args, value)
+	}
+	result, ok := eval.Inst(lane, p, args...)
+	return result.Value, ok
+}
+
+// emit adds the instruction of a complete match.
+func (m *match) emit(t ir.Type, c control) ir.Value {
+	sources := make([]ir.Value, len(m.sources))
+	for i, s := range m.sources {
+		sources[i] = m.bound[s.index]
+	}
+	if c.rounding = m.rounding; m.accumulates {
+		c.old = m.bound[m.dest.index]
+	}
+	return m.r.emitForm(m.form, t, c, sources)
+}

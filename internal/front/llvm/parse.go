@@ -1,0 +1,296 @@
+// Package llvm reads the text form of LLVM 22's IR straight into package ir, and prints it back.
+//
+// Parse scans only the top level of a file: it jumps over function bodies and metadata, and notes where they are.
+// A body is parsed and verified when ir.Module.Load asks for it, by any number of goroutines at once.
+package llvm
+
+import (
+	"strconv"
+	"strings"
+	"sync"
+
+	"rivet/internal/base/diag"
+	"rivet/internal/ir"
+)
+
+// The limits on input, beside those of ir.Type.
+const (
+	MaxFileSize    = 1<<31 - 1
+	MaxNesting     = 256     // of types and of constants
+	MaxInitializer = 1 << 30 // bytes of one variable, up to its last that is not zero
+	MaxTypeSize    = 1<<63 - 1<<32
+)
+
+// Options say what Parse reads.
+type Options struct {
+	Debug bool // read source locations into Module.Debug, if the file has them
+	XLEN  int  // the pointer width for a file that names no target; 0 means 64
+}
+
+// unit is what is known of a file. After Parse it does not change.
+type unit struct {
+	module     *ir.Module
+	options    Options
+	types      map[string]*namedType
+	groups     map[int64]funcAttrs
+	symbols    []symbol // by ir.Sym
+	nodes      []int32  // where each numbered metadata node starts, or 0
+	farNodes   map[int64]int32
+	namedNodes map[string]int
+	files      map[int]int32 // from where a DIFile starts to its index in Debug.Files
+	labels     map[labelKey]ir.Sym
+
+	typesClosed bool // every named type is in types
+	parsers     sync.Pool
+}
+
+// symbol is what the text says of a global beyond ir.Global.
+type symbol struct {
+	value       int   // where the initialiser, the aliasee or the body starts
+	line        int32 // of a body's opening brace
+	valueType   ir.Type
+	params      int // where a function's parameter list starts
+	attrs       int // where its attributes start
+	personality int
+	subprogram  int // where the reference to its DISubprogram stands
+	intrinsic   intrinsic
+	labels      []labelUse
+}
+
+// parser reads one part of a unit at a time.
+type parser struct {
+	scanner
+	*unit
+	body
+
+	typeCache  map[string]ir.Type
+	scopeFiles map[int]int32
+	lineAt     int // the offset up to which newlines are counted
+	line       int32
+}
+
+// topLevel is the state of the one serial scan.
+type topLevel struct {
+	*parser
+	braces       braceFinder
+	special      map[string]symbol // llvm.used and the like, which are not variables
+	plainComdats map[string]bool   // those that are never merged
+	typeOrder    []*namedType
+	fileNodes    []int
+	started      bool // the layout is in use
+	farBits      int
+	dwarfVersion int
+}
+
+// Parse reads a module. Its functions are parsed when they are loaded, so an error in a body comes from Module.Load.
+func Parse(name, text string, options Options) (m *ir.Module, err error) {
+	if !strings.Contains(text, "\n") { // the lines of a classic Mac file would all be part of its first comment
+		text = strings.ReplaceAll(text, "\r", "\n")
+	}
+	source := diag.NewSource(name, text)
+	if err := checkFormat(source); err != nil {
+		return nil, err
+	}
+	if options.XLEN == 0 {
+		options.XLEN = 64
+	}
+	u := &unit{
+		module: ir.NewModule(source, ir.LayoutFor(options.XLEN)), options: options, symbols: make([]symbol, 1),
+		types: map[string]*namedType{}, groups: map[int64]funcAttrs{}, farNodes: map[int64]int32{},
+		namedNodes: map[string]int{}, labels: map[labelKey]ir.Sym{},
+	}
+	u.module.Loader = u.load
+	t := topLevel{parser: u.newParser(), special: map[string]symbol{}, plainComdats: map[string]bool{}}
+
+	defer catch(&err)
+	for t.seek(0); t.pos < len(t.text); {
+		t.entity()
+	}
+	t.finish()
+	return u.module, nil
+}
+
+func checkFormat(source *diag.Source) error {
+	pos, text := diag.Pos{File: source.Name}, source.Text
+	switch {
+	case len(text) > MaxFileSize:
+		return diag.Errorf(pos, "the file is larger than the limit of 2 GiB")
+	case strings.HasPrefix(text, "BC\xc0\xde"), strings.HasPrefix(text, "\xde\xc0\x17\x0b"):
+		return diag.Errorf(pos, "this is LLVM bitcode, and Rivet reads IR as text").
+			Notef("convert it with llvm-dis-22, or emit text with clang -S -emit-llvm or rustc --emit=llvm-ir")
+	case strings.HasPrefix(text, "\xff\xfe"), strings.HasPrefix(text, "\xfe\xff"):
+		return diag.Errorf(pos, "the file is in UTF-16").Notef("save it as UTF-8")
+	}
+	return nil
+}
+
+func (u *unit) newParser() *parser {
+	source := u.module.Source
+	return &parser{
+		scanner: scanner{source: source, text: source.Text}, unit: u, line: 1,
+		typeCache: map[string]ir.Type{}, scopeFiles: map[int]int32{},
+	}
+}
+
+// currentLine returns the line of the next token, which lies no earlier than when it was last called.
+func (p *parser) currentLine() int32 {
+	p.line += int32(strings.Count(p.text[p.lineAt:p.pos], "\n"))
+	p.lineAt = p.pos
+	return p.line
+}
+
+func (t *topLevel) entity() {
+	switch t.peek() {
+	case '!':
+		t.metadataDefinition()
+	case '%':
+		t.typeDefinition()
+	case '@':
+		t.started = true
+		t.variable()
+	case '$':
+		t.comdat()
+	case '^':
+		t.seek(t.lineEnd(t.pos)) // a summary for link-time optimisation
+	default:
+		t.keywordEntity()
+	}
+}
+
+func (t *topLevel) keywordEntity() {
+	switch word := t.peekWord(); word {
+	case "define", "declare":
+		t.started = true
+		t.skip(word)
+		t.function(word == "define")
+	case "attributes":
+		t.skip(word)
+		t.attributeGroup()
+	case "source_filename":
+		t.skip(word)
+		t.expect('=')
+		t.module.SourceName = t.string()
+	case "target":
+		t.skip(word)
+		t.target()
+	case "module":
+		t.skip(word)
+		t.expectWord("asm")
+		var asm strings.Builder
+		for asm.WriteString(t.string() + "\n"); t.acceptWord("module"); asm.WriteString(t.string() + "\n") {
+			t.expectWord("asm")
+		}
+		t.module.Asm += asm.String()
+	case "uselistorder", "uselistorder_bb":
+		t.seek(t.lineEnd(t.pos))
+	default:
+		panic(t.unexpected("a function, a variable, a type or metadata"))
+	}
+}
+
+func (t *topLevel) target() {
+	m, isTriple := t.module, t.acceptWord("triple")
+	if !isTriple {
+		t.expectWord("datalayout")
+	}
+	t.expect('=')
+	at, before := t.pos, m.Layout
+	if isTriple {
+		m.Triple = t.string()
+		t.applyTriple(at)
+	} else {
+		m.DataLayout = t.string()
+	}
+	t.applyDataLayout(at)
+	if t.started && m.Layout != before {
+		t.failAt(at, "the target must be given before all variables and functions")
+	}
+}
+
+func (t *topLevel) applyTriple(at int) {
+	switch arch, _, _ := strings.Cut(t.module.Triple, "-"); arch {
+	case "riscv32":
+		t.module.Layout = ir.LayoutFor(32)
+	case "riscv64":
+		t.module.Layout = ir.LayoutFor(64)
+	case "":
+	default:
+		panic(t.errorAt(at, "this IR was made for %s, not for RISC-V", arch).
+			Notef("give clang --target=riscv64-unknown-elf or --target=riscv32-unknown-elf"))
+	}
+}
+
+func (t *topLevel) applyDataLayout(at int) {
+	layout := &t.module.Layout
+	wideAlign := int64(0)
+	for spec := range strings.SplitSeq(t.module.DataLayout, "-") {
+		kind, rest, _ := strings.Cut(spec, ":")
+		first, _, _ := strings.Cut(rest, ":")
+		bits, _ := strconv.Atoi(first)
+		switch kind {
+		case "E":
+			t.failAt(at, "big-endian data is not supported")
+		case "p", "p0", "p1":
+			switch {
+			case bits != 32 && bits != 64:
+				t.failAt(at, "pointers must have 32 or 64 bits, not %q", first)
+			case kind == "p1":
+				t.farBits = bits
+			case t.module.Triple != "" && bits != layout.PointerBits:
+				t.failAt(at, "the data layout has %d-bit pointers, but the target is %s", bits, t.module.Triple)
+			default:
+				*layout = ir.LayoutFor(bits)
+			}
+		case "i128":
+			if bits == 64 || bits == 128 {
+				wideAlign = int64(bits / 8)
+			}
+		}
+	}
+	if wideAlign != 0 {
+		layout.MaxIntAlign = wideAlign
+	}
+	if t.farBits != 0 {
+		layout.FarBits = t.farBits
+	}
+}
+
+func (t *topLevel) comdat() {
+	name := t.name('$')
+	t.expect('=')
+	t.expectWord("comdat")
+	if t.word() == "nodeduplicate" {
+		t.plainComdats[name] = true
+	}
+}
+
+// finish reads what may refer to things that stand later in the file.
+func (t *topLevel) finish() {
+	for _, named := range t.typeOrder {
+		t.resolve(named)
+	}
+	t.typesClosed = true
+	t.findLabels()
+	t.moduleFlags()
+	t.startBody(ir.NewFunc(t.module, ir.NoSym), 0)
+	for sym := ir.Sym(1); int(sym) < len(t.symbols); sym++ {
+		g := t.module.Global(sym)
+		if t.plainComdats[g.Comdat] {
+			g.Comdat = ""
+		}
+		switch {
+		case g.Kind == ir.GlobalFunc:
+			t.finishFunction(g)
+		case g.Kind == ir.GlobalAlias:
+			t.finishAlias(g)
+		case g.Kind == ir.GlobalVar && g.Defined:
+			t.seek(t.symbols[sym].value)
+			t.initializer(g, t.symbols[sym].valueType, 0)
+		}
+	}
+	t.flattenAliases()
+	t.specialVariables()
+	if t.options.Debug {
+		t.debugInfo()
+	}
+}

@@ -1,0 +1,123 @@
+package term
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"rivet/internal/ir"
+	"rivet/internal/prove/sat"
+)
+
+const inputWidth = 3
+
+// randomTerm has two inputs, which are narrow enough for one run to try every value of both.
+func randomTerm(random *rand.Rand, promises bool) Term {
+	var t Term
+	t.Input(0, inputWidth)
+	t.Input(1, inputWidth)
+	widths := []int{1, 3, 4, 8}
+	if !promises {
+		widths = append(widths, 70)
+	}
+	operand := func(width int) Ref {
+		if random.IntN(5) == 0 {
+			return t.Const(width, random.Int64N(9)-3)
+		}
+		return t.Resize(Ref(len(t)-1-random.IntN(min(len(t), 6))), width, random.IntN(2) == 0)
+	}
+	for range 1 + random.IntN(5) {
+		n := Node{Op: ir.OpAdd + ir.Op(random.IntN(3)), Flags: ir.Total}
+		for random.IntN(3) > 0 || Arity(n.Op) < 1 || n.Op >= ir.OpTrunc && n.Op <= ir.OpSExt {
+			n.Op = ir.Op(random.IntN(int(ir.OpSelect) + 1))
+		}
+		width := widths[random.IntN(len(widths))]
+		if n.Op == ir.OpBswap {
+			width = 16
+		}
+		for k := range n.Operands() {
+			n.Args[k] = operand(width)
+		}
+		switch n.Width = int16(width); {
+		case n.Op == ir.OpSelect:
+			n.Args[0] = operand(1)
+		case n.Op == ir.OpICmp:
+			n.Width, n.Pred = 1, ir.EQ+ir.Pred(random.IntN(10))
+		case n.Op >= ir.OpSAddOverflow && n.Op <= ir.OpUMulOverflow:
+			n.Width = 1
+		case n.Op == ir.OpSCmp || n.Op == ir.OpUCmp:
+			n.Width = 4
+		}
+		if promises {
+			n.Flags = ir.Flags(random.Uint32()&random.Uint32()) & (Promises | ir.Total)
+		}
+		t.Add(n)
+	}
+	t.Finish(t.Resize(t.Root(), 8, random.IntN(2) == 0))
+	return t
+}
+
+// tabulated returns a term that looks the result up, and so shares no structure with the one that gave the results.
+func tabulated(results []uint64) Term {
+	var t Term
+	row := t.Binary(ir.OpOr, t.Resize(t.Input(0, inputWidth), 8, false),
+		t.Binary(ir.OpShl, t.Resize(t.Input(1, inputWidth), 8, false), t.Const(8, inputWidth)))
+	result := t.Const(8, 0)
+	for i, value := range results {
+		here := t.Add(Node{Op: ir.OpICmp, Pred: ir.EQ, Width: 1, Args: [3]Ref{row, t.Const(8, int64(i))}})
+		result = t.Add(Node{Op: ir.OpSelect, Width: 8, Args: [3]Ref{here, t.Const(8, int64(value)), result}})
+	}
+	return t
+}
+
+func TestProverAgreesWithEvaluator(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	inputs := [][]uint64{make([]uint64, MaxLanes), make([]uint64, MaxLanes)}
+	for lane := range uint64(MaxLanes) {
+		inputs[0][lane], inputs[1][lane] = lane%8, lane/8
+	}
+	const rounds = 1500
+	unproved := 0
+	for round := range rounds {
+		wanted := randomTerm(random, round%2 == 0)
+		results, poison := new(Evaluator).Run(wanted, inputs, MaxLanes)
+		lane := random.IntN(MaxLanes)
+		for _, want := range []Verdict{Proved, Refuted} {
+			if want == Refuted {
+				results[lane] ^= 1 << random.IntN(8)
+				if poison>>lane&1 != 0 {
+					break
+				}
+			}
+			// With inputs so narrow, Prove would soon try them all and hide a fault in a method.
+			p := newProver(method(round%3), round%4 == 0, 1<<20)
+			if p.compare(wanted, tabulated(results), true) == sat.Unsatisfiable && want == Refuted {
+				t.Fatalf("round %d: a false proof of %+v", round, wanted)
+			}
+			switch got, _ := Prove(wanted, tabulated(results), 1<<20); got {
+			case Unproved:
+				unproved++
+			case want:
+			default:
+				t.Fatalf("round %d: verdict %d, want %d, on %+v", round, got, want, wanted)
+			}
+		}
+	}
+	if unproved > rounds/20 {
+		t.Errorf("%d of %d were left unproved", unproved, 2*rounds)
+	}
+}
+
+func TestLongProductIsProvedFromItsHalves(t *testing.T) {
+	var long, halves Term
+	wide := func(i int) Ref { return long.Resize(long.Input(i, 32), 64, false) }
+	sum := long.Binary(ir.OpAdd, long.Binary(ir.OpMul, wide(0), wide(1)), wide(2))
+	long.Finish(long.Resize(long.Binary(ir.OpLShr, sum, long.Const(64, 32)), 32, false))
+
+	a, b, c := halves.Input(0, 32), halves.Input(1, 32), halves.Input(2, 32)
+	low := halves.Binary(ir.OpAdd, halves.Binary(ir.OpMul, a, b), c)
+	carry := halves.Add(Node{Op: ir.OpICmp, Pred: ir.ULT, Width: 1, Args: [3]Ref{low, c}})
+	halves.Finish(halves.Binary(ir.OpAdd, halves.Binary(ir.OpMulHiU, a, b), halves.Resize(carry, 32, false)))
+	if verdict, _ := Prove(halves, long, 4<<20); verdict != Proved {
+		t.Errorf("the verdict is %d", verdict)
+	}
+}

@@ -1,0 +1,376 @@
+package specialise
+
+import (
+	"math/bits"
+
+	"rivet/internal/ir"
+)
+
+// value is an IR value at lifting time. Above the width of its type its
+// variable holds anything, unless zero or sign says more.
+type value struct {
+	k int64 // if known
+	v Var   // None for a constant that is in no variable
+	// def indexes the operation of this instruction that made it, or is -1.
+	def int32
+	// All 64 bits are the extension of the low zero bits, and the sign extension of the low sign bits.
+	zero, sign uint8
+	known      bool
+	float      bool // it is in a vector register
+	narrow     bool // it is a guest register that was last written Narrow
+	lanes      uint8
+}
+
+func constant(k int64) value {
+	return value{k: k, known: true, def: -1, zero: uint8(bits.Len64(uint64(k))), sign: uint8(bits.Len64(uint64(k^k>>63)) + 1)}
+}
+
+func (x value) is(k int64) bool { return x.known && x.k == k }
+
+// below notes that x is less than 1<<width.
+func (x value) below(width int) value {
+	x.zero = min(x.zero, uint8(min(width, 64)))
+	x.sign = min(x.sign, x.zero+1)
+	return x
+}
+
+func sizeFor(width int) uint8 {
+	if width <= 32 {
+		return 4
+	}
+	return 8
+}
+
+// emit adds an operation whose result is a new temporary.
+func (l *Lifter) emit(op Op) value {
+	op.Dst = l.temps
+	l.temps++
+	l.add(op)
+	x := value{v: op.Dst, def: int32(len(l.u.Ops) - 1), zero: 64, sign: 64, float: op.Float, lanes: op.Lanes}
+	if !op.Float {
+		x = x.below(8 * int(op.Size))
+	}
+	return x
+}
+
+func (l *Lifter) add(op Op) {
+	if op.Rank = l.rank; op.Code.MayLeave() {
+		l.leaves = true
+		l.failed = l.failed || l.committed
+	}
+	l.u.Ops = append(l.u.Ops, op)
+}
+
+// definition returns the operation that made x, until the next is added, or nil.
+func (l *Lifter) definition(x value) *Op {
+	if x.def < 0 {
+		return nil
+	}
+	return &l.u.Ops[x.def]
+}
+
+// operand returns x for an integer operation of size bytes.
+func (l *Lifter) operand(x value, size uint8) Var {
+	switch {
+	case x.known && size == 4:
+		return l.u.NewConstant(int64(int32(x.k)))
+	case x.known && (x.sign <= 32 || x.v == None):
+		return l.u.NewConstant(x.k)
+	}
+	return l.integer(x).v
+}
+
+// integer returns x in a general register, or as a constant.
+func (l *Lifter) integer(x value) value {
+	if !x.float || x.known {
+		return x
+	}
+	return l.emit(Op{Code: ToBits, Size: 8, Args: [4]Var{x.v}})
+}
+
+func (l *Lifter) op(code Code, size uint8, signed bool, x, y value) value {
+	return l.emit(Op{Code: code, Size: size, Signed: signed, Args: [4]Var{l.operand(x, size), l.operand(y, size)}})
+}
+
+func (l *Lifter) unary(code Code, size uint8, x value) value {
+	return l.emit(Op{Code: code, Size: size, Args: [4]Var{l.operand(x, size)}})
+}
+
+// zext clears the bits of x from width on.
+func (l *Lifter) zext(x value, width int) value {
+	switch {
+	case x.known:
+		return constant(int64(ir.ZeroExtend(x.k, width)))
+	case x.float && width == 32:
+		return l.emit(Op{Code: ToBits, Size: 4, Args: [4]Var{x.v}})
+	case int(x.zero) <= width:
+		return l.integer(x)
+	case isWhole(width):
+		return l.emit(Op{Code: Extend, Size: 4, From: uint8(width / 8), Args: [4]Var{l.integer(x).v}}).below(width)
+	}
+	return l.op(And, sizeFor(width), false, x, constant(int64(ir.LowMask(width)))).below(width)
+}
+
+// sext copies the sign bit of the low width bits of x through size bytes.
+func (l *Lifter) sext(x value, width int, size uint8) value {
+	full := 8 * int(size)
+	switch {
+	case x.known:
+		return constant(ir.SignExtend(x.k, width))
+	case int(x.sign) <= width || width >= full:
+		return l.integer(x)
+	case isWhole(width):
+		x = l.emit(Op{Code: Extend, Size: size, From: uint8(width / 8), Signed: true, Args: [4]Var{l.integer(x).v}})
+	default:
+		count := constant(int64(full - width))
+		x = l.op(Shr, size, true, l.op(Shl, size, false, x, count), count)
+	}
+	if size == 8 {
+		x.sign = uint8(width)
+	}
+	return x
+}
+
+func (l *Lifter) extend(signed bool, x value, width int, size uint8) value {
+	if signed {
+		return l.sext(x, width, size)
+	}
+	if width == 8*int(size) {
+		return x
+	}
+	return l.zext(x, width)
+}
+
+// binary adds Add, Sub, Mul, And, Or or Xor.
+func (l *Lifter) binary(code Code, x, y value, width int) value {
+	if x.known && code != Sub {
+		x, y = y, x
+	}
+	size := sizeFor(width)
+	if y.known {
+		k := ir.SignExtend(y.k, width)
+		switch {
+		case x.known:
+			return constant([...]int64{Add: x.k + k, Sub: x.k - k, Mul: x.k * k, And: x.k & k, Or: x.k | k, Xor: x.k ^ k}[code])
+		case k == 0 && (code == Mul || code == And), k == -1 && code == Or:
+			return y
+		case k == 0, k == 1 && code == Mul, code == And && k == -1, code == And && x.zero < 64 && ^k&int64(ir.LowMask(int(x.zero))) == 0:
+			return x
+		case code == Sub:
+			return l.binary(Add, x, constant(-k), width)
+		case code == Mul && k > 0 && k&(k-1) == 0:
+			return l.shift(Shl, false, x, constant(int64(bits.TrailingZeros64(uint64(k)))), width)
+		case code == And && k&(k+1) == 0 && isWhole(int(y.zero)) && k == y.k:
+			return l.zext(x, int(y.zero))
+		case code == Xor && width == 1:
+			c := l.condition(x)
+			return l.emit(Op{Code: Compare, Size: c.size, Pred: c.pred.Inverse(), Args: [4]Var{c.a, c.b}}).below(1)
+		}
+	} else if x.v == y.v && (code == Xor || code == Sub) {
+		return constant(0)
+	}
+	zero := max(x.zero, y.zero)
+	switch code {
+	case Add:
+		if op := l.definition(y); op != nil && op.Code == Shl && op.Size == size && !x.known {
+			if count, ok := l.u.Constant(op.Args[1]); ok && count <= 3 {
+				index := op.Args[0]
+				return l.emit(Op{Code: AddScaled, Size: size, Imm: int32(count), Args: [4]Var{l.operand(x, size), index}})
+			}
+		}
+		return l.op(code, size, false, x, y).below(int(zero) + 1)
+	case Sub:
+		return l.op(code, size, false, x, y)
+	case Mul:
+		return l.op(code, size, false, x, y).below(int(x.zero + y.zero))
+	case And:
+		zero = min(x.zero, y.zero)
+	}
+	sign := max(x.sign, y.sign)
+	switch {
+	case zero <= 32 || size == 4:
+		return l.op(code, 4, false, x, y).below(int(zero))
+	case sign <= 32 && (x.narrow || y.narrow):
+		return l.sext(l.op(code, 4, false, x, y), 32, 8)
+	}
+	result := l.op(code, 8, false, x, y)
+	result.sign = sign
+	return result.below(int(zero))
+}
+
+// shift adds a Shl or Shr that is defined for any amount.
+func (l *Lifter) shift(code Code, signed bool, x, amount value, width int) value {
+	size := sizeFor(width)
+	full := 8 * int64(size)
+	if amount = l.zext(amount, width); amount.is(0) {
+		return x
+	}
+	if code == Shr {
+		x = l.extend(signed, x, width, size)
+	}
+	if amount.known {
+		count := int64(min(uint64(amount.k), uint64(width)))
+		switch {
+		case count == int64(width) && !signed:
+			return constant(0)
+		case signed:
+			result := l.op(Shr, size, true, x, constant(min(count, full-1)))
+			if size == 8 {
+				result.sign = uint8(max(int64(x.sign)-count, 1))
+			}
+			return result
+		case code == Shr:
+			return l.op(Shr, size, false, x, amount).below(max(min(int(x.zero), width)-int(count), 0))
+		}
+		return l.op(Shl, size, false, x, amount).below(int(x.zero) + int(count))
+	}
+	if 1<<min(amount.zero, 8) <= full {
+		// The host masks the count itself.
+		if op := l.definition(amount); op != nil && op.Code == And {
+			if mask, _ := l.u.Constant(op.Args[1]); mask == full-1 {
+				amount = value{v: op.Args[0], def: -1}
+			}
+		}
+		return l.op(code, size, signed, x, amount)
+	}
+	inRange := l.compare(ir.ULT, amount, constant(full), 64)
+	if signed {
+		return l.op(Shr, size, true, x, l.choose(inRange, amount, constant(full-1), 8))
+	}
+	return l.choose(inRange, l.op(code, size, false, x, amount), constant(0), width)
+}
+
+// condition is a comparison that has yet to be made.
+type condition struct {
+	pred ir.Pred
+	size uint8
+	a, b Var
+}
+
+func (l *Lifter) compare(pred ir.Pred, x, y value, width int) value {
+	if x.known {
+		x, y, pred = y, x, pred.Swapped()
+	}
+	if x.known || x.v == y.v {
+		return truth(pred.Holds(ir.SignExtend(x.k, width), ir.SignExtend(y.k, width)))
+	}
+	size := sizeFor(width)
+	if int(max(x.sign, y.sign)) <= min(width, 32) {
+		size = 4
+	} else {
+		x, y = l.extend(pred.IsSigned(), x, width, size), l.extend(pred.IsSigned(), y, width, size)
+	}
+	if y.is(0) && (pred == ir.ULT || pred == ir.UGE) {
+		return truth(pred == ir.UGE)
+	}
+	return l.emit(Op{Code: Compare, Size: size, Pred: pred, Args: [4]Var{l.operand(x, size), l.operand(y, size)}}).below(1)
+}
+
+func truth(b bool) value {
+	if b {
+		return constant(1)
+	}
+	return constant(0)
+}
+
+// condition returns the test of whether an i1 that is not constant is true.
+func (l *Lifter) condition(x value) condition {
+	if op := l.definition(x); op != nil && op.Code == Compare {
+		return condition{op.Pred, op.Size, op.Args[0], op.Args[1]}
+	}
+	return condition{ir.NE, 4, l.zext(x, 1).v, l.u.NewConstant(0)}
+}
+
+func (l *Lifter) choose(test, x, y value, width int) value {
+	switch {
+	case test.known && test.k&1 != 0, x.known && y.is(x.k), !x.known && x.v == y.v:
+		return x
+	case test.known:
+		return y
+	}
+	size := sizeFor(width)
+	a, b := l.operand(x, size), l.operand(y, size)
+	c := l.condition(test)
+	result := l.emit(Op{Code: Select, Size: size, From: c.size, Pred: c.pred, Args: [4]Var{c.a, c.b, a, b}})
+	if size == 8 {
+		result.sign = max(x.sign, y.sign)
+	}
+	return result.below(int(max(x.zero, y.zero)))
+}
+
+func (l *Lifter) leaveIf(test value) {
+	if !test.known {
+		c := l.condition(test)
+		l.add(Op{Code: LeaveIf, Size: c.size, Pred: c.pred, Args: [4]Var{c.a, c.b}})
+	} else if test.k&1 != 0 {
+		l.failed = true
+	}
+}
+
+func (l *Lifter) multiplyHigh(op ir.Op, x, y value, width int) value {
+	if width <= 32 {
+		product := l.binary(Mul, l.extend(op != ir.OpMulHiU, x, width, 8), l.extend(op == ir.OpMulHiS, y, width, 8), 64)
+		return l.shift(Shr, false, product, constant(int64(width)), 64)
+	}
+	high := l.op(MulHigh, 8, op == ir.OpMulHiS, x, y)
+	if op == ir.OpMulHiSU {
+		return l.binary(Sub, high, l.binary(And, l.shift(Shr, true, x, constant(63), 64), y, 64), 64)
+	}
+	return high
+}
+
+func (l *Lifter) rotateRight(x, amount value, width int) value {
+	size := sizeFor(width)
+	if amount.known {
+		return l.op(Rotr, size, false, x, constant(amount.k&int64(width-1)))
+	}
+	return l.op(Or, size, false, l.op(Shr, size, false, x, amount), l.op(Shl, size, false, x, l.binary(Sub, constant(0), amount, 8)))
+}
+
+// arithmetic lifts an integer operation whose operands are not all constants.
+func (l *Lifter) arithmetic(op ir.Op, x, y value, width int) value {
+	size := sizeFor(width)
+	switch op {
+	case ir.OpAdd, ir.OpPtrAdd:
+		return l.binary(Add, x, y, width)
+	case ir.OpSub, ir.OpMul:
+		return l.binary(Sub+Code(op-ir.OpSub), x, y, width)
+	case ir.OpAnd, ir.OpOr, ir.OpXor:
+		return l.binary(And+Code(op-ir.OpAnd), x, y, width)
+	case ir.OpSDiv, ir.OpUDiv, ir.OpSRem, ir.OpURem:
+		signed := op == ir.OpSDiv || op == ir.OpSRem
+		return l.op(Div+Code(op-ir.OpSDiv)/2, size, signed, l.extend(signed, x, width, size), l.extend(signed, y, width, size))
+	case ir.OpShl:
+		return l.shift(Shl, false, x, y, width)
+	case ir.OpLShr, ir.OpAShr:
+		return l.shift(Shr, op == ir.OpAShr, x, y, width)
+	case ir.OpRotl:
+		return l.rotateRight(x, l.binary(Sub, constant(0), y, 8), width)
+	case ir.OpRotr:
+		return l.rotateRight(x, y, width)
+	case ir.OpSMin, ir.OpSMax, ir.OpUMin, ir.OpUMax:
+		return l.choose(l.compare([...]ir.Pred{ir.SLT, ir.SGT, ir.ULT, ir.UGT}[op-ir.OpSMin], x, y, width), x, y, width)
+	case ir.OpMulHiS, ir.OpMulHiU, ir.OpMulHiSU:
+		return l.multiplyHigh(op, x, y, width)
+	case ir.OpAbs:
+		return l.choose(l.compare(ir.SLT, x, constant(0), width), l.binary(Sub, constant(0), x, width), x, width)
+	case ir.OpClz:
+		return l.binary(Sub, l.unary(Clz, size, l.extend(false, x, width, size)).below(7), constant(8*int64(size)-int64(width)), 32).below(7)
+	case ir.OpCtz:
+		if width < 8*int(size) {
+			x = l.binary(Or, x, constant(1<<width), 8*int(size))
+		}
+		return l.unary(Ctz, size, x).below(7)
+	case ir.OpPopcount:
+		return l.unary(Popcount, size, l.extend(false, x, width, size)).below(7)
+	case ir.OpBswap:
+		return l.unary(Bswap, size, x)
+	}
+	return l.fail()
+}
+
+// fail leaves the instruction to the interpreter.
+func (l *Lifter) fail() value {
+	l.failed = true
+	return constant(0)
+}

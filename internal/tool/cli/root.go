@@ -1,0 +1,47 @@
+// Package cli is Rivet's command line: one file for each command, which parses flags and calls the
+// package that does the work.
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"rivet/internal/tool/driver"
+)
+
+// commands lists the commands in the order that the help shows.
+func commands() []*cobra.Command {
+	return []*cobra.Command{
+		newCCCommand(),
+		newRunCommand(),
+		newExportCommand(),
+		newAsCommand(),
+		newLDCommand(),
+		newWhyCommand(),
+		newCompareCommand(),
+		newOptCommand(),
+		newShadeCommand(),
+		newDisCommand(),
+		newCheckCommand(),
+		newNewCommand(),
+	}
+}
+
+func newRootCommand() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "rivet",
+		Short: "A RISC-V toolchain for people who design instructions",
+		Long: `Rivet is a RISC-V toolchain for people who design instructions.
+
+Describe an instruction once, in an .isa file, and give that file to any command with --ext.`,
+		Example: `  rivet new xdemo
+  rivet check xdemo.isa
+  rivet compare --ext xdemo.isa xdemo.c`,
+		Version:       driver.Version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate("rivet version {{.Version}}\n")
+	root.AddCommand(commands()...)
+	return root
+}

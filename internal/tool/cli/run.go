@@ -1,0 +1,230 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"rivet/internal/base/diag"
+	"rivet/internal/base/fileio"
+	"rivet/internal/sim"
+	"rivet/internal/sim/bare"
+	"rivet/internal/sim/gdb"
+	"rivet/internal/sim/linux"
+	"rivet/internal/sim/sandbox"
+)
+
+// The values of flags that are given without one.
+const (
+	toStandardError = "stderr"
+	overStdio       = "stdio"
+)
+
+type runFlags struct {
+	target                targetFlags
+	options               sim.Options
+	source                sourceFlags
+	dirs                  []string
+	regions               regionsValue
+	stats, profile, trace string
+	gdb                   string
+}
+
+func newRunCommand() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "run [flags] PROGRAM [ARG...]",
+		Short: "Run a program on the simulator",
+		Long: `Run a static RISC-V program, or a source file after compiling it at -O2.
+
+The program's own exit status is passed on. A fault gives 128 plus its signal, a limit 124,
+and a failure of the simulator 125. Flags come before PROGRAM.`,
+		Example: `  rivet run a.out input.txt
+  rivet run --ext xdsp.isa --stats filter.c
+  rivet run --bare --memory 0x80000000:64K firmware.elf
+  gdb-multiarch a.out -ex 'target remote | rivet run --gdb a.out'`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := f.check(); err != nil {
+				return err
+			}
+			outcome := f.run(cmd, args)
+			if exit, ok := outcome.(sim.Exit); ok {
+				return exitWith(int(exit), nil)
+			}
+			return exitWith(sim.Status(outcome), outcome)
+		},
+	}
+	f.target.addTo(cmd)
+	f.source.addTo(cmd)
+	flags := cmd.Flags()
+	flags.SetInterspersed(false)
+	flags.IntVar(&f.options.VLEN, "vlen", 0, "vector length in `BITS`, from 128 to 4096 (default 128)")
+	flags.Var((*engineValue)(&f.options.Engine), "engine", "interp or jit; auto is the JIT where it can run")
+	flags.BoolVar(&f.options.Bare, "bare", false, "run firmware in machine mode, without Linux")
+	flags.Var(&f.regions, "memory", "physical memory for --bare (repeatable)")
+	flags.StringArrayVar(&f.dirs, "dir", nil, "let the program reach the files under `DIR` too (repeatable)")
+	flags.Var((*countValue)(&f.options.MaxInstructions), "max-instructions", "stop after this many instructions")
+	flags.Var((*sizeValue)(&f.options.MaxMemory), "max-memory", "stop when the program needs more memory, as in 64M")
+	flags.StringVar(&f.stats, "stats", "", "write counts of instructions to `FILE` as JSON, or print a summary")
+	flags.StringVar(&f.profile, "profile", "", "write a pprof profile to `FILE`")
+	flags.StringVar(&f.trace, "trace", "", "log each instruction to `FILE`, as Spike's --log-commits does")
+	flags.StringVar(&f.gdb, "gdb", "", "serve gdb on standard input and output, or on a loopback `PORT`")
+	flags.Lookup("stats").NoOptDefVal = toStandardError
+	flags.Lookup("trace").NoOptDefVal = toStandardError
+	flags.Lookup("gdb").NoOptDefVal = overStdio
+	return cmd
+}
+
+func (f *runFlags) check() error {
+	o := &f.options
+	switch needsInterpreter := f.trace != "" || f.gdb != ""; {
+	case len(f.regions) > 0 && !o.Bare:
+		return diag.Usagef("--memory needs --bare; --max-memory limits a Linux program")
+	case o.VLEN != 0 && (o.VLEN < 128 || o.VLEN > 4096 || o.VLEN&(o.VLEN-1) != 0):
+		return diag.Usagef("--vlen must be a power of two from 128 to 4096")
+	case needsInterpreter && o.Engine == sim.JIT:
+		return diag.Usagef("--trace and --gdb need the interpreter; leave out --engine=jit")
+	case needsInterpreter:
+		o.Engine = sim.Interpreter
+	}
+	o.Counting = f.stats != "" || f.profile != ""
+	return nil
+}
+
+// run returns the program's outcome, unless the simulator itself fails.
+func (f *runFlags) run(cmd *cobra.Command, args []string) (outcome error) {
+	program, err := f.load(cmd, args[0])
+	if err != nil {
+		return err
+	}
+	for _, output := range [...]string{f.stats, f.profile, f.trace} {
+		if fileio.Same(output, args[0]) {
+			return fmt.Errorf("%s is the program, and would be overwritten", output)
+		}
+	}
+	if f.trace != "" {
+		finish, err := f.startTrace()
+		if err != nil {
+			return err
+		}
+		defer func() {
+			if err := finish(); err != nil {
+				outcome = fmt.Errorf("cannot write the trace: %w", err)
+			}
+		}()
+	}
+	m, err := sim.New(program, f.options)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = m.Close() }() // the process is about to end
+
+	config := sandbox.Config{
+		Args: args, Env: os.Environ(), Dirs: append([]string{"."}, f.dirs...),
+		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+	}
+	if f.gdb == overStdio {
+		config.Stdin, config.Stdout = nil, os.Stderr
+	}
+	var system interface {
+		sim.System
+		Close()
+	}
+	if f.options.Bare {
+		system, err = bare.Start(m, f.regions, config)
+	} else {
+		system, err = linux.Start(m, config)
+	}
+	if err != nil {
+		return err
+	}
+	defer system.Close()
+
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the simulator at once
+	if f.gdb == "" {
+		outcome = m.Run(ctx, system)
+	} else {
+		outcome = f.debug(ctx, m, system)
+	}
+	if err := f.writeCounts(m); err != nil {
+		return err
+	}
+	return outcome
+}
+
+func (f *runFlags) startTrace() (finish func() error, err error) {
+	file := os.Stderr
+	if f.trace == "-" {
+		file = os.Stdout
+	} else if f.trace != toStandardError {
+		if file, err = os.Create(f.trace); err != nil {
+			return nil, err
+		}
+	}
+	buffer := bufio.NewWriterSize(file, 1<<16)
+	f.options.Trace = buffer
+	return func() error {
+		if file == os.Stderr || file == os.Stdout {
+			return buffer.Flush()
+		}
+		return errors.Join(buffer.Flush(), file.Close())
+	}, nil
+}
+
+func (f *runFlags) debug(ctx context.Context, m *sim.Machine, system sim.System) error {
+	if f.gdb == overStdio {
+		return gdb.Serve(ctx, m, system, os.Stdin, os.Stdout)
+	}
+	listener, err := net.Listen("tcp4", net.JoinHostPort("127.0.0.1", f.gdb))
+	if err != nil {
+		return fmt.Errorf("cannot serve gdb on port %s: %w", f.gdb, err)
+	}
+	fmt.Fprintf(os.Stderr, "waiting for gdb: target remote %s\n", listener.Addr())
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	connection, err := listener.Accept()
+	if _ = listener.Close(); err != nil {
+		return m.Interrupted()
+	}
+	defer func() { _ = connection.Close() }()
+	return gdb.Serve(ctx, m, system, connection, connection)
+}
+
+// writeCounts reports on a run, however it ended.
+func (f *runFlags) writeCounts(m *sim.Machine) error {
+	write := func(path string, encode func(io.Writer) error) error {
+		var data bytes.Buffer
+		if err := encode(&data); err != nil {
+			return err
+		}
+		return fileio.Write(path, data.Bytes())
+	}
+	if f.profile != "" {
+		if err := write(f.profile, m.WriteProfile); err != nil {
+			return err
+		}
+	}
+	switch f.stats {
+	case "":
+		return nil
+	case toStandardError:
+		return m.Stats().WriteSummary(os.Stderr)
+	}
+	return write(f.stats, func(w io.Writer) error {
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(m.Stats())
+	})
+}

@@ -1,0 +1,220 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"rivet/internal/base/diag"
+	"rivet/internal/base/fileio"
+	"rivet/internal/binary/link"
+	"rivet/internal/ir"
+	"rivet/internal/sim"
+	"rivet/internal/tool/render"
+)
+
+type shadeFlags struct {
+	target                      targetFlags
+	config                      render.Config
+	size, groups, output, level string
+	expand                      bool
+}
+
+func newShadeCommand() *cobra.Command {
+	f := shadeFlags{config: render.Config{Limit: render.DefaultLimit}}
+	cmd := &cobra.Command{
+		Use:   "shade [flags] IN",
+		Short: "Compile a shader to RISC-V and run it",
+		Long: `Compile a fragment or compute shader (SPIR-V, GLSL or HLSL) to RISC-V and run it on the simulator.
+
+A fragment shader gets uv at location 0, from (0,0) at the top left to (1,1), and its output at
+location 0 becomes the picture. N is a binding's number, SET.BINDING, or its name in the shader.`,
+		Example: `  rivet shade mandelbrot.frag --size 640x480 -o mandelbrot.png
+  rivet shade --ext xtex.isa swirl.spv --texture 0=photo.jpg -o swirl.png
+  rivet shade scan.comp --groups 16,1,1 --buffer 0=words.bin --save 0=sums.bin`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
+	}
+	f.target.addTo(cmd)
+	flags, c := cmd.Flags(), &f.config
+	flags.SortFlags = false
+	flags.StringVarP(&f.output, "output", "o", "", "write the picture to `FILE`.png or .ppm")
+	flags.StringVar(&f.size, "size", "256x256", "the picture's size, `WxH`")
+	flags.StringVar(&f.groups, "groups", "1,1,1", "how many workgroups to run, `X,Y,Z`")
+	flags.Var(&assignments{list: &c.Textures}, "texture", "bind a PNG, JPEG or PPM picture, `N=FILE`; repeat it for layers and faces")
+	flags.Var(&assignments{list: &c.Samplers, unnamed: true}, "sampler",
+		"`[N=]WORDS` from nearest, linear, mip-nearest, repeat, mirror, clamp, border, ...")
+	flags.BoolVar(&c.Mipmaps, "mipmaps", false, "give textures mipmaps")
+	flags.Var(&assignments{list: &c.Buffers}, "buffer", "bind a buffer with the bytes of a file, `N=FILE`")
+	flags.Var(&assignments{list: &c.Zeros}, "zero", "bind zeros, `N=SIZE`: a number of bytes, or WxH for an image")
+	flags.Var(&assignments{list: &c.Saves}, "save", "write a buffer or image afterwards, `N=FILE`")
+	flags.Var(&assignments{list: &c.Uniforms}, "uniform", "set a member of a block or a push constant, `NAME=X,Y,...`")
+	flags.Var(&assignments{list: &c.Constants}, "constant", "set a specialisation constant by name or id, `NAME=X`")
+	flags.Var(&assignments{list: &c.Inputs}, "input", "set an input other than uv by name or location, `NAME=X,Y,...`")
+	flags.StringVar(&c.Entry, "entry", "", "run the entry point `NAME` (default main)")
+	flags.StringArrayVarP(&c.Defines, "define", "D", nil, "define a `MACRO` in GLSL or HLSL")
+	flags.StringArrayVarP(&c.Includes, "include-directory", "I", nil, "look for included files in `DIR`")
+	flags.StringVarP(&f.level, "optimize", "O", "2", "compile at this `LEVEL`")
+	flags.BoolVar(&f.expand, "expand", false, "expand the extensions' instructions")
+	flags.Var((*countValue)(&c.Limit), "max-instructions", "stop when one quad or workgroup takes this many instructions")
+	flags.Var((*engineValue)(&c.Machine.Engine), "engine", "interp or jit; auto is the JIT where it can run")
+	return cmd
+}
+
+// assignments is a repeatable flag whose values are NAME=VALUE.
+type assignments struct {
+	list    *[]render.Assignment
+	unnamed bool // NAME= may be left out
+}
+
+func (a *assignments) Set(text string) error {
+	name, value, ok := strings.Cut(text, "=")
+	if !ok && a.unnamed {
+		name, value = "", text
+	} else if name == "" || value == "" {
+		return errors.New("expected a binding or a name, then = and a value")
+	}
+	*a.list = append(*a.list, render.Assignment{Name: name, Value: value})
+	return nil
+}
+
+func (a *assignments) String() string { return "" }
+
+// Type names the flag's value in the help.
+func (a *assignments) Type() string { return "NAME=VALUE" }
+
+// maxGroups is the most workgroups along one axis.
+const maxGroups = 1 << 20
+
+func (f *shadeFlags) check(path string) error {
+	c := &f.config
+	size, count, ok := render.ParseSize(f.size, render.MaxSide)
+	if c.Path, c.Width, c.Height = path, size[0], size[1]; !ok || count != 2 {
+		return diag.Usagef("--size takes WxH, each from 1 to %d, not %q", render.MaxSide, f.size)
+	}
+	if c.Groups, _, ok = render.ParseSize(f.groups, maxGroups); !ok {
+		return diag.Usagef("--groups takes X,Y,Z, each from 1 to %d, not %q", maxGroups, f.groups)
+	}
+	if f.output != "" && f.output != "-" && !render.IsPicture(f.output) {
+		return diag.Usagef("the picture's name must end in .png or .ppm, not %q", f.output)
+	}
+	for _, save := range c.Saves {
+		if fileio.Same(save.Value, path) {
+			return diag.Errorf(diag.Pos{File: path}, "this input is also an output")
+		}
+	}
+	return nil
+}
+
+func (f *shadeFlags) open(cmd *cobra.Command) (*render.Run, error) {
+	job := f.target.job(cmd)
+	if err := job.Parse([]string{"-O" + f.level}); err != nil {
+		return nil, err
+	}
+	job.Expand = f.expand
+	target, err := job.DefaultTarget()
+	if err != nil {
+		return nil, err
+	}
+	f.config.Set = target.Set
+	f.config.Build = func(m *ir.Module, entry string) ([]byte, error) {
+		object, err := job.Compile(m, target)
+		if err != nil {
+			return nil, err
+		}
+		job.Linker.Entry = entry
+		return job.LinkObjects(target, link.Input{Name: f.config.Path, Data: object})
+	}
+	run, err := render.Open(f.config)
+	switch {
+	case err != nil:
+		return nil, err
+	case run.IsCompute() && (f.output != "" || cmd.Flags().Changed("size")):
+		return nil, diag.Usagef("a compute shader draws no picture: give --groups, and --save N=FILE for its results")
+	case !run.IsCompute() && cmd.Flags().Changed("groups"):
+		return nil, diag.Usagef("a fragment shader has no workgroups: give --size")
+	}
+	return run, nil
+}
+
+func (f *shadeFlags) run(cmd *cobra.Command, path string) error {
+	if err := f.check(path); err != nil {
+		return err
+	}
+	run, err := f.open(cmd)
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt)
+	defer stop()
+	var bar progressBar
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		bar.next, run.Progress = time.Now().Add(progressInterval), bar.show
+	}
+	err = run.Execute(ctx)
+	bar.erase()
+	report(cmd, run.Warnings)
+	if status := sim.Status(err); err != nil && status != sim.StatusFailure {
+		return exitWith(status, err)
+	} else if err != nil {
+		return err
+	}
+	return f.finish(cmd, run)
+}
+
+func (f *shadeFlags) finish(cmd *cobra.Command, run *render.Run) error {
+	out, unit := cmd.OutOrStdout(), "pixel"
+	if f.output != "" {
+		data, err := render.Encode(f.output, run.Picture)
+		if err != nil {
+			return err
+		}
+		run.Saves, run.Saved = append(run.Saves, render.Assignment{Value: f.output}), append(run.Saved, data)
+	}
+	for i, save := range run.Saves {
+		if err := fileio.Write(save.Value, run.Saved[i]); err != nil {
+			return err
+		}
+		if save.Value == "-" {
+			out = cmd.ErrOrStderr()
+		}
+	}
+	if run.IsCompute() {
+		unit = "invocation"
+	}
+	_, err := fmt.Fprintf(out, "%.1f instructions per %s (%d in all)\n", float64(run.Instructions)/float64(run.Invocations), unit, run.Instructions)
+	return err
+}
+
+const progressInterval = 100 * time.Millisecond
+
+// progressBar keeps one line of a terminal up to date.
+type progressBar struct {
+	mutex sync.Mutex
+	next  time.Time
+	shown bool
+}
+
+func (p *progressBar) show(done, total int) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if now := time.Now(); now.After(p.next) {
+		const width = 40
+		filled := int(width * float64(done) / float64(total))
+		fmt.Fprintf(os.Stderr, "\r[%-*s] %3.0f%%", width, strings.Repeat("#", filled), 100*float64(done)/float64(total))
+		p.next, p.shown = now.Add(progressInterval), true
+	}
+}
+
+func (p *progressBar) erase() {
+	if p.shown {
+		fmt.Fprint(os.Stderr, "\r\x1b[K")
+	}
+}

@@ -1,0 +1,181 @@
+package compare
+
+import (
+	"cmp"
+	"debug/elf"
+	"encoding/binary"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"rivet/internal/binary/disasm"
+	"rivet/internal/isa"
+	"rivet/internal/sim"
+)
+
+// line is an instruction of a listing.
+type line struct {
+	Address uint64
+	Times   uint64
+	Text    string
+	Custom  bool
+
+	instr  *isa.Instr // nil if the bytes are none
+	word   uint64
+	cycles uint64
+}
+
+// target returns the address that the instruction's label stands for, if it has one.
+func (l line) target() (address uint64, ok bool) {
+	if l.instr == nil {
+		return 0, false
+	}
+	n := slices.IndexFunc(l.instr.Operands, func(o *isa.Operand) bool { return o.Kind == isa.PCRel })
+	if n < 0 {
+		return 0, false
+	}
+	return l.Address + uint64(l.instr.Extract(l.word)[n]), true
+}
+
+// listing is a stretch of one function.
+type listing struct {
+	Lines   []line
+	Cycles  uint64
+	Omitted int // lines past the limit
+}
+
+// loop is a hot part of a function, as each build has it.
+type loop struct {
+	Function      string
+	Without, With []listing
+}
+
+const (
+	hotShare     = 50 // code is hot if it takes one part in this many of its program's cycles
+	maxLoopLines = 200
+)
+
+// decode returns a function's instructions, with how often each ran.
+func (r *run) decode(f sim.Function) (lines []line) {
+	var code []byte
+	for _, s := range r.program.File.Sections {
+		if s.Flags&elf.SHF_EXECINSTR != 0 && f.Start >= s.Addr && f.End <= s.Addr+uint64(len(s.Data)) {
+			code = s.Data[f.Start-s.Addr : f.End-s.Addr]
+		}
+	}
+	next, _ := slices.BinarySearchFunc(r.counts, f.Start, func(c sim.Count, pc uint64) int { return cmp.Compare(c.PC, pc) })
+	for at := 0; at < len(code); {
+		var bytes [8]byte
+		copy(bytes[:], code[at:])
+		l := line{Address: f.Start + uint64(at), word: binary.LittleEndian.Uint64(bytes[:])}
+		l.instr, _ = r.program.Set.Decode(l.word)
+		for ; next < len(r.counts) && r.counts[next].PC <= l.Address; next++ {
+			if c := r.counts[next]; c.PC == l.Address {
+				l.Times, l.cycles = l.Times+c.Times, l.cycles+c.Cycles()
+			}
+		}
+		lines, at = append(lines, l), at+max(isa.Size(uint16(l.word)), 2)
+	}
+	return lines
+}
+
+// span is the lines from first to last.
+type span struct{ first, last int }
+
+// backEdges returns the span of each branch that ran and goes back within the function, the shortest first.
+func backEdges(lines []line) (spans []span) {
+	for i, l := range lines {
+		target, ok := l.target()
+		if !ok || l.Times == 0 || target > l.Address {
+			continue
+		}
+		if first, inside := slices.BinarySearchFunc(lines, target, func(l line, pc uint64) int { return cmp.Compare(l.Address, pc) }); inside {
+			spans = append(spans, span{first, i})
+		}
+	}
+	slices.SortStableFunc(spans, func(a, b span) int { return (a.last - a.first) - (b.last - b.first) })
+	return spans
+}
+
+// hotLoops returns the loops that take at least so many cycles beyond those of the hot loops inside
+// them, in order of address. A function that has none is listed whole.
+func hotLoops(lines []line, least uint64) (hot []span) {
+	taken := make([]bool, len(lines))
+	for _, s := range backEdges(lines) {
+		var cycles uint64
+		for i := s.first; i <= s.last; i++ {
+			if !taken[i] {
+				cycles += lines[i].cycles
+			}
+		}
+		for i := s.first; i <= s.last && cycles >= least; i++ {
+			taken[i] = true
+		}
+	}
+	for i := range lines {
+		if taken[i] && (i == 0 || !taken[i-1]) {
+			hot = append(hot, span{i, i})
+		} else if taken[i] {
+			hot[len(hot)-1].last = i
+		}
+	}
+	if hot == nil && len(lines) > 0 {
+		return []span{{0, len(lines) - 1}}
+	}
+	return hot
+}
+
+func (r *run) listings(name string, least uint64, custom []string) (listings []listing) {
+	for _, f := range r.program.Functions() {
+		if f.Name != name {
+			continue
+		}
+		lines := r.decode(f)
+		for _, s := range hotLoops(lines, least) {
+			listings = append(listings, r.list(lines[s.first:s.last+1], custom))
+		}
+	}
+	return listings
+}
+
+// list formats lines. If they are too many, it keeps those that ran most.
+func (r *run) list(lines []line, custom []string) (l listing) {
+	for _, line := range lines {
+		l.Cycles += line.cycles
+	}
+	l.Lines = slices.Clone(lines)
+	slices.SortStableFunc(l.Lines, func(a, b line) int { return cmp.Compare(b.Times, a.Times) })
+	l.Lines, l.Omitted = l.Lines[:min(len(lines), maxLoopLines)], max(len(lines)-maxLoopLines, 0)
+	slices.SortFunc(l.Lines, func(a, b line) int { return cmp.Compare(a.Address, b.Address) })
+	relativeTarget := regexp.MustCompile(`\.[-+]0x[0-9a-f]+`)
+	for i := range l.Lines {
+		line := &l.Lines[i]
+		line.Text, _ = disasm.Format(r.program.Set, line.word)
+		if target, ok := line.target(); ok {
+			line.Text = relativeTarget.ReplaceAllLiteralString(line.Text, strconv.FormatUint(target, 16))
+		}
+		line.Custom = line.instr != nil && slices.Contains(custom, line.instr.Ext.Name)
+	}
+	return l
+}
+
+// pairLoops lists the hot loops of each hot function. Where both builds have equally many they are
+// paired in order, and otherwise shown together.
+func (r *Report) pairLoops(without, with *run) {
+	for _, f := range r.Functions {
+		if f.Without.Cycles*hotShare < r.Total.Without.Cycles && f.With.Cycles*hotShare < r.Total.With.Cycles {
+			continue
+		}
+		// The same share of the function on both sides, so that a loop that became fast is still shown.
+		const loopShare = 10
+		before := without.listings(f.Name, max(f.Without.Cycles/loopShare, 1), nil)
+		after := with.listings(f.Name, max(f.With.Cycles/loopShare, 1), r.compared)
+		if len(before) != len(after) {
+			r.loops = append(r.loops, loop{f.Name, before, after})
+			continue
+		}
+		for i := range before {
+			r.loops = append(r.loops, loop{f.Name, before[i : i+1], after[i : i+1]})
+		}
+	}
+}

@@ -1,0 +1,166 @@
+package driver
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	"rivet/internal/base/diag"
+)
+
+// frontEndResult is what a run of clang gives.
+type frontEndResult struct {
+	text      []byte
+	messages  []byte
+	included  []string
+	generated []fileDigest
+}
+
+func findClang(source string) (string, error) {
+	names := []string{"clang-22", "clang"}
+	if chosen := os.Getenv("RIVET_CLANG"); chosen != "" {
+		names = []string{chosen}
+	}
+	for _, name := range names {
+		if path, err := exec.LookPath(name); err == nil {
+			return path, nil
+		}
+	}
+	return "", diag.Errorf(diag.Pos{File: source}, "Rivet reads this language through clang, and %s is not installed", names[0]).
+		Notef("install the Debian package clang-22, or set RIVET_CLANG; .ll and .s files need no clang")
+}
+
+func (j *Job) triple(xlen int) string {
+	if j.Libc == Glibc {
+		return fmt.Sprintf("riscv%d-unknown-linux-gnu", xlen)
+	}
+	return fmt.Sprintf("riscv%d-unknown-elf", xlen)
+}
+
+// clangArgs returns all of clang's command line but the files that are new on each run.
+func (j *Job) clangArgs(in *Input, t *Target, preprocessOnly bool) []string {
+	args := []string{"--target=" + j.triple(t.Set.XLEN), "-march=" + t.Set.StockArch(), "-mabi=" + t.ABI, "-O" + j.Opt, "-fno-pic",
+		"-Qunused-arguments", "-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument", "-Wno-deprecated-ofast", "-D__rivet__=1"}
+	for _, e := range t.Set.Extensions {
+		if isOwn(e) {
+			args = append(args, fmt.Sprintf("-D__riscv_%s=%d", e.Name, e.Major*1000000+e.Minor*1000))
+		}
+	}
+	if j.CodeModel != "" {
+		args = append(args, "-mcmodel="+j.CodeModel)
+	}
+	if j.Debug {
+		args = append(args, "-gline-tables-only")
+	}
+	if file, ok := j.Messages.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" {
+		args = append(args, "-fcolor-diagnostics")
+	}
+	args = append(args, j.ClangFlags...)
+	if j.Libc == Picolibc && !slices.Contains(j.ClangFlags, "-nostdinc") {
+		args = append(args, "-nostdlibinc", "-isystem", filepath.Join(picolibcRoot(), "include"))
+	}
+	if preprocessOnly {
+		args = append(args, "-E")
+	} else {
+		args = append(args, "-S", "-emit-llvm")
+	}
+	path := in.Path
+	if in.Text != nil {
+		path = "-"
+	}
+	return append(args, "-o", "-", "-x", string(in.Language), path)
+}
+
+// runFrontEnd returns the IR of a source, or its preprocessed text.
+func (j *Job) runFrontEnd(u *Unit, preprocessOnly bool) ([]byte, error) {
+	in, t := &u.Input, u.Target
+	clang, err := findClang(in.Path)
+	if err != nil {
+		return nil, err
+	}
+	args := j.clangArgs(in, t, preprocessOnly)
+	var entry string
+	if info, err := os.Stat(clang); err == nil && !preprocessOnly {
+		dir, _ := os.Getwd()
+		entry = cachePath(append([]string{clang, fmt.Sprint(info.Size(), info.ModTime().UnixNano()), dir, digest(u.source),
+			os.Getenv("CPATH"), os.Getenv("C_INCLUDE_PATH"), os.Getenv("CPLUS_INCLUDE_PATH")}, args...)...)
+	}
+	result := loadCached(entry, func(name string) string { return headerText(t.Set, name) })
+	if j.Verbose {
+		fmt.Fprintf(&u.messages, "%s %s%s\n", clang, strings.Join(args, " "), map[bool]string{true: " (cached)"}[result != nil])
+	}
+	if result == nil {
+		started := time.Now()
+		if result, err = runClang(clang, args, in.Text, t); err == nil && entry != "" {
+			storeCached(entry, result, u.source, append([]string{filepath.Dir(in.Path)}, j.IncludeDirs...), started)
+		}
+	}
+	u.messages.Write(result.messages)
+	if _, failed := errors.AsType[*exec.ExitError](err); failed {
+		return nil, j.explainClangFailure(in, result.messages)
+	}
+	u.included = result.included
+	return result.text, err
+}
+
+// generatedDir is what messages and debug information call the directory of Rivet's own headers.
+const generatedDir = "<rivet>"
+
+func runClang(clang string, args []string, stdin []byte, t *Target) (*frontEndResult, error) {
+	result := &frontEndResult{}
+	dir, err := os.MkdirTemp("", "rivet")
+	if err != nil {
+		return result, err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	for _, name := range headerNames(t.Set) {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(headerText(t.Set, name)), 0o666); err != nil {
+			return result, err
+		}
+	}
+	rule := filepath.Join(dir, "rule")
+	cmd := exec.Command(clang, append([]string{"-isystem", dir, "-ffile-prefix-map=" + dir + "=" + generatedDir, "-MD", "-MT", "ir", "-MF", rule}, args...)...)
+	var stdout, stderr bytes.Buffer
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(stdin), &stdout, &stderr
+	err = cmd.Run()
+	result.text, result.messages = stdout.Bytes(), bytes.ReplaceAll(stderr.Bytes(), []byte(dir), []byte(generatedDir))
+	if slices.Contains(args, "-E") {
+		result.text = bytes.ReplaceAll(result.text, []byte(dir), []byte(generatedDir))
+	}
+	// A source that is already preprocessed has no rule.
+	text, _ := os.ReadFile(rule)
+	for _, path := range parseMakeRule(string(text)) {
+		if name := filepath.Base(path); filepath.Dir(path) == dir {
+			result.generated = append(result.generated, fileDigest{name, digest([]byte(headerText(t.Set, name)))})
+		} else if path != "-" && path != "<stdin>" {
+			result.included = append(result.included, path)
+		}
+	}
+	return result, err
+}
+
+func (j *Job) explainClangFailure(in *Input, messages []byte) error {
+	d := diag.Errorf(diag.Pos{File: in.Path}, "clang refused this file")
+	if !bytes.Contains(messages, []byte("file not found")) {
+		return d
+	}
+	switch {
+	case bytes.Contains(messages, []byte("'riscv_")):
+		d = d.Notef("<riscv_NAME.h> exists when the extension NAME is enabled, by --ext or -march")
+	case j.Libc == Glibc && !exists(glibcDir()):
+		d = d.Notef("glibc is not installed; install the Debian packages %s", glibcPackages)
+	case j.Libc == Picolibc && in.Language.isCXX():
+		d = d.Notef("the C++ library comes with --libc=glibc")
+	case j.Libc == Picolibc && !exists(picolibcRoot()):
+		d = d.Notef("picolibc is not installed; install the Debian packages %s", picolibcPackages)
+	}
+	return d
+}

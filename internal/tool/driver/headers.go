@@ -1,0 +1,28 @@
+package driver
+
+import (
+	"rivet/internal/codegen/idiom"
+	"rivet/internal/codegen/legal"
+	"rivet/internal/front/shader"
+	"rivet/internal/isa"
+)
+
+const (
+	shaderHeader = "rivet_shader.h"
+	farHeader    = "rivet_far.h"
+)
+
+// headerNames lists the headers that Rivet itself gives to C.
+func headerNames(set *isa.Set) []string {
+	return append(idiom.HeaderNames(set), shaderHeader, farHeader)
+}
+
+func headerText(set *isa.Set, name string) string {
+	switch name {
+	case shaderHeader:
+		return shader.Header
+	case farHeader:
+		return legal.FarHeader
+	}
+	return idiom.Header(set, name)
+}

@@ -1,0 +1,101 @@
+// Package driver is "rivet cc": it reads gcc's command line, runs clang as a front end, sends each input
+// through the right tool, and links the result with a C library and Rivet's run-time glue.
+package driver
+
+import (
+	"io"
+	"os"
+
+	"rivet/internal/base/diag"
+	"rivet/internal/binary/link"
+	"rivet/internal/codegen/idiom"
+	"rivet/internal/ir/opt"
+)
+
+// Stage is how far a job takes its inputs.
+type Stage uint8
+
+// The stages, the furthest first.
+const (
+	Link         Stage = iota
+	Object             // -c
+	Assembly           // -S
+	Preprocessed       // -E
+	Dependencies       // -M
+)
+
+// Libc names a C library.
+type Libc string
+
+// The C libraries.
+const (
+	Picolibc Libc = "picolibc"
+	Glibc    Libc = "glibc"
+)
+
+// Job is one command line of the driver. NewJob makes one; Parse, or the caller, fills it in.
+type Job struct {
+	Inputs []Input
+	Output string
+	Stage  Stage
+
+	March, ABI   string // "" to go by the inputs
+	Exts         []string
+	Experimental bool
+	Expand       bool
+
+	Opt       string // what follows -O
+	Debug     bool
+	EmitLLVM  bool
+	CodeModel string
+	Dump      string // the pass after which to print each function
+	Verify    bool   // check the IR after every pass, and the register allocation
+
+	PIC, FramePointer              *bool // nil to go by the input
+	FunctionSections, DataSections bool
+	NoRelax                        bool
+
+	Libc                        Libc
+	NoStartFiles, NoDefaultLibs bool
+	Crt0, OSLib                 string // picolibc's own start-up file and system library, in place of Rivet's
+	Linker                      link.Config
+
+	ClangFlags       []string
+	Defines          []string // -D, which shaders take too
+	IncludeDirs      []string // -I and the like
+	AssemblerDefines []string // -Wa,--defsym
+	Deps             DependencyFlags
+	Verbose          bool
+	Queries          []string // flags such as -dumpmachine, which ask and build nothing
+
+	// Passes run on every IR module before the back end.
+	Passes []opt.Pass
+	// Report, if not nil, learns where the compiler uses an instruction and where it nearly does.
+	Report *idiom.Report
+	// Messages receives warnings, notes and what clang prints.
+	Messages io.Writer
+
+	systemDirs []string // of headers that -MMD leaves out
+	threads    bool
+	syntaxOnly bool
+	target     *Target
+	extFiles   []*diag.Source
+}
+
+// Input is a file to compile or link.
+type Input struct {
+	Path     string
+	Language Language
+	Text     []byte // its content, if it is not to be read from Path
+	slot     int    // one more than its place in Linker.Inputs; 0 if it has none yet
+}
+
+// NewJob returns a job with gcc's defaults.
+func NewJob() *Job {
+	return &Job{Opt: "0", Libc: Picolibc, Messages: os.Stderr, Verify: os.Getenv("RIVET_VERIFY") == "1"}
+}
+
+// AddInput appends a file, whose extension gives its language.
+func (j *Job) AddInput(path string) {
+	j.Inputs = append(j.Inputs, Input{Path: path, Language: LanguageOf(path)})
+}

@@ -1,0 +1,206 @@
+package driver
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"rivet/internal/base/diag"
+	"rivet/internal/base/fileio"
+	"rivet/internal/base/parallel"
+	"rivet/internal/ir"
+)
+
+// Unit is an input on its way through the driver.
+type Unit struct {
+	Input
+	Target *Target
+	Module *ir.Module // once loaded; nil for assembly and for what is only linked
+	Output []byte
+
+	source   []byte
+	included []string
+	messages bytes.Buffer // kept until the end, so that their order does not depend on timing
+}
+
+// Run does what "rivet cc" does.
+func (j *Job) Run(stdout io.Writer) error {
+	if len(j.Queries) > 0 {
+		return j.answer(stdout)
+	}
+	if err := j.checkUsage(); err != nil {
+		return err
+	}
+	compiles := j.Stage < Preprocessed && slices.ContainsFunc(j.Inputs, func(in Input) bool { return in.Language.obeysOptLevel() })
+	if compiles && len(j.Exts) > 0 && j.Opt == "0" && !j.Expand {
+		j.tell(diag.List{{Severity: diag.Note, Message: "at -O0 few instructions of an extension are selected; add -O2"}})
+	}
+	units, err := j.eachUnit(j.translate)
+	if err != nil || j.syntaxOnly {
+		return err
+	}
+	if j.Stage != Link {
+		return j.writeUnits(units)
+	}
+	output := cmp.Or(j.Output, j.Linker.Output, "a.out")
+	result, err := j.linkUnits(units, output)
+	if err != nil {
+		return err
+	}
+	var rules []byte
+	for _, u := range units {
+		if j.Deps.Write && u.Language != Linkable {
+			rules = append(rules, j.makeRule(output, u.Path, u.included)...)
+		}
+	}
+	if rules != nil {
+		if err := fileio.Write(cmp.Or(j.Deps.File, withExtension(output, ".d")), rules); err != nil {
+			return err
+		}
+	}
+	return j.writeProgram(result, output, stdout)
+}
+
+// Build compiles and links the inputs, and returns the program without writing a file.
+func (j *Job) Build() ([]byte, error) {
+	if j.Stage != Link || j.EmitLLVM {
+		return nil, diag.Usagef("this command needs a whole program, so it does not take -c, -S, -E or -M")
+	}
+	if err := j.checkUsage(); err != nil {
+		return nil, err
+	}
+	units, err := j.eachUnit(j.translate)
+	if err != nil {
+		return nil, err
+	}
+	result, err := j.linkUnits(units, "")
+	if err != nil {
+		return nil, err
+	}
+	return result.Image, nil
+}
+
+// Load takes each input as far as its IR module, if it has one.
+func (j *Job) Load() ([]*Unit, error) {
+	if err := j.checkUsage(); err != nil {
+		return nil, err
+	}
+	return j.eachUnit(j.loadModule)
+}
+
+// Target returns the target that the last Run, Build or Load chose.
+func (j *Job) Target() *Target { return j.target }
+
+func (j *Job) checkUsage() error {
+	sources := 0
+	for _, in := range j.Inputs {
+		if in.Language != Linkable {
+			sources++
+		}
+		switch {
+		case in.Path == "-" && in.Language == Linkable && j.Stage < Preprocessed:
+			return diag.Usagef("standard input needs -x to say what language it is")
+		case in.Language == Header && j.Stage < Preprocessed && !j.syntaxOnly:
+			return diag.Usagef("%s is a header, and precompiled headers are not supported", in.Path)
+		case fileio.Same(in.Path, j.Output) || fileio.Same(in.Path, j.Deps.File):
+			return diag.Errorf(diag.Pos{File: in.Path}, "this input is also the output")
+		}
+	}
+	for _, path := range j.Exts {
+		if fileio.Same(path, j.Output) {
+			return diag.Errorf(diag.Pos{File: path}, "this input is also the output")
+		}
+	}
+	switch {
+	case len(j.Inputs) == 0 && (j.Stage != Link || len(j.Linker.Inputs) == 0):
+		return diag.Usagef("no input files")
+	case j.Stage != Link && j.Output != "" && sources > 1:
+		return diag.Usagef("-o names one file, but -c, -S and -E write one for each of the %d sources", sources)
+	case j.EmitLLVM && j.Stage != Assembly:
+		return diag.Usagef("-emit-llvm needs -S: Rivet writes IR as text only")
+	}
+	return nil
+}
+
+// eachUnit reads the inputs, chooses their targets, and does a step for each, in parallel. It reports every input that fails.
+func (j *Job) eachUnit(step func(*Unit) error) ([]*Unit, error) {
+	units := make([]*Unit, len(j.Inputs))
+	for i, in := range j.Inputs {
+		units[i] = &Unit{Input: in}
+	}
+	if err := parallel.Each(len(units), func(_, i int) error { return j.read(units[i]) }); err != nil {
+		return nil, err
+	}
+	if err := j.chooseTargets(units); err != nil {
+		return nil, err
+	}
+	failures := make([]error, len(units))
+	_ = parallel.Each(len(units), func(_, i int) error {
+		failures[i] = step(units[i])
+		return nil
+	})
+	for _, u := range units {
+		_, _ = u.messages.WriteTo(j.Messages)
+	}
+	return units, errors.Join(failures...)
+}
+
+func (j *Job) tell(list diag.List) {
+	if len(list) > 0 {
+		_, _ = fmt.Fprintln(j.Messages, list)
+	}
+}
+
+func withExtension(path, extension string) string {
+	return strings.TrimSuffix(path, filepath.Ext(path)) + extension
+}
+
+// outputOf names the file that a unit is written to when the job stops before linking.
+func (j *Job) outputOf(u *Unit) string {
+	base := filepath.Base(u.Path)
+	switch {
+	case j.Stage == Dependencies && j.Deps.File != "":
+		return j.Deps.File
+	case j.Output != "":
+		return j.Output
+	case j.Stage >= Preprocessed || j.Stage == Assembly && u.Language == AssemblerCPP:
+		return "-"
+	case j.EmitLLVM:
+		return withExtension(base, ".ll")
+	case j.Stage == Assembly:
+		return withExtension(base, ".s")
+	}
+	return withExtension(base, ".o")
+}
+
+func (j *Job) writeUnits(units []*Unit) error {
+	for _, u := range units {
+		output, object := j.outputOf(u), withExtension(filepath.Base(u.Path), ".o")
+		if u.Output == nil {
+			j.tell(diag.List{{Pos: diag.Pos{File: u.Path}, Severity: diag.Warning, Message: "this input is not used, because the job stops before its stage"}})
+			continue
+		}
+		if fileio.Same(u.Path, output) {
+			return diag.Errorf(diag.Pos{File: u.Path}, "this input is also the output")
+		}
+		if j.Stage == Dependencies {
+			u.Output = j.makeRule(object, u.Path, u.included)
+		} else if j.Deps.Write {
+			if output != "-" && j.Stage != Preprocessed {
+				object = output
+			}
+			if err := fileio.Write(cmp.Or(j.Deps.File, withExtension(object, ".d")), j.makeRule(object, u.Path, u.included)); err != nil {
+				return err
+			}
+		}
+		if err := fileio.Write(output, u.Output); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,113 @@
+package driver
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"rivet/internal/base/diag"
+	"rivet/internal/base/fileio"
+	"rivet/internal/binary/asm"
+	"rivet/internal/front/llvm"
+	"rivet/internal/front/shader"
+)
+
+// read loads a source, and parses it if it is IR, which may name the target.
+func (j *Job) read(u *Unit) (err error) {
+	if u.Path == "-" && u.Language == Linkable {
+		u.Language = C
+	}
+	if u.source = u.Text; u.Language == Linkable {
+		return nil
+	}
+	if u.Text == nil {
+		if u.source, err = fileio.Read(u.Path); err != nil {
+			return err
+		}
+		if !fileio.IsRegular(u.Path) {
+			u.Text = append([]byte{}, u.source...) // a pipe cannot be read again
+		}
+	}
+	if u.Language == IR && j.Stage < Preprocessed {
+		return j.parseIR(u, u.Path, u.source)
+	}
+	return nil
+}
+
+func (j *Job) parseIR(u *Unit, name string, text []byte) (err error) {
+	options := llvm.Options{Debug: j.Debug}
+	if u.Target != nil {
+		options.XLEN = u.Target.Set.XLEN
+	} else if strings.HasPrefix(strings.ToLower(j.March), "rv32") || j.March == "" && strings.HasPrefix(j.ABI, "ilp32") {
+		options.XLEN = 32
+	}
+	u.Module, err = llvm.Parse(name, string(text), options)
+	return err
+}
+
+// loadModule gives a unit its IR, if its language has any.
+func (j *Job) loadModule(u *Unit) (err error) {
+	switch u.Language {
+	case Linkable, Assembler, AssemblerCPP, IR:
+		return nil
+	case Shader:
+		u.Module, err = shader.Load(u.Path, shader.Options{Set: u.Target.Set, Defines: j.Defines, Includes: j.IncludeDirs})
+		return err
+	}
+	text, err := j.runFrontEnd(u, false)
+	if err != nil {
+		return err
+	}
+	return j.parseIR(u, u.Path+" (as IR)", text)
+}
+
+// translate takes a unit to the job's stage. It leaves Output nil if the input is past that stage.
+func (j *Job) translate(u *Unit) (err error) {
+	switch language := u.Language; {
+	case language.preprocessed() && (j.Stage >= Preprocessed || j.Stage == Assembly && language == AssemblerCPP):
+		u.Output, err = j.runFrontEnd(u, true)
+		u.Output = append([]byte{}, u.Output...)
+	case language == Linkable || j.Stage >= Preprocessed || j.Stage == Assembly && language == Assembler:
+	case language.isAssembler():
+		err = j.assemble(u)
+	case (j.EmitLLVM || j.syntaxOnly) && language != IR && language != Shader:
+		u.Output, err = j.runFrontEnd(u, false)
+	default:
+		if err = j.loadModule(u); err != nil {
+			return err
+		}
+		if j.EmitLLVM {
+			u.Output, err = llvm.Print(u.Module)
+		} else {
+			u.Output, err = j.Compile(u.Module, u.Target)
+		}
+		u.Module = nil
+	}
+	return err
+}
+
+func (j *Job) assemble(u *Unit) (err error) {
+	text := u.source
+	if u.Language == AssemblerCPP {
+		if text, err = j.runFrontEnd(u, true); err != nil {
+			return err
+		}
+	}
+	options := asm.Options{Set: u.Target.Set, ABI: u.Target.ABI, PIC: j.PIC != nil && *j.PIC, NoRelax: j.NoRelax, Debug: j.Debug,
+		IncludeDirs: j.IncludeDirs, Defines: map[string]int64{}}
+	for _, definition := range j.AssemblerDefines {
+		name, value, _ := strings.Cut(definition, "=")
+		if options.Defines[name], err = strconv.ParseInt(value, 0, 64); err != nil {
+			return diag.Usagef("--defsym takes NAME=NUMBER, not %s", definition)
+		}
+	}
+	result, err := asm.Assemble(diag.NewSource(u.Path, string(text)), options)
+	if err != nil {
+		return err
+	}
+	if len(result.Warnings) > 0 {
+		fmt.Fprintln(&u.messages, result.Warnings)
+	}
+	u.Output, u.included = result.File.Encode(), append(u.included, result.Included...)
+	return nil
+}
