@@ -16,14 +16,7 @@ type Behaviour struct {
 	Func  *ir.Func
 	Ports []Port
 
-	Loads, Stores bool // it reads or writes memory, in either space
-	Far           bool // some access is to the far space
-	Ordered       bool // it has a fence or an atomic access
-	Jumps         bool // it writes pc
-	Traps         bool // it has a TrapPort
-	// FloatEnv says that it has ir.Strict operations, which accrue exception flags. Their rounding
-	// operand is a constant, or the `rm` operand's value. 7 means the mode in frm.
-	FloatEnv bool
+	Effects
 }
 
 // PortKind says what a port reaches.
@@ -39,6 +32,8 @@ const (
 	FPort
 	// VPort is elements of a vector register group. See Vector.
 	VPort
+	// OwnPort is a register of a file of an extension's own, at the file's type. See Port.StateAt.
+	OwnPort
 	// OperandPort is the value of an operand, at its declared width: an immediate, or the number of
 	// a register. A pcrel operand is its distance in bytes.
 	OperandPort
@@ -72,6 +67,9 @@ const (
 	LanePort
 )
 
+// IsRegister reports whether ports of the kind reach a register of some file.
+func (k PortKind) IsRegister() bool { return k <= OwnPort }
+
 // Port is one thing outside memory that a behaviour reads or writes, at one type. A float or vector
 // register that is read at one type and written at another has two ports.
 type Port struct {
@@ -83,8 +81,9 @@ type Port struct {
 	Number        int
 	Read, Written bool
 
-	Raw    bool // FPort: a Get takes the low bits as they are
-	Sticky bool // CSRPort: a Set ORs its value in, as for fflags and vxsat
+	Raw    bool          // FPort: a Get takes the low bits as they are
+	Sticky bool          // CSRPort: a Set ORs its value in, as for fflags and vxsat
+	File   *RegisterFile // of a register
 	State  *State
 	Table  *Table
 
@@ -95,6 +94,17 @@ type Port struct {
 	// Indexed says that Gets and Sets have an element number, XLEN wide, as their index. Past the
 	// end of the group, reads give zero and writes are dropped.
 	Indexed bool
+}
+
+// StateAt returns the state that a StatePort or an OwnPort reaches, given the operands' values.
+func (p *Port) StateAt(values *Values) *State {
+	switch {
+	case p.Kind == StatePort:
+		return p.State
+	case p.Operand < 0:
+		return p.File.States[p.Number]
+	}
+	return p.File.States[values[p.Operand]]
 }
 
 // Layout says which registers a VPort covers.
@@ -161,6 +171,8 @@ type Vector struct {
 	// UnitStride says that Lane only moves its one vector port's element to or from memory at
 	// x[base] + lane * the element's size, where base is the register of its one XPort.
 	UnitStride bool
+
+	summary lazy[*Summary]
 }
 
 // Port returns the index of the first port of a kind for an operand (or -1), or -1.
@@ -178,7 +190,7 @@ func (b *Behaviour) Port(kind PortKind, operand int) int {
 // except in Vector.Lane.
 func (b *Behaviour) Access(operand int) (read, written bool) {
 	for _, p := range b.Ports {
-		if p.Operand == operand && p.Kind <= VPort {
+		if p.Operand == operand && p.Kind.IsRegister() {
 			read, written = read || p.Read, written || p.Written
 		}
 	}

@@ -13,17 +13,27 @@ type body struct {
 	decl  *syntax.Instr
 	row   *row
 
-	once      sync.Once
-	behaviour *Behaviour
-	vectors   *[len(elementWidths)]lazyVector
+	behaviour   lazy[*Behaviour]
+	vectors     lazy[*[len(elementWidths)]lazy[*Vector]]
+	constraints lazy[*Constraints]
+	summary     lazy[*Summary]
 }
 
-type lazyVector struct {
-	once   sync.Once
-	vector *Vector
+// lazy is a value that is worked out when first needed, once for all goroutines.
+type lazy[T any] struct {
+	once  sync.Once
+	value T
+}
+
+func (l *lazy[T]) get(compute func() T) T {
+	l.once.Do(func() { l.value = compute() })
+	return l.value
 }
 
 var elementWidths = [...]int{8, 16, 32, 64}
+
+// Set returns the set that the instruction belongs to.
+func (in *Instr) Set() *Set { return in.scope.set }
 
 // Doc returns the comment above the instruction's declaration.
 func (in *Instr) Doc() string { return in.decl.Comment() }
@@ -54,8 +64,21 @@ func (in *Instr) Behaviour() *Behaviour {
 	if in.IsVector() {
 		return nil
 	}
-	in.once.Do(func() { in.behaviour = newLowerer(in, 0).instr() })
-	return in.behaviour
+	return in.behaviour.get(func() *Behaviour { return newLowerer(in, 0).instr() })
+}
+
+// Behaviours returns the one behaviour of a scalar instruction, or the Full one of a vector
+// instruction at each element width that it allows.
+func (in *Instr) Behaviours() (all []*Behaviour) {
+	if b := in.Behaviour(); b != nil {
+		return []*Behaviour{b}
+	}
+	for _, sew := range elementWidths {
+		if v := in.Vector(sew); v != nil {
+			all = append(all, v.Full)
+		}
+	}
+	return all
 }
 
 // Vector returns what a vector instruction does at an element width, or nil if it is illegal there.
@@ -74,8 +97,6 @@ func (in *Instr) Vector(sew int) *Vector {
 	if i < 0 {
 		return nil
 	}
-	in.once.Do(func() { in.vectors = new([len(elementWidths)]lazyVector) })
-	lazy := &in.vectors[i]
-	lazy.once.Do(func() { lazy.vector = lowerVector(in, sew) })
-	return lazy.vector
+	vectors := in.vectors.get(func() *[len(elementWidths)]lazy[*Vector] { return new([len(elementWidths)]lazy[*Vector]) })
+	return vectors[i].get(func() *Vector { return lowerVector(in, sew) })
 }

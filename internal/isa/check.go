@@ -64,7 +64,7 @@ func (l *loader) checkNames(in *Instr, intrinsics map[string]*Instr) {
 	}
 	for _, other := range l.set.Lookup(in.Mnemonic) {
 		if other != in && (other.ID < in.ID || !other.Ext.User) && slices.Equal(in.Syntax, other.Syntax) &&
-			slices.EqualFunc(in.Operands, other.Operands, func(a, b *Operand) bool { return written(a) == written(b) }) {
+			slices.EqualFunc(in.Operands, other.Operands, func(a, b *Operand) bool { return written(a) == written(b) && a.File == b.File }) {
 			panic(in.Errorf("%q is already an instruction, %s", other.Header(), other.home(in)).
 				Notef("instructions may share a mnemonic only if their syntax differs"))
 		}

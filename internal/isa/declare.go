@@ -31,11 +31,21 @@ func (l *loader) declareAll() {
 	set.Instrs = make([]*Instr, 0, expected)
 	set.mnemonics, set.aliases = make(map[string][]*Instr, expected), make(map[string][]*Alias, 200)
 	set.csrNames, set.csrNumbers = make(map[string]*CSR, 400), make(map[int]*CSR, 400)
-	set.predeclare()
 	for _, s := range l.scopes {
 		set.Extensions = append(set.Extensions, s.ext)
+	}
+	set.declareStandardFiles()
+	set.predeclare()
+	for _, s := range l.scopes {
 		l.try(func() { l.checkRequirements(s) })
 		l.try(func() { l.collect(s, s.decls) })
+		for _, sym := range s.order {
+			if d, ok := sym.decl.(*syntax.Registers); ok {
+				l.try(func() { l.declareFile(s, d) })
+			}
+		}
+	}
+	for _, s := range l.scopes {
 		for _, sym := range s.order {
 			l.try(func() { l.declareSymbol(s, sym) })
 		}
@@ -75,6 +85,10 @@ func (l *loader) collect(s *scope, decls []syntax.Decl) {
 			s.define(d.Word, d)
 		case *syntax.State:
 			s.define(d.Word, d)
+		case *syntax.Registers:
+			s.define(d.Word, d)
+		case *syntax.Primitive:
+			s.ext.Primitive = true
 		case *syntax.Table:
 			s.define(d.Word, d)
 		case *syntax.Constant:
@@ -100,18 +114,24 @@ func (l *loader) declareSymbol(s *scope, sym *symbol) {
 		if d.Count != nil {
 			count = s.constantIn(d.Count, nil, "the length of an array of state", 1, maxStateArray)
 		}
-		if len(l.set.States)+count > MaxStates {
-			panic(d.Errorf("there are more than the limit of %d states", MaxStates))
-		}
 		doc := d.Comment()
 		for i := range count {
-			state := &State{Index: len(l.set.States), Name: d.Text, Doc: doc, Bits: t.bits, Signed: t.signed(), Flag: d.Flag, Ext: s.ext}
+			state := &State{Name: d.Text, Doc: doc, Bits: t.bits, Signed: t.signed(), Flag: d.Flag}
 			if d.Count != nil {
 				state.Name = fmt.Sprintf("%s[%d]", d.Text, i)
 			}
-			l.set.States, s.ext.States, sym.states = append(l.set.States, state), append(s.ext.States, state), append(sym.states, state)
+			sym.states = append(sym.states, l.addState(s, d.Pos, state))
 		}
 	}
+}
+
+func (l *loader) addState(s *scope, at syntax.Pos, state *State) *State {
+	if len(l.set.States) == MaxStates {
+		panic(at.Errorf("there are more than the limit of %d states", MaxStates))
+	}
+	state.Index, state.Ext = len(l.set.States), s.ext
+	l.set.States, s.ext.States = append(l.set.States, state), append(s.ext.States, state)
+	return state
 }
 
 // declare reads the declarations that a family may repeat.
@@ -202,7 +222,7 @@ func (l *loader) declareInstr(s *scope, d *syntax.Instr, r *row) {
 		l.errors = mostErrors
 		panic(d.Errorf("there are more than the limit of %d instructions", MaxInstrs))
 	}
-	in := &Instr{ID: len(set.Instrs), Cost: 1, Manual: d.Manual, body: body{scope: s, decl: d, row: r}}
+	in := &Instr{ID: len(set.Instrs), Cost: 1, CostDeclared: d.Cost != nil, Manual: d.Manual, Pinned: d.Pinned, body: body{scope: s, decl: d, row: r}}
 	s.declareForm(&in.Form, d.Word, d.Header, d.Where, r)
 	s.declareEncoding(in)
 	in.hints = s.rules(d.Hints, &in.Form, r)

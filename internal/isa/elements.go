@@ -127,7 +127,7 @@ func (l *lowerer) element(register, typeExpr, indexExpr *syntax.Expr, writing bo
 		panic(abandon{})
 	}
 	key := Port{Kind: VPort, Type: t.ir()}
-	key.Operand, key.Number = l.register(VReg, register.Args[0])
+	key.Operand, key.Number = l.register(l.set.Files[VReg], register.Args[0])
 	if len(register.Args) > 1 {
 		key.Field = l.position(register.Args[1], "the number of a field", 7)
 		l.vector.Fields = max(l.vector.Fields, key.Field+1)

@@ -88,7 +88,7 @@ func (l *lowerer) number(x value, e *syntax.Expr) value {
 		o := l.in.Operands[x.operand]
 		t := intType(o.Bits, o.Signed)
 		if o.Kind.IsRegister() {
-			panic(e.Start().Errorf("%s names a register; its value is %c[%[1]s]", o.Name, "xfv"[o.Kind]).
+			panic(e.Start().Errorf("%s names a register; its value is %s[%[1]s]", o.Name, o.File.Name).
 				Notef("for the register's number, write number(%s)", o.Name))
 		}
 		if o.Wrap != 0 {
@@ -264,6 +264,8 @@ func (l *lowerer) builtinName(e *syntax.Expr) (value, bool) {
 func (l *lowerer) unknownName(e *syntax.Expr) *diag.Diagnostic {
 	name := e.Text
 	switch sym := l.symbol(name); {
+	case l.ownFile(e) != nil:
+		return e.Errorf("%s is a register file; name one of its registers, as in %[1]s[0] or by an operand", name)
 	case sym != nil && sym.states != nil:
 		return e.Errorf("%s is an array; write %[1]s[index]", name)
 	case sym != nil:

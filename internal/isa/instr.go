@@ -40,11 +40,13 @@ type Instr struct {
 	// EncodingOffset locates the encoding's first field in Source.
 	EncodingOffset int
 
-	Cost      int
-	Manual    bool     // used only by name
-	Avoided   bool     // named by `avoids`, or a compressed form of one that is
-	Binds     []string // functions and intrinsics whose calls become this instruction
-	Intrinsic string   // the name given by `intrinsic`, or ""; see CName
+	Cost         int // 1 unless declared
+	CostDeclared bool
+	Pinned       bool     // never copied, removed, or moved across a branch
+	Manual       bool     // used only by name
+	Avoided      bool     // named by `avoids`, or a compressed form of one that is
+	Binds        []string // functions and intrinsics whose calls become this instruction
+	Intrinsic    string   // the name given by `intrinsic`, or ""; see CName
 
 	// Expands is set for a compressed form: the instruction that it is short for.
 	Expands *Expansion
@@ -105,6 +107,12 @@ func (in *Instr) CName() string {
 	}
 	return strings.ReplaceAll(in.Mnemonic, ".", "_")
 }
+
+// Selectable reports whether the compiler may use the instruction where a program does not name it.
+func (in *Instr) Selectable() bool { return !in.Manual && !in.Avoided && in.Expands == nil }
+
+// Searched reports whether the compiler looks for the instruction by its meaning, in any spelling.
+func (in *Instr) Searched() bool { return in.Selectable() && !in.Ext.Primitive }
 
 // Allows reports whether every operand fits and every `where` rule holds.
 func (f *Form) Allows(values *Values) bool {
@@ -204,6 +212,8 @@ func (s *Set) FormatOperand(o *Operand, value int64) string {
 	switch o.Kind {
 	case XReg, FReg, VReg:
 		return RegisterName(o.Kind, value)
+	case OwnReg:
+		return o.File.Names[value]
 	case Enum:
 		return o.Names[value]
 	case CSRNumber:

@@ -15,10 +15,10 @@ func (s *Set) predeclare() {
 	s.predeclared = make(map[string]*Operand, 16)
 	for kind, names := range [...]string{XReg: "rd rs1 rs2 rs3", FReg: "fd fs1 fs2 fs3", VReg: "vd vs1 vs2 vs3"} {
 		for name := range strings.FieldsSeq(names) {
-			s.predeclared[name] = s.registerOperand(name, OperandKind(kind), 0, 32)
+			s.predeclared[name] = registerOperand(name, s.Files[kind], 0, MaxRegisters)
 		}
 	}
-	s.predeclared["v0"] = s.registerOperand("v0", VReg, 0, 1)
+	s.predeclared["v0"] = registerOperand("v0", s.Files[VReg], 0, 1)
 	s.predeclared["rm"] = roundingOperand("rm")
 	vm := enumOperand("vm", []string{"v0.t", ""})
 	vm.Role, vm.Optional, vm.Default = MaskRole, true, 1
@@ -26,10 +26,10 @@ func (s *Set) predeclare() {
 }
 
 // registerOperand returns an operand for the registers from first up to end.
-func (s *Set) registerOperand(name string, file OperandKind, first, end int) *Operand {
-	o := &Operand{Name: name, Kind: file, Bits: bits.Len(uint(end - first - 1)), Min: int64(first), Max: int64(end - 1), Align: 1, bias: int64(first)}
-	if file == XReg {
-		o.Max = min(o.Max, int64(s.NumX()-1))
+func registerOperand(name string, file *RegisterFile, first, end int) *Operand {
+	o := &Operand{Name: name, Kind: file.Kind, File: file, Bits: bits.Len(uint(end - first - 1)), Min: int64(first), Max: int64(end - 1), Align: 1, bias: int64(first)}
+	if file.Kind == XReg {
+		o.Max = min(o.Max, int64(file.Count-1))
 	}
 	return o
 }
@@ -90,19 +90,19 @@ func (s *scope) operandOfKind(name string, e *syntax.Expr) *Operand {
 	if e.Kind == syntax.Call {
 		head = e.X.Text
 	}
-	file := OperandKind(slices.Index([]string{"x", "f", "v"}, head))
+	file := s.set.File(head)
 	switch {
 	case s.names[head] != nil && s.names[head].isConstant():
-	case file.IsRegister() && e.Kind == syntax.Name:
-		return s.set.registerOperand(name, file, 0, 32)
-	case file.IsRegister() && len(args) == 1 && args[0].Kind == syntax.Range:
-		first := s.constantIn(args[0].X, nil, "the first register", 0, 31)
-		return s.set.registerOperand(name, file, first, s.constantIn(args[0].Y, nil, "the end of the range", first+1, 32))
-	case file.IsRegister() && len(args) == 1:
-		n := s.constantIn(args[0], nil, "the register", 0, 31)
-		return s.set.registerOperand(name, file, n, n+1)
+	case file != nil && e.Kind == syntax.Name:
+		return registerOperand(name, file, 0, len(file.Names))
+	case file != nil && len(args) == 1 && args[0].Kind == syntax.Range:
+		first := s.constantIn(args[0].X, nil, "the first register", 0, len(file.Names)-1)
+		return registerOperand(name, file, first, s.constantIn(args[0].Y, nil, "the end of the range", first+1, len(file.Names)))
+	case file != nil && len(args) == 1:
+		n := s.constantIn(args[0], nil, "the register", 0, len(file.Names)-1)
+		return registerOperand(name, file, n, n+1)
 	case head == "pair" && len(args) == 0:
-		o := s.set.registerOperand(name, XReg, 0, 32)
+		o := registerOperand(name, s.set.Files[XReg], 0, MaxRegisters)
 		o.Pair, o.Min = true, 2
 		o.alignTo(2)
 		return o
@@ -124,7 +124,7 @@ func (s *scope) operandOfKind(name string, e *syntax.Expr) *Operand {
 		return enumOperand(name, enumNames(args))
 	case head == "" || !isTypeClass(head[:1]):
 		panic(suggest(e.Start().Errorf("%s is not a kind of operand", e), head, strings.Fields("pair pcrel csr rounding enum")).
-			Notef("the kinds are x, f, v, pair, uN, sN, pcrel(sN), enum(...), rounding and csr"))
+			Notef("the kinds are x, f, v, a file declared by `registers`, pair, uN, sN, pcrel(sN), enum(...), rounding and csr"))
 	}
 	o := numberOperand(name, Imm, s.declaredInt(e, "an immediate", 64))
 	o.computed = e.Kind == syntax.Call
@@ -158,8 +158,8 @@ func enumNames(args []*syntax.Expr) []string {
 func (s *scope) literal(o *Operand, text string) (int64, bool) {
 	switch {
 	case o.Kind.IsRegister():
-		file, number, ok := ParseRegister(text)
-		return number, ok && file == o.Kind
+		r, ok := s.set.ParseRegister(text)
+		return int64(r.Number), ok && r.File == o.File
 	case o.Kind == Enum && slices.Contains(o.Names, text):
 		return int64(slices.Index(o.Names, text)), true
 	case o.Kind == CSRNumber && s.set.CSRNamed(text) != nil:

@@ -41,7 +41,7 @@ func (k link) resolve() {
 		if i == 0 {
 			in.Expands = &e
 			if in.decl.Cost == nil {
-				in.Cost = e.Instr.Cost
+				in.Cost, in.CostDeclared = e.Instr.Cost, e.Instr.CostDeclared
 			}
 		}
 		e.Instr.shortForms = append(e.Instr.shortForms, rewrite{args: e.Args, short: in})
@@ -124,8 +124,7 @@ func (k link) argument(form *Form, at syntax.Pos, o *Operand, text string) Arg {
 			word = bound.text()
 		}
 		if i := form.operandIndex(word); i >= 0 {
-			given := form.Operands[i].Kind
-			if sign < 0 || arg.Operand >= 0 || given != o.Kind && (given.IsRegister() || o.Kind.IsRegister()) {
+			if sign < 0 || arg.Operand >= 0 || form.Operands[i].File != o.File {
 				panic(at.Errorf("%s cannot stand for %s here", word, o.Name))
 			}
 			arg.Operand = i

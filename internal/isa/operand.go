@@ -10,6 +10,7 @@ const (
 	XReg      OperandKind = iota // an integer register; the value is its number
 	FReg                         // a float register
 	VReg                         // a vector register
+	OwnReg                       // a register of a file of an extension's own
 	Imm                          // a number
 	PCRel                        // a label; the value is its distance from the instruction
 	Enum                         // one of Operand.Names: a rounding mode, a fence set, the vector mask
@@ -18,7 +19,7 @@ const (
 )
 
 // IsRegister reports whether operands of the kind name a register.
-func (k OperandKind) IsRegister() bool { return k <= VReg }
+func (k OperandKind) IsRegister() bool { return k <= OwnReg }
 
 // Role is the part that a predeclared operand plays beyond its value.
 type Role uint8
@@ -37,6 +38,7 @@ const (
 type Operand struct {
 	Name string
 	Kind OperandKind
+	File *RegisterFile // of a register; otherwise nil
 	Role Role
 	// Bits and Signed give the operand's type. Bits counts the low bits that Align makes zero.
 	Bits   int
@@ -58,6 +60,14 @@ type Operand struct {
 
 	bias     int64 // subtracted before encoding
 	computed bool  // the width depends on xlen, so an encoding may name bits above it
+}
+
+// Span returns how many registers the operand stands for: two for a pair, else one.
+func (o *Operand) Span() int {
+	if o.Pair {
+		return 2
+	}
+	return 1
 }
 
 // Fits reports whether the operand can hold a value. Instr.Allows also applies `where` rules.
@@ -86,13 +96,13 @@ func (o *Operand) Range() string {
 		}
 		return "one of" + list[1:]
 	case o.Kind.IsRegister() && o.Min == o.Max:
-		return RegisterName(o.Kind, o.Min)
+		return o.File.Names[o.Min]
 	case o.Kind.IsRegister():
 		what := "a register"
 		if o.Pair {
 			what = "an even register"
 		}
-		return fmt.Sprintf("%s from %c%d to %[2]c%[4]d", what, "xfv"[o.Kind], o.Min, o.Max)
+		return fmt.Sprintf("%s from %s%d to %[2]s%[4]d", what, o.File.Name, o.Min, o.Max)
 	case o.Wrap != 0:
 		return fmt.Sprintf("from 0 to %d or from %#x to %#x", o.Max, 1<<o.Wrap+o.Min, 1<<o.Wrap-1)
 	case o.Align > 1:

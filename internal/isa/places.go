@@ -102,6 +102,8 @@ func (l *lowerer) indexedPlace(e *syntax.Expr, writing bool) (place, bool) {
 		return l.untypedFloatRegister(e, writing), true
 	case l.isBuiltin(base, "v"):
 		panic(e.Errorf("a vector register is used an element at a time, as in %s[i]", e))
+	case l.ownFile(l.substitute(base)) != nil:
+		return l.ownRegister(l.ownFile(l.substitute(base)), e), true
 	case l.isBuiltin(base, "csr"):
 		x := l.expr(l.only(e))
 		if x.kind != operandName || l.in.Operands[x.operand].Kind != CSRNumber {
@@ -268,20 +270,17 @@ func (s *scope) table(sym *symbol) (*Table, typ) {
 	return sym.table.Load(), t
 }
 
-// register resolves the index of x[...], f[...] or v[...]: an operand, or a register's number.
-func (l *lowerer) register(file OperandKind, e *syntax.Expr) (operand, number int) {
+// register resolves the index of a register file, as in x[...]: an operand, or a register's number.
+func (l *lowerer) register(file *RegisterFile, e *syntax.Expr) (operand, number int) {
 	x := l.expr(e)
 	if x.kind != operandName || !l.in.Operands[x.operand].Kind.IsRegister() {
 		if _, ok := l.known(x); !ok {
 			panic(e.Start().Errorf("a register is named by a register operand or by a constant, and %s is neither", e))
 		}
-		if file == XReg {
-			return -1, l.position(e, "a register's number", l.set.NumX()-1)
-		}
-		return -1, l.position(e, "a register's number", 31)
+		return -1, l.position(e, "a register's number", file.Count-1)
 	}
-	if o := l.in.Operands[x.operand]; o.Kind != file {
-		panic(e.Start().Errorf("%s names a register in %c, not in %c", o.Name, "xfv"[o.Kind], "xfv"[file]).
+	if o := l.in.Operands[x.operand]; o.File != file {
+		panic(e.Start().Errorf("%s names a register in %s, not in %s", o.Name, o.File.Name, file.Name).
 			Notef("the predeclared operands are rd and rs1 to rs3 for x, fd and fs1 to fs3 for f, and vd and vs1 to vs3 for v"))
 	}
 	return x.operand, 0
@@ -289,7 +288,7 @@ func (l *lowerer) register(file OperandKind, e *syntax.Expr) (operand, number in
 
 func (l *lowerer) integerRegister(e *syntax.Expr) place {
 	key := Port{Kind: XPort, Type: l.ux().ir()}
-	key.Operand, key.Number = l.register(XReg, l.only(e))
+	key.Operand, key.Number = l.register(l.set.Files[XReg], l.only(e))
 	low := l.portPlace(e.Pos, key, l.ux())
 	if low.register = true; key.Operand < 0 || !l.in.Operands[key.Operand].Pair {
 		return low
@@ -331,7 +330,7 @@ func (l *lowerer) floatRegister(e *syntax.Expr, t typ, writing bool) place {
 		panic(e.Errorf("there is no float register of %d bits here", t.bits).Notef("add a line: requires %c", "fd"[t.bits/64]))
 	}
 	key := Port{Kind: FPort, Type: float.ir(), Raw: !t.float() && !writing}
-	key.Operand, key.Number = l.register(FReg, l.only(e))
+	key.Operand, key.Number = l.register(l.set.Files[FReg], l.only(e))
 	l.checkOneType(e.Pos, key, writing)
 	p := l.portPlace(e.Pos, key, float)
 	if t.float() {

@@ -17,6 +17,9 @@ type portState struct {
 }
 
 func (l *lowerer) port(key Port) *portState {
+	if key.File == nil && key.Kind.IsRegister() {
+		key.File = l.set.Files[key.Kind] // the kinds of port and the standard files are in the same order
+	}
 	for _, p := range l.ports {
 		if p.Port == key {
 			return p

@@ -1,52 +1,120 @@
 package isa
 
 import (
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
+
+	"rivet/internal/isa/syntax"
 )
 
-var abiNames = [2][32]string{
-	XReg: {
-		"zero", "ra", "sp", "gp", "tp", "t0", "t1", "t2", "s0", "s1", "a0", "a1", "a2", "a3", "a4", "a5",
-		"a6", "a7", "s2", "s3", "s4", "s5", "s6", "s7", "s8", "s9", "s10", "s11", "t3", "t4", "t5", "t6",
-	},
-	FReg: {
-		"ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6", "ft7", "fs0", "fs1", "fa0", "fa1", "fa2", "fa3", "fa4", "fa5",
-		"fa6", "fa7", "fs2", "fs3", "fs4", "fs5", "fs6", "fs7", "fs8", "fs9", "fs10", "fs11", "ft8", "ft9", "ft10", "ft11",
-	},
+// MaxRegisters bounds the registers of one file.
+const MaxRegisters = 32
+
+// RegisterFile is a `registers` declaration: x, f, v, or a file of an extension's own. The compiler
+// allocates all of them alike. A call may overwrite every register of an extension's own.
+type RegisterFile struct {
+	Index int // in Set.Files; for x, f and v it is their Kind
+	Kind  OperandKind
+	Name  string
+	Doc   string
+	Count int // 0 for a standard file that the target lacks
+	// Bits and Signed give a register's type. For v, Bits is the least that the target allows.
+	Bits   int
+	Signed bool
+	// Names are the names that tools print. Assembly also takes Name and a number, as in x5.
+	Names []string
+	Ext   *Extension // nil for a standard file
+	// States holds the value of each register of an extension's own, for whatever runs a behaviour.
+	States []*State
 }
 
-// RegisterName returns the ABI name of a register.
-func RegisterName(file OperandKind, number int64) string {
-	if file == VReg {
-		return "v" + strconv.FormatInt(number, 10)
+// Number returns the number of the register with a name, given in lower case.
+func (f *RegisterFile) Number(name string) (int64, bool) {
+	if digits, ok := strings.CutPrefix(name, f.Name); ok && digits != "" {
+		n, rest := leadingNumber(digits)
+		if canonical := digits[0] != '0' || len(digits) == 1; rest == "" && canonical && n < len(f.Names) {
+			return int64(n), true
+		}
 	}
-	return abiNames[file][number]
+	n := slices.Index(f.Names, name)
+	return int64(n), n >= 0
 }
 
-// ParseRegister reads a register's ABI or numeric name, in lower case.
+// OwnFiles returns the register files that extensions have added to x, f and v.
+func (s *Set) OwnFiles() []*RegisterFile { return s.Files[OwnReg:] }
+
+// File returns the register file with a name, or nil.
+func (s *Set) File(name string) *RegisterFile {
+	for _, f := range s.Files {
+		if f.Name == name {
+			return f
+		}
+	}
+	return nil
+}
+
+// ParseRegister reads the name of a register of any file, in lower case.
+func (s *Set) ParseRegister(name string) (Register, bool) {
+	if kind, n, ok := ParseRegister(name); ok {
+		return Register{s.Files[kind], int(n)}, true
+	}
+	for _, f := range s.OwnFiles() {
+		if n, ok := f.Number(name); ok {
+			return Register{f, int(n)}, true
+		}
+	}
+	return Register{}, false
+}
+
+func (r Register) String() string { return r.File.Names[r.Number] }
+
+// standardRegisters declares x, f and v, in that order.
+const standardRegisters = "base/registers.isa"
+
+// standardNames holds the standard files with their names alone, which are the same on every target.
+var standardNames = sync.OnceValue(func() *[OwnReg]RegisterFile {
+	files := new([OwnReg]RegisterFile)
+	for kind, d := range bundledFile(standardRegisters).Decls {
+		d := d.(*syntax.Registers)
+		files[kind] = RegisterFile{Name: d.Text, Names: registerNames(d, MaxRegisters)}
+	}
+	return files
+})
+
+func registerNames(d *syntax.Registers, count int) []string {
+	names := make([]string, count)
+	for n := range names {
+		if n < len(d.Names) {
+			names[n] = strings.ToLower(d.Names[n].Text)
+		} else {
+			names[n] = strings.ToLower(d.Text) + strconv.Itoa(n)
+		}
+	}
+	return names
+}
+
+// RegisterName returns the ABI name of a register of x, f or v.
+func RegisterName(file OperandKind, number int64) string { return standardNames()[file].Names[number] }
+
+// ParseRegister reads the ABI or numeric name of a register of x, f or v, in lower case.
 func ParseRegister(name string) (file OperandKind, number int64, ok bool) {
-	if len(name) < 2 || len(name) > 4 {
+	const longest, framePointer = len("zero"), 8
+	switch {
+	case len(name) < 2 || len(name) > longest:
+		return 0, 0, false
+	case name == "fp":
+		return XReg, framePointer, true
+	case name[0] == 'f':
+		file = FReg
+	case name[0] == 'v':
+		file = VReg
+	}
+	if number, ok = standardNames()[file].Number(name); !ok {
 		return 0, 0, false
 	}
-	if kind := strings.IndexByte("xfv", name[0]); kind >= 0 {
-		n, rest := leadingNumber(name[1:])
-		if rest == "" && n < 32 && (name[1] != '0' || len(name) == 2) {
-			return OperandKind(kind), int64(n), true
-		}
-	}
-	if name == "fp" {
-		return XReg, 8, true
-	}
-	if name[0] == 'f' {
-		file = FReg
-	}
-	for n, abi := range &abiNames[file] {
-		if abi == name {
-			return file, int64(n), true
-		}
-	}
-	return 0, 0, false
+	return file, number, true
 }
 
 // leadingNumber splits off the decimal digits that open text. Huge numbers saturate.

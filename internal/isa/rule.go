@@ -171,7 +171,7 @@ func (s *scope) rule(e *syntax.Expr, form *Form, r *row) *Rule {
 	t := b.build(e)
 	isRegister := func(t *term) bool { return t.op == "operand" && form.Operands[t.value].Kind.IsRegister() }
 	distinct := t.op == "!=" && isRegister(t.x) && isRegister(t.y) && t.x.value != t.y.value &&
-		form.Operands[t.x.value].Kind == form.Operands[t.y.value].Kind
+		form.Operands[t.x.value].File == form.Operands[t.y.value].File
 	rule := &Rule{Text: e.String(), Operands: b.used, Distinct: distinct, term: t}
 	if r != nil && !b.varies {
 		if s.recent.rules == nil {
@@ -275,8 +275,8 @@ func (b *termBuilder) name(e *syntax.Expr) *term {
 	if b.form == nil {
 		panic(suggest(e.Errorf("%s is not a constant", e.Text), e.Text, b.scope.knownNames(b.row)))
 	}
-	if _, number, ok := ParseRegister(e.Text); ok && b.scope.operand(e.Text) == nil {
-		return &term{value: number}
+	if r, ok := b.scope.set.ParseRegister(e.Text); ok && b.scope.operand(e.Text) == nil {
+		return &term{value: int64(r.Number)}
 	}
 	panic(b.form.notAnOperand(e.Pos, e.Text))
 }

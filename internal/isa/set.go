@@ -23,8 +23,9 @@ type Set struct {
 	Aliases    []*Alias     // in the order declared
 	States     []*State     // indexed by State.Index
 	CSRs       []*CSR
-	Warnings   diag.List // about users' files
-	Unknown    []string  // the extensions that Config.Lenient skipped
+	Files      []*RegisterFile // x, f and v, and then those of extensions
+	Warnings   diag.List       // about users' files
+	Unknown    []string        // the extensions that Config.Lenient skipped
 
 	config      Config
 	extensions  map[string]*Extension
@@ -45,8 +46,11 @@ type Extension struct {
 	Title        string
 	Doc          string // the comment above its declaration
 	Experimental bool
-	Requires     []string // extensions, and "rv32" or "rv64"
-	Avoids       []string // mnemonics
+	// Primitive says that its instructions are operations that the IR has as they are, so that the
+	// compiler selects them as written and spends no time on finding other spellings.
+	Primitive bool
+	Requires  []string // extensions, and "rv32" or "rv64"
+	Avoids    []string // mnemonics
 	// User marks a description that came from Config.Files. Objects embed its Source.Text.
 	User bool
 	// Source is the file that declares it.
@@ -70,6 +74,7 @@ type State struct {
 	Signed bool
 	Flag   bool // the compiler's scratch, rather than the program's
 	Ext    *Extension
+	File   *RegisterFile // set if it holds a register of that file, and is neither of the two
 }
 
 // CSR is a named control and status register.
@@ -135,12 +140,7 @@ func (s *Set) CSRNamed(name string) *CSR { return s.csrNames[strings.ToLower(nam
 func (s *Set) CSRAt(number int) *CSR { return s.csrNumbers[number] }
 
 // NumX returns the number of integer registers: 16 on an E base, else 32.
-func (s *Set) NumX() int {
-	if s.Has("e") {
-		return 16
-	}
-	return 32
-}
+func (s *Set) NumX() int { return s.Files[XReg].Count }
 
 // FLEN returns the width of the float registers, or 0 if there are none.
 func (s *Set) FLEN() int { return s.widest("d", "f") }

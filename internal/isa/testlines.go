@@ -161,8 +161,8 @@ func (t *trial) chooseOperands() {
 	// Numbers that suit groups and pairs come first.
 	preferred := [...]int64{8, 16, 24, 4, 12, 20, 28, 10, 14, 18, 22, 26, 30, 6, 2, 9, 11, 13, 15, 5, 7, 3, 1, 17, 19, 21, 23, 25, 27, 29, 31, 0}
 	tries := 1 << 16
-	var place func(i int, taken [3]uint64, apart bool) bool
-	place = func(i int, taken [3]uint64, apart bool) bool {
+	var place func(i int, taken [int(OwnReg) + MaxOwnFiles]uint64, apart bool) bool
+	place = func(i int, taken [int(OwnReg) + MaxOwnFiles]uint64, apart bool) bool {
 		if tries--; i == len(operands) || tries < 0 {
 			return tries >= 0 && t.in.Broken(values) == nil
 		}
@@ -173,16 +173,16 @@ func (t *trial) chooseOperands() {
 		allowed := t.in.Registers(i)
 		for _, n := range preferred {
 			own := uint64(1+2*truth(o.Pair)) << n
-			if next := taken; allowed>>n&1 != 0 && (!apart || taken[o.Kind]&own == 0) {
-				if values[i], next[o.Kind] = n, taken[o.Kind]|own; place(i+1, next, apart) {
+			if next := taken; allowed>>n&1 != 0 && (!apart || taken[o.File.Index]&own == 0) {
+				if values[i], next[o.File.Index] = n, taken[o.File.Index]|own; place(i+1, next, apart) {
 					return true
 				}
 			}
 		}
 		return false
 	}
-	if !place(0, [3]uint64{}, true) {
-		if tries = 1 << 16; !place(0, [3]uint64{}, false) {
+	if !place(0, [int(OwnReg) + MaxOwnFiles]uint64{}, true) {
+		if tries = 1 << 16; !place(0, [int(OwnReg) + MaxOwnFiles]uint64{}, false) {
 			panic(t.test.Errorf("the operands of the test break a `where` rule of %s", t.in.Mnemonic).Notef("an immediate that the test does not give is 0"))
 		}
 	}
@@ -292,6 +292,8 @@ func (t *trial) cell(e *syntax.Expr, after bool) cell {
 				low.set(v.Trunc(l.set.XLEN))
 				high.set(v.Extract(l.set.XLEN, l.set.XLEN))
 			}}
+		case o.Kind == OwnReg:
+			return through(intType(o.File.Bits, o.File.Signed), Port{Kind: OwnPort, Operand: i, File: o.File})
 		case o.Kind == XReg:
 			return through(l.ux(), Port{Kind: XPort, Operand: i})
 		}
@@ -311,7 +313,7 @@ func (t *trial) cell(e *syntax.Expr, after bool) cell {
 	// Anything else is a place that the behaviour could name, and reading it shows its port.
 	x := l.operand(e)
 	if x.kind != typed || l.f.Op(x.v) != ir.OpGet ||
-		!slices.Contains([]PortKind{XPort, FPort, StatePort, CSRPort, PCPort, PrivilegePort}, l.ports[l.f.Inst(x.v).Aux].Kind) {
+		!slices.Contains([]PortKind{XPort, FPort, OwnPort, StatePort, CSRPort, PCPort, PrivilegePort}, l.ports[l.f.Inst(x.v).Aux].Kind) {
 		panic(e.Start().Errorf("a test gives values to operands, state, CSRs, pc and memory, and %s is none of these", e))
 	}
 	return through(x.t, l.ports[l.f.Inst(x.v).Aux].Port)

@@ -110,6 +110,9 @@ func (m *testMachine) registerOf(p *Port) register {
 		r.number += int(m.values[p.Operand])
 	}
 	state := p.State
+	if p.Kind == OwnPort {
+		state = p.StateAt(&m.values)
+	}
 	if csr := m.in.scope.set.CSRAt(r.number); p.Kind == CSRPort && csr != nil {
 		state = csr.State
 	}

@@ -82,12 +82,16 @@ func (p *parser) declaration() Decl {
 		return &Requires{keyword.Pos, p.dottedList("an extension, rv32 or rv64")}
 	case "avoids":
 		return &Avoids{keyword.Pos, p.dottedList("a mnemonic")}
+	case "primitive":
+		return &Primitive{keyword.Pos}
 	case "include":
 		return &Include{p.quoted("a file's name in quotes")}
 	case "operand":
 		return p.operand()
 	case "state", "flag":
 		return p.state(keyword.Text == "flag")
+	case "registers":
+		return p.registers()
 	case "csr":
 		return p.csr()
 	case "table":
@@ -119,7 +123,7 @@ func (p *parser) declaration() Decl {
 		panic(keyword.Errorf("%q cannot stand here; a file opens with `extension`, and `experimental` follows it", keyword.Text))
 	}
 	panic(unknownWord(keyword.Pos, "declaration", keyword.Text,
-		"extension experimental requires avoids operand state flag csr table let fn instr alias pseudo family rows if"))
+		"extension experimental primitive requires avoids include operand registers state flag csr table let fn instr alias pseudo family rows if"))
 }
 
 func unknownWord(at Pos, what, word, known string) *diag.Diagnostic {
@@ -156,6 +160,22 @@ func (p *parser) state(flag bool) *State {
 	p.expect(":")
 	s.Type = p.postfix()
 	return s
+}
+
+func (p *parser) registers() *Registers {
+	r := &Registers{Word: p.name("the register file's name")}
+	p.expect("[")
+	r.Count = p.expr()
+	p.expect("]")
+	p.expect(":")
+	r.Type = p.postfix()
+	if p.accept("named") {
+		p.skipLines()
+		for more := true; more; more = p.comma() {
+			r.Names = append(r.Names, p.name("a register's name"))
+		}
+	}
+	return r
 }
 
 func (p *parser) csr() *CSR {

@@ -11,7 +11,8 @@ import (
 var habits = [...]struct{ pattern, cure string }{
 	{`^‸(instruction|insn|inst|def)\b`, "an instruction is declared as: instr demo.add rd, rs1, rs2 { ... }"},
 	{`^‸(func|function)\b`, "a helper is declared as: fn name(a: u32) -> u32 { ... }"},
-	{`^‸(reg|register)\b`, "a register of the extension's own is declared as: state acc: u64"},
+	{`^‸(reg|register)\b`, "a register of the extension's own is declared as: state acc: u64, or for the compiler to allocate: registers acc[4]: u64"},
+	{`^registers\b`, "a register file is declared as in: registers acc[4]: u64"},
 	{`^‸const\b`, "a constant is declared as: let name = 4"},
 	{`^‸(latency|cycles)\b`, "what an instruction costs is written as: cost 3"},
 	{`^‸(while|loop|do|break|continue)\b|\bfor ‸\(|\.\.‸[=.]`, "a loop has constant bounds, the end excluded, as in: for i in 0..4 { ... }"},

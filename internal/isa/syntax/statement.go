@@ -101,7 +101,7 @@ func (p *parser) isAssignment() bool {
 func (p *parser) property(in *Instr) bool {
 	word := p.token
 	switch word {
-	case "encoding", "expands", "replaces", "where", "hint", "cost", "binds", "intrinsic", "manual", "sew", "whole", "rounding":
+	case "encoding", "expands", "replaces", "where", "hint", "cost", "binds", "intrinsic", "manual", "pinned", "sew", "whole", "rounding":
 	default:
 		return false
 	}
@@ -143,6 +143,8 @@ func (p *parser) property(in *Instr) bool {
 		in.Intrinsic = p.dotted("a name for C")
 	case "manual":
 		in.Manual = true
+	case "pinned":
+		in.Pinned = true
 	case "sew":
 		in.SEW = append(in.SEW, p.exprs()...)
 	case "whole":
@@ -272,7 +274,7 @@ func (p *parser) simpleStatement(s *Stmt) {
 		s.Kind, s.Value = CallStmt, e
 	case e.Kind == Name && (p.kind != punctuation || p.atEnd()):
 		panic(unknownWord(e.Pos, "statement", e.Text, "let var if else for return encoding where cost binds "+
-			"intrinsic manual test expands replaces hint sew whole rounding"))
+			"intrinsic manual pinned test expands replaces hint sew whole rounding"))
 	default:
 		p.expected(`"="`)
 	}

@@ -97,6 +97,9 @@ type Avoids struct {
 	Names []Word
 }
 
+// Primitive is the line `primitive`.
+type Primitive struct{ Pos }
+
 // Include is `include "path"`.
 type Include struct{ Word }
 
@@ -115,6 +118,14 @@ type State struct {
 	Flag  bool
 	Count *Expr
 	Type  *Expr
+}
+
+// Registers is `registers NAME[COUNT]: TYPE`, which `named A, B, ...` may follow.
+type Registers struct {
+	Word
+	Count *Expr
+	Type  *Expr
+	Names []Word
 }
 
 // CSR is `csr NAME = NUMBER` or `csr NAME: TYPE = NUMBER`.
@@ -162,6 +173,7 @@ type Instr struct {
 	Binds     []Word
 	Intrinsic Word
 	Manual    bool
+	Pinned    bool
 	Expands   Word
 	Replaces  []Word
 	SEW       []*Expr
