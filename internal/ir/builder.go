@@ -1,12 +1,14 @@
 package ir
 
-// Builder adds instructions at one place in a function. It folds nothing but conversions that
-// change no type.
+// Builder adds instructions at one place in a function. By itself it folds nothing but
+// conversions that change no type; package fold makes builders that do more.
 type Builder struct {
 	F      *Func
 	Block  Block
 	Before Value // None for the end of Block
 	Line   int32
+	// Fold, if set, sees each new instruction first. It returns a value to use in its place, or None.
+	Fold func(f *Func, v Value) Value
 }
 
 // AtEnd returns a builder that appends to b.
@@ -37,6 +39,12 @@ func (b *Builder) MoveTo(block Block) { b.Block, b.Before = block, None }
 func (b *Builder) Emit(in Inst, args ...Value) Value {
 	in.Line = b.Line
 	v := b.F.NewValue(in, args...)
+	if b.Fold != nil && in.Op.IsPure() {
+		if folded := b.Fold(b.F, v); folded != None {
+			b.F.Remove(v)
+			return folded
+		}
+	}
 	b.F.Link(v, b.Block, b.Before)
 	return v
 }

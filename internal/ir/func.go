@@ -71,12 +71,12 @@ func (in *Inst) HasEffect() bool {
 	case OpAlloca, OpStackSave, OpGet:
 		return in.Has(Volatile)
 	}
-	return in.Op > OpPhi || in.Has(Strict)
+	return in.Op.Class() == ClassEffect || in.Op.IsTerminator() || in.Has(Strict)
 }
 
 // MayWrite reports whether the instruction may change memory, or orders accesses to it.
 func (in *Inst) MayWrite() bool {
-	return in.Op > OpPhi && !in.Op.IsTerminator() && in.Op != OpSet && in.HasEffect()
+	return in.Op.Class() == ClassEffect && in.Op != OpSet && in.HasEffect()
 }
 
 // MayRead reports whether the result of the instruction, or its effect, may depend on memory.
@@ -287,7 +287,7 @@ func (f *Func) Terminator(b Block) Value { return f.Blocks[b].Last }
 // the edge, and leaves the phis to the caller.
 func (f *Func) Succs(b Block) []Block {
 	in := &f.Insts[f.Blocks[b].Last]
-	if in.Op < OpJump || in.Op > OpAsmGoto {
+	if !in.Op.HasSuccessors() {
 		return nil
 	}
 	return f.targetsOf(in)
@@ -309,6 +309,9 @@ func (f *Func) targetsOf(in *Inst) []Block {
 	first, count := int32(in.Aux), int32(in.Aux>>32)
 	return f.targets[first : first+count : first+count]
 }
+
+// SetArg changes operand i of v. Unlike assigning to an element of Args, it takes constant time on a wide phi.
+func (f *Func) SetArg(v Value, i int, arg Value) { f.operands[int(f.Insts[v].first)+i] = arg }
 
 // Callee returns the function that an OpCall calls by name, or nil.
 func (f *Func) Callee(call Value) *Global {

@@ -12,7 +12,10 @@ func IntrinsicName(symbol string) string {
 	if !ok {
 		return ""
 	}
-	name, _, _ = strings.Cut(name, ".triscv.vector.tuple")
+	// The name of a target's own type has dots, so the loop below would stop inside it.
+	if tuple := strings.Index(name, ".vector.tuple_"); tuple >= 0 {
+		name = name[:max(strings.LastIndexByte(name[:tuple], '.'), 0)]
+	}
 	for {
 		dot := strings.LastIndexByte(name, '.')
 		if rest := strings.TrimLeft(name[dot+1:], "ifbpvnx"); dot < 0 || rest == "" || rest[0] < '0' || rest[0] > '9' {

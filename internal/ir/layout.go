@@ -15,9 +15,10 @@ type Layout struct {
 	MaxIntAlign int64 // the alignment of integers wider than 64 bits
 }
 
-// LayoutFor returns the psABI's layout for a register width, with far pointers of 64 bits.
-func LayoutFor(xlen int) Layout {
-	return Layout{PointerBits: xlen, FarBits: 64, MaxIntAlign: int64(xlen / 4)}
+// LayoutFor returns the usual layout for pointers of a width: far pointers have 64 bits, and no integer is aligned
+// to more than two pointers.
+func LayoutFor(pointerBits int) Layout {
+	return Layout{PointerBits: pointerBits, FarBits: 64, MaxIntAlign: int64(2 * pointerBits / 8)}
 }
 
 // Ptr returns the type of pointers into an address space.
@@ -70,6 +71,7 @@ type Aggregate struct {
 	Shape       Shape
 	Len         int64
 	Size, Align int64
+	name        string  // of a vector tuple, which each target has its own type for
 	fields      []Type  // one entry if all are alike
 	offsets     []int64 // nil if all are alike
 }
@@ -116,10 +118,10 @@ func (l Layout) Array(elem Type, count int64) Type {
 // Tuple returns the type of an instruction with several results.
 func Tuple(results ...Type) Type { return LayoutFor(32).Struct(false, results...) }
 
-// VectorTuple returns LLVM's target("riscv.vector.tuple", part, count).
-func VectorTuple(part Type, count int) Type {
+// VectorTuple returns LLVM's target(name, part, count).
+func VectorTuple(name string, part Type, count int) Type {
 	size := int64(count) * max(StoreSize(part), 8)
-	return intern(&Aggregate{Shape: ShapeVectorTuple, Len: int64(count), Size: size, Align: 8, fields: []Type{part}})
+	return intern(&Aggregate{Shape: ShapeVectorTuple, Len: int64(count), Size: size, Align: 8, name: name, fields: []Type{part}})
 }
 
 // Aggregate returns the description of an aggregate type.
@@ -142,6 +144,7 @@ func intern(a *Aggregate) Type {
 		key = binary.AppendUvarint(key, uint64(field))
 		key = binary.AppendVarint(key, a.Offset(i))
 	}
+	key = append(key, a.name...)
 	aggregates.Lock()
 	defer aggregates.Unlock()
 	if t, ok := aggregates.byKey[string(key)]; ok {

@@ -44,7 +44,7 @@ type Conv uint8
 const (
 	ConvC Conv = iota
 	ConvFast
-	ConvVector // riscv_vector_cc
+	ConvVector // passes vectors in registers, and keeps some of those
 )
 
 // Signature is the type of a function or of one call.

@@ -4,7 +4,7 @@ package ir
 // intrinsic of that name does, on scalars and lane by lane on vectors.
 type Op uint8
 
-// The operations. Operands are given in parentheses.
+// The operations. Operands are given in parentheses. Their order means nothing; properties.go classifies them.
 const (
 	OpInvalid Op = iota // a removed instruction
 	OpAlias             // a replaced instruction; Aux is its replacement
@@ -191,7 +191,8 @@ const (
 	AllowReassoc
 
 	// Total makes a shift or a division defined everywhere: a shift by the width or more shifts
-	// all bits out, and division by zero and overflow give what RISC-V gives.
+	// all bits out; division by zero gives all ones, with the dividend left over; and the one signed
+	// quotient that overflows wraps.
 	Total
 	// Strict makes a float operation accrue exception flags and give canonical NaNs. If the Op
 	// Rounds, it takes a Rounding as a further, last operand.
@@ -199,7 +200,9 @@ const (
 	// Signaling makes a Strict OpFCmp raise "invalid" on quiet NaNs too.
 	Signaling
 
-	Volatile // also: an OpAsm, OpInstr or OpCall with effects beyond memory
+	// Volatile makes an instruction stay even if its result is unused, and keep its order among others
+	// of its kind. On an OpAsm, OpInstr or OpCall it stands for all effects beyond memory.
+	Volatile
 	Tail
 	MustTail
 	Unwinds
@@ -212,6 +215,10 @@ const (
 	// FirstLikely and SecondLikely say which successor an OpBrCmp is expected to take.
 	FirstLikely
 	SecondLikely
+	// OnBoolean says that the left side of an OpBrCmp or OpSelectCmp is 0 or 1.
+	OnBoolean
+	// Invariant marks a read of memory that never changes.
+	Invariant
 
 	Fast = NoNaNs | NoInfs | NoSignedZeros | AllowReciprocal | AllowContract | ApproxFunc | AllowReassoc
 	// PoisonFlags are promises about the operands, which a rewrite must drop unless they still hold.
@@ -228,7 +235,7 @@ const (
 	Unlikely
 )
 
-// Rounding is a rounding mode, numbered as RISC-V's frm is.
+// Rounding is a rounding mode. Descriptions compute with these numbers, so they are fixed.
 type Rounding = uint8
 
 // The rounding modes.
@@ -286,78 +293,4 @@ func RMWOp(rmw RMW) Op {
 		RMWMax: OpSMax, RMWMin: OpSMin, RMWUMax: OpUMax, RMWUMin: OpUMin,
 		RMWFAdd: OpFAdd, RMWFSub: OpFSub, RMWFMax: OpFMax, RMWFMin: OpFMin,
 	}[rmw]
-}
-
-// IsTerminator reports whether op ends a block.
-func (op Op) IsTerminator() bool { return op >= OpJump }
-
-// IsConstant reports whether op is a literal, an undefined value or a symbol's address.
-func (op Op) IsConstant() bool { return op >= OpConst && op <= OpJumpTable }
-
-// IsPure reports whether op computes its result from its operands alone. It may still trap or be Strict.
-func (op Op) IsPure() bool { return op >= OpAdd && op < OpPhi }
-
-// IsDivision reports whether op is an integer quotient or remainder.
-func (op Op) IsDivision() bool { return op >= OpSDiv && op <= OpURem }
-
-// IsShift reports whether op is OpShl, OpLShr or OpAShr.
-func (op Op) IsShift() bool { return op >= OpShl && op <= OpAShr }
-
-// IsCommutative reports whether the first two operands of op may change places.
-func (op Op) IsCommutative() bool {
-	switch op {
-	case OpAdd, OpMul, OpAnd, OpOr, OpXor, OpSMin, OpSMax, OpUMin, OpUMax, OpMulHiS, OpMulHiU,
-		OpSAddSat, OpUAddSat, OpSAddOverflow, OpUAddOverflow, OpSMulOverflow, OpUMulOverflow,
-		OpFAdd, OpFMul, OpFMin, OpFMax, OpFMinimum, OpFMaximum, OpFMA, OpFMulAdd:
-		return true
-	}
-	return false
-}
-
-// Rounds reports whether a Strict op takes a rounding mode.
-func (op Op) Rounds() bool {
-	switch op {
-	case OpFAdd, OpFSub, OpFMul, OpFDiv, OpFMA, OpFSqrt, OpFPTrunc, OpFPToSI, OpFPToUI, OpSIToFP, OpUIToFP:
-		return true
-	}
-	return false
-}
-
-func (op Op) String() string { return opNames[op] }
-
-var opNames = [NumOps]string{
-	OpInvalid: "invalid", OpAlias: "alias", OpParam: "param", OpConst: "const",
-	OpWideConst: "wideconst", OpUndef: "undef", OpGlobal: "global", OpJumpTable: "jumptable", OpAdd: "add",
-	OpSub: "sub", OpMul: "mul", OpSDiv: "sdiv", OpUDiv: "udiv",
-	OpSRem: "srem", OpURem: "urem", OpAnd: "and", OpOr: "or",
-	OpXor: "xor", OpShl: "shl", OpLShr: "lshr", OpAShr: "ashr",
-	OpRotl: "rotl", OpRotr: "rotr", OpSMin: "smin", OpSMax: "smax",
-	OpUMin: "umin", OpUMax: "umax", OpMulHiS: "mulhis", OpMulHiU: "mulhiu",
-	OpMulHiSU: "mulhisu", OpSAddSat: "saddsat", OpUAddSat: "uaddsat", OpSSubSat: "ssubsat",
-	OpUSubSat: "usubsat", OpSCmp: "scmp", OpUCmp: "ucmp", OpSAddOverflow: "saddoverflow",
-	OpUAddOverflow: "uaddoverflow", OpSSubOverflow: "ssuboverflow", OpUSubOverflow: "usuboverflow", OpSMulOverflow: "smuloverflow",
-	OpUMulOverflow: "umuloverflow", OpFshl: "fshl", OpFshr: "fshr", OpAbs: "abs",
-	OpClz: "clz", OpCtz: "ctz", OpPopcount: "popcount", OpBswap: "bswap",
-	OpBitReverse: "bitreverse", OpSExtIn: "sextin", OpFAdd: "fadd", OpFSub: "fsub",
-	OpFMul: "fmul", OpFDiv: "fdiv", OpFRem: "frem", OpFMin: "fmin",
-	OpFMax: "fmax", OpFMinimum: "fminimum", OpFMaximum: "fmaximum", OpCopySign: "copysign",
-	OpFMA: "fma", OpFMulAdd: "fmuladd", OpFNeg: "fneg", OpFAbs: "fabs",
-	OpFSqrt: "fsqrt", OpFRound: "fround", OpFClass: "fclass", OpTrunc: "trunc",
-	OpZExt: "zext", OpSExt: "sext", OpFPTrunc: "fptrunc", OpFPExt: "fpext",
-	OpFPToSI: "fptosi", OpFPToUI: "fptoui", OpFPToSISat: "fptosisat", OpFPToUISat: "fptouisat",
-	OpSIToFP: "sitofp", OpUIToFP: "uitofp", OpBitcast: "bitcast", OpPtrToInt: "ptrtoint",
-	OpIntToPtr: "inttoptr", OpAddrSpaceCast: "addrspacecast", OpFreeze: "freeze", OpJoin: "join",
-	OpHalf: "half", OpICmp: "icmp", OpFCmp: "fcmp", OpSelect: "select",
-	OpSelectCmp: "selectcmp", OpPtrAdd: "ptradd", OpExtract: "extract", OpInsert: "insert",
-	OpBuild: "build", OpExtractLane: "extractlane", OpInsertLane: "insertlane", OpShuffle: "shuffle",
-	OpSplat: "splat", OpStepVector: "stepvector", OpVScale: "vscale", OpReduce: "reduce",
-	OpPhi: "phi", OpAlloca: "alloca", OpLoad: "load", OpStore: "store",
-	OpAtomicRMW: "atomicrmw", OpCmpXchg: "cmpxchg", OpLoadReserved: "loadreserved", OpStoreCond: "storecond",
-	OpFence: "fence", OpMemCopy: "memcopy", OpMemMove: "memmove", OpMemSet: "memset",
-	OpLifetimeStart: "lifetimestart", OpLifetimeEnd: "lifetimeend", OpStackSave: "stacksave", OpStackRestore: "stackrestore",
-	OpVAStart: "vastart", OpVAArg: "vaarg", OpCall: "call", OpAsm: "asm",
-	OpInstr: "instr", OpLandingPad: "landingpad", OpGet: "get", OpSet: "set",
-	OpJump: "jump", OpBr: "br", OpBrCmp: "brcmp",
-	OpSwitch: "switch", OpIndirectBr: "indirectbr", OpTry: "try", OpAsmGoto: "asmgoto",
-	OpRet: "ret", OpResume: "resume", OpUnreachable: "unreachable",
 }

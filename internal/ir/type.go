@@ -39,7 +39,7 @@ const (
 	MaxSpace   = 1<<7 - 1
 )
 
-// FarSpace is the address space whose pointers have 64 bits on RV32 too.
+// FarSpace is the address space whose pointers may be wider than a register.
 const FarSpace = 1
 
 // Common types.
@@ -185,7 +185,7 @@ func (a *Aggregate) String() string {
 	case ShapeArray:
 		return fmt.Sprintf("[%d x %s]", a.Len, a.fields[0])
 	case ShapeVectorTuple:
-		return fmt.Sprintf(`target("riscv.vector.tuple", %s, %d)`, a.fields[0], a.Len)
+		return fmt.Sprintf(`target(%q, %s, %d)`, a.name, a.fields[0], a.Len)
 	}
 	names := make([]string, len(a.fields))
 	for i, field := range a.fields {

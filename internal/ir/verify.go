@@ -83,7 +83,7 @@ func (c *Verifier) checkInst(v, prev Value, b Block) string {
 	switch {
 	case in.Block != b || in.Prev != prev || c.place[v] != 0 || (in.Next == None) != (v == f.Blocks[b].Last):
 		return fmt.Sprintf("the list of instructions of b%d is broken", b)
-	case in.Op <= OpGlobal:
+	case in.Op.Class() == ClassRemoved, in.Op == OpParam, in.Op.IsConstant():
 		return fmt.Sprintf("%s cannot stand in a block", in.Op)
 	case in.Op.IsTerminator() && in.Next != None:
 		return "a terminator must be the last instruction of its block"
@@ -128,7 +128,9 @@ func (c *Verifier) checkAvailable(v Value, b Block) string {
 				return "an operand lies in no block, and is not a constant"
 			}
 		}
-	case def.Op < OpParam || def.Op > OpGlobal:
+	case def.Op == OpInvalid && v != None:
+		return "this uses a value that has been removed"
+	case def.Op != OpParam && !def.Op.IsConstant():
 		return c.notDominated(v)
 	}
 	return ""

@@ -31,12 +31,12 @@ func checkTypes(f *Func, in *Inst, args []Value) string {
 		}
 	}
 	var ok bool
-	switch op := in.Op; {
-	case op < OpTrunc:
+	switch in.Op.Class() {
+	case ClassInteger, ClassFloat:
 		ok = arithmeticFits(in, len(args), &first)
-	case op <= OpHalf:
+	case ClassConversion:
 		ok = conversionFits(in, len(args), first[0], first[1])
-	case op < OpPhi:
+	case ClassChoice, ClassAddress, ClassStructure:
 		ok = structuralFits(f, in, args, &first)
 	default:
 		ok = effectFits(f, in, args, &first)
@@ -53,26 +53,19 @@ func checkTypes(f *Func, in *Inst, args []Value) string {
 
 func arithmeticFits(in *Inst, n int, types *[4]Type) bool {
 	op, t, x := in.Op, in.Type, types[0]
-	arity := 2
-	switch {
-	case op == OpFshl || op == OpFshr || op == OpFMA || op == OpFMulAdd:
-		arity = 3
-	case op >= OpAbs && op <= OpSExtIn || op >= OpFNeg:
-		arity = 1
-	}
-	if n != arity || n > 1 && !alike(x, types[1]) || n > 2 && !alike(x, types[2]) {
+	if n != op.Arity() || n > 1 && !alike(x, types[1]) || n > 2 && !alike(x, types[2]) {
 		return false
 	}
 	switch {
 	case op == OpFClass:
 		return floating(x) && t.Kind() == KindInt && sameShape(t, x)
-	case op >= OpFAdd:
+	case op.Class() == ClassFloat:
 		return floating(x) && t == x
 	case !integral(x):
 		return false
 	case op == OpSCmp || op == OpUCmp:
 		return t.Kind() == KindInt && t.Bits() > 1 && sameShape(t, x)
-	case op >= OpSAddOverflow && op <= OpUMulOverflow:
+	case op.ChecksOverflow():
 		return isPair(t, x, x.WithElem(I1))
 	case op == OpBswap:
 		return t == x && t.Bits()%8 == 0
@@ -157,7 +150,7 @@ func structuralFits(f *Func, in *Inst, args []Value, types *[4]Type) bool {
 	if combine == OpFAdd || combine == OpFMul {
 		return n == 2 && x == t && t.IsFloat() && y.IsVector() && y.Elem() == t
 	}
-	return n == 1 && x.IsVector() && x.Elem() == t && t.IsFloat() == (combine >= OpFAdd)
+	return n == 1 && x.IsVector() && x.Elem() == t && t.IsFloat() == (combine.Class() == ClassFloat)
 }
 
 func hasMember(t Type, i int64, member Type) bool {

@@ -76,7 +76,7 @@ func (n *node) takesImmediate(value int64) bool {
 	case ir.OpICmp:
 		return value == ir.SignExtend(value, 12) && n.tests < n.uses
 	}
-	return n.op >= ir.OpShl && n.op <= ir.OpRotr
+	return n.op.IsShiftOrRotation()
 }
 
 func expansionCost(op ir.Op, width int) cost {

@@ -174,11 +174,11 @@ func (m *Matcher) addOperation(v id) {
 			op = copyOp
 		}
 	case ir.OpExtract:
-		if op = f.Op(args[0]); op < ir.OpSAddOverflow || op > ir.OpUMulOverflow {
+		if op = f.Op(args[0]); !op.ChecksOverflow() {
 			return
 		}
 		if args = f.Args(args[0]); in.Aux == 0 {
-			op = ir.OpAdd + (op-ir.OpSAddOverflow)/2
+			op = op.Wrapping()
 		}
 		m.nodes[args[0]].uses++
 		m.nodes[args[1]].uses++

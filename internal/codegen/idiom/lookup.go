@@ -237,7 +237,7 @@ func readsOverflow(cone term.Term) bool {
 		switch {
 		case n.Op.IsDivision(), n.Op.IsShift() && cone[n.Args[1]].Op != ir.OpConst, n.Op == ir.OpICmp && n.Flags&ir.NonNeg != 0:
 			return true
-		case n.Op <= ir.OpShl || n.Op == ir.OpTrunc || n.Op == ir.OpSelect:
+		case n.Op.IsModular() || n.Op == ir.OpShl || n.Op == ir.OpTrunc || n.Op == ir.OpSelect:
 			return false
 		}
 		return slices.ContainsFunc(n.Operands(), func(arg term.Ref) bool { return cone[arg].Flags&term.Promises != 0 })

@@ -90,7 +90,7 @@ func isIdle(cone term.Term, constant term.Ref) bool {
 	value := cone[constant].Aux
 	return value == 0 || slices.ContainsFunc(cone, func(n term.Node) bool {
 		return slices.Contains(n.Operands(), constant) && (n.Op.IsShift() && uint64(value) >= uint64(n.Width) ||
-			value == 1 && n.Op >= ir.OpMul && n.Op <= ir.OpURem || value == -1 && (n.Op == ir.OpAnd || n.Op == ir.OpUMin))
+			value == 1 && (n.Op == ir.OpMul || n.Op.IsDivision()) || value == -1 && (n.Op == ir.OpAnd || n.Op == ir.OpUMin))
 	})
 }
 

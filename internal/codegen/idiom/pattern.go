@@ -131,7 +131,7 @@ func (c *catalogue) addForm(r role, f *form) {
 	c.readsTables = c.readsTables || r == resultRole && f.mixesBits()
 	f.size, f.everySetting = operations(f.term), f.settings(everyValue)
 	f.decides = slices.ContainsFunc(f.term, func(n term.Node) bool {
-		return n.Op == ir.OpSelect || n.Op == ir.OpICmp || n.Op.IsDivision() || n.Op >= ir.OpSMin && n.Op <= ir.OpPopcount
+		return n.Op == ir.OpSelect || n.Op == ir.OpICmp || n.Op.IsDivision() || n.Op.Class() == ir.ClassInteger && !n.Op.IsOperator() && !n.Op.IsRotation() && n.Op != ir.OpBswap && n.Op != ir.OpBitReverse
 	})
 	c.forms[r], c.leaves = append(c.forms[r], f), max(c.leaves, len(f.registers))
 	// Another spelling may be much longer than the behaviour, but hardly more than this.
@@ -159,7 +159,7 @@ func operations(t term.Term) (count int) {
 	return count
 }
 
-func isConversion(op ir.Op) bool { return op >= ir.OpTrunc && op <= ir.OpSExt }
+func isConversion(op ir.Op) bool { return op.IsResize() }
 
 func (o *output) key() string {
 	key := o.form.term.AppendKey([]byte{byte(o.role)})

@@ -115,8 +115,10 @@ func (p *programmer) operation(in ir.Inst, args []ir.Value) ir.Value {
 	case 1: // memory changes in between
 		b.Store(b.Op(ir.OpIntToPtr, ir.Ptr(0, p.set.XLEN), f.Params[random.IntN(2)]), b.Resize(ir.I32, f.Params[2], false), 0)
 	case 2:
-		if in.Op >= ir.OpAdd && in.Op <= ir.OpUMax {
-			in.Op, in.Flags = ir.OpAdd+(in.Op-ir.OpAdd+1)%(ir.OpUMax-ir.OpAdd), ir.Total
+		if plain := slices.DeleteFunc(slices.Collect(ir.AllOps(ir.ClassInteger)), func(op ir.Op) bool {
+			return !op.IsOperator() && !op.IsRotation() && !op.IsExtremum()
+		}); slices.Contains(plain, in.Op) {
+			in.Op, in.Flags = plain[(slices.Index(plain, in.Op)+1)%len(plain)], ir.Total
 		}
 	case 3: // a difference for one value, which no test would try and only a proof can find
 		if t := f.Type(args[0]); t.IsInt() && t.Bits() >= 16 {
@@ -213,7 +215,7 @@ func TestSelectedCodeAgreesWithPlain(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%v\n%s", err, text)
 		}
-		matcher := NewTable(set, Options{Legal: func(o legal.Operation) bool { return o.Op <= ir.OpAShr }}).NewMatcher()
+		matcher := NewTable(set, Options{Legal: func(o legal.Operation) bool { return o.Op.IsOperator() }}).NewMatcher()
 		c := core{set: set, random: random}
 		for range 12 {
 			plain, selected := program(random, set), new(ir.Func)

@@ -167,7 +167,7 @@ func (s *Selector) deduce(v ir.Value) bounds {
 			return s.extendedFrom(int(in.Sub), true)
 		}
 	default:
-		if in.Op >= ir.OpAdd && in.Op <= ir.OpBitReverse {
+		if in.Op.Class() == ir.ClassInteger && in.Op != ir.OpSExtIn {
 			return s.arithmeticBounds(v)
 		}
 	}

@@ -155,7 +155,7 @@ func (s *Selector) settleCompare(v ir.Value) {
 	switch {
 	case !boolean:
 	case in.Op != ir.OpICmp:
-		in.Flags |= ir.Exact
+		in.Flags |= ir.OnBoolean
 	case c.pred == ir.NE:
 		f.Replace(v, c.left)
 	default:

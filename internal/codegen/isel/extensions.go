@@ -30,7 +30,7 @@ func (s *Selector) simplifyValue(v ir.Value) {
 		s.settleCompare(v)
 	case in.Op == ir.OpSExtIn:
 		s.simplifySignExtension(v)
-	case in.Op >= ir.OpAdd && in.Op <= ir.OpRotr:
+	case in.Op.IsOperator() || in.Op.IsRotation():
 		s.simplifyArithmetic(v)
 	}
 }

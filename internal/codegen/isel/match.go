@@ -207,7 +207,7 @@ func (s *Selector) foldable(v ir.Value, in *ir.Inst) bool {
 		return !s.isIncrement(v)
 	case in.Op == ir.OpJoin, in.Op == ir.OpSExtIn, in.Op == ir.OpFNeg:
 		return true
-	case in.Op >= ir.OpAnd && in.Op <= ir.OpAShr && s.f.Op(s.f.Arg(v, 1)) == ir.OpConst:
+	case (in.Op.IsBitwise() || in.Op.IsShift()) && s.f.Op(s.f.Arg(v, 1)) == ir.OpConst:
 		return true
 	}
 	return in.Block == s.block && s.usedOnce(v)

@@ -14,7 +14,7 @@ import (
 //   - A memory access has its width in Aux, and signedLoad and farAccess in Sub.
 //   - A shift takes its amount modulo the width, unless it is Total.
 //   - A comparison gives 0 or 1. Branches and selects have their comparison built in, and are
-//     flagged Exact if its left side is 0 or 1. Floats are compared by FOEQ, FOLT and FOLE alone.
+//     flagged OnBoolean if its left side is 0 or 1. Floats are compared by FOEQ, FOLT and FOLE alone.
 //
 // A narrow value has garbage above its width. Whatever needs those bits extends it first, without
 // asking whether that is needed: extensions.go removes the extensions that are not.
@@ -255,7 +255,7 @@ func (s *Selector) promoteValue(v ir.Value) {
 	case ir.OpAlloca:
 		s.extendArgs(v, zeroBits)
 	default:
-		if in.Op >= ir.OpAdd && in.Op <= ir.OpBitReverse && width < s.xlen {
+		if in.Op.Class() == ir.ClassInteger && in.Op != ir.OpSExtIn && width < s.xlen {
 			in.Sub = uint8(width)
 		}
 		s.extendArgs(v, anyBits)

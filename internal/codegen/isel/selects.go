@@ -195,7 +195,7 @@ func (s *Selector) sharedTestOfZero(v ir.Value, c comparison) comparison {
 func (s *Selector) boolean(v ir.Value, c comparison) ir.Value {
 	b := s.f.Before(v)
 	switch {
-	case !s.f.Inst(v).Has(ir.Exact):
+	case !s.f.Inst(v).Has(ir.OnBoolean):
 		return s.emitComparison(&b, c)
 	case c.pred == ir.EQ:
 		return b.BinaryImm(ir.OpXor, c.left, 1)
@@ -205,7 +205,7 @@ func (s *Selector) boolean(v ir.Value, c comparison) ir.Value {
 
 func (s *Selector) booleanCost(v ir.Value, c comparison) int32 {
 	switch {
-	case !s.f.Inst(v).Has(ir.Exact):
+	case !s.f.Inst(v).Has(ir.OnBoolean):
 		return s.setCost(c)
 	case c.pred == ir.EQ:
 		return instruction
@@ -245,7 +245,7 @@ func (s *Selector) selectConstants(v ir.Value, c comparison, then, otherwise ir.
 // maskOf returns a value that is all ones if c holds and else zero, or None if that takes more than one instruction.
 func (s *Selector) maskOf(v ir.Value, c comparison) ir.Value {
 	b := s.f.Before(v)
-	switch exact := s.f.Inst(v).Has(ir.Exact); {
+	switch exact := s.f.Inst(v).Has(ir.OnBoolean); {
 	case c.pred == ir.SLT && s.f.IsConst(c.right, 0):
 		return b.BinaryImm(ir.OpAShr, c.left, int64(s.xlen-1))
 	case exact && c.pred == ir.NE:
@@ -297,7 +297,7 @@ func (s *Selector) gather(v ir.Value, run []ir.Value) bool {
 func (s *Selector) branchRound(run []ir.Value) {
 	f := s.f
 	head, c := f.Inst(run[0]).Block, s.comparisonAt(run[0])
-	b, exact := f.Before(run[0]), f.Inst(run[0]).Flags&ir.Exact
+	b, exact := f.Before(run[0]), f.Inst(run[0]).Flags&ir.OnBoolean
 	join := s.splitBefore(run[0])
 	sides := [2]ir.Block{f.NewBlock(), f.NewBlock()}
 	b.MoveTo(head)

@@ -25,13 +25,15 @@ func (l *Legalizer) avoidsDivision(op ir.Op, y ir.Value) bool {
 	return l.multiply && !l.target.Size && d.Width() <= 2*l.word.Bits()
 }
 
+var divisionRoutines = map[ir.Op]string{ir.OpSDiv: "div", ir.OpUDiv: "udiv", ir.OpSRem: "mod", ir.OpURem: "umod"}
+
 func (l *Legalizer) divide(op ir.Op, exact bool, x, y ir.Value) ir.Value {
 	t, signed := l.typeOf(x), isSignedDivision(op)
-	remainder := op == ir.OpSRem || op == ir.OpURem
+	remainder := op.IsRemainder()
 	half, length := t.Bits()/2, max(l.significantBits(x), l.significantBits(y))
 	switch {
 	case signed && length < t.Bits():
-		return l.binary(op-ir.OpSDiv+ir.OpUDiv, x, y)
+		return l.binary(ir.Division(false, remainder), x, y)
 	case l.isWide(t) && length <= half:
 		return l.zext(t, l.binary(op, l.zext(ir.Int(half), x), l.zext(ir.Int(half), y)))
 	case l.avoidsDivision(op, y):
@@ -44,10 +46,10 @@ func (l *Legalizer) divide(op ir.Op, exact bool, x, y ir.Value) ir.Value {
 			return l.sub(x, l.mul(quotient, y))
 		}
 		return quotient
-	case remainder && l.holds(t) && l.multiply && l.offers(op-ir.OpSRem+ir.OpSDiv, l.word):
-		return l.sub(x, l.mul(l.binary(op-ir.OpSRem+ir.OpSDiv, x, y), y))
+	case remainder && l.holds(t) && l.multiply && l.offers(ir.Division(signed, false), l.word):
+		return l.sub(x, l.mul(l.binary(ir.Division(signed, false), x, y), y))
 	case half <= l.word.Bits():
-		return l.integerLibcall([...]string{"div", "udiv", "mod", "umod"}[op-ir.OpSDiv], signed, x, y)
+		return l.integerLibcall(divisionRoutines[op], signed, x, y)
 	case !signed:
 		return l.longDivision(remainder, x, y)
 	}

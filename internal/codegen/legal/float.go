@@ -61,8 +61,11 @@ func (l *Legalizer) relax(in ir.Inst, args []ir.Value) ir.Value {
 		if rounding != ir.RoundTowardZero {
 			x = l.emit(ir.Inst{Op: ir.OpFRound, Type: l.typeOf(x), Sub: rounding}, x)
 		}
-		greatest := bitvec.Ones(in.Type.Bits()).LShr(int(ir.OpFPToUI - in.Op))
-		return l.choose(l.cmp(ir.FUNO, x, x), l.literal(greatest), l.convert(in.Op-ir.OpFPToSI+ir.OpFPToSISat, in.Type, x))
+		saturating, greatest := ir.OpFPToUISat, bitvec.Ones(in.Type.Bits())
+		if in.Op.IsSigned() {
+			saturating, greatest = ir.OpFPToSISat, bitvec.MaxSigned(in.Type.Bits())
+		}
+		return l.choose(l.cmp(ir.FUNO, x, x), l.literal(greatest), l.convert(saturating, in.Type, x))
 	case known && (rounding == ir.RoundDynamic || rounding == ir.RoundNearestEven):
 		return l.emit(in, args[:len(args)-1]...)
 	}

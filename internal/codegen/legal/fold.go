@@ -12,7 +12,7 @@ import (
 // Expansions are general, and rely on this to drop their work on halves that are zero or constant.
 func (l *Legalizer) fold(in *ir.Inst, args []ir.Value) ir.Value {
 	f := l.f
-	if !in.Op.IsPure() || in.Op >= ir.OpExtract || f.Type(args[0]).IsVector() {
+	if !in.Op.IsLaneWise() || f.Type(args[0]).IsVector() {
 		return ir.None
 	}
 	if in.Op == ir.OpSelect {
@@ -34,7 +34,7 @@ func (l *Legalizer) fold(in *ir.Inst, args []ir.Value) ir.Value {
 	switch {
 	case in.Op == ir.OpICmp:
 		return l.foldCompare(in.Pred(), args[0], args[1])
-	case in.Op >= ir.OpTrunc && in.Op <= ir.OpSExt:
+	case in.Op.IsResize():
 		return l.foldResize(in, args[0])
 	case len(args) == 2 && f.Op(args[1]) == ir.OpConst:
 		return l.foldImmediate(in, args[0], f.Inst(args[1]).Aux)
@@ -69,7 +69,7 @@ func (l *Legalizer) foldImmediate(in *ir.Inst, x ir.Value, y int64) ir.Value {
 	case y == 0 && (op == ir.OpAdd || op == ir.OpSub || op == ir.OpOr || op == ir.OpXor || op == ir.OpPtrAdd || op.IsShift()),
 		y == -1 && op == ir.OpAnd, y == 1 && op == ir.OpMul:
 		return x
-	case y == 0 && (op == ir.OpAnd || op == ir.OpMul || op >= ir.OpMulHiS && op <= ir.OpMulHiSU), y == -1 && op == ir.OpOr:
+	case y == 0 && (op == ir.OpAnd || op == ir.OpMul || op.IsHighProduct()), y == -1 && op == ir.OpOr:
 		return f.Const(in.Type, y)
 	case y == 1 && op == ir.OpMulHiU:
 		return f.Const(in.Type, 0)

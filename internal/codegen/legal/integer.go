@@ -44,7 +44,7 @@ func (l *Legalizer) expandInteger(in ir.Inst, args []ir.Value) ir.Value {
 	switch op := in.Op; {
 	case op == ir.OpMul:
 		return l.product(x, y)
-	case op >= ir.OpMulHiS && op <= ir.OpMulHiSU:
+	case op.IsHighProduct():
 		return l.highProduct(op, x, y)
 	case op.IsDivision():
 		return l.divide(op, in.Has(ir.Exact), x, y)
@@ -54,11 +54,11 @@ func (l *Legalizer) expandInteger(in ir.Inst, args []ir.Value) ir.Value {
 		return l.rotate(op == ir.OpRotl, x, y)
 	case op == ir.OpFshl || op == ir.OpFshr:
 		return l.funnel(op == ir.OpFshl, x, y, args[2])
-	case op >= ir.OpClz && op <= ir.OpBitReverse:
+	case op.CountsOrReverses():
 		return l.expandBits(op, x)
-	case op >= ir.OpSAddSat && op <= ir.OpUSubSat:
+	case op.IsSaturating():
 		return l.saturate(op, x, y)
-	case checksOverflow(op):
+	case op.ChecksOverflow():
 		wrapped, overflow := l.checked(op, x, y)
 		return l.bundle(ir.OpBuild, in.Type, wrapped, overflow)
 	}
@@ -67,13 +67,13 @@ func (l *Legalizer) expandInteger(in ir.Inst, args []ir.Value) ir.Value {
 
 // promotion returns the type at which to carry out an operation on t.
 func (l *Legalizer) promotion(op ir.Op, t ir.Type) ir.Type {
-	counts := op >= ir.OpClz && op <= ir.OpBitReverse
+	counts := op.CountsOrReverses()
 	switch {
 	case l.isWide(t):
 		if counts || op == ir.OpMul || op.IsDivision() || op.IsShift() {
 			return ir.Int(nextPowerOfTwo(t.Bits()))
 		}
-	case counts || op == ir.OpAbs || op >= ir.OpSMin && op <= ir.OpUMax:
+	case counts || op == ir.OpAbs || op.IsExtremum():
 		for width := max(nextPowerOfTwo(t.Bits()), 32); width <= l.word.Bits(); width *= 2 {
 			if l.offers(op, ir.Int(width)) {
 				return ir.Int(width)
@@ -163,9 +163,12 @@ func (l *Legalizer) expandOrdering(in ir.Inst, x, y ir.Value) ir.Value {
 		if in.Op == ir.OpSMax && l.f.IsConst(y, 0) {
 			return l.and(x, l.not(l.signs(x)))
 		}
-		return l.choose(l.cmp([...]ir.Pred{ir.SLT, ir.SGT, ir.ULT, ir.UGT}[in.Op-ir.OpSMin], x, y), x, y)
+		return l.choose(l.cmp(in.Op.ChoosesBy(), x, y), x, y)
 	case ir.OpSCmp, ir.OpUCmp:
-		less := [...]ir.Pred{ir.SLT, ir.ULT}[in.Op-ir.OpSCmp]
+		less := ir.ULT
+		if in.Op.IsSigned() {
+			less = ir.SLT
+		}
 		return l.sext(in.Type, l.sub(l.zext(l.word, l.cmp(less, y, x)), l.zext(l.word, l.cmp(less, x, y))))
 	case ir.OpAbs:
 		if l.offers(ir.OpSMax, t) {
@@ -183,7 +186,7 @@ func (l *Legalizer) saturate(op ir.Op, x, y ir.Value) ir.Value {
 	if op == ir.OpUSubSat && l.offers(ir.OpUMax, t) {
 		return l.sub(l.binary(ir.OpUMax, x, y), y)
 	}
-	wrapped, overflow := l.checked(op-ir.OpSAddSat+ir.OpSAddOverflow, x, y)
+	wrapped, overflow := l.checked(op.Checking(), x, y)
 	switch op {
 	case ir.OpUAddSat:
 		return l.or(wrapped, l.sext(t, overflow))

@@ -163,9 +163,9 @@ func (l *Legalizer) expand(in ir.Inst, args []ir.Value) ir.Value {
 		return l.join(l.emit(ir.Inst{Op: op, Type: l.f.Type(low)}, low), l.emit(ir.Inst{Op: op, Type: l.f.Type(high)}, high))
 	case op == ir.OpFreeze:
 		return args[0]
-	case op > ir.OpPhi:
+	case !op.IsPure():
 		return l.expandEffect(in, args)
-	case op >= ir.OpExtract:
+	case op.Class() == ir.ClassStructure:
 		return l.expandStructural(in, args)
 	case op == ir.OpBitcast:
 		return l.bitcast(in.Type, args[0])
@@ -173,7 +173,7 @@ func (l *Legalizer) expand(in ir.Inst, args []ir.Value) ir.Value {
 		return l.selectParts(args[0], args[1], args[2])
 	case l.typeOf(args[0]).IsVector():
 		return l.laneWise(in, args)
-	case op >= ir.OpFAdd && op <= ir.OpFClass, op >= ir.OpFPTrunc && op <= ir.OpUIToFP, op == ir.OpFCmp:
+	case op.UsesFloats():
 		return l.expandFloat(in, args)
 	}
 	return l.expandInteger(in, args)

@@ -22,13 +22,13 @@ func machineOf(xlen int, letters string) *Target {
 		switch op := o.Op; {
 		case op == ir.OpLoad || op == ir.OpStore:
 			return has("x") && o.Type == ir.I32
-		case op == ir.OpSub || op >= ir.OpAnd && op <= ir.OpXor:
+		case op == ir.OpSub || op.IsBitwise():
 			return true
 		case op == ir.OpMul || op.IsDivision():
 			return has("m") && o.Flags == 0
-		case op >= ir.OpMulHiS && op <= ir.OpMulHiSU:
+		case op.IsHighProduct():
 			return has("m") && o.Type.Bits() == xlen
-		case op == ir.OpRotr, op >= ir.OpSMin && op <= ir.OpUMax, op >= ir.OpClz && op <= ir.OpBswap:
+		case op == ir.OpRotr, op.IsExtremum(), op.CountsOrReverses() && op != ir.OpBitReverse:
 			return has("b") && native
 		case op == ir.OpLoadReserved, op == ir.OpAtomicRMW:
 			return has("a") && native && o.Sub != ir.RMWSub && o.Sub != ir.RMWNand && o.Sub <= ir.RMWUMin

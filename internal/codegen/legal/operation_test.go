@@ -127,8 +127,8 @@ func TestIntegers(t *testing.T) {
 	onEachMachine(t, func(t trial) {
 		for _, width := range integerWidths {
 			of := ir.Int(width)
-			for op := ir.OpAdd; op <= ir.OpBitReverse; op++ {
-				slow := (op.IsDivision() || op >= ir.OpMulHiS && op <= ir.OpMulHiSU || op == ir.OpSMulOverflow || op == ir.OpUMulOverflow) && width > 96
+			for _, op := range integerOps() {
+				slow := (op.IsDivision() || op.IsHighProduct() || op == ir.OpSMulOverflow || op == ir.OpUMulOverflow) && width > 96
 				if op == ir.OpBswap && width%16 != 0 || slow && width > 2*t.l.word.Bits() || (op == ir.OpSCmp || op == ir.OpUCmp) && width == 1 {
 					continue
 				}
@@ -144,7 +144,7 @@ func TestIntegers(t *testing.T) {
 			t.check(ir.Inst{Op: ir.OpSelect, Type: of}, ir.I1, of, of)
 			for _, wider := range integerWidths {
 				if wider > width {
-					t.check(ir.Inst{Op: ir.OpZExt + ir.Op(t.IntN(2)), Type: ir.Int(wider)}, of)
+					t.check(ir.Inst{Op: extension(t.IntN(2) == 1), Type: ir.Int(wider)}, of)
 					t.check(ir.Inst{Op: ir.OpTrunc, Type: of}, ir.Int(wider))
 				}
 			}
@@ -156,7 +156,7 @@ func TestByConstants(t *testing.T) {
 	onEachMachine(t, func(t trial) {
 		for _, of := range []ir.Type{ir.I8, ir.I16, ir.Int(21), ir.I32, ir.I64} {
 			for _, c := range []int64{-7, -4, -1, 2, 3, 5, 6, 7, 10, 14, 19, 28, 100, 127, 641, 1000000007} {
-				for op := ir.OpMul; op <= ir.OpURem; op++ {
+				for _, op := range []ir.Op{ir.OpMul, ir.OpSDiv, ir.OpUDiv, ir.OpSRem, ir.OpURem} {
 					f, b, base := t.function()
 					x := t.operand(b, of, b.Offset(base, slot), 1+t.IntN(5))
 					b.Store(base, b.BinaryImm(op, x, c), 3)
@@ -172,8 +172,8 @@ func TestFloats(t *testing.T) {
 	floats := []ir.Type{ir.F16, ir.BF16, ir.F32, ir.F64}
 	onEachMachine(t, func(t trial) {
 		for _, of := range floats {
-			for op := ir.OpFAdd; op <= ir.OpFSqrt; op++ {
-				if in, operands := sample(op, of, ir.Void); op != ir.OpFMulAdd {
+			for op := range ir.AllOps(ir.ClassFloat) {
+				if in, operands := sample(op, of, ir.Void); op != ir.OpFMulAdd && op != ir.OpFRound && op != ir.OpFClass {
 					t.check(in, operands...)
 				}
 			}
@@ -189,7 +189,7 @@ func TestFloats(t *testing.T) {
 				}
 			}
 			for _, width := range []int{1, 8, 32, 40, 64, 128, 200} {
-				for op := ir.OpFPToSI; op <= ir.OpFPToUISat; op++ {
+				for _, op := range []ir.Op{ir.OpFPToSI, ir.OpFPToUI, ir.OpFPToSISat, ir.OpFPToUISat} {
 					t.check(ir.Inst{Op: op, Type: ir.Int(width)}, of)
 				}
 				t.check(ir.Inst{Op: ir.OpSIToFP, Type: of}, ir.Int(width))

@@ -65,10 +65,8 @@ func (l *Legalizer) stays(in *ir.Inst, args []ir.Value) bool {
 }
 
 func givesTuple(op ir.Op) bool {
-	return op == ir.OpInstr || op == ir.OpAsm || op == ir.OpLandingPad || op == ir.OpCmpXchg || checksOverflow(op)
+	return op == ir.OpInstr || op == ir.OpAsm || op == ir.OpLandingPad || op == ir.OpCmpXchg || op.ChecksOverflow()
 }
-
-func checksOverflow(op ir.Op) bool { return op >= ir.OpSAddOverflow && op <= ir.OpUMulOverflow }
 
 func (l *Legalizer) scalarStays(in *ir.Inst, args []ir.Value) bool {
 	first, last := l.typeOf(args[0]), l.typeOf(args[len(args)-1])
@@ -91,15 +89,15 @@ func (l *Legalizer) scalarStays(in *ir.Inst, args []ir.Value) bool {
 	case op == ir.OpFreeze:
 		// The back end trusts the flags of a truncation, except through a freeze.
 		return in.Type.IsInt() && !l.f.Op(args[0]).IsConstant()
-	case op == ir.OpFMulAdd, op == ir.OpVAArg, op >= ir.OpMemCopy && op <= ir.OpMemSet:
+	case op == ir.OpFMulAdd, op == ir.OpVAArg, op.IsBlockAccess():
 		return false
-	case op == ir.OpFCmp, op == ir.OpFClass, checksOverflow(op):
+	case op == ir.OpFCmp, op == ir.OpFClass, op.ChecksOverflow():
 		asked.Type = first
 	case op == ir.OpCmpXchg || op == ir.OpAtomicRMW:
 		if asked.Type = last; !l.isLockFree(in.Align, last) {
 			return false
 		}
-	case op >= ir.OpFPTrunc && op <= ir.OpHalf:
+	case op.Class() == ir.ClassConversion && !op.IsResize():
 		asked.From = first
 	}
 	if in.Op == ir.OpAtomicRMW || in.Op == ir.OpFRound {

@@ -36,8 +36,8 @@ func Table(target *Target) []Row {
 	l := New(target)
 	integers, floats := []ir.Type{ir.I32, ir.I64, ir.I128}, []ir.Type{ir.F16, ir.F32, ir.F64, ir.F128}
 	var rows []Row
-	add := func(first, last ir.Op, types []ir.Type, results ...ir.Type) {
-		for op := first; op <= last; op++ {
+	add := func(ops []ir.Op, types []ir.Type, results ...ir.Type) {
+		for _, op := range ops {
 			for _, t := range types {
 				for _, to := range results {
 					rows = append(rows, l.probe(Row{Op: op, Type: t, To: to}))
@@ -45,19 +45,23 @@ func Table(target *Target) []Row {
 			}
 		}
 	}
-	add(ir.OpAdd, ir.OpBitReverse, integers, ir.Void)
-	add(ir.OpFAdd, ir.OpFClass, floats, ir.Void)
-	add(ir.OpFCmp, ir.OpFCmp, floats, ir.Void)
+	add(integerOps(), integers, ir.Void)
+	add(append(slices.Collect(ir.AllOps(ir.ClassFloat)), ir.OpFCmp), floats, ir.Void)
 	for i := 1; i < len(floats); i++ {
-		add(ir.OpFPTrunc, ir.OpFPTrunc, floats[i:i+1], floats[i-1])
+		add([]ir.Op{ir.OpFPTrunc}, floats[i:i+1], floats[i-1])
 	}
 	for i := 1; i < len(floats); i++ {
-		add(ir.OpFPExt, ir.OpFPExt, floats[i-1:i], floats[i])
+		add([]ir.Op{ir.OpFPExt}, floats[i-1:i], floats[i])
 	}
-	add(ir.OpFPToSI, ir.OpFPToUI, floats, integers[:2]...)
-	add(ir.OpSIToFP, ir.OpUIToFP, integers[:2], floats...)
-	add(ir.OpAtomicRMW, ir.OpCmpXchg, []ir.Type{ir.I8, ir.I32, ir.I64}, ir.Void)
+	add([]ir.Op{ir.OpFPToSI, ir.OpFPToUI}, floats, integers[:2]...)
+	add([]ir.Op{ir.OpSIToFP, ir.OpUIToFP}, integers[:2], floats...)
+	add([]ir.Op{ir.OpAtomicRMW, ir.OpCmpXchg}, []ir.Type{ir.I8, ir.I32, ir.I64}, ir.Void)
 	return rows
+}
+
+// integerOps returns the integer arithmetic that a program can arrive with.
+func integerOps() []ir.Op {
+	return slices.DeleteFunc(slices.Collect(ir.AllOps(ir.ClassInteger)), func(op ir.Op) bool { return op == ir.OpSExtIn })
 }
 
 func (l *Legalizer) probe(row Row) Row {
@@ -92,7 +96,7 @@ func (l *Legalizer) probe(row Row) Row {
 
 // sample returns an instruction that carries out op on values of type t, and its operands' types.
 func sample(op ir.Op, t, pointer ir.Type) (ir.Inst, []ir.Type) {
-	in, count := ir.Inst{Op: op, Type: t}, 2
+	in := ir.Inst{Op: op, Type: t}
 	switch {
 	case op == ir.OpAtomicRMW, op == ir.OpCmpXchg:
 		in.Sub, in.Order, in.Align = ir.RMWAdd, ir.SeqCst, uint8(log2(t.Bits()/8))
@@ -101,18 +105,14 @@ func sample(op ir.Op, t, pointer ir.Type) (ir.Inst, []ir.Type) {
 		}
 		in.Type = ir.Tuple(t, ir.I1)
 		return in, []ir.Type{pointer, t, t}
-	case checksOverflow(op):
+	case op.ChecksOverflow():
 		in.Type = ir.Tuple(t, ir.I1)
 	case op == ir.OpFCmp:
 		in.Type, in.Sub = ir.I1, uint8(ir.FOLT)
 	case op == ir.OpFClass:
-		in.Type, in.Aux, count = ir.I1, 0x108, 1
+		in.Type, in.Aux = ir.I1, 0x108
 	case op == ir.OpFRound:
-		in.Sub, count = ir.RoundDown, 1
-	case op == ir.OpFshl, op == ir.OpFshr, op == ir.OpFMA, op == ir.OpFMulAdd:
-		count = 3
-	case op >= ir.OpAbs && op <= ir.OpSExtIn, op >= ir.OpFNeg:
-		count = 1
+		in.Sub = ir.RoundDown
 	}
-	return in, slices.Repeat([]ir.Type{t}, count)
+	return in, slices.Repeat([]ir.Type{t}, op.Arity())
 }

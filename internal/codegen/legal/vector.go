@@ -5,7 +5,7 @@ import "rivet/internal/ir"
 // laneWise carries out an operation on each lane of the operands that are vectors.
 func (l *Legalizer) laneWise(in ir.Inst, args []ir.Value) ir.Value {
 	t := in.Type
-	if in.Type = t.Elem(); checksOverflow(in.Op) {
+	if in.Type = t.Elem(); in.Op.ChecksOverflow() {
 		in.Type = ir.Tuple(l.typeOf(args[0]).Elem(), ir.I1)
 	}
 	return l.eachLane(t, args, func(lanes []ir.Value) ir.Value { return l.emit(in, lanes...) })

@@ -188,7 +188,7 @@ func predicatedOp(name string) (ir.Op, uint8) {
 		".", "", "ctlz", "clz", "cttz", "ctz", "ctpop", "popcount", "is.fpclass", "fclass", "sqrt", "fsqrt",
 		"minnum", "fmin", "maxnum", "fmax", "fminimum", "fminimum", "fmaximum", "fmaximum", "minimum", "fminimum", "maximum", "fmaximum",
 	).Replace(name)
-	for op := ir.OpAdd; op <= ir.OpFCmp; op++ {
+	for op := range ir.AllOps(ir.ClassInteger, ir.ClassFloat, ir.ClassConversion, ir.ClassChoice) {
 		if op.String() == name {
 			return op, 0
 		}

@@ -40,7 +40,7 @@ func (r *Lowerer) hoist() {
 		copy(key.args[:], f.Args(v))
 		if same, ok := known[key]; ok {
 			f.Replace(v, same)
-		} else if size := r.groupSize(in.Type); spent[loop]+size <= hoistedRegisters && f.Op(f.Terminator(before)) <= ir.OpBr {
+		} else if size := r.groupSize(in.Type); spent[loop]+size <= hoistedRegisters && f.Op(f.Terminator(before)).IsRedirectable() {
 			spent[loop], known[key] = spent[loop]+size, v
 			f.MoveBefore(v, f.Terminator(before))
 		}

@@ -302,7 +302,7 @@ func (r *Lowerer) emitForm(fm *form, result ir.Type, c control, sources []ir.Val
 }
 
 // constantMemory marks, in control.flags, a load of what never changes.
-const constantMemory = ir.Exact
+const constantMemory = ir.Invariant
 
 func (fm *form) effects() (flags ir.Flags) {
 	if fm.loads {

@@ -116,7 +116,7 @@ func (r *Lowerer) keepTotals() {
 		}
 		from := slices.Clone(f.Incoming(total))
 		back := slices.Index(from, block)
-		if back < 0 || !comesFromVector(f.Arg(total, back)) || f.Op(f.Terminator(from[1-back])) > ir.OpBr || r.hasCall(block) {
+		if back < 0 || !comesFromVector(f.Arg(total, back)) || !f.Op(f.Terminator(from[1-back])).IsRedirectable() || r.hasCall(block) {
 			continue
 		}
 		var vectors [2]ir.Value

@@ -214,7 +214,7 @@ func isLaneWise(f *ir.Func, v ir.Value) bool {
 	switch op := f.Op(v); {
 	case op == ir.OpSplat || op == ir.OpStepVector:
 		return true
-	case op >= ir.OpAdd && op < ir.OpExtract:
+	case op.IsLaneWise():
 		return f.Type(f.Arg(v, 0)).IsVector() && op != ir.OpJoin
 	}
 	return false

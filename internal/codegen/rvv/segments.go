@@ -10,7 +10,7 @@ import (
 // segmentTuple returns the type of so many fields of type t, or false if they take too many registers.
 func (r *Lowerer) segmentTuple(t ir.Type, fields int) (ir.Type, bool) {
 	part := ir.Vector(ir.I8, r.containerLanes(t)*t.Bits()/8, true)
-	return ir.VectorTuple(part, fields), r.Holds(t) && fields*r.groupSize(t) <= maxGroup
+	return ir.VectorTuple("riscv.vector.tuple", part, fields), r.Holds(t) && fields*r.groupSize(t) <= maxGroup
 }
 
 // loadSegments returns vectors of type t whose lanes alternate in memory.

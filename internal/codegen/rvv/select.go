@@ -56,7 +56,7 @@ func (r *Lowerer) selectOne(v ir.Value) ir.Value {
 		expansion = r.expandOnMasks(in, args)
 	case in.Op == ir.OpICmp || in.Op == ir.OpFCmp:
 		expansion = r.expandCompare(in.Pred(), args[0], args[1])
-	case in.Op >= ir.OpTrunc && in.Op <= ir.OpUIToFP:
+	case in.Op.IsResize() || in.Op.ConvertsFloat():
 		expansion = r.expandConversion(in.Op, t, args[0])
 	default:
 		expansion = r.expandArithmetic(in, args)
@@ -147,9 +147,9 @@ func (r *Lowerer) expandConversion(op ir.Op, t ir.Type, x ir.Value) ir.Value {
 func (r *Lowerer) expandArithmetic(in ir.Inst, args []ir.Value) ir.Value {
 	t, x := in.Type, args[0]
 	switch op := in.Op; {
-	case op >= ir.OpSAddSat && op <= ir.OpUSubSat:
+	case op.IsSaturating():
 		// Their behaviours also record saturation in vxsat, which a program may not rely on.
-		if stem := [...]string{"vsadd", "vsaddu", "vssub", "vssubu"}[op-ir.OpSAddSat]; r.offers(stem) {
+		if stem := map[ir.Op]string{ir.OpSAddSat: "vsadd", ir.OpUAddSat: "vsaddu", ir.OpSSubSat: "vssub", ir.OpUSubSat: "vssubu"}[op]; r.offers(stem) {
 			return r.instr(stem, t, control{}, x, r.scalarOr(args[1]))
 		}
 	case r.needsBits(t):

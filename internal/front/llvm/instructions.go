@@ -99,7 +99,9 @@ func opNamed(word string) ir.Op {
 	return ir.OpInvalid
 }
 
-func isCast(op ir.Op) bool { return op >= ir.OpTrunc && op <= ir.OpAddrSpaceCast }
+func isCast(op ir.Op) bool {
+	return op.IsResize() || op.ConvertsFloat() || op.IsReinterpretation() && op != ir.OpFreeze
+}
 
 // instruction reads what follows a result's name. The value is None if nothing was emitted and there is no result.
 func (p *parser) instruction() (v ir.Value, last bool) {
@@ -257,7 +259,7 @@ func (p *parser) cast(op ir.Op, flags ir.Flags) ir.Value {
 	x := p.operand()
 	p.expectWord("to")
 	from, to := p.f.Type(x), p.sizedType()
-	pointers := op >= ir.OpPtrToInt || op == ir.OpBitcast && from.Elem() == to.Elem()
+	pointers := op == ir.OpPtrToInt || op == ir.OpIntToPtr || op == ir.OpAddrSpaceCast || op == ir.OpBitcast && from.Elem() == to.Elem()
 	if !pointers && (from.Kind() == ir.KindPtr || to.Kind() == ir.KindPtr) {
 		p.failAt(at, "%s cannot convert %s to %s", op, from, to)
 	}

@@ -114,9 +114,9 @@ func constrainedNamed(base string) intrinsic {
 	switch op := opNamed(base); {
 	case base == "fcmp" || base == "fcmps":
 		return intrinsic{form: special, op: ir.OpFCmp, arity: 3, strict: true}
-	case op >= ir.OpFAdd && op <= ir.OpFRem:
+	case op.IsFloatOperator():
 		return intrinsic{form: plainOp, op: op, arity: 2, strict: true}
-	case op >= ir.OpFPTrunc && op <= ir.OpUIToFP:
+	case op.ConvertsFloat():
 		return intrinsic{form: plainOp, op: op, arity: 1, strict: true}
 	case base == "fmuladd":
 		base = "fma"

@@ -76,7 +76,7 @@ func flagText(in *ir.Inst) (text string) {
 		allowed = ir.NonNeg
 	case op == ir.OpPtrAdd:
 		allowed = ir.InBounds | ir.NoUnsignedWrap
-	case op == ir.OpFCmp || in.Type.Elem().IsFloat() && (op < ir.OpTrunc || op == ir.OpReduce || op == ir.OpCall):
+	case op == ir.OpFCmp || in.Type.Elem().IsFloat() && (op.Class() == ir.ClassFloat || op == ir.OpReduce || op == ir.OpCall):
 		allowed = ir.Fast
 	}
 	flags := in.Flags & allowed
@@ -94,7 +94,7 @@ func (w *printer) instruction(v ir.Value) string {
 	switch op := in.Op; {
 	case in.Has(ir.Strict):
 		panic(w.unprintable(v))
-	case op <= ir.OpAShr || op >= ir.OpFAdd && op <= ir.OpFRem:
+	case op.IsOperator() || op.IsFloatOperator():
 		return head + w.operand(args[0]) + ", " + w.value(args[1])
 	case op == ir.OpICmp || op == ir.OpFCmp:
 		return fmt.Sprintf("%s%s %s, %s", head, in.Pred(), w.operand(args[0]), w.value(args[1]))

@@ -206,7 +206,7 @@ func (p *parser) targetType(at int) ir.Type {
 		p.failAt(at, "a vector tuple holds from 2 to 8 scalable vectors")
 	}
 	p.depth--
-	return ir.VectorTuple(part, int(count))
+	return ir.VectorTuple("riscv.vector.tuple", part, int(count))
 }
 
 func (p *parser) compositeType() ir.Type {

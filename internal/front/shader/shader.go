@@ -130,7 +130,7 @@ func accessesFar(m *ir.Module) bool {
 			continue
 		}
 		for v, in := range g.Body.Insts {
-			if in.Op >= ir.OpLoad && in.Op <= ir.OpCmpXchg && g.Body.Type(g.Body.Arg(ir.Value(v), 0)).Space() == ir.FarSpace {
+			if in.Op.IsAccess() && g.Body.Type(g.Body.Arg(ir.Value(v), 0)).Space() == ir.FarSpace {
 				return true
 			}
 		}

@@ -131,7 +131,7 @@ func Inst(f *ir.Func, v ir.Value, args ...bitvec.Vec) (Result, bool) {
 	switch {
 	case in.Type.IsScalable() || from.IsScalable():
 		return Result{}, false
-	case in.Op >= ir.OpExtract && in.Op <= ir.OpReduce:
+	case in.Op.Class() == ir.ClassStructure:
 		return structural(f, v, from, args)
 	case in.Op == ir.OpBitcast || in.Op == ir.OpFreeze || !from.IsVector():
 		return Scalar(in, from, args...)
@@ -143,9 +143,9 @@ func Inst(f *ir.Func, v ir.Value, args ...bitvec.Vec) (Result, bool) {
 // Type, Flags, Sub and Aux of in, which need not be in any function.
 func Scalar(in *ir.Inst, from ir.Type, args ...bitvec.Vec) (Result, bool) {
 	switch op := in.Op; {
-	case op >= ir.OpAdd && op <= ir.OpSExtIn:
+	case op.Class() == ir.ClassInteger:
 		return integer(in, args), true
-	case op >= ir.OpFAdd && op <= ir.OpFClass, op >= ir.OpFPTrunc && op <= ir.OpUIToFP, op == ir.OpFCmp:
+	case op.UsesFloats():
 		return float(in, from, args)
 	}
 	var value bitvec.Vec

@@ -32,7 +32,7 @@ func float(in *ir.Inst, from ir.Type, args []bitvec.Vec) (Result, bool) {
 		mode = softfloat.Rounding(args[len(args)-1].Amount(255))
 	case in.Op == ir.OpFRound && in.Sub != ir.RoundDynamic:
 		mode = softfloat.Rounding(in.Sub)
-	case in.Op >= ir.OpFPToSI && in.Op <= ir.OpFPToUISat:
+	case in.Op.ConvertsFloat() && in.Type.Kind() == ir.KindInt:
 		mode = softfloat.TowardZero
 	}
 	if mode == softfloat.Rounding(ir.RoundToOdd) {
@@ -83,7 +83,7 @@ func rounded(in *ir.Inst, from ir.Type, args []bitvec.Vec, mode softfloat.Roundi
 		bits, raised = format.RoundToIntegral(a, mode)
 		raised &^= softfloat.Inexact
 	case ir.OpFClass:
-		// LLVM's mask has the two NaN classes at the bottom, where RISC-V's has them on top.
+		// LLVM's mask has the two NaN classes at the bottom, where softfloat's has them on top.
 		class := int64(format.Class(a))
 		return Result{Value: bitvec.FromBool((class&0xff<<2|class>>8)&in.Aux != 0)}, true
 	case ir.OpFPTrunc, ir.OpFPExt:

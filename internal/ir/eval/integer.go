@@ -29,7 +29,7 @@ func integer(in *ir.Inst, args []bitvec.Vec) Result {
 		result.Value = a.Concat(b).Extract(width-rotation(args[2]), width)
 	case op == ir.OpFshr:
 		result.Value = a.Concat(b).Extract(rotation(args[2]), width)
-	case op >= ir.OpSAddOverflow:
+	case op.ChecksOverflow():
 		wrapped, overflow := checked(op, a, b)
 		result.Value = bitvec.FromBool(overflow).Concat(wrapped)
 	default:
@@ -131,7 +131,7 @@ func saturating(op ir.Op, a, b bitvec.Vec) bitvec.Vec {
 	case ir.OpUSubSat:
 		limit = bitvec.Zero(width)
 	}
-	wrapped, overflow := checked(op-ir.OpSAddSat+ir.OpSAddOverflow, a, b)
+	wrapped, overflow := checked(op.Checking(), a, b)
 	return choose(overflow, limit, wrapped)
 }
 

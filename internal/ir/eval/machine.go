@@ -185,7 +185,7 @@ func (m *Machine) execute(v ir.Value, poison bool) (out slot, err error) {
 	case op == ir.OpSet && m.Set != nil:
 		m.Set(int(in.Aux), m.args[0], m.args[1:])
 	case op == ir.OpFence, op == ir.OpLifetimeStart, op == ir.OpLifetimeEnd:
-	case op >= ir.OpLoad && op <= ir.OpCmpXchg, op >= ir.OpMemCopy && op <= ir.OpMemSet:
+	case op.IsAccess(), op.IsBlockAccess():
 		out.Vec, err = m.access(v)
 	default:
 		out.Vec, err = m.other(v, m.args)

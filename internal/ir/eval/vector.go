@@ -26,7 +26,7 @@ func laneWise(f *ir.Func, v ir.Value, from ir.Type, args []bitvec.Vec) (Result, 
 		if !ok {
 			return whole, false
 		}
-		if in.Op >= ir.OpSAddOverflow && in.Op <= ir.OpUMulOverflow {
+		if in.Op.ChecksOverflow() {
 			overflows = lane.Value.Extract(from.Bits(), 1).Concat(overflows)
 			lane.Value = lane.Value.Trunc(from.Bits())
 		}

@@ -176,10 +176,7 @@ func (s *Flow) bypass(f *ir.Func) bool {
 	return changed
 }
 
-func canRedirect(f *ir.Func, b ir.Block) bool {
-	op := f.Op(f.Terminator(b))
-	return op >= ir.OpJump && op <= ir.OpSwitch
-}
+func canRedirect(f *ir.Func, b ir.Block) bool { return f.Op(f.Terminator(b)).IsRedirectable() }
 
 // maxThreaded is the most predecessors that thread looks at in one block.
 const maxThreaded = 16
@@ -199,7 +196,7 @@ func (s *Flow) thread(f *ir.Func) bool {
 		}
 		// Entering a loop past its header would make it irreducible.
 		preds := s.cfg.Preds(b)
-		if s.uses[phi] != 1 || len(preds) > maxThreaded || s.cfg.Index(preds[len(preds)-1]) >= s.cfg.Index(b) {
+		if s.uses[phi] != 1 || len(preds) > maxThreaded || s.cfg.EndsCycle(b) {
 			continue
 		}
 		for i, from := range slices.Backward(f.Incoming(phi)) {

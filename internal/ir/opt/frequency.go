@@ -128,7 +128,7 @@ func (q *Frequencies) probability(f *ir.Func, loops *ir.Loops, b ir.Block) float
 		return favour(in.Has(ir.SecondLikely), unlikelyProbability)
 	case leaves(0) != leaves(1):
 		return favour(leaves(0), exitProbability)
-	case in.Has(ir.Exact):
+	case in.Has(ir.OnBoolean):
 		return 0.5
 	case in.Pred().IsEquality():
 		return favour(in.Pred() == ir.EQ, equalProbability)

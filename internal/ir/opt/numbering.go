@@ -33,7 +33,7 @@ func (n *Numbering) Run(f *ir.Func) bool {
 
 // RunWith is Run for a caller that has the dominators of f already. They stay valid.
 func (n *Numbering) RunWith(f *ir.Func, cfg *ir.CFG) bool {
-	n.tree = dominatorOrder(n.tree, cfg)
+	n.tree = cfg.TreeOrder(n.tree)
 	n.table = ir.Sized(n.table, 2<<bits.Len(uint(len(f.Insts))))
 	n.epoch, n.epochs = ir.Sized(n.epoch, len(f.Insts)), ir.Sized(n.epochs, len(f.Blocks))
 	changed, last := false, int32(0)
@@ -66,15 +66,6 @@ func (n *Numbering) RunWith(f *ir.Func, cfg *ir.CFG) bool {
 		n.epochs[b] = epoch
 	}
 	return changed
-}
-
-// dominatorOrder lists the reachable blocks in preorder of the dominator tree, in the memory of blocks.
-func dominatorOrder(blocks []ir.Block, cfg *ir.CFG) []ir.Block {
-	blocks = ir.Sized(blocks, len(cfg.Order))
-	for _, b := range cfg.Order {
-		blocks[cfg.TreeIndex(b)] = b
-	}
-	return blocks
 }
 
 // inheritedEpoch returns the state of memory that all of preds are known to end with, or 0.

@@ -13,7 +13,7 @@ func AddPreheaders(f *ir.Func, cfg *ir.CFG, loops *ir.Loops) bool {
 	for loop := ir.Loop(1); int(loop) < len(loops.All); loop++ {
 		header := loops.All[loop].Header
 		if Preheader(f, cfg, loops, loop) != ir.NoBlock || slices.ContainsFunc(cfg.Preds(header), func(pred ir.Block) bool {
-			return !loops.Contains(loop, pred) && f.Op(f.Terminator(pred)) > ir.OpSwitch
+			return !loops.Contains(loop, pred) && !canRedirect(f, pred)
 		}) {
 			continue
 		}

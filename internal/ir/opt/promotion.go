@@ -173,7 +173,7 @@ func (p *Promotion) assign(b ir.Block, variable int32, value ir.Value) {
 }
 
 func (p *Promotion) rename(f *ir.Func, firstNew ir.Value) {
-	p.order, p.undo = dominatorOrder(p.order, &p.cfg), p.undo[:0]
+	p.order, p.undo = p.cfg.TreeOrder(p.order), p.undo[:0]
 	for _, b := range p.order {
 		for n := len(p.undo); n > 0 && !p.cfg.Dominates(p.undo[n-1].block, b); n-- {
 			p.variables[p.undo[n-1].variable].current = p.undo[n-1].value

@@ -90,17 +90,17 @@ func (s *Simplifier) rule(v ir.Value, in ir.Inst, args []ir.Value) ir.Value {
 		return s.compare(v, in.Pred(), args[0], args[1])
 	case op == ir.OpSelect:
 		return s.choice(in.Type, args[0], args[1], args[2])
-	case op >= ir.OpShl && op <= ir.OpRotr:
+	case op.IsShiftOrRotation():
 		return s.shift(v, &in, args[0], args[1])
-	case op <= ir.OpUMax:
+	case op.IsOperator() || op.IsExtremum():
 		return s.arithmetic(&in, args[0], args[1])
 	case op == ir.OpTrunc:
 		return s.truncation(in.Type, args[0])
 	case op == ir.OpZExt || op == ir.OpSExt:
 		return s.extension(op, in.Type, args[0])
-	case op >= ir.OpBitcast && op <= ir.OpHalf:
+	case op.IsReinterpretation() || op == ir.OpJoin || op == ir.OpHalf:
 		return s.reinterpretation(&in, args)
-	case op >= ir.OpExtract:
+	case op.Class() == ir.ClassStructure:
 		return s.member(&in, args)
 	case (op == ir.OpFNeg || op == ir.OpBswap || op == ir.OpBitReverse) && s.f.Op(args[0]) == op:
 		return s.f.Arg(args[0], 0)

@@ -6,7 +6,7 @@ import (
 	"rivet/internal/ir"
 )
 
-// arithmetic has the rules for the operations from OpAdd to OpXor, and for minimum and maximum.
+// arithmetic has the rules for sums, products, divisions, bitwise operations, minimum and maximum.
 func (s *Simplifier) arithmetic(in *ir.Inst, x, y ir.Value) ir.Value {
 	f, op, t := s.f, in.Op, in.Type
 	if c, ok := f.ConstValue(y); ok {
@@ -21,7 +21,7 @@ func (s *Simplifier) arithmetic(in *ir.Inst, x, y ir.Value) ir.Value {
 	switch {
 	case x == y && (op == ir.OpSub || op == ir.OpXor):
 		return f.Const(t, 0)
-	case x == y && (op == ir.OpAnd || op == ir.OpOr || op >= ir.OpSMin):
+	case x == y && (op == ir.OpAnd || op == ir.OpOr || op.IsExtremum()):
 		return x
 	case op == ir.OpAdd && s.isNegation(y):
 		return s.emit(ir.OpSub, t, x, f.Arg(y, 1))

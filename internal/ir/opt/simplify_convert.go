@@ -101,7 +101,7 @@ func (s *Simplifier) truncatedShift(t ir.Type, shift ir.Value) ir.Value {
 	return s.emit(op, t, f.Arg(a, 0), f.Arg(b, 0))
 }
 
-// reinterpretation has the rules for the operations from OpBitcast to OpHalf.
+// reinterpretation has the rules for the conversions that compute nothing.
 func (s *Simplifier) reinterpretation(in *ir.Inst, args []ir.Value) ir.Value {
 	f, t, x := s.f, in.Type, args[0]
 	switch op, inner := in.Op, f.Op(x); {

@@ -152,7 +152,7 @@ func (e *Evaluator) slowly(r Ref, out []uint64) (poison uint64) {
 		}
 		result, _ := eval.Scalar(&in, ir.Int(args[0].Width()), args[:Arity(n.Op)]...)
 		switch poison |= flag(result.Undefined) << l; {
-		case n.Op >= ir.OpSAddOverflow && n.Op <= ir.OpUMulOverflow:
+		case n.Op.ChecksOverflow():
 			out[l] = flag(result.Value.IsNegative())
 		case n.Width > 64:
 			e.wide[int(r)*e.lanes+l] = result.Value

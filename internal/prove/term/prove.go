@@ -257,7 +257,7 @@ func (m *meaning) sum(r Ref) polynomial {
 	n, p := &m.term[r], polynomial(nil)
 	x, y := n.Args[0], n.Args[1]
 	switch op := n.Op; {
-	case op >= ir.OpAdd && op <= ir.OpMul, op == ir.OpShl && m.scale(n) != nil:
+	case op.IsRing(), op == ir.OpShl && m.scale(n) != nil:
 		p = m.arithmetic(op, n, m.sum, true)
 	case op == ir.OpTrunc:
 		p = m.sum(x)
@@ -309,7 +309,7 @@ func noWrap(signed bool) ir.Flags {
 }
 
 func (m *meaning) canWrap(n *Node) bool {
-	return n.Op >= ir.OpAdd && n.Op <= ir.OpMul || n.Op == ir.OpShl && m.scale(n) != nil || n.Op == ir.OpTrunc
+	return n.Op.IsRing() || n.Op == ir.OpShl && m.scale(n) != nil || n.Op == ir.OpTrunc
 }
 
 // unwrapped returns the exact result of op on the operands of n.
@@ -347,7 +347,7 @@ func (m *meaning) bits(r Ref) word {
 // circuit builds a node that is not arithmetic.
 func (m *meaning) circuit(n *Node) word {
 	width := int(n.Width)
-	if n.Op >= ir.OpMulHiS && n.Op <= ir.OpUMulOverflow && n.Op != ir.OpSCmp && n.Op != ir.OpUCmp {
+	if n.Op.IsHighProduct() || n.Op.IsSaturating() || n.Op.ChecksOverflow() {
 		return m.widened(n)
 	}
 	var args [3]word
@@ -430,10 +430,10 @@ func (m *meaning) widened(n *Node) word {
 	case ir.OpSSubSat, ir.OpUSubSat, ir.OpSSubOverflow, ir.OpUSubOverflow:
 		op = ir.OpSub
 	}
-	signed := slices.Contains([]ir.Op{ir.OpSAddSat, ir.OpSSubSat, ir.OpSAddOverflow, ir.OpSSubOverflow, ir.OpSMulOverflow}, n.Op)
+	signed := n.Op.IsSigned()
 	exact := m.unwrapped(op, n, signed)
 	outside, negative := m.outside(exact, width, signed)
-	if n.Op >= ir.OpSAddOverflow {
+	if n.Op.ChecksOverflow() {
 		return word{outside}
 	}
 	limit := slices.Repeat(word{negative.Not()}, width)

@@ -32,14 +32,9 @@ const Promises = ir.NoSignedWrap | ir.NoUnsignedWrap | ir.Disjoint | ir.NonNeg
 // Arity returns how many operands a node of op has, or -1 if no node can have op.
 func Arity(op ir.Op) int {
 	switch {
-	case op == ir.OpConst || op == ir.OpParam:
-		return 0
-	case op == ir.OpFshl || op == ir.OpFshr || op == ir.OpSelect:
-		return 3
-	case op >= ir.OpAdd && op <= ir.OpUMulOverflow || op == ir.OpICmp:
-		return 2
-	case op >= ir.OpAbs && op <= ir.OpBitReverse || op >= ir.OpTrunc && op <= ir.OpSExt:
-		return 1
+	case op == ir.OpSExtIn:
+	case op.Class() == ir.ClassInteger, op.IsResize(), op == ir.OpICmp, op == ir.OpSelect, op == ir.OpConst, op == ir.OpParam:
+		return op.Arity()
 	}
 	return -1
 }
@@ -169,8 +164,7 @@ func (t Term) bitsNeeded(n *Node, k, low int) int {
 		return low
 	case (n.Op == ir.OpLShr || n.Op == ir.OpAShr) && constant:
 		return low + int(min(second.Aux, ir.MaxIntBits))
-	case n.Op == ir.OpShl && k == 0, n.Op == ir.OpSelect && k > 0, n.Op >= ir.OpAdd && n.Op <= ir.OpMul,
-		n.Op >= ir.OpAnd && n.Op <= ir.OpXor, n.Op >= ir.OpTrunc && n.Op <= ir.OpSExt:
+	case n.Op == ir.OpShl && k == 0, n.Op == ir.OpSelect && k > 0, n.Op.IsModular(), n.Op.IsResize():
 		return low
 	}
 	return ir.MaxIntBits

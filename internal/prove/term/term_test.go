@@ -26,9 +26,9 @@ func randomTerm(random *rand.Rand, promises bool) Term {
 		return t.Resize(Ref(len(t)-1-random.IntN(min(len(t), 6))), width, random.IntN(2) == 0)
 	}
 	for range 1 + random.IntN(5) {
-		n := Node{Op: ir.OpAdd + ir.Op(random.IntN(3)), Flags: ir.Total}
-		for random.IntN(3) > 0 || Arity(n.Op) < 1 || n.Op >= ir.OpTrunc && n.Op <= ir.OpSExt {
-			n.Op = ir.Op(random.IntN(int(ir.OpSelect) + 1))
+		n := Node{Op: []ir.Op{ir.OpAdd, ir.OpSub, ir.OpMul}[random.IntN(3)], Flags: ir.Total}
+		for random.IntN(3) > 0 || Arity(n.Op) < 1 || n.Op.IsResize() {
+			n.Op = ir.Op(random.IntN(int(ir.NumOps)))
 		}
 		width := widths[random.IntN(len(widths))]
 		if n.Op == ir.OpBswap {
@@ -42,7 +42,7 @@ func randomTerm(random *rand.Rand, promises bool) Term {
 			n.Args[0] = operand(1)
 		case n.Op == ir.OpICmp:
 			n.Width, n.Pred = 1, ir.EQ+ir.Pred(random.IntN(10))
-		case n.Op >= ir.OpSAddOverflow && n.Op <= ir.OpUMulOverflow:
+		case n.Op.ChecksOverflow():
 			n.Width = 1
 		case n.Op == ir.OpSCmp || n.Op == ir.OpUCmp:
 			n.Width = 4

@@ -44,15 +44,15 @@ func compare(p ir.Pred, a, b string, width int) string {
 	return fmt.Sprintf("%s %s %s", a, operator, b)
 }
 
-// binary spells an operation from ir.OpAdd to ir.OpMulHiSU.
+// binary spells an operation on two integers that gives a third.
 func binary(op ir.Op, a, b string, width int) string {
 	operator := map[ir.Op]string{ir.OpAdd: "+", ir.OpSub: "-", ir.OpMul: "*", ir.OpAnd: "&", ir.OpOr: "|", ir.OpXor: "^"}[op]
 	switch {
-	case op >= ir.OpSMin && op <= ir.OpUMax:
-		return fmt.Sprintf("%s ? %s : %s", compare([...]ir.Pred{ir.SLT, ir.SGT, ir.ULT, ir.UGT}[op-ir.OpSMin], a, b, width), a, b)
+	case op.IsExtremum():
+		return fmt.Sprintf("%s ? %s : %s", compare(op.ChoosesBy(), a, b, width), a, b)
 	case operator == "" || width > 64:
 		return fmt.Sprintf("%s(%s, %s, %d)", helper(op.String(), width), a, b, width)
-	case op >= ir.OpAnd:
+	case op.IsBitwise():
 		width = 64
 	}
 	return cut(a+" "+operator+" "+b, width)
@@ -68,11 +68,11 @@ func (w *writer) expression(v ir.Value) string {
 	from, to := eval.Width(operand), w.width(v)
 	sign := fmt.Sprintf("UINT64_C(%#x)", uint64(1)<<(from-1))
 	switch op := in.Op; {
-	case op >= ir.OpAdd && op <= ir.OpMulHiSU:
+	case op.IsOperator() || op.IsRotation() || op.IsExtremum() || op.IsHighProduct():
 		return binary(op, args[0], args[1], to)
 	case op == ir.OpPtrAdd:
 		return binary(ir.OpAdd, args[0], args[1], to)
-	case op >= ir.OpAbs && op <= ir.OpBitReverse:
+	case op == ir.OpAbs || op.CountsOrReverses():
 		return fmt.Sprintf("%s(%s, %d)", helper(op.String(), to), args[0], to)
 	case op == ir.OpICmp:
 		return compare(in.Pred(), args[0], args[1], from)
@@ -82,7 +82,7 @@ func (w *writer) expression(v ir.Value) string {
 		return fmt.Sprintf("$wide_sext(%s, %d, %d)", w.widened(args[0], from, to), from, to)
 	case op == ir.OpSExt:
 		return cut(fmt.Sprintf("$sext(%s, %d)", args[0], from), to)
-	case op == ir.OpTrunc || op == ir.OpZExt || op >= ir.OpBitcast && op <= ir.OpFreeze:
+	case op == ir.OpTrunc || op == ir.OpZExt || op.IsReinterpretation():
 		if to < from {
 			return narrowed(args[0], from, to)
 		}

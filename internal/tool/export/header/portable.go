@@ -200,7 +200,7 @@ func (p *portable) Float(in *ir.Inst, from ir.Type, args []string) string {
 	var result string
 	switch in.Op {
 	case ir.OpFAdd, ir.OpFSub, ir.OpFMul, ir.OpFDiv:
-		result = fmt.Sprintf("%s %c %s", arg(0), "+-*/"[in.Op-ir.OpFAdd], arg(1))
+		result = fmt.Sprintf("%s %c %s", arg(0), map[ir.Op]rune{ir.OpFAdd: '+', ir.OpFSub: '-', ir.OpFMul: '*', ir.OpFDiv: '/'}[in.Op], arg(1))
 	case ir.OpFMA:
 		result = builtin("fma", 3)
 	case ir.OpFSqrt:

@@ -210,7 +210,7 @@ func (t *tree) value(v ir.Value) string {
 			operands[i] = t.extended(arg, false)
 		case op == ir.OpAShr, op == ir.OpSDiv, op == ir.OpSRem, op == ir.OpSMin, op == ir.OpSMax, op == ir.OpAbs:
 			operands[i] = t.extended(arg, true)
-		case op > ir.OpAShr && op != ir.OpPtrAdd && in.Type.IsInt() && in.Type.Bits() != t.xlen:
+		case !op.IsOperator() && op != ir.OpPtrAdd && in.Type.IsInt() && in.Type.Bits() != t.xlen:
 			return t.fail()
 		default:
 			operands[i] = t.value(arg)

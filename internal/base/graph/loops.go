@@ -1,16 +1,16 @@
-package ir
+package graph
 
 import "slices"
 
-// Loop indexes Loops.All. NoLoop stands for the function outside all loops.
+// Loop indexes Loops.All.
 type Loop int32
 
-// NoLoop is the root of the loop tree.
+// NoLoop is the root of the loop tree, and stands for what lies outside all loops.
 const NoLoop Loop = 0
 
 // LoopData describes a natural loop.
-type LoopData struct {
-	Header    Block
+type LoopData[N Node] struct {
+	Header    N
 	Parent    Loop
 	Depth     int32
 	Innermost bool
@@ -20,38 +20,37 @@ type LoopData struct {
 	outermost    Loop  // while searching: a shortcut towards the outermost loop found so far
 }
 
-// Loops is the tree of a function's natural loops. Cycles with several entries are not in it.
-// Its zero value is ready for Compute, which reuses its memory.
-type Loops struct {
+// Loops is the tree of a graph's natural loops. Cycles with several entries are not in it.
+type Loops[N Node] struct {
 	// All lists inner loops before the loops that hold them, after a placeholder for NoLoop.
-	All []LoopData
+	All []LoopData[N]
 
 	of     []Loop
-	blocks []Block
-	work   []Block
+	blocks []N
+	work   []N
 }
 
-// Compute finds the loops of f, whose dominators cfg holds.
-func (l *Loops) Compute(f *Func, cfg *CFG) {
-	l.All = append(l.All[:0], LoopData{})
-	l.of = Sized(l.of, len(f.Blocks))
-	for _, header := range slices.Backward(cfg.Order) {
-		for _, pred := range cfg.Preds(header) {
-			if cfg.Dominates(header, pred) {
+// Find finds the loops of a graph whose dominators have been found.
+func (l *Loops[N]) Find(g *Graph[N]) {
+	l.All = append(l.All[:0], LoopData[N]{})
+	l.of = sized(l.of, len(g.nodes))
+	for _, header := range slices.Backward(g.Order) {
+		for _, pred := range g.Preds(header) {
+			if g.Dominates(header, pred) {
 				l.work = append(l.work, pred)
 			}
 		}
 		if len(l.work) > 0 {
-			l.collect(cfg, header)
+			l.collect(g, header)
 		}
 	}
-	l.arrange(cfg)
+	l.arrange(g)
 }
 
 // collect makes a loop of all that lies between a header and the latches in l.work.
-func (l *Loops) collect(cfg *CFG, header Block) {
+func (l *Loops[N]) collect(g *Graph[N], header N) {
 	loop := Loop(len(l.All))
-	l.All = append(l.All, LoopData{Header: header, Innermost: true, outermost: loop})
+	l.All = append(l.All, LoopData[N]{Header: header, Innermost: true, outermost: loop})
 	l.of[header] = loop
 	for len(l.work) > 0 {
 		b := l.work[len(l.work)-1]
@@ -65,11 +64,11 @@ func (l *Loops) collect(cfg *CFG, header Block) {
 		} else {
 			continue
 		}
-		l.work = append(l.work, cfg.Preds(b)...)
+		l.work = append(l.work, g.Preds(b)...)
 	}
 }
 
-func (l *Loops) outermost(loop Loop) Loop {
+func (l *Loops[N]) outermost(loop Loop) Loop {
 	for l.All[loop].outermost != loop {
 		l.All[loop].outermost = l.All[l.All[loop].outermost].outermost
 		loop = l.All[loop].outermost
@@ -78,8 +77,8 @@ func (l *Loops) outermost(loop Loop) Loop {
 }
 
 // arrange lists the blocks so that each loop's own come first in its span, and its inner loops' after.
-func (l *Loops) arrange(cfg *CFG) {
-	for _, b := range cfg.Order {
+func (l *Loops[N]) arrange(g *Graph[N]) {
+	for _, b := range g.Order {
 		l.All[l.of[b]].own++
 	}
 	for i := range l.All {
@@ -95,8 +94,8 @@ func (l *Loops) arrange(cfg *CFG) {
 		loop.first, loop.Depth, loop.own = loop.first+parent.first, parent.Depth+1, 0
 	}
 	l.All[NoLoop].own = 0
-	l.blocks = Sized(l.blocks, len(cfg.Order))
-	for _, b := range cfg.Order {
+	l.blocks = sized(l.blocks, len(g.Order))
+	for _, b := range g.Order {
 		loop := &l.All[l.of[b]]
 		l.blocks[loop.first+loop.own] = b
 		loop.own++
@@ -104,24 +103,24 @@ func (l *Loops) arrange(cfg *CFG) {
 }
 
 // Of returns the innermost loop that holds b.
-func (l *Loops) Of(b Block) Loop { return l.of[b] }
+func (l *Loops[N]) Of(b N) Loop { return l.of[b] }
 
 // IsHeader reports whether b heads a loop.
-func (l *Loops) IsHeader(b Block) bool { return l.of[b] != NoLoop && l.All[l.of[b]].Header == b }
+func (l *Loops[N]) IsHeader(b N) bool { return l.of[b] != NoLoop && l.All[l.of[b]].Header == b }
 
 // Encloses reports whether inner is outer or lies within it.
-func (l *Loops) Encloses(outer, inner Loop) bool {
+func (l *Loops[N]) Encloses(outer, inner Loop) bool {
 	return uint32(l.All[inner].first-l.All[outer].first) < uint32(l.All[outer].count)
 }
 
-// Contains reports whether b lies in a loop, or in one within it. NoBlock lies in none.
-func (l *Loops) Contains(loop Loop, b Block) bool { return b != NoBlock && l.Encloses(loop, l.of[b]) }
+// Contains reports whether b lies in a loop, or in one within it. None lies in none.
+func (l *Loops[N]) Contains(loop Loop, b N) bool { return b != None && l.Encloses(loop, l.of[b]) }
 
 // Blocks returns all blocks of a loop, those of inner loops last.
-func (l *Loops) Blocks(loop Loop) []Block {
+func (l *Loops[N]) Blocks(loop Loop) []N {
 	data := &l.All[loop]
 	return l.blocks[data.first : data.first+data.count]
 }
 
 // OwnBlocks returns the blocks of a loop that are in no inner one, in reverse postorder.
-func (l *Loops) OwnBlocks(loop Loop) []Block { return l.Blocks(loop)[:l.All[loop].own] }
+func (l *Loops[N]) OwnBlocks(loop Loop) []N { return l.Blocks(loop)[:l.All[loop].own] }
