@@ -17,13 +17,11 @@ type Options struct {
 	Size           bool // prefer short code to quick code
 	NoJumpTables   bool
 	RelativeTables bool // a jump table holds distances from its start, not addresses
-	// After, if not nil, is called with the name of each stage once that has run.
-	After func(stage string) error
 }
 
 // Selector selects for one function after another, reusing its memory.
 type Selector struct {
-	// These describe the function once Run has returned.
+	// These describe the function once Cover has returned.
 	CFG   ir.CFG
 	Loops ir.Loops
 	Freq  opt.Frequencies
@@ -69,48 +67,25 @@ func (t *Table) NewSelector() *Selector {
 	return s
 }
 
-// stages is the way of a function through selection.
-var stages = [...]struct {
-	name     string
-	optional bool
-	run      func(*Selector)
-}{
-	{"promote", false, func(s *Selector) { s.prepare(); s.promote() }},
-	{"extensions", false, func(s *Selector) { s.simplify(); s.trim() }},
-	{"addresses", false, (*Selector).gatherOffsets},
-	{"share", true, (*Selector).share},
-	{"control", false, (*Selector).settleControl},
-	{"hoist", true, (*Selector).hoist},
-	{"sink", true, (*Selector).sink},
-	{"cover", false, (*Selector).cover},
-}
-
-// Stages returns the names that Options.After is called with.
-func Stages() []string {
-	names := make([]string, len(stages))
-	for i, stage := range stages {
-		names[i] = stage.name
-	}
-	return names
-}
-
-// Run rewrites the legal function f into register form and covers it. Needed and Match give the result.
-func (s *Selector) Run(f *ir.Func, options Options) error {
+// Promote starts on the legal function f, and widens its values to registers. The passes below go on
+// with f in their order, and the caller settles it after each.
+func (s *Selector) Promote(f *ir.Func, options Options) {
 	s.f, s.options = f, options
-	for _, stage := range stages {
-		if stage.optional && !options.Optimize {
-			continue
-		}
-		stage.run(s)
-		f.Settle()
-		if options.After != nil {
-			if err := options.After(stage.name); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	s.prepare()
+	s.promote()
 }
+
+// DropExtensions removes the extensions that known and demanded bits make needless.
+func (s *Selector) DropExtensions() { s.simplify(); s.trim() }
+
+// FoldOffsets moves constant offsets into the accesses that can hold them.
+func (s *Selector) FoldOffsets() { s.gatherOffsets() }
+
+// Sink moves values down to their uses.
+func (s *Selector) Sink() { s.sink() }
+
+// Cover chooses the cheapest patterns. Needed and Match give the result.
+func (s *Selector) Cover() { s.cover() }
 
 func (s *Selector) analyse() {
 	s.CFG.Compute(s.f)
@@ -128,18 +103,19 @@ func (s *Selector) prepare() {
 	}
 }
 
-// share computes once what lowering computed several times.
-func (s *Selector) share() { s.numbering.RunWith(s.f, &s.CFG) }
+// Share computes once what lowering computed several times.
+func (s *Selector) Share() { s.numbering.RunWith(s.f, &s.CFG) }
 
-func (s *Selector) settleControl() {
+// LowerControl rewrites switches, comparisons, branches and selects into the forms that are described.
+func (s *Selector) LowerControl() {
 	if s.lowerControl() {
 		s.analyse()
 	}
 	s.Freq.Compute(s.f, &s.CFG, &s.Loops)
 }
 
-// hoist moves invariants out of loops. A far address stays, since it is only a part of its access.
-func (s *Selector) hoist() {
+// Hoist moves invariants out of loops. A far address stays, since it is only a part of its access.
+func (s *Selector) Hoist() {
 	if len(s.Loops.All) == 1 {
 		return
 	}

@@ -19,6 +19,9 @@ func (f *Func) Listing(symName func(int32) string) string {
 	p.printf("func %s\n", f.Name)
 	for n, s := range f.Slots {
 		p.printf("  slot%d: size %d, align %d", n, s.Size, s.Align)
+		if s.Offset != 0 {
+			p.printf(", at %d", s.Offset)
+		}
 		if s.Scalable {
 			p.printf(", scalable")
 		}

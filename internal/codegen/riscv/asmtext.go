@@ -11,8 +11,8 @@ import (
 	"rivet/internal/ir"
 )
 
-// fillInAssembly writes registers, constants and labels into the text of inline assembly.
-func (w *worker) fillInAssembly() error {
+// FillInAssembly writes registers, constants and labels into the text of inline assembly.
+func (w *Backend) FillInAssembly() error {
 	if len(w.generator.asms) == 0 {
 		return nil
 	}
@@ -35,7 +35,7 @@ func (w *worker) fillInAssembly() error {
 }
 
 // warnUnexpanded says so if a build for stock hardware keeps a custom instruction.
-func (w *worker) warnUnexpanded(statement ir.Value, text string) {
+func (w *Backend) warnUnexpanded(statement ir.Value, text string) {
 	if !w.options.Expand {
 		return
 	}
@@ -50,7 +50,7 @@ func (w *worker) warnUnexpanded(statement ir.Value, text string) {
 }
 
 // expandTemplate reads LLVM's syntax: $0, ${0:modifier}, ${:uid} and $$.
-func (w *worker) expandTemplate(template string, statement inlineAsm, operands []mir.Operand, i mir.Inst) (string, error) {
+func (w *Backend) expandTemplate(template string, statement inlineAsm, operands []mir.Operand, i mir.Inst) (string, error) {
 	var out strings.Builder
 	for {
 		literal, rest, found := strings.Cut(template, "$")
@@ -92,7 +92,7 @@ func (w *worker) expandTemplate(template string, statement inlineAsm, operands [
 	}
 }
 
-func (w *worker) operandText(o mir.Operand, isAddress bool, modifier string) (string, error) {
+func (w *Backend) operandText(o mir.Operand, isAddress bool, modifier string) (string, error) {
 	isConstant := o.Kind != mir.KindReg
 	switch {
 	case modifier == "i" && isConstant:

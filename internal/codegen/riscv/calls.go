@@ -22,7 +22,7 @@ func (g *generator) incomingSlot(offset, size int64) mir.Slot {
 }
 
 func (g *generator) receiveParameters() {
-	f := &g.f
+	f := g.f
 	g.entry = g.b.Emit(mir.Incoming)
 	a := assigner{abi: g.abi}
 	for i, p := range f.Sig.Params {
@@ -133,7 +133,7 @@ func (g *generator) sendRegister(r mir.Reg, class mir.Class, at location, tail b
 
 // call generates a call, and reports whether it became a jump, which ends the block.
 func (g *generator) call(v ir.Value) bool {
-	f := &g.f
+	f := g.f
 	in, callee := *f.Inst(v), f.Callee(v)
 	if callee != nil && strings.HasPrefix(callee.Name, "llvm.") {
 		g.intrinsic(v, callee.Name)
@@ -198,7 +198,7 @@ func (g *generator) startCall(v ir.Value, callee *ir.Global, tail bool) mir.Op {
 
 // jumpsInstead reports whether a call can reuse the function's own return.
 func (g *generator) jumpsInstead(v ir.Value, callee *ir.Global, stack int64) bool {
-	f := &g.f
+	f := g.f
 	in, ret := f.Inst(v), f.Terminator(g.block)
 	if !in.Has(ir.Tail | ir.MustTail) {
 		return false
@@ -222,7 +222,7 @@ func (g *generator) jumpsInstead(v ir.Value, callee *ir.Global, stack int64) boo
 
 // mayUnwind ends the machine block with a call that has a landing pad.
 func (g *generator) mayUnwind(call mir.Inst) {
-	f, try := &g.f, g.block
+	f, try := g.f, g.block
 	for try = g.selector.CFG.Idom(try); f.Op(f.Terminator(try)) != ir.OpTry; {
 		try = g.selector.CFG.Idom(try)
 	}

@@ -8,13 +8,13 @@ import (
 	"rivet/internal/ir"
 )
 
-// dropRepeatedCompares removes a compare whose flags are still those of an equal one. Every use of
+// DropCompares removes a compare whose flags are still those of an equal one. Every use of
 // flags was given a compare of its own, so that none ever has to be issued again or spilled.
-func (w *worker) dropRepeatedCompares() {
+func (w *Backend) DropCompares() {
 	if !w.generator.comparesFlags {
 		return
 	}
-	a, code := &w.arranger, &w.code
+	a, code := &w.arranger, w.code
 	a.graph.Build(code)
 	// By block: the compare whose flags, and whose operands, stand at its end.
 	a.standing = ir.Sized(a.standing, len(code.Blocks))
@@ -40,13 +40,13 @@ func (w *worker) dropRepeatedCompares() {
 	}
 }
 
-func (w *worker) sameCompare(a, b mir.Inst) bool {
-	code := &w.code
+func (w *Backend) sameCompare(a, b mir.Inst) bool {
+	code := w.code
 	return a != mir.NoInst && b != mir.NoInst && code.Insts[a].Is(comparesFlags) && w.alike(a, b)
 }
 
 // disturbs reports whether an instruction may overwrite flags, or a register that a compare read.
-func (w *worker) disturbs(i, compare mir.Inst) bool {
+func (w *Backend) disturbs(i, compare mir.Inst) bool {
 	d := &w.code.Insts[i]
 	if in := w.instr(d.Op); d.Is(mir.Call) || d.Op == emit.InlineAsm || in != nil && in.Ext.Custom() && (in.IsVector() || w.table.Usage(in).WritesFlags) {
 		return true

@@ -186,7 +186,7 @@ func (g *generator) loadFromPool(v ir.Value, class mir.Class, value int64) mir.R
 	entry := mir.Operand{Kind: mir.KindConstant, Ref: g.codeOf(v).index - 1}
 	var base mir.Reg
 	offset := entry.With(emit.ModLo)
-	if g.pcRelative() {
+	if g.PCRelative() {
 		base, offset = g.loadAddress(entry), mir.Imm(0)
 	} else {
 		base = g.remat(classX, 1, g.ops.lui, entry.With(emit.ModHi))

@@ -11,7 +11,7 @@ import (
 
 // described generates an OpInstr. If that is a branch, target is where it goes.
 func (g *generator) described(v ir.Value, target mir.Block) {
-	f := &g.f
+	f := g.f
 	in := *f.Inst(v)
 	instr := g.set.Instrs[in.Aux]
 	if instr.IsVector() {

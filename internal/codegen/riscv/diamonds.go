@@ -6,10 +6,10 @@ import (
 	"rivet/internal/codegen/mir"
 )
 
-// flattenDiamonds removes the jump from a choice whose sides both set one register, by setting it
+// FlattenDiamonds removes the jump from a choice whose sides both set one register, by setting it
 // for the likelier side before the branch.
-func (w *worker) flattenDiamonds() {
-	a, code, changed := &w.arranger, &w.code, false
+func (w *Backend) FlattenDiamonds() {
+	a, code, changed := &w.arranger, w.code, false
 	a.graph.Build(code)
 	for _, b := range code.Layout {
 		branch, jump := a.branchAndJump(b)
@@ -39,7 +39,7 @@ func (w *worker) flattenDiamonds() {
 
 // soleMove returns the move or short constant that is all that a block with one way in does, or NoInst.
 func (a *arranger) soleMove(b mir.Block) mir.Inst {
-	code := &a.code
+	code := a.code
 	first := code.Blocks[b].First
 	if d := &code.Insts[first]; first == mir.NoInst || d.Op != a.ops.addi || code.Insts[d.Next].Op != mir.Jump ||
 		len(a.graph.Preds(b)) != 1 || a.framer.isPinned(b) || code.Operands(first)[0].Reg() == sp {
@@ -48,13 +48,13 @@ func (a *arranger) soleMove(b mir.Block) mir.Inst {
 	return first
 }
 
-func (w *worker) mentions(operands []mir.Operand, r mir.Reg) bool {
+func (w *Backend) mentions(operands []mir.Operand, r mir.Reg) bool {
 	return slices.ContainsFunc(operands, func(o mir.Operand) bool { return o.Kind == mir.KindReg && o.Reg() == r })
 }
 
 // terminatorsMention also holds for a block with several branches, one of which may lead elsewhere.
-func (w *worker) terminatorsMention(b mir.Block, r mir.Reg) bool {
-	code := &w.code
+func (w *Backend) terminatorsMention(b mir.Block, r mir.Reg) bool {
+	code := w.code
 	for i := code.FirstTerminator(b); i != mir.NoInst; i = code.Insts[i].Next {
 		if w.mentions(code.Operands(i), r) {
 			return true

@@ -45,7 +45,7 @@ type frame struct {
 const hugeFunction = 1 << 15
 
 // scratchRegisters are set aside for long offsets. Only vector slots need the second.
-func (t *target) scratchRegisters() (first, second mir.Reg) {
+func (t *Target) scratchRegisters() (first, second mir.Reg) {
 	if t.set.NumX() < 32 {
 		return t2, t0
 	}
@@ -53,13 +53,13 @@ func (t *target) scratchRegisters() (first, second mir.Reg) {
 }
 
 // mayReserve returns the registers that some functions set aside.
-func (t *target) mayReserve() mir.RegSet {
+func (t *Target) mayReserve() mir.RegSet {
 	first, second := t.scratchRegisters()
 	return mir.SetOf(fp, bp, first, second).Union(t.reserved)
 }
 
 // outgrowsOffsets reports whether some slot or block may be too far for the instructions that refer to it.
-func (w *worker) outgrowsOffsets() bool {
+func (w *Backend) outgrowsOffsets() bool {
 	size := w.frame.outgoing + w.frame.varargs + 4*w.abi.stackAlign()
 	if w.code.Written.Empty() {
 		size += 13 * w.abi.word
@@ -82,7 +82,7 @@ func (w *worker) outgrowsOffsets() bool {
 }
 
 // reserveRegisters keeps from the allocator the registers that the frame needs.
-func (w *worker) reserveRegisters() {
+func (w *Backend) reserveRegisters() {
 	fr := &w.frame
 	fr.wantsScratch = fr.wantsScratch || w.outgrowsOffsets()
 	w.code.Reserved = w.reserved
@@ -106,7 +106,7 @@ func (w *worker) reserveRegisters() {
 	}
 }
 
-func (w *worker) usesVectorRegisters() bool {
+func (w *Backend) usesVectorRegisters() bool {
 	for i := range w.code.NumVirtual() {
 		if w.machine.Classes[w.code.ClassOf(mir.FirstVirtual+mir.Reg(i))].Scalable {
 			return true
@@ -116,7 +116,7 @@ func (w *worker) usesVectorRegisters() bool {
 }
 
 // savedRegisters returns what the prologue must save.
-func (w *worker) savedRegisters() mir.RegSet {
+func (w *Backend) savedRegisters() mir.RegSet {
 	written := w.code.Written
 	if w.frame.pointer {
 		written = written.Union(mir.SetOf(ra, fp))
@@ -131,7 +131,7 @@ func (w *worker) savedRegisters() mir.RegSet {
 	return written.Intersect(w.machine.CalleeSaved).Intersect(mir.Span(zero, int(v0)))
 }
 
-func (w *worker) saveClass(r mir.Reg) mir.Class {
+func (w *Backend) saveClass(r mir.Reg) mir.Class {
 	switch {
 	case r < f0:
 		return classX
@@ -141,10 +141,12 @@ func (w *worker) saveClass(r mir.Reg) mir.Class {
 	return floatClass(w.abi.floatBits)
 }
 
-func (w *worker) saveSize(r mir.Reg) int64 { return int64(w.machine.Classes[w.saveClass(r)].SpillSize) }
+func (w *Backend) saveSize(r mir.Reg) int64 {
+	return int64(w.machine.Classes[w.saveClass(r)].SpillSize)
+}
 
 // saves yields each saved register with its distance from the caller's stack pointer.
-func (w *worker) saves(yield func(r mir.Reg, offset int64) bool) {
+func (w *Backend) saves(yield func(r mir.Reg, offset int64) bool) {
 	offset := -w.frame.varargs
 	for _, r := range w.frame.saved {
 		offset = -ir.AlignUp(w.saveSize(r)-offset, w.saveSize(r))
@@ -156,30 +158,32 @@ func (w *worker) saves(yield func(r mir.Reg, offset int64) bool) {
 
 // framer lays out frames and writes the code that builds and reaches them.
 type framer struct {
-	*worker
+	*Backend
 	order []mir.Slot
 	wrapper
 	merger
 }
 
-func (w *worker) buildFrame() error {
+// LayOutFrame gives each slot and saved register its place, and has the entry block build the frame.
+func (w *Backend) LayOutFrame() error {
 	fr := &w.framer
-	if err := fr.layOutFrame(); err != nil {
+	if err := fr.placeSlots(); err != nil {
 		return err
 	}
-	fr.findFramedBlocks()
-	for _, b := range w.code.Layout {
-		for i := range w.code.In(b) {
-			fr.finishInstruction(i)
-		}
+	fr.start = mir.NoBlock
+	w.arranger.tidy()
+	fr.framed = ir.Sized(fr.framed, len(w.code.Blocks))
+	if w.frame.size == 0 && w.frame.scalable == 0 {
+		return nil
 	}
-	fr.mergeTails()
-	fr.foldAddresses()
-	fr.insertPrologueAndEpilogues()
-	return w.vectorsAfterFrame()
+	fr.start = w.code.Layout[0]
+	for _, b := range w.code.Layout {
+		fr.framed[b] = true
+	}
+	return nil
 }
 
-func (fr *framer) layOutFrame() error {
+func (fr *framer) placeSlots() error {
 	frame, slots := &fr.frame, fr.code.Slots
 	if fr.global.Attrs&ir.FuncNaked == 0 {
 		frame.saved = slices.AppendSeq(frame.saved, fr.savedRegisters().All())

@@ -10,7 +10,7 @@ import (
 
 // generator turns a covered function into machine IR over virtual registers.
 type generator struct {
-	*worker
+	*Backend
 	b     mir.Builder
 	block ir.Block
 	err   error
@@ -60,8 +60,9 @@ const (
 // A branch's Aux is the probability that it is taken, out of certain.
 const certain = math.MaxUint16
 
-func (w *worker) generate() error {
-	g, f, cfg := &w.generator, &w.f, &w.selector.CFG
+// Generate turns the covered function into machine IR over virtual registers.
+func (w *Backend) Generate() error {
+	g, f, cfg := &w.generator, w.f, &w.selector.CFG
 	w.code.Reset(w.global.Name, w.machine)
 	w.code.Expect(len(w.f.Blocks), len(w.f.Insts))
 	w.frame = frame{wantsScratch: w.frame.wantsScratch, saved: w.frame.saved[:0]}
@@ -167,7 +168,7 @@ func (g *generator) resultTypes(v ir.Value) func(yield func(int, ir.Type) bool) 
 
 // value generates v, and reports whether that ended its block.
 func (g *generator) value(v ir.Value) bool {
-	f := &g.f
+	f := g.f
 	if pattern, bindings := g.selector.Match(v); pattern != nil {
 		g.matched(v, pattern, bindings)
 		return false
@@ -233,7 +234,7 @@ func (g *generator) noInstruction(v ir.Value) {
 func (g *generator) successor(i int) mir.Block { return g.blocks[g.f.Succs(g.block)[i]].head }
 
 func (g *generator) terminator(v ir.Value) {
-	f := &g.f
+	f := g.f
 	switch in := f.Inst(v); in.Op {
 	case ir.OpJump, ir.OpTry:
 		g.b.Jump(g.successor(0))
@@ -281,7 +282,7 @@ func (g *generator) jumpTo(address ir.Value, targets mir.Operand, flags mir.Flag
 }
 
 func (g *generator) completePhi(phi ir.Value) {
-	f := &g.f
+	f := g.f
 	isPad := g.code.Blocks[g.blocks[f.Inst(phi).Block].head].Flags&mir.LandingPad != 0
 	for i := range f.Inst(phi).NumArgs() {
 		from, arg := f.Incoming(phi)[i], f.Arg(phi, i)

@@ -32,7 +32,7 @@ type asmStatement struct {
 }
 
 func (g *generator) inlineAssembly(v ir.Value) {
-	f := &g.f
+	f := g.f
 	source := f.Calls[f.Inst(v).Aux].Asm
 	s := asmStatement{generator: g, inlineAsm: inlineAsm{inst: v}, args: append([]ir.Value(nil), f.Args(v)...)}
 	g.operands = append(g.operands[:0], g.code.NewText(source.Text))

@@ -101,7 +101,7 @@ func (g *generator) typeSelector(info ir.Value) int64 {
 	return int64(len(types) + 1)
 }
 
-func (t *target) readCSR(b mir.Builder, r mir.Reg, number int64) {
+func (t *Target) readCSR(b mir.Builder, r mir.Reg, number int64) {
 	b.EmitWith(t.named("csrrs"), mir.SideEffects, mir.Def(r), mir.Imm(number), mir.Use(zero))
 }
 

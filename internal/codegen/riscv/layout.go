@@ -13,7 +13,7 @@ import (
 // joins blocks into chains along the edges that gain most by falling through, after Pettis and
 // Hansen. A loop becomes a ring that its cheapest edge is left out of, which also rotates it.
 type arranger struct {
-	*worker
+	*Backend
 	graph mir.Graph
 
 	// By block.
@@ -21,7 +21,7 @@ type arranger struct {
 	forward    []mir.Block
 	next, prev []mir.Block
 	otherEnd   []mir.Block // for the first and last of a chain
-	standing   []mir.Inst  // see dropRepeatedCompares
+	standing   []mir.Inst  // see DropCompares
 
 	edges     []fallThrough
 	stack     []visit
@@ -40,7 +40,7 @@ type visit struct {
 
 // tidy leads edges past blocks that only jump, and lists the blocks that remain in reverse postorder.
 func (a *arranger) tidy() {
-	code := &a.code
+	code := a.code
 	a.forward = ir.Sized(a.forward, len(code.Blocks))
 	for _, b := range code.Layout {
 		a.forward[b] = b
@@ -72,7 +72,7 @@ func (a *arranger) hasEffects(i mir.Inst) bool { return a.code.Insts[i].Is(mir.S
 
 // branchAndJump returns the jump that ends a block and the conditional branch before it, where there are such.
 func (a *arranger) branchAndJump(b mir.Block) (branch, jump mir.Inst) {
-	code := &a.code
+	code := a.code
 	if jump = code.Blocks[b].Last; jump == mir.NoInst || code.Insts[jump].Op != mir.Jump {
 		return mir.NoInst, mir.NoInst
 	}
@@ -95,7 +95,7 @@ func (a *arranger) targetOf(i mir.Inst) *mir.Operand {
 }
 
 func (a *arranger) sortBlocks() {
-	code := &a.code
+	code := a.code
 	a.index, a.postorder = ir.Sized(a.index, len(code.Blocks)), slices.Grow(a.postorder[:0], len(code.Blocks))
 	a.stack = slices.Grow(a.stack, len(code.Blocks))
 	search := func(root mir.Block) {
@@ -117,15 +117,16 @@ func (a *arranger) sortBlocks() {
 	}
 }
 
-func (w *worker) layOut() {
-	a, code := &w.arranger, &w.code
+// LayOut puts the blocks in their final order, and drops the jumps that then lead to the next.
+func (w *Backend) LayOut() {
+	a, code := &w.arranger, w.code
 	a.index = append(a.index, make([]int32, len(code.Blocks)-len(a.index))...)
 	for n, b := range code.Layout {
 		a.index[b] = int32(n + 1)
 	}
 	a.formChains()
 	a.orderChains()
-	if w.optimize && !w.forSize() {
+	if w.optimize && !w.forSize {
 		a.copyShortTests()
 	}
 	next := mir.NoBlock
@@ -144,7 +145,7 @@ func (w *worker) layOut() {
 const takenCost = 0.05
 
 func (a *arranger) formChains() {
-	code := &a.code
+	code := a.code
 	a.edges = slices.Grow(a.edges[:0], len(code.Layout)*3/2)
 	for _, b := range code.Layout {
 		branch, jump := a.branchAndJump(b)
@@ -189,7 +190,7 @@ const coldFrequency = 1.0 / 200
 // orderChains keeps chains near where their first blocks were, which keeps branches short, but
 // puts the cold ones last.
 func (a *arranger) orderChains() {
-	code := &a.code
+	code := a.code
 	a.postorder = append(a.postorder[:0], code.Layout...)
 	code.Layout = code.Layout[:0]
 	for _, cold := range [...]bool{false, true} {
@@ -229,7 +230,7 @@ func (a *arranger) invert(branch, jump mir.Inst) {
 // fallInto drops the jump from one block to the next, inverting a branch if that allows it. If it
 // keeps the jump, that is on the rarer side.
 func (a *arranger) fallInto(b, next mir.Block) {
-	code := &a.code
+	code := a.code
 	branch, jump := a.branchAndJump(b)
 	if jump == mir.NoInst {
 		return

@@ -6,9 +6,17 @@ import (
 	"rivet/internal/ir"
 )
 
-// finishInstruction turns the allocator's moves into instructions, and slots into offsets.
+// LowerMoves turns the allocator's moves into instructions, and slots into offsets.
+func (w *Backend) LowerMoves() {
+	for _, b := range w.code.Layout {
+		for i := range w.code.In(b) {
+			w.framer.finishInstruction(i)
+		}
+	}
+}
+
 func (fr *framer) finishInstruction(i mir.Inst) {
-	code := &fr.code
+	code := fr.code
 	d, operands := &code.Insts[i], code.Operands(i)
 	switch {
 	case d.Op == mir.Copy || d.Op == mir.Spill || d.Op == mir.Reload:
@@ -41,7 +49,7 @@ func linkCalls(jalr []mir.Operand) {
 }
 
 // plainClass returns the unrestricted class of a scalar register operand.
-func (t *target) plainClass(o mir.Operand) mir.Class {
+func (t *Target) plainClass(o mir.Operand) mir.Class {
 	if o.Reg() < f0 {
 		return classX
 	}
@@ -49,7 +57,7 @@ func (t *target) plainClass(o mir.Operand) mir.Class {
 }
 
 func (fr *framer) lowerMove(i mir.Inst) {
-	code := &fr.code
+	code := fr.code
 	d, to, from := &code.Insts[i], code.Operands(i)[0], code.Operands(i)[1]
 	switch class := fr.plainClass(to); {
 	case d.Op == mir.Spill:
@@ -69,7 +77,7 @@ func (fr *framer) lowerMove(i mir.Inst) {
 
 // reachSlot fills in the base and offset of an addi, a load or a store that refers to a slot.
 func (fr *framer) reachSlot(i mir.Inst) {
-	code := &fr.code
+	code := fr.code
 	b, operands := code.Before(i), code.Operands(i)
 	first := operands[0]
 	if slot := operands[2]; slot.Kind == mir.KindSlot {

@@ -6,8 +6,10 @@ import (
 	"rivet/internal/ir"
 )
 
-func (fr *framer) insertPrologueAndEpilogues() {
-	code := &fr.code
+// InsertPrologue builds the frame where it starts, and takes it down before each return.
+func (w *Backend) InsertPrologue() {
+	fr, code := &w.framer, w.code
+	fr.foldAddresses()
 	if fr.start != mir.NoBlock {
 		fr.prologue(code.AtStart(fr.start))
 	}
@@ -27,7 +29,7 @@ func (fr *framer) insertPrologueAndEpilogues() {
 	}
 }
 
-func (w *worker) returnFromTrap() mir.Op {
+func (w *Backend) returnFromTrap() mir.Op {
 	if w.global.Interrupt == "supervisor" {
 		return w.named("sret")
 	}
@@ -35,7 +37,7 @@ func (w *worker) returnFromTrap() mir.Op {
 }
 
 // unwindInfo adds a description of the frame, if anything will read it.
-func (w *worker) unwindInfo(b mir.Builder, op mir.Op, operands ...mir.Operand) {
+func (w *Backend) unwindInfo(b mir.Builder, op mir.Op, operands ...mir.Operand) {
 	if attrs := w.global.Attrs; attrs&ir.FuncNoUnwind == 0 || attrs&ir.FuncUnwindTable != 0 || w.module.Debug != nil || len(w.f.Pads) > 0 {
 		b.EmitWith(op, mir.SideEffects, operands...)
 	}
@@ -94,7 +96,7 @@ func (fr *framer) epilogue(b mir.Builder) {
 }
 
 // describeFrame says in full that the frame is there, or that it is not.
-func (w *worker) describeFrame(b mir.Builder, present bool) {
+func (w *Backend) describeFrame(b mir.Builder, present bool) {
 	base, distance := sp, int64(0)
 	switch {
 	case present && w.frame.pointer:

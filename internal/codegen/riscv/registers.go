@@ -60,7 +60,7 @@ type restriction struct {
 	allowed uint32
 }
 
-func (t *target) describeRegisters() {
+func (t *Target) describeRegisters() {
 	xs := slices.DeleteFunc(slices.Clone(xOrder[:]), func(r mir.Reg) bool { return int(r) >= t.set.NumX() })
 	word, widest := int32(t.xlen/8), floatClass(max(t.set.FLEN(), 32))
 	floats := func(bytes int32) mir.ClassInfo {
@@ -103,7 +103,7 @@ func (t *target) describeRegisters() {
 	t.describeVectors()
 }
 
-func (t *target) narrowed(class mir.Class, allowed uint32) mir.ClassInfo {
+func (t *Target) narrowed(class mir.Class, allowed uint32) mir.ClassInfo {
 	info := t.machine.Classes[class]
 	info.Order = slices.DeleteFunc(slices.Clone(info.Order), func(r mir.Reg) bool { return allowed>>(r&31)&1 == 0 })
 	info.Name = fmt.Sprintf("%s[%#x]", info.Name, allowed)
@@ -111,7 +111,7 @@ func (t *target) narrowed(class mir.Class, allowed uint32) mir.ClassInfo {
 }
 
 // restrict adds the class for an operand, unless it may be any register that is allocated.
-func (t *target) restrict(class mir.Class, allowed uint32) {
+func (t *Target) restrict(class mir.Class, allowed uint32) {
 	key, info := restriction{class, allowed}, t.narrowed(class, allowed)
 	if _, known := t.restricted[key]; !known && len(info.Order) < len(t.machine.Classes[class].Order) {
 		t.restricted[key] = mir.Class(len(t.machine.Classes))
@@ -119,7 +119,7 @@ func (t *target) restrict(class mir.Class, allowed uint32) {
 	}
 }
 
-func (t *target) restrictFloats(allowed uint32) {
+func (t *Target) restrictFloats(allowed uint32) {
 	for class := classF16; class <= classF64; class++ {
 		t.restrict(class, allowed)
 	}
@@ -128,7 +128,7 @@ func (t *target) restrictFloats(allowed uint32) {
 func floatClass(bits int) mir.Class { return classF16 + mir.Class(bits/32) }
 
 // classOf returns the class of the registers that hold a legal type.
-func (t *target) classOf(typ ir.Type) mir.Class {
+func (t *Target) classOf(typ ir.Type) mir.Class {
 	switch {
 	case isVectorValue(typ):
 		return t.vectorClass(typ)
@@ -143,7 +143,7 @@ func isVectorValue(typ ir.Type) bool {
 }
 
 // hasRegisters reports whether values of a float or vector type can be held.
-func (t *target) hasRegisters(typ ir.Type) bool {
+func (t *Target) hasRegisters(typ ir.Type) bool {
 	switch typ {
 	case ir.F16:
 		return t.set.Has("zfh")
@@ -155,7 +155,7 @@ func (t *target) hasRegisters(typ ir.Type) bool {
 
 func registerName(r mir.Reg) string { return isa.RegisterName(isa.OperandKind(r/32), int64(r%32)) }
 
-func (t *target) opName(op mir.Op) string {
+func (t *Target) opName(op mir.Op) string {
 	if in := t.instr(op); in != nil {
 		return in.Mnemonic
 	}
@@ -165,7 +165,7 @@ func (t *target) opName(op mir.Op) string {
 func opcode(in *isa.Instr) mir.Op { return emit.FirstDescribed + mir.Op(in.ID) }
 
 // instr returns the described instruction of an opcode, or nil.
-func (t *target) instr(op mir.Op) *isa.Instr {
+func (t *Target) instr(op mir.Op) *isa.Instr {
 	if op < emit.FirstDescribed {
 		return nil
 	}

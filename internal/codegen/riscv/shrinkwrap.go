@@ -28,23 +28,26 @@ func (w *wrapper) isFramed(b mir.Block) bool { return int(b) < len(w.framed) && 
 // shortExit is the most instructions of a returning block that is copied.
 const shortExit = 4
 
+// ShrinkWrap moves the start of the frame from the entry to where it is first needed.
+func (w *Backend) ShrinkWrap() {
+	fr, code := &w.framer, w.code
+	// A handler saves registers that any block may write, and a frame pointer is wanted everywhere.
+	if fr.start == mir.NoBlock || w.global.Interrupt != "" || w.frame.pointer {
+		return
+	}
+	if fr.sinkSavedCopies() {
+		w.arranger.tidy()
+		fr.framed = append(fr.framed, true)
+	}
+	if !fr.needsFrame(code.Layout[0]) {
+		fr.findFramedBlocks()
+	}
+}
+
 func (fr *framer) findFramedBlocks() {
-	code, graph := &fr.code, &fr.arranger.graph
+	code, graph := fr.code, &fr.arranger.graph
 	fr.start, fr.earliest, fr.entering = mir.NoBlock, mir.NoBlock, 0
-	if fr.arranger.tidy(); fr.optimize && fr.sinkSavedCopies() {
-		fr.arranger.tidy()
-	}
 	fr.framed, fr.shared = ir.Sized(fr.framed, len(code.Blocks)), ir.Sized(fr.shared, len(code.Blocks))
-	if fr.frame.size == 0 && fr.frame.scalable == 0 {
-		return
-	}
-	if !fr.optimize || fr.global.Interrupt != "" || fr.frame.pointer || fr.needsFrame(code.Layout[0]) {
-		fr.start = code.Layout[0]
-		for _, b := range code.Layout {
-			fr.framed[b] = true
-		}
-		return
-	}
 	graph.Build(code)
 	for _, b := range code.Layout {
 		fr.shared[b] = fr.isShortExit(b) && !fr.needsFrame(b)
@@ -72,7 +75,7 @@ func (fr *framer) findFramedBlocks() {
 // sinkSavedCopies moves copies of arguments to saved registers past an early return, if only they need the frame
 // in the entry block. It reports whether it did.
 func (fr *framer) sinkSavedCopies() bool {
-	code, a, entry := &fr.code, &fr.arranger, fr.code.Layout[0]
+	code, a, entry := fr.code, &fr.arranger, fr.code.Layout[0]
 	branch, jump := a.branchAndJump(entry)
 	if branch == mir.NoInst || code.Blocks[entry].Flags != 0 {
 		return false
@@ -106,7 +109,7 @@ func (fr *framer) sinkSavedCopies() bool {
 
 // findSavedCopies reports whether a block touches saved registers, but only as copies of others that keep their values.
 func (fr *framer) findSavedCopies(b mir.Block, source *[v0]mir.Reg) (found bool) {
-	code, saved := &fr.code, fr.machine.CalleeSaved
+	code, saved := fr.code, fr.machine.CalleeSaved
 	for i := range code.In(b) {
 		d, operands := &code.Insts[i], code.Operands(i)
 		if in := fr.instr(d.Op); d.Is(mir.Call|mir.Indirect) || d.Op == emit.InlineAsm || in != nil && len(in.Rules()) > 0 {
@@ -136,7 +139,7 @@ func (fr *framer) findSavedCopies(b mir.Block, source *[v0]mir.Reg) (found bool)
 
 // needsFrame reports whether a block calls, reaches the stack or touches a saved register.
 func (fr *framer) needsFrame(b mir.Block) bool {
-	code := &fr.code
+	code := fr.code
 	if code.Blocks[b].Flags != 0 {
 		return true
 	}
@@ -154,7 +157,7 @@ func (fr *framer) needsFrame(b mir.Block) bool {
 }
 
 func (fr *framer) isShortExit(b mir.Block) bool {
-	code, length := &fr.code, 0
+	code, length := fr.code, 0
 	for i := range code.In(b) {
 		if length++; length > shortExit {
 			return false
@@ -211,7 +214,7 @@ func (fr *framer) findStart() bool {
 
 // separateExits decides for each short returning block which side it is on, and copies it if both.
 func (fr *framer) separateExits() {
-	code, graph := &fr.code, &fr.arranger.graph
+	code, graph := fr.code, &fr.arranger.graph
 	for _, exit := range code.Layout {
 		preds := graph.Preds(exit)
 		if !fr.shared[exit] || !slices.ContainsFunc(preds, fr.isFramed) {

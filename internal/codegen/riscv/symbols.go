@@ -8,7 +8,7 @@ import (
 
 // loadAddress loads the address of something that the static linker places.
 func (g *generator) loadAddress(address mir.Operand) mir.Reg {
-	if g.pcRelative() {
+	if g.PCRelative() {
 		return g.remat(classX, 2, emit.Address, address.With(emit.ModPCRelHi))
 	}
 	return g.remat(classX, 2, emit.Address, address.With(emit.ModHi))
@@ -16,10 +16,10 @@ func (g *generator) loadAddress(address mir.Operand) mir.Reg {
 
 // throughTable reports whether a symbol's address must be read from the GOT: it may be another
 // module's, or null, which is out of the pc's reach.
-func (t *target) throughTable(global *ir.Global) bool {
+func (t *Target) throughTable(global *ir.Global) bool {
 	local := global.DSOLocal || global.Linkage.IsLocal() || global.Visibility != ir.DefaultVisibility ||
 		global.Kind == ir.GlobalLabel
-	return t.pcRelative() && global.Linkage == ir.ExternWeak || t.options.PIC && !local
+	return t.PCRelative() && global.Linkage == ir.ExternWeak || t.options.PIC && !local
 }
 
 func (g *generator) loadSymbol(sym ir.Sym, offset int64) mir.Reg {
@@ -76,7 +76,7 @@ func (g *generator) address(v ir.Value, offset int64) (base, displacement mir.Op
 // or is loaded outside a loop; else it takes the two instructions of %hi and %lo.
 func (g *generator) symbolAddress(sym ir.Sym, offset int64) (base, displacement mir.Operand) {
 	global, start := g.module.Global(sym), g.f.Address(g.x, sym, 0)
-	absolute := !g.pcRelative() && global.TLS == ir.NotThreadLocal
+	absolute := !g.PCRelative() && global.TLS == ir.NotThreadLocal
 	// No carry leaves the low twelve bits within an object's alignment.
 	sameUpper := offset >= 0 && offset < min(int64(1)<<global.Align, 1<<11)
 	code, home := *g.codeOf(start), g.homeFor(g.block)
@@ -152,7 +152,7 @@ func (g *generator) growStack(v ir.Value) {
 func (g *generator) newInteger() mir.Reg { return g.code.NewReg(classX) }
 
 // subtract adds the negation on a core that avoids sub.
-func (t *target) subtract(b mir.Builder, difference, x, y mir.Reg, temporary func() mir.Reg) {
+func (t *Target) subtract(b mir.Builder, difference, x, y mir.Reg, temporary func() mir.Reg) {
 	if t.table.Offers(t.instr(t.ops.sub)) {
 		b.Emit(t.ops.sub, mir.Def(difference), mir.Use(x), mir.Use(y))
 		return
@@ -188,10 +188,10 @@ func (g *generator) times(r mir.Reg, factor int64) mir.Reg {
 // foldAddresses turns auipc, addi and a load into auipc and the load, where the load overwrites the
 // address. That waits for allocation, which could otherwise come between the two halves.
 func (fr *framer) foldAddresses() {
-	if !fr.pcRelative() {
+	if !fr.PCRelative() {
 		return
 	}
-	code, auipc := &fr.code, fr.named("auipc")
+	code, auipc := fr.code, fr.named("auipc")
 	for _, b := range code.Layout {
 		for i := range code.In(b) {
 			address, next := code.Operands(i), code.Insts[i].Next

@@ -25,9 +25,11 @@ const (
 	candidateTails = 12
 )
 
-func (fr *framer) mergeTails() {
-	code, a := &fr.code, &fr.arranger
-	if !fr.optimize || len(code.Layout) < 3 {
+// MergeTails has blocks share their equal endings.
+func (w *Backend) MergeTails() {
+	fr := &w.framer
+	code, a := fr.code, &fr.arranger
+	if len(code.Layout) < 3 {
 		return
 	}
 	if fr.latest == nil || len(fr.latest) > 1024 {
@@ -55,7 +57,7 @@ func (fr *framer) mergeTails() {
 
 // endingHash covers the last two instructions of a block. It is zero if there are no two.
 func (fr *framer) endingHash(b mir.Block) uint64 {
-	code := &fr.code
+	code := fr.code
 	hash, i := uint64(1), code.Blocks[b].Last
 	for range 2 {
 		if i == mir.NoInst {
@@ -83,7 +85,7 @@ func (fr *framer) offerEnding(b mir.Block) {
 // shareEnding makes b jump into an earlier block that ends as it does, and reports whether it did.
 // If not, it offers b to later blocks.
 func (fr *framer) shareEnding(b mir.Block) bool {
-	code := &fr.code
+	code := fr.code
 	other, ok := fr.latest[fr.endingHash(b)]
 	best, mine, theirs := 0, mir.NoInst, mir.NoInst
 	for n := 0; ok && other != mir.NoBlock && n < candidateTails; n, other = n+1, fr.earlier[other] {
@@ -92,7 +94,7 @@ func (fr *framer) shareEnding(b mir.Block) bool {
 		}
 	}
 	whole := best > 0 && code.Insts[mine].Prev == mir.NoInst && !fr.isPinned(b)
-	if best < 2 || !whole && best < worthSharing && !fr.forSize() {
+	if best < 2 || !whole && best < worthSharing && !fr.forSize {
 		fr.offerEnding(b)
 		return false
 	}
@@ -117,7 +119,7 @@ func (fr *framer) isPinned(b mir.Block) bool {
 
 // commonEnding returns how many instructions two blocks end with alike, and the first of them in each.
 func (fr *framer) commonEnding(a, b mir.Block) (length int, inA, inB mir.Inst) {
-	code := &fr.code
+	code := fr.code
 	i, j := code.Blocks[a].Last, code.Blocks[b].Last
 	for ; i != mir.NoInst && j != mir.NoInst && fr.alike(i, j); i, j = code.Insts[i].Prev, code.Insts[j].Prev {
 		length, inA, inB = length+1, i, j
@@ -129,8 +131,8 @@ func (fr *framer) commonEnding(a, b mir.Block) (length int, inA, inB mir.Inst) {
 	return length, inA, inB
 }
 
-func (w *worker) alike(i, j mir.Inst) bool {
-	code := &w.code
+func (w *Backend) alike(i, j mir.Inst) bool {
+	code := w.code
 	d := &code.Insts[i]
 	return d.Op == code.Insts[j].Op && d.Flags&leaves == code.Insts[j].Flags&leaves && d.Op != emit.InlineAsm && !d.Is(mir.ReturnsTwice) &&
 		slices.EqualFunc(code.Operands(i), code.Operands(j), func(x, y mir.Operand) bool {
@@ -140,7 +142,7 @@ func (w *worker) alike(i, j mir.Inst) bool {
 
 // startingAt returns a block that starts with an instruction, splitting its block if need be.
 func (fr *framer) startingAt(i mir.Inst) mir.Block {
-	code := &fr.code
+	code := fr.code
 	head := code.Insts[i].Block
 	if code.Insts[i].Prev == mir.NoInst && !fr.isPinned(head) {
 		return head
@@ -167,10 +169,10 @@ func (fr *framer) startingAt(i mir.Inst) mir.Block {
 
 // copyShortExit replaces a jump by the block that it leads to, if that returns at once.
 func (a *arranger) copyShortExit(jump mir.Inst) {
-	code := &a.code
+	code := a.code
 	exit := code.Blocks[a.targetOf(jump).Block()]
 	if exit.Last == mir.NoInst || !code.Insts[exit.Last].Is(leaves) || code.Insts[exit.Last].Op == emit.Tail ||
-		exit.First != exit.Last && (code.Insts[exit.First].Next != exit.Last || a.forSize() || code.Insts[exit.First].Op == emit.InlineAsm) {
+		exit.First != exit.Last && (code.Insts[exit.First].Next != exit.Last || a.forSize || code.Insts[exit.First].Op == emit.InlineAsm) {
 		return
 	}
 	for i := range code.In(a.targetOf(jump).Block()) {
@@ -185,7 +187,7 @@ const longestCopiedTest = 2
 // copyShortTests replaces each frequent jump that layout has left by the block that it leads to, if that is a short test.
 // A jump is then needed only on the rarer side of the test.
 func (a *arranger) copyShortTests() {
-	code := &a.code
+	code := a.code
 	for _, b := range code.Layout {
 		branch, jump := a.branchAndJump(b)
 		if jump == mir.NoInst || branch != mir.NoInst || code.Blocks[b].Freq < 2 || code.Insts[code.Insts[jump].Prev].Is(mir.Terminator) {
@@ -203,7 +205,7 @@ func (a *arranger) copyShortTests() {
 }
 
 func (a *arranger) isShortTest(b mir.Block) bool {
-	code, length := &a.code, 0
+	code, length := a.code, 0
 	branch, _ := a.branchAndJump(b)
 	if branch == mir.NoInst || a.framer.isPinned(b) {
 		return false

@@ -9,8 +9,22 @@ import (
 	"rivet/internal/isa"
 )
 
-// target is what follows from the options, for all functions alike. It does not change once made.
-type target struct {
+// Options say which machine to make code for.
+type Options struct {
+	Set *isa.Set
+	ABI string // "" for the widest float ABI that Set allows
+	Features
+
+	Size         bool // prefer short code to quick code
+	PIC          bool
+	CodeModel    string // "medlow" (the default) or "medany"
+	FramePointer bool
+	Expand       bool // use no custom instruction
+	Verify       bool // prove each register allocation
+}
+
+// Target is what follows from the options, for all functions alike. It does not change once made.
+type Target struct {
 	options Options
 	set     *isa.Set
 	xlen    int
@@ -35,8 +49,9 @@ type opcodes struct {
 	load, store, move, toInteger, fromInteger [classF64 + 1]mir.Op
 }
 
-func newTarget(o Options) (*target, error) {
-	t := &target{options: o, set: o.Set, xlen: o.Set.XLEN, x: ir.Int(o.Set.XLEN)}
+// NewTarget fails if the ABI does not suit the set, or the set cannot decide every branch.
+func NewTarget(o Options) (*Target, error) {
+	t := &Target{options: o, set: o.Set, xlen: o.Set.XLEN, x: ir.Int(o.Set.XLEN)}
 	var err error
 	if t.abi, err = parseABI(o.ABI, o.Set); err != nil {
 		return nil, err
@@ -50,20 +65,32 @@ func newTarget(o Options) (*target, error) {
 	t.sequences = li.Target{RV64: t.xlen == 64, Zba: offers("sh1add"), Zbb: offers("rori"), Zbs: offers("bseti"), Zbkb: offers("pack")}
 	t.legal = legal.Target{
 		RegisterBits: t.xlen, HasRegisters: t.hasRegisters, Legal: t.isLegal,
-		FloatArgBits: t.abi.floatBits, PackedVarargs: t.abi.embedded, Size: o.Size,
+		FloatArgBits: t.abi.floatBits, PackedVarargs: t.abi.embedded, Size: o.Size, Misaligned: o.Misaligned,
 	}
 	return t, nil
 }
 
+// Legal says which types and operations need no legalisation.
+func (t *Target) Legal() *legal.Target { return &t.legal }
+
+// Patterns returns the selector's table for the set.
+func (t *Target) Patterns() *isel.Table { return t.table }
+
+// Instr returns the described instruction of an opcode, or nil.
+func (t *Target) Instr(op mir.Op) *isa.Instr { return t.instr(op) }
+
+// PCRelative reports whether addresses are taken from the pc, rather than absolute.
+func (t *Target) PCRelative() bool { return t.options.PIC || t.options.CodeModel == "medany" }
+
 // named returns the opcode of a mnemonic, or zero.
-func (t *target) named(mnemonic string) mir.Op {
+func (t *Target) named(mnemonic string) mir.Op {
 	if in := t.set.Instr(mnemonic); in != nil {
 		return opcode(in)
 	}
 	return 0
 }
 
-func (t *target) findOpcodes() {
+func (t *Target) findOpcodes() {
 	t.ops = opcodes{
 		lui: t.named("lui"), addi: t.named("addi"), add: t.named("add"), sub: t.named("sub"),
 		andi: t.named("andi"), and: t.named("and"), slli: t.named("slli"), jalr: t.named("jalr"),
@@ -77,7 +104,7 @@ func (t *target) findOpcodes() {
 	}
 }
 
-func (t *target) sizeSuffix(bits int) string {
+func (t *Target) sizeSuffix(bits int) string {
 	if bits == 64 {
 		return "d"
 	}
@@ -85,7 +112,7 @@ func (t *target) sizeSuffix(bits int) string {
 }
 
 // isLegal adds to what the patterns cover the operations that this package has code for.
-func (t *target) isLegal(o legal.Operation) bool {
+func (t *Target) isLegal(o legal.Operation) bool {
 	if o.Op == ir.OpLoadReserved || o.Op == ir.OpStoreCond {
 		bits := o.Type.Bits()
 		return (bits == 32 || bits == t.xlen) && t.table.Offers(t.set.Instr("lr."+t.sizeSuffix(bits)))

@@ -34,7 +34,7 @@ type vectorAssigner = rvv.Convention
 
 // describeVectors adds the vector classes to t.machine. Only masks are given v0, so no masked
 // instruction can overwrite its mask or read it as data.
-func (t *target) describeVectors() {
+func (t *Target) describeVectors() {
 	if t.vectors = rvv.NewMachine(t.set); t.vectors == nil {
 		t.clobbered = t.clobbered.Without(mir.Span(v0, 32))
 		return
@@ -61,9 +61,9 @@ func (t *target) describeVectors() {
 	}
 }
 
-func (t *target) holdsVector(typ ir.Type) bool { return t.vectors.Holds(typ) }
+func (t *Target) holdsVector(typ ir.Type) bool { return t.vectors.Holds(typ) }
 
-func (t *target) vectorClass(typ ir.Type) mir.Class {
+func (t *Target) vectorClass(typ ir.Type) mir.Class {
 	if rvv.IsMask(typ) {
 		return t.maskClass
 	}
@@ -71,15 +71,15 @@ func (t *target) vectorClass(typ ir.Type) mir.Class {
 	return t.groupClasses[bits.TrailingZeros(uint(size))][groups]
 }
 
-// lowerVectors runs before legalisation.
-func (w *worker) lowerVectors() error {
+// LowerVectors runs before legalisation.
+func (w *Backend) LowerVectors() error {
 	if w.vectors == nil {
 		return nil
 	}
 	if w.lowerer == nil {
 		w.lowerer = w.vectors.NewLowerer()
 	}
-	return w.lowerer.Run(&w.f)
+	return w.lowerer.Run(w.f)
 }
 
 // vectorLocation places an argument or result. Package rvv has passed by reference what does not fit.
@@ -90,7 +90,7 @@ func (g *generator) vectorLocation(a *assigner, p ir.Param, _ bool) location {
 
 // vectorValue generates v if it is vector code, and reports whether it was.
 func (g *generator) vectorValue(v ir.Value) bool {
-	f := &g.f
+	f := g.f
 	in := *f.Inst(v)
 	if in.Op != ir.OpInstr || in.Sub == 0 {
 		return false
@@ -190,8 +190,8 @@ func (g *generator) vectorOperand(user ir.Value, instr *isa.Instr, o *isa.Operan
 	return mir.Use(g.reg(v))
 }
 
-// vectorsBeforeAllocation runs on finished machine IR with virtual registers.
-func (w *worker) vectorsBeforeAllocation() error {
+// ConfigureVectors runs on finished machine IR with virtual registers.
+func (w *Backend) ConfigureVectors() error {
 	if w.vectors == nil {
 		return nil
 	}
@@ -205,7 +205,7 @@ func (w *worker) vectorsBeforeAllocation() error {
 
 // keepSavedVectors has a function of the vector calling convention hand back v1 to v7 and v24 to
 // v31 as it got them. They are values like any other, which the allocator spills if it must.
-func (w *worker) keepSavedVectors() {
+func (w *Backend) keepSavedVectors() {
 	sig := &w.f.Sig
 	isScalable := func(p ir.Param) bool { return p.Type.IsScalable() || rvv.IsTuple(p.Type) }
 	if sig.Conv != ir.ConvVector && !isScalable(sig.Result) && !slices.ContainsFunc(sig.Params, isScalable) {
@@ -227,7 +227,7 @@ func (w *worker) keepSavedVectors() {
 // vectorMove lowers a Copy, Spill or Reload of a vector class to instructions on whole registers,
 // which do not depend on vl. It removes i.
 func (fr *framer) vectorMove(i mir.Inst) {
-	code := &fr.code
+	code := fr.code
 	b, op, first, second := code.Before(i), code.Insts[i].Op, code.Operands(i)[0], code.Operands(i)[1]
 	address, other := zero, first.Reg()
 	if op == mir.Copy {
@@ -260,12 +260,12 @@ func (fr *framer) vectorMove(i mir.Inst) {
 	code.Remove(i)
 }
 
-// vectorsAfterFrame runs once moves are lowered, before layout.
-func (w *worker) vectorsAfterFrame() error {
+// SettleVectorCopies runs once moves are lowered, before layout.
+func (w *Backend) SettleVectorCopies() error {
 	if !w.hasVectors {
 		return nil
 	}
-	if w.configurer.graph.Build(&w.code); w.optimize {
+	if w.configurer.graph.Build(w.code); w.optimize {
 		w.copyRemover.run(w, &w.configurer.graph)
 	}
 	w.configurer.validateCopies(w)

@@ -16,11 +16,11 @@ type vectorSet uint32
 
 // copyRemover holds what removing copies needs, for reuse.
 type copyRemover struct {
-	*worker
+	*Backend
 	liveIn []vectorSet
 }
 
-func (w *worker) vectorsOf(o mir.Operand) vectorSet {
+func (w *Backend) vectorsOf(o mir.Operand) vectorSet {
 	if o.Kind != mir.KindReg || o.Reg() < v0 {
 		return 0
 	}
@@ -28,7 +28,7 @@ func (w *worker) vectorsOf(o mir.Operand) vectorSet {
 }
 
 // vectorAccess returns the vector registers that an instruction reads and those that it writes.
-func (w *worker) vectorAccess(i mir.Inst) (read, written vectorSet) {
+func (w *Backend) vectorAccess(i mir.Inst) (read, written vectorSet) {
 	for _, o := range w.code.Operands(i) {
 		if o.IsDef() {
 			written |= w.vectorsOf(o)
@@ -39,8 +39,8 @@ func (w *worker) vectorAccess(i mir.Inst) (read, written vectorSet) {
 	return read, written | vectorSet(w.code.Clobbers(i)[v0/64])
 }
 
-func (c *copyRemover) run(w *worker, graph *mir.Graph) {
-	c.worker = w
+func (c *copyRemover) run(w *Backend, graph *mir.Graph) {
+	c.Backend = w
 	for _, b := range w.code.Layout {
 		c.readOriginals(b)
 	}

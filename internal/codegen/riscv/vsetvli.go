@@ -101,7 +101,7 @@ func (s vectorState) suitsType(d vectorDemand) bool {
 
 // configurer places vsetvli instructions.
 type configurer struct {
-	*worker
+	*Backend
 	graph          mir.Graph
 	entries, exits []vectorState
 	wanted         []vectorDemand // at the end of a block, for the loop that follows; Needs is 0 for none
@@ -116,9 +116,9 @@ type configurer struct {
 	used   rvv.Needs // what depends on it
 }
 
-func (c *configurer) configure(w *worker) {
-	c.worker = w
-	c.graph.Build(&w.code)
+func (c *configurer) configure(w *Backend) {
+	c.Backend = w
+	c.graph.Build(w.code)
 	c.wanted = ir.Sized(c.wanted, len(w.code.Blocks))
 	if c.solve(); w.optimize && c.anticipate() {
 		c.solve()
@@ -214,7 +214,7 @@ func (c *configurer) demandOf(i mir.Inst) vectorDemand {
 
 // walk returns the state at the end of a block, and if commit is set makes the block's vsetvli.
 func (c *configurer) walk(b mir.Block) vectorState {
-	code, explicit := &c.code, c.named("vsetvli")
+	code, explicit := c.code, c.named("vsetvli")
 	if c.state, c.open = c.entries[b], false; c.state.known == unreached {
 		c.state.known = knownNothing
 	}
@@ -331,8 +331,8 @@ func (c *configurer) emit(b mir.Builder, mnemonic string, result mir.Reg, length
 
 // validateCopies puts a vsetvli before each copy of vector registers that may run with vill set,
 // as after a system call. No other instruction can rely on vl or vtype there.
-func (c *configurer) validateCopies(w *worker) {
-	code, set, setImmediate := &w.code, w.named("vsetvli"), w.named("vsetivli")
+func (c *configurer) validateCopies(w *Backend) {
+	code, set, setImmediate := w.code, w.named("vsetvli"), w.named("vsetivli")
 	c.exits = ir.Sized(c.exits, len(code.Blocks))
 	walk := func(b mir.Block, commit bool) bool {
 		doubtful := b == code.Layout[0]

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"rivet/internal/base/diag"
-	"rivet/internal/codegen/riscv"
+	"rivet/internal/codegen"
 	"rivet/internal/isa"
 )
 
@@ -48,7 +48,7 @@ whatever else they require enabled. With -march they are checked on that target 
 			if legality {
 				var tables []string
 				for _, set := range sets {
-					table, err := riscv.Legality(set)
+					table, err := codegen.Legality(set)
 					if err != nil {
 						return err
 					}
@@ -87,7 +87,7 @@ func checkDescriptions(paths []string, target *targetFlags) (sets []*isa.Set, pr
 	for i, config := range configs {
 		set, err := isa.Load(config)
 		if err == nil && slices.ContainsFunc(set.Extensions, func(e *isa.Extension) bool { return len(e.Avoids) > 0 }) {
-			err = riscv.CheckConditions(set)
+			err = codegen.CheckConditions(set)
 		}
 		if err == nil {
 			sets = append(sets, set)

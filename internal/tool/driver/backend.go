@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"rivet/internal/codegen/riscv"
+	"rivet/internal/codegen"
 	"rivet/internal/front/shader"
 	"rivet/internal/ir"
 )
@@ -19,7 +19,7 @@ func (j *Job) Compile(m *ir.Module, t *Target) ([]byte, error) {
 	if err := shader.LowerSampling(m, t.Set); err != nil {
 		return nil, err
 	}
-	options := riscv.Options{
+	options := codegen.Options{
 		Set: t.Set, ABI: t.ABI, Size: j.Opt == "s" || j.Opt == "z", Assembly: j.Stage == Assembly,
 		PIC: m.PIC, CodeModel: cmp.Or(j.CodeModel, m.CodeModel), NoRelax: j.NoRelax, Expand: j.Expand,
 		FunctionSections: j.FunctionSections, DataSections: j.DataSections, IncludeDirs: j.IncludeDirs,
@@ -32,5 +32,5 @@ func (j *Job) Compile(m *ir.Module, t *Target) ([]byte, error) {
 	if j.Dump != "" {
 		options.Dump = strings.Split(j.Dump, ",")
 	}
-	return riscv.Compile(m, options)
+	return codegen.Compile(m, options)
 }

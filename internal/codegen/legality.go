@@ -1,4 +1,4 @@
-package riscv
+package codegen
 
 import (
 	"fmt"
@@ -6,27 +6,28 @@ import (
 	"text/tabwriter"
 
 	"rivet/internal/codegen/legal"
+	"rivet/internal/codegen/riscv"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
 )
 
 // CheckConditions fails if the instructions that the compiler may use cannot decide every branch.
 func CheckConditions(set *isa.Set) error {
-	_, err := newTarget(Options{Set: set})
+	_, err := riscv.NewTarget(riscv.Options{Set: set})
 	return err
 }
 
 // Legality returns a table that says, for each operation and type, whether the compiler has an
 // instruction for it, expands it or calls a library.
 func Legality(set *isa.Set) (string, error) {
-	t, err := newTarget(Options{Set: set})
+	t, err := riscv.NewTarget(riscv.Options{Set: set})
 	if err != nil {
 		return "", err
 	}
 	var out strings.Builder
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	lines := []string{"operation\ttype\taction"}
-	for _, row := range legal.Table(&t.legal) {
+	for _, row := range legal.Table(t.Legal()) {
 		types, action := row.Type.String(), row.Action.String()
 		if row.To != ir.Void {
 			types += " to " + row.To.String()
@@ -36,8 +37,8 @@ func Legality(set *isa.Set) (string, error) {
 		}
 		lines = append(lines, fmt.Sprintf("%s\t%s\t%s", row.Op, types, action))
 	}
-	for _, form := range t.table.Conditions() {
-		lines = append(lines, fmt.Sprintf("%s\t%s %s\t%s", form.Form, t.x, form.Pred, form.Action))
+	for _, form := range t.Patterns().Conditions() {
+		lines = append(lines, fmt.Sprintf("%s\t%s %s\t%s", form.Form, ir.Int(set.XLEN), form.Pred, form.Action))
 	}
 	if _, err := fmt.Fprintln(table, strings.Join(lines, "\n")); err != nil {
 		return "", err

@@ -1,4 +1,4 @@
-package riscv_test
+package codegen_test
 
 import (
 	"bytes"
@@ -19,7 +19,7 @@ import (
 	"rivet/internal/base/bitvec"
 	"rivet/internal/binary/link"
 	"rivet/internal/binary/obj"
-	"rivet/internal/codegen/riscv"
+	"rivet/internal/codegen"
 	"rivet/internal/front/llvm"
 	"rivet/internal/ir"
 	"rivet/internal/ir/eval"
@@ -67,8 +67,8 @@ func machines(xlen int) []machine {
 	}
 	descriptions, _ := filepath.Glob(cmp.Or(*describe, "testdata/cores/*.isa"))
 	if *describe == "" {
-		descriptions = append(descriptions, "../../../examples/flags/xflags.isa", "../../../examples/flags/xstatus.isa",
-			"../../../examples/pixels/xpix.isa", "../../../testdata/cases/select/xdsp.isa")
+		descriptions = append(descriptions, "../../examples/flags/xflags.isa", "../../examples/flags/xstatus.isa",
+			"../../examples/pixels/xpix.isa", "../../testdata/cases/select/xdsp.isa")
 	} else {
 		all = nil
 	}
@@ -206,7 +206,7 @@ func newBench(t *testing.T, m machine) *bench {
 	if err != nil {
 		t.Fatal(err)
 	}
-	memory, err := b.compile(string(text), riscv.Options{Optimize: true})
+	memory, err := b.compile(string(text), codegen.Options{Optimize: true})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -215,18 +215,18 @@ func newBench(t *testing.T, m machine) *bench {
 	return b
 }
 
-func (b *bench) compile(text string, o riscv.Options) ([]byte, error) {
+func (b *bench) compile(text string, o codegen.Options) ([]byte, error) {
 	m, err := llvm.Parse("random.ll", text, llvm.Options{XLEN: b.set.XLEN})
 	if err != nil {
 		return nil, err
 	}
 	o.Set, o.ABI, o.Verify = b.set, b.abi, true
-	return riscv.Compile(m, o)
+	return codegen.Compile(m, o)
 }
 
 // check runs a batch with the nth choice of options, and returns the programs that pass.
 func (b *bench) check(t *testing.T, batch []*trial, n int) []*trial {
-	flags, options := "-O2", riscv.Options{Optimize: true}
+	flags, options := "-O2", codegen.Options{Optimize: true}
 	switch n % 5 {
 	case 1:
 		flags, options.Optimize = "-O0", false
@@ -264,7 +264,7 @@ func (b *bench) check(t *testing.T, batch []*trial, n int) []*trial {
 	return nil
 }
 
-func (b *bench) run(batch []*trial, o riscv.Options) error {
+func (b *bench) run(batch []*trial, o codegen.Options) error {
 	var text strings.Builder
 	for _, tr := range batch {
 		text.WriteString(tr.text)

@@ -1,0 +1,153 @@
+package codegen
+
+import (
+	"fmt"
+	"slices"
+
+	"rivet/internal/codegen/idiom"
+	"rivet/internal/ir/opt"
+)
+
+// pipeline is the way of a function through the compiler. To add a pass, add a row, the rules that
+// say why it stands where it does, a file test in testdata/passes and a row in docs/architecture.md.
+var pipeline = [...]pass{
+	{"parse", required, typedIR, (*worker).load},
+	{"intrinsics", required, typedIR, func(w *worker) error { return w.matcher.Intrinsics(&w.f) }},
+	{"simplify", optional, typedIR, do(func(w *worker) { w.simplifier.Run(&w.f) })},
+	{"match", optional, typedIR, do(func(w *worker) { w.matcher.Select(&w.f, idiom.Early) })},
+	{"roots", optional, typedIR, do((*worker).inlineRoots)},
+	{"protect", required, typedIR, do((*worker).protectStack)},
+	{"vectors", required, typedIR, func(w *worker) error { return w.backend.LowerVectors() }},
+	{"legalise", required, typedIR, func(w *worker) error { return w.legaliser.Run(&w.f) }},
+	{"strength", optional, typedIR, do(func(w *worker) { w.strength.Run(&w.f, w.options.Set.XLEN, w.forSize) })},
+	{"rematch", optional, typedIR, do(func(w *worker) { w.matcher.Select(&w.f, idiom.Late) })},
+	{"tailcalls", optional, typedIR, do(func(w *worker) { opt.ExposeTailCalls(&w.f) })},
+	{"overlay", optional, typedIR, do(func(w *worker) { w.overlay.Run(&w.f) })},
+
+	{"promote", required, registerForm, do(func(w *worker) { w.selector.Promote(&w.f, w.selectorOptions()) })},
+	{"extensions", required, registerForm, do(func(w *worker) { w.selector.DropExtensions() })},
+	{"addresses", required, registerForm, do(func(w *worker) { w.selector.FoldOffsets() })},
+	{"share", optional, registerForm, do(func(w *worker) { w.selector.Share() })},
+	{"control", required, registerForm, do(func(w *worker) { w.selector.LowerControl() })},
+	{"hoist", optional, registerForm, do(func(w *worker) { w.selector.Hoist() })},
+	{"sink", optional, registerForm, do(func(w *worker) { w.selector.Sink() })},
+	{"cover", required, covered, do(func(w *worker) { w.selector.Cover() })},
+
+	{"generate", required, virtualCode, func(w *worker) error { return w.backend.Generate() }},
+	{"vsetvli", required, virtualCode, func(w *worker) error { return w.backend.ConfigureVectors() }},
+	{"allocate", required, allocatedCode, func(w *worker) error { return w.backend.Allocate() }},
+
+	{"frame", required, allocatedCode, func(w *worker) error { return w.backend.LayOutFrame() }},
+	{"shrinkwrap", optional, allocatedCode, do(func(w *worker) { w.backend.ShrinkWrap() })},
+	{"moves", required, allocatedCode, do(func(w *worker) { w.backend.LowerMoves() })},
+	{"tails", optional, allocatedCode, do(func(w *worker) { w.backend.MergeTails() })},
+	{"prologue", required, allocatedCode, do(func(w *worker) { w.backend.InsertPrologue() })},
+	{"vectorcopies", required, allocatedCode, func(w *worker) error { return w.backend.SettleVectorCopies() }},
+	{"diamonds", optional, allocatedCode, do(func(w *worker) { w.backend.FlattenDiamonds() })},
+	{"compares", optional, allocatedCode, do(func(w *worker) { w.backend.DropCompares() })},
+	{"layout", required, finalCode, do(func(w *worker) { w.backend.LayOut() })},
+	{"assembly", required, finalCode, func(w *worker) error { return w.backend.FillInAssembly() }},
+}
+
+// orderRules are the reasons for that order, beyond the one that the forms give.
+var orderRules = [...]orderRule{
+	{"intrinsics", "simplify", "an inlined behaviour wants folding with its arguments"},
+	{"simplify", "match", "behaviours are in the canonical form too"},
+	{"match", "legalise", "wide and odd types must still be whole"},
+	{"roots", "legalise", "legalisation fixes the operands of the call that is left"},
+	{"protect", "legalise", "it adds a call, which needs the calling convention"},
+	{"vectors", "legalise", "what the vector unit cannot do is then split into scalars"},
+	{"legalise", "strength", "it steps pointers of a register's width"},
+	{"strength", "rematch", "a pointer that steps may be an instruction's post-increment"},
+	{"legalise", "tailcalls", "calls of the runtime library may be tail calls too"},
+	{"legalise", "overlay", "legalisation adds stack objects"},
+	{"extensions", "share", "values that differed only by an extension are then equal"},
+	{"addresses", "share", "addresses that differed only by an offset are then equal"},
+	{"control", "hoist", "it computes the frequencies that say where is cheaper"},
+	{"hoist", "sink", "what did not leave its loop may still move down to its use"},
+	{"generate", "vsetvli", "it reads the lengths that generation attaches to instructions"},
+	{"allocate", "frame", "spills take slots, and written registers are saved"},
+	{"frame", "shrinkwrap", "a function without a frame has nothing to wrap"},
+	{"shrinkwrap", "moves", "it finds the blocks that need the frame by their slots and copies"},
+	{"moves", "tails", "endings are compared as the instructions that they will be"},
+	{"tails", "prologue", "a shared return needs only one epilogue"},
+	{"moves", "vectorcopies", "it works on the moves of whole registers"},
+	{"moves", "diamonds", "it looks for an addi on either side"},
+	{"diamonds", "compares", "a move that is put before a branch may overwrite what was compared"},
+	{"layout", "assembly", "a statement that is copied needs a number of its own for its labels"},
+}
+
+type pass struct {
+	name   string
+	need   need
+	result form
+	run    func(*worker) error
+}
+
+// need says whether a pass runs at -O0. No pass may rely on an optional one.
+type need bool
+
+const (
+	required need = true
+	optional need = false
+)
+
+// form is what a function is held as after a pass. It never returns to an earlier form.
+type form uint8
+
+const (
+	typedIR       form = iota // package ir, with the program's types
+	registerForm              // package ir, with each integer as wide as a register
+	covered                   // the same, and the selector knows an instruction for each value
+	virtualCode               // package mir, over virtual registers
+	allocatedCode             // package mir, over the machine's registers
+	finalCode                 // the same, with blocks in their final order, falling through
+)
+
+type orderRule struct{ first, second, why string }
+
+// do makes a row of a pass that cannot fail.
+func do(run func(*worker)) func(*worker) error {
+	return func(w *worker) error { run(w); return nil }
+}
+
+// position returns the row of a pass, or -1.
+func position(name string) int { return positionIn(pipeline[:], name) }
+
+func positionIn(passes []pass, name string) int {
+	return slices.IndexFunc(passes, func(p pass) bool { return p.name == name })
+}
+
+// Passes returns the names that Options.Dump takes.
+func Passes() []string {
+	names := make([]string, len(pipeline))
+	for i, p := range pipeline {
+		names[i] = p.name
+	}
+	return names
+}
+
+// checkOrder fails if a table of passes breaks a rule, or takes a function back to an earlier form.
+func checkOrder(passes []pass, rules []orderRule) error {
+	for n, p := range passes {
+		if positionIn(passes, p.name) != n {
+			return fmt.Errorf("two passes are named %s", p.name)
+		}
+		if n == 0 {
+			continue
+		}
+		switch before := passes[n-1]; {
+		case p.result < before.result:
+			return fmt.Errorf("the pass %s works on an earlier form than %s leaves", p.name, before.name)
+		case p.result != before.result && p.need == optional:
+			return fmt.Errorf("the pass %s changes the form, so it cannot be optional", p.name)
+		}
+	}
+	for _, rule := range rules {
+		first, second := positionIn(passes, rule.first), positionIn(passes, rule.second)
+		if first < 0 || second < first {
+			return fmt.Errorf("the pass %s must come before %s: %s", rule.first, rule.second, rule.why)
+		}
+	}
+	return nil
+}

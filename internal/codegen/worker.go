@@ -1,0 +1,145 @@
+package codegen
+
+import (
+	"errors"
+	"slices"
+
+	"rivet/internal/codegen/emit"
+	"rivet/internal/codegen/idiom"
+	"rivet/internal/codegen/isel"
+	"rivet/internal/codegen/legal"
+	"rivet/internal/codegen/mir"
+	"rivet/internal/codegen/riscv"
+	"rivet/internal/ir"
+	"rivet/internal/ir/opt"
+)
+
+// worker compiles one function after another for one machine. It holds the memory of each pass, for reuse.
+type worker struct {
+	*compilation
+	target *riscv.Target
+
+	job      *job
+	global   *ir.Global
+	optimize bool
+	forSize  bool
+	f        ir.Func
+	code     mir.Func
+
+	verifier   ir.Verifier
+	simplifier opt.Simplifier
+	matcher    *idiom.Matcher
+	legaliser  *legal.Legalizer
+	strength   opt.Strength
+	overlay    opt.Overlay
+	selector   *isel.Selector
+	backend    *riscv.Backend
+	output     *emit.Worker
+}
+
+func (c *compilation) newWorker(m *machine) *worker {
+	w := &worker{
+		compilation: c, target: m.target, matcher: m.matches.NewMatcher(), legaliser: legal.New(m.target.Legal()),
+		selector: m.target.Patterns().NewSelector(), output: c.emitter.NewWorker(),
+	}
+	w.backend = m.target.NewBackend(c.module, &w.f, w.selector, &w.code)
+	return w
+}
+
+func (w *worker) compile(j *job) error {
+	g := j.global
+	w.job, w.global = j, g
+	w.optimize = w.options.Optimize && g.Attrs&ir.FuncOptNone == 0
+	w.forSize = w.options.Size || g.Attrs&(ir.FuncOptSize|ir.FuncMinSize) != 0
+	w.backend.Begin(g, w.optimize, w.forSize, &j.messages)
+	err := w.runPasses(pipeline[:])
+	if errors.Is(err, riscv.ErrRegenerate) {
+		err = w.runPasses(pipeline[position("generate"):])
+	}
+	if err != nil {
+		return err
+	}
+	if err := w.backend.RefuseAvoided(); err != nil {
+		return err
+	}
+	w.reportUses()
+	if w.options.StackUsage != nil {
+		j.usage = w.backend.StackUsage()
+	}
+	return w.output.Function(&w.f, &w.code, w.backend.Frame())
+}
+
+func (w *worker) runPasses(passes []pass) error {
+	for n := range passes {
+		p := &passes[n]
+		if p.need == optional && !w.optimize {
+			continue
+		}
+		if !slices.Contains(w.options.Skip, p.name) {
+			if err := p.run(w); err != nil {
+				return err
+			}
+		}
+		if p.result == registerForm || p.result == covered {
+			w.f.Settle()
+		}
+		if err := w.inspect(p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *worker) reportUses() {
+	if w.options.Report == nil {
+		return
+	}
+	for _, b := range w.code.Layout {
+		for i := range w.code.In(b) {
+			if in := w.target.Instr(w.code.Insts[i].Op); in != nil {
+				w.options.Report.Use(&w.f, in, int32(w.code.Insts[i].Line))
+			}
+		}
+	}
+}
+
+// maxLoopDepth is there because each level keeps values alive through all the deeper ones.
+const maxLoopDepth = 1024
+
+func (w *worker) load() error {
+	if err := w.module.Load(w.global, &w.f); err != nil || len(w.f.Blocks) <= maxLoopDepth {
+		return err
+	}
+	cfg, loops := &w.selector.CFG, &w.selector.Loops
+	cfg.Compute(&w.f)
+	loops.Compute(&w.f, cfg)
+	for _, loop := range loops.All {
+		if loop.Depth > maxLoopDepth {
+			return w.f.Errorf(w.f.Blocks[loop.Header].First, "loops are nested more than %d deep", maxLoopDepth)
+		}
+	}
+	return nil
+}
+
+func (w *worker) inlineRoots() {
+	if w.forSize || w.global.Attrs&ir.FuncNoBuiltins != 0 {
+		return
+	}
+	machine := w.target.Legal()
+	opt.InlineRoots(&w.f, func(t ir.Type) bool {
+		return machine.HasRegisters(t) && machine.Legal(legal.Operation{Op: ir.OpFSqrt, Type: t})
+	})
+}
+
+func (w *worker) protectStack() {
+	if w.global.Attrs&ir.FuncStackProtect != 0 {
+		opt.ProtectStack(&w.f)
+	}
+}
+
+func (w *worker) selectorOptions() isel.Options {
+	return isel.Options{
+		Optimize: w.optimize, Size: w.forSize,
+		NoJumpTables: w.global.Attrs&ir.FuncNoJumpTables != 0, RelativeTables: w.target.PCRelative(),
+	}
+}
