@@ -2,15 +2,12 @@ package isa
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"slices"
 	"strings"
 
 	"rivet/internal/base/diag"
+	"rivet/internal/base/fileio"
 	"rivet/internal/isa/syntax"
 )
 
@@ -45,25 +42,13 @@ func Load(config Config) (*Set, error) {
 func ReadFiles(paths []string) ([]*diag.Source, error) {
 	var sources []*diag.Source
 	for _, path := range paths {
-		text, err := readStart(path, syntax.MaxFileSize+1)
-		if cause, ok := errors.AsType[*fs.PathError](err); ok {
-			err = cause.Err
-		}
+		source, err := fileio.ReadText(path)
 		if err != nil {
-			return nil, diag.Errorf(diag.Pos{File: path}, "cannot read the description: %v", err)
+			return nil, err
 		}
-		sources = append(sources, diag.NewSource(path, string(text)))
+		sources = append(sources, source)
 	}
 	return sources, nil
-}
-
-func readStart(path string, size int64) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	text, err := io.ReadAll(io.LimitReader(file, size))
-	return text, cmp.Or(err, file.Close())
 }
 
 // loader builds a Set. Its methods report an error by panicking with a diagnostic, which try

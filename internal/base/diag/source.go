@@ -4,6 +4,9 @@ import (
 	"sort"
 	"strings"
 	"sync"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Source is a text file that diagnostics can quote. It is safe for concurrent use.
@@ -15,9 +18,14 @@ type Source struct {
 	starts []int // the offset of each line, found when the first diagnostic needs it
 }
 
-// NewSource returns the file without its byte-order mark.
-func NewSource(name, text string) *Source {
-	return &Source{Name: name, Text: strings.TrimPrefix(text, "\xef\xbb\xbf")}
+// NewSource turns the bytes of a file into text, as every text input is. A byte-order mark says that the file is
+// UTF-8 or UTF-16, and is dropped; without one the bytes stay as they are.
+func NewSource(name, content string) *Source {
+	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), content) // bad UTF-16 becomes U+FFFD, not an error
+	if !strings.Contains(text, "\n") {
+		text = strings.ReplaceAll(text, "\r", "\n") // the line endings of classic Mac OS
+	}
+	return &Source{Name: name, Text: text}
 }
 
 func (s *Source) lineStarts() []int {

@@ -1,4 +1,5 @@
 // Package fileio reads the user's inputs and writes outputs, with errors in the form of package diag.
+// It sees to it that no output replaces an input, and that Ctrl-C leaves no temporary file behind.
 package fileio
 
 import (
@@ -19,6 +20,7 @@ const MaxInput = 1 << 30
 
 // Read returns the content of a file, or of standard input if path is "-".
 func Read(path string) ([]byte, error) {
+	NoteInputs(path)
 	file := os.Stdin
 	if path != "-" {
 		var err error
@@ -44,7 +46,26 @@ func Read(path string) ([]byte, error) {
 	return content.Bytes(), nil
 }
 
-// Write makes a file appear whole or not at all. The path "-" is standard output.
+// ReadText is Read for a text file.
+func ReadText(path string) (*diag.Source, error) {
+	content, err := Read(path)
+	if err != nil {
+		return nil, err
+	}
+	return diag.NewSource(path, string(content)), nil
+}
+
+// Create opens an output that is written as it is made, such as a trace. It refuses an input of the command.
+func Create(path string) (*os.File, error) {
+	if err := CheckOutputs(path); err != nil {
+		return nil, err
+	}
+	file, err := os.Create(path)
+	return file, failure("write", path, err)
+}
+
+// Write makes a file appear whole or not at all, and refuses an input of the command.
+// The path "-" is standard output.
 func Write(path string, data []byte) error { return write(path, data, 0o666) }
 
 // WriteExecutable is Write for a program.
@@ -55,6 +76,9 @@ func write(path string, data []byte, mode fs.FileMode) error {
 		_, err := os.Stdout.Write(data)
 		return failure("write", "standard output", err)
 	}
+	if err := CheckOutputs(path); err != nil {
+		return err
+	}
 	target := path
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
 		// Renaming would replace a device, a pipe or a link, where the user means what lies behind it.
@@ -63,10 +87,15 @@ func write(path string, data []byte, mode fs.FileMode) error {
 		}
 	}
 	temporary := filepath.Join(filepath.Dir(target), ".rivet-"+strconv.FormatUint(rand.Uint64(), 36))
-	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	var file *os.File
+	release, err := undoOnInterrupt(func() (err error) {
+		file, err = os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+		return err
+	}, func() { _ = os.Remove(temporary) })
 	if err != nil {
 		return failure("write", path, err)
 	}
+	defer release()
 	_, err = file.Write(data)
 	if err = errors.Join(err, file.Close()); err == nil {
 		err = os.Rename(temporary, target)
@@ -81,16 +110,6 @@ func write(path string, data []byte, mode fs.FileMode) error {
 func IsRegular(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular()
-}
-
-// Same reports whether two paths name one ordinary file.
-func Same(a, b string) bool {
-	first, err := os.Stat(a)
-	if err != nil || !first.Mode().IsRegular() {
-		return false
-	}
-	second, err := os.Stat(b)
-	return err == nil && os.SameFile(first, second)
 }
 
 func failure(verb, path string, err error) error {

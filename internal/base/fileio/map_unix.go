@@ -13,6 +13,7 @@ const mapFrom = 128 << 10
 // Map is Read for a large file of which little may be used, such as a library. The bytes must not be
 // changed, nor used after release is called.
 func Map(path string) (data []byte, release func(), err error) {
+	NoteInputs(path)
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() >= mapFrom && info.Size() <= MaxInput {
 		file, err := os.Open(path)
 		if err != nil {

@@ -56,12 +56,6 @@ func (a *Assembler) open(source *diag.Source, note string) *input {
 		a.stopped = true
 		a.abandon(diag.Errorf(diag.Pos{File: source.Name}, "the input is larger than the limit of 2 GiB"))
 	}
-	if strings.HasPrefix(source.Text, "\xff\xfe") || strings.HasPrefix(source.Text, "\xfe\xff") {
-		a.abandon(diag.Errorf(diag.Pos{File: source.Name, Line: 1}, "the file is in UTF-16; save it as UTF-8"))
-	}
-	if !strings.Contains(source.Text, "\n") && strings.Contains(source.Text, "\r") {
-		source = diag.NewSource(source.Name, strings.ReplaceAll(source.Text, "\r", "\n"))
-	}
 	a.files = append(a.files, file{source: source, base: mc.Origin(base), note: note})
 	return &input{text: source.Text, file: len(a.files) - 1}
 }

@@ -152,7 +152,8 @@ func (l *linker) mergeDescriptions() error {
 			l.result.Warnings = append(l.result.Warnings, note)
 		}
 	}
-	if len(merged) > 0 {
+	// A stripped program may be shipped, and the design must not go with it.
+	if len(merged) > 0 && !l.config.StripAll {
 		l.makeSection(l.own, obj.Section{Name: obj.DescriptionsSection, Type: elf.SHT_PROGBITS, Data: obj.EncodeDescriptions(merged)})
 	}
 	return nil

@@ -106,17 +106,11 @@ func (l *linker) include(name string) *diag.Source {
 	if !fileio.IsRegular(path) {
 		return nil
 	}
-	text, err := fileio.Read(path)
-	if err != nil {
-		return nil
-	}
-	return diag.NewSource(path, string(text))
+	source, _ := fileio.ReadText(path)
+	return source
 }
 
 func (l *linker) read(path string) ([]byte, error) {
-	if fileio.Same(path, l.config.Output) {
-		return nil, diag.Errorf(diag.Pos{File: path}, "this input is also the output")
-	}
 	data, release, err := fileio.Map(path)
 	if err == nil {
 		l.releases = append(l.releases, release)
@@ -161,7 +155,7 @@ func (l *linker) loadInput(in Input, depth int) (err error) {
 		err = diag.Errorf(diag.Pos{File: path}, "the file is empty")
 	case !in.Script && obj.IsArchive(data):
 		err = l.loadArchive(path, data, in)
-	case !in.Script && (obj.IsELF(data) || bytes.IndexByte(data, 0) >= 0):
+	case !in.Script && (obj.IsELF(data) || strings.Contains(diag.NewSource(path, string(data)).Text, "\x00")):
 		err = l.loadObject(&object{member: path, stripDebug: in.StripDebug}, data)
 	default:
 		err = l.loadScript(path, data, in.Script, depth)

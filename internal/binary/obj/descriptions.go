@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"rivet/internal/base/diag"
 )
 
 // Description is an .isa file embedded in an object or a program.
@@ -17,9 +19,7 @@ type Description struct {
 
 // Same reports whether two copies have one text, however their editors end lines and mark encodings.
 func (d Description) Same(other Description) bool {
-	plain := func(text string) string {
-		return strings.ReplaceAll(strings.TrimPrefix(text, "\xef\xbb\xbf"), "\r\n", "\n")
-	}
+	plain := func(text string) string { return strings.ReplaceAll(diag.NewSource("", text).Text, "\r\n", "\n") }
 	return d.Text == other.Text || plain(d.Text) == plain(other.Text)
 }
 

@@ -84,9 +84,6 @@ type topLevel struct {
 
 // Parse reads a module. Its functions are parsed when they are loaded, so an error in a body comes from Module.Load.
 func Parse(name, text string, options Options) (m *ir.Module, err error) {
-	if !strings.Contains(text, "\n") { // the lines of a classic Mac file would all be part of its first comment
-		text = strings.ReplaceAll(text, "\r", "\n")
-	}
 	source := diag.NewSource(name, text)
 	if err := checkFormat(source); err != nil {
 		return nil, err
@@ -118,8 +115,6 @@ func checkFormat(source *diag.Source) error {
 	case strings.HasPrefix(text, "BC\xc0\xde"), strings.HasPrefix(text, "\xde\xc0\x17\x0b"):
 		return diag.Errorf(pos, "this is LLVM bitcode, and Rivet reads IR as text").
 			Notef("convert it with llvm-dis-22, or emit text with clang -S -emit-llvm or rustc --emit=llvm-ir")
-	case strings.HasPrefix(text, "\xff\xfe"), strings.HasPrefix(text, "\xfe\xff"):
-		return diag.Errorf(pos, "the file is in UTF-16").Notef("save it as UTF-8")
 	}
 	return nil
 }

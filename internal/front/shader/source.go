@@ -51,15 +51,15 @@ func compileSource(source *diag.Source, o Options) (module []byte, err error) {
 		return nil, diag.Errorf(at, "the name does not say which stage this is").
 			Notef("put .frag, .vert or .comp before %s", filepath.Ext(source.Name))
 	}
-	dir, err := os.MkdirTemp("", "rivet-shader")
+	scratch, err := fileio.NewScratch()
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	defer scratch.Remove()
 
 	// The text goes through standard input, without the byte-order mark that the front end would stumble on.
-	output := filepath.Join(dir, "out.spv")
-	args := []string{"--stdin", "-S", stage[1:], "--target-env", "vulkan1.1", "-o", output, "-I" + filepath.Dir(source.Name)}
+	output, rule := scratch.Path("out.spv"), scratch.Path("rule")
+	args := []string{"--stdin", "-S", stage[1:], "--target-env", "vulkan1.1", "-o", output, "--depfile", rule, "-I" + filepath.Dir(source.Name)}
 	if filepath.Ext(source.Name) == ".hlsl" {
 		args = append(args, "-D", "-e", cmp.Or(o.Entry, "main"), "--auto-map-bindings")
 	}
@@ -70,15 +70,16 @@ func compileSource(source *diag.Source, o Options) (module []byte, err error) {
 		args = append(args, "-I"+include)
 	}
 	cmd := exec.Command(frontEnd, args...)
-	cmd.Stdin = strings.NewReader(source.Text)
-	log, err := cmd.CombinedOutput()
-	switch {
+	var log bytes.Buffer
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(source.Text), &log, &log
+	switch err := scratch.Run(cmd); {
 	case errors.Is(err, exec.ErrNotFound):
 		return nil, diag.Errorf(at, "GLSL and HLSL need %s, which is not installed", frontEnd).
 			Notef("install glslang-tools, or give a .spv file")
 	case err != nil:
-		return nil, frontEndErrors(source, log)
+		return nil, frontEndErrors(source, log.Bytes())
 	}
+	fileio.NoteInputs(fileio.Prerequisites(rule)...)
 	return os.ReadFile(output)
 }
 

@@ -111,11 +111,6 @@ func (f *compareFlags) run(cmd *cobra.Command, args []string) error {
 		if *path == "-" {
 			*path, printed = text, printed+1
 		}
-		for _, in := range job.Inputs {
-			if fileio.Same(*path, in.Path) {
-				return diag.Errorf(diag.Pos{File: in.Path}, "this input is also the output")
-			}
-		}
 	}
 	if printed > 1 {
 		return diag.Usagef("--json and --html cannot share one output; name a file, as in --html=report.html")
@@ -129,6 +124,13 @@ func (f *compareFlags) run(cmd *cobra.Command, args []string) error {
 	defer stop()
 	result, err := compare.Run(ctx, job, f.Options)
 	if err != nil {
+		return err
+	}
+	outputs := []string{f.json, f.html}
+	if printed == 0 {
+		outputs = append(outputs, text)
+	}
+	if err := fileio.CheckOutputs(outputs...); err != nil {
 		return err
 	}
 	if err := cmp.Or(writeRendered(f.json, result.JSON), writeRendered(f.html, result.HTML)); err != nil || printed > 0 {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"rivet/internal/base/diag"
+	"rivet/internal/base/fileio"
 	"rivet/internal/base/parallel"
 	"rivet/internal/ir/opt"
 )
@@ -39,6 +40,7 @@ func Main(args []string, passes ...opt.Pass) int {
 		debug.SetGCPercent(400)
 	}
 	defer startProfile()()
+	defer fileio.ProtectInputs()()
 	root := newRootCommand()
 	started := false
 	guardCommands(root, &started)

@@ -64,8 +64,6 @@ What that form cannot express gets a warning.
 				return diag.Usagef("%q is no kind of export; the kinds are %s", args[0], strings.Join(kinds, ", "))
 			case options.Count < 1 || options.Count > mostVectors:
 				return diag.Usagef("--count must be from 1 to %d", mostVectors)
-			case fileio.Same(args[1], output):
-				return diag.Errorf(diag.Pos{File: output}, "this input is also the output")
 			}
 			d, err := loadForExport(args[1], &target)
 			if err != nil {

@@ -11,6 +11,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -108,10 +109,11 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (outcome error) {
 	if err != nil {
 		return err
 	}
-	for _, output := range [...]string{f.stats, f.profile, f.trace} {
-		if fileio.Same(output, args[0]) {
-			return fmt.Errorf("%s is the program, and would be overwritten", output)
-		}
+	// The program may read its standard input, and the files that its arguments name.
+	fileio.NoteInputs(append([]string{"-"}, args[1:]...)...)
+	outputs := slices.DeleteFunc([]string{f.stats, f.profile, f.trace}, func(path string) bool { return path == toStandardError })
+	if err := fileio.CheckOutputs(outputs...); err != nil {
+		return err
 	}
 	if f.trace != "" {
 		finish, err := f.startTrace()
@@ -170,7 +172,7 @@ func (f *runFlags) startTrace() (finish func() error, err error) {
 	if f.trace == "-" {
 		file = os.Stdout
 	} else if f.trace != toStandardError {
-		if file, err = os.Create(f.trace); err != nil {
+		if file, err = fileio.Create(f.trace); err != nil {
 			return nil, err
 		}
 	}

@@ -105,11 +105,6 @@ func (f *shadeFlags) check(path string) error {
 	if f.output != "" && f.output != "-" && !render.IsPicture(f.output) {
 		return diag.Usagef("the picture's name must end in .png or .ppm, not %q", f.output)
 	}
-	for _, save := range c.Saves {
-		if fileio.Same(save.Value, path) {
-			return diag.Errorf(diag.Pos{File: path}, "this input is also an output")
-		}
-	}
 	return nil
 }
 
@@ -177,6 +172,13 @@ func (f *shadeFlags) finish(cmd *cobra.Command, run *render.Run) error {
 			return err
 		}
 		run.Saves, run.Saved = append(run.Saves, render.Assignment{Value: f.output}), append(run.Saved, data)
+	}
+	var outputs []string
+	for _, save := range run.Saves {
+		outputs = append(outputs, save.Value)
+	}
+	if err := fileio.CheckOutputs(outputs...); err != nil {
+		return err
 	}
 	for i, save := range run.Saves {
 		if err := fileio.Write(save.Value, run.Saved[i]); err != nil {

@@ -14,14 +14,16 @@ import (
 	"golang.org/x/term"
 
 	"rivet/internal/base/diag"
+	"rivet/internal/base/fileio"
 )
 
 // frontEndResult is what a run of clang gives.
 type frontEndResult struct {
-	text      []byte
-	messages  []byte
-	included  []string
-	generated []fileDigest
+	text       []byte
+	messages   []byte
+	included   []string
+	generated  []fileDigest
+	searchDirs []string // where it looked for headers, whether or not they exist
 }
 
 func findClang(source string) (string, error) {
@@ -48,7 +50,7 @@ func (j *Job) triple(xlen int) string {
 // clangArgs returns all of clang's command line but the files that are new on each run.
 func (j *Job) clangArgs(in *Input, t *Target, preprocessOnly bool) []string {
 	args := []string{"--target=" + j.triple(t.Set.XLEN), "-march=" + t.Set.StockArch(), "-mabi=" + t.ABI, "-O" + j.Opt, "-fno-pic",
-		"-Qunused-arguments", "-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument", "-Wno-deprecated-ofast", "-D__rivet__=1"}
+		"--no-default-config", "-Qunused-arguments", "-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument", "-Wno-deprecated-ofast", "-D__rivet__=1"}
 	for _, e := range t.Set.Extensions {
 		if isOwn(e) {
 			args = append(args, fmt.Sprintf("-D__riscv_%s=%d", e.Name, e.Major*1000000+e.Minor*1000))
@@ -88,10 +90,8 @@ func (j *Job) runFrontEnd(u *Unit, preprocessOnly bool) ([]byte, error) {
 	}
 	args := j.clangArgs(in, t, preprocessOnly)
 	var entry string
-	if info, err := os.Stat(clang); err == nil && !preprocessOnly {
-		dir, _ := os.Getwd()
-		entry = cachePath(append([]string{clang, fmt.Sprint(info.Size(), info.ModTime().UnixNano()), dir, digest(u.source),
-			os.Getenv("CPATH"), os.Getenv("C_INCLUDE_PATH"), os.Getenv("CPLUS_INCLUDE_PATH")}, args...)...)
+	if !preprocessOnly {
+		entry = cachePath(clang, args, u.source)
 	}
 	result := loadCached(entry, func(name string) string { return headerText(t.Set, name) })
 	if j.Verbose {
@@ -99,8 +99,8 @@ func (j *Job) runFrontEnd(u *Unit, preprocessOnly bool) ([]byte, error) {
 	}
 	if result == nil {
 		started := time.Now()
-		if result, err = runClang(clang, args, in.Text, t); err == nil && entry != "" {
-			storeCached(entry, result, u.source, append([]string{filepath.Dir(in.Path)}, j.IncludeDirs...), started)
+		if result, err = runClang(clang, args, u); err == nil && entry != "" {
+			storeCached(entry, result, args, u.source, started)
 		}
 	}
 	u.messages.Write(result.messages)
@@ -108,43 +108,75 @@ func (j *Job) runFrontEnd(u *Unit, preprocessOnly bool) ([]byte, error) {
 		return nil, j.explainClangFailure(in, result.messages)
 	}
 	u.included = result.included
+	fileio.NoteInputs(result.included...)
 	return result.text, err
 }
 
 // generatedDir is what messages and debug information call the directory of Rivet's own headers.
 const generatedDir = "<rivet>"
 
-func runClang(clang string, args []string, stdin []byte, t *Target) (*frontEndResult, error) {
-	result := &frontEndResult{}
-	dir, err := os.MkdirTemp("", "rivet")
+func runClang(clang string, args []string, u *Unit) (*frontEndResult, error) {
+	result, set := &frontEndResult{}, u.Target.Set
+	scratch, err := fileio.NewScratch()
 	if err != nil {
 		return result, err
 	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	for _, name := range headerNames(t.Set) {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(headerText(t.Set, name)), 0o666); err != nil {
+	defer scratch.Remove()
+	dir, rule := scratch.Dir, scratch.Path("rule")
+	for _, name := range headerNames(set) {
+		if err := os.WriteFile(scratch.Path(name), []byte(headerText(set, name)), 0o666); err != nil {
 			return result, err
 		}
 	}
-	rule := filepath.Join(dir, "rule")
-	cmd := exec.Command(clang, append([]string{"-isystem", dir, "-ffile-prefix-map=" + dir + "=" + generatedDir, "-MD", "-MT", "ir", "-MF", rule}, args...)...)
+	own := []string{"-isystem", dir, "-ffile-prefix-map=" + dir + "=" + generatedDir, "-MD", "-MT", "ir", "-MF", rule, "-Xclang", "-v"}
+
+	// clang reads UTF-8 only. It gets the text in place of the file, whose name and directory still count.
+	text := diag.NewSource(u.Path, string(u.source)).Text
+	if u.Text == nil && text != string(u.source) {
+		if err := os.WriteFile(scratch.Path("text"), []byte(text), 0o666); err != nil {
+			return result, err
+		}
+		own = append(own, "-Xclang", "-remap-file", "-Xclang", u.Path+";"+scratch.Path("text"))
+	}
+	cmd := exec.Command(clang, append(own, args...)...)
 	var stdout, stderr bytes.Buffer
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(stdin), &stdout, &stderr
-	err = cmd.Run()
-	result.text, result.messages = stdout.Bytes(), bytes.ReplaceAll(stderr.Bytes(), []byte(dir), []byte(generatedDir))
+	if cmd.Stdout, cmd.Stderr = &stdout, &stderr; u.Text != nil {
+		cmd.Stdin = strings.NewReader(text)
+	}
+	err = scratch.Run(cmd)
+
+	result.text = stdout.Bytes()
+	result.searchDirs, result.messages = cutSearchList(bytes.ReplaceAll(stderr.Bytes(), []byte(dir), []byte(generatedDir)))
 	if slices.Contains(args, "-E") {
 		result.text = bytes.ReplaceAll(result.text, []byte(dir), []byte(generatedDir))
 	}
-	// A source that is already preprocessed has no rule.
-	text, _ := os.ReadFile(rule)
-	for _, path := range parseMakeRule(string(text)) {
+	for _, path := range fileio.Prerequisites(rule) {
 		if name := filepath.Base(path); filepath.Dir(path) == dir {
-			result.generated = append(result.generated, fileDigest{name, digest([]byte(headerText(t.Set, name)))})
+			result.generated = append(result.generated, fileDigest{name, digest([]byte(headerText(set, name)))})
 		} else if path != "-" && path != "<stdin>" {
 			result.included = append(result.included, path)
 		}
 	}
 	return result, err
+}
+
+// cutSearchList takes what -v prints out of clang's messages, and returns the directories that it names.
+func cutSearchList(messages []byte) (dirs []string, rest []byte) {
+	before, report, _ := strings.Cut(string(messages), "clang -cc1 version")
+	report, after, whole := strings.Cut(report, "End of search list.")
+	if !whole {
+		return nil, messages
+	}
+	_, report, _ = strings.Cut(report, "\n") // the rest of the version
+	for line := range strings.Lines(report) {
+		line = strings.TrimRight(line, "\r\n")
+		if _, quoted, ignored := strings.Cut(line, ` directory "`); ignored {
+			dirs = append(dirs, strings.TrimSuffix(quoted, `"`))
+		} else if dir, listed := strings.CutPrefix(line, " "); listed && dir != generatedDir {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs, []byte(before + strings.TrimLeft(after, "\r\n"))
 }
 
 func (j *Job) explainClangFailure(in *Input, messages []byte) error {

@@ -48,14 +48,3 @@ func (j *Job) isSystemHeader(path string) bool {
 		return strings.HasPrefix(path, filepath.ToSlash(filepath.Clean(dir))+"/")
 	})
 }
-
-// parseMakeRule returns the prerequisites in a rule that clang wrote.
-func parseMakeRule(rule string) (paths []string) {
-	_, rule, _ = strings.Cut(rule, ":")
-	const space = "\x00"
-	rule = strings.NewReplacer("\\\r\n", " ", "\\\n", " ", `\ `, space, `\#`, "#", "$$", "$").Replace(rule)
-	for word := range strings.FieldsFuncSeq(rule, func(r rune) bool { return r == ' ' || r == '\n' || r == '\r' }) {
-		paths = append(paths, strings.ReplaceAll(word, space, " "))
-	}
-	return paths
-}

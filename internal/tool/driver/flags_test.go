@@ -1,11 +1,13 @@
 package driver
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"rivet/internal/base/diag"
+	"rivet/internal/base/fileio"
 )
 
 func TestLinkerInputsKeepTheirOrder(t *testing.T) {
@@ -24,7 +26,11 @@ func TestLinkerInputsKeepTheirOrder(t *testing.T) {
 
 func TestMakeRulesRoundTrip(t *testing.T) {
 	paths := []string{"a source.c", "cost$/#1.h", "plain.h"}
-	if got := parseMakeRule(string(NewJob().makeRule("a.o", paths[0], paths[1:]))); !slices.Equal(got, paths) {
+	rule := filepath.Join(t.TempDir(), "a.d")
+	if err := fileio.Write(rule, NewJob().makeRule("a.o", paths[0], paths[1:])); err != nil {
+		t.Fatal(err)
+	}
+	if got := fileio.Prerequisites(rule); !slices.Equal(got, paths) {
 		t.Errorf("got %q", got)
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"rivet/internal/base/diag"
-	"rivet/internal/base/fileio"
 	"rivet/internal/binary/link"
 	"rivet/internal/binary/obj"
 )
@@ -189,6 +188,9 @@ func RunLinker(args []string, stdout, messages io.Writer) error {
 		return j.Run(stdout)
 	}
 	j.Linker.Output = cmp.Or(j.Linker.Output, "a.out")
+	if err := j.guardInputs(); err != nil {
+		return err
+	}
 	result, err := link.Link(&j.Linker)
 	if j.tell(result.Warnings); err != nil {
 		return err
@@ -196,14 +198,12 @@ func RunLinker(args []string, stdout, messages io.Writer) error {
 	return j.writeProgram(result, j.Linker.Output, stdout)
 }
 
-func (j *Job) writeProgram(result *link.Result, path string, stdout io.Writer) error {
+func (j *Job) writeProgram(result *link.Result, path string, stdout io.Writer, files ...outputFile) error {
 	if _, err := fmt.Fprint(stdout, result.Report); err != nil {
 		return err
 	}
 	if j.Linker.MapFile != "" {
-		if err := fileio.Write(j.Linker.MapFile, []byte(result.Map)); err != nil {
-			return err
-		}
+		files = append(files, outputFile{path: j.Linker.MapFile, data: []byte(result.Map)})
 	}
-	return fileio.WriteExecutable(path, result.Image)
+	return writeFiles(append(files, outputFile{path: path, data: result.Image, executable: true}))
 }

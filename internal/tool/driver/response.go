@@ -25,11 +25,11 @@ func ExpandResponseFiles(args []string) ([]string, error) {
 			if files++; files > maxResponseFiles {
 				return diag.Errorf(diag.Pos{File: path}, "more than %d response files are read; does one name itself?", maxResponseFiles)
 			}
-			text, err := fileio.Read(path)
+			source, err := fileio.ReadText(path)
 			if err != nil {
 				return err
 			}
-			inner, err := splitArguments(diag.NewSource(path, string(text)))
+			inner, err := splitArguments(source)
 			if err == nil {
 				err = expand(inner)
 			}

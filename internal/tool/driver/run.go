@@ -58,12 +58,11 @@ func (j *Job) Run(stdout io.Writer) error {
 			rules = append(rules, j.makeRule(output, u.Path, u.included)...)
 		}
 	}
+	var beside []outputFile
 	if rules != nil {
-		if err := fileio.Write(cmp.Or(j.Deps.File, withExtension(output, ".d")), rules); err != nil {
-			return err
-		}
+		beside = append(beside, outputFile{path: cmp.Or(j.Deps.File, withExtension(output, ".d")), data: rules})
 	}
-	return j.writeProgram(result, output, stdout)
+	return j.writeProgram(result, output, stdout, beside...)
 }
 
 // Build compiles and links the inputs, and returns the program without writing a file.
@@ -96,7 +95,24 @@ func (j *Job) Load() ([]*Unit, error) {
 // Target returns the target that the last Run, Build or Load chose.
 func (j *Job) Target() *Target { return j.target }
 
+// guardInputs protects the files on the command line even if the job stops before it reads them, and
+// refuses the plainest clashes before any work is done.
+func (j *Job) guardInputs() error {
+	for _, in := range j.Inputs {
+		fileio.NoteInputs(in.Path)
+	}
+	for _, in := range j.Linker.Inputs {
+		if !in.Search {
+			fileio.NoteInputs(in.Name)
+		}
+	}
+	return fileio.CheckOutputs(cmp.Or(j.Output, j.Linker.Output), j.Linker.MapFile)
+}
+
 func (j *Job) checkUsage() error {
+	if err := j.guardInputs(); err != nil {
+		return err
+	}
 	sources := 0
 	for _, in := range j.Inputs {
 		if in.Language != Linkable {
@@ -107,13 +123,6 @@ func (j *Job) checkUsage() error {
 			return diag.Usagef("standard input needs -x to say what language it is")
 		case in.Language == Header && j.Stage < Preprocessed && !j.syntaxOnly:
 			return diag.Usagef("%s is a header, and precompiled headers are not supported", in.Path)
-		case fileio.Same(in.Path, j.Output) || fileio.Same(in.Path, j.Deps.File):
-			return diag.Errorf(diag.Pos{File: in.Path}, "this input is also the output")
-		}
-	}
-	for _, path := range j.Exts {
-		if fileio.Same(path, j.Output) {
-			return diag.Errorf(diag.Pos{File: path}, "this input is also the output")
 		}
 	}
 	switch {
@@ -179,26 +188,59 @@ func (j *Job) outputOf(u *Unit) string {
 }
 
 func (j *Job) writeUnits(units []*Unit) error {
+	var files []outputFile
 	for _, u := range units {
 		output, object := j.outputOf(u), withExtension(filepath.Base(u.Path), ".o")
 		if u.Output == nil {
 			j.tell(diag.List{{Pos: diag.Pos{File: u.Path}, Severity: diag.Warning, Message: "this input is not used, because the job stops before its stage"}})
 			continue
 		}
-		if fileio.Same(u.Path, output) {
-			return diag.Errorf(diag.Pos{File: u.Path}, "this input is also the output")
-		}
 		if j.Stage == Dependencies {
-			u.Output = j.makeRule(object, u.Path, u.included)
-		} else if j.Deps.Write {
+			files = addRule(files, output, j.makeRule(object, u.Path, u.included))
+			continue
+		}
+		if j.Deps.Write {
 			if output != "-" && j.Stage != Preprocessed {
 				object = output
 			}
-			if err := fileio.Write(cmp.Or(j.Deps.File, withExtension(object, ".d")), j.makeRule(object, u.Path, u.included)); err != nil {
-				return err
-			}
+			files = addRule(files, cmp.Or(j.Deps.File, withExtension(object, ".d")), j.makeRule(object, u.Path, u.included))
 		}
-		if err := fileio.Write(output, u.Output); err != nil {
+		files = append(files, outputFile{path: output, data: u.Output})
+	}
+	return writeFiles(files)
+}
+
+// outputFile is a file that the job is about to write.
+type outputFile struct {
+	path       string
+	data       []byte
+	executable bool
+	rules      bool // it holds rules for make, to which other units may add theirs
+}
+
+func addRule(files []outputFile, path string, rule []byte) []outputFile {
+	if i := slices.IndexFunc(files, func(f outputFile) bool { return f.rules && f.path == path }); i >= 0 {
+		files[i].data = append(files[i].data, rule...)
+		return files
+	}
+	return append(files, outputFile{path: path, data: rule, rules: true})
+}
+
+// writeFiles writes none if any would replace an input, or another of them.
+func writeFiles(files []outputFile) error {
+	var paths []string
+	for _, f := range files {
+		paths = append(paths, f.path)
+	}
+	if err := fileio.CheckOutputs(paths...); err != nil {
+		return err
+	}
+	for _, f := range files {
+		write := fileio.Write
+		if f.executable {
+			write = fileio.WriteExecutable
+		}
+		if err := write(f.path, f.data); err != nil {
 			return err
 		}
 	}
