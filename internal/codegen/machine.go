@@ -2,6 +2,7 @@ package codegen
 
 import (
 	"rivet/internal/codegen/idiom"
+	"rivet/internal/codegen/intrinsics"
 	"rivet/internal/codegen/riscv"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
@@ -10,6 +11,7 @@ import (
 // machine is what a function is compiled for. It does not change once made.
 type machine struct {
 	target  *riscv.Target
+	names   *intrinsics.Table
 	matches *idiom.Table
 }
 
@@ -22,7 +24,8 @@ func (c *compilation) newMachine(set *isa.Set, features riscv.Features) (*machin
 	if err != nil {
 		return nil, err
 	}
-	return &machine{target, idiom.NewTable(set, idiom.Options{Legal: target.Legal().Legal, Expand: o.Expand, Report: o.Report})}, nil
+	matches := idiom.NewTable(set, idiom.Options{Legal: target.Legal().Legal, Expand: o.Expand, Report: o.Report})
+	return &machine{target, intrinsics.NewTable(set, o.Expand), matches}, nil
 }
 
 // machineCache finds each function's machine from its "target-features".

@@ -12,7 +12,7 @@ import (
 // say why it stands where it does, a file test in testdata/passes and a row in docs/architecture.md.
 var pipeline = [...]pass{
 	{"parse", required, typedIR, (*worker).load},
-	{"intrinsics", required, typedIR, func(w *worker) error { return w.matcher.Intrinsics(&w.f) }},
+	{"intrinsics", required, typedIR, func(w *worker) error { return w.intrinsics.Run(&w.f) }},
 	{"simplify", optional, typedIR, do(func(w *worker) { w.simplifier.Run(&w.f) })},
 	{"match", optional, typedIR, do(func(w *worker) { w.matcher.Select(&w.f, idiom.Early) })},
 	{"roots", optional, typedIR, do((*worker).inlineRoots)},

@@ -6,6 +6,7 @@ import (
 
 	"rivet/internal/codegen/emit"
 	"rivet/internal/codegen/idiom"
+	"rivet/internal/codegen/intrinsics"
 	"rivet/internal/codegen/isel"
 	"rivet/internal/codegen/legal"
 	"rivet/internal/codegen/mir"
@@ -27,6 +28,7 @@ type worker struct {
 	code     mir.Func
 
 	verifier   ir.Verifier
+	intrinsics *intrinsics.Lowerer
 	simplifier opt.Simplifier
 	matcher    *idiom.Matcher
 	legaliser  *legal.Legalizer
@@ -40,7 +42,7 @@ type worker struct {
 func (c *compilation) newWorker(m *machine) *worker {
 	w := &worker{
 		compilation: c, target: m.target, matcher: m.matches.NewMatcher(), legaliser: legal.New(m.target.Legal()),
-		selector: m.target.Patterns().NewSelector(), output: c.emitter.NewWorker(),
+		selector: m.target.Patterns().NewSelector(), output: c.emitter.NewWorker(), intrinsics: m.names.NewLowerer(),
 	}
 	w.backend = m.target.NewBackend(c.module, &w.f, w.selector, &w.code)
 	return w

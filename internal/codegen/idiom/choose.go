@@ -3,6 +3,7 @@ package idiom
 import (
 	"slices"
 
+	"rivet/internal/codegen/operands"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
 )
@@ -82,8 +83,8 @@ func (m *Matcher) Select(f *ir.Func, stage Stage) {
 	}
 	m.chooseSeveral()
 	for _, v := range slices.Backward(m.ops) {
-		if n := &m.nodes[v]; n.best != 0 && n.state&(replaced|absorbed) == 0 {
-			m.commit(&m.simple[n.best-1])
+		if n := &m.nodes[v]; n.best != 0 && n.uses > 0 && m.isFree(v) {
+			m.commitSimple(v)
 		}
 	}
 	if len(m.reported.patterns) > 0 {
@@ -105,19 +106,46 @@ func (m *Matcher) survey() bool {
 	}
 	for _, v := range m.ops {
 		m.findCuts(v)
-		n := &m.nodes[v]
-		for _, arg := range n.operands() {
-			if m.nodes[arg].uses == 1 {
-				n.total += m.nodes[arg].total
-			}
-		}
-		if m.isRoot(v) {
-			for i := range m.cutsOf(v) {
-				m.consider(v, &m.cutsOf(v)[i])
-			}
-		}
+		m.findBest(v)
 	}
 	return true
+}
+
+// findBest weighs every simple match at a node, given the best at its operands.
+func (m *Matcher) findBest(v id) {
+	n := &m.nodes[v]
+	n.best, n.total = 0, 0
+	for _, arg := range n.operands() {
+		if m.nodes[arg].uses == 1 {
+			n.total += m.nodes[arg].total
+		}
+	}
+	if m.isRoot(v) {
+		for i := range m.cutsOf(v) {
+			m.consider(v, &m.cutsOf(v)[i])
+		}
+	}
+}
+
+// commitSimple takes the best match at a node. That was weighed before anything was chosen, and the choices since may
+// have taken its operands away, moved them, or done part of its work.
+func (m *Matcher) commitSimple(v id) {
+	n := &m.nodes[v]
+	if c := &m.simple[n.best-1]; len(m.chosen) > 0 && !m.isStillGood(c) {
+		m.findBest(v)
+	}
+	if n.best != 0 {
+		m.commit(&m.simple[n.best-1])
+	}
+}
+
+func (m *Matcher) isStillGood(c *choice) bool {
+	if !m.canStandAt(c) {
+		return false
+	}
+	gain := c.saved - c.spent
+	m.weigh(c)
+	return c.saved-c.spent >= gain
 }
 
 // isRoot reports whether an instruction might usefully replace a node. One that costs nothing is left to its operand,
@@ -159,7 +187,7 @@ func (m *Matcher) consider(v id, c *cut) {
 			s := site{v, leaves, b, o}
 			if o.pattern.isSimple() {
 				m.considerSimple(s)
-			} else if !b.isDegenerate() {
+			} else if !b.isDegenerate() && len(m.chosen) == 0 {
 				m.addPartial(s)
 			}
 		}
@@ -216,45 +244,53 @@ func (c *choice) pays() bool {
 	return c.saved > instruction && !c.sites[0].binding.isDegenerate()
 }
 
-// constant returns the value of an input that is given no node. One that no site needs may be anything.
-func (c *choice) constant(i int) int64 {
-	switch o := c.pattern.inputs[i].operand; {
-	case c.inputs[i].bound || o.Kind.IsRegister():
-		return c.inputs[i].value
-	case o.Optional:
-		return o.Default
-	default:
-		return max(o.Min, min(o.Max, 0))
-	}
-}
-
-// canStandAt reports whether the operands are ready at c.at, and obey the rules.
+// canStandAt reports whether the operands are ready at c.at, and obey the rules. It gives the immediates that no site
+// needs a value.
 func (m *Matcher) canStandAt(c *choice) bool {
 	var values isa.Values
-	for i, input := range c.pattern.inputs {
-		if values[input.index] = c.constant(i); c.inputs[i].node != ir.None && !m.precedes(c.inputs[i].node, c.at) {
+	var open uint8
+	for i, slot := range c.pattern.Inputs {
+		input := c.inputs[i]
+		if input.node != ir.None && !m.isReady(input.node, c) {
 			return false
 		}
+		if values[slot.Index] = input.value; !input.bound && !slot.Kind.IsRegister() {
+			open |= 1 << slot.Index
+		}
 	}
-	return brokenRule(c.pattern.instr, &values) == nil
+	if open == 0 {
+		return c.pattern.BrokenByImmediates(&values) == nil
+	}
+	if !operands.Complete(c.pattern.instr, &values, open, 0) {
+		return false
+	}
+	for i, slot := range c.pattern.Inputs {
+		if open>>slot.Index&1 != 0 {
+			c.inputs[i].value = values[slot.Index]
+		}
+	}
+	return true
+}
+
+// isReady reports whether a value will be in a register where a choice stands. One that an earlier choice absorbed
+// will not, and nor will what the instruction itself loads or computes.
+func (m *Matcher) isReady(v id, c *choice) bool {
+	n := &m.nodes[v]
+	return n.state&(absorbed|replaced) != absorbed && v != c.access && !c.serves(v) && m.precedes(v, c.at)
 }
 
 // weigh sets the costs of a choice, and leaves in m.dying what it makes needless.
 func (m *Matcher) weigh(c *choice) {
 	p := c.pattern
-	m.openLedger(c.at)
-	for _, input := range c.inputs[:len(p.inputs)] {
-		m.keep(input.node)
-	}
+	m.openLedgerFor(c)
 	c.spent, c.total = p.cost, 0
 	for _, s := range c.sites[:c.count] {
 		if s.output.role == resultRole {
-			m.kill(s.root)
 			c.spent += m.resultCost(s)
 		}
 	}
 	shared := m.weighAccess(c)
-	for i, input := range c.inputs[:len(p.inputs)] {
+	for i, input := range c.inputs[:len(p.Inputs)] {
 		c.spent += m.operandCost(c, i)
 		if n := &m.nodes[input.node]; n.uses == 0 && !slices.Contains(c.inputs[:i], input) {
 			c.total += n.total
@@ -263,6 +299,19 @@ func (m *Matcher) weigh(c *choice) {
 	c.saved = m.saved - shared
 	c.total += c.saved - c.spent
 	m.closeLedger()
+}
+
+// openLedgerFor enters the results of a choice in a new ledger.
+func (m *Matcher) openLedgerFor(c *choice) {
+	m.openLedger(c.at)
+	for _, input := range c.inputs[:len(c.pattern.Inputs)] {
+		m.keep(input.node)
+	}
+	for _, s := range c.sites[:c.count] {
+		if s.output.role == resultRole {
+			m.kill(s.root)
+		}
+	}
 }
 
 // resultCost is for the extension that a result may need and that a standard instruction would have given it.
@@ -282,7 +331,7 @@ func (m *Matcher) resultCost(s site) cost {
 func (m *Matcher) operandCost(c *choice, i int) (price cost) {
 	input, tied := c.inputs[i], c.pattern.isTied(i)
 	switch n := &m.nodes[input.node]; {
-	case !c.pattern.inputs[i].operand.Kind.IsRegister() || !input.bound:
+	case !c.pattern.Inputs[i].Operand.Kind.IsRegister() || !input.bound:
 		return 0
 	case input.node == ir.None && tied:
 		return max(m.constantCost(input.value, m.nodes[c.at].block), instruction)
@@ -304,17 +353,26 @@ func (m *Matcher) operandCost(c *choice, i int) (price cost) {
 	return price
 }
 
-// commit takes a choice.
+// commit takes a choice, and leaves the counts of uses as they will be once it is placed.
 func (m *Matcher) commit(c *choice) {
-	m.weigh(c)
-	for _, v := range m.dying {
-		m.nodes[v].state, m.nodes[v].taker = m.nodes[v].state|absorbed, int32(len(m.chosen)+1)
-	}
-	for _, s := range c.sites[:c.count] {
-		if s.output.role == resultRole {
-			m.nodes[s.root].state |= replaced
-		}
-	}
 	m.chosen = append(m.chosen, *c)
-	m.nodes[c.access].taker = int32(len(m.chosen))
+	taker := int32(len(m.chosen))
+	m.openLedgerFor(c)
+	if c.access != ir.None {
+		m.releaseAccess(c)
+		m.nodes[c.access].taker = taker
+		m.nodes[m.f.Arg(c.access, 0)].addresses--
+	}
+	if c.pattern.absorbsLoad() {
+		m.nodes[c.access].state |= absorbed
+	}
+	for _, v := range m.dying {
+		m.nodes[v].state, m.nodes[v].taker = m.nodes[v].state|absorbed, taker
+	}
+	for _, v := range c.roots() {
+		m.nodes[v].state |= replaced
+	}
+	for _, input := range c.inputs[:len(c.pattern.Inputs)] {
+		m.nodes[input.node].uses++
+	}
 }

@@ -172,7 +172,7 @@ func (m *Matcher) release(v id) {
 
 func (m *Matcher) kill(v id) {
 	n := &m.nodes[v]
-	if n.stamp == m.stamp || n.arity == 0 || len(m.dying) > m.mostDying || !m.sameLoop(v, m.loop) {
+	if n.stamp == m.stamp || n.arity == 0 || !m.isFree(v) || len(m.dying) > m.mostDying || !m.sameLoop(v, m.loop) {
 		return
 	}
 	n.stamp, m.saved, m.dying = m.stamp, m.saved+n.cost, append(m.dying, v)

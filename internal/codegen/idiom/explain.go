@@ -22,7 +22,7 @@ func (m *Matcher) explain() {
 				m.explainAccess(p, v)
 			}
 		case p.access != ir.OpInvalid:
-		case len(p.results) == 0:
+		case len(p.Results) == 0:
 			for _, v := range m.branches {
 				m.explainValue(conditionRole, m.f.Arg(v, 0), v)
 			}

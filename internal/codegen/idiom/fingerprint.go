@@ -141,7 +141,7 @@ func (f *form) settings(valuesOf func(*isa.Operand) []int64) [][]int64 {
 		var values isa.Values
 		mine := uint8(0)
 		for k, i := range f.immediates {
-			index := o.pattern.inputs[o.slots[i]].index
+			index := o.pattern.Inputs[o.slots[i]].Index
 			values[index], mine = setting[k], mine|1<<index
 		}
 		return slices.ContainsFunc(o.pattern.instr.Rules(), func(r *isa.Rule) bool { return r.Operands&^mine == 0 && !r.Holds(&values) })

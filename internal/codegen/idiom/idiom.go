@@ -1,6 +1,5 @@
-// Package idiom places an extension's instructions in programs, from IR to IR: where the program asks for one by
-// name, and where it computes what one computes, however that is spelt. Both make an ir.OpInstr. It knows no
-// instruction by name.
+// Package idiom places an extension's instruction wherever a program computes what it computes, however that is
+// spelt. It works from IR to IR, makes an ir.OpInstr, and knows no instruction by name.
 //
 // The way of a match by meaning:
 //
@@ -15,7 +14,6 @@
 package idiom
 
 import (
-	"strings"
 	"sync"
 
 	"rivet/internal/codegen/legal"
@@ -28,7 +26,7 @@ import (
 type Options struct {
 	// Legal reports whether the target has an instruction for an operation, which decides what it costs.
 	Legal func(legal.Operation) bool
-	// Expand inlines the behaviour of every custom instruction that is asked for by name, and selects none.
+	// Expand is for stock hardware: nothing is selected.
 	Expand bool
 	// Report, if not nil, collects the near misses of its instruction.
 	Report *Report
@@ -40,8 +38,6 @@ type Table struct {
 	options Options
 	xlen    int
 
-	byName   map[string][]*isa.Instr // by the name of a function whose calls they replace
-	boundOps [ir.NumOps]bool         // the operations that stand for such a function
 	searched []*isa.Instr
 
 	once sync.Once
@@ -51,21 +47,13 @@ type Table struct {
 
 // NewTable returns the table for a set. Patterns are derived when they are first needed.
 func NewTable(set *isa.Set, options Options) *Table {
-	t := &Table{set: set, options: options, xlen: set.XLEN, byName: map[string][]*isa.Instr{}}
+	t := &Table{set: set, options: options, xlen: set.XLEN}
 	for _, in := range set.Instrs {
-		t.addNames(in)
-		if isSearched(in) && !options.Expand {
+		if in.Searched() && !options.Expand {
 			t.searched = append(t.searched, in)
 		}
 	}
 	return t
-}
-
-// isSearched leaves out the base instructions: each is one operation of the IR, which package isel sees as it is.
-// So it does with Zba's sums of shifts, where it also knows better which extensions are needless.
-func isSearched(in *isa.Instr) bool {
-	optional := in.Ext.Custom() || strings.HasPrefix(in.Ext.Name, "zb") && in.Ext.Name != "zba" || strings.HasPrefix(in.Ext.Name, "zk")
-	return optional && !in.Manual && !in.Avoided && in.Expands == nil && !in.IsVector()
 }
 
 // Matcher works on one function after another, reusing its memory and what it has looked up.
@@ -75,9 +63,8 @@ type Matcher struct {
 	search
 	explainer explainer
 
-	simplifier opt.Simplifier
-	flow       opt.Flow
-	dead       opt.DeadCode
+	flow opt.Flow
+	dead opt.DeadCode
 }
 
 // NewMatcher returns a matcher for one goroutine.

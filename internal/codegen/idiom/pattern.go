@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"rivet/internal/codegen/operands"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
 	"rivet/internal/prove/term"
@@ -30,7 +31,8 @@ const (
 
 // pattern is an instruction that can be found by meaning.
 type pattern struct {
-	signature
+	*isa.Summary
+	instr   *isa.Instr
 	cost    cost
 	outputs []*output
 
@@ -49,7 +51,7 @@ type output struct {
 	result   int  // which result it is
 	inverted bool // a condition that holds when the branch is not taken
 	form     *form
-	slots    []int // for each input of the form, an index into signature.inputs, or loadedSlot
+	slots    []int // for each input of the form, an index into Summary.Inputs, or loadedSlot
 }
 
 const loadedSlot = maxInputs
@@ -167,7 +169,7 @@ func (o *output) key() string {
 		switch imm := input.immediate; {
 		case imm == nil:
 			key = fmt.Append(key, input.loaded)
-		case imm.Kind != isa.Imm || slices.ContainsFunc(o.pattern.instr.Rules(), isOnImmediates(o.pattern.instr)):
+		case imm.Kind != isa.Imm || len(o.pattern.ImmediateRules) > 0:
 			key = binary.AppendUvarint(key, uint64(o.pattern.instr.ID))
 		default:
 			key = fmt.Append(key, imm.Min, imm.Max, imm.Align, imm.Wrap)
@@ -177,10 +179,13 @@ func (o *output) key() string {
 }
 
 // isSimple reports whether the instruction computes one register from others and does nothing else.
-func (p *pattern) isSimple() bool { return p.access == ir.OpInvalid && len(p.results) == 1 }
+func (p *pattern) isSimple() bool { return p.access == ir.OpInvalid && len(p.Results) == 1 }
+
+// absorbsLoad reports whether the instruction computes with what it loads, and does not give that as it is.
+func (p *pattern) absorbsLoad() bool { return p.access == ir.OpLoad && p.plainLoad < 0 }
 
 func (p *pattern) isTied(input int) bool {
-	return slices.ContainsFunc(p.results, func(result slot) bool { return result.index == p.inputs[input].index })
+	return slices.ContainsFunc(p.Results, func(result isa.Slot) bool { return result.Index == p.Inputs[input].Index })
 }
 
 // obstacle is why an instruction cannot be found by meaning. It follows "it".
@@ -203,8 +208,8 @@ func derivePattern(in *isa.Instr, xlen int) (*pattern, obstacle) {
 	if why := obstacleOf(in); why != "" {
 		return nil, why
 	}
-	p := &pattern{signature: signatureOf(in, xlen), cost: cost(in.Cost) * instruction, plainLoad: -1}
-	if len(p.inputs) > maxInputs || len(p.results) > maxResults {
+	p := &pattern{Summary: in.Summary(), instr: in, cost: cost(in.Cost) * instruction, plainLoad: -1}
+	if len(p.Inputs) > maxInputs || len(p.Results) > maxResults {
 		return nil, obstacle(fmt.Sprintf("has more than %d inputs or %d results", maxInputs, maxResults))
 	}
 	d := deriver{pattern: p, f: b.Func, ports: b.Ports}
@@ -231,6 +236,8 @@ func obstacleOf(in *isa.Instr) obstacle {
 			return obstacle("reads " + port.State.Name + ", which no plain C can name")
 		case port.Kind == isa.FPort:
 			return "works on floats"
+		case port.Kind == isa.OwnPort:
+			return obstacle("works on the register file " + port.File.Name)
 		case port.Kind == isa.TrapPort:
 			return "can trap"
 		case port.Kind == isa.TablePort:
@@ -242,9 +249,12 @@ func obstacleOf(in *isa.Instr) obstacle {
 		}
 	}
 	for _, rule := range in.Rules() {
-		if registers := registerOperands(in); rule.Operands&registers != 0 && rule.Operands&^registers != 0 {
+		if registers := in.Constraints().RegisterOperands; rule.Operands&registers != 0 && rule.Operands&^registers != 0 {
 			return obstacle("has the rule " + rule.Text + ", which ties a register to an immediate")
 		}
+	}
+	if !operands.Usable(in) {
+		return "has rules or ranges that leave it no registers in some functions"
 	}
 	blocks := 0
 	for _, block := range b.Func.Blocks {
@@ -280,7 +290,7 @@ func (d *deriver) effect(v ir.Value) {
 	case d.ports[in.Aux].Kind == isa.PCPort:
 		d.branch(d.f.Arg(v, 0))
 	case d.ports[in.Aux].Kind == isa.XPort:
-		value, result := d.f.Arg(v, 0), slices.IndexFunc(d.results, func(s slot) bool { return s.port == int(in.Aux) })
+		value, result := d.f.Arg(v, 0), slices.IndexFunc(d.Results, func(s isa.Slot) bool { return s.Port == int(in.Aux) })
 		if op := d.f.Op(value); value == d.loaded || (op == ir.OpSExt || op == ir.OpZExt) && d.f.Arg(value, 0) == d.loaded {
 			d.plainLoad, d.signedLoad = result, op == ir.OpSExt
 		} else {
@@ -299,7 +309,7 @@ func (d *deriver) branch(pc ir.Value) {
 		return f.Op(v) == ir.OpGet && d.ports[f.Inst(v).Aux].Kind == kind &&
 			(kind != isa.OperandPort || d.instr.Operands[d.ports[f.Inst(v).Aux].Operand].Kind == isa.PCRel)
 	}
-	for taken := 1; taken <= 2 && f.Op(pc) == ir.OpSelect && len(d.results) == 0 && d.effects == ir.Volatile; taken++ {
+	for taken := 1; taken <= 2 && f.Op(pc) == ir.OpSelect && len(d.Results) == 0 && d.Flags() == ir.Volatile; taken++ {
 		target := f.Arg(pc, taken)
 		if reads(f.Arg(pc, 3-taken), isa.NextPort) && f.Op(target) == ir.OpAdd &&
 			reads(f.Arg(target, 0), isa.PCPort) && reads(f.Arg(target, 1), isa.OperandPort) {
@@ -362,12 +372,12 @@ func (d *deriver) translate(v ir.Value) term.Ref {
 	case in.Op == ir.OpPtrAdd:
 		return t.Binary(ir.OpAdd, d.ref(d.f.Arg(v, 0)), d.ref(d.f.Arg(v, 1)))
 	case in.Op == ir.OpGet:
-		i := slices.IndexFunc(d.inputs, func(s slot) bool { return s.port == int(in.Aux) })
-		if i >= 0 && d.inputs[i].operand.Kind.IsRegister() {
+		i := slices.IndexFunc(d.Inputs, func(s isa.Slot) bool { return s.Port == int(in.Aux) })
+		if i >= 0 && d.Inputs[i].Operand.Kind.IsRegister() {
 			return d.input(i, formInput{width: width})
 		}
-		if i >= 0 && d.inputs[i].operand.Kind != isa.PCRel {
-			return d.input(i, formInput{width: width, immediate: d.inputs[i].operand})
+		if i >= 0 && d.Inputs[i].Operand.Kind != isa.PCRel {
+			return d.input(i, formInput{width: width, immediate: d.Inputs[i].Operand})
 		}
 		d.why = "computes with its own address"
 	case term.Arity(in.Op) > 0 && in.Type.IsInt():

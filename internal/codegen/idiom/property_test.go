@@ -10,6 +10,7 @@ import (
 
 	"rivet/internal/base/bitvec"
 	"rivet/internal/base/diag"
+	"rivet/internal/codegen/intrinsics"
 	"rivet/internal/codegen/legal"
 	"rivet/internal/ir"
 	"rivet/internal/ir/eval"
@@ -111,7 +112,7 @@ func (p *programmer) operation(in ir.Inst, args []ir.Value) ir.Value {
 	}
 	switch random.IntN(24) {
 	case 0: // something else needs an intermediate
-		p.results = append(p.results, b.Resize(ir.I32, asInteger(b, args[0]), false))
+		p.results = append(p.results, intrinsics.Convert(b, args[0], ir.I32, false))
 	case 1: // memory changes in between
 		b.Store(b.Op(ir.OpIntToPtr, ir.Ptr(0, p.set.XLEN), f.Params[random.IntN(2)]), b.Resize(ir.I32, f.Params[2], false), 0)
 	case 2:
@@ -177,10 +178,11 @@ func (c *core) load(space int, address uint64, bytes int) (bitvec.Vec, error) {
 }
 
 func (c *core) instruction(f *ir.Func, v ir.Value, args []bitvec.Vec) (all bitvec.Vec, err error) {
-	s := signatureOf(c.set.Instrs[f.Inst(v).Aux], c.set.XLEN)
+	in := c.set.Instrs[f.Inst(v).Aux]
+	s := in.Summary()
 	ports := map[int]bitvec.Vec{}
-	for i, input := range s.inputs {
-		ports[input.port] = bitvec.New(64, c.random.Uint64()).Concat(args[i])
+	for i, input := range s.Inputs {
+		ports[input.Port] = bitvec.New(64, c.random.Uint64()).Concat(args[i])
 	}
 	written := map[int]bitvec.Vec{}
 	machine := eval.Machine{
@@ -188,9 +190,9 @@ func (c *core) instruction(f *ir.Func, v ir.Value, args []bitvec.Vec) (all bitve
 		Get: func(port int, t ir.Type, _ []bitvec.Vec) bitvec.Vec { return ports[port].Trunc(t.Bits()) },
 		Set: func(port int, value bitvec.Vec, _ []bitvec.Vec) { written[port] = value },
 	}
-	_, err = machine.Run(s.instr.Behaviour().Func)
-	for _, result := range s.results {
-		all = written[result.port].Concat(all)
+	_, err = machine.Run(in.Behaviour().Func)
+	for _, result := range s.Results {
+		all = written[result.Port].Concat(all)
 	}
 	return all, err
 }

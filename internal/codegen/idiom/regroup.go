@@ -163,7 +163,7 @@ func (s *sum) opFor(t summand) ir.Op {
 }
 
 func (m *Matcher) weighGroup(c *choice, terms uint64) cost {
-	s, inputs := &m.sum, c.inputs[:len(c.pattern.inputs)]
+	s, inputs := &m.sum, c.inputs[:len(c.pattern.Inputs)]
 	m.openLedger(s.root)
 	for _, input := range inputs {
 		m.keep(input.node)

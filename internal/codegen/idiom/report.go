@@ -120,8 +120,3 @@ func Obstacle(in *isa.Instr, xlen int) string {
 	_, why := derivePattern(in, xlen)
 	return string(why)
 }
-
-// IntrinsicName returns the name of an instruction's intrinsic and of the header that declares it, if it has one.
-func IntrinsicName(in *isa.Instr) (name, header string, ok bool) {
-	return intrinsicPrefix + in.CName(), headerName(in.Ext), hasIntrinsic(in) && !in.Behaviour().Jumps
-}

@@ -3,6 +3,7 @@ package idiom
 import (
 	"slices"
 
+	"rivet/internal/codegen/intrinsics"
 	"rivet/internal/ir"
 	"rivet/internal/ir/opt"
 	"rivet/internal/prove/term"
@@ -40,22 +41,22 @@ func (m *Matcher) placeChoice(c *choice, replacements [][2]ir.Value) [][2]ir.Val
 		b = f.After(c.at)
 	}
 	var inputs [maxInputs]ir.Value
-	for i, slot := range p.inputs {
+	for i, slot := range p.Inputs {
 		switch input := c.inputs[i]; {
 		case input.node == ir.None:
-			inputs[i] = f.Const(slot.typ, c.constant(i))
+			inputs[i] = f.Const(slot.Type, input.value)
 		case input.extend == anyBits:
 			inputs[i] = input.node
 		default:
-			narrow := convert(&b, frozenIf(&b, c.chooses(), input.node), ir.Int(m.nodes[input.node].leafWidth()), false)
-			inputs[i] = convert(&b, narrow, slot.typ, input.extend == signBits)
+			narrow := intrinsics.Convert(&b, frozenIf(&b, c.chooses(), input.node), ir.Int(m.nodes[input.node].leafWidth()), false)
+			inputs[i] = intrinsics.Convert(&b, narrow, slot.Type, input.extend == signBits)
 		}
 	}
 	if f.Op(c.access) == ir.OpBr {
-		m.placeBranch(c, b.Emit(ir.Inst{Op: ir.OpInstr, Type: ir.I1, Aux: int64(p.instr.ID), Flags: ir.Volatile}, inputs[:len(p.inputs)]...))
+		m.placeBranch(c, b.Emit(ir.Inst{Op: ir.OpInstr, Type: ir.I1, Aux: int64(p.instr.ID), Flags: ir.Volatile}, inputs[:len(p.Inputs)]...))
 		return replacements
 	}
-	results := p.split(&b, p.emit(&b, f.Inst(c.access).Flags&ir.Volatile, inputs[:len(p.inputs)]))
+	results := intrinsics.Place(&b, p.instr, f.Inst(c.access).Flags&ir.Volatile, inputs[:len(p.Inputs)])
 	for _, s := range c.sites[:c.count] {
 		if s.output.role != resultRole {
 			continue
@@ -64,7 +65,7 @@ func (m *Matcher) placeChoice(c *choice, replacements [][2]ir.Value) [][2]ir.Val
 		if s.binding.word != anyBits {
 			result = b.Resize(ir.I32, result, false)
 		}
-		replacements = append(replacements, [2]ir.Value{s.root, convert(&b, result, f.Type(s.root), s.binding.word == signBits)})
+		replacements = append(replacements, [2]ir.Value{s.root, intrinsics.Convert(&b, result, f.Type(s.root), s.binding.word == signBits)})
 	}
 	for _, user := range c.rebase {
 		moved, step, steps := m.stepOf(c, f.Arg(user, 0))
@@ -78,9 +79,10 @@ func (m *Matcher) placeChoice(c *choice, replacements [][2]ir.Value) [][2]ir.Val
 	}
 	switch {
 	case p.plainLoad >= 0:
-		return append(replacements, [2]ir.Value{c.access, convert(&b, results[p.plainLoad], f.Type(c.access), false)})
+		return append(replacements, [2]ir.Value{c.access, intrinsics.Convert(&b, results[p.plainLoad], f.Type(c.access), false)})
 	case p.access == ir.OpLoad:
-		return append(replacements, [2]ir.Value{c.access, f.Undef(f.Type(c.access))})
+		// The instruction makes the access now. The load goes as dead code, so nothing can be left using it.
+		f.Inst(c.access).Flags &^= ir.Volatile
 	case p.access == ir.OpStore:
 		return append(replacements, [2]ir.Value{c.access, ir.None})
 	}

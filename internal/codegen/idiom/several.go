@@ -191,11 +191,6 @@ func (m *Matcher) settled(c choice) choice {
 		return c
 	}
 	m.weigh(&c)
-	for _, v := range m.dying {
-		if m.nodes[v].state&replaced != 0 {
-			c.total = impossible
-		}
-	}
 	for i, s := range c.sites[:c.count] {
 		n, counted := &m.nodes[s.root], slices.ContainsFunc(c.sites[:i], func(t site) bool { return t.root == s.root })
 		if !counted && (n.uses == 1 || slices.Contains(m.dying, s.root)) {
@@ -211,7 +206,7 @@ func (m *Matcher) commitBest(c choice) {
 	}
 	m.commit(&c)
 	at := m.nodes[c.at]
-	for _, input := range c.inputs[:len(c.pattern.inputs)] {
+	for _, input := range c.inputs[:len(c.pattern.Inputs)] {
 		m.nodes[input.node].state |= pinned
 	}
 	for _, v := range c.rebase {
@@ -304,9 +299,7 @@ func (m *Matcher) weighAccess(c *choice) (shared cost) {
 		m.kill(args[0])
 		shared = (m.saved - before) * cost(address.addresses-1) / cost(address.addresses)
 	}
-	for _, arg := range args {
-		m.release(arg)
-	}
+	m.releaseAccess(c)
 	switch {
 	case p.access != ir.OpLoad:
 	case p.plainLoad < 0 && load.uses > 0:
@@ -318,6 +311,12 @@ func (m *Matcher) weighAccess(c *choice) (shared cost) {
 		}
 	}
 	return shared
+}
+
+func (m *Matcher) releaseAccess(c *choice) {
+	for _, arg := range m.f.Args(c.access) {
+		m.release(arg)
+	}
 }
 
 // isNeededAfter reports whether a value that the instruction overwrites must be copied first. If the instruction adds

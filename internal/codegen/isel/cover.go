@@ -94,6 +94,12 @@ func (s *Selector) coverValue(v ir.Value) {
 		s.shapeComparison(v)
 	}
 	c := s.choose(v)
+	if c.pattern == nil && f.Op(v) == ir.OpSelectCmp {
+		// A select was kept for a pattern that takes in its operands, which have since moved or gained users.
+		s.insists = true
+		c = s.best(f.Inst(v), f.Args(v))
+		s.insists = false
+	}
 	if c.pattern == nil {
 		s.needArgs(v)
 		return

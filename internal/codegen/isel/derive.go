@@ -1,6 +1,7 @@
 package isel
 
 import (
+	"rivet/internal/codegen/operands"
 	"rivet/internal/ir"
 	"rivet/internal/ir/opt"
 	"rivet/internal/isa"
@@ -139,7 +140,7 @@ func (d *deriver) outcome() ir.Value {
 
 // derive returns the pattern of an instruction with some operands fixed, or nil if it has none.
 func (d *deriver) derive(e isa.Expansion) *Pattern {
-	if d.table.Usage(e.Instr).Mixed || !d.lower(e) {
+	if !d.lower(e) {
 		return nil
 	}
 	f, outcome := d.f, d.outcome()
@@ -164,7 +165,11 @@ func (d *deriver) derive(e isa.Expansion) *Pattern {
 	if !p.custom && !d.readsRegister(root) || !d.addNode(root, true) || p.root().kind == registerNode {
 		return nil
 	}
-	p.Steps = []Step{d.step(e, result, p.boundSlots())}
+	step, ok := d.step(e, result, p.boundSlots())
+	if !ok {
+		return nil
+	}
+	p.Steps = []Step{step}
 	p.findDisplacement()
 	return p
 }
@@ -178,23 +183,35 @@ func (p *Pattern) boundSlots() (slots uint32) {
 	return slots
 }
 
-// step says where each operand of e comes from, given the slots that matching binds.
-func (d *deriver) step(e isa.Expansion, result int, bound uint32) Step {
+// step says where each operand of e comes from, given the slots that matching binds. It fails if no values for the
+// others keep the rules.
+func (d *deriver) step(e isa.Expansion, result int, bound uint32) (Step, bool) {
 	sources := make([]Source, len(e.Args))
+	var values isa.Values
+	var open, later uint8
 	for i, arg := range e.Args {
 		o := e.Instr.Operands[i]
-		sources[i] = Source{Slot: NoSlot, Result: i == result, Target: o.Kind == isa.PCRel, Const: arg.Const}
+		sources[i] = Source{Slot: NoSlot, Result: i == result, Target: o.Kind == isa.PCRel && d.behaviour.Jumps}
 		switch {
 		case arg.Operand < 0:
+			values[i] = arg.Const
 		case bound>>arg.Operand&1 != 0:
-			sources[i].Slot = int8(arg.Operand)
-		case o.Optional:
-			sources[i].Const = o.Default
+			sources[i].Slot, later = int8(arg.Operand), later|1<<i
+		case sources[i].Target:
+			later |= 1 << i
+		case !o.Kind.IsRegister():
+			open |= 1 << i
+		case e.Instr.Ext.Custom() && e.Instr.Summary().Written>>i&1 == 0:
+			values[i] = d.table.Registers(e.Instr).Numbers[i]
 		default:
-			sources[i].Const = max(o.Min, min(o.Max, 0))
+			values[i] = o.Min
 		}
 	}
-	return Step{Instr: e.Instr, Operands: sources}
+	ok := operands.Complete(e.Instr, &values, open, later)
+	for i := range sources {
+		sources[i].Const = values[i]
+	}
+	return Step{Instr: e.Instr, Operands: sources}, ok
 }
 
 // asBranch turns the new pc, if it is a choice between the next instruction and a label, into a
@@ -293,7 +310,7 @@ func (d *deriver) addNode(v ir.Value, isRoot bool) bool {
 			return false
 		}
 		n.kind, n.slot = registerNode, d.slots[in.Aux]
-		n.zero = port.Kind == isa.XPort && !port.Written && d.table.Usage(d.instr).Registers[port.Operand]&1 != 0
+		n.zero = port.Kind == isa.XPort && !port.Written && d.instr.Constraints().Allowed[port.Operand]&1 != 0
 	} else if !isRoot && !in.Op.IsPure() || in.NumArgs() > len(n.args) || in.Type.Bits() > d.xlen && in.Type.IsInt() {
 		return false
 	}

@@ -95,7 +95,7 @@ func (t *Table) addDoubleJumps(integers *family, w *flagWriter, jumps *[ir.NumPr
 		{ir.NE, ir.SLT, ir.SGT}, {ir.NE, ir.ULT, ir.UGT},
 	} {
 		whole, first, second := parts[0], jumps[parts[1]], jumps[parts[2]]
-		if jumps[whole] == nil && first != nil && second != nil && !t.Usage(first.step.Instr).WritesFlags {
+		if jumps[whole] == nil && first != nil && second != nil && !first.step.Instr.Summary().WritesFlags {
 			integers.byRoot[ir.OpBrCmp] = append(integers.byRoot[ir.OpBrCmp], t.pairPattern(whole, w, first, second))
 		}
 	}
@@ -169,7 +169,7 @@ func (t *Table) proves(pred ir.Pred, w *flagWriter, r *flagReader) bool {
 // findJumpInverses pairs the jumps of which exactly one is taken, whatever the flags are.
 func (t *Table) findJumpInverses(readers []*flagReader) {
 	for _, r := range readers {
-		if r.op != ir.OpBrCmp || t.Usage(r.step.Instr).WritesFlags {
+		if r.op != ir.OpBrCmp || r.step.Instr.Summary().WritesFlags {
 			continue
 		}
 		negated := slices.Clone(r.condition)

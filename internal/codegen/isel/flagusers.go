@@ -15,12 +15,12 @@ const mostConditions = 64
 // One with an operand that chooses its condition counts once for each value of that.
 func (d *deriver) flagUsers() (writers []*flagWriter, readers []*flagReader) {
 	for _, in := range d.table.Set.Instrs {
-		if !d.table.selectable(in) || !in.Ext.Custom() || d.table.Usage(in).Mixed {
+		if !d.table.selectable(in) || !in.Ext.Custom() {
 			continue
 		}
 		b := in.Behaviour()
 		reads := slices.ContainsFunc(b.Ports, func(p isa.Port) bool { return p.Kind == isa.StatePort && p.Read })
-		if b.Loads || b.Stores || b.FloatEnv || !reads && !d.table.Usage(in).WritesFlags {
+		if b.Loads || b.Stores || b.FloatEnv || !reads && !in.Summary().WritesFlags {
 			continue
 		}
 		for e, selector := range variants(in, reads) {
@@ -107,28 +107,34 @@ func (d *deriver) termOf(v ir.Value, input func(isa.Port) int) (t term.Term, ok 
 }
 
 // stepWith is the step of e in which the operands in slots are bound to the slots from first on.
-func (d *deriver) stepWith(e isa.Expansion, result int, first int8, slots []int) Step {
-	step := d.step(e, result, 0)
+func (d *deriver) stepWith(e isa.Expansion, result int, first int8, slots []int) (Step, bool) {
+	var bound uint32
+	for _, operand := range slots {
+		if operand >= 0 {
+			bound |= 1 << operand
+		}
+	}
+	step, ok := d.step(e, result, bound)
 	for i, operand := range slots {
 		if operand >= 0 {
 			step.Operands[operand].Slot = first + int8(i)
 		}
 	}
-	return step
+	return step, ok
 }
 
 func (d *deriver) registerLeaf(operand int, slot int8, t ir.Type) node {
-	usage := d.table.Usage(d.instr)
+	usage := d.instr.Summary()
 	return node{
 		signature: signature{op: ir.OpGet, typ: t}, kind: registerNode, slot: slot,
-		zero: usage.Registers[operand]&1 != 0 && usage.Written>>operand&1 == 0,
+		zero: usage.Allowed[operand]&1 != 0 && usage.Written>>operand&1 == 0,
 	}
 }
 
 // flagWriter reads the instantiated behaviour as a compare. A register that it writes as well must
 // be free to be x0.
 func (d *deriver) flagWriter(e isa.Expansion) *flagWriter {
-	usage := d.table.Usage(d.instr)
+	usage := d.instr.Summary()
 	var registers, immediates []int
 	for i, o := range d.instr.Operands {
 		switch read, written := usage.Read>>i&1 != 0, usage.Written>>i&1 != 0; {
@@ -136,7 +142,7 @@ func (d *deriver) flagWriter(e isa.Expansion) *flagWriter {
 			registers = append(registers, i)
 		case o.Kind == isa.Imm && e.Args[i].Operand >= 0 && o.Wrap == 0 && o.Bits <= d.xlen:
 			immediates = append(immediates, i)
-		case e.Args[i].Operand >= 0 && (o.Kind != isa.XReg || read || usage.Registers[i]&1 == 0 || len(d.instr.Rules()) > 0):
+		case e.Args[i].Operand >= 0 && (o.Kind != isa.XReg || read || usage.Allowed[i]&1 == 0 || len(d.instr.Rules()) > 0):
 			return nil
 		}
 	}
@@ -144,7 +150,11 @@ func (d *deriver) flagWriter(e isa.Expansion) *flagWriter {
 	if len(registers) == 0 || len(inputs) > 2 || d.behaviour.Jumps {
 		return nil
 	}
-	w := &flagWriter{step: d.stepWith(e, -1, 0, inputs), left: d.registerLeaf(inputs[0], 0, d.x), flags: map[*isa.State]term.Term{}}
+	step, ok := d.stepWith(e, -1, 0, inputs)
+	if !ok {
+		return nil
+	}
+	w := &flagWriter{step: step, left: d.registerLeaf(inputs[0], 0, d.x), flags: map[*isa.State]term.Term{}}
 	switch {
 	case len(registers) == 2:
 		w.right = d.registerLeaf(inputs[1], 1, d.x)
@@ -215,6 +225,8 @@ func (d *deriver) flagReader(e isa.Expansion) *flagReader {
 	if root := r.condition.Root(); inverted {
 		r.condition.Finish(r.condition.Binary(ir.OpXor, root, r.condition.Const(1, -1)))
 	}
-	r.step = d.stepWith(e, result, 2, arms)
+	if r.step, ok = d.stepWith(e, result, 2, arms); !ok {
+		return nil
+	}
 	return r
 }

@@ -47,7 +47,8 @@ type Selector struct {
 
 	bindings   []Binding
 	candidates [2]candidate
-	searches   int // counts calls of best, each of which overwrites the candidates
+	insists    bool // a pattern may take in any operation, whatever that costs
+	searches   int  // counts calls of best, each of which overwrites the candidates
 	probe      ir.Inst
 	probeArgs  []ir.Value
 

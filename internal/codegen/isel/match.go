@@ -114,7 +114,7 @@ func (s *Selector) matchOrdering(c *candidate, offered, wanted ir.Ordering) bool
 }
 
 func (s *Selector) matchRounding(c *candidate, n *node, in *ir.Inst, args []ir.Value) bool {
-	wanted := int64(ir.RoundDynamic)
+	wanted := usualRounding(in.Op)
 	switch {
 	case in.Has(ir.Strict):
 		mode, ok := s.f.ConstValue(args[len(args)-1])
@@ -122,9 +122,7 @@ func (s *Selector) matchRounding(c *candidate, n *node, in *ir.Inst, args []ir.V
 			return false
 		}
 		wanted = mode
-	case in.Op == ir.OpFPToSI || in.Op == ir.OpFPToUI:
-		wanted = int64(ir.RoundTowardZero)
-	case n.kind == immediateNode && n.imm.isDirect() && n.imm.operand.Optional:
+	case wanted == int64(ir.RoundDynamic) && n.kind == immediateNode && n.imm.isDirect() && n.imm.operand.Optional:
 		// An exact conversion has a default of its own, and older tools take no other.
 		wanted = n.imm.operand.Default
 	}
@@ -201,8 +199,10 @@ func (s *Selector) matchImmediate(c *candidate, n *node, constant int64) bool {
 // right for a pure one, and a loss if it is slow and is needed anyway or lies outside the user's loop.
 func (s *Selector) foldable(v ir.Value, in *ir.Inst) bool {
 	switch {
-	case in.Has(ir.Strict):
+	case in.Has(ir.Strict), in.Op == ir.OpSelectCmp: // a select may yet become a branch
 		return false
+	case s.insists:
+		return true
 	case in.Op == ir.OpAdd:
 		return !s.isIncrement(v)
 	case in.Op == ir.OpJoin, in.Op == ir.OpSExtIn, in.Op == ir.OpFNeg:
@@ -216,16 +216,14 @@ func (s *Selector) foldable(v ir.Value, in *ir.Inst) bool {
 // obeysRules checks the `where` rules on immediates. Those on registers are left to allocation.
 func (s *Selector) obeysRules(c *candidate) bool {
 	for _, step := range c.pattern.Steps {
-		for _, rule := range s.table.Usage(step.Instr).immediateRules {
-			var values isa.Values
-			for i, source := range step.Operands {
-				if values[i] = source.Const; source.Slot != NoSlot {
-					values[i] = c.slots[source.Slot].Imm
-				}
+		var values isa.Values
+		for i, source := range step.Operands {
+			if values[i] = source.Const; source.Slot != NoSlot {
+				values[i] = c.slots[source.Slot].Imm
 			}
-			if !rule.Holds(&values) {
-				return false
-			}
+		}
+		if step.Instr.Constraints().BrokenByImmediates(&values) != nil {
+			return false
 		}
 	}
 	return true

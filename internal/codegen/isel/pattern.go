@@ -102,6 +102,27 @@ func (p *Pattern) isPlain() bool {
 	return true
 }
 
+// roundsAsAsked reports whether the root rounds as programs want it to, and not in a fixed way of its own.
+func (p *Pattern) roundsAsAsked() bool {
+	root := p.root()
+	if root.valueArgs() == int(root.count) {
+		return true
+	}
+	mode := p.arg(root, root.valueArgs())
+	if mode.kind == literalNode {
+		return mode.aux == usualRounding(root.op)
+	}
+	return mode.kind == immediateNode && mode.imm.isDirect() && len(p.Steps[0].Instr.Constraints().ImmediateRules) == 0
+}
+
+// usualRounding is the mode of an operation that is not Strict.
+func usualRounding(op ir.Op) int64 {
+	if op == ir.OpFPToSI || op == ir.OpFPToUI {
+		return int64(ir.RoundTowardZero)
+	}
+	return int64(ir.RoundDynamic)
+}
+
 // valueArgs counts the operands of an operation, without a rounding mode.
 func (n *node) valueArgs() int {
 	if n.flags&ir.Strict != 0 && n.op.Rounds() {

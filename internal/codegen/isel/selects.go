@@ -157,24 +157,40 @@ func (s *Selector) moveOnTestOfZero(v ir.Value, c comparison, then, otherwise ir
 		return s.moveConditionally(v, c, then, otherwise, impossible/2)
 	}
 	b := f.Before(v)
+	// keepIf returns None if the instructions that were offered turn out not to take these operands.
 	keepIf := func(c comparison, x ir.Value) ir.Value {
 		if x == c.left && c.pred == ir.NE {
 			return x
 		}
 		kept := b.Op(ir.OpSelectCmp, t, c.left, zero, x, zero)
-		s.moveConditionally(kept, c, x, zero, impossible/2)
+		if !s.moveConditionally(kept, c, x, zero, impossible/2) {
+			f.Remove(kept)
+			return ir.None
+		}
 		return kept
 	}
 	for range 2 {
 		// c ? y + z : y is y + (c ? z : 0).
-		if in := *f.Inst(then); s.usedOnce(then) && in.Sub == 0 && (in.Op == ir.OpAdd || in.Op == ir.OpSub || in.Op == ir.OpOr || in.Op == ir.OpXor) && f.Arg(then, 0) == otherwise {
-			f.Rewrite(v, in.Op, otherwise, keepIf(c, f.Arg(then, 1)))
-			return true
+		in := *f.Inst(then)
+		if s.usedOnce(then) && ignoresZero(&in) && f.Arg(then, 0) == otherwise {
+			if term := keepIf(c, f.Arg(then, 1)); term != ir.None {
+				f.Rewrite(v, in.Op, otherwise, term)
+				return true
+			}
 		}
 		c, then, otherwise = c.inverse(), otherwise, then
 	}
-	f.Rewrite(v, ir.OpOr, keepIf(c, then), keepIf(c.inverse(), otherwise))
+	first, second := keepIf(c, then), keepIf(c.inverse(), otherwise)
+	if first == ir.None || second == ir.None {
+		return false
+	}
+	f.Rewrite(v, ir.OpOr, first, second)
 	return true
+}
+
+// ignoresZero reports whether an operation on whole registers gives its first operand if its second is zero.
+func ignoresZero(in *ir.Inst) bool {
+	return in.Sub == 0 && (in.Op == ir.OpAdd || in.Op == ir.OpSub || in.Op == ir.OpOr || in.Op == ir.OpXor)
 }
 
 // sharedTestOfZero lets the selects of a block on one condition share what computes it.

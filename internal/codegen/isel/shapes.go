@@ -13,6 +13,8 @@ func (s *Selector) reshape(v ir.Value, best progress) bool {
 	switch in.Op {
 	case ir.OpSExtIn:
 		return best.cost == impossible && s.extendByShifts(v)
+	case ir.OpRotl, ir.OpRotr:
+		return (best.cost == impossible || best.constants > 0) && s.rotateOtherWay(v, best.cost)
 	case ir.OpLoad:
 		return best.cost == impossible && s.loadOtherwise(v)
 	case ir.OpAdd:
@@ -77,6 +79,28 @@ func (s *Selector) extendByShifts(v ir.Value) bool {
 	}
 	x, low := s.fieldOf(x, width)
 	return s.shiftTwice(v, x, ir.OpShl, s.xlen-width-low, ir.OpAShr, s.xlen-width)
+}
+
+// rotateOtherWay turns a rotation by a constant round, if that is cheaper. The canonical form goes right, and a machine
+// may rotate only left.
+func (s *Selector) rotateOtherWay(v ir.Value, cost int32) bool {
+	f := s.f
+	in := *f.Inst(v)
+	amount, ok := f.ConstValue(f.Arg(v, 1))
+	if !ok {
+		return false
+	}
+	other, width := ir.OpRotl, int64(s.operationWidth(&in))
+	if in.Op == ir.OpRotl {
+		other = ir.OpRotr
+	}
+	back := s.constant(width - int64(ir.ZeroExtend(amount, int(width))%uint64(width)))
+	if s.costOf(other, in.Type, in.Sub, f.Arg(v, 0), back) >= cost {
+		return false
+	}
+	f.SetArgs(v, f.Arg(v, 0), back)
+	f.Inst(v).Op = other
+	return true
 }
 
 // loadOtherwise loads with the other extension and corrects that, for a memory that offers only one.

@@ -88,7 +88,10 @@ func (t *Table) Offers(in *isa.Instr) bool {
 }
 
 func (t *Table) selectable(in *isa.Instr) bool {
-	return t.Offers(in) && !in.Manual && in.Expands == nil && !in.IsVector()
+	if !t.Offers(in) || in.Manual || in.Expands != nil || in.IsVector() {
+		return false
+	}
+	return !in.Ext.Custom() || t.Registers(in).Usable
 }
 
 func familyOf(in *isa.Instr) int {
@@ -105,7 +108,7 @@ func (t *Table) add(family *family, p *Pattern) {
 	switch {
 	case p == nil || p.root().kind == literalNode:
 	case p.root().kind == immediateNode:
-		if family == &t.families[integerFamily] && !t.Usage(p.Steps[0].Instr).WritesFlags {
+		if family == &t.families[integerFamily] && !p.Steps[0].Instr.Summary().WritesFlags {
 			t.constants = append(t.constants, p)
 		}
 	default:
@@ -137,7 +140,7 @@ func (t *Table) familyFor(op ir.Op, result, operand ir.Type) *family {
 func (t *Table) hasPlain(family *family, sig signature, from ir.Type, flags ir.Flags) bool {
 	return slices.ContainsFunc(family.byRoot[sig.op], func(p *Pattern) bool {
 		root := p.root()
-		return root.signature == sig && p.isPlain() && refines(root, flags) && (from == ir.Void || p.arg(root, 0).typ == from)
+		return root.signature == sig && p.isPlain() && p.roundsAsAsked() && refines(root, flags) && (from == ir.Void || p.arg(root, 0).typ == from)
 	})
 }
 

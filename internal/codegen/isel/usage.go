@@ -2,35 +2,17 @@ package isel
 
 import (
 	"cmp"
-	"math/bits"
 	"slices"
 	"sync"
 
+	"rivet/internal/codegen/operands"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
 )
 
-// Usage is what the compiler must respect when it picks operands for an instruction.
-type Usage struct {
-	// Read and Written have a bit for each operand that names such a register.
-	Read, Written uint8
-	// Registers has, for each register operand, a bit for each register that it may be.
-	Registers [isa.MaxOperands]uint32
-	// Differs has, for each operand, a bit for each that must be another register.
-	Differs [isa.MaxOperands]uint8
-	// Entangled says that some rule on several registers is more than that they differ.
-	Entangled bool
-	// Mixed says that some rule ties registers to immediates.
-	Mixed bool
-	// WritesFlags says that the instruction overwrites a `flag`.
-	WritesFlags bool
-
-	immediateRules []*isa.Rule
-}
-
 type lazyUsage struct {
-	once  sync.Once
-	usage Usage
+	once      sync.Once
+	registers operands.Registers
 
 	bitsOnce sync.Once
 	bits     bitFlow
@@ -42,50 +24,11 @@ type bitFlow struct {
 	demands []uint8 // for each argument, how many of its low bits are read
 }
 
-// Usage returns the constraints of an instruction.
-func (t *Table) Usage(in *isa.Instr) *Usage {
+// Registers returns registers that keep the rules of a scalar instruction.
+func (t *Table) Registers(in *isa.Instr) *operands.Registers {
 	lazy := &t.usages[in.ID]
-	lazy.once.Do(func() { lazy.usage.find(in) })
-	return &lazy.usage
-}
-
-func (u *Usage) find(in *isa.Instr) {
-	var registers uint8
-	for i, o := range in.Operands {
-		if o.Kind.IsRegister() {
-			registers |= 1 << i
-			u.Registers[i] = in.Registers(i)
-		}
-	}
-	for _, rule := range in.Rules() {
-		switch {
-		case rule.Operands&registers == 0:
-			u.immediateRules = append(u.immediateRules, rule)
-		case rule.Operands&^registers != 0:
-			u.Entangled, u.Mixed = true, true
-		case rule.Distinct:
-			u.Differs[bits.TrailingZeros8(rule.Operands)] |= rule.Operands & (rule.Operands - 1)
-		case bits.OnesCount8(rule.Operands) > 1:
-			u.Entangled = true
-		}
-	}
-	if in.IsVector() {
-		return
-	}
-	for _, port := range in.Behaviour().Ports {
-		switch {
-		case port.Kind == isa.StatePort:
-			u.WritesFlags = u.WritesFlags || port.Written && port.State.Flag
-		case port.Kind > isa.VPort || port.Operand < 0:
-		default:
-			if port.Read {
-				u.Read |= 1 << port.Operand
-			}
-			if port.Written {
-				u.Written |= 1 << port.Operand
-			}
-		}
-	}
+	lazy.once.Do(func() { lazy.registers = operands.Search(in, nil) })
+	return &lazy.registers
 }
 
 func (t *Table) bitFlow(id int) *bitFlow {
@@ -106,7 +49,7 @@ func (d *deriver) bitFlow(in *isa.Instr) (flow bitFlow) {
 	if in.IsVector() || !d.lower(asWritten(in)) {
 		return flow
 	}
-	read := d.table.Usage(in).Read
+	read := in.Summary().Read
 	for operand, o := range in.Operands {
 		if o.Kind.IsRegister() && read>>operand&1 == 0 {
 			continue

@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"strings"
 
-	"rivet/internal/base/diag"
 	"rivet/internal/codegen/emit"
 	"rivet/internal/codegen/mir"
 	"rivet/internal/ir"
@@ -28,25 +27,9 @@ func (w *Backend) FillInAssembly() error {
 				return w.f.Errorf(statement.inst, "in inline assembly: %v", err)
 			}
 			operands[0] = w.code.NewText(text)
-			w.warnUnexpanded(statement.inst, text)
 		}
 	}
 	return nil
-}
-
-// warnUnexpanded says so if a build for stock hardware keeps a custom instruction.
-func (w *Backend) warnUnexpanded(statement ir.Value, text string) {
-	if !w.options.Expand {
-		return
-	}
-	for word := range strings.FieldsFuncSeq(strings.ToLower(text), func(r rune) bool { return r <= ' ' || r == ';' || r == ':' }) {
-		if in := w.set.Instr(word); in != nil && in.Ext.Custom() {
-			d := w.f.Errorf(statement, "--expand leaves %s in inline assembly, so stock hardware cannot run this", word)
-			d.Severity = diag.Warning
-			fmt.Fprintln(w.dump, d.Notef("use its intrinsic instead"))
-			return
-		}
-	}
 }
 
 // expandTemplate reads LLVM's syntax: $0, ${0:modifier}, ${:uid} and $$.

@@ -48,7 +48,7 @@ func (w *Backend) sameCompare(a, b mir.Inst) bool {
 // disturbs reports whether an instruction may overwrite flags, or a register that a compare read.
 func (w *Backend) disturbs(i, compare mir.Inst) bool {
 	d := &w.code.Insts[i]
-	if in := w.instr(d.Op); d.Is(mir.Call) || d.Op == emit.InlineAsm || in != nil && in.Ext.Custom() && (in.IsVector() || w.table.Usage(in).WritesFlags) {
+	if in := w.instr(d.Op); d.Is(mir.Call) || d.Op == emit.InlineAsm || in != nil && in.Ext.Custom() && (in.IsVector() || in.Summary().WritesFlags) {
 		return true
 	}
 	return slices.ContainsFunc(w.code.Operands(i), func(def mir.Operand) bool {

@@ -10,6 +10,7 @@ import (
 
 	"rivet/internal/base/diag"
 	"rivet/internal/codegen/idiom"
+	"rivet/internal/codegen/intrinsics"
 	"rivet/internal/codegen/isel"
 	"rivet/internal/isa"
 	"rivet/internal/tool/driver"
@@ -113,7 +114,7 @@ func writeObstacle(out *strings.Builder, set *isa.Set, in *isa.Instr) error {
 		return nil
 	}
 	fmt.Fprintf(out, "%s can never be selected: it %s\n", in.Mnemonic, obstacle)
-	if name, header, ok := idiom.IntrinsicName(in); ok {
+	if name, header, ok := intrinsics.Name(in); ok {
 		fmt.Fprintf(out, "  ask for it by name: %s, from <%s>\n", name, header)
 	}
 	if len(in.Binds) > 0 && !in.Avoided {

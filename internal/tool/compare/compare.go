@@ -116,7 +116,7 @@ func buildBaseline(job *driver.Job, target *driver.Target, march string, report 
 		return program, nil
 	}
 	// The source may name the instructions, which then have to be replaced by their behaviour.
-	job.Expand, report.Expanded = true, true
+	job.Expand, job.KeepAssembly, report.Expanded = true, true, true
 	if program, err = job.Build(); err != nil {
 		return nil, errors.Join(diag.Errorf(diag.Pos{}, "the program cannot be built without its extensions, even with --expand"), err)
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"rivet/internal/codegen"
+	"rivet/internal/codegen/intrinsics"
 	"rivet/internal/front/shader"
 	"rivet/internal/ir"
 )
@@ -32,5 +33,26 @@ func (j *Job) Compile(m *ir.Module, t *Target) ([]byte, error) {
 	if j.Dump != "" {
 		options.Dump = strings.Split(j.Dump, ",")
 	}
-	return codegen.Compile(m, options)
+	output, err := codegen.Compile(m, options)
+	if err != nil || !j.wantsStock() {
+		return output, err
+	}
+	object := output
+	if options.Assembly { // only the assembler knows what inline assembly comes to
+		options.Assembly, options.Dump, options.StackUsage = false, nil, nil
+		if object, err = codegen.Compile(m, options); err != nil {
+			return nil, err
+		}
+	}
+	return output, j.checkStock(m.SourceName, object, t)
+}
+
+func (j *Job) wantsStock() bool { return j.Expand && !j.KeepAssembly }
+
+// checkStock fails if --expand has left something in an object or a program that stock hardware cannot run.
+func (j *Job) checkStock(name string, file []byte, t *Target) error {
+	if !j.wantsStock() {
+		return nil
+	}
+	return intrinsics.CheckStock(name, file, t.Set)
 }

@@ -1,7 +1,7 @@
 package driver
 
 import (
-	"rivet/internal/codegen/idiom"
+	"rivet/internal/codegen/intrinsics"
 	"rivet/internal/codegen/legal"
 	"rivet/internal/front/shader"
 	"rivet/internal/isa"
@@ -14,7 +14,7 @@ const (
 
 // headerNames lists the headers that Rivet itself gives to C.
 func headerNames(set *isa.Set) []string {
-	return append(idiom.HeaderNames(set), shaderHeader, farHeader)
+	return append(intrinsics.HeaderNames(set), shaderHeader, farHeader)
 }
 
 func headerText(set *isa.Set, name string) string {
@@ -24,5 +24,5 @@ func headerText(set *isa.Set, name string) string {
 	case farHeader:
 		return legal.FarHeader
 	}
-	return idiom.Header(set, name)
+	return intrinsics.Header(set, name)
 }

@@ -43,6 +43,7 @@ type Job struct {
 	Exts         []string
 	Experimental bool
 	Expand       bool
+	KeepAssembly bool // with Expand, custom instructions in assembly are no error
 
 	Opt       string // what follows -O
 	Debug     bool

@@ -54,6 +54,7 @@ func (j *Job) link(config *link.Config, t *Target) (*link.Result, error) {
 			config.Descriptions = append(config.Descriptions, obj.Description{Name: e.Name, File: filepath.Base(e.Source.Name), Text: e.Source.Text})
 		}
 	}
+	full := t
 	t, err := t.stock()
 	if err != nil {
 		return nil, err
@@ -73,8 +74,10 @@ func (j *Job) link(config *link.Config, t *Target) (*link.Result, error) {
 	}
 	config.Inputs = append(config.Inputs, runtimeLibrary(t, supportMembers...))
 	result, err := link.Link(config)
-	j.tell(result.Warnings)
-	return result, err
+	if j.tell(result.Warnings); err != nil {
+		return result, err
+	}
+	return result, j.checkStock(config.Output, result.Image, full)
 }
 
 // systemFile leaves out a library's debug information unless -g asks for it, since it outweighs the code.

@@ -109,5 +109,5 @@ func (j *Job) assemble(u *Unit) (err error) {
 		fmt.Fprintln(&u.messages, result.Warnings)
 	}
 	u.Output, u.included = result.File.Encode(), append(u.included, result.Included...)
-	return nil
+	return j.checkStock(u.Path, u.Output, u.Target)
 }

@@ -1,4 +1,4 @@
-package idiom
+package intrinsics
 
 import (
 	"fmt"
@@ -41,9 +41,9 @@ func Header(set *isa.Set, name string) string {
 	out.WriteString(headerPrologue)
 	declared := map[string]bool{}
 	for _, in := range e.Instrs {
-		if _, _, ok := IntrinsicName(in); ok && !declared[in.CName()] {
+		if _, _, ok := Name(in); ok && !declared[in.CName()] {
 			declared[in.CName()] = true
-			declare(&out, signatureOf(in, set.XLEN))
+			declare(&out, in)
 		}
 	}
 	out.WriteString(headerEpilogue)
@@ -80,77 +80,83 @@ const headerEpilogue = `
 
 func hasIntrinsic(in *isa.Instr) bool { return in.Ext.Custom() && in.Expands == nil && !in.IsVector() }
 
-// isArgument reports whether a call gives the input. An optional operand, such as a rounding mode, takes its default.
-func (s slot) isArgument() bool { return !s.operand.Optional }
-
-func (s *signature) returnsPair() bool {
-	return len(s.results) == 2 && s.results[0].typ.IsInt() && s.results[1].typ.IsInt()
+// Name returns the name of an instruction's intrinsic and of the header that declares it, if it has one.
+func Name(in *isa.Instr) (name, header string, ok bool) {
+	return intrinsicPrefix + in.CName(), headerName(in.Ext), hasIntrinsic(in) && !in.Summary().Jumps
 }
 
-func cType(s slot) string {
+// isArgument reports whether a call gives the input. An optional operand, such as a rounding mode, takes its default.
+func isArgument(s isa.Slot) bool { return !s.Optional }
+
+func returnsPair(s *isa.Summary) bool {
+	return len(s.Results) == 2 && s.Results[0].Type.IsInt() && s.Results[1].Type.IsInt()
+}
+
+func cType(s isa.Slot) string {
 	integer := "long"
-	if s.typ == ir.I64 && s.operand.Bits > 32 && !s.operand.Kind.IsRegister() {
+	if s.Type == ir.I64 && s.Bits > 32 && !s.Kind.IsRegister() {
 		integer = "long long"
 	}
 	switch {
-	case s.typ == ir.F16:
+	case s.Type == ir.F16:
 		return "_Float16"
-	case s.typ == ir.BF16:
+	case s.Type == ir.BF16:
 		return "__bf16"
-	case s.typ == ir.F128:
+	case s.Type == ir.F128:
 		return "long double"
-	case s.typ.IsFloat():
-		return s.typ.String()
-	case s.operand.Signed && !s.operand.Kind.IsRegister():
+	case s.Type.IsFloat():
+		return s.Type.String()
+	case s.Signed && !s.Kind.IsRegister():
 		return integer
 	}
 	return "unsigned " + integer
 }
 
-func cName(s slot, taken []string) string {
-	name := "__" + s.operand.Name + "_"
+func cName(s isa.Slot, taken []string) string {
+	name := "__" + s.Name + "_"
 	if slices.Contains(taken, name) {
 		return name + "high"
 	}
 	return name
 }
 
-func declare(out *strings.Builder, s signature) {
+func declare(out *strings.Builder, in *isa.Instr) {
+	s := in.Summary()
 	var params, names []string
 	attributes := "__attribute__((__nothrow__"
-	if onlyReturns := len(s.results) == 1 || s.returnsPair(); onlyReturns && s.effects == 0 {
+	if onlyReturns := len(s.Results) == 1 || returnsPair(s); onlyReturns && s.Flags() == 0 {
 		attributes += ", __const__"
-	} else if onlyReturns && s.effects == ir.ReadsMemory {
+	} else if onlyReturns && s.Flags() == ir.ReadsMemory {
 		attributes += ", __pure__"
 	}
 	attributes += "))"
-	for _, input := range s.inputs {
-		if !input.isArgument() {
+	for _, input := range s.Inputs {
+		if !isArgument(input) {
 			continue
 		}
-		name, o := cName(input, names), input.operand
+		name, o := cName(input, names), input.Operand
 		params, names = append(params, cType(input)+" "+name), append(names, name)
-		if o.Kind == isa.Imm && o.Wrap == 0 && o.Bits < input.typ.Bits() {
+		if o.Kind == isa.Imm && o.Wrap == 0 && o.Bits < input.Type.Bits() {
 			attributes += fmt.Sprintf("\n    __RIVET_REQUIRE(%s >= %d && %[1]s <= %[3]d && %[1]s %% %[4]d == 0, %[5]q)",
 				name, o.Min, o.Max, o.Align, o.Name+" must be "+o.Range())
 		}
 	}
-	name, result := intrinsicPrefix+s.instr.CName(), "void"
+	name, result := intrinsicPrefix+in.CName(), "void"
 	switch {
-	case s.returnsPair():
-		name, result = pairPrefix+s.instr.CName(), "struct __rivet_pair"
-	case len(s.results) > 0:
-		result = cType(s.results[0])
-		for _, further := range s.results[1:] {
+	case returnsPair(s):
+		name, result = pairPrefix+in.CName(), "struct __rivet_pair"
+	case len(s.Results) > 0:
+		result = cType(s.Results[0])
+		for _, further := range s.Results[1:] {
 			params = append(params, cType(further)+" *")
 		}
 	}
 	if len(params) == 0 {
 		params = []string{"void"}
 	}
-	fmt.Fprintf(out, "\n/* %s */\n%s %s(%s) %s;\n", strings.ReplaceAll(s.instr.Header(), "*", ""), result, name, strings.Join(params, ", "), attributes)
-	if s.returnsPair() {
-		fmt.Fprintf(out, "#define %s%s(%s) __extension__({ \\\n", intrinsicPrefix, s.instr.CName(), strings.Join(append(names, "__out"), ", "))
+	fmt.Fprintf(out, "\n/* %s */\n%s %s(%s) %s;\n", strings.ReplaceAll(in.Header(), "*", ""), result, name, strings.Join(params, ", "), attributes)
+	if returnsPair(s) {
+		fmt.Fprintf(out, "#define %s%s(%s) __extension__({ \\\n", intrinsicPrefix, in.CName(), strings.Join(append(names, "__out"), ", "))
 		fmt.Fprintf(out, "    struct __rivet_pair __both = %s(%s); *(__out) = __both.__second; __both.__first; })\n", name, strings.Join(names, ", "))
 	}
 }

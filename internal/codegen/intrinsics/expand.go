@@ -1,47 +1,45 @@
-package idiom
+package intrinsics
 
 import (
 	"encoding/binary"
 	"slices"
+	"strings"
 
 	"rivet/internal/ir"
 	"rivet/internal/ir/opt"
 	"rivet/internal/isa"
 )
 
-// expand inlines the behaviour of an instruction before v, and returns its results.
-func (m *Matcher) expand(v ir.Value, c *namedCall) ([]ir.Value, error) {
-	f := m.f
-	callee, missing := m.asFunction(&c.signature)
-	if missing != "" {
-		return nil, f.Errorf(v, "--expand cannot replace %s by standard instructions, since it uses %s", c.instr.Mnemonic, missing)
-	}
+// inline puts a behaviour, as asFunction gives it, before v and returns its results.
+func (l *Lowerer) inline(v ir.Value, c *namedCall, callee *ir.Func) []ir.Value {
+	f := l.f
 	b := f.Before(v)
 	for i := range callee.Insts {
 		callee.Insts[i].Line = b.Line
 	}
 	call := b.Call(callee.Sig, f.Undef(f.Module.Layout.Ptr(0)), c.inputs...)
-	results := c.split(&b, call)
+	results := resultsOf(&b, c.Summary, call)
 	opt.InlineCall(f, call, callee)
 	for i := range results {
 		results[i] = f.Resolve(results[i])
 	}
-	return results, nil
+	l.untidy = true
+	return results
 }
 
-// asFunction turns a behaviour into a function from the inputs of a signature to its results. Otherwise it says what
+// asFunction turns a behaviour into a function from the inputs of its instruction to its results. Otherwise it says what
 // stock hardware lacks.
-func (m *Matcher) asFunction(s *signature) (f *ir.Func, missing string) {
-	behaviour := s.instr.Behaviour()
+func (l *Lowerer) asFunction(instr *isa.Instr) (f *ir.Func, missing string) {
+	behaviour, s := instr.Behaviour(), instr.Summary()
 	f = new(ir.Func)
 	f.CopyFrom(behaviour.Func)
-	f.Module, f.Sig = m.f.Module, ir.Signature{Result: ir.Param{Type: s.resultType()}}
-	for _, input := range s.inputs {
-		f.AddParam(ir.Param{Type: input.typ})
+	f.Module, f.Sig = l.f.Module, ir.Signature{Result: ir.Param{Type: s.ResultType()}}
+	for _, input := range s.Inputs {
+		f.AddParam(ir.Param{Type: input.Type})
 	}
-	results := make([]ir.Value, len(s.results))
-	for i, result := range s.results {
-		results[i] = f.Undef(result.typ)
+	results := make([]ir.Value, len(s.Results))
+	for i, result := range s.Results {
+		results[i] = f.Undef(result.Type)
 	}
 	var returns []ir.Value
 	for block := range ir.Block(len(f.Blocks)) {
@@ -54,7 +52,7 @@ func (m *Matcher) asFunction(s *signature) (f *ir.Func, missing string) {
 			case in.Op == ir.OpRet:
 				returns = append(returns, v)
 			case in.Op == ir.OpGet || in.Op == ir.OpSet:
-				if missing = m.expandPort(f, v, s, results); missing != "" {
+				if missing = l.expandPort(f, v, instr, results); missing != "" {
 					return nil, missing
 				}
 			}
@@ -62,7 +60,7 @@ func (m *Matcher) asFunction(s *signature) (f *ir.Func, missing string) {
 	}
 	for _, ret := range returns {
 		if b := f.Before(ret); len(results) > 1 {
-			f.SetArgs(ret, b.Op(ir.OpBuild, s.resultType(), results...))
+			f.SetArgs(ret, b.Op(ir.OpBuild, s.ResultType(), results...))
 		} else {
 			f.SetArgs(ret, results...)
 		}
@@ -71,33 +69,33 @@ func (m *Matcher) asFunction(s *signature) (f *ir.Func, missing string) {
 }
 
 // expandPort rewrites an OpGet or OpSet. Since all Gets come before the Sets, state can be loaded and stored in place.
-func (m *Matcher) expandPort(f *ir.Func, v ir.Value, s *signature, results []ir.Value) (missing string) {
+func (l *Lowerer) expandPort(f *ir.Func, v ir.Value, instr *isa.Instr, results []ir.Value) (missing string) {
 	in, b := *f.Inst(v), f.Before(v)
-	port := s.instr.Behaviour().Ports[in.Aux]
-	slots := s.inputs
+	s, port := instr.Summary(), instr.Behaviour().Ports[in.Aux]
+	slots := s.Inputs
 	if in.Op == ir.OpSet {
-		slots = s.results
+		slots = s.Results
 	}
-	i := slices.IndexFunc(slots, func(s slot) bool {
-		return s.index == port.Operand && (s.port == int(in.Aux) || port.Kind == isa.FPort)
+	i := slices.IndexFunc(slots, func(s isa.Slot) bool {
+		return s.Index == port.Operand && (s.Port == int(in.Aux) || port.Kind == isa.FPort)
 	})
 	switch {
 	case port.Kind <= isa.OperandPort && i < 0:
 		return "a fixed register, or the number of one"
 	case port.Kind <= isa.OperandPort && in.Op == ir.OpGet:
-		f.Replace(v, convert(&b, f.Params[i], in.Type, slots[i].operand.Signed))
+		f.Replace(v, Convert(&b, f.Params[i], in.Type, slots[i].Signed))
 	case port.Kind <= isa.OperandPort:
 		results[i] = f.Arg(v, 0)
 		f.Remove(v)
 	case port.Kind == isa.StatePort && in.Op == ir.OpGet:
-		address, cell := m.stateVariable(f, port.State)
+		address, cell := l.stateVariable(f, port.State)
 		f.Replace(v, b.Resize(in.Type, b.Load(cell, address, min(log2Size(cell), 3)), false))
 	case port.Kind == isa.StatePort:
-		address, cell := m.stateVariable(f, port.State)
+		address, cell := l.stateVariable(f, port.State)
 		b.Store(address, b.Resize(cell, f.Arg(v, 0), false), min(log2Size(cell), 3))
 		f.Remove(v)
 	case port.Kind == isa.TablePort:
-		f.Replace(v, m.tableEntry(&b, s.instr.Ext, port.Table, f.Arg(v, 0)))
+		f.Replace(v, l.tableEntry(&b, instr.Ext, port.Table, f.Arg(v, 0)))
 	case port.Kind == isa.TrapPort:
 	case port.Kind == isa.CSRPort:
 		return "a CSR"
@@ -109,17 +107,23 @@ func (m *Matcher) expandPort(f *ir.Func, v ir.Value, s *signature, results []ir.
 	return ""
 }
 
-// stateVariable returns the thread-local variable that stands for a state. Every object that uses it defines it weakly.
-func (m *Matcher) stateVariable(f *ir.Func, state *isa.State) (address ir.Value, cell ir.Type) {
-	log := log2Size(ir.Int(state.Bits))
+// stateVariable returns the variable that stands for a state. Every object that uses it defines it weakly.
+//
+// Linux gives each thread its own copy of a hart's state, so there it is thread-local. On a bare machine nothing need
+// have set the thread pointer.
+func (l *Lowerer) stateVariable(f *ir.Func, state *isa.State) (address ir.Value, cell ir.Type) {
+	log, model := log2Size(ir.Int(state.Bits)), ir.NotThreadLocal
+	if strings.Contains(f.Module.Triple, "linux") {
+		model = ir.LocalExec
+	}
 	g := f.Module.Declare(ir.Global{
 		Name: pairPrefix + "state." + state.Ext.Name + "." + state.Name, Kind: ir.GlobalVar, Linkage: ir.Weak,
-		Visibility: ir.Hidden, Defined: true, DSOLocal: true, TLS: ir.LocalExec, Size: 1 << log, Align: min(log, 3),
+		Visibility: ir.Hidden, Defined: true, DSOLocal: true, TLS: model, Size: 1 << log, Align: min(log, 3),
 	})
 	return f.Address(f.Module.Layout.Ptr(0), g.Sym, 0), ir.Int(8 << log)
 }
 
-func (m *Matcher) tableEntry(b *ir.Builder, e *isa.Extension, table *isa.Table, index ir.Value) ir.Value {
+func (l *Lowerer) tableEntry(b *ir.Builder, e *isa.Extension, table *isa.Table, index ir.Value) ir.Value {
 	f, log := b.F, log2Size(ir.Int(table.Bits))
 	var data []byte
 	for _, value := range table.Values {
