@@ -18,6 +18,9 @@ const (
 	upperHalf = 0x80 // added to a counter's number on RV32
 )
 
+// CSRFloatControl is the number of fcsr.
+const CSRFloatControl = csrFCSR
+
 // CSRSlot returns the slot of a CSR that a behaviour may simply read and write by name: those of
 // floats and vectors other than fcsr and vcsr. The rest go through ReadCSR and WriteCSR.
 func CSRSlot(number int) (slot Slot, ok bool) {

@@ -12,7 +12,10 @@ import (
 const (
 	clockRealtime       = 0
 	clockMonotonic      = 1
+	clockProcess        = 2
+	clockThread         = 3
 	clockRealtimeCoarse = 5
+	clockBoot           = 7
 
 	ticksPerSecond = 100
 
@@ -23,15 +26,53 @@ const (
 type clock struct {
 	start           time.Time
 	alarm, interval time.Duration // of the timer that raises SIGALRM; alarm is by the monotonic clock, or zero
+	// busy is how long all threads have run, up to the moment charged.
+	busy, charged time.Duration
 }
 
 func startClock() clock { return clock{start: time.Now()} }
 
-func (c clock) now(id uint64) time.Duration {
-	if id == clockRealtime || id == clockRealtimeCoarse {
+func (p *Process) now(id uint64) time.Duration {
+	switch id {
+	case clockRealtime, clockRealtimeCoarse:
 		return time.Duration(time.Now().UnixNano())
+	case clockProcess:
+		p.chargeTime()
+		return p.busy
+	case clockThread:
+		p.chargeTime()
+		return p.current.busy
 	}
-	return time.Since(c.start)
+	return time.Since(p.start)
+}
+
+// chargeTime gives the current thread the time since it was last called, or since skipIdleTime was.
+func (p *Process) chargeTime() {
+	now := time.Since(p.start)
+	p.busy += now - p.charged
+	p.current.busy += now - p.charged
+	p.charged = now
+}
+
+func (p *Process) skipIdleTime() { p.charged = time.Since(p.start) }
+
+func (p *Process) clockGettime(id, address uint64, wide bool) error {
+	if id > clockBoot {
+		return sandbox.EINVAL
+	}
+	return p.put(address, p.encodeTime(p.now(id), 1, wide))
+}
+
+func (p *Process) clockGetres(id, address uint64, wide bool) error {
+	if id > clockBoot {
+		return sandbox.EINVAL
+	}
+	return p.putOptional(address, p.encodeTime(1, 1, wide))
+}
+
+func (p *Process) gettimeofday(a *arguments) error {
+	universalTime := encode64(0)
+	return cmp.Or(p.putOptional(a[0], p.encodeTime(p.now(clockRealtime), time.Microsecond, false)), p.putOptional(a[1], universalTime))
 }
 
 // encodeTime lays out a timespec or, with a unit of 1000, a timeval. Its two members are words,
@@ -91,8 +132,8 @@ func (p *Process) setitimer(a *arguments) error {
 	if err := cmp.Or(first, second, p.getitimer(a[0], a[2])); err != nil {
 		return err
 	}
-	if p.alarm, p.interval = 0, interval; delay != 0 {
-		p.alarm = p.now(clockMonotonic) + delay
+	if p.alarm, p.interval = 0, 0; delay != 0 {
+		p.alarm, p.interval = p.now(clockMonotonic)+delay, interval
 		p.m.TickOften()
 	}
 	return nil
@@ -101,7 +142,7 @@ func (p *Process) setitimer(a *arguments) error {
 // ringAlarm raises SIGALRM if it is due, and returns when it next is. No thread may be on the hart.
 func (p *Process) ringAlarm(now time.Duration) time.Duration {
 	if p.alarm != 0 && p.alarm <= now {
-		p.raise(p.receiverOf(sigAlarm), sigAlarm)
+		p.raiseInProcess(signalInfo{signal: sigAlarm, code: sentByKernel})
 		if p.alarm = 0; p.interval != 0 {
 			p.alarm = now + p.interval
 		}
@@ -109,20 +150,37 @@ func (p *Process) ringAlarm(now time.Duration) time.Duration {
 	return cmp.Or(p.alarm, never)
 }
 
-func (p *Process) sleep(id uint64, absolute bool, address uint64, wide bool) error {
-	deadline, err := p.deadline(id, absolute, address, wide)
-	if err == nil {
-		p.current.state, p.current.deadline = sleeping, deadline
+// sleep leaves at remainder, unless that is null, how much of a relative time a signal cut off.
+func (p *Process) sleep(id uint64, absolute bool, address, remainder uint64, wide bool) error {
+	if id != clockRealtime && id != clockMonotonic && id != clockBoot {
+		return sandbox.EINVAL
 	}
-	return err
+	deadline, err := p.deadline(id, absolute, address, wide)
+	if err != nil {
+		return err
+	}
+	t := p.current
+	if t.state, t.deadline, t.restartable = sleeping, deadline, false; !absolute {
+		t.onSignal = func() { p.tellTimeLeft(deadline, remainder, wide) }
+	}
+	return nil
+}
+
+func (p *Process) tellTimeLeft(deadline time.Duration, address uint64, wide bool) {
+	left := max(deadline-p.now(clockMonotonic), 0)
+	_ = p.putOptional(address, p.encodeTime(left, 1, wide)) // the call has its result already
 }
 
 func (p *Process) times(a *arguments) (uint64, error) {
-	ticks := uint64(p.now(clockMonotonic) / (time.Second / ticksPerSecond))
-	return ticks, p.putOptional(a[0], p.encodeWords(ticks, 0, 0, 0))
+	const tick = time.Second / ticksPerSecond
+	return uint64(p.now(clockMonotonic) / tick), p.putOptional(a[0], p.encodeWords(uint64(p.now(clockProcess)/tick), 0, 0, 0))
 }
 
 func (p *Process) getrusage(a *arguments) error {
-	const otherWords = 16
-	return p.put(a[1], append(p.encodeTime(p.now(clockMonotonic), 1000, false), make([]byte, otherWords*p.wordSize())...))
+	const children, self, thread, otherWords = -1, 0, 1, 16
+	used, ok := map[int]time.Duration{children: 0, self: p.now(clockProcess), thread: p.now(clockThread)}[a.fd(0)]
+	if !ok {
+		return sandbox.EINVAL
+	}
+	return p.put(a[1], append(p.encodeTime(used, time.Microsecond, false), make([]byte, otherWords*p.wordSize())...))
 }

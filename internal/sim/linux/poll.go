@@ -1,16 +1,41 @@
 package linux
 
 import (
-	"math/bits"
-
 	"rivet/internal/sim/sandbox"
 )
 
-// An open descriptor is always ready, so polling waits only if it asks about none.
+// The events of ppoll.
+const (
+	pollIn, pollOut, pollHungUp, pollInvalid = 0x1, 0x4, 0x10, 0x20
+	pollNormalIn, pollNormalOut              = 0x40, 0x100
+)
+
+// events tells what a descriptor is ready for. Output always is, since a write waits until it is done.
+func (p *Process) events(fd int) (events uint64) {
+	d, err := p.descriptor(fd)
+	if err != nil {
+		return pollInvalid
+	}
+	regular := d.isRegular()
+	if d.writer != nil || regular {
+		events |= pollOut | pollNormalOut
+	}
+	if d.reader == nil && !regular {
+		return events
+	}
+	input, hungUp := d.input()
+	if input {
+		events |= pollIn | pollNormalIn
+	}
+	if hungUp {
+		events |= pollHungUp
+	}
+	return events
+}
 
 // ppoll is also how glibc makes pause.
 func (p *Process) ppoll(a *arguments, wideTime bool) (ready uint64, err error) {
-	const entrySize, readable, writable, invalid = 8, 0x1, 0x4, 0x20
+	const entrySize, wantedShift, foundShift = 8, 32, 48
 	if a[1] > mostFiles {
 		return 0, sandbox.EINVAL
 	}
@@ -19,44 +44,91 @@ func (p *Process) ppoll(a *arguments, wideTime bool) (ready uint64, err error) {
 		return 0, err
 	}
 	for i, entry := range entries {
-		fd, events := int(int32(entry)), entry>>32&(readable|writable)
-		if _, closed := p.descriptor(fd); fd < 0 {
-			events = 0
-		} else if closed != nil {
-			events = invalid
+		var found uint64
+		if fd := int(int32(entry)); fd >= 0 {
+			found = p.events(fd) & (entry>>wantedShift | pollHungUp | pollInvalid)
 		}
-		entries[i], ready = entry&(1<<48-1)|events<<48, ready+min(events, 1)
+		entries[i], ready = entry&(1<<foundShift-1)|found<<foundShift, ready+min(found, 1)
 	}
-	if len(entries) > 0 && p.put(a[0], encode64(entries...)) != nil {
-		return 0, sandbox.EFAULT
+	if err := p.put(a[0], encode64(entries...)); err != nil {
+		return 0, err
 	}
-	return ready, p.waitUnless(ready, a[2], wideTime)
+	return ready, p.waitUnless(ready, len(entries) > 0, a[2], a[3], wideTime)
 }
 
 func (p *Process) pselect(a *arguments, wideTime bool) (ready uint64, err error) {
 	if a[0] > mostFiles {
 		return 0, sandbox.EINVAL
 	}
-	size := (a[0] + 7) / 8
-	for _, address := range a[1:3] {
-		set, _ := p.m.Mem.Readable(address, size)
-		for _, b := range set {
-			ready += uint64(bits.OnesCount8(b))
+	size, watches := (a[0]+7)/8, false
+	var found [3][]byte
+	for n, wanted := range [...]uint64{pollIn | pollHungUp, pollOut, 0} {
+		if a[1+n] == 0 {
+			continue
+		}
+		set, ok := p.m.Mem.Readable(a[1+n], size)
+		if !ok {
+			return 0, sandbox.EFAULT
+		}
+		found[n] = make([]byte, size)
+		for fd := range int(a[0]) {
+			if set[fd/8]>>(fd%8)&1 == 0 {
+				continue
+			}
+			watches = true
+			if events := p.events(fd); events == pollInvalid {
+				return 0, sandbox.EBADF
+			} else if events&wanted != 0 {
+				found[n][fd/8] |= 1 << (fd % 8)
+				ready++
+			}
 		}
 	}
-	if err := p.putOptional(a[3], make([]byte, size)); err != nil {
+	var mask uint64
+	if a[5] != 0 {
+		words, err := p.numbers(a[5], p.wordSize(), 1)
+		if err != nil {
+			return 0, err
+		}
+		mask = words[0]
+	}
+	// The sets must stay as they are for as long as the call may be tried again.
+	if err := p.waitUnless(ready, watches, a[4], mask, wideTime); err != nil {
 		return 0, err
 	}
-	return ready, p.waitUnless(ready, a[4], wideTime)
+	for n, set := range found {
+		if err := p.putOptional(a[1+n], set); err != nil {
+			return 0, err
+		}
+	}
+	return ready, nil
 }
 
-func (p *Process) waitUnless(ready, timeout uint64, wideTime bool) error {
-	switch {
-	case ready > 0:
-	case timeout != 0:
-		return p.sleep(clockMonotonic, false, timeout, wideTime)
-	default:
-		p.current.state = sleeping
+// waitUnless ends a poll, or makes it wait. It takes the addresses of a timeout and of the signals to
+// block meanwhile, and leaves in the former what remains of it.
+func (p *Process) waitUnless(ready uint64, watches bool, timeout, mask uint64, wideTime bool) (err error) {
+	t := p.current
+	if t.restartable = false; !t.retries && timeout != 0 {
+		if t.giveUp, err = p.deadline(clockMonotonic, false, timeout, wideTime); err != nil {
+			return err
+		}
+		t.onSignal = func() { p.tellTimeLeft(t.giveUp, timeout, wideTime) }
 	}
+	if !t.retries && mask != 0 {
+		if err := p.blockMeanwhile(mask); err != nil {
+			return err
+		}
+	}
+	switch expired := timeout != 0 && p.now(clockMonotonic) >= t.giveUp; {
+	case ready == 0 && p.hasSignal():
+		return sandbox.EINTR
+	case ready > 0 || expired:
+		p.tellTimeLeft(t.giveUp, timeout, wideTime)
+		t.restoreMask()
+		return nil
+	case watches || timeout != 0:
+		return errWouldWait
+	}
+	t.state = sleeping
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"errors"
+	"io/fs"
 	"math/rand/v2"
 
 	"rivet/internal/sim"
@@ -38,11 +39,17 @@ type Process struct {
 	mappingTop         uint64
 	heapStart, heapEnd uint64
 
-	files  []*descriptor
-	random *rand.ChaCha8 // the same in each run, so that counts are too
+	mappings []*mapping
+
+	executable string
+	files      []number
+	umask      fs.FileMode
+	limits     [limitCount]limit
+	random     *rand.ChaCha8 // the same in each run, so that counts are too
 	clock
 	scheduler
 	actions [signalCount + 1]signalAction
+	pending signalQueue // for whichever thread takes them first
 }
 
 // Run runs a machine's program to its end, and returns what Machine.Run does.
@@ -67,6 +74,7 @@ func Start(m *sim.Machine, c sandbox.Config) (*Process, error) {
 	p := &Process{m: m, box: box, clock: startClock(), stackSize: stackSize, random: rand.NewChaCha8([32]byte{})}
 	p.current = &thread{id: processID}
 	p.threads, p.lastID = []*thread{p.current}, processID
+	p.executable, p.umask = sandbox.Abs(box.Cwd, m.Program.Name), sandbox.Umask()
 	p.openStreams()
 	if m.Options.MaxMemory == 0 {
 		m.Mem.Limit = defaultMemory
@@ -81,6 +89,7 @@ func Start(m *sim.Machine, c sandbox.Config) (*Process, error) {
 		p.Close()
 		return nil, err
 	}
+	p.setDefaultLimits()
 	return p, nil
 }
 
@@ -89,6 +98,7 @@ func (p *Process) Close() {
 	for fd := range p.files {
 		_ = p.closeFile(fd) // Linux too ignores what goes wrong here
 	}
+	p.dropMappings(0, p.m.Mem.Size())
 	_ = p.box.Close()
 }
 

@@ -1,7 +1,6 @@
 package linux
 
 import (
-	"math/bits"
 	"slices"
 
 	"rivet/internal/sim"
@@ -9,55 +8,134 @@ import (
 	"rivet/internal/sim/sandbox"
 )
 
-// Signals come from the program itself, its timer and its faults. The interrupted registers stay
-// with the simulator, so a handler cannot change them.
+// Signals come from the program itself, its timer and its faults.
 
 const (
-	signalCount = 64
-	sigAlarm    = 14
-	// handlerReturn is the return address of a handler. Nothing is mapped there.
-	handlerReturn = 0xfe0
+	signalCount   = 64
+	sigAlarm      = 14
+	firstRealtime = 32
+	mostPending   = 4096
 
 	defaultAction, ignoreAction = 0, 1
-	noDefer, resetHandler       = 0x40000000, 0x80000000
-	onAltStack                  = 0x08000000
+
+	// The flags of an action.
+	onAltStack, restartCalls = 0x08000000, 0x10000000
+	noDefer, resetHandler    = 0x40000000, 0x80000000
 
 	unblockable      = 1<<(9-1) | 1<<(19-1)                          // SIGKILL and SIGSTOP
 	ignoredByDefault = 1<<(17-1) | 1<<(18-1) | 1<<(23-1) | 1<<(28-1) // SIGCHLD, SIGCONT, SIGURG and SIGWINCH
 )
 
+// The values of si_code.
+const (
+	sentByUser, sentToThread, sentByKernel = 0, -6, 0x80
+
+	firstFaultCode           = 1    // SEGV_MAPERR, ILL_ILLOPC, BUS_ADRALN and TRAP_BRKPT
+	forbidden, beyondTheFile = 2, 2 // SEGV_ACCERR and BUS_ADRERR
+)
+
 type signalAction struct{ handler, flags, mask uint64 }
 
-type signalState struct {
-	blocked, pending uint64
-	frames           []signalFrame // innermost last
-	altStack         stack
+// signalInfo is a signal on its way.
+type signalInfo struct {
+	signal  sim.Signal
+	code    int32
+	address uint64 // of a fault
 }
 
-type stack struct{ base, size uint64 }
-
-func (s stack) holds(sp uint64) bool { return sp-s.base < s.size }
-
-// signalFrame is what a running handler interrupted.
-type signalFrame struct {
-	sp, blocked uint64
-	context     hart.Context
-}
+type signalQueue []signalInfo
 
 func signalBit(signal sim.Signal) uint64 { return 1 << (signal - 1) }
 
+func (q signalQueue) set() (set uint64) {
+	for _, info := range q {
+		set |= signalBit(info.signal)
+	}
+	return set
+}
+
+// add merges a signal with one of its kind that is waiting, unless it is a real-time one.
+func (q *signalQueue) add(info signalInfo) {
+	if info.signal >= firstRealtime || q.set()&signalBit(info.signal) == 0 {
+		*q = append(*q, info)
+		slices.SortStableFunc(*q, func(a, b signalInfo) int { return int(a.signal - b.signal) })
+	}
+}
+
+// take removes the lowest signal that is not blocked.
+func (q *signalQueue) take(blocked uint64) (info signalInfo, ok bool) {
+	at := slices.IndexFunc(*q, func(info signalInfo) bool { return signalBit(info.signal)&blocked == 0 })
+	if at >= 0 {
+		info, *q = (*q)[at], slices.Delete(*q, at, at+1)
+	}
+	return info, at >= 0
+}
+
+func (q *signalQueue) discard(signal sim.Signal) {
+	*q = slices.DeleteFunc(*q, func(info signalInfo) bool { return info.signal == signal })
+}
+
+type signalState struct {
+	blocked uint64
+	// usualMask is set while a call waits with another one in blocked.
+	usualMask *uint64
+	pending   signalQueue
+	frames    []signalFrame // innermost last
+	altStack  stack
+}
+
+func (s *signalState) restoreMask() {
+	if s.usualMask != nil {
+		s.blocked, s.usualMask = *s.usualMask, nil
+	}
+}
+
+// blockMeanwhile blocks the signals at an address until the call at hand has ended.
+func (p *Process) blockMeanwhile(address uint64) error {
+	set, ok := p.m.Mem.Load(address, 8)
+	if !ok {
+		return sandbox.EFAULT
+	}
+	t := p.current
+	t.usualMask, t.blocked = new(t.blocked), set&^unblockable
+	return nil
+}
+
+// hasSignal reports whether a signal that will not be ignored waits for the current thread.
+func (p *Process) hasSignal() bool {
+	return slices.ContainsFunc(slices.Concat(p.current.pending, p.pending), func(info signalInfo) bool {
+		return p.current.blocked&signalBit(info.signal) == 0 && !p.ignores(info.signal)
+	})
+}
+
+func (p *Process) sigsuspend(mask uint64) error {
+	if err := p.blockMeanwhile(mask); err != nil {
+		return err
+	}
+	if !p.hasSignal() {
+		p.current.state, p.current.restartable = sleeping, false
+	}
+	return sandbox.EINTR
+}
+
 func (p *Process) sigaction(a *arguments) error {
-	if a[0] < 1 || a[0] > signalCount || a[1] != 0 && signalBit(sim.Signal(a[0]))&unblockable != 0 {
+	signal := sim.Signal(a.fd(0))
+	if signal < 1 || signal > signalCount || a[1] != 0 && signalBit(signal)&unblockable != 0 {
 		return sandbox.EINVAL
 	}
-	old := p.actions[a[0]]
+	old := p.actions[signal]
 	if a[1] != 0 {
 		words, err := p.numbers(a[1], p.wordSize(), 2)
 		mask, ok := p.m.Mem.Load(a[1]+2*p.wordSize(), 8)
 		if err != nil || !ok {
 			return sandbox.EFAULT
 		}
-		p.actions[a[0]] = signalAction{words[0], words[1], mask}
+		if p.actions[signal] = (signalAction{words[0], words[1], mask}); p.ignores(signal) {
+			p.pending.discard(signal)
+			for _, t := range p.threads {
+				t.pending.discard(signal)
+			}
+		}
 	}
 	return p.putOptional(a[2], append(p.encodeWords(old.handler, old.flags), encode64(old.mask)...))
 }
@@ -78,22 +156,52 @@ func (p *Process) sigprocmask(a *arguments) error {
 	return p.putOptional(a[2], encode64(old))
 }
 
-func (p *Process) kill(threadID, process, signal uint64) error {
-	at := slices.IndexFunc(p.threads, func(t *thread) bool { return t.id == threadID })
-	switch {
-	case at < 0 || process != processID && process != 0:
-		return sandbox.ESRCH
-	case signal > signalCount:
-		return sandbox.EINVAL
-	case signal != 0:
-		p.raise(p.threads[at], sim.Signal(signal))
+func (p *Process) threadOf(id uint64) *thread {
+	if at := slices.IndexFunc(p.threads, func(t *thread) bool { return t.id == id }); at >= 0 {
+		return p.threads[at]
 	}
 	return nil
 }
 
-// receiverOf returns the thread that gets a signal for the whole process: the first that does not block it.
-func (p *Process) receiverOf(signal uint64) *thread {
-	return p.threads[max(slices.IndexFunc(p.threads, func(t *thread) bool { return t.blocked>>(signal-1)&1 == 0 }), 0)]
+func (p *Process) kill(process int, signal uint64) error {
+	switch {
+	case process != processID && process != 0:
+		return sandbox.ESRCH
+	case signal > signalCount:
+		return sandbox.EINVAL
+	case len(p.pending) >= mostPending:
+		return sandbox.EAGAIN
+	case signal != 0:
+		p.raiseInProcess(signalInfo{signal: sim.Signal(signal), code: sentByUser})
+	}
+	return nil
+}
+
+func (p *Process) tgkill(process int, id, signal uint64) error {
+	switch t := p.threadOf(id); {
+	case t == nil || process != processID:
+		return sandbox.ESRCH
+	case signal > signalCount:
+		return sandbox.EINVAL
+	case len(t.pending) >= mostPending:
+		return sandbox.EAGAIN
+	case signal != 0:
+		t.pending.add(signalInfo{signal: sim.Signal(signal), code: sentToThread})
+		p.alert(t, sim.Signal(signal))
+	}
+	return nil
+}
+
+// raiseInProcess gives a signal to the first thread that does not block it, or keeps it for one that stops.
+func (p *Process) raiseInProcess(info signalInfo) {
+	for _, t := range p.threads {
+		if t.blocked&signalBit(info.signal) == 0 {
+			t.pending.add(info)
+			p.alert(t, info.signal)
+			return
+		}
+	}
+	p.pending.add(info)
 }
 
 func (p *Process) ignores(signal sim.Signal) bool {
@@ -101,103 +209,54 @@ func (p *Process) ignores(signal sim.Signal) bool {
 	return handler == ignoreAction || handler == defaultAction && signalBit(signal)&ignoredByDefault != 0
 }
 
-func (p *Process) raise(t *thread, signal sim.Signal) {
-	t.pending |= signalBit(signal)
-	if t.blocked&signalBit(signal) == 0 && !p.ignores(signal) && (t.state == sleeping || t.state == waiting) {
-		p.interrupt(t, sandbox.EINTR)
+func (p *Process) alert(t *thread, signal sim.Signal) {
+	if t.blocked&signalBit(signal) == 0 && !p.ignores(signal) {
+		p.interrupt(t, p.actions[signal].flags&restartCalls != 0)
 	}
-}
-
-func (p *Process) sigaltstack(a *arguments) error {
-	const inUse, disabled = 1, 2
-	t := p.current
-	flags, old := uint64(0), t.altStack
-	if old.size == 0 {
-		flags = disabled
-	} else if old.holds(p.m.X(hart.SP)) {
-		flags = inUse
-	}
-	if a[0] != 0 {
-		words, err := p.numbers(a[0], p.wordSize(), 3)
-		switch {
-		case err != nil:
-			return err
-		case flags == inUse:
-			return sandbox.EPERM
-		case words[1]&disabled != 0:
-			t.altStack = stack{}
-		default:
-			t.altStack = stack{words[0], words[2]}
-		}
-	}
-	return p.putOptional(a[1], p.encodeWords(old.base, flags, old.size))
 }
 
 func (p *Process) deliverSignals() error {
-	for t := p.current; t.pending&^t.blocked != 0; {
-		signal := sim.Signal(bits.TrailingZeros64(t.pending&^t.blocked) + 1)
-		t.pending &^= signalBit(signal)
-		if !p.ignores(signal) && (p.actions[signal].handler == defaultAction || !p.enterHandler(signal, 0)) {
-			return p.m.Killed(signal)
+	t := p.current
+	if t.retries {
+		return nil // it has only woken to try its call again
+	}
+	defer t.restoreMask()
+	for {
+		info, ok := t.pending.take(t.blocked)
+		if !ok {
+			info, ok = p.pending.take(t.blocked)
+		}
+		switch {
+		case !ok:
+			return nil
+		case p.ignores(info.signal):
+		case p.actions[info.signal].handler == defaultAction || !p.enterHandler(info):
+			return p.m.Killed(info.signal)
 		}
 	}
-	return nil
 }
 
 // exception deals with a trap that is no system call.
 func (p *Process) exception(trap hart.Stop) error {
-	t, signal := p.current, sim.SignalFor(trap.Cause)
-	if trap.Cause == hart.FetchFault && p.m.PC == handlerReturn {
-		if t.dropFramesBelow(p.m.X(hart.SP)); len(t.frames) > 0 {
-			frame := &t.frames[len(t.frames)-1]
-			t.blocked, t.frames = frame.blocked, t.frames[:len(t.frames)-1]
-			p.m.Restore(&frame.context)
-			return p.deliverSignals()
+	if trap.Cause == hart.FetchFault && p.m.PC == handlerReturn && p.leaveHandler() {
+		return p.deliverSignals()
+	}
+	info := signalInfo{sim.SignalFor(trap.Cause), firstFaultCode, p.m.PC}
+	if info.signal == sim.SIGSEGV {
+		if info.address = trap.Value; p.isPastFile(trap.Value) {
+			info.signal, info.code = sim.SIGBUS, beyondTheFile
+		} else if p.m.Mem.Allows(trap.Value, 1, 0) {
+			info.code = forbidden
 		}
 	}
-	if p.actions[signal].handler <= ignoreAction || t.blocked&signalBit(signal) != 0 || !p.enterHandler(signal, trap.Value) {
-		return p.m.Fault(trap)
+	handled := p.actions[info.signal].handler > ignoreAction && p.current.blocked&signalBit(info.signal) == 0
+	switch {
+	case handled && p.enterHandler(info):
+		return nil
+	case info.signal != sim.SignalFor(trap.Cause):
+		fault := p.m.Killed(info.signal)
+		fault.Notef("%#x lies beyond the end of the file that is mapped there", trap.Value)
+		return fault
 	}
-	return nil
-}
-
-// dropFramesBelow forgets the handlers that were left by longjmp.
-func (s *signalState) dropFramesBelow(sp uint64) {
-	for len(s.frames) > 0 && s.frames[len(s.frames)-1].sp < sp {
-		s.frames = s.frames[:len(s.frames)-1]
-	}
-}
-
-// enterHandler reports false if the stack has no room.
-func (p *Process) enterHandler(signal sim.Signal, address uint64) bool {
-	const infoSize, contextSize = 128, 1024
-	m, t, action := p.m, p.current, &p.actions[signal]
-	top := m.X(hart.SP)
-	if action.flags&onAltStack != 0 && t.altStack.size != 0 && !t.altStack.holds(top) {
-		top = t.altStack.base + t.altStack.size
-	}
-	frame := signalFrame{sp: (top - infoSize - contextSize) &^ 15, blocked: t.blocked}
-	data := make([]byte, infoSize+contextSize)
-	data[0] = byte(signal)
-	copy(data[8+p.wordSize():], p.encodeWords(address))
-	if p.put(frame.sp, data) != nil {
-		return false
-	}
-	m.Save(&frame.context)
-	t.dropFramesBelow(m.X(hart.SP))
-	t.frames = append(t.frames, frame)
-
-	m.PC = action.handler
-	m.SetX(hart.SP, frame.sp)
-	m.SetX(hart.RA, handlerReturn)
-	for i, arg := range [...]uint64{uint64(signal), frame.sp, frame.sp + infoSize} {
-		m.SetX(hart.A0+hart.Slot(i), arg)
-	}
-	if t.blocked |= action.mask &^ unblockable; action.flags&noDefer == 0 {
-		t.blocked |= signalBit(signal)
-	}
-	if action.flags&resetHandler != 0 {
-		*action = signalAction{}
-	}
-	return true
+	return p.m.Fault(trap)
 }

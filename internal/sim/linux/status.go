@@ -2,7 +2,7 @@ package linux
 
 import (
 	"encoding/binary"
-	"hash/fnv"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,17 +13,22 @@ import (
 
 // status is what stat and statx tell of a file.
 type status struct {
-	inode, mode, size    uint64
-	seconds, nanoseconds uint64
+	sandbox.Details
+	mode, size uint64
+	modified   time.Time
 }
 
-// The kinds of file in a mode.
+// The kinds of file in a mode, and its bits above the permissions.
 const (
 	modePipe      = 0o010000
 	modeCharacter = 0o020000
 	modeDirectory = 0o040000
+	modeBlock     = 0o060000
 	modeRegular   = 0o100000
 	modeLink      = 0o120000
+	modeSocket    = 0o140000
+
+	modeSticky, modeSetGroup, modeSetUser = 0o1000, 0o2000, 0o4000
 
 	blockSize = 4096
 )
@@ -38,38 +43,74 @@ func kindOf(mode fs.FileMode) uint64 {
 		return modeLink
 	case mode&fs.ModeCharDevice != 0:
 		return modeCharacter
+	case mode&fs.ModeDevice != 0:
+		return modeBlock
+	case mode&fs.ModeSocket != 0:
+		return modeSocket
 	}
 	return modePipe
 }
 
-// inodeOf makes up a number for a path, since not every host has one.
-func inodeOf(path string) uint64 {
-	hash := fnv.New64a()
-	hash.Write([]byte(path))
-	return hash.Sum64()>>1 | 1
+func guestMode(mode fs.FileMode) uint64 {
+	bits := kindOf(mode) | uint64(mode.Perm())
+	for guest, host := range map[uint64]fs.FileMode{modeSticky: fs.ModeSticky, modeSetGroup: fs.ModeSetgid, modeSetUser: fs.ModeSetuid} {
+		if mode&host != 0 {
+			bits |= guest
+		}
+	}
+	return bits
+}
+
+// hostMode leaves out the bits that set an identity, which a program must not hand out.
+func hostMode(bits uint64) fs.FileMode {
+	mode := fs.FileMode(bits).Perm()
+	if bits&modeSticky != 0 {
+		mode |= fs.ModeSticky
+	}
+	return mode
+}
+
+func statusOf(path string, info fs.FileInfo) status {
+	return status{sandbox.DetailsOf(path, info), guestMode(info.Mode()), uint64(info.Size()), info.ModTime()}
+}
+
+// statusAt describes what a name leads to or, if it may be empty and is, the descriptor's own file.
+func (p *Process) statusAt(dir int, name, flags uint64) (status, error) {
+	if first, _ := p.m.Mem.Load(name, 1); flags&atEmptyPath == 0 || first != 0 {
+		path, err := p.find(dir, name, lastFor(flags))
+		if err != nil {
+			return status{}, err
+		}
+		return statusOf(path.Abs, path.Info), nil
+	}
+	if dir == atWorkingDirectory {
+		info, err := p.box.Lstat(p.box.Cwd)
+		if err != nil {
+			return status{}, err
+		}
+		return statusOf(p.box.Cwd, info), nil
+	}
+	d, err := p.descriptor(dir)
+	if err != nil {
+		return status{}, err
+	}
+	if d.file == nil {
+		details := sandbox.Details{Links: 1, Accessed: p.start, Changed: p.start}
+		return status{Details: details, mode: modeCharacter | 0o666, modified: p.start}, nil
+	}
+	info, err := d.file.Stat()
+	if err != nil {
+		return status{}, err
+	}
+	return statusOf(d.path, info), nil
 }
 
 func (p *Process) stat(dir int, name, flags, address uint64, encode func(status) []byte) error {
-	var path string
-	var info fs.FileInfo
-	var err error
-	if first, _ := p.m.Mem.Load(name, 1); flags&atEmptyPath == 0 || first != 0 {
-		path, info, err = p.lookUp(dir, name, flags&atNoFollow == 0)
-	} else if d, missing := p.descriptor(dir); missing != nil {
-		return missing
-	} else if d.file == nil {
-		return p.put(address, encode(status{mode: modePipe | 0o600}))
-	} else {
-		path = d.path
-		info, err = d.file.Stat()
-	}
+	s, err := p.statusAt(dir, name, flags)
 	if err != nil {
 		return err
 	}
-	return p.put(address, encode(status{
-		inode: inodeOf(path), mode: kindOf(info.Mode()) | uint64(info.Mode().Perm()), size: uint64(info.Size()),
-		seconds: uint64(info.ModTime().Unix()), nanoseconds: uint64(info.ModTime().Nanosecond()),
-	}))
+	return p.put(address, encode(s))
 }
 
 func encode64(words ...uint64) (data []byte) {
@@ -79,25 +120,44 @@ func encode64(words ...uint64) (data []byte) {
 	return data
 }
 
+func appendTimes(data []byte, times ...time.Time) []byte {
+	for _, t := range times {
+		data = append(data, encode64(uint64(t.Unix()), uint64(t.Nanosecond()))...)
+	}
+	return data
+}
+
 // encodeStat lays out RV64's struct stat. RV32 has only statx.
 func encodeStat(s status) []byte {
-	return encode64(1, s.inode, s.mode|1<<32, userID|userID<<32, 0, 0, s.size, blockSize, (s.size+511)/512,
-		s.seconds, s.nanoseconds, s.seconds, s.nanoseconds, s.seconds, s.nanoseconds, 0)
+	data := encode64(s.Device, s.Inode, s.mode|s.Links<<32, userID|userID<<32, 0, 0, s.size, blockSize, s.Blocks)
+	return append(appendTimes(data, s.Accessed, s.modified, s.Changed), encode64(0)...)
 }
 
 func encodeStatx(s status) []byte {
 	const basicStats, size = 0x7ff, 256
-	data := encode64(basicStats|blockSize<<32, 0, 1|userID<<32, userID|s.mode<<32, s.inode, s.size, (s.size+511)/512, 0,
-		s.seconds, s.nanoseconds, 0, 0, s.seconds, s.nanoseconds, s.seconds, s.nanoseconds)
+	major, minor := s.Device>>8&0xfff, s.Device&0xff|s.Device>>12&^0xff
+	data := encode64(basicStats|blockSize<<32, 0, s.Links|userID<<32, userID|s.mode<<32, s.Inode, s.size, s.Blocks, 0)
+	data = append(appendTimes(data, s.Accessed, time.Unix(0, 0), s.Changed, s.modified), encode64(0, major|minor<<32)...)
 	return append(data, make([]byte, size-len(data))...)
 }
 
 // change applies a change of status to the file that a name leads to or, without one, to that of the descriptor.
-func (p *Process) change(dir int, name uint64, apply func(root *os.Root, names ...string) error) error {
-	path, err := p.pathOf(dir)
+func (p *Process) change(dir int, name, flags uint64, apply func(root *os.Root, names ...string) error) error {
 	if name != 0 {
-		path, err = p.path(dir, name)
+		path, err := p.find(dir, name, lastFor(flags))
+		if err != nil {
+			return err
+		}
+		if path.Info.Mode()&fs.ModeSymlink != 0 {
+			return sandbox.EOPNOTSUPP // Go can change only what a link leads to
+		}
+		return p.box.Within(apply, path.Abs)
 	}
+	d, err := p.descriptor(dir)
+	if err != nil {
+		return err
+	}
+	path, err := p.pathOf(d)
 	if err != nil {
 		return err
 	}
@@ -105,7 +165,10 @@ func (p *Process) change(dir int, name uint64, apply func(root *os.Root, names .
 }
 
 func (p *Process) chmod(dir int, name, mode uint64) error {
-	return p.change(dir, name, func(root *os.Root, names ...string) error { return root.Chmod(names[0], fs.FileMode(mode)&fs.ModePerm) })
+	if mode&(modeSetUser|modeSetGroup) != 0 {
+		return sandbox.EPERM
+	}
+	return p.change(dir, name, 0, func(root *os.Root, names ...string) error { return root.Chmod(names[0], hostMode(mode)) })
 }
 
 func (p *Process) utimensat(a *arguments, wide bool) error {
@@ -119,13 +182,17 @@ func (p *Process) utimensat(a *arguments, wide bool) error {
 	}
 	var times [2]time.Time // the zero time leaves it as it is
 	for i := range times {
-		if nanoseconds := p.m.Word(parts[2*i+1]); nanoseconds == now {
+		switch nanoseconds := p.m.Word(parts[2*i+1]); {
+		case nanoseconds == omit:
+		case nanoseconds == now:
 			times[i] = time.Now()
-		} else if nanoseconds != omit {
+		case nanoseconds >= uint64(time.Second):
+			return sandbox.EINVAL
+		default:
 			times[i] = time.Unix(int64(parts[2*i]), int64(nanoseconds))
 		}
 	}
-	return p.change(a.fd(0), a[1], func(root *os.Root, names ...string) error { return root.Chtimes(names[0], times[0], times[1]) })
+	return p.change(a.fd(0), a[1], a[3], func(root *os.Root, names ...string) error { return root.Chtimes(names[0], times[0], times[1]) })
 }
 
 // dotEntry is "." or "..", which Go leaves out of a listing.
@@ -137,12 +204,27 @@ type dotEntry struct {
 func (e dotEntry) Name() string      { return e.name }
 func (e dotEntry) Type() fs.FileMode { return fs.ModeDir }
 
+// seekEntry moves within a directory. Going back to the start lists it afresh.
+func (d *descriptor) seekEntry(offset int64, whence int) (int64, error) {
+	if whence == io.SeekCurrent {
+		offset += int64(d.listed)
+	}
+	if offset < 0 || offset > int64(len(d.entries)) || whence == io.SeekEnd {
+		return 0, sandbox.EINVAL
+	}
+	if d.listed = int(offset); offset != 0 {
+		return offset, nil
+	}
+	d.entries = nil
+	return d.file.Seek(0, io.SeekStart)
+}
+
 func (p *Process) getdents(a *arguments) (uint64, error) {
 	d, err := p.descriptor(a.fd(0))
 	if err != nil {
 		return 0, err
 	}
-	if d.path == "" {
+	if !d.directory {
 		return 0, sandbox.ENOTDIR
 	}
 	if d.entries == nil {
@@ -163,7 +245,12 @@ func (p *Process) getdents(a *arguments) (uint64, error) {
 			}
 			break
 		}
-		record := encode64(inodeOf(filepath.Join(d.path, entry.Name())), uint64(d.listed+1), uint64(size)|kindOf(entry.Type())>>12<<16)
+		inode := uint64(1) // for what has gone or is out of reach; a C library would skip 0
+		path := filepath.Join(d.path, entry.Name())
+		if info, err := p.box.Lstat(path); err == nil {
+			inode = sandbox.DetailsOf(path, info).Inode
+		}
+		record := encode64(inode, uint64(d.listed+1), uint64(size)|kindOf(entry.Type())>>12<<16)
 		record = append(record[:headerSize], entry.Name()...)
 		data = append(append(data, record...), make([]byte, size-len(record))...)
 	}

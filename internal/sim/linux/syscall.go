@@ -3,11 +3,10 @@ package linux
 import (
 	"context"
 	"errors"
-	"time"
+	"slices"
 
 	"rivet/internal/sim"
 	"rivet/internal/sim/hart"
-	"rivet/internal/sim/mem"
 	"rivet/internal/sim/sandbox"
 )
 
@@ -28,7 +27,15 @@ func (p *Process) Trap(ctx context.Context, trap hart.Stop) error {
 	if m.Set.NumX() == 16 {
 		number = m.X(5) // an E base has no a7, and uses t0
 	}
+	t := p.current
+	if !t.retries {
+		t.blockedCall = blockedCall{firstArgument: m.X(hart.A0), restartable: true}
+	}
 	result, err := p.serve(number, (*arguments)(m.Slots[hart.A0:]))
+	if t.retries = errors.Is(err, errWouldWait); t.retries {
+		t.state, t.deadline = sleeping, p.now(clockMonotonic)+retryInterval
+		return p.carryOn()
+	}
 	if err != nil {
 		if ctx.Err() != nil {
 			return m.Interrupted()
@@ -41,6 +48,11 @@ func (p *Process) Trap(ctx context.Context, trap hart.Stop) error {
 	}
 	m.SetX(hart.A0, result)
 	m.Complete()
+	return p.carryOn()
+}
+
+// carryOn goes on after a system call, with another thread if this one is blocked.
+func (p *Process) carryOn() error {
 	if p.current.state != running {
 		if err := p.reschedule(); err != nil {
 			return err
@@ -49,13 +61,21 @@ func (p *Process) Trap(ctx context.Context, trap hart.Stop) error {
 	return p.deliverSignals()
 }
 
-// serve makes a system call. RV32 has the calls with 64-bit time under numbers from 403 on.
+// RV32 has the calls with 64-bit time under numbers of their own, and statx in place of fstatat and fstat.
+const firstWideTime, lastWideTime = 403, 423
+
+var onlyOnRV64 = []uint64{79, 80}
+
+// serve makes a system call. It does what Linux does, or fails.
 func (p *Process) serve(number uint64, a *arguments) (uint64, error) {
+	if p.is32() && slices.Contains(onlyOnRV64, number) || !p.is32() && number >= firstWideTime && number <= lastWideTime {
+		return 0, sandbox.ENOSYS
+	}
 	switch number {
 	case 17:
 		return p.getcwd(a)
 	case 23:
-		return p.dup(a.fd(0), 0)
+		return p.dup(a.fd(0), 0, false)
 	case 24:
 		return p.dup3(a)
 	case 25:
@@ -74,12 +94,14 @@ func (p *Process) serve(number uint64, a *arguments) (uint64, error) {
 		return 0, p.truncate(a)
 	case 46:
 		return 0, p.ftruncate(a)
-	case 48, 439:
-		return 0, p.faccessat(a)
+	case 48:
+		return 0, p.faccessat(a, 0)
+	case 439:
+		return 0, p.faccessat(a, a[3])
 	case 49:
-		return 0, p.chdir(p.path(atWorkingDirectory, a[0]))
+		return 0, p.chdir(a[0])
 	case 50:
-		return 0, p.chdir(p.pathOf(a.fd(0)))
+		return 0, p.fchdir(a.fd(0))
 	case 52:
 		return 0, p.chmod(a.fd(0), 0, a[1])
 	case 53:
@@ -100,17 +122,24 @@ func (p *Process) serve(number uint64, a *arguments) (uint64, error) {
 		return p.vectored(p.read, a)
 	case 66:
 		return p.vectored(p.write, a)
-	case 67, 68:
-		return p.positioned(a, number == 68)
+	case 67:
+		return p.positioned(p.read, a)
+	case 68:
+		return p.positioned(p.write, a)
 	case 78:
 		return p.readlinkat(a)
 	case 79:
 		return 0, p.stat(a.fd(0), a[1], a[3], a[2], encodeStat)
 	case 80:
 		return 0, p.stat(a.fd(0), 0, atEmptyPath, a[1], encodeStat)
-	case 32, 82, 83: // flock, fsync, fdatasync
-		_, err := p.descriptor(a.fd(0))
-		return 0, err
+	case 32:
+		return 0, p.flock(a)
+	case 82, 83: // and fdatasync
+		return 0, p.fsync(a.fd(0))
+	case 166: // umask
+		old := p.umask
+		p.umask = hostMode(a[0]).Perm()
+		return uint64(old), nil
 	case 72, 413:
 		return p.pselect(a, number == 413)
 	case 73, 414:
@@ -140,30 +169,34 @@ func (p *Process) serve(number uint64, a *arguments) (uint64, error) {
 		return p.clone(a)
 
 	case 101:
-		return 0, p.sleep(clockMonotonic, false, a[0], false)
+		return 0, p.sleep(clockMonotonic, false, a[0], a[1], false)
 	case 102:
 		return 0, p.getitimer(a[0], a[1])
 	case 103:
 		return 0, p.setitimer(a)
 	case 113, 403:
-		return 0, p.put(a[1], p.encodeTime(p.now(a[0]), 1, number == 403))
-	case 114, 406: // clock_getres
-		return 0, p.putOptional(a[1], p.encodeTime(1, 1, number == 406))
+		return 0, p.clockGettime(a[0], a[1], number == 403)
+	case 114, 406:
+		return 0, p.clockGetres(a[0], a[1], number == 406)
 	case 115, 407:
-		return 0, p.sleep(a[0], a[1]&1 != 0, a[2], number == 407)
+		return 0, p.sleep(a[0], a[1]&1 != 0, a[2], a[3], number == 407)
 	case 153:
 		return p.times(a)
 	case 165:
 		return 0, p.getrusage(a)
-	case 169: // gettimeofday
-		return 0, p.putOptional(a[0], p.encodeTime(p.now(clockRealtime), 1000, false))
+	case 169:
+		return 0, p.gettimeofday(a)
 
-	case 129: // kill
-		return 0, p.kill(p.receiverOf(a[1]).id, a[0], a[1])
+	case 129:
+		return 0, p.kill(a.fd(0), a[1])
 	case 130: // tkill
-		return 0, p.kill(a[0], processID, a[1])
-	case 131: // tgkill
-		return 0, p.kill(a[1], a[0], a[2])
+		return 0, p.tgkill(processID, a[0], a[1])
+	case 131:
+		return 0, p.tgkill(a.fd(0), a[1], a[2])
+	case 133:
+		return 0, p.sigsuspend(a[0])
+	case 136: // rt_sigpending
+		return 0, p.put(a[0], encode64((p.pending.set()|p.current.pending.set())&p.current.blocked))
 	case 132:
 		return 0, p.sigaltstack(a)
 	case 134:
@@ -180,17 +213,19 @@ func (p *Process) serve(number uint64, a *arguments) (uint64, error) {
 	case 222:
 		return p.mmap(a)
 	case 226:
-		return 0, p.mprotect(a)
+		return 0, p.mprotect(a[0], a[1], a[2])
+	case 227:
+		return 0, p.msync(a[0], a[1], a[2])
 	case 233:
-		return 0, p.madvise(a)
+		return 0, p.madvise(a[0], a[1], a[2])
 	case 259: // riscv_flush_icache
 		p.m.Mem.Fence()
 		return 0, nil
 
-	case 99, 122, 166, 227, 283: // set_robust_list, sched_setaffinity, umask, msync, membarrier
-		return 0, nil
-	case 123: // sched_getaffinity
-		return p.wordSize(), p.put(a[2], p.encodeWords(1))
+	case 122:
+		return 0, p.setAffinity(a)
+	case 123:
+		return p.getAffinity(a)
 	case 160:
 		return 0, p.uname(a[0])
 	case 168: // getcpu
@@ -204,9 +239,11 @@ func (p *Process) serve(number uint64, a *arguments) (uint64, error) {
 	case 174, 175, 176, 177: // getuid, geteuid, getgid, getegid
 		return userID, nil
 	case 163: // getrlimit
-		return 0, p.put(a[1], p.encodeWords(p.resourceLimit(a[0]), p.resourceLimit(a[0])))
-	case 261: // prlimit64
-		return 0, p.putOptional(a[3], encode64(p.resourceLimit(a[1]), p.resourceLimit(a[1])))
+		return 0, p.prlimit(0, a[0], 0, a[1], p.wordSize())
+	case 164: // setrlimit
+		return 0, p.prlimit(0, a[0], a[1], 0, p.wordSize())
+	case 261:
+		return 0, p.prlimit(a.fd(0), a[1], a[2], a[3], 8)
 	case 278:
 		return p.getrandom(a)
 
@@ -216,44 +253,4 @@ func (p *Process) serve(number uint64, a *arguments) (uint64, error) {
 		return 0, sandbox.ECHILD
 	}
 	return 0, sandbox.ENOSYS
-}
-
-func (p *Process) uname(address uint64) error {
-	const fieldSize = 65
-	machine := "riscv64"
-	if p.is32() {
-		machine = "riscv32"
-	}
-	var data [6 * fieldSize]byte
-	for i, field := range [...]string{"Linux", "rivet", "6.1.0", "#1", machine} {
-		copy(data[i*fieldSize:], field)
-	}
-	return p.put(address, data[:])
-}
-
-// sysinfo tells of the memory that the program may have, which glibc asks without checking for failure.
-func (p *Process) sysinfo(address uint64) error {
-	const processes = 1
-	pages := min(p.m.Mem.Limit, p.m.Mem.Size()) / mem.PageSize
-	uptime := uint64(p.now(clockMonotonic) / time.Second)
-	return p.put(address, p.encodeWords(uptime, 0, 0, 0, pages, pages, 0, 0, 0, 0, processes, 0, 0, mem.PageSize))
-}
-
-func (p *Process) resourceLimit(resource uint64) uint64 {
-	const stack, openFiles = 3, 7
-	switch resource {
-	case stack:
-		return p.stackSize
-	case openFiles:
-		return mostFiles
-	}
-	return ^uint64(0)
-}
-
-func (p *Process) getrandom(a *arguments) (uint64, error) {
-	data, ok := p.m.Mem.Writable(a[0], a[1])
-	if !ok {
-		return 0, sandbox.EFAULT
-	}
-	return transferred(p.random.Read(data))
 }

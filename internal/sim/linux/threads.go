@@ -3,6 +3,7 @@ package linux
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"math"
 	"slices"
 	"time"
@@ -33,10 +34,44 @@ type thread struct {
 	futex    uint64
 	bitset   uint32
 	ticket   uint64 // orders the waiters
+	blockedCall
+
+	busy time.Duration // how long it has run
 
 	clearOnExit uint64 // the address of its ID, which a joiner waits on
 	signalState
 }
+
+// blockedCall is what is kept of the system call that a thread sleeps or waits in.
+type blockedCall struct {
+	// retries says that the call has not completed, and is made again when the thread wakes.
+	retries bool
+	// restartable says that after a handler with SA_RESTART it is made again, with its first argument.
+	restartable   bool
+	firstArgument uint64
+	onSignal      func()
+	// giveUp is when a poll that is being retried times out; zero for never.
+	giveUp time.Duration
+}
+
+// errWouldWait makes a system call be tried again shortly. Meanwhile other threads and the timer go on.
+var errWouldWait = errors.New("the call must wait for the host")
+
+const (
+	retryInterval = time.Millisecond
+	ecallLength   = 4
+)
+
+// waitIf turns EAGAIN into a wait.
+func waitIf(blocking bool, err error) error {
+	if blocking && err != nil && sandbox.ErrnoOf(err) == sandbox.EAGAIN {
+		return errWouldWait
+	}
+	return err
+}
+
+// isAlone reports whether nothing happens but what the current thread does.
+func (p *Process) isAlone() bool { return len(p.threads) == 1 && p.alarm == 0 }
 
 // scheduler gives the threads the hart in turn.
 type scheduler struct {
@@ -49,7 +84,7 @@ type scheduler struct {
 
 // Tick implements sim.System.
 func (p *Process) Tick(ctx context.Context) error {
-	if len(p.threads) == 1 && p.alarm == 0 {
+	if p.isAlone() {
 		return nil
 	}
 	p.ctx, p.current.state = ctx, ready
@@ -61,6 +96,8 @@ func (p *Process) Tick(ctx context.Context) error {
 
 // reschedule moves on to the next thread that can run, waiting for one if need be.
 func (p *Process) reschedule() error {
+	p.chargeTime()
+	defer p.skipIdleTime()
 	p.m.Save(&p.current.context)
 	at := slices.Index(p.threads, p.current)
 	if p.current.state == ended {
@@ -75,7 +112,7 @@ func (p *Process) reschedule() error {
 			t := p.threads[(at+i)%len(p.threads)]
 			if t.state != ready && t.deadline != 0 {
 				if soonest = min(soonest, t.deadline); t.deadline <= now && t.state == waiting {
-					p.interrupt(t, sandbox.ETIMEDOUT)
+					p.fail(t, sandbox.ETIMEDOUT)
 				} else if t.deadline <= now {
 					t.state = ready
 				}
@@ -105,26 +142,47 @@ func (p *Process) switchTo(t *thread) {
 
 // giveUpWaiting leaves the first thread on the hart, for a report to show and a debugger to resume.
 func (p *Process) giveUpWaiting() {
-	p.interrupt(p.threads[0], sandbox.EINTR)
+	p.interrupt(p.threads[0], false)
 	p.switchTo(p.threads[0])
 }
 
-// interrupt ends the system call that a thread is blocked in, with an error.
-func (p *Process) interrupt(t *thread, errno sandbox.Errno) {
-	t.state, t.context.Slots[hart.A0] = ready, p.m.Word(-uint64(errno))
+// fail ends the system call that a thread is blocked in, with an error.
+func (p *Process) fail(t *thread, errno sandbox.Errno) {
+	if t.retries {
+		t.context.PC += ecallLength
+	}
+	t.state, t.blockedCall, t.context.Slots[hart.A0] = ready, blockedCall{}, p.m.Word(-uint64(errno))
+}
+
+// interrupt wakes a thread for a signal, if it is blocked.
+func (p *Process) interrupt(t *thread, restart bool) {
+	switch {
+	case t.state != sleeping && t.state != waiting && !(t.state == ready && t.retries):
+	case restart && t.restartable:
+		if !t.retries {
+			t.context.PC -= ecallLength
+		}
+		t.state, t.context.Slots[hart.A0] = ready, t.firstArgument
+		t.blockedCall = blockedCall{}
+	default:
+		if t.onSignal != nil {
+			t.onSignal()
+		}
+		p.fail(t, sandbox.EINTR)
+	}
 }
 
 func encodeID(id uint64) []byte { return binary.LittleEndian.AppendUint32(nil, uint32(id)) }
 
 func (p *Process) clone(a *arguments) (uint64, error) {
 	const (
-		sharesMemory, isThread  = 0x100, 0x10000
+		isThread                = 0x10f00 // and shares memory, directory, descriptors and handlers
 		setsTLS, tellsParent    = 0x80000, 0x100000
 		clearsID, tellsNewChild = 0x200000, 0x1000000
 	)
 	flags, stack, parentID, tls, childID := a[0], a[1], a[2], a[3], a[4]
 	switch {
-	case flags&sharesMemory == 0 || flags&isThread == 0:
+	case flags&isThread != isThread:
 		return 0, sandbox.ENOSYS
 	case len(p.threads) == mostThreads:
 		return 0, sandbox.EAGAIN
@@ -134,7 +192,6 @@ func (p *Process) clone(a *arguments) (uint64, error) {
 	t.blocked = p.current.blocked
 	p.m.Save(&t.context)
 	t.context.ClearStates()
-	const ecallLength = 4
 	t.context.PC, t.context.Slots[hart.A0] = p.m.PC+ecallLength, 0
 	if stack != 0 {
 		t.context.Slots[hart.SP] = stack
@@ -230,6 +287,7 @@ func (p *Process) futex(a *arguments, wideTime bool) (uint64, error) {
 		}
 	}
 	p.tickets++
+	t.restartable = a[3] == 0
 	t.state, t.futex, t.bitset, t.ticket = waiting, address, bitset, p.tickets
 	return 0, nil
 }

@@ -3,8 +3,10 @@
 package mem
 
 import (
+	"errors"
 	"os"
 	"runtime"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -38,7 +40,8 @@ func protect(pages []byte, entry Perm) error {
 // discard makes pages read as zero when they are next mapped.
 func discard(pages []byte) error {
 	if Guarded() {
-		return unix.Madvise(pages, unix.MADV_DONTNEED)
+		// A new mapping, rather than MADV_DONTNEED, since the pages may be a file's.
+		return replace(pages, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE, -1, 0)
 	}
 	// Reading first spares the host from backing the pages that the guest never touched.
 	for ; len(pages) > 0; pages = pages[PageSize:] {
@@ -47,4 +50,16 @@ func discard(pages []byte) error {
 		}
 	}
 	return nil
+}
+
+func replace(pages []byte, flags, fd int, offset int64) error {
+	_, err := unix.MmapPtr(fd, offset, unsafe.Pointer(&pages[0]), uintptr(len(pages)), unix.PROT_NONE, flags|unix.MAP_FIXED)
+	return err
+}
+
+func share(pages []byte, file *os.File, offset int64) error {
+	if !Guarded() {
+		return errors.ErrUnsupported
+	}
+	return replace(pages, unix.MAP_SHARED, int(file.Fd()), offset)
 }

@@ -1,6 +1,8 @@
 package mem
 
 import (
+	"errors"
+	"os"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
@@ -33,3 +35,5 @@ func protect(pages []byte, entry Perm) error {
 func discard(pages []byte) error {
 	return windows.VirtualFree(addressOf(pages), uintptr(len(pages)), windows.MEM_DECOMMIT)
 }
+
+func share([]byte, *os.File, int64) error { return errors.ErrUnsupported }

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 )
 
 // The guest's page size.
@@ -174,6 +175,12 @@ func (s *Space) Map(address, size uint64, perm Perm) error {
 		perm |= storable
 	}
 	return s.assign(address, size, perm|mapped)
+}
+
+// Share makes pages that are mapped without any permission those of a file, if the space is Guarded.
+// The caller must give no permission to a page past the file's end, since the host would fault there.
+func (s *Space) Share(address, size uint64, file *os.File, offset int64) error {
+	return share(s.pageBytes(address, size), file, offset)
 }
 
 // Unmap discards the pages that the bytes touch, whether or not they are mapped.

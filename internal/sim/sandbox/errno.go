@@ -17,12 +17,14 @@ const (
 	ESRCH        Errno = 3
 	EINTR        Errno = 4
 	EIO          Errno = 5
+	ENXIO        Errno = 6
 	EBADF        Errno = 9
 	ECHILD       Errno = 10
 	EAGAIN       Errno = 11
 	ENOMEM       Errno = 12
 	EACCES       Errno = 13
 	EFAULT       Errno = 14
+	EBUSY        Errno = 16
 	EEXIST       Errno = 17
 	EXDEV        Errno = 18
 	ENODEV       Errno = 19
@@ -31,15 +33,18 @@ const (
 	EINVAL       Errno = 22
 	EMFILE       Errno = 24
 	ENOTTY       Errno = 25
+	EFBIG        Errno = 27
 	ENOSPC       Errno = 28
 	ESPIPE       Errno = 29
 	EROFS        Errno = 30
 	EPIPE        Errno = 32
 	ERANGE       Errno = 34
 	ENAMETOOLONG Errno = 36
+	ENOLCK       Errno = 37
 	ENOSYS       Errno = 38
 	ENOTEMPTY    Errno = 39
 	ELOOP        Errno = 40
+	EOPNOTSUPP   Errno = 95
 	ETIMEDOUT    Errno = 110
 )
 
@@ -54,11 +59,13 @@ func ErrnoOf(err error) Errno {
 		host  error
 		errno Errno
 	}{
-		{syscall.ENOTEMPTY, ENOTEMPTY}, {fs.ErrNotExist, ENOENT}, {fs.ErrExist, EEXIST}, {fs.ErrPermission, EACCES},
+		// The first two would pass for fs.ErrExist and fs.ErrPermission.
+		{syscall.ENOTEMPTY, ENOTEMPTY}, {syscall.EPERM, EPERM}, {fs.ErrNotExist, ENOENT}, {fs.ErrExist, EEXIST}, {fs.ErrPermission, EACCES},
 		{syscall.EBADF, EBADF}, {syscall.EAGAIN, EAGAIN}, {syscall.EXDEV, EXDEV}, {syscall.ENOTDIR, ENOTDIR},
 		{syscall.EISDIR, EISDIR}, {syscall.EINVAL, EINVAL}, {syscall.EMFILE, EMFILE}, {syscall.ENOSPC, ENOSPC},
 		{syscall.ESPIPE, ESPIPE}, {syscall.EROFS, EROFS}, {syscall.EPIPE, EPIPE}, {syscall.ELOOP, ELOOP},
-		{syscall.ENAMETOOLONG, ENAMETOOLONG},
+		{syscall.ENAMETOOLONG, ENAMETOOLONG}, {syscall.ENXIO, ENXIO}, {syscall.EBUSY, EBUSY}, {syscall.EFBIG, EFBIG},
+		{syscall.ENOTTY, ENOTTY}, {syscall.ENODEV, ENODEV}, {syscall.ENOLCK, ENOLCK},
 	} {
 		if errors.Is(err, known.host) {
 			return known.errno

@@ -37,6 +37,12 @@ type grant struct {
 	root *os.Root
 }
 
+// nameOf returns the name of an absolute path within the directory, if it lies there.
+func (g grant) nameOf(path string) (name string, ok bool) {
+	name, err := filepath.Rel(g.path, path)
+	return name, err == nil && filepath.IsLocal(name)
+}
+
 // New opens the granted directories. The caller must Close the result.
 func New(c Config) (*Sandbox, error) {
 	s := &Sandbox{Config: c, Cwd: string(filepath.Separator)}
@@ -98,8 +104,8 @@ grants:
 	for _, g := range s.roots {
 		names := make([]string, len(paths))
 		for i, path := range paths {
-			name, err := filepath.Rel(g.path, path)
-			if err != nil || !filepath.IsLocal(name) || exposesProcesses(path) {
+			name, ok := g.nameOf(path)
+			if !ok || exposesProcesses(path) {
 				continue grants
 			}
 			names[i] = name
