@@ -105,8 +105,9 @@ func (m *Machine) Sibling() (*Machine, error) {
 }
 
 func newMachine(p *Program, o Options, space *mem.Space) (*Machine, error) {
-	if o.VLEN == 0 {
-		o.VLEN = max(hart.MinVLEN, p.Set.MinVLEN())
+	var err error
+	if o.VLEN, err = p.chooseVLEN(o.VLEN); err != nil {
+		return nil, err
 	}
 	h, err := hart.New(p.Set, space, o.VLEN, o.Bare)
 	if err != nil {

@@ -131,6 +131,9 @@ func (m *Machine) Fault(trap hart.Stop) *Fault {
 	if trap.Cause == hart.IllegalInstruction {
 		m.noteWhyIllegal(report)
 	}
+	if !m.Bare {
+		m.noteFirmware(report, trap)
+	}
 	m.noteBacktrace(report)
 	return &Fault{report, signal, m.PC, trap}
 }

@@ -53,8 +53,9 @@ func SetOf(name string, file *obj.File, config isa.Config) (set *isa.Set, notes 
 	if err = cmp.Or(err, unreadable); err != nil {
 		return nil, nil, diag.Errorf(diag.Pos{File: name}, "%v", err)
 	}
-	if config.March == "" {
-		config.March, config.Lenient = archOf(file, attributes), true
+	asked := config.March != ""
+	if !asked {
+		config.March = archOf(file, attributes)
 	}
 
 	given := map[string]*diag.Source{}
@@ -74,7 +75,13 @@ func SetOf(name string, file *obj.File, config isa.Config) (set *isa.Set, notes 
 			notes = append(notes, note)
 		}
 	}
-	set, err = isa.Load(config)
+	// The code exists, so no flag or version is needed for an experimental extension. But a name that
+	// the user has misspelt is still an error, which a strict load words.
+	config.Lenient, config.Experimental = true, true
+	if set, err = isa.Load(config); err == nil && asked && len(set.Unknown) > 0 {
+		config.Lenient = false
+		set, err = isa.Load(config)
+	}
 	return set, notes, err
 }
 

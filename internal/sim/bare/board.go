@@ -98,7 +98,7 @@ func (b *Board) Close() {
 func (b *Board) Trap(ctx context.Context, trap hart.Stop) error {
 	m := b.m
 	b.ctx = ctx
-	if trap.Cause == hart.Breakpoint && b.isSemihostingCall() {
+	if trap.Cause == hart.Breakpoint && m.AtSemihostingCall() {
 		return b.serveSemihosting()
 	}
 	// Hardware would spin for ever if there is no handler, or if its first instruction traps.

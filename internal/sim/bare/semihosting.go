@@ -45,13 +45,6 @@ type handle struct {
 	file   *os.File
 }
 
-// isSemihostingCall reports whether the ebreak at PC lies between the two marking shifts.
-func (b *Board) isSemihostingCall() bool {
-	const marker = "\x13\x10\xf0\x01\x73\x00\x10\x00\x13\x50\x70\x40"
-	code, _ := b.m.Mem.Readable(b.m.PC-4, uint64(len(marker)))
-	return string(code) == marker
-}
-
 func (b *Board) serveSemihosting() error {
 	defer b.watch()
 	result, err := b.semihostingCall(b.m.X(hart.A0), b.m.X(hart.A0+1))

@@ -70,8 +70,14 @@ func Serve(ctx context.Context, m *sim.Machine, system sim.System, in io.Reader,
 			return m.Interrupted()
 		case p, open := <-packets:
 			switch {
-			case !open || p.text == "k":
+			case !open:
 				return sim.Exit(0)
+			case p.text == "k":
+				s.send("+")
+				s.outcome = sim.Exit(0)
+			case strings.HasPrefix(p.text, "vKill"):
+				s.send("+" + frame(done))
+				s.outcome = sim.Exit(0)
 			case p.damaged:
 				s.send("-")
 			case p.text == "D":

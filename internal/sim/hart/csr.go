@@ -35,6 +35,9 @@ func CSRSlot(number int) (slot Slot, ok bool) {
 	return 0, false
 }
 
+// IsPrivileged reports whether a CSR is out of user mode's reach.
+func IsPrivileged(number int) bool { return number>>8&3 != UserMode }
+
 // MayAccessCSR reports whether a CSR instruction may read a CSR, and write it if asked to.
 func (h *Hart) MayAccessCSR(number int, write bool) bool {
 	if _, exists := h.ReadCSR(number); !exists || write && number>>10 == 3 || uint64(number>>8&3) > h.Slots[Privilege] {

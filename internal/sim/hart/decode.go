@@ -30,7 +30,9 @@ func (h *Hart) Decode(pc uint64, in *Instruction) (trap Stop, ok bool) {
 	for i, b := range code[:in.Length] {
 		in.Word |= uint64(b) << (8 * i)
 	}
-	in.Fetched, in.Values = h.Set.Decode(in.Word)
+	if in.Fetched, in.Values = h.Set.Decode(in.Word); in.Fetched == nil {
+		in.Fetched, in.Values = h.Set.Decode(withoutReservedFields(in.Word))
+	}
 	if in.Fetched == nil {
 		return Trap(IllegalInstruction, in.Word), false
 	}
@@ -42,6 +44,20 @@ func (h *Hart) Decode(pc uint64, in *Instruction) (trap Stop, ok bool) {
 		}
 	}
 	return Stop{}, true
+}
+
+// withoutReservedFields clears what the manual has a fence ignore, for the sake of finer fences to come:
+// rd and rs1, and with them the fm of fence or the immediate of fence.i. No assembler writes such words,
+// so the descriptions' encodings lack them.
+func withoutReservedFields(word uint64) uint64 {
+	const opcodeAndFunct3, fence, fenceI, predAndSucc = 0x707f, 0x000f, 0x100f, 0xff << 20
+	switch word & opcodeAndFunct3 {
+	case fence:
+		return word & (opcodeAndFunct3 | predAndSucc)
+	case fenceI:
+		return fenceI
+	}
+	return word
 }
 
 // Alignment returns what the address of an instruction must be a multiple of.
@@ -63,4 +79,18 @@ func (in *Instruction) Register(port *isa.Port) int {
 		return port.Number
 	}
 	return (int(in.Values[port.Operand]) + port.Number) & 31
+}
+
+// CSR returns the number of the CSR that a port reaches.
+func (in *Instruction) CSR(port *isa.Port) int {
+	if port.Operand < 0 {
+		return port.Number
+	}
+	return int(in.Values[port.Operand])
+}
+
+// IgnoresVType reports whether a vector instruction may run while vill is set. Of the standard's, only
+// loads and stores of whole registers may; the moves count in elements.
+func IgnoresVType(v *isa.Vector) bool {
+	return v.Registers > 0 && (v.Full.Loads || v.Full.Stores || v.Instr.Ext.Custom())
 }

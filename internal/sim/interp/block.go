@@ -120,7 +120,7 @@ func (t *translator) vector(in *hart.Instruction, key vectorKey, resume int) {
 		t.vtype = 0
 	}
 	t.vec = in.Base.Vector(t.vtype.SEW())
-	if t.vec == nil || illegalType && t.vec.Registers == 0 || !t.vec.Legal(&in.Values, t.vtype, h.VLEN) {
+	if t.vec == nil || illegalType && !hart.IgnoresVType(t.vec) || !t.vec.Legal(&in.Values, t.vtype, h.VLEN) {
 		t.add(node{op: opTrap, a: t.constant(uint64(hart.IllegalInstruction))})
 	} else {
 		if t.snapshot = t.vec.Snapshot(&in.Values, t.vtype, h.VLEN); t.snapshot {

@@ -64,6 +64,9 @@ func Run(ctx context.Context, m *sim.Machine, c sandbox.Config) error {
 
 // Start readies a new machine to run its program. The caller must Close the process.
 func Start(m *sim.Machine, c sandbox.Config) (*Process, error) {
+	if err := m.Program.CheckHosted(); err != nil {
+		return nil, err
+	}
 	box, err := sandbox.New(c)
 	if err != nil {
 		return nil, err

@@ -33,7 +33,7 @@ func (l *Lifter) vector() bool {
 	in, h := &l.in, l.hart
 	l.shape = isa.VType(l.context.VType)
 	l.vec = in.Base.Vector(l.shape.SEW())
-	if !l.context.Known && (l.vec == nil || l.vec.Registers == 0) {
+	if !l.context.Known && (l.vec == nil || !hart.IgnoresVType(l.vec)) {
 		return false
 	}
 	if l.vec == nil || !l.vec.Legal(&in.Values, l.shape, h.VLEN) {

@@ -39,6 +39,7 @@ type runFlags struct {
 	regions               regionsValue
 	stats, profile, trace string
 	gdb                   string
+	varch                 varchValue
 }
 
 func newRunCommand() *cobra.Command {
@@ -70,7 +71,10 @@ and a failure of the simulator 125. Flags come before PROGRAM.`,
 	f.source.addTo(cmd)
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
-	flags.IntVar(&f.options.VLEN, "vlen", 0, "vector length in `BITS`, from 128 to 4096 (default 128)")
+	flags.IntVar(&f.options.VLEN, "vlen", 0, "vector length in `BITS`, from 128 to 4096 (default: the least that the program allows)")
+	f.varch.options = &f.options
+	flags.Var((*isaValue)(&f.target), "isa", "Spike's spelling of -march")
+	flags.Var(&f.varch, "varch", "Spike's spelling of --vlen")
 	flags.Var((*engineValue)(&f.options.Engine), "engine", "interp or jit; auto is the JIT where it can run")
 	flags.BoolVar(&f.options.Bare, "bare", false, "run firmware in machine mode, without Linux")
 	flags.Var(&f.regions, "memory", "physical memory for --bare (repeatable)")

@@ -57,15 +57,16 @@ func (f *runFlags) load(cmd *cobra.Command, path string) (*sim.Program, error) {
 	if driver.LanguageOf(path) != driver.Linkable {
 		image, err = f.source.build(f.target.job(cmd), path)
 	} else if image, err = fileio.Read(path); err == nil {
-		config = isa.Config{March: f.target.march, Experimental: f.target.experimental}
+		config = isa.Config{March: f.target.march}
 		config.Files, err = isa.ReadFiles(f.target.exts)
 	}
 	if err != nil {
 		return nil, err
 	}
 	program, err := sim.Load(path, image, config)
-	if err == nil {
-		report(cmd, program.Notes)
+	if err != nil {
+		return nil, err
 	}
-	return program, err
+	report(cmd, program.Notes)
+	return program, f.varch.check(program)
 }

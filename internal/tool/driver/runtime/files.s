@@ -28,13 +28,33 @@ relative rmdir, 35, "li a2, 0x200"
 relative mkdir, 34, "mv a2, a1"
 relative access, 48, "mv a2, a1"
 
+# Moves one of picolibc's flags in a1 to Linux's place for it in a2.
+.macro flag from, to
+    li a4, \from
+    and a5, a1, a4
+    beqz a5, 1f
+    xor a1, a1, a4
+    li a4, \to
+    or a2, a2, a4
+1:
+.endm
+
 function open
     mv a3, a2
-    # The access mode, O_CREAT, O_TRUNC and O_APPEND have Linux's values; O_EXCL moves from 0x800 to 0x80.
+    # The access mode, O_CREAT, O_TRUNC and O_APPEND have Linux's values.
     andi a2, a1, 0x643
-    srli a1, a1, 4
-    andi a1, a1, 0x80
-    or a2, a2, a1
+    xor a1, a1, a2
+    flag 0x800, 0x80        # O_EXCL
+    flag 0x2000, 0x101000   # O_SYNC
+    flag 0x4000, 0x800      # O_NONBLOCK
+    flag 0x8000, 0x100      # O_NOCTTY
+    flag 0x40000, 0x80000   # O_CLOEXEC
+    flag 0x100000, 0x20000  # O_NOFOLLOW
+    flag 0x200000, 0x10000  # O_DIRECTORY
+    beqz a1, 2f
+    li a0, -22 # EINVAL
+    tail __rivet_result
+2:
     mv a1, a0
     li a0, AT_FDCWD
     syscall 56 # openat
@@ -93,7 +113,17 @@ function stat
     tail __rivet_stat
 endfunction stat
 
-# Calls statx, and fills in the mode, links, size and modification time of the struct stat at a5.
+# Copies a time from statx's result to the struct stat.
+.macro time from, to
+    lw a1, \from(sp)
+    sw a1, \to(a5)
+    lw a1, \from + 4(sp)
+    sw a1, \to + 4(a5)
+    lw a1, \from + 8(sp)
+    sx a1, \to + 8(a5)
+.endm
+
+# Calls statx, and fills in the struct stat at a5, whose identifiers have only 16 bits.
 function __rivet_stat
     addi sp, sp, -256
     li a3, 0x7ff
@@ -110,12 +140,21 @@ function __rivet_stat
     sh a1, 8(a5)
     lx a1, 40(sp)
     sx a1, 16(a5)
-    lw a1, 112(sp)
-    sw a1, 40(a5)
-    lw a1, 116(sp)
-    sw a1, 44(a5)
-    lw a1, 120(sp)
-    sx a1, 48(a5)
+    lw a1, 140(sp) # the device
+    sh a1, 0(a5)
+    lw a1, 32(sp)  # the inode
+    sh a1, 2(a5)
+    lw a1, 20(sp)  # the user
+    sh a1, 10(a5)
+    lw a1, 24(sp)  # the group
+    sh a1, 12(a5)
+    time 64, 24
+    time 112, 40
+    time 96, 56
+    lw a1, 4(sp)   # the size of a block
+    sx a1, 72(a5)
+    lx a1, 48(sp)  # the blocks
+    sx a1, 72 + WORD(a5)
 2:  addi sp, sp, 256
     tail __rivet_result
 endfunction __rivet_stat

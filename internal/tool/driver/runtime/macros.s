@@ -44,3 +44,17 @@
 .endif
     ecall
 .endm
+
+# picolibc's struct __file_bufio, as far as its descriptor, and the bits of its flags.
+.equ FILE_UNGET, 0
+.equ FILE_FLAGS, 4
+.equ FILE_PUT, 8
+.equ FILE_GET, 8 + WORD
+.equ FILE_FLUSH, 8 + 2*WORD
+.equ FILE_DESCRIPTOR, 8 + 6*WORD
+.equ READABLE, 0x01
+.equ WRITABLE, 0x02
+.equ FAILED, 0x04
+.equ ENDED, 0x08
+.equ HAS_METHODS, 0x30 # to close, seek and set the buffer
+.equ HAS_DESCRIPTOR, 0x40

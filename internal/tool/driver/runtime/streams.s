@@ -48,19 +48,28 @@ function __wrap_fclose
 2:  tail __real_fclose
 endfunction __wrap_fclose
 
+# Returns 0, or -1 if some stream could not be written. Streams that are read are left as they are.
 function __rivet_flush_streams
-    addi sp, sp, -16
+    addi sp, sp, -32
     sx ra, 0(sp)
-    sx s0, WORD(sp)
+    sx s0, 8(sp)
+    sx s1, 16(sp)
     lla s0, .Lstreams
+    li s1, 0
     j 2f
 1:  lx a0, WORD(s0)
+    lbu a1, FILE_FLAGS(a0)
+    andi a1, a1, WRITABLE
+    beqz a1, 2f
     call fflush
+    or s1, s1, a0
 2:  lx s0, 0(s0)
     bnez s0, 1b
+    mv a0, s1
     lx ra, 0(sp)
-    lx s0, WORD(sp)
-    addi sp, sp, 16
+    lx s0, 8(sp)
+    lx s1, 16(sp)
+    addi sp, sp, 32
     ret
 endfunction __rivet_flush_streams
 

@@ -8,7 +8,9 @@
 .endif
 
 function clock_gettime
-    # picolibc numbers the real-time clock 1, the CPU-time clocks 2 and 3, and monotonic ones from 4.
+    # picolibc numbers the real-time clock 1, the CPU-time clocks 2 and 3, and monotonic ones from 4 to 7.
+    li a2, 8
+    bgeu a0, a2, 2f
     li a2, 4
     bltu a0, a2, 1f
     li a0, 1
