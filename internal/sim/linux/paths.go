@@ -217,6 +217,9 @@ func (p *Process) renameat(a *arguments) error {
 	case to.Slashed && !from.Info.IsDir():
 		return sandbox.ENOTDIR
 	}
+	if err := p.clearForRename(from, to); err != nil {
+		return err
+	}
 	if err := p.box.Rename(from.Abs, to.Abs); err != nil {
 		return err
 	}
@@ -233,6 +236,19 @@ func (p *Process) renameat(a *arguments) error {
 		}
 	}
 	return nil
+}
+
+// clearForRename removes an empty directory that another is to replace, which Go refuses to do in one step.
+func (p *Process) clearForRename(from, to sandbox.Path) error {
+	switch {
+	case to.Info == nil || !to.Info.IsDir() || os.SameFile(from.Info, to.Info):
+		return nil
+	case !from.Info.IsDir():
+		return sandbox.EISDIR
+	case strings.HasPrefix(to.Abs, from.Abs+string(filepath.Separator)):
+		return sandbox.EINVAL
+	}
+	return p.box.Within(func(root *os.Root, names ...string) error { return root.Remove(names[1]) }, from.Abs, to.Abs)
 }
 
 func (p *Process) readlinkat(a *arguments) (uint64, error) {

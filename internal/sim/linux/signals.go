@@ -66,7 +66,8 @@ func (q *signalQueue) add(info signalInfo) {
 func (q *signalQueue) take(blocked uint64) (info signalInfo, ok bool) {
 	at := slices.IndexFunc(*q, func(info signalInfo) bool { return signalBit(info.signal)&blocked == 0 })
 	if at >= 0 {
-		info, *q = (*q)[at], slices.Delete(*q, at, at+1)
+		info = (*q)[at]
+		*q = slices.Delete(*q, at, at+1)
 	}
 	return info, at >= 0
 }
