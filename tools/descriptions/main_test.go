@@ -1,0 +1,23 @@
+package main
+
+import (
+	"testing"
+
+	"rivet/internal/testing/harness"
+	"rivet/internal/testing/reference"
+)
+
+func TestSeededRun(t *testing.T) {
+	harness.Need(t, "clang-22", "gcc", reference.Picolibc)
+	rivet, err := reference.BuildRivet(t.TempDir(), "-pgo=off") // with the profile, nothing in the build cache would serve
+	if err != nil {
+		t.Fatal(err)
+	}
+	c := campaign{first: 0, last: 2*batchSize - 1, jobs: 2, rivet: rivet, out: t.Output()}
+	if err := c.run(); err != nil {
+		t.Error(err)
+	}
+	if 2*c.selected < c.agreed {
+		t.Errorf("only %d of %d programs ran an instruction of their extension", c.selected, c.agreed)
+	}
+}
