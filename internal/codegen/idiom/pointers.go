@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"rivet/internal/ir"
-	"rivet/internal/ir/opt"
+	"rivet/internal/ir/analysis"
 )
 
 // An access that steps its pointer reaches memory either where the pointer was or where it will be. A loop may have
@@ -61,7 +61,7 @@ func (m *Matcher) shiftPointers() (changed bool) {
 	}
 	for loop := ir.Loop(1); int(loop) < len(m.loops.All); loop++ {
 		header := m.loops.All[loop].Header
-		preds, preheader := m.cfg.Preds(header), opt.Preheader(m.f, &m.cfg, &m.loops, loop)
+		preds, preheader := m.cfg.Preds(header), analysis.Preheader(m.f, &m.cfg, &m.loops, loop)
 		if !m.loops.All[loop].Innermost || preheader == ir.NoBlock || len(preds) != 2 {
 			continue
 		}

@@ -104,7 +104,7 @@ func (l *Legalizer) wideBits(op ir.Op, x ir.Value) ir.Value {
 	inFirst := func() ir.Value { return count(first) }
 	inSecond := func() ir.Value { return l.imm(ir.OpAdd, count(second), t.Bits()/2) }
 	found := l.cmpImm(ir.NE, first, 0)
-	if l.offers(op, l.word) || l.isLiteral(found) {
+	if l.offers(op, l.word) || l.f.Op(found).IsLiteral() {
 		return l.zext(t, l.choose(found, inFirst(), inSecond()))
 	}
 	return l.zext(t, l.branch(found, inFirst, inSecond))

@@ -12,7 +12,7 @@ func isSignedDivision(op ir.Op) bool { return op == ir.OpSDiv || op == ir.OpSRem
 
 // avoidsDivision reports whether a division by y is better made of shifts or a multiplication.
 func (l *Legalizer) avoidsDivision(op ir.Op, y ir.Value) bool {
-	if !l.isLiteral(y) {
+	if !l.f.Op(y).IsLiteral() {
 		return false
 	}
 	d, _ := eval.Const(l.f, y)

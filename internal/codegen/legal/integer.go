@@ -35,7 +35,7 @@ func (l *Legalizer) expandInteger(in ir.Inst, args []ir.Value) ir.Value {
 		}
 		return l.missingBasic(in.Op, x, y)
 	}
-	if t.Bits() > maxArithmeticBits && (!in.Op.IsShift() || !l.isLiteral(y) || t.Bits() > 2*maxArithmeticBits) {
+	if t.Bits() > maxArithmeticBits && (!in.Op.IsShift() || !l.f.Op(y).IsLiteral() || t.Bits() > 2*maxArithmeticBits) {
 		return l.fail(in.Type, "%s of %s is not supported; the limit is %d bits", in.Op, t, maxArithmeticBits)
 	}
 	if to := l.promotion(in.Op, t); to != t {

@@ -11,7 +11,10 @@
 // registers is stood in for by a bundle of its parts (see parts.go), which its uses take apart.
 package legal
 
-import "rivet/internal/ir"
+import (
+	"rivet/internal/ir"
+	"rivet/internal/ir/opt"
+)
 
 // Legalizer holds the memory that one worker reuses from function to function.
 type Legalizer struct {
@@ -41,7 +44,7 @@ type Legalizer struct {
 	values  []ir.Value    // a stack of operand lists
 	types   []ir.Type
 	params  []ir.Param
-	live    []bool
+	dead    opt.DeadCode
 }
 
 // New returns a legalizer for a machine.
@@ -85,7 +88,7 @@ func (l *Legalizer) Run(f *ir.Func) error {
 	for _, bundle := range l.bundles {
 		f.Remove(bundle)
 	}
-	l.removeDead()
+	l.dead.Run(f) // such as the unused halves of wide values
 	return l.err
 }
 
@@ -221,33 +224,4 @@ func (l *Legalizer) fail(t ir.Type, format string, args ...any) ir.Value {
 		l.err = l.f.Errorf(l.current, format, args...)
 	}
 	return l.f.Undef(t)
-}
-
-// removeDead drops what no effect depends on, such as the unused halves of wide values.
-func (l *Legalizer) removeDead() {
-	f := l.f
-	l.live = ir.Sized(l.live, len(f.Insts))
-	work := l.values[:0]
-	for v := range f.Insts {
-		if in := &f.Insts[v]; in.Block != ir.NoBlock && in.HasEffect() {
-			l.live[v] = true
-			work = append(work, ir.Value(v))
-		}
-	}
-	for len(work) > 0 {
-		v := work[len(work)-1]
-		work = work[:len(work)-1]
-		for _, arg := range f.Args(v) {
-			if !l.live[arg] {
-				l.live[arg] = true
-				work = append(work, arg)
-			}
-		}
-	}
-	l.values = work
-	for v := range f.Insts {
-		if !l.live[v] && f.Insts[v].Block != ir.NoBlock {
-			f.Remove(ir.Value(v))
-		}
-	}
 }

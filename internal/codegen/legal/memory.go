@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"rivet/internal/ir"
+	"rivet/internal/ir/analysis"
 )
 
 // part returns the access to a piece of what another accesses, and its address.
@@ -46,21 +47,10 @@ func (l *Legalizer) pieceBytes(pointer ir.Value, align uint8, size int64) int64 
 // knownAlign improves on the alignment of a pointer into a stack object or a global variable.
 // It raises that of a stack object to a word's, which costs at most some padding.
 func (l *Legalizer) knownAlign(pointer ir.Value, align uint8) uint8 {
-	f, offset := l.f, int64(0)
-	for f.Op(pointer) == ir.OpPtrAdd && f.Op(f.Arg(pointer, 1)) == ir.OpConst {
-		pointer, offset = f.Arg(pointer, 0), offset+f.Inst(f.Arg(pointer, 1)).Aux
+	if base, _ := analysis.Address(l.f, pointer); l.f.Op(base) == ir.OpAlloca {
+		l.f.Inst(base).Align = max(l.f.Inst(base).Align, l.alignOf(l.word))
 	}
-	var base uint8
-	switch in := f.Inst(pointer); in.Op {
-	case ir.OpAlloca:
-		in.Align = max(in.Align, l.alignOf(l.word))
-		base = in.Align
-	case ir.OpGlobal:
-		if sym, more := in.Symbol(); f.Module.Global(sym).Kind == ir.GlobalVar {
-			base, offset = f.Module.Global(sym).Align, offset+more
-		}
-	}
-	return max(align, uint8(min(int(base), bits.TrailingZeros64(uint64(offset)))))
+	return max(align, analysis.Alignment(l.f, pointer))
 }
 
 func (l *Legalizer) expandLoad(in ir.Inst, pointer ir.Value) ir.Value {

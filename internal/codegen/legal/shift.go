@@ -62,7 +62,7 @@ func (l *Legalizer) funnelOp(left bool, high, low, n ir.Value) ir.Value {
 	if left {
 		op = ir.OpFshl
 	}
-	if l.isLiteral(n) && (l.isLiteral(high) || l.isLiteral(low)) {
+	if l.f.Op(n).IsLiteral() && (l.f.Op(high).IsLiteral() || l.f.Op(low).IsLiteral()) {
 		return l.funnel(left, high, low, n)
 	}
 	return l.emit(ir.Inst{Op: op, Type: l.typeOf(high)}, high, low, n)
@@ -78,7 +78,7 @@ func (l *Legalizer) rotate(left bool, x, n ir.Value) ir.Value {
 	case !isPowerOfTwo(t.Bits()):
 	case l.offers(other, t):
 		return l.binary(other, x, l.lowBits(l.neg(n), log2(t.Bits())))
-	case l.holds(t) && !l.isLiteral(n):
+	case l.holds(t) && !l.f.Op(n).IsLiteral():
 		up, down := l.lowBits(n, log2(t.Bits())), l.lowBits(l.neg(n), log2(t.Bits()))
 		if !left {
 			up, down = down, up

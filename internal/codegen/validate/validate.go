@@ -39,7 +39,7 @@ const (
 	leastStepsInTrial = 600
 	leastStepsInAll   = 2400
 	stepsToSetUp      = 12 // what a trial costs beside its steps
-	stepsPerValue     = 4 // in a trial, and twice that in all
+	stepsPerValue     = 4  // in a trial, and twice that in all
 )
 
 // Validator checks one function after another. Set must be given.

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"rivet/internal/ir"
+	"rivet/internal/ir/analysis"
 )
 
 // exitTest is the comparison that ends a loop when a recurrence reaches a limit.
@@ -18,36 +19,15 @@ type exitTest struct {
 }
 
 func (s *Strength) findExitTest() {
-	f := s.f
 	s.exit = exitTest{target: noFamily}
-	branch := f.Terminator(s.latch)
-	if f.Op(branch) != ir.OpBr {
+	e, ok := s.loop.Exit()
+	if !ok || int(e.Compare) >= len(s.uses) || s.uses[e.Compare] != 1 {
 		return
 	}
-	compare := f.Arg(branch, 0)
-	in := f.Inst(compare)
-	succs := f.Succs(s.latch)
-	if in.Op != ir.OpICmp || int(compare) >= len(s.uses) || s.uses[compare] != 1 || s.loops.Contains(s.loop, succs[0]) == s.loops.Contains(s.loop, succs[1]) {
-		return
-	}
-	counter, limit, goesOn := f.Arg(compare, 0), f.Arg(compare, 1), in.Pred()
-	if s.loops.Contains(s.loop, succs[1]) {
-		goesOn = goesOn.Inverse()
-	}
-	if s.of(counter) == nil {
-		counter, limit, goesOn = limit, counter, goesOn.Swapped()
-	}
-	r := s.of(counter)
-	if r == nil || !r.step.isConstant() || !s.isInvariant(limit) {
-		return
-	}
-	if order := goesOn.Unsigned(); goesOn == ir.NE || f.Type(counter).IsInt() && (order == ir.ULT && r.step.constant == 1 || order == ir.UGT && r.step.constant == -1) {
-		s.exit = exitTest{compare: compare, counter: r, limit: limit, goesOn: goesOn, only: true, target: noFamily}
-	}
-	for _, b := range s.loops.OwnBlocks(s.loop) {
-		for _, succ := range f.Succs(b) {
-			s.exit.only = s.exit.only && (b == s.latch || s.loops.Contains(s.loop, succ))
-		}
+	order, step := e.GoesOn.Unsigned(), e.Counter.Step.Constant
+	hitsLimit := s.f.Type(e.Counter.Value).IsInt() && (order == ir.ULT && step == 1 || order == ir.UGT && step == -1)
+	if e.GoesOn == ir.NE || hitsLimit {
+		s.exit = exitTest{compare: e.Compare, counter: s.of(e.Counter.Value), limit: e.Limit, goesOn: e.GoesOn, only: e.Only, target: noFamily}
 	}
 }
 
@@ -55,7 +35,7 @@ func (s *Strength) findExitTest() {
 func (s *Strength) counterPhi() *recurrence {
 	for i := range s.found {
 		r := &s.found[i]
-		if s.f.Op(r.value) == ir.OpPhi && (r == s.exit.counter || s.f.PhiValue(r.value, s.latch) == s.exit.counter.value) {
+		if s.f.Op(r.Value) == ir.OpPhi && (r == s.exit.counter || s.f.PhiValue(r.Value, s.loop.Latch) == s.exit.counter.Value) {
 			return r
 		}
 	}
@@ -69,7 +49,7 @@ func (s *Strength) weighExitTest(rounds float32) {
 		return
 	}
 	counter := s.counterPhi()
-	if counter == nil || counter.serves>>counter.family&1 != 0 || bits.OnesCount32(counter.serves) > mostVariables {
+	if counter == nil || counter.serves>>counter.family&1 != 0 || bits.OnesCount32(counter.serves) > s.mostVariables() {
 		return
 	}
 	gain, target := float32(1), noFamily
@@ -83,7 +63,7 @@ func (s *Strength) weighExitTest(rounds float32) {
 			gain -= fam.spent - fam.saved
 		}
 		if i != counter.family && (needed || fam.reduce && fam.accessed) && s.canEndLoop(fam) &&
-			(target == noFamily || magnitude(fam.step.constant) < magnitude(s.families[target].step.constant)) {
+			(target == noFamily || analysis.Magnitude(fam.step.Constant) < analysis.Magnitude(s.families[target].step.Constant)) {
 			target = i
 		}
 	}
@@ -91,7 +71,7 @@ func (s *Strength) weighExitTest(rounds float32) {
 		return
 	}
 	if end, ok := s.endOf(&s.families[target]); ok {
-		gain -= float32(end.work()-counter.start.work()) / rounds
+		gain -= float32(end.Work()-counter.Start.Work()) / rounds
 	} else {
 		gain -= 4 / rounds
 	}
@@ -103,32 +83,30 @@ func (s *Strength) weighExitTest(rounds float32) {
 	}
 }
 
-func magnitude(n int64) uint64 { return uint64(max(n, -n)) }
-
 // canEndLoop reports whether the variable of a family first has a certain value in the round in
 // which the counter reaches its limit. With an odd ratio of steps that is so by arithmetic. Otherwise
 // it might come round to that value earlier, but not if it addresses memory in every round and
 // nothing else can end the loop, for then it would have run through the whole address space.
 func (s *Strength) canEndLoop(fam *family) bool {
-	step, width := s.exit.counter.step.constant, s.f.Type(s.exit.counter.value).Bits()
-	if !fam.step.isConstant() || fam.step.constant%step != 0 || magnitude(fam.step.constant) >= 1<<24 || fam.original && !s.isPlainStep(fam.next, fam.phi) {
+	step, width := s.exit.counter.Step.Constant, s.f.Type(s.exit.counter.Value).Bits()
+	if !fam.step.IsConstant() || fam.step.Constant%step != 0 || analysis.Magnitude(fam.step.Constant) >= 1<<24 || fam.original && !s.isPlainStep(fam.next, fam.phi) {
 		return false
 	}
 	if width < fam.typ.Bits() {
-		return magnitude(step) == 1
+		return analysis.Magnitude(step) == 1
 	}
-	return width == fam.typ.Bits() && (fam.step.constant/step%2 != 0 || fam.accessed && s.exit.only && !s.calls)
+	return width == fam.typ.Bits() && (fam.step.Constant/step%2 != 0 || fam.accessed && s.exit.only && !s.calls)
 }
 
 // endOf returns what the next value of a family's variable is when the loop ends, if that is a sum.
-func (s *Strength) endOf(fam *family) (linear, bool) {
-	counter, limit := s.exit.counter, s.invariant(s.exit.limit)
-	if s.f.Type(counter.value).Bits() != fam.typ.Bits() {
-		return linear{}, false
+func (s *Strength) endOf(fam *family) (analysis.Linear, bool) {
+	counter, limit := s.exit.counter, analysis.AsLinear(s.f, s.exit.limit)
+	if s.f.Type(counter.Value).Bits() != fam.typ.Bits() {
+		return analysis.Linear{}, false
 	}
-	distance, ok := limit.plus(&counter.start, -1)
-	end, fits := fam.start.plus(&distance, fam.step.constant/counter.step.constant)
-	end.constant += fam.step.constant
+	distance, ok := limit.Plus(&counter.Start, -1)
+	end, fits := fam.start.Plus(&distance, fam.step.Constant/counter.Step.Constant)
+	end.Constant += fam.step.Constant
 	return end, ok && fits
 }
 
@@ -138,14 +116,14 @@ func (s *Strength) testEquality() {
 	if e.goesOn == ir.NE {
 		return
 	}
-	b := f.Before(f.Terminator(s.preheader))
-	start := e.counter.start.emit(&b, f.Type(e.limit))
+	b := f.Before(f.Terminator(s.loop.Preheader))
+	start := e.counter.Start.Emit(&b, f.Type(e.limit))
 	from, isConstant := f.ConstValue(start)
 	if to, ok := f.ConstValue(e.limit); !ok || !isConstant || !e.goesOn.Holds(from, to) {
 		e.limit = b.Select(b.Cmp(e.goesOn, start, e.limit), e.limit, start)
 	}
 	pred := ir.NE
-	if s.loops.Contains(s.loop, f.Succs(s.latch)[1]) {
+	if s.loop.Contains(f.Succs(s.loop.Latch)[1]) {
 		pred = ir.EQ
 	}
 	f.Inst(e.compare).Sub, f.Inst(e.compare).Flags, e.goesOn = uint8(pred), 0, ir.NE
@@ -154,16 +132,16 @@ func (s *Strength) testEquality() {
 // testNextValue makes a test of a counter's present value one of its next, so that the two need not both be kept.
 func (s *Strength) testNextValue() bool {
 	f, e := s.f, &s.exit
-	if e.compare == ir.None || f.Op(e.counter.value) != ir.OpPhi {
+	if e.compare == ir.None || f.Op(e.counter.Value) != ir.OpPhi {
 		return false
 	}
-	next := f.PhiValue(e.counter.value, s.latch)
-	if usedAfterLoop := s.neededAsValue(e.counter) && e.counter.others == 0; usedAfterLoop || !s.isPlainStep(next, e.counter.value) {
+	next := f.PhiValue(e.counter.Value, s.loop.Latch)
+	if usedAfterLoop := s.neededAsValue(e.counter) && e.counter.others == 0; usedAfterLoop || !s.isPlainStep(next, e.counter.Value) {
 		return false
 	}
 	s.testEquality()
-	b := f.Before(f.Terminator(s.preheader))
-	s.compareLast(next, addTo(&b, e.limit, f.Const(f.Type(next).AsInt(), e.counter.step.constant)))
+	b := f.Before(f.Terminator(s.loop.Preheader))
+	s.compareLast(next, addTo(&b, e.limit, f.Const(f.Type(next).AsInt(), e.counter.Step.Constant)))
 	return true
 }
 
@@ -176,27 +154,27 @@ func (s *Strength) isPlainStep(next, phi ir.Value) bool {
 func (s *Strength) compareLast(next, last ir.Value) {
 	f := s.f
 	f.Inst(next).Flags &^= ir.NoSignedWrap | ir.NoUnsignedWrap
-	f.MoveBefore(s.exit.compare, f.Terminator(s.latch))
+	f.MoveBefore(s.exit.compare, f.Terminator(s.loop.Latch))
 	f.SetArgs(s.exit.compare, next, last)
 }
 
 func (s *Strength) moveExitTest() {
 	s.testEquality()
 	f, fam, counter := s.f, &s.families[s.exit.target], s.exit.counter
-	b, t := f.Before(f.Terminator(s.preheader)), fam.typ.AsInt()
+	b, t := f.Before(f.Terminator(s.loop.Preheader)), fam.typ.AsInt()
 	var last ir.Value
 	if end, ok := s.endOf(fam); ok {
-		last = end.emit(&b, t)
+		last = end.Emit(&b, t)
 	} else {
-		narrow := f.Type(counter.value).AsInt()
-		from, to := counter.start.emit(&b, narrow), b.Convert(ir.OpPtrToInt, narrow, s.exit.limit)
-		if counter.step.constant < 0 {
+		narrow := f.Type(counter.Value).AsInt()
+		from, to := counter.Start.Emit(&b, narrow), b.Convert(ir.OpPtrToInt, narrow, s.exit.limit)
+		if counter.Step.Constant < 0 {
 			from, to = to, from
 		}
 		distance := b.Resize(t, b.Binary(ir.OpSub, to, from), false)
-		moved := linear{constant: fam.step.constant}
-		moved.terms[0] = multiple{value: distance, factor: fam.step.constant / int64(magnitude(counter.step.constant))}
-		last = b.Binary(ir.OpAdd, b.Convert(ir.OpPtrToInt, t, f.PhiValue(fam.phi, s.preheader)), moved.emit(&b, t))
+		moved := analysis.Multiple(distance, fam.step.Constant/int64(analysis.Magnitude(counter.Step.Constant)))
+		moved.Constant = fam.step.Constant
+		last = b.Binary(ir.OpAdd, b.Convert(ir.OpPtrToInt, t, f.PhiValue(fam.phi, s.loop.Preheader)), moved.Emit(&b, t))
 	}
 	s.compareLast(fam.next, b.Convert(ir.OpIntToPtr, fam.typ, last))
 }

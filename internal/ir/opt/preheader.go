@@ -1,9 +1,11 @@
 package opt
 
 import (
+	"iter"
 	"slices"
 
 	"rivet/internal/ir"
+	"rivet/internal/ir/analysis"
 )
 
 // AddPreheaders gives each loop one block that enters it and goes nowhere else, where its edges
@@ -12,7 +14,7 @@ func AddPreheaders(f *ir.Func, cfg *ir.CFG, loops *ir.Loops) bool {
 	added := false
 	for loop := ir.Loop(1); int(loop) < len(loops.All); loop++ {
 		header := loops.All[loop].Header
-		if Preheader(f, cfg, loops, loop) != ir.NoBlock || slices.ContainsFunc(cfg.Preds(header), func(pred ir.Block) bool {
+		if analysis.Preheader(f, cfg, loops, loop) != ir.NoBlock || slices.ContainsFunc(cfg.Preds(header), func(pred ir.Block) bool {
 			return !loops.Contains(loop, pred) && !canRedirect(f, pred)
 		}) {
 			continue
@@ -39,6 +41,51 @@ func AddPreheaders(f *ir.Func, cfg *ir.CFG, loops *ir.Loops) bool {
 	return added
 }
 
+// Nest is the loops of a function, with preheaders. Its zero value is ready for Compute, which reuses its memory.
+type Nest struct {
+	CFG   ir.CFG
+	Loops ir.Loops
+}
+
+// Compute removes the blocks that cannot be reached, and gives loops preheaders. It reports whether there may be a loop
+// with a variable; if not, it has done nothing.
+func (n *Nest) Compute(f *ir.Func) bool {
+	if !mayLoop(f) {
+		return false
+	}
+	if n.analyse(f); AddPreheaders(f, &n.CFG, &n.Loops) {
+		n.analyse(f)
+	}
+	return len(n.Loops.All) > 1
+}
+
+func (n *Nest) analyse(f *ir.Func) {
+	n.CFG.Compute(f)
+	n.CFG.RemoveUnreachable(f)
+	n.Loops.Compute(f, &n.CFG)
+}
+
+// mayLoop reports whether some edge to a phi does not lead to a later block, as one edge in each cycle must.
+func mayLoop(f *ir.Func) bool {
+	for b := range ir.Block(len(f.Blocks)) {
+		if slices.ContainsFunc(f.Succs(b), func(succ ir.Block) bool { return succ <= b && f.Op(f.Blocks[succ].First) == ir.OpPhi }) {
+			return true
+		}
+	}
+	return false
+}
+
+// Innermost yields the simple loops that hold no others.
+func (n *Nest) Innermost(f *ir.Func) iter.Seq[analysis.SimpleLoop] {
+	return func(yield func(analysis.SimpleLoop) bool) {
+		for loop := ir.Loop(1); int(loop) < len(n.Loops.All); loop++ {
+			if simple, ok := analysis.AsSimple(f, &n.CFG, &n.Loops, loop); ok && n.Loops.All[loop].Innermost && !yield(simple) {
+				return
+			}
+		}
+	}
+}
+
 // mergeEntries makes all that a header's phi takes from outside its loop come through the preheader.
 func mergeEntries(f *ir.Func, loops *ir.Loops, loop ir.Loop, phi ir.Value, preheader ir.Block) {
 	var valueSpace [4]ir.Value
@@ -56,14 +103,4 @@ func mergeEntries(f *ir.Func, loops *ir.Loops, loop ir.Loop, phi ir.Value, prehe
 		entering = b.Phi(preheader, f.Type(phi), values, blocks)
 	}
 	f.AddIncoming(phi, entering, preheader)
-}
-
-// Preheader returns the one block that enters a loop and goes nowhere else, or NoBlock.
-func Preheader(f *ir.Func, cfg *ir.CFG, loops *ir.Loops, loop ir.Loop) ir.Block {
-	// Predecessors come in reverse postorder, so those outside the loop are first.
-	preds := cfg.Preds(loops.All[loop].Header)
-	if !loops.Contains(loop, preds[1]) || f.Op(f.Terminator(preds[0])) != ir.OpJump {
-		return ir.NoBlock
-	}
-	return preds[0]
 }

@@ -6,7 +6,7 @@ package opt
 
 import (
 	"rivet/internal/ir"
-	"rivet/internal/ir/eval"
+	"rivet/internal/ir/fold"
 )
 
 // Simplifier is Simplify with memory that serves one function after another. The zero value is ready.
@@ -60,22 +60,11 @@ func (s *Simplifier) simplify(v ir.Value) ir.Value {
 	if s.depth == maxRewriteDepth {
 		return v
 	}
-	args, constant := f.Args(v), true
-	for _, arg := range args {
-		constant = constant && f.Inst(arg).Block == ir.NoBlock && f.Op(arg) != ir.OpParam
-	}
-	if constant && len(args) > 0 {
-		if folded := eval.Fold(f, v); folded != ir.None {
-			return s.replace(v, folded)
-		}
-	}
-	if in := f.Inst(v); (in.Op.IsCommutative() || in.Op == ir.OpICmp || in.Op == ir.OpFCmp) && s.isLiteral(args[0]) && !s.isLiteral(args[1]) {
-		if args[0], args[1] = args[1], args[0]; !in.Op.IsCommutative() {
-			in.Sub = uint8(in.Pred().Swapped())
-		}
+	if folded := fold.Value(f, v); folded != ir.None {
+		return s.replace(v, folded)
 	}
 	s.depth++
-	result := s.rule(v, *f.Inst(v), args)
+	result := s.rule(v, *f.Inst(v), f.Args(v))
 	s.depth--
 	return s.replace(v, result)
 }
@@ -131,10 +120,6 @@ func (s *Simplifier) emitImm(op ir.Op, x ir.Value, c int64) ir.Value {
 
 func (s *Simplifier) emitCompare(p ir.Pred, x, y ir.Value) ir.Value {
 	return s.simplify(s.b.Cmp(p, x, y))
-}
-
-func (s *Simplifier) isLiteral(v ir.Value) bool {
-	return s.f.Op(v) == ir.OpConst || s.f.Op(v) == ir.OpWideConst
 }
 
 // private reports whether v serves only the instruction at hand, so that folding it in duplicates no work and

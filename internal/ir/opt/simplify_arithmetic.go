@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"rivet/internal/ir"
+	"rivet/internal/ir/analysis"
 )
 
 // arithmetic has the rules for sums, products, divisions, bitwise operations, minimum and maximum.
@@ -19,10 +20,6 @@ func (s *Simplifier) arithmetic(in *ir.Inst, x, y ir.Value) ir.Value {
 		return ir.None
 	}
 	switch {
-	case x == y && (op == ir.OpSub || op == ir.OpXor):
-		return f.Const(t, 0)
-	case x == y && (op == ir.OpAnd || op == ir.OpOr || op.IsExtremum()):
-		return x
 	case op == ir.OpAdd && s.isNegation(y):
 		return s.emit(ir.OpSub, t, x, f.Arg(y, 1))
 	case op == ir.OpAdd && s.isNegation(x):
@@ -57,14 +54,10 @@ func log2(c int64, t ir.Type) int {
 	return -1
 }
 
-// identity has the rules for x op y, where y is the constant c.
+// identity has the rules for x op y, where y is the constant c, beyond those that fold has.
 func (s *Simplifier) identity(in *ir.Inst, x, y ir.Value, c int64) ir.Value {
 	f, t := s.f, in.Type
 	switch power := log2(c, t); in.Op {
-	case ir.OpAdd:
-		if c == 0 {
-			return x
-		}
 	case ir.OpSub:
 		sum := s.b.Binary(ir.OpAdd, x, s.emit(ir.OpSub, t, f.Const(t, 0), y))
 		if power != t.Bits()-1 {
@@ -73,8 +66,6 @@ func (s *Simplifier) identity(in *ir.Inst, x, y ir.Value, c int64) ir.Value {
 		return s.simplify(sum)
 	case ir.OpMul:
 		switch {
-		case c == 0:
-			return y
 		case power >= 0:
 			shifted := s.b.BinaryImm(ir.OpShl, x, int64(power))
 			if power < t.Bits()-1 {
@@ -93,31 +84,10 @@ func (s *Simplifier) identity(in *ir.Inst, x, y ir.Value, c int64) ir.Value {
 			return s.emitImm(ir.OpAnd, x, int64(ir.LowMask(power)))
 		}
 	case ir.OpSDiv:
-		if c == 1 || c > 0 && power >= 0 && in.Has(ir.Exact) {
+		if c > 0 && power >= 0 && in.Has(ir.Exact) {
 			return s.emitImm(ir.OpAShr, x, int64(power))
 		}
-	case ir.OpSRem:
-		if c == 1 || c == -1 {
-			return f.Const(t, 0)
-		}
-	case ir.OpAnd, ir.OpUMin:
-		switch {
-		case c == 0:
-			return y
-		case c == -1, bits.TrailingZeros64(^uint64(c)) >= s.activeBits(x):
-			return x
-		}
-	case ir.OpOr, ir.OpUMax:
-		switch c {
-		case 0:
-			return x
-		case -1:
-			return y
-		}
 	case ir.OpXor:
-		if c == 0 {
-			return x
-		}
 		if compare := f.Inst(x); c == -1 && compare.Op == ir.OpICmp && s.private(x) {
 			return s.emitCompare(compare.Pred().Inverse(), f.Arg(x, 0), f.Arg(x, 1))
 		}
@@ -125,37 +95,12 @@ func (s *Simplifier) identity(in *ir.Inst, x, y ir.Value, c int64) ir.Value {
 	return ir.None
 }
 
-// activeBits returns how many low bits of v may be set, as far as its own instruction shows.
-func (s *Simplifier) activeBits(v ir.Value) int {
-	in := s.f.Inst(v)
-	width := in.Type.Bits()
-	switch in.Op {
-	case ir.OpConst:
-		if in.Aux >= 0 {
-			return bits.Len64(uint64(in.Aux))
-		}
-	case ir.OpZExt:
-		return s.f.Type(s.f.Arg(v, 0)).Bits()
-	case ir.OpAnd:
-		if _, c, ok := s.withConstant(v, in.Op); ok && c >= 0 {
-			return bits.Len64(uint64(c))
-		}
-	case ir.OpLShr:
-		if _, c, ok := s.withConstant(v, in.Op); ok && c >= 0 && c < int64(width) {
-			return width - int(c)
-		}
-	}
-	return width
-}
-
 func (s *Simplifier) shift(v ir.Value, in *ir.Inst, x, amount ir.Value) ir.Value {
 	f, op, width := s.f, in.Op, int64(in.Type.Bits())
 	c, isConst := f.ConstValue(amount)
 	switch {
-	case f.IsConst(x, 0), isConst && c == 0:
-		return x
 	case !isConst:
-		if in.Has(ir.Total) && s.activeBits(amount) < bits.Len64(uint64(width)) {
+		if in.Has(ir.Total) && analysis.KnownOf(f, amount).Unsigned() < bits.Len64(uint64(width)) {
 			f.Inst(v).Flags &^= ir.Total
 		}
 		return ir.None
@@ -165,9 +110,9 @@ func (s *Simplifier) shift(v ir.Value, in *ir.Inst, x, amount ir.Value) ir.Value
 		return ir.None
 	case (c < 0 || c >= width) && op == ir.OpAShr:
 		return s.emitImm(op, x, width-1)
-	case c < 0 || c >= width, op == ir.OpLShr && c >= int64(s.activeBits(x)):
+	case c < 0 || c >= width:
 		return f.Const(in.Type, 0)
-	case op == ir.OpAShr && int64(s.activeBits(x)) < width:
+	case op == ir.OpAShr && analysis.KnownOf(f, x).IsNonNegative():
 		return s.emitImm(ir.OpLShr, x, c)
 	}
 	f.Inst(v).Flags &^= ir.Total
@@ -192,9 +137,6 @@ func (s *Simplifier) pointerSum(v, base, offset ir.Value) ir.Value {
 	c, isConst := f.ConstValue(offset)
 	if !isConst {
 		return ir.None
-	}
-	if c == 0 {
-		return base
 	}
 	if f.Op(base) == ir.OpGlobal {
 		if sym, first := f.Inst(base).Symbol(); first+c == int64(int32(first+c)) {

@@ -15,9 +15,6 @@ func (s *Simplifier) truth(t ir.Type, holds bool) ir.Value {
 
 func (s *Simplifier) compare(v ir.Value, p ir.Pred, x, y ir.Value) ir.Value {
 	f := s.f
-	if x == y && f.Op(x) != ir.OpUndef {
-		return s.truth(f.Type(v), p.Holds(0, 0))
-	}
 	if c, ok := f.ConstValue(y); ok {
 		return s.compareWithConstant(f.Type(v), p, x, c)
 	}
@@ -81,9 +78,9 @@ func (s *Simplifier) compareWithConstant(result ir.Type, p ir.Pred, x ir.Value, 
 func (s *Simplifier) choice(t ir.Type, condition, then, otherwise ir.Value) ir.Value {
 	f := s.f
 	switch {
-	case f.IsConst(condition, 0), f.Op(then) == ir.OpUndef:
+	case f.Op(then) == ir.OpUndef:
 		return otherwise
-	case f.Op(condition) == ir.OpConst, then == otherwise, f.Op(otherwise) == ir.OpUndef:
+	case f.Op(otherwise) == ir.OpUndef:
 		return then
 	case s.negated(condition) != ir.None:
 		return s.emit(ir.OpSelect, t, s.negated(condition), otherwise, then)

@@ -55,7 +55,7 @@ func (s *Simplifier) truncation(t ir.Type, x ir.Value) ir.Value {
 func (s *Simplifier) narrows(t ir.Type, v ir.Value, depth int) bool {
 	f := s.f
 	free := func(arg ir.Value) bool {
-		return s.isLiteral(arg) || isExtension(f.Op(arg)) && (f.Type(f.Arg(arg, 0)) == t || s.private(arg)) ||
+		return f.Op(arg).IsLiteral() || isExtension(f.Op(arg)) && (f.Type(f.Arg(arg, 0)) == t || s.private(arg)) ||
 			depth < 4 && s.private(arg) && s.narrows(t, arg, depth+1)
 	}
 	switch args := f.Args(v); f.Op(v) {
@@ -105,14 +105,8 @@ func (s *Simplifier) truncatedShift(t ir.Type, shift ir.Value) ir.Value {
 func (s *Simplifier) reinterpretation(in *ir.Inst, args []ir.Value) ir.Value {
 	f, t, x := s.f, in.Type, args[0]
 	switch op, inner := in.Op, f.Op(x); {
-	case op == ir.OpBitcast && f.Type(x) == t:
-		return x
 	case op == ir.OpBitcast && inner == op:
 		return s.emit(op, t, f.Arg(x, 0))
-	case op == ir.OpPtrToInt && inner == ir.OpIntToPtr, op == ir.OpIntToPtr && inner == ir.OpPtrToInt:
-		if source := f.Arg(x, 0); f.Type(source) == t && f.Type(x).Bits() >= t.Bits() {
-			return source
-		}
 	case op == ir.OpFreeze && inner == ir.OpUndef:
 		return f.Const(t, 0)
 	case op == ir.OpFreeze && (inner == ir.OpFreeze || inner == ir.OpLoad || inner == ir.OpParam || inner.IsConstant()):

@@ -5,17 +5,22 @@ import (
 	"slices"
 
 	"rivet/internal/ir"
+	"rivet/internal/ir/analysis"
 )
 
 // Strength is loop strength reduction. In an innermost loop it finds the values that grow by the
-// same amount each round (recurrence.go), and sorts those that the loop needs into families whose
+// same amount each round, and sorts those that the loop needs into families whose
 // members differ by constants. A family gets a variable of its own where one addition a round is
 // cheaper than computing its members. If that leaves a counter with nothing to do but end the
 // loop, the test moves to such a variable (exittest.go).
 //
 // It works on legal code and keeps it so. Its zero value is ready to use, and keeps its memory.
 type Strength struct {
-	recurrences
+	f        *ir.Func
+	machine  Machine
+	nest     Nest
+	loop     analysis.Recurrences
+	found    []recurrence // beside loop.All
 	dead     DeadCode
 	uses     []int32
 	families []family
@@ -23,9 +28,21 @@ type Strength struct {
 	calls    bool // the loop has one
 }
 
+// recurrence is one of the loop's, with how it is used.
+type recurrence struct {
+	*analysis.Recurrence
+	weight      float32 // how often it is computed in a round
+	inner       int32   // uses by other recurrences and by the loop's phis
+	addresses   int32   // uses as an address
+	others      int32   // other uses in the loop, bar the exit test
+	family      int     // or noFamily
+	serves      uint32  // the families that need it, a bit for each
+	isIncrement bool
+}
+
 // family is the recurrences of one type with one step, whose starts differ by constants.
 type family struct {
-	start, step linear // start is that of its variable
+	start, step analysis.Linear // start is that of its variable
 	typ         ir.Type
 	phi, next   ir.Value // its variable, once it has one
 	original    bool     // the program has that variable already
@@ -38,37 +55,35 @@ type family struct {
 const (
 	noFamily    = -1
 	maxFamilies = 24
-	// mostVariables leaves registers for the rest of the loop.
-	mostVariables = 14
-	// offsetReach is how far apart the members of a family may be, to be reached by an immediate.
-	offsetReach = 2000
+	// conditionalWeight is how often a round is taken to run a block that it may skip.
+	conditionalWeight = 0.4
 	// assumedRounds spreads the cost of preparing a variable.
 	assumedRounds = 12
 )
 
-// Run reduces the loops of f, for a machine with registers of a width. For size, it does only what
-// removes instructions in all.
+// Machine is what the passes over loops need to know of the target.
+type Machine struct {
+	RegisterBits int
+	// Registers is how many a loop can keep its variables in.
+	Registers int
+	// Reach is how far from a register an access gets by its immediate, in both directions.
+	Reach int64
+}
+
+// Run reduces the loops of f. For size, it does only what removes instructions in all.
 func (s *Strength) Run(f *ir.Func, width int, size bool) {
-	if !mayLoop(f) {
+	machine := Machine{RegisterBits: width, Registers: 28, Reach: 2000}
+	if !s.nest.Compute(f) {
 		return
 	}
-	s.f, s.width, s.found, s.index = f, width, s.found[:0], s.index[:0]
-	s.analyse()
-	if AddPreheaders(f, &s.cfg, &s.loops) {
-		s.analyse()
-	}
-	s.uses = f.CountUses(s.uses)
+	s.f, s.machine, s.uses = f, machine, f.CountUses(s.uses)
+	s.loop.Hoist = func(v ir.Value) { f.MoveBefore(v, f.Terminator(s.loop.Preheader)) }
 	rounds, changed := float32(assumedRounds), false
 	if size {
 		rounds = 1
 	}
-	for s.loop = 1; int(s.loop) < len(s.loops.All); s.loop++ {
-		preds := s.cfg.Preds(s.loops.All[s.loop].Header)
-		s.preheader, s.latch = Preheader(f, &s.cfg, &s.loops, s.loop), preds[len(preds)-1]
-		if !s.loops.All[s.loop].Innermost || s.preheader == ir.NoBlock || len(preds) != 2 {
-			continue
-		}
-		if s.find(); len(s.found) > 0 && s.classify() {
+	for loop := range s.nest.Innermost(f) {
+		if s.find(loop); len(s.found) > 0 && s.classify() {
 			s.weigh(rounds)
 			changed = s.rewrite() || changed
 		}
@@ -78,28 +93,34 @@ func (s *Strength) Run(f *ir.Func, width int, size bool) {
 	}
 }
 
-func (s *Strength) analyse() {
-	s.cfg.Compute(s.f)
-	s.cfg.RemoveUnreachable(s.f)
-	s.loops.Compute(s.f, &s.cfg)
+func (s *Strength) find(loop analysis.SimpleLoop) {
+	s.loop.Find(loop, s.machine.RegisterBits)
+	s.found = s.found[:0]
+	for i := range s.loop.All {
+		r := recurrence{Recurrence: &s.loop.All[i], weight: 1, family: noFamily}
+		if !s.nest.CFG.Dominates(s.f.Inst(r.Value).Block, loop.Latch) {
+			r.weight = conditionalWeight
+		}
+		s.found = append(s.found, r)
+	}
 }
 
-// mayLoop reports whether some edge does not lead to a later block, as one in each cycle must.
-func mayLoop(f *ir.Func) bool {
-	for b := range ir.Block(len(f.Blocks)) {
-		if slices.ContainsFunc(f.Succs(b), func(succ ir.Block) bool { return succ <= b && f.Op(f.Blocks[succ].First) == ir.OpPhi }) {
-			return true
-		}
+func (s *Strength) of(v ir.Value) *recurrence {
+	if i := s.loop.Index(v); i >= 0 {
+		return &s.found[i]
 	}
-	return false
+	return nil
 }
+
+// mostVariables leaves half of the registers for the rest of the loop.
+func (s *Strength) mostVariables() int { return s.machine.Registers / 2 }
 
 // classify counts how each recurrence is used and gives families to those that the loop needs.
 func (s *Strength) classify() bool {
 	f := s.f
 	s.findExitTest()
 	s.calls, s.families = false, s.families[:0]
-	for _, b := range s.loops.OwnBlocks(s.loop) {
+	for _, b := range s.nest.Loops.OwnBlocks(s.loop.Loop) {
 		for v := range f.Values(b) {
 			op, derived := f.Op(v), s.of(v) != nil
 			s.calls = s.calls || op == ir.OpCall || op == ir.OpAsm
@@ -119,7 +140,7 @@ func (s *Strength) classify() bool {
 	}
 	for i := range s.found {
 		r := &s.found[i]
-		if f.Op(r.value) == ir.OpPhi || r.addresses > 0 || s.neededAsValue(r) {
+		if f.Op(r.Value) == ir.OpPhi || r.addresses > 0 || s.neededAsValue(r) {
 			if r.family = s.familyOf(r); r.family == noFamily {
 				return false
 			}
@@ -130,43 +151,43 @@ func (s *Strength) classify() bool {
 
 // neededAsValue reports whether r has a use, in the loop or after it, that no offset is free for.
 func (s *Strength) neededAsValue(r *recurrence) bool {
-	return int(r.value) >= len(s.uses) || s.uses[r.value] > r.inner+r.addresses
+	return int(r.Value) >= len(s.uses) || s.uses[r.Value] > r.inner+r.addresses
 }
 
 func (s *Strength) familyOf(r *recurrence) int {
-	t := s.f.Type(r.value)
+	t := s.f.Type(r.Value)
 	i := slices.IndexFunc(s.families, func(fam family) bool {
-		distance := r.start.constant - fam.start.constant
-		return fam.typ == t && fam.step == r.step && fam.start.terms == r.start.terms && -offsetReach < distance && distance < offsetReach
+		distance, fixed := r.Start.Distance(&fam.start)
+		return fam.typ == t && fam.step == r.Step && fixed && analysis.Magnitude(distance) < uint64(s.machine.Reach)
 	})
 	if i < 0 {
 		if i = len(s.families); i == maxFamilies {
 			return noFamily
 		}
-		fam := family{start: r.start, step: r.step, typ: t, spent: 1}
-		if s.f.Op(r.value) == ir.OpPhi {
-			fam.phi, fam.next, fam.original, fam.spent = r.value, s.f.PhiValue(r.value, s.latch), true, 0
+		fam := family{start: r.Start, step: r.Step, typ: t, spent: 1}
+		if s.f.Op(r.Value) == ir.OpPhi {
+			fam.phi, fam.next, fam.original, fam.spent = r.Value, s.f.PhiValue(r.Value, s.loop.Latch), true, 0
 		}
 		s.families = append(s.families, fam)
 	}
 	fam := &s.families[i]
 	fam.accessed = fam.accessed || r.addresses > 0 && r.weight == 1
-	if offset := r.start.constant - fam.start.constant; offset != 0 && r.others > 0 && !fam.isStep(offset) {
+	if offset := r.Start.Constant - fam.start.Constant; offset != 0 && r.others > 0 && !fam.isStep(offset) {
 		fam.spent += r.weight
 	}
 	return i
 }
 
 func (fam *family) isStep(offset int64) bool {
-	return fam.step.isConstant() && fam.step.constant == offset
+	return fam.step.IsConstant() && fam.step.Constant == offset
 }
 
 // cost returns the instructions a round that computing r takes as the loop stands.
 func (s *Strength) cost(r *recurrence) float32 {
-	switch in := s.f.Inst(r.value); {
+	switch in := s.f.Inst(r.Value); {
 	case in.Op == ir.OpPhi, in.Op == ir.OpPtrToInt, in.Op == ir.OpIntToPtr, r.isIncrement:
 		return 0
-	case isSum(in) && s.f.Op(s.f.Arg(r.value, 1)) == ir.OpConst && r.others == 0:
+	case analysis.IsSum(in) && s.f.Op(s.f.Arg(r.Value, 1)) == ir.OpConst && r.others == 0:
 		return 0 // it joins the offset of an access
 	}
 	return r.weight
@@ -179,11 +200,11 @@ func (s *Strength) weigh(rounds float32) {
 		if r.family != noFamily && (r.addresses > 0 || s.neededAsValue(r)) {
 			r.serves |= 1 << r.family
 		}
-		if s.f.Op(r.value) == ir.OpPhi {
+		if s.f.Op(r.Value) == ir.OpPhi {
 			s.creditUnneeded(r)
 			continue
 		}
-		for _, arg := range s.f.Args(r.value) {
+		for _, arg := range s.f.Args(r.Value) {
 			if operand := s.of(arg); operand != nil {
 				operand.serves |= r.serves
 			}
@@ -196,9 +217,9 @@ func (s *Strength) weigh(rounds float32) {
 	for i := range s.families {
 		fam := &s.families[i]
 		if !fam.original {
-			fam.spent += float32(max(fam.start.work(), 1)+fam.step.work()) / rounds
+			fam.spent += float32(max(fam.start.Work(), 1)+fam.step.Work()) / rounds
 		}
-		if fam.reduce = fam.original || fam.saved > fam.spent && variables < mostVariables; fam.reduce {
+		if fam.reduce = fam.original || fam.saved > fam.spent && variables < s.mostVariables(); fam.reduce {
 			variables++
 		}
 	}
@@ -235,17 +256,17 @@ func (s *Strength) rewrite() bool {
 			continue
 		}
 		fam := &s.families[r.family]
-		offset := r.start.constant - fam.start.constant
+		offset := r.Start.Constant - fam.start.Constant
 		switch {
-		case r.value == fam.phi || r.value == fam.next || fam.original && s.isOffsetOf(r.value, fam.phi):
+		case r.Value == fam.phi || r.Value == fam.next || fam.original && s.isOffsetOf(r.Value, fam.phi):
 			continue
 		case offset == 0:
-			f.Replace(r.value, fam.phi)
+			f.Replace(r.Value, fam.phi)
 		case fam.isStep(offset) && !fam.original && r.addresses == 0:
-			f.Replace(r.value, fam.next)
+			f.Replace(r.Value, fam.next)
 		default:
-			b := f.After(r.value)
-			f.Replace(r.value, addTo(&b, fam.phi, f.Const(fam.typ.AsInt(), offset)))
+			b := f.After(r.Value)
+			f.Replace(r.Value, addTo(&b, fam.phi, f.Const(fam.typ.AsInt(), offset)))
 		}
 		changed = true
 	}
@@ -253,7 +274,7 @@ func (s *Strength) rewrite() bool {
 }
 
 func (s *Strength) isOffsetOf(v, base ir.Value) bool {
-	return isSum(s.f.Inst(v)) && s.f.Arg(v, 0) == base
+	return analysis.IsSum(s.f.Inst(v)) && s.f.Arg(v, 0) == base
 }
 
 func addTo(b *ir.Builder, x, y ir.Value) ir.Value {
@@ -267,10 +288,10 @@ func addTo(b *ir.Builder, x, y ir.Value) ir.Value {
 // down later.
 func (s *Strength) addVariable(fam *family) {
 	f := s.f
-	b := f.Before(f.Terminator(s.preheader))
-	start := b.Convert(ir.OpIntToPtr, fam.typ, fam.start.emit(&b, fam.typ.AsInt()))
-	step := fam.step.emit(&b, fam.typ.AsInt())
-	fam.phi = b.Phi(s.loops.All[s.loop].Header, fam.typ, []ir.Value{start, start}, []ir.Block{s.preheader, s.latch})
+	b := f.Before(f.Terminator(s.loop.Preheader))
+	start := b.Convert(ir.OpIntToPtr, fam.typ, fam.start.Emit(&b, fam.typ.AsInt()))
+	step := fam.step.Emit(&b, fam.typ.AsInt())
+	fam.phi = b.Phi(s.loop.Header, fam.typ, []ir.Value{start, start}, []ir.Block{s.loop.Preheader, s.loop.Latch})
 	b = f.After(fam.phi)
 	fam.next = addTo(&b, fam.phi, step)
 	f.Args(fam.phi)[1] = fam.next

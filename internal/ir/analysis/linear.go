@@ -1,4 +1,4 @@
-package opt
+package analysis
 
 import (
 	"math/bits"
@@ -6,11 +6,11 @@ import (
 	"rivet/internal/ir"
 )
 
-// linear is a constant plus a few multiples of values that a loop does not change, modulo the width
+// Linear is a constant Plus a few multiples of values that a loop does not change, modulo the width
 // of its type. The terms are sorted, so that equal sums compare equal.
-type linear struct {
+type Linear struct {
 	terms    [maxTerms]multiple
-	constant int64
+	Constant int64
 }
 
 const maxTerms = 4
@@ -21,15 +21,47 @@ type multiple struct {
 	factor       int64
 }
 
+// AsLinear returns an integer or a pointer as a sum. It takes off constants, so that neighbouring addresses are seen
+// to be such.
+func AsLinear(f *ir.Func, v ir.Value) (sum Linear) {
+	for n := 0; n < maxTerms && IsSum(f.Inst(v)) && f.Op(f.Arg(v, 1)) == ir.OpConst; n++ {
+		v, sum.Constant = f.Arg(v, 0), sum.Constant+f.Inst(f.Arg(v, 1)).Aux
+	}
+	switch in := *f.Inst(v); in.Op {
+	case ir.OpConst:
+		sum.Constant += in.Aux
+		return sum
+	case ir.OpGlobal:
+		sym, offset := in.Symbol()
+		v, sum.Constant = f.Address(in.Type, sym, 0), sum.Constant+offset
+	}
+	sum.terms[0] = multiple{value: v, factor: 1}
+	return sum
+}
+
+// Multiple returns factor * v.
+func Multiple(v ir.Value, factor int64) (product Linear) {
+	if factor != 0 {
+		product.terms[0] = multiple{value: v, factor: factor}
+	}
+	return product
+}
+
+// Distance returns a - b, if that is a constant.
+func (a *Linear) Distance(b *Linear) (int64, bool) {
+	return a.Constant - b.Constant, a.terms == b.terms
+}
+
 func (m multiple) before(n multiple) bool {
 	return m.value < n.value || m.value == n.value && m.other < n.other
 }
 
-func (a *linear) isConstant() bool { return a.terms[0].factor == 0 }
+// IsConstant reports whether the sum has no terms beside its constant.
+func (a *Linear) IsConstant() bool { return a.terms[0].factor == 0 }
 
-// plus returns a + factor * b, if that has few enough terms.
-func (a *linear) plus(b *linear, factor int64) (sum linear, ok bool) {
-	sum.constant = a.constant + factor*b.constant
+// Plus returns a + factor * b, if that has few enough terms.
+func (a *Linear) Plus(b *Linear, factor int64) (sum Linear, ok bool) {
+	sum.Constant = a.Constant + factor*b.Constant
 	for i, j, n := 0, 0, 0; ; {
 		var x, y multiple
 		if i < maxTerms {
@@ -59,26 +91,23 @@ func (a *linear) plus(b *linear, factor int64) (sum linear, ok bool) {
 }
 
 // times returns a * v, if no term then has three values.
-func (a *linear) times(v ir.Value) (product linear, ok bool) {
-	product.terms[0] = multiple{value: v, factor: a.constant}
-	if a.constant == 0 {
-		product.terms[0] = multiple{}
-	}
+func (a *Linear) times(v ir.Value) (product Linear, ok bool) {
+	product = Multiple(v, a.Constant)
 	for _, term := range a.terms {
 		if term.other != ir.None {
 			return product, false
 		}
-		single := linear{terms: [maxTerms]multiple{{min(term.value, v), max(term.value, v), term.factor}}}
-		if product, ok = product.plus(&single, 1); !ok {
+		single := Linear{terms: [maxTerms]multiple{{min(term.value, v), max(term.value, v), term.factor}}}
+		if product, ok = product.Plus(&single, 1); !ok {
 			return product, false
 		}
 	}
 	return product, true
 }
 
-// emit computes the sum as an integer of type t.
-func (a *linear) emit(b *ir.Builder, t ir.Type) ir.Value {
-	sum, constant := ir.None, a.constant
+// Emit computes the sum as an integer of type t.
+func (a *Linear) Emit(b *ir.Builder, t ir.Type) ir.Value {
+	sum, constant := ir.None, a.Constant
 	// Terms that are added come first, so that there is something to subtract the others from.
 	for _, negative := range [...]bool{false, true} {
 		for _, term := range a.terms {
@@ -111,7 +140,7 @@ func (a *linear) emit(b *ir.Builder, t ir.Type) ir.Value {
 	return sum
 }
 
-// scale multiplies by a constant. It runs after legalisation, so it shifts and adds, which every
+// scale multiplies by a constant. It may run after legalisation, so it shifts and adds, which every
 // machine can, and only outside loops, where a few more instructions do not matter.
 func scale(b *ir.Builder, x ir.Value, factor int64) ir.Value {
 	product := ir.None
@@ -128,14 +157,14 @@ func scale(b *ir.Builder, x ir.Value, factor int64) ir.Value {
 	return product
 }
 
-// work estimates the instructions that emit makes.
-func (a *linear) work() int {
+// Work estimates the instructions that Emit makes.
+func (a *Linear) Work() int {
 	count := -1
-	if a.constant != 0 || a.isConstant() {
+	if a.Constant != 0 || a.IsConstant() {
 		count++
 	}
 	for _, term := range a.terms {
-		if size := magnitude(term.factor); size != 0 {
+		if size := Magnitude(term.factor); size != 0 {
 			count += 2*bits.OnesCount64(size) - int(size&1)
 		}
 		if term.other != ir.None {

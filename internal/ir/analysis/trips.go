@@ -1,0 +1,134 @@
+package analysis
+
+import (
+	"math/bits"
+
+	"rivet/internal/ir"
+)
+
+// Exit is the test in a loop's latch that ends it when a recurrence with a constant step reaches a limit.
+type Exit struct {
+	Compare ir.Value
+	Counter Recurrence
+	Limit   ir.Value
+	// GoesOn is the comparison of the counter with the limit under which the loop goes on.
+	GoesOn ir.Pred
+	To     ir.Block
+	Only   bool // the loop has no other exit
+	// NoWrap says that the counter cannot pass the limit by wrapping round. So the test is sure to end the loop, after
+	// the rounds that Trips gives.
+	NoWrap bool
+}
+
+// Exit returns the test in the latch, if it is of that kind.
+func (r *Recurrences) Exit() (Exit, bool) {
+	f := r.F
+	branch, succs := f.Terminator(r.Latch), f.Succs(r.Latch)
+	if f.Op(branch) != ir.OpBr || f.Op(f.Arg(branch, 0)) != ir.OpICmp || r.Contains(succs[0]) == r.Contains(succs[1]) {
+		return Exit{}, false
+	}
+	compare := f.Arg(branch, 0)
+	counter, e := f.Arg(compare, 0), Exit{Compare: compare, Limit: f.Arg(compare, 1), GoesOn: f.Inst(compare).Pred(), To: succs[1], Only: true}
+	if r.Contains(e.To) {
+		e.GoesOn, e.To = e.GoesOn.Inverse(), succs[0]
+	}
+	if r.Of(counter) == nil {
+		counter, e.Limit, e.GoesOn = e.Limit, counter, e.GoesOn.Swapped()
+	}
+	if r.Of(counter) == nil || !r.Of(counter).Step.IsConstant() || !r.IsInvariant(e.Limit) {
+		return Exit{}, false
+	}
+	e.Counter = *r.Of(counter)
+	e.Counter.Step.Constant = ir.SignExtend(e.Counter.Step.Constant, f.Type(counter).Bits())
+	e.NoWrap = r.cannotWrap(&e)
+	for _, b := range r.Loops.Blocks(r.Loop) {
+		for _, succ := range f.Succs(b) {
+			e.Only = e.Only && (b == r.Latch || r.Contains(succ))
+		}
+	}
+	return e, true
+}
+
+// largestStep keeps the arithmetic on steps clear of overflow.
+const largestStep = 1 << 24
+
+func (r *Recurrences) cannotWrap(e *Exit) bool {
+	f, step, order := r.F, e.Counter.Step.Constant, e.GoesOn.Unsigned()
+	rises := order == ir.ULT || order == ir.ULE
+	switch {
+	case step == 0, Magnitude(step) > largestStep, order == ir.EQ, order != ir.NE && rises != (step > 0):
+		return false
+	case Magnitude(step) == 1 && order != ir.ULE && order != ir.UGE:
+		return true
+	}
+	// Otherwise it takes a promise on the step. If that were broken the test would be of poison, which is undefined.
+	next := e.Counter.Value
+	if f.Op(next) == ir.OpPhi {
+		next = f.PhiValue(next, r.Latch)
+	}
+	in := f.Inst(next)
+	if !IsSum(in) || !f.IsConst(f.Arg(next, 1), step) {
+		return false
+	}
+	phi := f.Arg(next, 0)
+	if f.Op(phi) != ir.OpPhi || f.Inst(phi).Block != r.Header || f.PhiValue(phi, r.Latch) != next {
+		return false
+	}
+	signed, unsigned := in.Has(ir.NoSignedWrap), in.Has(ir.InBounds) || in.Has(ir.NoUnsignedWrap) && step > 0
+	return signed && !e.GoesOn.IsUnsigned() || unsigned && !e.GoesOn.IsSigned() || r.stopsShort(e)
+}
+
+// stopsShort reports whether a counter that rises to a limit has room above it for one more step.
+func (r *Recurrences) stopsShort(e *Exit) bool {
+	limit, step := KnownOf(r.F, e.Limit), e.Counter.Step.Constant
+	return step > 0 && e.GoesOn.IsUnsigned() && limit.IsNonNegative()
+}
+
+// Magnitude returns the absolute value of n.
+func Magnitude(n int64) uint64 { return uint64(max(n, -n)) }
+
+// Trips computes before the loop how often its latch runs, if no other exit is taken. The exit must be NoWrap. The
+// result has the width of the counter, so it is 0 for a loop that goes through all the counter's values.
+//
+// With a builder that folds, a count that is constant comes out as a constant. There is a division only for an order
+// with a step that is no power of two.
+func (e *Exit) Trips(b *ir.Builder) ir.Value {
+	f, t := b.F, b.F.Type(e.Counter.Value).AsInt()
+	step, limit := e.Counter.Step.Constant, AsLinear(f, e.Limit)
+	size := int64(Magnitude(step))
+	var distance ir.Value // that the counter has to go, which is best found before either end is computed
+	difference, ok := limit.Plus(&e.Counter.Start, -1)
+	if directed, _ := new(Linear).Plus(&difference, step/size); ok {
+		distance = directed.Emit(b, t)
+	} else if from, to := e.Counter.Start.Emit(b, t), limit.Emit(b, t); step > 0 {
+		distance = b.Binary(ir.OpSub, to, from)
+	} else {
+		distance = b.Binary(ir.OpSub, from, to)
+	}
+	if e.GoesOn == ir.NE {
+		// The distance is a multiple of the step, so dividing is shifting and multiplying by an inverse.
+		twos := bits.TrailingZeros64(uint64(size))
+		return b.BinaryImm(ir.OpAdd, b.BinaryImm(ir.OpMul, b.BinaryImm(ir.OpLShr, distance, int64(twos)), inverse(size>>twos)), 1)
+	}
+	if order := e.GoesOn.Unsigned(); order == ir.ULT || order == ir.UGT {
+		distance = b.BinaryImm(ir.OpSub, distance, 1)
+	}
+	// If it goes on at all, it does so from the start, and after each whole step that fits in the distance.
+	var steps ir.Value
+	if size&(size-1) == 0 {
+		steps = b.BinaryImm(ir.OpLShr, distance, int64(bits.TrailingZeros64(uint64(size))))
+	} else {
+		steps = b.BinaryImm(ir.OpUDiv, distance, size)
+	}
+	goesOn := b.Cmp(e.GoesOn, e.Counter.Start.Emit(b, t), b.Convert(ir.OpPtrToInt, t, e.Limit))
+	return b.Select(goesOn, b.BinaryImm(ir.OpAdd, steps, 2), f.Const(t, 1))
+}
+
+// inverse returns the inverse of an odd number modulo 2^64, by Newton's method: each round doubles the bits that are right.
+func inverse(odd int64) int64 {
+	x := odd // right in three bits
+	for range 5 {
+		x *= 2 - odd*x
+	}
+	return x
+}
