@@ -17,6 +17,8 @@ type Machine struct {
 	Set   func(port int, value bitvec.Vec, indices []bitvec.Vec)
 	Load  func(space int, address uint64, bytes int) (bitvec.Vec, error)
 	Store func(space int, address uint64, value bitvec.Vec) error // of a whole number of bytes
+	// Atomic, if set, gives the value of OpAtomicRMW and OpCmpXchg, in place of a Load and a Store.
+	Atomic func(f *ir.Func, v ir.Value, args []bitvec.Vec) (bitvec.Vec, error)
 	// Other gives the value of any remaining instruction: OpCall, OpInstr, OpAlloca,
 	// OpGlobal, OpLoadReserved, OpStoreCond and so on.
 	Other func(f *ir.Func, v ir.Value, args []bitvec.Vec) (bitvec.Vec, error)

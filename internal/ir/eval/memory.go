@@ -28,6 +28,9 @@ func (m *Machine) access(v ir.Value) (bitvec.Vec, error) {
 	case ir.OpMemCopy, ir.OpMemMove, ir.OpMemSet:
 		return bitvec.Vec{}, m.fill(v, at)
 	}
+	if m.Atomic != nil {
+		return m.Atomic(f, v, args)
+	}
 	t := f.Type(f.Arg(v, 1))
 	old, err := m.load(at, t)
 	switch {

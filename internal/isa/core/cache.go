@@ -18,8 +18,8 @@ func (s CacheShape) Sets() int { return s.Size / (s.Line * s.Ways) }
 // Cache is the tags of one hart's cache. It replaces the line that was used least recently.
 type Cache struct {
 	CacheShape
-	tags   []uint64          // for each set its ways, latest first: one more than the line's number, or 0
-	stores [maxWindow]Access // latest first; one that missed has no bytes
+	Tags   []uint64          // for each set its ways, latest first: one more than the line's number, or 0
+	Stores [maxWindow]Access // latest first; one that missed has no bytes
 }
 
 // NewCache returns an empty cache, or nil if the core has none.
@@ -27,13 +27,13 @@ func (s CacheShape) NewCache() *Cache {
 	if s.Size == 0 {
 		return nil
 	}
-	return &Cache{CacheShape: s, tags: make([]uint64, s.Sets()*s.Ways)}
+	return &Cache{CacheShape: s, Tags: make([]uint64, s.Sets()*s.Ways)}
 }
 
 // touch looks up the line that holds an address, and brings it in if asked to.
 func (c *Cache) touch(address uint64, fill bool) (hit bool) {
 	line := address / uint64(c.Line)
-	set := c.tags[int(line&uint64(c.Sets()-1))*c.Ways:][:c.Ways]
+	set := c.Tags[int(line&uint64(c.Sets()-1))*c.Ways:][:c.Ways]
 	way := slices.Index(set, line+1)
 	if hit = way >= 0; !hit {
 		way = c.Ways - 1
@@ -57,7 +57,7 @@ func (c *Cache) Read(address uint64) int {
 // Model.Step gives recentStores.
 func (c *Cache) Access(a Access, recentStores int) int {
 	if !a.Store {
-		if lost := c.Read(a.Address); lost > 0 || !slices.ContainsFunc(c.stores[:recentStores], a.overlaps) {
+		if lost := c.Read(a.Address); lost > 0 || !slices.ContainsFunc(c.Stores[:recentStores], a.overlaps) {
 			return lost
 		}
 		return c.Replay
@@ -66,8 +66,8 @@ func (c *Cache) Access(a Access, recentStores int) int {
 	if !hit && c.Allocates == 0 {
 		a.Bytes = 0
 	}
-	copy(c.stores[1:], c.stores[:])
-	if c.stores[0] = a; hit {
+	copy(c.Stores[1:], c.Stores[:])
+	if c.Stores[0] = a; hit {
 		return 0
 	}
 	return c.Allocates * c.Miss

@@ -27,15 +27,17 @@ type Clock struct {
 	Instructions int64
 	Stalls       Stalls
 
-	model       *Model
-	pipeline    Pipeline
-	predictor   *Predictor
-	fetch, data *Cache
+	// The simulator's translated code works on these too, so their layout is part of the contract.
+	Pipeline    Pipeline
+	Predictor   *Predictor
+	Fetch, Data *Cache // nil if the core has none
+
+	model *Model
 }
 
 // NewClock returns the clock of a core that has just been reset.
 func (m *Model) NewClock() *Clock {
-	return &Clock{model: m, predictor: m.Prediction.NewPredictor(), fetch: m.FetchCache.NewCache(), data: m.DataCache.NewCache()}
+	return &Clock{model: m, Predictor: m.Prediction.NewPredictor(), Fetch: m.FetchCache.NewCache(), Data: m.DataCache.NewCache()}
 }
 
 // Cycles returns the time so far.
@@ -45,15 +47,15 @@ func (c *Clock) Cycles() int64 { return c.Instructions + c.Stalls.Total() }
 func (c *Clock) Retire(e *Event) {
 	m, t := c.model, c.model.Timing(e.Instr)
 	c.Instructions++
-	if c.fetch != nil {
-		c.Stalls[InstructionCache] += int64(c.fetch.Read(e.PC) + c.fetch.Read(e.PC+uint64(e.Instr.Length)-1))
+	if c.Fetch != nil {
+		c.Stalls[InstructionCache] += int64(c.Fetch.Read(e.PC) + c.Fetch.Read(e.PC+uint64(e.Instr.Length)-1))
 	}
 	outcome := Outcome{Taken: e.Taken}
 	if t.Class == isa.BranchClass {
-		outcome.Predicted = c.predictor.Resolve(e.PC, e.Distance() < 0, e.Taken, c.pipeline.Unseen())
+		outcome.Predicted = c.Predictor.Resolve(e.PC, e.Distance() < 0, e.Taken, c.Pipeline.Unseen())
 	}
 	var recentStores int
-	c.pipeline, recentStores = m.Step(c.pipeline, &e.Site, outcome, &c.Stalls)
+	c.Pipeline, recentStores = m.Step(c.Pipeline, &e.Site, outcome, &c.Stalls)
 	if t.Varies != nil {
 		c.Stalls[t.Cause()] += t.Varies.Eval(e.Sources[:])
 	}
@@ -63,8 +65,8 @@ func (c *Clock) Retire(e *Event) {
 		if a.Address%word != 0 && a.Address%word+uint64(a.Bytes) > word {
 			c.Stalls[Misaligned] += int64(m.Misaligned)
 		}
-		if c.data != nil {
-			c.Stalls[DataCache] += int64(c.data.Access(a, recentStores))
+		if c.Data != nil {
+			c.Stalls[DataCache] += int64(c.Data.Access(a, recentStores))
 		}
 	}
 }
@@ -72,5 +74,5 @@ func (c *Clock) Retire(e *Event) {
 // Trap counts the way into a handler, for an exception or an interrupt. It drains the pipeline.
 func (c *Clock) Trap() {
 	c.Stalls[Trap] += int64(c.model.Trap)
-	c.pipeline = Pipeline{}
+	c.Pipeline = Pipeline{}
 }

@@ -42,14 +42,14 @@ func (p Prediction) settlesOn(backward, taken bool) bool {
 // Predictor is what one hart has learnt of a program's branches.
 type Predictor struct {
 	Prediction
-	loop     uint64  // one more than the address that LastLoop remembers, or 0
-	counters []uint8 // 0 and 1 say not taken, 2 and 3 taken
-	history  uint64
+	Loop     uint64  // one more than the address that LastLoop remembers, or 0
+	Table    []uint8 // 0 and 1 say not taken, 2 and 3 taken
+	Outcomes uint64
 }
 
 // NewPredictor returns a predictor that has learnt nothing.
 func (p Prediction) NewPredictor() *Predictor {
-	return &Predictor{Prediction: p, counters: make([]uint8, p.Entries)}
+	return &Predictor{Prediction: p, Table: make([]uint8, p.Entries)}
 }
 
 // Resolve returns the guess for a conditional branch, and learns from the way that it went.
@@ -57,23 +57,23 @@ func (p Prediction) NewPredictor() *Predictor {
 func (p *Predictor) Resolve(pc uint64, backward, taken, unseen bool) (predicted bool) {
 	switch p.Kind {
 	case LastLoop:
-		predicted = p.loop == pc+1 && !unseen
+		predicted = p.Loop == pc+1 && !unseen
 		if predicted && !taken {
-			p.loop = 0
+			p.Loop = 0
 		} else if taken && backward {
-			p.loop = pc + 1
+			p.Loop = pc + 1
 		}
 		return predicted
 	case Counters:
 		const weaklyTaken, stronglyTaken = 2, 3
-		counter := &p.counters[(pc>>1^p.history)&uint64(p.Entries-1)]
+		counter := &p.Table[(pc>>1^p.Outcomes)&uint64(p.Entries-1)]
 		predicted = *counter >= weaklyTaken && !unseen
-		if p.history <<= 1; taken {
-			*counter, p.history = min(*counter+1, stronglyTaken), p.history|1
+		if p.Outcomes <<= 1; taken {
+			*counter, p.Outcomes = min(*counter+1, stronglyTaken), p.Outcomes|1
 		} else {
 			*counter = max(*counter, 1) - 1
 		}
-		p.history &= 1<<p.History - 1
+		p.Outcomes &= 1<<p.History - 1
 		return predicted
 	}
 	return p.Guess(backward)

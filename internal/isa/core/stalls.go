@@ -21,6 +21,7 @@ const (
 	DataCache                     // a miss, or a load that is run again
 	WaitStates
 	Trap
+	Idle // the hart waits for an interrupt
 
 	NumCauses
 )
@@ -28,7 +29,7 @@ const (
 var causeNames = [NumCauses]string{
 	Execute: "execute", Multiply: "multiply", Divide: "divide", Memory: "memory", LoadUse: "load_use", Dependency: "dependency",
 	Branch: "branch", Jump: "jump", Alignment: "alignment", Misaligned: "misaligned",
-	InstructionCache: "instruction_cache", DataCache: "data_cache", WaitStates: "wait_states", Trap: "trap",
+	InstructionCache: "instruction_cache", DataCache: "data_cache", WaitStates: "wait_states", Trap: "trap", Idle: "idle",
 }
 
 // String returns the name by which reports know the cause.
