@@ -65,6 +65,11 @@ func (l *loader) declareAll() {
 	for _, s := range l.scopes {
 		l.try(func() { l.avoid(s, s.decls) })
 	}
+	for _, mnemonic := range set.config.Avoid {
+		for _, in := range set.Lookup(mnemonic) {
+			in.Avoided = true
+		}
+	}
 	for _, in := range set.Instrs {
 		in.Avoided = in.Avoided || in.Expands != nil && in.Expands.Instr.Avoided
 	}

@@ -21,6 +21,8 @@ type Config struct {
 	// Lenient is for a March that a tool wrote: unknown extensions are skipped and listed in
 	// Set.Unknown, any version will do, and experimental extensions are allowed.
 	Lenient bool
+	// Avoid names instructions as an `avoids` line would. Those that are not enabled are skipped.
+	Avoid []string
 }
 
 // Load returns the set for a configuration. It checks users' files in full (types, encodings,

@@ -121,7 +121,7 @@ func (l *linker) read(path string) ([]byte, error) {
 func (l *linker) loadInput(in Input, depth int) (err error) {
 	if in.Members != nil {
 		for _, m := range in.Members {
-			offer := &member{archive: in.Name, load: func() (string, []byte, error) {
+			offer := &member{archive: in.Name, system: in.System, load: func() (string, []byte, error) {
 				data, err := m.Load()
 				return m.Name, data, err
 			}}
@@ -156,7 +156,7 @@ func (l *linker) loadInput(in Input, depth int) (err error) {
 	case !in.Script && obj.IsArchive(data):
 		err = l.loadArchive(path, data, in)
 	case !in.Script && (obj.IsELF(data) || strings.Contains(diag.NewSource(path, string(data)).Text, "\x00")):
-		err = l.loadObject(&object{member: path, stripDebug: in.StripDebug}, data)
+		err = l.loadObject(&object{member: path, stripDebug: in.StripDebug, system: in.System}, data)
 	default:
 		err = l.loadScript(path, data, in.Script, depth)
 	}
@@ -211,6 +211,7 @@ type member struct {
 	archive    string
 	load       func() (name string, data []byte, err error)
 	stripDebug bool
+	system     bool
 	taken      bool
 }
 
@@ -220,7 +221,7 @@ func (l *linker) loadArchive(path string, data []byte, in Input) error {
 		return err
 	}
 	memberAt := func(offset int64) *member {
-		return &member{archive: path, stripDebug: in.StripDebug, load: func() (string, []byte, error) {
+		return &member{archive: path, stripDebug: in.StripDebug, system: in.System, load: func() (string, []byte, error) {
 			m, err := archive.MemberAt(offset)
 			if err == nil && archive.Thin {
 				file := m.Name
@@ -276,7 +277,7 @@ func (l *linker) extract(m *member) error {
 	if err != nil {
 		return err
 	}
-	return l.loadObject(&object{archive: m.archive, member: name, stripDebug: m.stripDebug}, data)
+	return l.loadObject(&object{archive: m.archive, member: name, stripDebug: m.stripDebug, system: m.system}, data)
 }
 
 func (l *linker) extractWanted() error {
@@ -297,13 +298,16 @@ func (l *linker) loadObject(o *object, data []byte) (err error) {
 	}
 	o.stripDebug = o.stripDebug || l.config.StripAll || l.config.StripDebug
 	if bytes.HasPrefix(data, []byte("BC\xc0\xde")) {
-		return o.errorf("this is LLVM bitcode, not an object").Notef("compile it without -flto")
+		return o.errorf("this is LLVM bitcode, not an object").Notef("compile it with rivet cc, whose -flto keeps its own form of IR in the object")
 	}
 	if o.File, err = obj.ParseForLink(o.name, data, !o.stripDebug); err != nil {
 		return err
 	}
 	if o.Type != elf.ET_REL {
 		return o.errorf("not a relocatable object").Notef("Rivet links statically, so it takes .o and .a files only")
+	}
+	if l.config.Omit != nil && l.config.Omit(o.File) {
+		return nil
 	}
 	if l.xlen = cmp.Or(l.xlen, o.XLEN); o.XLEN != l.xlen {
 		if len(o.Symbols) <= 2 && !slices.ContainsFunc(o.Sections, func(s obj.Section) bool { return s.Flags&elf.SHF_ALLOC != 0 && s.Size() > 0 }) {
@@ -343,6 +347,7 @@ func (l *linker) ignores(s *section) bool {
 	}
 	return s.has(obj.SectionExclude) || s.Type == obj.SectionAttributes || s.Name == obj.DescriptionsSection ||
 		s.Name == ".note.GNU-stack" || strings.HasPrefix(s.Name, ".gnu.warning") || strings.HasPrefix(s.Name, ".gnu.glibc-stub") ||
+		s.Name == obj.CoreSourceSection && l.config.StripAll ||
 		s.file.stripDebug && strings.HasPrefix(s.Name, ".debug")
 }
 

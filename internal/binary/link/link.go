@@ -31,6 +31,7 @@ type Config struct {
 	VerilogWidth int // bytes in a word of Verilog hex; 0 means 1
 
 	GCSections, PrintGCSections bool
+	GCSystem                    bool // without GCSections, drop the unused sections of System inputs alone
 	KeepSections                bool // --no-gc-sections was given
 	NoRelax                     bool
 	FrameHeader                 bool // make .eh_frame_hdr
@@ -40,6 +41,11 @@ type Config struct {
 	WritableText, ExecStack     bool
 	FatalWarnings               bool
 	PrintMemoryUsage            bool
+
+	// Omit, if not nil, picks objects to leave out, since another input stands for them.
+	Omit func(*obj.File) bool
+	// LibraryCode, if not nil, is shown each section of code that the program takes from a library.
+	LibraryCode func(object string, code []byte)
 
 	whole, raw bool // the settings in force for the next input
 }
@@ -55,6 +61,7 @@ type Input struct {
 	Members []Member
 
 	StripDebug bool // leave out its debug sections
+	System     bool // it comes with the toolchain; see Config.GCSystem
 
 	fromScript bool
 }
@@ -124,14 +131,21 @@ type linker struct {
 // Link links a program. The result is not nil even with an error, and then holds the warnings.
 func Link(config *Config) (*Result, error) { return linkWithin(config, MaxOutput) }
 
-func linkWithin(config *Config, maxOutput uint64) (*Result, error) {
-	l := &linker{config: config, maxOutput: maxOutput, xlen: config.XLEN, globals: make(map[string]*global, 4096),
+func newLinker(config *Config, maxOutput uint64) *linker {
+	return &linker{config: config, maxOutput: maxOutput, xlen: config.XLEN, globals: make(map[string]*global, 4096),
 		comdats: map[string]bool{}, byName: map[string]*output{}}
-	defer func() {
-		for _, release := range l.releases {
-			release()
-		}
-	}()
+}
+
+// release gives back the files that were mapped.
+func (l *linker) release() {
+	for _, release := range l.releases {
+		release()
+	}
+}
+
+func linkWithin(config *Config, maxOutput uint64) (*Result, error) {
+	l := newLinker(config, maxOutput)
+	defer l.release()
 	for _, stage := range []func() error{
 		l.loadInputs,
 		l.mergeHeaders,
@@ -139,6 +153,7 @@ func linkWithin(config *Config, maxOutput uint64) (*Result, error) {
 		l.matchSections,
 		l.splitFrames,
 		l.markLive,
+		l.showLibraryCode,
 		l.pruneFrames,
 		l.scanRelocations,
 		l.placeOrphans,

@@ -10,7 +10,7 @@ import (
 
 // markLive finds the sections that the program keeps: all, or with --gc-sections those reachable from the roots.
 func (l *linker) markLive() error {
-	if !l.config.GCSections {
+	if !l.config.GCSections && !l.config.GCSystem {
 		for s := range l.allSections {
 			s.live = s.Link <= 0 || !s.has(elf.SHF_LINK_ORDER) || !s.file.sections[s.Link].discarded
 		}
@@ -24,7 +24,7 @@ func (l *linker) markLive() error {
 		if s.has(elf.SHF_LINK_ORDER) && s.Link > 0 {
 			leader := &s.file.sections[s.Link]
 			leader.dependents = append(leader.dependents, s)
-		} else if s.file == l.own || s.has(elf.SHF_ALLOC) && isRoot(s) {
+		} else if s.file == l.own || s.has(elf.SHF_ALLOC) && (isRoot(s) || !l.mayCollect(s.file)) {
 			m.mark(s)
 		}
 	}
@@ -49,6 +49,8 @@ func (l *linker) markLive() error {
 	}
 	return nil
 }
+
+func (l *linker) mayCollect(o *object) bool { return l.config.GCSections || o.system }
 
 // firstCode returns the section where a program without an entry symbol starts.
 func (l *linker) firstCode() *section {
@@ -77,7 +79,7 @@ func isRoot(s *section) bool {
 // keepUnloaded keeps debug information and the like, except of archive members that add nothing to the program.
 func (l *linker) keepUnloaded() {
 	for _, o := range l.objects {
-		used := o.archive == ""
+		used := o.archive == "" || !l.mayCollect(o)
 		for i := range o.sections {
 			s := &o.sections[i]
 			used = used || s.live && !isFrames(s)

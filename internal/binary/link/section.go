@@ -18,6 +18,7 @@ type object struct {
 	name            string // "libc.a(puts.o)" for a member
 	archive, member string
 	stripDebug      bool
+	system          bool      // see Input.System
 	sections        []section // parallel to File.Sections
 	globals         []*global // parallel to File.Symbols; nil for a local
 }

@@ -20,11 +20,13 @@ It takes gcc's flags, so it can stand in as CC.
   -c, -S, -E            stop at an object, assembly or preprocessed text
   -o FILE               name the output
   -O0 ... -O3, -Os      optimise; the default is -O0
-  -g                    add line tables and call frames
+  -g                    add debug information
+  -flto                 optimise all sources as one when linking
   -march=ISA -mabi=ABI  by default what the input says, else rv64gc and the widest float ABI
+  --core NAME|FILE      compile for a core's timing; -mtune=NAME and -mcpu=NAME too
   --ext FILE.isa        load and enable a description (repeatable)
   --expand              replace described instructions by their behaviour, for stock hardware
-  --libc=NAME           picolibc (the default) or glibc
+  --libc=NAME           picolibc (the default), glibc or newlib
   -menable-experimental-extensions
   -I -D -U -W -f -std= -x -l -L -T -Wl, -Wa, -MD -MF -MT -MP -nostdlib @FILE
   --verify              check the IR after every pass, and the register allocation
@@ -76,6 +78,6 @@ func newJob(cmd *cobra.Command) *driver.Job {
 // newOptimisingJob is newJob for the commands that default to -O2, with a command line of cc's flags and sources.
 func newOptimisingJob(cmd *cobra.Command, args []string) (*driver.Job, error) {
 	job := newJob(cmd)
-	job.Opt = "2"
+	job.Opt, job.Together = "2", true
 	return job, job.Parse(args)
 }

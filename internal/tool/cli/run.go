@@ -23,6 +23,7 @@ import (
 	"rivet/internal/sim/gdb"
 	"rivet/internal/sim/linux"
 	"rivet/internal/sim/sandbox"
+	"rivet/internal/tool/driver"
 )
 
 // The values of flags that are given without one.
@@ -34,7 +35,7 @@ const (
 type runFlags struct {
 	target                targetFlags
 	options               sim.Options
-	source                sourceFlags
+	job                   *driver.Job // with cc's flags, and the core: --core's or, once loaded, the program's; nil for the default
 	dirs                  []string
 	regions               regionsValue
 	stats, profile, trace string
@@ -50,13 +51,22 @@ func newRunCommand() *cobra.Command {
 		Long: `Run a static RISC-V program, or a source file after compiling it at -O2.
 
 The program's own exit status is passed on. A fault gives 128 plus its signal, a limit 124,
-and a failure of the simulator 125. Flags come before PROGRAM.`,
+and a failure of the simulator 125. Flags come before PROGRAM.
+
+For a source it takes every flag of "rivet cc". Several sources and their flags end with --.`,
 		Example: `  rivet run a.out input.txt
   rivet run --ext xdsp.isa --stats filter.c
+  rivet run -Os main.c fir.c -lm -- input.txt
   rivet run --bare --memory 0x80000000:64K firmware.elf
   gdb-multiarch a.out -ex 'target remote | rivet run --gdb a.out'`,
-		Args: cobra.MinimumNArgs(1),
+		DisableFlagParsing: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			args, err := f.parse(cmd, args)
+			if err != nil {
+				return err
+			} else if args == nil {
+				return cmd.Help()
+			}
 			if err := f.check(); err != nil {
 				return err
 			}
@@ -68,9 +78,7 @@ and a failure of the simulator 125. Flags come before PROGRAM.`,
 		},
 	}
 	f.target.addTo(cmd)
-	f.source.addTo(cmd)
 	flags := cmd.Flags()
-	flags.SetInterspersed(false)
 	flags.IntVar(&f.options.VLEN, "vlen", 0, "vector length in `BITS`, from 128 to 4096 (default: the least that the program allows)")
 	f.varch.options = &f.options
 	flags.Var((*isaValue)(&f.target), "isa", "Spike's spelling of -march")
@@ -109,7 +117,7 @@ func (f *runFlags) check() error {
 
 // run returns the program's outcome, unless the simulator itself fails.
 func (f *runFlags) run(cmd *cobra.Command, args []string) (outcome error) {
-	program, err := f.load(cmd, args[0])
+	program, args, err := f.load(cmd, args)
 	if err != nil {
 		return err
 	}

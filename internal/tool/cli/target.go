@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"rivet/internal/isa"
+	"rivet/internal/isa/core"
 	"rivet/internal/tool/driver"
 )
 
@@ -18,11 +19,16 @@ type targetFlags struct {
 	abi          string
 	exts         []string
 	experimental bool
+	core         *core.Core
 	relax        *bool // -mrelax or -mno-relax; nil if neither was given
 }
 
 func (t *targetFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&t.exts, "ext", nil, "load and enable the description in `FILE.isa` (repeatable)")
+	cmd.Flags().Func("core", "the timing of a bundled core `NAME`, or of a FILE", func(name string) (err error) {
+		t.core, err = driver.LoadCore(name)
+		return err
+	})
 	cmd.Flags().VarP(t, "machine", "m", "-march=ISA, -mabi=ABI or -menable-experimental-extensions")
 	cmd.Flags().StringVar(&t.march, "march", "", "the same as -march=`ISA`")
 	// These fail only for a flag that does not exist.
@@ -49,7 +55,7 @@ func (t *targetFlags) load(cmd *cobra.Command, inputArch string) (*isa.Set, erro
 func (t *targetFlags) job(cmd *cobra.Command) *driver.Job {
 	job := newJob(cmd)
 	job.Opt, job.March, job.ABI, job.Exts, job.Experimental = "2", t.march, t.abi, t.exts, t.experimental
-	job.NoRelax = t.relax != nil && !*t.relax
+	job.NoRelax, job.Core = t.relax != nil && !*t.relax, t.core
 	return job
 }
 
@@ -62,6 +68,12 @@ func (t *targetFlags) Set(text string) error {
 		t.abi = value
 	case text == "enable-experimental-extensions":
 		t.experimental = true
+	case name == "tune" || name == "cpu":
+		job := driver.NewJob()
+		job.March, job.Core = t.march, t.core
+		err := job.Parse([]string{"-m" + text})
+		t.march, t.core = job.March, job.Core
+		return err
 	case text == "relax" || text == "no-relax":
 		t.relax = new(text == "relax")
 	default:

@@ -2,6 +2,8 @@ package driver
 
 import (
 	"cmp"
+	"io"
+	"slices"
 	"strings"
 
 	"rivet/internal/codegen"
@@ -11,7 +13,9 @@ import (
 )
 
 // Compile sends a module through the back end, and returns an object, or assembly if the job stops there.
-func (j *Job) Compile(m *ir.Module, t *Target) ([]byte, error) {
+func (j *Job) Compile(m *ir.Module, t *Target) ([]byte, error) { return j.compile(m, t, nil) }
+
+func (j *Job) compile(m *ir.Module, t *Target, stackUsage io.Writer) ([]byte, error) {
 	for _, pass := range j.Passes {
 		if err := pass.Run(m); err != nil {
 			return nil, err
@@ -23,8 +27,9 @@ func (j *Job) Compile(m *ir.Module, t *Target) ([]byte, error) {
 	options := codegen.Options{
 		Set: t.Set, ABI: t.ABI, Size: j.Opt == "s" || j.Opt == "z", Assembly: j.Stage == Assembly,
 		PIC: m.PIC, CodeModel: cmp.Or(j.CodeModel, m.CodeModel), NoRelax: j.NoRelax, Expand: j.Expand,
-		FunctionSections: j.FunctionSections, DataSections: j.DataSections, IncludeDirs: j.IncludeDirs,
-		Optimize: j.Opt != "0", FramePointer: j.FramePointer != nil && *j.FramePointer,
+		FunctionSections: j.FunctionSections, DataSections: j.DataSections, StackUsage: stackUsage,
+		IncludeDirs: slices.Concat(j.IncludeDirs, j.assembler.includeDirs),
+		Optimize:    j.Opt != "0", FramePointer: j.FramePointer != nil && *j.FramePointer,
 		Report: j.Report, Verify: j.Verify, DumpTo: j.Messages,
 	}
 	if j.PIC != nil {
@@ -34,6 +39,9 @@ func (j *Job) Compile(m *ir.Module, t *Target) ([]byte, error) {
 		options.Dump = strings.Split(j.Dump, ",")
 	}
 	output, err := codegen.Compile(m, options)
+	if err == nil && !options.Assembly {
+		output, err = j.withCore(output)
+	}
 	if err != nil || !j.wantsStock() {
 		return output, err
 	}
@@ -55,4 +63,19 @@ func (j *Job) checkStock(name string, file []byte, t *Target) error {
 		return nil
 	}
 	return intrinsics.CheckStock(name, file, t.Set)
+}
+
+// applyFlags gives a module that has not been through clang the attributes that clang makes of the job's flags.
+func (j *Job) applyFlags(m *ir.Module) {
+	for g := range m.Globals() {
+		if g.Kind != ir.GlobalFunc || !g.Defined {
+			continue
+		}
+		if len(j.features) > 0 {
+			g.Features = strings.TrimPrefix(g.Features+","+strings.Join(j.features, ","), ",")
+		}
+		if j.stackProtector {
+			g.Attrs |= ir.FuncStackProtect
+		}
+	}
 }

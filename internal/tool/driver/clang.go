@@ -50,7 +50,7 @@ func (j *Job) triple(xlen int) string {
 // clangArgs returns all of clang's command line but the files that are new on each run.
 func (j *Job) clangArgs(in *Input, t *Target, preprocessOnly bool) []string {
 	args := []string{"--target=" + j.triple(t.Set.XLEN), "-march=" + t.Set.StockArch(), "-mabi=" + t.ABI, "-O" + j.Opt, "-fno-pic",
-		"--no-default-config", "-Qunused-arguments", "-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument", "-Wno-deprecated-ofast", "-D__rivet__=1"}
+		"--no-default-config", "-Qunused-arguments", "-Wno-unknown-warning-option", "-Wno-deprecated-ofast", "-D__rivet__=1"}
 	for _, e := range t.Set.Extensions {
 		if isOwn(e) {
 			args = append(args, fmt.Sprintf("-D__riscv_%s=%d", e.Name, e.Major*1000000+e.Minor*1000))
@@ -65,9 +65,19 @@ func (j *Job) clangArgs(in *Input, t *Target, preprocessOnly bool) []string {
 	if file, ok := j.Messages.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" {
 		args = append(args, "-fcolor-diagnostics")
 	}
-	args = append(args, j.ClangFlags...)
-	if j.Libc == Picolibc && !slices.Contains(j.ClangFlags, "-nostdinc") {
-		args = append(args, "-nostdlibinc", "-isystem", filepath.Join(picolibcRoot(), "include"))
+	if j.NoDiv {
+		args = append(args, "-U__riscv_div", "-U__riscv_muldiv")
+	}
+	if j.NoFDiv {
+		args = append(args, "-U__riscv_fdiv", "-U__riscv_fsqrt")
+	}
+	for _, flag := range j.ClangFlags {
+		if !isForOtherLanguage(flag, in.Language) {
+			args = append(args, flag)
+		}
+	}
+	if !slices.Contains(j.ClangFlags, "-nostdinc") {
+		args = append(args, j.libraryHeaders()...)
 	}
 	if preprocessOnly {
 		args = append(args, "-E")
@@ -79,6 +89,12 @@ func (j *Job) clangArgs(in *Input, t *Target, preprocessOnly bool) []string {
 		path = "-"
 	}
 	return append(args, "-o", "-", "-x", string(in.Language), path)
+}
+
+// isForOtherLanguage reports whether a flag names a standard of C for C++, or the reverse. gcc lets makefiles give
+// one set of flags to both, and clang does not.
+func isForOtherLanguage(flag string, language Language) bool {
+	return listed("-std=* --std=*", flag) && strings.Contains(flag, "++") != language.isCXX()
 }
 
 // runFrontEnd returns the IR of a source, or its preprocessed text.
@@ -163,16 +179,16 @@ func runClang(clang string, args []string, u *Unit) (*frontEndResult, error) {
 // cutSearchList takes what -v prints out of clang's messages, and returns the directories that it names.
 func cutSearchList(messages []byte) (dirs []string, rest []byte) {
 	before, report, _ := strings.Cut(string(messages), "clang -cc1 version")
-	report, after, whole := strings.Cut(report, "End of search list.")
-	if !whole {
-		return nil, messages
+	_, report, _ = strings.Cut(report, "\n")
+	report, after, listed := strings.Cut(report, "End of search list.")
+	if !listed { // IR has no headers
+		return nil, []byte(before + report)
 	}
-	_, report, _ = strings.Cut(report, "\n") // the rest of the version
 	for line := range strings.Lines(report) {
 		line = strings.TrimRight(line, "\r\n")
 		if _, quoted, ignored := strings.Cut(line, ` directory "`); ignored {
 			dirs = append(dirs, strings.TrimSuffix(quoted, `"`))
-		} else if dir, listed := strings.CutPrefix(line, " "); listed && dir != generatedDir {
+		} else if dir, indented := strings.CutPrefix(line, " "); indented && dir != generatedDir {
 			dirs = append(dirs, dir)
 		}
 	}
@@ -187,11 +203,11 @@ func (j *Job) explainClangFailure(in *Input, messages []byte) error {
 	switch {
 	case bytes.Contains(messages, []byte("'riscv_")):
 		d = d.Notef("<riscv_NAME.h> exists when the extension NAME is enabled, by --ext or -march")
-	case j.Libc == Glibc && !exists(glibcDir()):
+	case j.Libc == Glibc && !exists(j.libcRoot()):
 		d = d.Notef("glibc is not installed; install the Debian packages %s", glibcPackages)
 	case j.Libc == Picolibc && in.Language.isCXX():
 		d = d.Notef("the C++ library comes with --libc=glibc")
-	case j.Libc == Picolibc && !exists(picolibcRoot()):
+	case j.Libc == Picolibc && !exists(j.libcRoot()):
 		d = d.Notef("picolibc is not installed; install the Debian packages %s", picolibcPackages)
 	}
 	return d

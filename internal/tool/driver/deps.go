@@ -24,9 +24,13 @@ func quoteForMake(path string) string {
 // includes, and the descriptions.
 func (j *Job) makeRule(target, source string, included []string) []byte {
 	var rest []string
+	descriptions := j.Exts
+	if j.Core != nil && j.Core.Source != nil {
+		descriptions = append(slices.Clip(descriptions), j.Core.Source.Name)
+	}
 	seen := map[string]bool{source: true, "-": true}
-	for _, path := range slices.Concat(included, j.Exts) {
-		if !seen[path] && (!j.Deps.SkipSystem || slices.Contains(j.Exts, path) || !j.isSystemHeader(path)) {
+	for _, path := range slices.Concat(included, descriptions) {
+		if !seen[path] && (!j.Deps.SkipSystem || slices.Contains(descriptions, path) || !j.isSystemHeader(path)) {
 			seen[path], rest = true, append(rest, quoteForMake(path))
 		}
 	}
@@ -43,7 +47,7 @@ func (j *Job) makeRule(target, source string, included []string) []byte {
 
 func (j *Job) isSystemHeader(path string) bool {
 	path = filepath.ToSlash(filepath.Clean(path))
-	stock := []string{"/usr/include", "/usr/lib", "/usr/riscv64-linux-gnu", picolibcRoot()}
+	stock := []string{"/usr/include", "/usr/lib", "/usr/riscv64-linux-gnu", j.libcRoot()}
 	return strings.Contains(path, "/lib/clang/") || slices.ContainsFunc(append(stock, j.systemDirs...), func(dir string) bool {
 		return strings.HasPrefix(path, filepath.ToSlash(filepath.Clean(dir))+"/")
 	})

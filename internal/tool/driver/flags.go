@@ -2,54 +2,17 @@ package driver
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"rivet/internal/base/diag"
 	"rivet/internal/binary/link"
-	"rivet/internal/binary/link/script"
 )
-
-// The lists of flags below are words, in which * stands for any text.
-const (
-	// Flags that would change the program in a way that Rivet cannot.
-	refusedFlags = `-shared -pie -static-pie -r -pg -p --coverage -fsanitize=* -fstack-protector* -fstack-clash-protection
-		-fstack-check* -fsplit-stack -fprofile-generate* -fprofile-arcs -fprofile-instr-generate* -ftest-coverage -fopenmp*
-		-ffixed-* -fcall-used-* -fcall-saved-* -fcf-protection -fcf-protection=full -fcf-protection=branch -fcf-protection=return
-		-fpatchable-function-entry=* -fzero-call-used-regs=* -fsjlj-exceptions -femulated-tls -fnon-call-exceptions -fxray-*
-		-fstack-usage -fcallgraph-info* -gsplit-dwarf -mbig-endian -mno-div -mno-fdiv -mcpu=* -mcmodel=large -save-temps*`
-	// Flags that tune a stage that Rivet lacks, or ask for what it does anyway.
-	ignoredFlags = `-static -static-libgcc -static-libstdc++ -no-pie -nopie -rdynamic -pipe -no-canonical-prefixes -time
-		-flto* -fno-lto -f*-lto-objects -fuse-linker-plugin -fno-use-linker-plugin -fuse-ld=* -f*integrated-as -f*addrsig
-		-ftree-* -fno-tree-* -fipa-* -fno-ipa-* -fsched* -fno-sched* -fgcse* -fno-gcse* -f*reorder-blocks* -f*reorder-functions
-		-f*toplevel-reorder -f*strict-volatile-bitfields -fconserve-stack -f*crossjumping -f*if-conversion* -f*section-anchors
-		-f*move-loop-invariants -f*var-tracking* -f*allow-store-data-races -fmax-errors=* -fanalyzer -fdump-* -fopt-info*
-		-f*partial-inlining -f*inline-functions-called-once -f*inline-small-functions -f*early-inlining -f*isolate-erroneous-*
-		-f*peephole* -f*defer-pop -f*shrink-wrap* -f*ivopts -f*caller-saves -f*expensive-optimizations -f*rename-registers -f*web
-		-f*thread-jumps -f*cse-* -f*code-hoisting -f*store-merging -f*predictive-commoning -f*peel-loops -f*unswitch-loops -f*ira-*
-		-mtune=* -mbranch-cost=* -m*save-restore -m*explicit-relocs -m*riscv-attribute -m*shorten-memrefs -m*csr-check -m*plt
-		-mlittle-endian -mdiv -mfdiv -mmemcpy -mno-memcpy -misa-spec=* -malign-data=* --param=*
-		-specs=picolibc.specs --specs=picolibc.specs -specs=picolibcpp.specs --specs=picolibcpp.specs`
-	// Flags for the front end.
-	clangFlags = `-W* -w -f* -std=* --std=* -ansi -pedantic* -nostdinc* -nostdlibinc -nobuiltininc -undef -trigraphs -C -CC -P -dM -dD -H
-		-m*strict-align -m*unaligned-access -msmall-data-limit=* -mrvv-vector-bits=* -m*omit-leaf-frame-pointer -m*implicit-float
-		-Qunused-arguments -R*`
-	queryFlags = `--version -dumpmachine -dumpversion -dumpfullversion -print-libgcc-file-name -print-multi-directory
-		-print-file-name=* --print-file-name=* -print-prog-name=* --print-prog-name=* -print-search-dirs -print-sysroot`
-)
-
-func listed(list, flag string) bool {
-	for word := range strings.FieldsSeq(list) {
-		if script.Glob(word).Match(flag) {
-			return true
-		}
-	}
-	return false
-}
 
 // valueFlags take a value, joined to them or as the next argument. Of two that start alike, the longer comes first.
 var valueFlags = [...]string{"--ext", "--libc", "--dump", "--crt0", "--oslib", "--param", "--target", "-target", "--output",
-	"-isystem", "-idirafter", "-iquote", "-include", "-imacros", "-MF", "-MT", "-MQ", "-Xlinker", "-Xassembler", "-Xpreprocessor",
+	"--sysroot", "--core", "--specs", "-specs", "-isystem", "-idirafter", "-iquote", "-include", "-imacros", "-MF", "-MT", "-MQ", "-Xlinker", "-Xassembler", "-Xpreprocessor",
 	"-Xclang", "-mllvm", "-o", "-x", "-I", "-D", "-U", "-L", "-l", "-T", "-u", "-e", "-z"}
 
 // flagParser holds what one flag leaves for the next.
@@ -58,6 +21,7 @@ type flagParser struct {
 	language   Language // from -x
 	linkerArgs []string // not yet given to the linker: a flag and its value may come separately
 	triple     string
+	coreFlags
 }
 
 // Parse adds a command line in the manner of gcc to the job.
@@ -70,9 +34,13 @@ func (j *Job) Parse(args []string) error {
 	for len(args) > 0 && err == nil {
 		args, err = p.next(args[0], args[1:])
 	}
+	if err == nil {
+		err = p.chooseCore()
+	}
 	if j.March == "" && strings.HasPrefix(p.triple, "riscv32") {
 		j.March = "rv32gc"
 	}
+	j.chooseLibc()
 	return cmp.Or(err, p.flushLinkerArgs())
 }
 
@@ -87,23 +55,15 @@ func (p *flagParser) next(arg string, rest []string) ([]string, error) {
 	if len(arg) < 2 || arg[0] != '-' {
 		return rest, p.input(arg)
 	}
-	if listed(refusedFlags, arg) {
-		return nil, refuse(arg)
-	}
-	if p.plainFlag(arg) {
+	if p.plainFlag(arg) || p.debugFlag(arg) {
 		return rest, nil
 	}
-	if handled, err := p.joinedFlag(arg); handled {
-		return rest, err
+	for _, take := range [...]func(string) (bool, error){p.codeFlag, p.joinedFlag} {
+		if handled, err := take(arg); handled {
+			return rest, err
+		}
 	}
-	for _, flag := range valueFlags {
-		value, ok := strings.CutPrefix(arg, flag)
-		if ok && flag[1] == '-' && value != "" {
-			value, ok = strings.CutPrefix(value, "=")
-		}
-		if !ok || arg == "-undef" {
-			continue
-		}
+	if flag, value, ok := splitValueFlag(arg); ok {
 		if arg == flag {
 			if len(rest) == 0 {
 				return nil, diag.Usagef("%s needs a value", flag)
@@ -112,27 +72,36 @@ func (p *flagParser) next(arg string, rest []string) ([]string, error) {
 		}
 		return rest, p.valueFlag(flag, value)
 	}
-	switch {
-	case listed(ignoredFlags, arg):
-	case listed(queryFlags, arg):
+	switch fate, reason := fateOf(arg); fate {
+	case harmless:
+	case query:
 		p.Queries = append(p.Queries, arg)
-	case listed(clangFlags, arg):
+	case forClang:
 		p.ClangFlags = append(p.ClangFlags, arg)
+	case refused:
+		return nil, diag.Usagef("%s is not supported: %s", arg, reason)
 	default:
 		return nil, unknownFlag(arg)
 	}
 	return rest, nil
 }
 
-func refuse(flag string) error {
-	switch {
-	case strings.HasPrefix(flag, "-mcpu="):
-		return diag.Usagef("%s is not supported; name the instruction set with -march", flag)
-	case listed("-shared -pie -static-pie -r", flag):
-		return diag.Usagef("%s is not supported: Rivet links static programs only", flag)
+// splitValueFlag finds which of valueFlags an argument starts with.
+func splitValueFlag(arg string) (flag, value string, ok bool) {
+	for _, flag := range valueFlags {
+		value, ok := strings.CutPrefix(arg, flag)
+		if long := flag[1] == '-' || flag == "-specs"; ok && long && value != "" {
+			value, ok = strings.CutPrefix(value, "=")
+		}
+		if ok && arg != "-undef" && !strings.HasPrefix(arg, "-emit-") {
+			return flag, value, true
+		}
 	}
-	return diag.Usagef("%s is not supported, and the result would differ without it", flag)
+	return "", "", false
 }
+
+// TakesNext reports whether an argument is a flag whose value is the next argument.
+func TakesNext(arg string) bool { return slices.Contains(valueFlags[:], arg) }
 
 func unknownFlag(arg string) error {
 	name, _, _ := strings.Cut(arg, "=")
@@ -158,7 +127,6 @@ func (p *flagParser) input(path string) error {
 }
 
 func (p *flagParser) plainFlag(flag string) bool {
-	on := !strings.HasPrefix(flag, "-fno-")
 	switch flag {
 	case "-c":
 		p.Stage = max(p.Stage, Object)
@@ -184,16 +152,12 @@ func (p *flagParser) plainFlag(flag string) bool {
 		p.Verbose = true
 	case "-menable-experimental-extensions":
 		p.Experimental = true
-	case "-mrelax", "-mno-relax":
-		p.NoRelax = flag == "-mno-relax"
-	case "-ffunction-sections", "-fno-function-sections":
-		p.FunctionSections = on
-	case "-fdata-sections", "-fno-data-sections":
-		p.DataSections = on
-	case "-fomit-frame-pointer", "-fno-omit-frame-pointer":
-		p.FramePointer, p.ClangFlags = new(!on), append(p.ClangFlags, flag)
-	case "-fpic", "-fPIC", "-fpie", "-fPIE", "-fno-pic", "-fno-PIC", "-fno-pie", "-fno-PIE":
-		p.PIC, p.ClangFlags = &on, append(p.ClangFlags, flag)
+	case "-save-temps", "--save-temps", "-save-temps=obj":
+		p.saveTemps = "obj"
+	case "-save-temps=cwd":
+		p.saveTemps = "cwd"
+	case "-r":
+		p.partial, p.linkerArgs = true, append(p.linkerArgs, flag)
 	case "-nostdlib":
 		p.NoStartFiles, p.NoDefaultLibs = true, true
 	case "-nostartfiles":
@@ -218,7 +182,11 @@ func (p *flagParser) joinedFlag(arg string) (handled bool, err error) {
 		p.March = value
 	case name == "-mabi" && value != "":
 		p.ABI = value
-	case name == "-mcmodel":
+	case name == "-mcpu" && value != "":
+		p.cpu = value
+	case name == "-mtune" && value != "":
+		p.tune = value
+	case name == "-mcmodel" && value != "large":
 		p.CodeModel = map[string]string{"medlow": "medlow", "small": "medlow", "medany": "medany", "medium": "medany"}[value]
 		if p.CodeModel == "" {
 			return true, diag.Usagef("-mcmodel takes medlow or medany, not %s", value)
@@ -230,9 +198,6 @@ func (p *flagParser) joinedFlag(arg string) (handled bool, err error) {
 		if !listed("0 1 2 3 s z g fast", p.Opt) {
 			return true, diag.Usagef("%s is not an optimisation level; use -O0 to -O3, -Os, -Oz, -Og or -Ofast", arg)
 		}
-	case listed("-g -g0 -g1 -g2 -g3 -ggdb* -gdwarf* -gline-tables-only -gmlt", arg):
-		p.Debug = arg != "-g0" && arg != "-ggdb0"
-	case listed("-gno-* -gz* -grecord-* -gstrict-dwarf -gcolumn-info", arg):
 	case strings.HasPrefix(arg, "-Wl,"):
 		args, err := ExpandResponseFiles(strings.Split(arg, ",")[1:])
 		p.linkerArgs = append(p.linkerArgs, args...)
@@ -249,6 +214,7 @@ func (p *flagParser) joinedFlag(arg string) (handled bool, err error) {
 	return true, nil
 }
 
+// assemblerFlags takes what follows -Wa. Like gcc's, it reaches the assembler only, and not the compiler.
 func (p *flagParser) assemblerFlags(flags []string) error {
 	for i := 0; i < len(flags); i++ {
 		flag := flags[i]
@@ -260,12 +226,20 @@ func (p *flagParser) assemblerFlags(flags []string) error {
 		case listed("--defsym=* -defsym=*", flag):
 			p.AssemblerDefines = append(p.AssemblerDefines, value)
 		case listed("-I*", flag):
-			p.IncludeDirs = append(p.IncludeDirs, flag[2:])
+			p.assembler.includeDirs = append(p.assembler.includeDirs, flag[2:])
 		case listed("-mrelax -mno-relax", flag):
-			p.plainFlag(flag)
-		case listed("-march=* -mabi=*", flag):
-			_, _ = p.joinedFlag(flag)
-		case !listed("--noexecstack --fatal-warnings --no-warn -W -g* --gdwarf* --compress-debug-sections* -m*arch-attr -misa-spec=* -mpriv-spec=*", flag):
+			p.NoRelax = flag == "-mno-relax"
+		case listed("-march=*", flag):
+			p.assembler.march = value
+		case listed("-mabi=*", flag):
+			p.assembler.abi = value
+		case flag == "--fatal-warnings":
+			p.assembler.fatalWarnings = true
+		case flag == "--no-warn" || flag == "-W":
+			p.assembler.noWarnings = true
+		case listed("-g --gen-debug --gdwarf* -gdwarf*", flag):
+			p.assembler.debug = true
+		case !listed("--noexecstack --compress-debug-sections* -m*arch-attr -m*csr-check -misa-spec=* -mpriv-spec=*", flag):
 			return diag.Usagef("the assembler flag %s is not supported", flag)
 		}
 	}
@@ -282,6 +256,17 @@ func (p *flagParser) valueFlag(flag, value string) error {
 		return p.SetLibc(value)
 	case "--dump":
 		p.Dump = strings.TrimPrefix(p.Dump+","+value, ",")
+	case "--core":
+		p.core = value
+	case "--sysroot":
+		p.Sysroot = value
+	case "--specs", "-specs":
+		return p.specs(value)
+	case "-mllvm":
+		if listed("-riscv-* --riscv-* -*machine-* -*regalloc* -*misched*", value) {
+			return diag.Usagef("-mllvm %s is not supported: it is for LLVM's code generator, which Rivet replaces", value)
+		}
+		p.clangValueFlag(flag, value)
 	case "--crt0":
 		p.Crt0 = value
 	case "--oslib":
@@ -291,7 +276,7 @@ func (p *flagParser) valueFlag(flag, value string) error {
 			return diag.Usagef("Rivet compiles for RISC-V only, not %s", value)
 		}
 		if strings.Contains(value, "linux") {
-			p.Libc = Glibc
+			return p.SetLibc(string(Glibc))
 		}
 	case "-x":
 		if p.language = Language(value); value == "none" {
@@ -316,6 +301,7 @@ func (p *flagParser) valueFlag(flag, value string) error {
 		}
 		fallthrough
 	case "-L", "-l", "-u", "-e", "-z":
+		p.nosys = p.nosys || flag+value == "-lnosys"
 		p.linkerArgs = append(p.linkerArgs, flag, value)
 	case "--param":
 	default:
@@ -337,10 +323,25 @@ func (p *flagParser) clangValueFlag(flag, value string) {
 	}
 }
 
+// specs takes the files of gcc's specs that firmware names. Each stands for a choice of C library.
+func (p *flagParser) specs(path string) error {
+	switch filepath.Base(path) {
+	case "picolibc.specs", "picolibcpp.specs":
+		p.picolibcSpecs = true
+	case "nano.specs":
+		p.nano = true
+	case "nosys.specs":
+		p.nosys = true
+	default:
+		return diag.Usagef("--specs=%s is not supported: Rivet knows nano.specs, nosys.specs and picolibc.specs", path)
+	}
+	return nil
+}
+
 // SetLibc takes the value of --libc.
 func (j *Job) SetLibc(name string) error {
-	if j.Libc = Libc(name); j.Libc != Picolibc && j.Libc != Glibc {
-		return diag.Usagef("--libc takes picolibc or glibc, not %s", name)
+	if j.Libc, j.libcChosen = Libc(name), true; j.Libc != Picolibc && j.Libc != Glibc && j.Libc != Newlib {
+		return diag.Usagef("--libc takes picolibc, glibc or newlib, not %s", name)
 	}
 	return nil
 }

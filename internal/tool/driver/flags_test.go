@@ -1,13 +1,17 @@
 package driver
 
 import (
+	"bytes"
+	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"rivet/internal/base/diag"
 	"rivet/internal/base/fileio"
+	"rivet/internal/testing/harness"
 )
 
 func TestLinkerInputsKeepTheirOrder(t *testing.T) {
@@ -54,4 +58,58 @@ func FuzzResponseFile(f *testing.F) {
 			_ = NewJob().Parse(args)
 		}
 	})
+}
+
+// flagsOf returns the flags that a compiler's listing has at the start of a line, with a value for those that take one.
+func flagsOf(listing string) (flags []string) {
+	for _, found := range regexp.MustCompile(`(?m)^\s*(-[fgm][\w+.-]*)(=?)`).FindAllStringSubmatch(listing, -1) {
+		if found[2] != "" {
+			found[1] += "="
+		}
+		flags = append(flags, found[1])
+	}
+	return flags
+}
+
+// Each flag that clang or gcc has for RISC-V has a fate that someone chose for it.
+func TestEveryFlagIsListed(t *testing.T) {
+	flags := flagsOf(harness.Run(t, "", "clang-22", "--autocomplete=-f") + harness.Run(t, "", "clang-22", "--autocomplete=-g") +
+		harness.Run(t, "", "riscv64-unknown-elf-gcc", "--help=optimizers", "--help=target"))
+	if len(flags) < 1000 {
+		t.Fatalf("only %d flags were found", len(flags))
+	}
+	// For these the fate depends on the value.
+	values := map[string]string{
+		"-flto=": "auto", "-fcf-protection=": "full", "-fstack-check=": "no", "-fzero-call-used-regs=": "all", "-fdenormal-fp-math=": "ieee",
+		"-fbasic-block-sections=": "all", "-mstack-protector-guard=": "tls", "-mcpu=": "", "-mtune=": "generic",
+	}
+	for _, flag := range flags {
+		value, special := values[flag]
+		if special && value == "" {
+			continue
+		} else if !special && strings.HasSuffix(flag, "=") {
+			value = "1"
+		}
+		if err := NewJob().Parse([]string{flag + value, "a.c"}); err != nil && strings.Contains(err.Error(), "unknown flag") {
+			t.Errorf("%s is not in flags.txt", flag)
+		}
+	}
+}
+
+// A flag that is left to clang must not be one that clang only pretends to take.
+func TestClangHeedsItsFlags(t *testing.T) {
+	args := []string{"--target=riscv64-unknown-elf", "-###", "-S", "-emit-llvm", "-x", "c++", "-"}
+	for _, flag := range flagsOf(harness.Run(t, "", "clang-22", "--autocomplete=-f") + harness.Run(t, "", "riscv64-unknown-elf-gcc", "--help=optimizers")) {
+		if fate, _ := fateOf(flag); fate == forClang && !strings.HasSuffix(flag, "=") && !strings.Contains(flag, "-dir") {
+			args = append(args, flag)
+		}
+	}
+	// Many of them clash, so the status says nothing.
+	messages, _ := exec.Command("clang-22", args...).CombinedOutput()
+	if !bytes.Contains(messages, []byte("clang version")) {
+		t.Fatalf("clang printed: %s", messages)
+	}
+	for _, ignored := range regexp.MustCompile(`(?m)^.*warning: .*(not supported|ignor).*$`).FindAll(messages, -1) {
+		t.Errorf("%s", ignored)
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"rivet/internal/binary/link"
 	"rivet/internal/codegen/idiom"
 	"rivet/internal/ir/opt"
+	"rivet/internal/isa/core"
 )
 
 // Stage is how far a job takes its inputs.
@@ -31,6 +32,7 @@ type Libc string
 const (
 	Picolibc Libc = "picolibc"
 	Glibc    Libc = "glibc"
+	Newlib   Libc = "newlib"
 )
 
 // Job is one command line of the driver. NewJob makes one; Parse, or the caller, fills it in.
@@ -41,12 +43,14 @@ type Job struct {
 
 	March, ABI   string // "" to go by the inputs
 	Exts         []string
+	Core         *core.Core // nil for the default, which is not recorded
 	Experimental bool
 	Expand       bool
 	KeepAssembly bool // with Expand, custom instructions in assembly are no error
 
 	Opt       string // what follows -O
-	Debug     bool
+	Debug     bool   // line tables and call frames
+	Variables bool   // with Debug: variables, types and inlined calls too
 	EmitLLVM  bool
 	CodeModel string
 	Dump      string // the pass after which to print each function
@@ -55,8 +59,15 @@ type Job struct {
 	PIC, FramePointer              *bool // nil to go by the input
 	FunctionSections, DataSections bool
 	NoRelax                        bool
+	NoZerosInBSS                   bool
+	NoDiv, NoFDiv                  bool
+
+	LTO bool // -flto: objects keep their IR, and the link optimises them as one
+	// Together makes Build and Load optimise the sources as one even without -flto. Their functions all stay in the program.
+	Together bool
 
 	Libc                        Libc
+	Sysroot                     string
 	NoStartFiles, NoDefaultLibs bool
 	Crt0, OSLib                 string // picolibc's own start-up file and system library, in place of Rivet's
 	Linker                      link.Config
@@ -76,11 +87,28 @@ type Job struct {
 	// Messages receives warnings, notes and what clang prints.
 	Messages io.Writer
 
+	assembler                  assemblerFlags
+	features                   []string // as in LLVM's "target-features"
+	stackProtector, stackUsage bool
+	saveTemps                  string // "obj" or "cwd"
+	noLTO                      bool   // -fno-lto
+	partial                    bool   // -r
+
+	libcChosen                 bool // by name
+	nano, nosys, picolibcSpecs bool // from --specs
+
 	systemDirs []string // of headers that -MMD leaves out
 	threads    bool
 	syntaxOnly bool
 	target     *Target
 	extFiles   []*diag.Source
+}
+
+// assemblerFlags are what -Wa says beyond symbols.
+type assemblerFlags struct {
+	march, abi                       string
+	includeDirs                      []string
+	debug, fatalWarnings, noWarnings bool
 }
 
 // Input is a file to compile or link.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -22,8 +23,110 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func picolibcRoot() string { return installed("usr/lib/picolibc/riscv64-unknown-elf") }
-func glibcDir() string     { return installed("usr/riscv64-linux-gnu/lib") }
+// libcPlaces says where each C library may lie under a system root, and by which header it is known. picolibc
+// comes first, because it has newlib's header too.
+var libcPlaces = [...]struct {
+	libc   Libc
+	header string
+	roots  []string
+}{
+	{Picolibc, "picolibc.h", []string{"usr/lib/picolibc/riscv64-unknown-elf"}},
+	{Newlib, "newlib.h", []string{"usr/lib/riscv64-unknown-elf", "usr/riscv64-unknown-elf", "riscv64-unknown-elf", "riscv32-unknown-elf"}},
+	{Glibc, "gnu/libc-version.h", []string{"usr/riscv64-linux-gnu"}},
+}
+
+// findLibc returns the directory that holds a C library's include and lib, under a system root, or "".
+func findLibc(libc Libc, sysroot string) string {
+	for _, dir := range [...]string{".", "usr"} {
+		if root := filepath.Join(sysroot, dir); sysroot != "" && libcAt(root) == libc {
+			return root
+		}
+	}
+	for _, place := range libcPlaces {
+		for _, dir := range place.roots {
+			root := installed(dir)
+			if sysroot != "" {
+				root = filepath.Join(sysroot, dir)
+			}
+			if place.libc == libc && libcAt(root) == libc {
+				return root
+			}
+		}
+	}
+	return ""
+}
+
+func libcAt(root string) Libc {
+	for _, place := range libcPlaces {
+		if exists(filepath.Join(root, "include", place.header)) {
+			return place.libc
+		}
+	}
+	return ""
+}
+
+// chooseLibc lets --specs and --sysroot pick the C library, unless it was named.
+func (j *Job) chooseLibc() {
+	switch {
+	case j.libcChosen || j.picolibcSpecs:
+	case j.nano || j.nosys:
+		if cmp.Or(findLibc(Newlib, j.Sysroot), findLibc(Newlib, "")) != "" {
+			j.Libc = Newlib
+		}
+	case j.Sysroot != "":
+		for _, place := range slices.Backward(libcPlaces[:]) {
+			if findLibc(place.libc, j.Sysroot) != "" {
+				j.Libc = place.libc
+			}
+		}
+	}
+}
+
+// libcRoot returns the directory of the job's C library: the one under --sysroot if there is one, else the installed
+// one, else where that would be.
+func (j *Job) libcRoot() string {
+	if root := findLibc(j.Libc, j.Sysroot); root != "" {
+		return root
+	}
+	for _, place := range libcPlaces {
+		if place.libc == j.Libc {
+			return cmp.Or(findLibc(j.Libc, ""), installed(place.roots[0]))
+		}
+	}
+	return ""
+}
+
+// sysrootDirs returns those of DIR/usr/NAME and DIR/NAME that --sysroot=DIR has.
+func (j *Job) sysrootDirs(name string) (dirs []string) {
+	for _, dir := range [...]string{filepath.Join(j.Sysroot, "usr", name), filepath.Join(j.Sysroot, name)} {
+		if j.Sysroot != "" && exists(dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+// libraryHeaders returns the flags by which clang finds the C library's headers.
+func (j *Job) libraryHeaders() (args []string) {
+	if j.Libc == Glibc && j.Sysroot == "" {
+		return nil // clang finds Debian's itself, and libstdc++ with them
+	}
+	headers := filepath.Join(j.libcRoot(), "include")
+	dirs := append(j.sysrootDirs("include"), headers)
+	if j.Libc == Newlib && j.nano {
+		dirs = slices.Insert(dirs, 0, filepath.Join(headers, "newlib-nano"), filepath.Join(headers, "nano"))
+	}
+	if j.Sysroot != "" {
+		args = append(args, "--sysroot="+j.Sysroot) // for -I=DIR
+	}
+	if j.Libc != Glibc {
+		args = append(args, "-nostdlibinc")
+	}
+	for _, dir := range dirs {
+		args = append(args, map[bool]string{false: "-isystem", true: "-idirafter"}[j.Libc == Glibc], dir)
+	}
+	return args
+}
 
 // gccDir returns the directory of the newest version of a cross compiler, or "".
 func gccDir(root string) (newest string) {
@@ -40,13 +143,17 @@ func gccDir(root string) (newest string) {
 type libraryDirs struct{ libc, gcc string }
 
 func (j *Job) libraryDirs(t *Target) (dirs libraryDirs) {
+	lib := filepath.Join(j.libcRoot(), "lib")
 	if j.Libc == Glibc {
-		if dirs.gcc = gccDir("usr/lib/gcc-cross/riscv64-linux-gnu"); exists(filepath.Join(glibcDir(), "libc.a")) {
-			dirs.libc = glibcDir()
+		if dirs.gcc = gccDir("usr/lib/gcc-cross/riscv64-linux-gnu"); exists(filepath.Join(lib, "libc.a")) {
+			dirs.libc = lib
 		}
 		return dirs
 	}
-	dirs.libc = multilib(filepath.Join(picolibcRoot(), "lib", "release"), "libc.a", t)
+	// Debian builds picolibc a second time, for speed.
+	if dirs.libc = cmp.Or(multilib(filepath.Join(lib, "release"), "libc.a", t), multilib(lib, "libc.a", t)); dirs.libc == "" {
+		dirs.libc = soleBuild(lib, t)
+	}
 	if root := gccDir("usr/lib/gcc/riscv64-unknown-elf"); root != "" {
 		dirs.gcc = multilib(root, "libgcc.a", t)
 	}
@@ -73,8 +180,21 @@ func multilib(root, library string, t *Target) (best string) {
 	return best
 }
 
+// soleBuild returns dir if it holds a C library for the target's ABI, as in a toolchain that was built for one core.
+func soleBuild(dir string, t *Target) string {
+	library := Unit{Input: Input{Path: filepath.Join(dir, "libc.a")}}
+	if p := library.preference(); p.abi == t.ABI && p.xlen == t.Set.XLEN && !exists(filepath.Join(dir, "release")) {
+		return dir
+	}
+	return ""
+}
+
 // fitness is negative if the target cannot run code for arch, and otherwise grows with the speed of that code.
 func fitness(arch string, t *Target) int {
+	arch, named, _ := strings.Cut(arch, "_")
+	if slices.ContainsFunc(strings.Split(named, "_"), func(name string) bool { return name != "" && !t.Set.Has(name) }) {
+		return -1
+	}
 	letters, ok := strings.CutPrefix(arch, map[int]string{32: "rv32", 64: "rv64"}[t.Set.XLEN])
 	if !ok || letters == "" {
 		return -1

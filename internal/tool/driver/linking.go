@@ -10,6 +10,7 @@ import (
 
 	"rivet/internal/base/diag"
 	"rivet/internal/binary/link"
+	"rivet/internal/binary/mc"
 	"rivet/internal/binary/obj"
 )
 
@@ -49,46 +50,74 @@ func (j *Job) linkUnits(units []*Unit, output string) (*link.Result, error) {
 
 func (j *Job) link(config *link.Config, t *Target) (*link.Result, error) {
 	config.NoRelax = config.NoRelax || j.NoRelax
-	for _, e := range t.Set.UserExtensions() {
-		if !j.Expand {
-			config.Descriptions = append(config.Descriptions, obj.Description{Name: e.Name, File: filepath.Base(e.Source.Name), Text: e.Source.Text})
+	if !j.Expand {
+		config.Descriptions = append(config.Descriptions, mc.Descriptions(t.Set)...)
+	}
+	uses := newAvoidedUses(t.Set)
+	if uses != nil {
+		config.LibraryCode = uses.scan
+	}
+	if err := j.addLibraries(config, t); err != nil {
+		return nil, err
+	}
+	if j.Core != nil {
+		record := obj.New(t.Set.XLEN, obj.ABIFlags(t.ABI))
+		record.AddCore(j.coreRecord())
+		config.Last = append(slices.Clip(config.Last), link.Input{Name: "--core", Data: record.Encode()})
+	}
+	if err := j.optimiseTogether(config); err != nil {
+		return nil, err
+	}
+	result, err := link.Link(config)
+	if warning := uses.warning(); warning != nil && err == nil {
+		if result.Warnings = append(result.Warnings, warning); config.FatalWarnings {
+			err = diag.Errorf(diag.Pos{}, "--fatal-warnings makes the warnings above an error")
 		}
 	}
-	full := t
+	if j.tell(result.Warnings); err != nil {
+		return result, err
+	}
+	return result, j.checkStock(config.Output, result.Image, t)
+}
+
+// addLibraries adds the start-up files, the C library, libgcc and the glue.
+func (j *Job) addLibraries(config *link.Config, t *Target) error {
+	config.SearchDirs = slices.Concat(config.SearchDirs, j.sysrootDirs("lib"))
+	for i, dir := range config.SearchDirs {
+		if under, ok := strings.CutPrefix(dir, "="); ok {
+			config.SearchDirs[i] = j.Sysroot + under
+		}
+	}
+	if j.partial {
+		return nil
+	}
 	t, err := t.stock()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	dirs := j.libraryDirs(t)
 	for _, dir := range [...]string{dirs.gcc, dirs.libc} {
 		if dir != "" {
-			config.SearchDirs = append(slices.Clip(config.SearchDirs), dir)
+			config.SearchDirs = append(config.SearchDirs, dir)
 		}
 	}
-	add := j.addPicolibc
-	if j.Libc == Glibc {
-		add = j.addGlibc
-	}
+	add := map[Libc]func(*link.Config, *Target, libraryDirs) error{Picolibc: j.addPicolibc, Glibc: j.addGlibc, Newlib: j.addNewlib}[j.Libc]
 	if err := add(config, t, dirs); err != nil {
-		return nil, err
+		return err
 	}
 	config.Inputs = append(config.Inputs, runtimeLibrary(t, supportMembers...))
-	result, err := link.Link(config)
-	if j.tell(result.Warnings); err != nil {
-		return result, err
-	}
-	return result, j.checkStock(config.Output, result.Image, full)
+	return nil
 }
 
 // systemFile leaves out a library's debug information unless -g asks for it, since it outweighs the code.
 func (j *Job) systemFile(dir, name string) link.Input {
-	return link.Input{Name: filepath.Join(dir, name), StripDebug: !j.Debug}
+	return link.Input{Name: filepath.Join(dir, name), StripDebug: !j.Debug, System: true}
 }
 
 func (j *Job) addPicolibc(config *link.Config, t *Target, dirs libraryDirs) error {
 	if dirs.libc == "" || dirs.gcc == "" {
 		config.UndefinedHint = "picolibc and libgcc are not both installed; install the Debian packages " + picolibcPackages
-		if exists(picolibcRoot()) && dirs.libc == "" {
+		if exists(j.libcRoot()) && dirs.libc == "" {
 			config.UndefinedHint = "picolibc has no build for " + t.Set.StockArch() + " with the " + t.ABI + " ABI"
 		}
 		if j.Crt0 != "" || j.OSLib != "" {
@@ -98,14 +127,16 @@ func (j *Job) addPicolibc(config *link.Config, t *Target, dirs libraryDirs) erro
 	if j.threads {
 		config.UndefinedHint = "threads come with --libc=glibc"
 	}
-	// The maths library is part of libc.a, or missing with it.
-	config.Inputs = slices.DeleteFunc(config.Inputs, func(in link.Input) bool { return in.Search && in.Name == "m" && !j.NoDefaultLibs })
+	// These are added below, in the order that lets the glue come first. The maths library is part of libc.a.
+	config.Inputs = slices.DeleteFunc(config.Inputs, func(in link.Input) bool {
+		return in.Search && !j.NoDefaultLibs && listed("m c gcc c_nano g_nano nosys gloss gloss_nano", in.Name)
+	})
 	switch {
 	case j.NoStartFiles:
 	case j.Crt0 != "":
 		config.Inputs = slices.Insert(config.Inputs, 0, j.systemFile(dirs.libc, strings.Replace("crt0-"+j.Crt0+".o", "-default", "", 1)))
 		if !slices.ContainsFunc(config.Inputs, func(in link.Input) bool { return in.Script }) {
-			config.Inputs = append(config.Inputs, link.Input{Name: filepath.Join(picolibcRoot(), "lib", "picolibc.ld"), Script: true})
+			config.Inputs = append(config.Inputs, link.Input{Name: filepath.Join(j.libcRoot(), "lib", "picolibc.ld"), Script: true})
 		}
 	default:
 		config.Inputs = append(config.Inputs, runtimeLibrary(t, "start.s", "exit.s"))
@@ -113,7 +144,10 @@ func (j *Job) addPicolibc(config *link.Config, t *Target, dirs libraryDirs) erro
 	if j.NoDefaultLibs {
 		return nil
 	}
-	config.GCSections = config.GCSections || !config.KeepSections
+	// gcc keeps all of the program's own sections, unless picolibc's specs say otherwise.
+	config.GCSystem = !config.KeepSections
+	config.GCSections = config.GCSections || j.picolibcSpecs && !config.KeepSections
+	j.addNewlibHooks(config, t)
 	if j.OSLib != "" {
 		config.Inputs = slices.Insert(config.Inputs, 0, j.systemFile(dirs.libc, "lib"+j.OSLib+".a"))
 	} else if j.Crt0 == "" {

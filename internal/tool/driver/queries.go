@@ -58,6 +58,8 @@ func (j *Job) answerOne(query string) string {
 		return filepath.Base(filepath.Dir(dirs.gcc)) + "/" + j.target.ABI
 	case "print-search-dirs":
 		return "libraries: =" + dirs.gcc + string(filepath.ListSeparator) + dirs.libc
+	case "print-sysroot":
+		return j.Sysroot
 	default:
 		return value
 	}

@@ -24,7 +24,9 @@ type Unit struct {
 	Output []byte
 
 	source   []byte
+	ir       []byte // the text of Module, if it may be merged with others
 	included []string
+	extras   []outputFile // what flags ask for beside Output
 	messages bytes.Buffer // kept until the end, so that their order does not depend on timing
 }
 
@@ -40,7 +42,7 @@ func (j *Job) Run(stdout io.Writer) error {
 	if compiles && len(j.Exts) > 0 && j.Opt == "0" && !j.Expand {
 		j.tell(diag.List{{Severity: diag.Note, Message: "at -O0 few instructions of an extension are selected; add -O2"}})
 	}
-	units, err := j.eachUnit(j.translate)
+	units, err := j.eachUnit(j.finishUnit)
 	if err != nil || j.syntaxOnly {
 		return err
 	}
@@ -58,7 +60,7 @@ func (j *Job) Run(stdout io.Writer) error {
 			rules = append(rules, j.makeRule(output, u.Path, u.included)...)
 		}
 	}
-	var beside []outputFile
+	beside := extrasOf(units)
 	if rules != nil {
 		beside = append(beside, outputFile{path: cmp.Or(j.Deps.File, withExtension(output, ".d")), data: rules})
 	}
@@ -67,13 +69,13 @@ func (j *Job) Run(stdout io.Writer) error {
 
 // Build compiles and links the inputs, and returns the program without writing a file.
 func (j *Job) Build() ([]byte, error) {
-	if j.Stage != Link || j.EmitLLVM {
-		return nil, diag.Usagef("this command needs a whole program, so it does not take -c, -S, -E or -M")
+	if j.Stage != Link || j.EmitLLVM || j.partial {
+		return nil, diag.Usagef("this command needs a whole program, so it does not take -c, -S, -E, -M or -r")
 	}
 	if err := j.checkUsage(); err != nil {
 		return nil, err
 	}
-	units, err := j.eachUnit(j.translate)
+	units, err := j.eachUnit(j.finishUnit)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +83,7 @@ func (j *Job) Build() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return result.Image, nil
+	return result.Image, writeFiles(extrasOf(units))
 }
 
 // Load takes each input as far as its IR module, if it has one.
@@ -89,7 +91,11 @@ func (j *Job) Load() ([]*Unit, error) {
 	if err := j.checkUsage(); err != nil {
 		return nil, err
 	}
-	return j.eachUnit(j.loadModule)
+	units, err := j.eachUnit(j.loadModule)
+	if err != nil {
+		return nil, err
+	}
+	return j.loadTogether(units)
 }
 
 // Target returns the target that the last Run, Build or Load chose.
@@ -188,7 +194,7 @@ func (j *Job) outputOf(u *Unit) string {
 }
 
 func (j *Job) writeUnits(units []*Unit) error {
-	var files []outputFile
+	files := extrasOf(units)
 	for _, u := range units {
 		output, object := j.outputOf(u), withExtension(filepath.Base(u.Path), ".o")
 		if u.Output == nil {

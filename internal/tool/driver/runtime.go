@@ -36,7 +36,7 @@ func runtimeText(name string) string {
 }
 
 func runtimeLibrary(t *Target, names ...string) link.Input {
-	library := link.Input{Name: "rivet"}
+	library := link.Input{Name: "rivet", System: true}
 	for _, name := range names {
 		text := runtimeText(name)
 		exports, variants := comments(text, "exports"), comments(text, "each")

@@ -10,12 +10,14 @@ import (
 	"rivet/internal/binary/asm"
 	"rivet/internal/binary/obj"
 	"rivet/internal/isa"
+	"rivet/internal/isa/core"
 )
 
 // Target is the machine that code is compiled for.
 type Target struct {
-	Set *isa.Set
-	ABI string
+	Set  *isa.Set
+	ABI  string
+	Core *core.Model
 }
 
 // Extended reports whether the target has extensions that stock tools and hardware lack.
@@ -29,7 +31,17 @@ func (t *Target) stock() (*Target, error) {
 		return t, nil
 	}
 	set, err := isa.Load(isa.Config{March: t.Set.StockArch(), Lenient: true})
-	return &Target{set, t.ABI}, err
+	return &Target{Set: set, ABI: t.ABI}, err
+}
+
+// assemblerTarget returns the target for an assembly source, which -Wa may change.
+func (j *Job) assemblerTarget(t *Target) (*Target, error) {
+	if j.assembler.march == "" && j.assembler.abi == "" {
+		return t, nil
+	}
+	changed := *j
+	changed.March, changed.ABI = j.assembler.march, j.assembler.abi
+	return changed.loadTarget(preference{xlen: t.Set.XLEN, arch: t.Set.Arch(), abi: t.ABI})
 }
 
 // preference is what an input says about its target.
@@ -152,7 +164,7 @@ func (j *Job) checkModule(u *Unit, p preference) error {
 }
 
 func (j *Job) loadTarget(p preference) (*Target, error) {
-	config := isa.Config{March: j.March, Files: j.extFiles, Experimental: j.Experimental}
+	config := isa.Config{March: j.March, Files: j.extFiles, Experimental: j.Experimental, Avoid: j.avoided()}
 	switch abi := cmp.Or(j.ABI, p.abi); {
 	case j.March != "":
 	case p.arch != "":
@@ -171,11 +183,11 @@ func (j *Job) loadTarget(p preference) (*Target, error) {
 	case j.ABI != "" && !slices.Contains(allowed, j.ABI):
 		return nil, diag.Usagef("-mabi=%s does not suit %s, which allows %s", j.ABI, cmp.Or(config.March, isa.DefaultMarch), strings.Join(allowed, ", "))
 	case j.ABI != "":
-		return &Target{set, j.ABI}, nil
+		return &Target{set, j.ABI, j.bindCore(set)}, nil
 	case slices.Contains(allowed, p.abi):
-		return &Target{set, p.abi}, nil
+		return &Target{set, p.abi, j.bindCore(set)}, nil
 	}
-	return &Target{set, allowed[0]}, nil
+	return &Target{set, allowed[0], j.bindCore(set)}, nil
 }
 
 // allowedABIs lists the ABIs that a set can follow, starting with the default: the widest.

@@ -1,7 +1,10 @@
 package driver
 
 import (
+	"bytes"
 	"fmt"
+	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -48,17 +51,26 @@ func (j *Job) parseIR(u *Unit, name string, text []byte) (err error) {
 // loadModule gives a unit its IR, if its language has any.
 func (j *Job) loadModule(u *Unit) (err error) {
 	switch u.Language {
-	case Linkable, Assembler, AssemblerCPP, IR:
+	case Linkable, Assembler, AssemblerCPP:
+		return nil
+	case IR:
+		j.applyFlags(u.Module)
 		return nil
 	case Shader:
 		u.Module, err = shader.Load(u.Path, shader.Options{Set: u.Target.Set, Defines: j.Defines, Includes: j.IncludeDirs})
+		if err == nil {
+			j.applyFlags(u.Module)
+		}
 		return err
 	}
 	text, err := j.runFrontEnd(u, false)
 	if err != nil {
 		return err
 	}
-	return j.parseIR(u, u.Path+" (as IR)", text)
+	if err = j.parseIR(u, u.Path+" (as IR)", text); err == nil && j.keepsIR(u) {
+		u.ir = text
+	}
+	return err
 }
 
 // translate takes a unit to the job's stage. It leaves Output nil if the input is past that stage.
@@ -79,11 +91,38 @@ func (j *Job) translate(u *Unit) (err error) {
 		if j.EmitLLVM {
 			u.Output, err = llvm.Print(u.Module)
 		} else {
-			u.Output, err = j.Compile(u.Module, u.Target)
+			err = j.compileUnit(u)
 		}
 		u.Module = nil
 	}
 	return err
+}
+
+// compileUnit sends a unit's module through the back end, and keeps what flags ask for besides.
+func (j *Job) compileUnit(u *Unit) (err error) {
+	var usage io.Writer
+	var lines bytes.Buffer
+	if j.stackUsage {
+		usage = &lines
+	}
+	if u.Output, err = j.compile(u.Module, u.Target, usage); err != nil {
+		return err
+	}
+	if j.stackUsage {
+		u.extras = append(u.extras, outputFile{path: j.extraPath(u, ".su"), data: lines.Bytes()})
+	}
+	if u.ir != nil && j.Stage != Assembly {
+		u.Output, err = j.withStoredIR(u.Output, u.ir, u.Target)
+	}
+	return err
+}
+
+// finishUnit is translate, and then what is done only to the units that the user named.
+func (j *Job) finishUnit(u *Unit) error {
+	if err := j.translate(u); err != nil || j.saveTemps == "" || j.syntaxOnly {
+		return err
+	}
+	return j.saveTemporaries(u)
 }
 
 func (j *Job) assemble(u *Unit) (err error) {
@@ -93,8 +132,12 @@ func (j *Job) assemble(u *Unit) (err error) {
 			return err
 		}
 	}
-	options := asm.Options{Set: u.Target.Set, ABI: u.Target.ABI, PIC: j.PIC != nil && *j.PIC, NoRelax: j.NoRelax, Debug: j.Debug,
-		IncludeDirs: j.IncludeDirs, Defines: map[string]int64{}}
+	target, err := j.assemblerTarget(u.Target)
+	if err != nil {
+		return err
+	}
+	options := asm.Options{Set: target.Set, ABI: target.ABI, PIC: j.PIC != nil && *j.PIC, NoRelax: j.NoRelax, Debug: j.Debug || j.assembler.debug,
+		IncludeDirs: slices.Concat(j.IncludeDirs, j.assembler.includeDirs), Defines: map[string]int64{}}
 	for _, definition := range j.AssemblerDefines {
 		name, value, _ := strings.Cut(definition, "=")
 		if options.Defines[name], err = strconv.ParseInt(value, 0, 64); err != nil {
@@ -105,8 +148,10 @@ func (j *Job) assemble(u *Unit) (err error) {
 	if err != nil {
 		return err
 	}
-	if len(result.Warnings) > 0 {
-		fmt.Fprintln(&u.messages, result.Warnings)
+	if len(result.Warnings) > 0 && !j.assembler.noWarnings {
+		if fmt.Fprintln(&u.messages, result.Warnings); j.assembler.fatalWarnings {
+			return diag.Errorf(diag.Pos{File: u.Path}, "--fatal-warnings makes the warnings above an error")
+		}
 	}
 	u.Output, u.included = result.File.Encode(), append(u.included, result.Included...)
 	return j.checkStock(u.Path, u.Output, u.Target)
