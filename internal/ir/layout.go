@@ -3,6 +3,7 @@ package ir
 import (
 	"encoding/binary"
 	"math/bits"
+	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -10,10 +11,32 @@ import (
 
 // Layout says how a module's types lie in memory, which is always little-endian.
 type Layout struct {
-	PointerBits int   // in address space 0, and in any space but FarSpace
-	FarBits     int   // in FarSpace
-	MaxIntAlign int64 // the alignment of integers wider than 64 bits
+	PointerBits int               // in address space 0, and in any space but FarSpace
+	FarBits     int               // in FarSpace
+	MaxIntAlign int64             // the alignment of integers wider than 64 bits
+	Exceptions  *LayoutExceptions // nil for most modules
 }
+
+// LayoutExceptions is what a module's data layout says beyond the usual.
+type LayoutExceptions struct {
+	PointerBits map[int]int    // by address space
+	Align       map[Type]int64 // by AlignmentClass
+}
+
+// AlignmentClass returns one type for all that a data layout gives the same alignment: vectors go by their
+// whole width, and integers by the next power of two.
+func AlignmentClass(t Type) Type {
+	switch {
+	case t.IsVector():
+		return Vector(I1, min(t.TotalBits(), MaxLanes), false)
+	case t.IsInt() && t.Bits() <= 64:
+		return Int(max(8, 1<<bits.Len(uint(t.Bits()-1))))
+	}
+	return t
+}
+
+// Equal reports whether two layouts say the same.
+func (l Layout) Equal(other Layout) bool { return reflect.DeepEqual(l, other) }
 
 // LayoutFor returns the usual layout for pointers of a width: far pointers have 64 bits, and no integer is aligned
 // to more than two pointers.
@@ -25,6 +48,9 @@ func LayoutFor(pointerBits int) Layout {
 func (l Layout) Ptr(space int) Type {
 	if space == FarSpace {
 		return Ptr(space, l.FarBits)
+	}
+	if l.Exceptions != nil && l.Exceptions.PointerBits[space] != 0 {
+		return Ptr(space, l.Exceptions.PointerBits[space])
 	}
 	return Ptr(space, l.PointerBits)
 }
@@ -41,6 +67,11 @@ func StoreSize(t Type) int64 {
 func (l Layout) Align(t Type) int64 {
 	if t.IsAggregate() {
 		return t.Aggregate().Align
+	}
+	if l.Exceptions != nil {
+		if stated := l.Exceptions.Align[AlignmentClass(t)]; stated != 0 {
+			return stated
+		}
 	}
 	natural := int64(1) << bits.Len64(uint64(max(StoreSize(t), 1)-1))
 	if t.IsInt() && natural > 8 {

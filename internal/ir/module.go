@@ -26,6 +26,7 @@ const (
 	AttrSRet
 	AttrNest
 	AttrNoAlias
+	AttrInReg   // only for printing
 	AttrPairLow // the first of two register-sized halves of one value, whose alignment is Param.Align
 )
 
@@ -44,7 +45,8 @@ type Conv uint8
 const (
 	ConvC Conv = iota
 	ConvFast
-	ConvVector // passes vectors in registers, and keeps some of those
+	ConvVector  // passes vectors in registers, and keeps some of those
+	ConvForeign // and above: those of other targets, which are only printed
 )
 
 // Signature is the type of a function or of one call.
@@ -129,7 +131,8 @@ const (
 	FuncNoJumpTables
 	FuncNoTailCalls
 	FuncStackProtect
-	FuncNoBuiltins // the functions that it calls may not be the C library's
+	FuncStackProtectAlways // even if it has no stack object
+	FuncNoBuiltins         // the functions that it calls may not be the C library's
 )
 
 // Reloc is a place in an initialiser that holds Sym + Addend - Minus.
@@ -160,6 +163,7 @@ type Global struct {
 
 	// Variables. Data may be shorter than Size, and the rest is zero.
 	Constant bool
+	InBSS    bool // its named Section is to take no room in the file
 	TLS      TLSModel
 	Size     int64
 	Data     []byte
@@ -218,23 +222,31 @@ func (d *Debug) Loc(line int32) SourceLoc {
 	return d.Locs[line]
 }
 
+// Foreign is the text of a module for another target that Rivet does not read, but prints again.
+type Foreign struct {
+	Lines                []string       // named types, attribute groups and metadata
+	Attributes, Metadata map[Sym]string // as they stand in a symbol's declaration
+}
+
 // Module is a translation unit. One goroutine builds it; after that several may load and compile
 // its functions, and they may add symbols only by Declare.
 type Module struct {
-	Source     *diag.Source // the input; Inst.Line counts its lines
-	SourceName string       // LLVM's source_filename
-	Triple     string
-	DataLayout string
-	Layout     Layout
-	Arch       string // the -march string that the input names, if any
-	ABI        string
-	PIC        bool
-	CodeModel  string
-	SmallData  int64 // the largest variable that goes in .sdata
-	Asm        string
-	Ctors      []Initializer
-	Dtors      []Initializer
-	Debug      *Debug
+	Source      *diag.Source // the input; Inst.Line counts its lines
+	SourceName  string       // LLVM's source_filename
+	Triple      string
+	DataLayout  string
+	Layout      Layout
+	Arch        string // the -march string that the input names, if any
+	ABI         string
+	PIC         bool
+	CodeModel   string
+	SmallData   int64 // the largest variable that goes in .sdata
+	ZerosInData bool  // no variable goes in .bss for being zero
+	Asm         string
+	Ctors       []Initializer
+	Dtors       []Initializer
+	Debug       *Debug
+	Foreign     *Foreign // nil unless the module is for another target
 
 	// Loader parses the body of g into f, which is freshly reset. It is safe for concurrent use.
 	Loader func(g *Global, f *Func) error

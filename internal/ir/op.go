@@ -132,7 +132,7 @@ const (
 	OpLoadReserved // (pointer)
 	OpStoreCond    // (pointer, value): an integer, zero on success
 	OpFence        // Sub is 1 for a fence against signal handlers only
-	OpMemCopy      // (to, from, bytes); Align holds for both pointers
+	OpMemCopy      // (to, from, bytes); Align holds for both pointers; Sub may be NeverCall, also in OpMemSet
 	OpMemMove
 	OpMemSet        // (to, byte, bytes)
 	OpLifetimeStart // (alloca)
@@ -224,6 +224,9 @@ const (
 	// PoisonFlags are promises about the operands, which a rewrite must drop unless they still hold.
 	PoisonFlags = NoSignedWrap | NoUnsignedWrap | Exact | Disjoint | NonNeg | InBounds | NoNaNs | NoInfs
 )
+
+// NeverCall is the Sub of an OpMemCopy or OpMemSet that must not become a call, since it may be part of memcpy itself.
+const NeverCall = 1
 
 // Likelihood is what is known of the condition of an OpBr.
 type Likelihood = uint8

@@ -12,11 +12,13 @@ import (
 	"rivet/internal/ir"
 )
 
-// farSpace is the address space that the linker places above 4 GiB.
-const farSpace = 1
+// isFar reports whether the linker is to place a variable above 4 GiB.
+func (e *Emitter) isFar(g *ir.Global) bool {
+	return g.Space == ir.FarSpace && e.module.Layout.FarBits > e.module.Layout.PointerBits
+}
 
 func isCommon(g *ir.Global) bool {
-	return g.Linkage == ir.Common && g.TLS == ir.NotThreadLocal && g.Space != farSpace
+	return g.Linkage == ir.Common && g.TLS == ir.NotThreadLocal && g.Space == 0
 }
 
 func isZero(g *ir.Global) bool {
@@ -35,6 +37,12 @@ func (e *Emitter) noteNamedSection(g *ir.Global) {
 	spec, ok := e.namedSections[g.Section]
 	if !ok {
 		spec = mc.Conventional(g.Section)
+	}
+	switch {
+	case g.InBSS && !ok:
+		spec.Type = elf.SHT_NOBITS
+	case !g.InBSS && (g.Kind == ir.GlobalFunc || !isZero(g)) && mc.Conventional(g.Section).Type != elf.SHT_NOBITS:
+		spec.Type = mc.Conventional(g.Section).Type // it is shared with something that has contents
 	}
 	switch {
 	case g.Kind == ir.GlobalFunc:
@@ -83,7 +91,7 @@ func (e *Emitter) sectionOf(g *ir.Global) mc.SectionSpec {
 	switch {
 	case g.TLS != ir.NotThreadLocal:
 		prefix = ".t"
-	case g.Space == farSpace:
+	case e.isFar(g):
 		prefix = ".far."
 	case isString(g) && g.Comdat == "" && !g.Retain:
 		return mc.Strings(".rodata.str1.1", elf.SHF_ALLOC)
@@ -94,7 +102,7 @@ func (e *Emitter) sectionOf(g *ir.Global) mc.SectionSpec {
 	}
 	if g.Constant && g.TLS == ir.NotThreadLocal {
 		kind = "rodata"
-	} else if isZero(g) {
+	} else if isZero(g) && !e.module.ZerosInData {
 		kind = "bss"
 	}
 	return sectionFor(g, prefix+kind, e.options.DataSections)

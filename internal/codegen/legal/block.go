@@ -7,11 +7,13 @@ const maxInlineStores = 8
 
 // blockOperation rewrites an OpMemCopy, an OpMemMove, or an OpMemSet, for which from is the byte.
 func (l *Legalizer) blockOperation(in ir.Inst, to, from, size ir.Value) {
+	neverCall := in.Sub == ir.NeverCall
+	in.Sub = 0
 	if bytes, ok := l.f.ConstValue(size); ok && bytes >= 0 && l.inlineBlock(in, to, from, bytes) {
 		return
 	}
 	switch {
-	case l.isFar(l.typeOf(to)) || l.isFar(l.typeOf(from)):
+	case neverCall || l.isFar(l.typeOf(to)) || l.isFar(l.typeOf(from)):
 		l.farBlock(in, to, from, size)
 	case in.Op == ir.OpMemSet:
 		l.libcall(ir.Void, "memset", in.Flags&ir.Tail, to, from, l.zext(l.word, size))
@@ -30,7 +32,7 @@ func (l *Legalizer) inlineBlock(in ir.Inst, to, from ir.Value, size int64) bool 
 	if size > int64(limit*l.word.Bits()/8) {
 		return false
 	}
-	if in.Align = l.knownAlign(to, given); in.Op != ir.OpMemSet && l.constantData(from, size) == nil {
+	if in.Align = l.knownAlign(to, given); in.Op != ir.OpMemSet && l.constantData(in, from, size) == nil {
 		in.Align = min(in.Align, l.knownAlign(from, given))
 	}
 	var starts [maxInlineStores + 1]int64
@@ -67,7 +69,7 @@ func (l *Legalizer) blockElement(in ir.Inst, t ir.Type, from, offset ir.Value) i
 		return l.loadPart(in, t, l.advance(from, offset), 0)
 	}
 	size := ir.StoreSize(t)
-	if data := l.constantData(from, at+size); data != nil {
+	if data := l.constantData(in, from, at+size); data != nil {
 		var value int64
 		for i, b := range data[at:] {
 			value |= int64(b) << (8 * i)
@@ -79,9 +81,9 @@ func (l *Legalizer) blockElement(in ir.Inst, t ir.Type, from, offset ir.Value) i
 
 // constantData returns the bytes that a pointer leads to, if they are known and loading them would
 // take narrow accesses, as with the text of a string.
-func (l *Legalizer) constantData(pointer ir.Value, size int64) []byte {
+func (l *Legalizer) constantData(access ir.Inst, pointer ir.Value, size int64) []byte {
 	in := l.f.Inst(pointer)
-	if in.Op != ir.OpGlobal {
+	if in.Op != ir.OpGlobal || access.Has(ir.Volatile) {
 		return nil
 	}
 	sym, offset := in.Symbol()

@@ -8,7 +8,7 @@ import (
 // expandFloat rewrites a scalar operation that takes or gives a float.
 func (l *Legalizer) expandFloat(in ir.Inst, args []ir.Value) ir.Value {
 	if in.Has(ir.Strict) {
-		return l.relax(in, args)
+		return l.expandStrict(in, args)
 	}
 	x, y := args[0], args[min(1, len(args)-1)]
 	t := l.typeOf(x)
@@ -38,6 +38,10 @@ func (l *Legalizer) expandFloat(in ir.Inst, args []ir.Value) ir.Value {
 		return l.floatToInteger(in.Op == ir.OpFPToSI, in.Type, x)
 	case ir.OpFPToSISat, ir.OpFPToUISat:
 		return l.floatToSaturated(in.Op == ir.OpFPToSISat, in.Type, x)
+	case ir.OpFMin, ir.OpFMax:
+		if !in.Has(ir.NoSignedZeros) {
+			return l.extremeNumber(in.Op == ir.OpFMin, x, y)
+		}
 	case ir.OpFMinimum, ir.OpFMaximum:
 		return l.extremum(in.Op == ir.OpFMinimum, x, y)
 	case ir.OpFRound:
@@ -46,30 +50,6 @@ func (l *Legalizer) expandFloat(in ir.Inst, args []ir.Value) ir.Value {
 		}
 	}
 	return l.floatLibcall(in, args)
-}
-
-// relax drops the strictness of an operation that no instruction carries out, where that keeps its value.
-func (l *Legalizer) relax(in ir.Inst, args []ir.Value) ir.Value {
-	in.Flags &^= ir.Strict | ir.Signaling
-	if !in.Op.Rounds() {
-		return l.emit(in, args...)
-	}
-	mode, known := l.f.ConstValue(args[len(args)-1])
-	rounding, x := ir.Rounding(mode&7), args[0]
-	switch {
-	case known && (in.Op == ir.OpFPToSI || in.Op == ir.OpFPToUI):
-		if rounding != ir.RoundTowardZero {
-			x = l.emit(ir.Inst{Op: ir.OpFRound, Type: l.typeOf(x), Sub: rounding}, x)
-		}
-		saturating, greatest := ir.OpFPToUISat, bitvec.Ones(in.Type.Bits())
-		if in.Op.IsSigned() {
-			saturating, greatest = ir.OpFPToSISat, bitvec.MaxSigned(in.Type.Bits())
-		}
-		return l.choose(l.cmp(ir.FUNO, x, x), l.literal(greatest), l.convert(saturating, in.Type, x))
-	case known && (rounding == ir.RoundDynamic || rounding == ir.RoundNearestEven):
-		return l.emit(in, args[:len(args)-1]...)
-	}
-	return l.fail(in.Type, "%s of %s in a chosen rounding mode needs an instruction for it", in.Op, in.Type)
 }
 
 // atWiderFloat computes on 16-bit floats in a format that is wide enough for rounding twice to do no harm.
@@ -116,6 +96,25 @@ func (l *Legalizer) extremum(least bool, x, y ir.Value) ir.Value {
 		result = l.choose(l.cmp(ir.FOEQ, x, y), ifEqual, l.choose(l.cmp(order, x, y), x, y))
 	}
 	return l.choose(l.cmp(ir.FUNO, x, y), l.fromBits(t, l.literal(formatOf(t).quietNaN())), result)
+}
+
+// extremeNumber is IEEE 754's minimumNumber or maximumNumber, on the bits. The library's fmin need not put -0 below
+// +0, nor skip a signalling NaN.
+func (l *Legalizer) extremeNumber(least bool, x, y ir.Value) ir.Value {
+	t := l.typeOf(x)
+	m, a, b := formatOf(t), l.bitsOf(x), l.bitsOf(y)
+	isNaN := func(bits ir.Value) ir.Value {
+		return l.cmp(ir.UGT, l.lowBits(bits, m.width-1), l.literal(m.infinity()))
+	}
+	// Inverting the magnitude of a negative float gives an integer of the same order.
+	rank := func(bits ir.Value) ir.Value { return l.xor(bits, l.lshr(l.signs(bits), 1)) }
+	order := ir.SGT
+	if least {
+		order = ir.SLT
+	}
+	takeFirst := l.or(isNaN(b), l.and(l.not(isNaN(a)), l.cmp(order, rank(a), rank(b))))
+	chosen := l.choose(takeFirst, a, b)
+	return l.fromBits(t, l.choose(l.and(isNaN(a), isNaN(b)), l.literal(m.quietNaN()), chosen))
 }
 
 // roundsToInteger reports whether an instruction converts a float to an integer in any rounding mode.

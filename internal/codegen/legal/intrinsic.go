@@ -1,6 +1,7 @@
 package legal
 
 import (
+	"math"
 	"strings"
 
 	"rivet/internal/base/bitvec"
@@ -130,7 +131,11 @@ func (l *Legalizer) floatIntrinsic(name string, in ir.Inst, args []ir.Value) ir.
 	case "powi":
 		return narrowed(l.libcall(wide, "__powi"+modeName(wide)+"2", tail, x, l.sext(ir.I32, args[1])))
 	case "ldexp":
-		return narrowed(l.libcall(wide, name+suffix, tail, x, l.sext(ir.I32, args[1])))
+		exponent := args[1]
+		if l.typeOf(exponent).Bits() > 32 { // any that an int cannot hold overflows or underflows as the int's limit does
+			exponent = l.imm(ir.OpSMax, l.imm(ir.OpSMin, exponent, math.MaxInt32), math.MinInt32)
+		}
+		return narrowed(l.libcall(wide, name+suffix, tail, x, l.sext(ir.I32, exponent)))
 	case "pow", "atan2":
 		y := args[1]
 		if l.typeOf(y) != wide {

@@ -47,6 +47,9 @@ func (l *Legalizer) integerLibcall(name string, signed bool, x, y ir.Value) ir.V
 	return l.zext(t, l.libcall(at, "__"+name+modeName(at)+"3", ir.Tail, x, y))
 }
 
+// roundingFunctions are C's names for OpFRound, by its Rounding.
+var roundingFunctions = [8]string{"roundeven", "trunc", "floor", "ceil", "round", ir.RoundDynamic: "rint"}
+
 func (l *Legalizer) floatLibcall(in ir.Inst, args []ir.Value) ir.Value {
 	var name string
 	switch in.Op {
@@ -57,7 +60,7 @@ func (l *Legalizer) floatLibcall(in ir.Inst, args []ir.Value) ir.Value {
 	case ir.OpFSqrt:
 		name = "sqrt"
 	case ir.OpFRound:
-		name = [8]string{"roundeven", "trunc", "floor", "ceil", "round", ir.RoundDynamic: "rint"}[in.Sub&7]
+		name = roundingFunctions[in.Sub&7]
 		if in.Sub == ir.RoundNearestEven {
 			// Not every libm has roundeven, and only code that sets the mode could tell the two apart.
 			name = "nearbyint"

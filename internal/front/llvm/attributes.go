@@ -1,17 +1,37 @@
 package llvm
 
 import (
+	"maps"
 	"math"
 	"math/bits"
+	"slices"
 	"strings"
 
 	"rivet/internal/ir"
 )
 
-// funcAttrs are the attributes of a function or a call that code generation heeds.
+// funcAttrs are the attributes of a function, a call or a variable that code generation heeds.
 type funcAttrs struct {
-	set                 ir.FuncAttr
-	features, interrupt string
+	set     ir.FuncAttr
+	strings map[string]string // those in keptStrings; shared with a group, so not to be changed
+	vscale  [2]int64          // of vscale_range
+}
+
+// keptStrings are the string attributes whose values matter.
+var keptStrings = [...]string{"target-features", "interrupt", "trap-func-name", "dontcall-error",
+	"bss-section", "data-section", "rodata-section", "relro-section", "implicit-section-name"}
+
+func (a *funcAttrs) merge(other funcAttrs) {
+	a.set |= other.set
+	if other.vscale[0] != 0 {
+		a.vscale = other.vscale
+	}
+	if a.strings == nil {
+		a.strings = other.strings
+	} else if other.strings != nil {
+		a.strings = maps.Clone(a.strings)
+		maps.Copy(a.strings, other.strings)
+	}
 }
 
 func (t *topLevel) attributeGroup() {
@@ -20,8 +40,15 @@ func (t *topLevel) attributeGroup() {
 	t.expect('{')
 	var attrs funcAttrs
 	for !t.accept('}') {
-		if !t.funcAttr(&attrs) && !t.skipAttr() {
+		if t.funcAttr(&attrs) {
+			continue
+		}
+		at, word := t.pos, t.peekWord()
+		if !t.skipAttr() {
 			panic(t.unexpected(`an attribute or "}"`))
+		}
+		if word != "align" { // which only old files have here, and which asks for no more than speed
+			t.admit(attributeWord, word, "", at)
 		}
 	}
 	t.groups[number] = attrs
@@ -37,14 +64,7 @@ func (p *parser) groupNumber() int64 {
 func (p *parser) funcAttr(attrs *funcAttrs) bool {
 	switch c := p.peek(); {
 	case c == '#' && isDigit(p.byteAt(p.pos+1)):
-		group := p.groups[p.groupNumber()]
-		attrs.set |= group.set
-		if group.features != "" {
-			attrs.features = group.features
-		}
-		if group.interrupt != "" {
-			attrs.interrupt = group.interrupt
-		}
+		attrs.merge(p.groups[p.groupNumber()])
 		return true
 	case c == '"' && !p.atLabel():
 		p.stringAttr(attrs)
@@ -53,31 +73,34 @@ func (p *parser) funcAttr(attrs *funcAttrs) bool {
 		return false
 	}
 	word := p.peekWord()
-	attr, known := funcAttrNamed(word)
-	if !known || p.byteAt(p.pos+len(word)) == ':' {
+	if !attributeWord.knows(word) || p.byteAt(p.pos+len(word)) == ':' {
 		return false
 	}
-	attrs.set |= attr
-	return p.skipAttr()
-}
-
-func funcAttrNamed(word string) (attr ir.FuncAttr, known bool) {
+	p.admit(attributeWord, word, "", p.pos)
 	for _, entry := range funcAttrWords {
 		if entry.word == word {
-			return entry.attr, true
+			attrs.set |= entry.attr
 		}
 	}
 	switch word {
-	case "sspstrong", "sspreq":
-		return ir.FuncStackProtect, true
-	case "alignstack", "allockind", "allocsize", "argmemonly", "builtin", "convergent", "hot", "inlinehint", "memory",
-		"mustprogress", "nobuiltin", "nocallback", "nocf_check", "nocreateundeforpoison", "noduplicate", "nofree",
-		"noimplicitfloat", "nomerge", "nonlazybind", "noprofile", "norecurse", "noredzone", "nosync",
-		"null_pointer_is_valid", "optdebug", "readnone", "readonly", "speculatable", "strictfp", "vscale_range",
-		"willreturn", "writeonly":
-		return 0, true
+	case "sspstrong":
+		attrs.set |= ir.FuncStackProtect
+	case "vscale_range":
+		p.skip(word)
+		attrs.vscale = p.vscaleRange()
+		return true
 	}
-	return 0, false
+	return p.skipAttr()
+}
+
+func (p *parser) vscaleRange() (bounds [2]int64) {
+	p.expect('(')
+	bounds[0] = p.count("a bound on vscale", math.MaxInt32)
+	if bounds[1] = bounds[0]; p.accept(',') {
+		bounds[1] = p.count("a bound on vscale", math.MaxInt32)
+	}
+	p.expect(')')
+	return bounds
 }
 
 var funcAttrWords = [...]struct {
@@ -87,20 +110,20 @@ var funcAttrWords = [...]struct {
 	{"nounwind", ir.FuncNoUnwind}, {"uwtable", ir.FuncUnwindTable}, {"noreturn", ir.FuncNoReturn},
 	{"returns_twice", ir.FuncReturnsTwice}, {"noinline", ir.FuncNoInline}, {"alwaysinline", ir.FuncAlwaysInline},
 	{"optnone", ir.FuncOptNone}, {"optsize", ir.FuncOptSize}, {"minsize", ir.FuncMinSize}, {"cold", ir.FuncCold},
-	{"naked", ir.FuncNaked}, {"ssp", ir.FuncStackProtect},
+	{"naked", ir.FuncNaked}, {"sspreq", ir.FuncStackProtect | ir.FuncStackProtectAlways}, {"ssp", ir.FuncStackProtect},
 }
 
 func (p *parser) stringAttr(attrs *funcAttrs) {
+	at := p.pos
 	key, value := p.string(), ""
 	if p.accept('=') {
 		value = p.string()
 	}
+	p.admit(stringWord, key, value, at)
 	switch {
-	case key == "target-features":
-		attrs.features = value
-	case key == "interrupt":
-		attrs.interrupt = value
-	case key == "frame-pointer" && value != "none" && value != "reserved":
+	case slices.Contains(keptStrings[:], key):
+		attrs.merge(funcAttrs{strings: map[string]string{key: value}})
+	case key == "frame-pointer" && value != "none":
 		attrs.set |= ir.FuncFramePointer
 	case key == "no-jump-tables" && value == "true":
 		attrs.set |= ir.FuncNoJumpTables
@@ -151,13 +174,14 @@ func (p *parser) paramAttrs(param *ir.Param) {
 		case "byval", "sret", "elementtype":
 			p.pointeeAttr(word, param, aligned)
 			continue
-		case "inalloca", "preallocated", "swiftself", "swifterror", "swiftasync":
-			p.failAt(p.pos, "the attribute %s is not supported on RISC-V", word)
-		case "noundef", "nonnull", "captures", "nocapture", "dereferenceable", "dereferenceable_or_null", "readonly",
-			"readnone", "writeonly", "writable", "range", "returned", "immarg", "inreg", "initializes", "nofree",
-			"dead_on_unwind", "dead_on_return", "nofpclass", "allocalign", "allocptr", "alignstack", "byref", "noext":
+		case "inreg":
+			param.Attr |= ir.AttrInReg
+		case "noundef", "nonnull", "captures": // so common that they are spared the list
 		default:
-			return
+			if !parameterWord.knows(word) {
+				return
+			}
+			p.admit(parameterWord, word, "", p.pos)
 		}
 		p.skipAttr()
 	}
@@ -200,22 +224,36 @@ func (p *parser) naturalAlign(t ir.Type) uint8 {
 
 // convention reads a calling convention, if one comes next.
 func (p *parser) convention() ir.Conv {
-	word := p.peekWord()
-	conv := ir.ConvC
-	switch word {
-	case "fastcc":
-		conv = ir.ConvFast
-	case "riscv_vector_cc":
-		conv = ir.ConvVector
-	case "ccc", "coldcc":
-	case "preserve_mostcc":
-		// Rust marks its cold functions so. Caller and callee agree if both treat it as C.
-	default:
-		if strings.HasSuffix(word, "cc") {
-			p.failAt(p.pos, "the calling convention %s is not supported", word)
-		}
-		return conv
+	at, word := p.pos, p.peekWord()
+	if startsType(word) {
+		return ir.ConvC
 	}
+	if _, numbered := decimal(strings.TrimPrefix(word, "cc")); word == "cc" || numbered && strings.HasPrefix(word, "cc") {
+		p.failAt(at, "a calling convention given by its number is not supported")
+	}
+	if !conventionWord.knows(word) {
+		if strings.HasSuffix(word, "cc") {
+			p.failAt(at, "the calling convention %q is not supported: LLVM 22 has none of that name", word)
+		}
+		return ir.ConvC
+	}
+	p.admit(conventionWord, word, "", at)
 	p.skip(word)
-	return conv
+	switch {
+	case word == "fastcc":
+		return ir.ConvFast
+	case word == "riscv_vector_cc":
+		return ir.ConvVector
+	case p.foreign:
+		return ir.ConvForeign + ir.Conv(slices.Index(vocabulary()[conventionWord].words, word))
+	}
+	return ir.ConvC
+}
+
+// conventionText returns the word for a convention and a space, or nothing for C's.
+func conventionText(conv ir.Conv) string {
+	if conv >= ir.ConvForeign {
+		return vocabulary()[conventionWord].words[conv-ir.ConvForeign] + " "
+	}
+	return [...]string{ir.ConvFast: "fastcc ", ir.ConvVector: "riscv_vector_cc "}[conv]
 }

@@ -8,11 +8,12 @@ import (
 
 // callSite is a call that has been read but not yet emitted. Its arguments are p.args[1:], after the callee.
 type callSite struct {
-	at     int
-	sig    ir.Signature
-	flags  ir.Flags
-	callee *ir.Global // if it is called by name
-	name   string
+	at           int
+	sig          ir.Signature
+	flags        ir.Flags
+	callee       *ir.Global // if it is called by name
+	name         string
+	trapFunction string // what llvm.trap is to call
 }
 
 func (p *parser) call(flags ir.Flags) ir.Value {
@@ -97,12 +98,16 @@ func (p *parser) callSuffix(c *callSite, known intrinsic) {
 	for p.funcAttr(&attrs) {
 	}
 	if p.peek() == '[' {
-		if known.form != dropped {
-			p.failAt(p.pos, "operand bundles are not supported on this call")
-		}
-		p.skipGroup()
+		p.operandBundles(known)
+	}
+	if attrs.strings != nil {
+		c.trapFunction = attrs.strings["trap-func-name"]
 	}
 	if c.callee != nil && c.callee.Kind == ir.GlobalFunc {
+		if message := p.symbols[c.callee.Sym].forbidden; message != nil {
+			panic(p.errorAt(c.at, "%s is declared with the attribute error, and this call remains: %s", c.name, *message).
+				Notef("in function %s", p.module.Global(p.f.Sym).Name))
+		}
 		attrs.set |= c.callee.Attrs
 		inheritAttrs(&c.sig, &c.callee.Sig)
 	}
@@ -114,6 +119,23 @@ func (p *parser) callSuffix(c *callSite, known intrinsic) {
 	}
 	if attrs.set&ir.FuncCold != 0 {
 		c.flags |= ir.Cold
+	}
+}
+
+// operandBundles reads a call's bundles. Those of a hint are all hints themselves.
+func (p *parser) operandBundles(known intrinsic) {
+	if known.form == dropped {
+		p.skipGroup()
+		return
+	}
+	p.expect('[')
+	for i := 0; p.more(i, ']'); i++ {
+		at := p.pos
+		name := p.string()
+		if fate := bundleWord.fateOf(name, ""); fate.refused { // also for another target, since it could not be printed
+			p.failAt(at, "the operand bundle %q is not supported: %s", name, fate.reason)
+		}
+		p.skipGroup()
 	}
 }
 

@@ -1,6 +1,8 @@
 package llvm
 
 import (
+	"cmp"
+	"fmt"
 	"strings"
 
 	"rivet/internal/ir"
@@ -34,6 +36,20 @@ func (t *topLevel) add(g *ir.Global, s symbol, at int) {
 	g.DSOLocal = g.DSOLocal || g.Linkage.IsLocal() || g.Visibility != ir.DefaultVisibility && g.Linkage != ir.ExternWeak
 	t.module.Add(g)
 	t.symbols = append(t.symbols, s)
+	if t.attached != nil {
+		t.kept.Metadata[g.Sym], t.attached = strings.Join(t.attached, map[bool]string{false: " ", true: ", "}[g.Kind == ir.GlobalVar]), nil
+	}
+}
+
+// symbolAttachment is attachment for a function or a variable.
+func (t *topLevel) symbolAttachment() (kind string, node int) {
+	start := t.pos
+	if kind, node = t.attachment(); t.foreign && kind != "dbg" {
+		text, _, _ := strings.Cut(t.text[start:t.pos], "\n")
+		text, _, _ = strings.Cut(text, ";")
+		t.attached = append(t.attached, strings.TrimSpace(text))
+	}
+	return kind, node
 }
 
 var linkageWords = [...]string{
@@ -73,7 +89,9 @@ func (t *topLevel) qualifiers(g *ir.Global) (external bool) {
 			g.Visibility = ir.Protected
 		case "unnamed_addr":
 			g.UnnamedAddr = true
-		case "appending", "dso_preemptable", "default", "dllimport", "dllexport", "local_unnamed_addr", "externally_initialized":
+		case "externally_initialized":
+			t.patchable = true
+		case "appending", "dso_preemptable", "default", "dllimport", "dllexport", "local_unnamed_addr":
 		case "addrspace":
 			g.Space = t.addressSpace()
 			continue
@@ -104,12 +122,13 @@ func (t *topLevel) variable() {
 	at := t.pos
 	g := &ir.Global{Kind: ir.GlobalVar, Line: t.currentLine(), Name: t.globalName()}
 	t.expect('=')
+	t.patchable = false
 	g.Defined = !t.qualifiers(g)
 	var s symbol
 	switch word := t.peekWord(); word {
 	case "global", "constant":
 		t.skip(word)
-		g.Constant, s.valueType = word == "constant", t.sizedType()
+		g.Constant, s.valueType = word == "constant" && !t.patchable, t.storedType()
 		if growsWithVScale(s.valueType) {
 			t.failAt(at, "a global variable cannot hold a scalable vector")
 		}
@@ -138,18 +157,20 @@ func (t *topLevel) variable() {
 	}
 	for t.accept(',') {
 		if t.peek() == '!' {
-			t.attachment()
+			t.symbolAttachment()
 		} else if !t.placement(g) {
 			panic(t.unexpected("a section, an alignment or metadata"))
 		}
 	}
-	for t.peek() == '#' || t.peek() == '"' {
+	for s.attrs = t.pos; t.peek() == '#' || t.peek() == '"'; {
 		if !t.funcAttr(new(funcAttrs)) {
 			panic(t.unexpected("an attribute"))
 		}
 	}
 	if strings.HasPrefix(g.Name, "llvm.") || g.Section == "llvm.metadata" && !g.Linkage.IsLocal() {
-		t.special[g.Name] = s
+		if t.special[g.Name], t.attached = s, nil; strings.HasPrefix(g.Name, "llvm.") {
+			t.admit(variableWord, g.Name, "", at)
+		}
 		return
 	}
 	if g.Section == "llvm.metadata" {
@@ -170,10 +191,13 @@ func (t *topLevel) placement(g *ir.Global) bool {
 			g.Comdat = t.name('$')
 			t.expect(')')
 		}
-	case t.acceptWord("partition"), t.acceptWord("code_model"):
-		t.rawString()
-	case strings.Contains(t.peekWord(), "sanitize_"):
-		t.word()
+	case t.acceptWord("code_model"):
+		if at := t.pos; t.string() != "small" && !t.foreign {
+			t.failAt(at, "a code model for one variable is not supported")
+		}
+	case t.peekWord() == "partition", t.peekWord() == "sanitize_memtag":
+		t.failAt(t.pos, "%s is not supported", t.peekWord())
+	case t.acceptWord("no_sanitize_address"), t.acceptWord("no_sanitize_hwaddress"), t.acceptWord("sanitize_address_dyninit"):
 	default:
 		return false
 	}
@@ -212,9 +236,12 @@ func (t *topLevel) skipConstant() {
 func (t *topLevel) function(defined bool) {
 	g := &ir.Global{Kind: ir.GlobalFunc, Line: t.currentLine(), Defined: defined}
 	for t.peek() == '!' {
-		t.attachment()
+		t.symbolAttachment()
 	}
 	t.qualifiers(g)
+	if t.peekWord() == "preserve_mostcc" && defined && !g.Linkage.IsLocal() && !t.foreign {
+		t.failAt(t.pos, "the calling convention \"preserve_mostcc\" is not supported on a function that other files could call")
+	}
 	g.Sig.Conv = t.convention()
 	t.paramAttrs(&g.Sig.Result)
 	g.Sig.Result.Type = t.typ()
@@ -275,7 +302,7 @@ func (t *topLevel) functionSuffix(g *ir.Global, s *symbol) {
 		case word == "gc" || word == "prefix" || word == "prologue":
 			t.failAt(t.pos, "a function with %q is not supported", word)
 		case t.peek() == '!' && g.Defined:
-			if kind, node := t.attachment(); kind == "dbg" {
+			if kind, node := t.symbolAttachment(); kind == "dbg" {
 				s.subprogram = node
 			}
 		default:
@@ -286,12 +313,15 @@ func (t *topLevel) functionSuffix(g *ir.Global, s *symbol) {
 
 func (t *topLevel) finishFunction(g *ir.Global) {
 	s := &t.symbols[g.Sym]
-	var attrs funcAttrs
-	for t.seek(s.attrs); t.funcAttr(&attrs); {
+	attrs := t.attributesOf(g)
+	g.Attrs, g.Features, g.Interrupt = attrs.set, attrs.strings["target-features"], attrs.strings["interrupt"]
+	g.Section = cmp.Or(g.Section, attrs.strings["implicit-section-name"])
+	if message, ok := attrs.strings["dontcall-error"]; ok {
+		s.forbidden = &message
 	}
-	g.Attrs, g.Features, g.Interrupt = attrs.set, attrs.features, attrs.interrupt
-	if t.module.Arch == "" && g.Features != "" {
-		t.module.Arch = archOfFeatures(t.module.Layout.PointerBits, g.Features)
+	// LLVM writes 1024, the most that RISC-V allows, where it assumes nothing.
+	if least, most := attrs.vscale[0], attrs.vscale[1]; g.Defined && most > 0 && most < 1024 {
+		t.vectorLengths = [2]int64{max(least, t.vectorLengths[0]), min(most, cmp.Or(t.vectorLengths[1], most))}
 	}
 	if s.personality != 0 {
 		t.seek(s.personality)
@@ -299,27 +329,48 @@ func (t *topLevel) finishFunction(g *ir.Global) {
 	}
 }
 
-// archOfFeatures turns "+m,+a,-c,+relax" into a -march string.
-func archOfFeatures(xlen int, features string) string {
-	letters, long := map[rune]bool{}, ""
-	for feature := range strings.SplitSeq(features, ",") {
-		name, on := strings.CutPrefix(feature, "+")
-		switch {
-		case !on || name == "" || strings.Contains(name, "-"):
-		case len(name) == 1:
-			letters[rune(name[0])] = true
-		case name[0] == 'z' || name[0] == 'x':
-			long += "_" + name
+// attributesOf reads a symbol's attributes again, now that the groups are known.
+func (t *topLevel) attributesOf(g *ir.Global) (attrs funcAttrs) {
+	var texts []string
+	t.seek(t.symbols[g.Sym].attrs)
+	// After a variable, a word would start the next entity.
+	for start := t.pos; (g.Kind == ir.GlobalFunc || !isLetter(t.peek())) && t.funcAttr(&attrs); start = t.pos {
+		if t.foreign {
+			text, _, _ := strings.Cut(t.text[start:t.pos], "\n")
+			texts = append(texts, strings.TrimSpace(text))
 		}
 	}
-	arch := map[int]string{32: "rv32", 64: "rv64"}[xlen]
-	letters['i'] = !letters['e']
-	for _, letter := range "iemafdqcbv" {
-		if letters[letter] {
-			arch += string(letter)
-		}
+	if texts != nil {
+		t.kept.Attributes[g.Sym] = strings.Join(texts, " ")
 	}
-	return arch + long
+	return attrs
+}
+
+// finishVariable applies #pragma clang section, which names a section for each kind of data.
+func (t *topLevel) finishVariable(g *ir.Global) {
+	sections := t.attributesOf(g).strings
+	if sections == nil || g.Section != "" || g.TLS != ir.NotThreadLocal || g.Linkage == ir.Common {
+		return
+	}
+	switch {
+	case g.Constant && len(g.Relocs) > 0 && t.module.PIC:
+		g.Section = sections["relro-section"]
+	case g.Constant:
+		g.Section = sections["rodata-section"]
+	case len(g.Data) == 0 && len(g.Relocs) == 0:
+		g.Section = sections["bss-section"]
+		g.InBSS = g.Section != ""
+	default:
+		g.Section = sections["data-section"]
+	}
+}
+
+// recordVectorLengths makes code that holds only for some vector lengths say so to the simulator; see docs/formats.md.
+func (t *topLevel) recordVectorLengths() {
+	const version, bitsPerVScale = 1, 64
+	if least, most := t.vectorLengths[0], t.vectorLengths[1]; most != 0 && !t.foreign {
+		t.module.Asm += fmt.Sprintf(".pushsection .rivet.vlen\n.4byte %d, %d, %d\n.popsection\n", version, least*bitsPerVScale, most*bitsPerVScale)
+	}
 }
 
 func (t *topLevel) finishAlias(g *ir.Global) {

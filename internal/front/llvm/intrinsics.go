@@ -63,8 +63,6 @@ var intrinsicOps = [...]struct {
 	{"stacksave", ir.OpStackSave, 0, 0}, {"stackrestore", ir.OpStackRestore, 1, 0}, {"va_start", ir.OpVAStart, 1, 0},
 }
 
-const constrainedPrefix = "llvm.experimental.constrained."
-
 func intrinsicNamed(name string) intrinsic {
 	if !strings.HasPrefix(name, "llvm.") {
 		return intrinsic{}
@@ -84,13 +82,17 @@ func intrinsicNamed(name string) intrinsic {
 		"dbg.value", "dbg.declare", "dbg.label", "dbg.assign":
 		return intrinsic{form: dropped}
 	case "expect", "expect.with.probability", "ssa.copy", "launder.invariant.group", "strip.invariant.group",
-		"threadlocal.address", "ptr.annotation", "annotation", "arithmetic.fence":
+		"threadlocal.address", "ptr.annotation", "annotation":
 		return intrinsic{form: firstArgument, arity: 1}
-	case "memcpy", "memcpy.inline":
+	case "memcpy.inline":
+		return intrinsic{form: special, op: ir.OpMemCopy, arity: 4, sub: ir.NeverCall}
+	case "memset.inline":
+		return intrinsic{form: special, op: ir.OpMemSet, arity: 4, sub: ir.NeverCall}
+	case "memcpy":
 		return intrinsic{form: special, op: ir.OpMemCopy, arity: 4}
 	case "memmove":
 		return intrinsic{form: special, op: ir.OpMemMove, arity: 4}
-	case "memset", "memset.inline":
+	case "memset":
 		return intrinsic{form: special, op: ir.OpMemSet, arity: 4}
 	case "lifetime.start":
 		return intrinsic{form: special, op: ir.OpLifetimeStart, arity: 1}
@@ -102,30 +104,10 @@ func intrinsicNamed(name string) intrinsic {
 		return intrinsic{form: special, op: ir.OpUnreachable}
 	case "va_copy", "ptrmask", "objectsize":
 		return intrinsic{form: special, arity: 2}
-	case "is.constant", "allow.runtime.check", "allow.ubsan.check":
+	case "arithmetic.fence", "is.constant", "allow.runtime.check", "allow.ubsan.check":
 		return intrinsic{form: special, arity: 1}
 	}
 	return intrinsic{}
-}
-
-// constrainedNamed maps the intrinsics of #pragma STDC FENV_ACCESS to strict operations. The others are library
-// functions, and calls keep their order anyway.
-func constrainedNamed(base string) intrinsic {
-	switch op := opNamed(base); {
-	case base == "fcmp" || base == "fcmps":
-		return intrinsic{form: special, op: ir.OpFCmp, arity: 3, strict: true}
-	case op.IsFloatOperator():
-		return intrinsic{form: plainOp, op: op, arity: 2, strict: true}
-	case op.ConvertsFloat():
-		return intrinsic{form: plainOp, op: op, arity: 1, strict: true}
-	case base == "fmuladd":
-		base = "fma"
-	}
-	if plain := intrinsicNamed("llvm." + base); plain.form == plainOp {
-		plain.strict = true
-		return plain
-	}
-	return intrinsic{form: special, strict: true}
 }
 
 func (p *parser) intrinsicCall(c *callSite, known intrinsic) ir.Value {
@@ -154,6 +136,9 @@ func (p *parser) intrinsicCall(c *callSite, known intrinsic) ir.Value {
 
 func (p *parser) intrinsicOp(c *callSite, known intrinsic, args []ir.Value) ir.Value {
 	in := ir.Inst{Op: known.op, Type: c.sig.Result.Type, Sub: known.sub, Flags: c.flags & ir.Fast}
+	if (in.Op == ir.OpFMin || in.Op == ir.OpFMax) && strings.Contains(c.name, "imumnum") {
+		in.Flags &^= ir.NoSignedZeros // with it the library's fmin may serve, which does not skip a signalling NaN
+	}
 	switch {
 	case known.strict && in.Op.Rounds():
 		rounding := ir.RoundDynamic
@@ -184,7 +169,7 @@ func (p *parser) specialIntrinsic(c *callSite, known intrinsic, args []ir.Value)
 	t, pointer := c.sig.Result.Type, p.module.Layout.Ptr(0)
 	switch known.op {
 	case ir.OpMemCopy, ir.OpMemMove, ir.OpMemSet:
-		in := ir.Inst{Op: known.op, Flags: c.flags & ir.Tail, Align: c.sig.Params[0].Align}
+		in := ir.Inst{Op: known.op, Sub: known.sub, Flags: c.flags & ir.Tail, Align: c.sig.Params[0].Align}
 		if known.op != ir.OpMemSet {
 			in.Align = min(in.Align, c.sig.Params[1].Align)
 		}
@@ -201,7 +186,12 @@ func (p *parser) specialIntrinsic(c *callSite, known intrinsic, args []ir.Value)
 	case ir.OpFClass:
 		return p.b.Emit(ir.Inst{Op: ir.OpFClass, Type: t, Aux: p.constantArgument(c, args[1]) & 0x3ff}, args[0])
 	case ir.OpUnreachable:
-		p.trap()
+		if c.trapFunction != "" { // it gets the arguments of llvm.ubsantrap, and may return
+			c.callee, c.name = p.lookup(c.trapFunction), c.trapFunction
+			p.emitCall(c, pointer)
+		} else {
+			p.trap()
+		}
 		return ir.None
 	case ir.OpFCmp:
 		return p.constrainedCompare(c, args)
@@ -223,23 +213,13 @@ func (p *parser) specialIntrinsic(c *callSite, known intrinsic, args []ir.Value)
 		return p.b.Op(ir.OpIntToPtr, t, p.b.Binary(ir.OpAnd, address, args[1]))
 	case "objectsize": // unknown: the least size if that is asked for, and else the greatest
 		return p.f.Const(t, ^p.constantArgument(c, args[1]))
+	case "arithmetic.fence": // what it fences off must not be fused or reordered with its users
+		if in := p.f.Inst(args[0]); in.Block != ir.NoBlock {
+			in.Flags &^= ir.AllowContract | ir.AllowReassoc | ir.AllowReciprocal
+		}
+		return args[0]
 	case "is.constant":
 		return p.f.Bool(p.f.Op(args[0]) == ir.OpConst)
 	}
 	return p.f.Bool(true)
-}
-
-func (p *parser) constrainedCompare(c *callSite, args []ir.Value) ir.Value {
-	in := ir.Inst{Op: ir.OpFCmp, Type: c.sig.Result.Type, Flags: ir.Strict}
-	if strings.HasPrefix(c.name, constrainedPrefix+"fcmps") {
-		in.Flags |= ir.Signaling
-	}
-	text, _ := MetadataString(p.f, args[2])
-	for pred := range ir.EQ {
-		if pred.String() == text {
-			in.Sub = uint8(pred)
-			return p.b.Emit(in, args[:2]...)
-		}
-	}
-	panic(p.errorAt(c.at, "%q is not a predicate", text))
 }

@@ -139,7 +139,7 @@ func (p *parser) fence() ir.Value {
 // alloca gives an operand to every object that is not a fixed part of the frame.
 func (p *parser) alloca() ir.Value {
 	at, layout := p.pos, p.module.Layout
-	t := p.sizedType()
+	t := p.storedType()
 	size, word := layout.Size(t), ir.Int(layout.PointerBits)
 	count, align, space := p.f.Const(word, 1), p.naturalAlign(t), 0
 	for p.moreOperands() {
@@ -198,7 +198,7 @@ type address struct {
 
 func (p *parser) getElementPtr(flags ir.Flags) ir.Value {
 	at, layout := p.pos, p.module.Layout
-	t := p.sizedType()
+	t := p.storedType()
 	p.expect(',')
 	a := address{base: p.operand(), flags: flags & (ir.InBounds | ir.NoUnsignedWrap)}
 	if p.f.Type(a.base).Kind() != ir.KindPtr {

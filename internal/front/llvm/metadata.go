@@ -1,8 +1,10 @@
 package llvm
 
 import (
+	"cmp"
 	"iter"
 	"math"
+	"strconv"
 	"strings"
 
 	"rivet/internal/ir"
@@ -17,6 +19,9 @@ func (t *topLevel) metadataDefinition() {
 	switch n, numbered := decimal(name); {
 	case !numbered:
 		t.namedNodes[name] = t.pos
+		if !strings.HasPrefix(t.text[t.pos:], "!{}") {
+			t.admit(namedWord, name, "", at)
+		}
 	case t.nodeAt(n) != 0:
 		t.failAt(at, "!%d is defined twice", n)
 	case n > int64(len(t.text)):
@@ -81,7 +86,10 @@ func (p *parser) reference() int {
 
 // attachment skips !kind !N, and returns the kind and where the reference stands.
 func (p *parser) attachment() (kind string, at int) {
-	kind = p.name('!')
+	start := p.pos
+	if kind = p.name('!'); kind != "dbg" && kind != "tbaa" { // these are so common that they are spared the list
+		p.admit(metadataWord, kind, "", start)
+	}
 	at = p.pos
 	if p.peek() == '!' && isDigit(p.byteAt(at+1)) {
 		p.seek(p.nameEnd(at + 1))
@@ -206,7 +214,9 @@ func (t *topLevel) moduleFlags() {
 		if len(flag) != 3 {
 			continue
 		}
-		switch value := flag[2]; flag[1].text {
+		value := flag[2]
+		t.admit(flagWord, flag[1].text, cmp.Or(value.text, strconv.FormatInt(value.number, 10)), item.node)
+		switch flag[1].text {
 		case "target-abi":
 			m.ABI = value.text
 		case "riscv-isa":

@@ -5,7 +5,6 @@
 package llvm
 
 import (
-	"strconv"
 	"strings"
 	"sync"
 
@@ -23,8 +22,9 @@ const (
 
 // Options say what Parse reads.
 type Options struct {
-	Debug bool // read source locations into Module.Debug, if the file has them
-	XLEN  int  // the pointer width for a file that names no target; 0 means 64
+	Debug     bool // read source locations into Module.Debug, if the file has them
+	AnyTarget bool // accept IR for another target, which can then be transformed and printed, but not compiled
+	XLEN      int  // the pointer width for a file that names no target; 0 means 64
 }
 
 // unit is what is known of a file. After Parse it does not change.
@@ -40,7 +40,9 @@ type unit struct {
 	files      map[int]int32 // from where a DIFile starts to its index in Debug.Files
 	labels     map[labelKey]ir.Sym
 
-	typesClosed bool // every named type is in types
+	oddPointers map[int]int // the width, by address space, of pointers that have neither 32 nor 64 bits
+	foreign     bool        // the module is for another target
+	typesClosed bool        // every named type is in types
 	parsers     sync.Pool
 }
 
@@ -49,8 +51,9 @@ type symbol struct {
 	value       int   // where the initialiser, the aliasee or the body starts
 	line        int32 // of a body's opening brace
 	valueType   ir.Type
-	params      int // where a function's parameter list starts
-	attrs       int // where its attributes start
+	params      int     // where a function's parameter list starts
+	attrs       int     // where its attributes start
+	forbidden   *string // the message of its attribute "dontcall-error"
 	personality int
 	subprogram  int // where the reference to its DISubprogram stands
 	intrinsic   intrinsic
@@ -72,14 +75,17 @@ type parser struct {
 // topLevel is the state of the one serial scan.
 type topLevel struct {
 	*parser
-	braces       braceFinder
-	special      map[string]symbol // llvm.used and the like, which are not variables
-	plainComdats map[string]bool   // those that are never merged
-	typeOrder    []*namedType
-	fileNodes    []int
-	started      bool // the layout is in use
-	farBits      int
-	dwarfVersion int
+	braces        braceFinder
+	special       map[string]symbol // llvm.used and the like, which are not variables
+	plainComdats  map[string]bool   // those that are never merged
+	typeOrder     []*namedType
+	fileNodes     []int
+	patchable     bool       // the variable at hand is externally_initialized
+	attached      []string   // the metadata of the symbol at hand, if the module is foreign
+	started       bool       // the layout is in use
+	kept          ir.Foreign // only with Options.AnyTarget
+	vectorLengths [2]int64   // the least and the greatest vscale that all functions allow; 0 if any will do
+	dwarfVersion  int
 }
 
 // Parse reads a module. Its functions are parsed when they are loaded, so an error in a body comes from Module.Load.
@@ -92,16 +98,21 @@ func Parse(name, text string, options Options) (m *ir.Module, err error) {
 		options.XLEN = 64
 	}
 	u := &unit{
-		module: ir.NewModule(source, ir.LayoutFor(options.XLEN)), options: options, symbols: make([]symbol, 1),
+		module: ir.NewModule(source, plainLayout(options.XLEN)), options: options, symbols: make([]symbol, 1),
 		types: map[string]*namedType{}, groups: map[int64]funcAttrs{}, farNodes: map[int64]int32{},
 		namedNodes: map[string]int{}, labels: map[labelKey]ir.Sym{},
 	}
 	u.module.Loader = u.load
 	t := topLevel{parser: u.newParser(), special: map[string]symbol{}, plainComdats: map[string]bool{}}
 
+	t.kept = ir.Foreign{Attributes: map[ir.Sym]string{}, Metadata: map[ir.Sym]string{}}
+
 	defer catch(&err)
 	for t.seek(0); t.pos < len(t.text); {
-		t.entity()
+		start := t.pos
+		if t.entity(); options.AnyTarget && (t.text[start] == '!' || t.text[start] == '%' || t.text[start] == 'a') {
+			t.kept.Lines = append(t.kept.Lines, strings.TrimSpace(t.text[start:t.pos]))
+		}
 	}
 	t.finish()
 	return u.module, nil
@@ -183,79 +194,16 @@ func (t *topLevel) keywordEntity() {
 	}
 }
 
-func (t *topLevel) target() {
-	m, isTriple := t.module, t.acceptWord("triple")
-	if !isTriple {
-		t.expectWord("datalayout")
-	}
-	t.expect('=')
-	at, before := t.pos, m.Layout
-	if isTriple {
-		m.Triple = t.string()
-		t.applyTriple(at)
-	} else {
-		m.DataLayout = t.string()
-	}
-	t.applyDataLayout(at)
-	if t.started && m.Layout != before {
-		t.failAt(at, "the target must be given before all variables and functions")
-	}
-}
-
-func (t *topLevel) applyTriple(at int) {
-	switch arch, _, _ := strings.Cut(t.module.Triple, "-"); arch {
-	case "riscv32":
-		t.module.Layout = ir.LayoutFor(32)
-	case "riscv64":
-		t.module.Layout = ir.LayoutFor(64)
-	case "":
-	default:
-		panic(t.errorAt(at, "this IR was made for %s, not for RISC-V", arch).
-			Notef("give clang --target=riscv64-unknown-elf or --target=riscv32-unknown-elf"))
-	}
-}
-
-func (t *topLevel) applyDataLayout(at int) {
-	layout := &t.module.Layout
-	wideAlign := int64(0)
-	for spec := range strings.SplitSeq(t.module.DataLayout, "-") {
-		kind, rest, _ := strings.Cut(spec, ":")
-		first, _, _ := strings.Cut(rest, ":")
-		bits, _ := strconv.Atoi(first)
-		switch kind {
-		case "E":
-			t.failAt(at, "big-endian data is not supported")
-		case "p", "p0", "p1":
-			switch {
-			case bits != 32 && bits != 64:
-				t.failAt(at, "pointers must have 32 or 64 bits, not %q", first)
-			case kind == "p1":
-				t.farBits = bits
-			case t.module.Triple != "" && bits != layout.PointerBits:
-				t.failAt(at, "the data layout has %d-bit pointers, but the target is %s", bits, t.module.Triple)
-			default:
-				*layout = ir.LayoutFor(bits)
-			}
-		case "i128":
-			if bits == 64 || bits == 128 {
-				wideAlign = int64(bits / 8)
-			}
-		}
-	}
-	if wideAlign != 0 {
-		layout.MaxIntAlign = wideAlign
-	}
-	if t.farBits != 0 {
-		layout.FarBits = t.farBits
-	}
-}
-
 func (t *topLevel) comdat() {
 	name := t.name('$')
 	t.expect('=')
 	t.expectWord("comdat")
-	if t.word() == "nodeduplicate" {
+	switch at, kind := t.pos, t.word(); kind {
+	case "any":
+	case "nodeduplicate":
 		t.plainComdats[name] = true
+	default:
+		t.failAt(at, "ELF has no comdat of the kind %q", kind)
 	}
 }
 
@@ -281,10 +229,17 @@ func (t *topLevel) finish() {
 		case g.Kind == ir.GlobalVar && g.Defined:
 			t.seek(t.symbols[sym].value)
 			t.initializer(g, t.symbols[sym].valueType, 0)
+			t.finishVariable(g)
 		}
 	}
 	t.flattenAliases()
 	t.specialVariables()
+	t.recordVectorLengths()
+	if t.foreign {
+		t.module.Foreign = &t.kept
+	} else if t.module.Arch == "" {
+		t.module.Arch = sharedArch(t.module)
+	}
 	if t.options.Debug {
 		t.debugInfo()
 	}

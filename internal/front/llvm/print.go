@@ -38,7 +38,11 @@ func Print(m *ir.Module) (text []byte, err error) {
 		}
 		w.function(g, f)
 	}
-	w.moduleFlags()
+	if m.Foreign == nil {
+		w.moduleFlags()
+	} else {
+		w.keptLines(false)
+	}
 	return w.out.Bytes(), nil
 }
 
@@ -78,8 +82,12 @@ func (w *printer) header() {
 	if m.SourceName != "" {
 		w.printf("source_filename = %s\n", quoted(m.SourceName))
 	}
-	if m.DataLayout != "" {
-		w.printf("target datalayout = %s\n", quoted(m.DataLayout))
+	layout := m.DataLayout
+	if layout == "" && m.Layout.FarBits > m.Layout.PointerBits { // a shader's
+		layout = "e-m:e-p:32:32-p1:64:64-i64:64-n32-S128"
+	}
+	if layout != "" {
+		w.printf("target datalayout = %s\n", quoted(layout))
 	}
 	triple := m.Triple
 	if triple == "" {
@@ -89,6 +97,9 @@ func (w *printer) header() {
 	for line := range strings.Lines(m.Asm) {
 		w.printf("module asm %s\n", quoted(strings.TrimSuffix(line, "\n")))
 	}
+	if m.Foreign != nil {
+		w.keptLines(true)
+	}
 	comdats := map[string]bool{"": true}
 	for g := range m.Globals() {
 		if !comdats[g.Comdat] {
@@ -96,6 +107,24 @@ func (w *printer) header() {
 			w.printf("%s = comdat any\n", identifier("$", g.Comdat))
 		}
 	}
+}
+
+// keptLines prints what was kept of a module for another target: its named types, or else the rest.
+func (w *printer) keptLines(types bool) {
+	w.printf("\n")
+	for _, line := range w.m.Foreign.Lines {
+		if (line[0] == '%') == types {
+			w.printf("%s\n", line)
+		}
+	}
+}
+
+// keptText returns the attributes and the metadata that a symbol of a module for another target had.
+func (w *printer) keptText(g *ir.Global) (attributes, metadata string) {
+	if w.m.Foreign == nil {
+		return "", ""
+	}
+	return w.m.Foreign.Attributes[g.Sym], w.m.Foreign.Metadata[g.Sym]
 }
 
 func qualifiersOf(g *ir.Global) (text string) {
@@ -120,7 +149,7 @@ func qualifiersOf(g *ir.Global) (text string) {
 }
 
 func (w *printer) placement(g *ir.Global, separator string) {
-	if g.Section != "" {
+	if g.Section != "" && !g.InBSS {
 		w.printf("%ssection %s", separator, quoted(g.Section))
 	}
 	if g.Comdat != "" {
@@ -146,6 +175,12 @@ func (w *printer) variable(g *ir.Global) {
 		w.printf("<{ %s }> <{ %s }>", strings.Join(types, ", "), strings.Join(members, ", "))
 	}
 	w.placement(g, ", ")
+	if _, metadata := w.keptText(g); metadata != "" {
+		w.printf(", %s", metadata)
+	}
+	if g.InBSS {
+		w.printf(` "bss-section"=%s`, quoted(g.Section))
+	}
 	w.printf("\n")
 }
 
@@ -245,8 +280,6 @@ func (w *printer) lists() {
 	list("llvm.used", "ptr", used, `, section "llvm.metadata"`)
 }
 
-var conventionWords = [...]string{ir.ConvFast: "fastcc ", ir.ConvVector: "riscv_vector_cc "}
-
 func extensionOf(p ir.Param) string {
 	switch {
 	case p.Attr&ir.AttrSExt != 0:
@@ -271,6 +304,9 @@ func paramText(p ir.Param) string {
 	case p.Attr&ir.AttrNest != 0:
 		text += "nest "
 	}
+	if p.Attr&ir.AttrInReg != 0 {
+		text += "inreg "
+	}
 	if p.Attr&ir.AttrNoAlias != 0 {
 		text += "noalias "
 	}
@@ -292,14 +328,35 @@ func (w *printer) functionHeader(keyword string, g *ir.Global, sig *ir.Signature
 	if sig.Variadic {
 		params = append(params, "...")
 	}
-	w.printf("\n%s %s%s%s%s %s(%s)", keyword, qualifiersOf(g), conventionWords[sig.Conv], extensionOf(sig.Result),
+	attributes, metadata := w.keptText(g)
+	if metadata != "" && !g.Defined {
+		keyword += " " + metadata
+	}
+	w.printf("\n%s %s%s%s%s %s(%s)", keyword, qualifiersOf(g), conventionText(sig.Conv), extensionOf(sig.Result),
 		sig.Result.Type, symbolName(g), strings.Join(params, ", "))
 	if g.UnnamedAddr {
 		w.printf(" unnamed_addr")
 	}
+	if attributes != "" {
+		w.printf(" %s", attributes)
+	} else {
+		w.functionAttributes(g)
+	}
+	w.placement(g, " ")
+	if g.Personality != ir.NoSym {
+		w.printf(" personality %s", w.pointerTo(g.Personality, 0))
+	}
+	if metadata != "" && g.Defined {
+		w.printf(" %s", metadata)
+	}
+}
+
+func (w *printer) functionAttributes(g *ir.Global) {
+	left := g.Attrs
 	for _, entry := range funcAttrWords {
-		if g.Attrs&entry.attr != 0 {
+		if left&entry.attr == entry.attr {
 			w.printf(" %s", entry.word)
+			left &^= entry.attr
 		}
 	}
 	attribute := func(present bool, key, value string) {
@@ -313,10 +370,6 @@ func (w *printer) functionHeader(keyword string, g *ir.Global, sig *ir.Signature
 	attribute(g.Attrs&ir.FuncNoBuiltins != 0, "no-builtins", "")
 	attribute(g.Interrupt != "", "interrupt", g.Interrupt)
 	attribute(g.Features != "" && g.Defined, "target-features", enabledFeatures(g.Features))
-	w.placement(g, " ")
-	if g.Personality != ir.NoSym {
-		w.printf(" personality %s", w.pointerTo(g.Personality, 0))
-	}
 }
 
 // enabledFeatures drops the hundreds of features that clang lists only to turn them off.

@@ -167,7 +167,7 @@ func (w *printer) landingPad(v ir.Value) string {
 func (w *printer) call(v ir.Value) string {
 	in, args := w.f.Inst(v), w.f.Args(v)
 	call := &w.f.Calls[in.Aux]
-	text := conventionWords[call.Conv] + extensionOf(call.Result) + in.Type.String() + " "
+	text := conventionText(call.Conv) + extensionOf(call.Result) + in.Type.String() + " "
 	if call.Variadic {
 		text += "("
 		for _, p := range call.Params[:call.Fixed] {

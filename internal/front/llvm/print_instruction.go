@@ -154,7 +154,8 @@ func (w *printer) memoryAccess(in *ir.Inst, args []ir.Value) string {
 	align := fmt.Sprintf(", align %d", int64(1)<<in.Align)
 	switch in.Op {
 	case ir.OpAlloca:
-		return fmt.Sprintf("alloca [%d x i8]%s%s", in.Aux, when(len(args) > 0, ", "+w.operands(args)), align)
+		space := when(in.Type.Space() != 0, fmt.Sprintf(", addrspace(%d)", in.Type.Space()))
+		return fmt.Sprintf("alloca [%d x i8]%s%s%s", in.Aux, when(len(args) > 0, ", "+w.operands(args)), align, space)
 	case ir.OpLoad:
 		return fmt.Sprintf("load %s%s%s, %s%s%s", atomic, volatile, in.Type, w.operands(args), order, align)
 	case ir.OpStore:
@@ -199,6 +200,9 @@ func IntrinsicName(f *ir.Func, v ir.Value) string {
 	case ir.OpMemCopy, ir.OpMemMove:
 		name = strings.Replace(in.Op.String(), "copy", "cpy", 1)
 		overloads = []ir.Type{f.Type(args[0]), f.Type(args[1]), overloads[0]}
+	}
+	if in.Op.IsBlockAccess() && in.Sub == ir.NeverCall {
+		name += ".inline"
 	}
 	for _, entry := range intrinsicOps {
 		if entry.op == in.Op && entry.sub == in.Sub && name == "" {

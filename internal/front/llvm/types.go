@@ -133,6 +133,20 @@ func (p *parser) sizedType() ir.Type {
 	return t
 }
 
+// storedType is sizedType where the size counts.
+func (p *parser) storedType() ir.Type {
+	at := p.pos
+	t := p.sizedType()
+	if t.Kind() == ir.KindPtr && len(p.oddPointers) > 0 && p.oddPointers[t.Space()] != 0 {
+		p.failOddPointer(at, t.Space())
+	}
+	return t
+}
+
+func (p *parser) failOddPointer(at, space int) {
+	p.failAt(at, "pointers must have 32 or 64 bits, but those into address space %d have %d", space, p.oddPointers[space])
+}
+
 func (p *parser) keywordType() ir.Type {
 	at, word := p.pos, p.peekWord()
 	if len(word) > 1 && word[0] == 'i' {
@@ -186,7 +200,11 @@ func (p *parser) addressSpace() int {
 		return 0
 	}
 	p.expect('(')
+	at := p.pos
 	space := p.count("an address space", ir.MaxSpace)
+	if p.oddPointers[int(space)] != 0 && !p.foreign {
+		p.failOddPointer(at, int(space))
+	}
 	p.expect(')')
 	return int(space)
 }
@@ -255,7 +273,7 @@ func (p *parser) vectorType() ir.Type {
 func (p *parser) arrayType(at int) ir.Type {
 	count := p.count("the length of an array", MaxTypeSize)
 	p.expectWord("x")
-	elem := p.sizedType()
+	elem := p.storedType()
 	p.expect(']')
 	if size := p.module.Layout.Size(elem); size != 0 && count > MaxTypeSize/size {
 		p.failAt(at, "this type is too large for any address space")
@@ -268,7 +286,7 @@ func (p *parser) structType(at int) ir.Type {
 	p.expect('{')
 	var fields []ir.Type
 	for room := int64(MaxTypeSize); p.more(len(fields), '}'); {
-		field := p.sizedType()
+		field := p.storedType()
 		if room -= p.module.Layout.Size(field); room < 0 {
 			p.failAt(at, "this type is too large for any address space")
 		}

@@ -11,7 +11,8 @@ import (
 // __stack_chk_guard into the frame, and calls __stack_chk_fail if the copy differs on return.
 // The copy is the one object flagged Volatile, and belongs above the others.
 func ProtectStack(f *ir.Func) {
-	if !slices.ContainsFunc(f.Insts, func(in ir.Inst) bool { return in.Op == ir.OpAlloca }) {
+	always := f.Module.Global(f.Sym).Attrs&ir.FuncStackProtectAlways != 0
+	if !always && !slices.ContainsFunc(f.Insts, func(in ir.Inst) bool { return in.Op == ir.OpAlloca }) {
 		return
 	}
 	m := f.Module

@@ -31,7 +31,8 @@ func newOptCommand() *cobra.Command {
 		Short: "Run IR passes and print LLVM IR",
 		Long: `Run passes on LLVM IR, a C or C++ source or a shader, and print the result as LLVM IR.
 
-The rewrites come first, in order, and then the passes, in order.`,
+The rewrites come first, in order, and then the passes, in order.
+IR for another target, as a shader compiler leaves it, stays so; with -march it is converted for RISC-V.`,
 		Example: `  rivet opt --passes=lower-sampler sample.ll -o lowered.ll
   rivet opt --passes=inline,sroa,fold,gvn,simplifycfg swirl.spv
   rivet opt --rewrite-call 'lgc.create.image.sample*=my.sample*' sample.ll`,
@@ -140,9 +141,13 @@ func (f *optFlags) load(cmd *cobra.Command, path string) (*ir.Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	var options llvm.Options
+	options := llvm.Options{AnyTarget: true, XLEN: 64}
 	if strings.HasPrefix(strings.ToLower(f.target.march), "rv32") {
 		options.XLEN = 32
 	}
-	return llvm.Parse(path, string(text), options)
+	m, err := llvm.Parse(path, string(text), options)
+	if err == nil && f.target.march != "" {
+		err = llvm.Retarget(m, options.XLEN)
+	}
+	return m, err
 }

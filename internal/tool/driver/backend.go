@@ -8,14 +8,19 @@ import (
 
 	"rivet/internal/codegen"
 	"rivet/internal/codegen/intrinsics"
+	"rivet/internal/front/llvm"
 	"rivet/internal/front/shader"
 	"rivet/internal/ir"
+	"rivet/internal/isa"
 )
 
 // Compile sends a module through the back end, and returns an object, or assembly if the job stops there.
 func (j *Job) Compile(m *ir.Module, t *Target) ([]byte, error) { return j.compile(m, t, nil) }
 
 func (j *Job) compile(m *ir.Module, t *Target, stackUsage io.Writer) ([]byte, error) {
+	if narrow := llvm.NarrowFarPointer(m); narrow != nil && reachesFar(t.Set) {
+		return nil, narrow
+	}
 	for _, pass := range j.Passes {
 		if err := pass.Run(m); err != nil {
 			return nil, err
@@ -24,6 +29,7 @@ func (j *Job) compile(m *ir.Module, t *Target, stackUsage io.Writer) ([]byte, er
 	if err := shader.LowerSampling(m, t.Set); err != nil {
 		return nil, err
 	}
+	m.ZerosInData = j.NoZerosInBSS
 	options := codegen.Options{
 		Set: t.Set, ABI: t.ABI, Size: j.Opt == "s" || j.Opt == "z", Assembly: j.Stage == Assembly,
 		PIC: m.PIC, CodeModel: cmp.Or(j.CodeModel, m.CodeModel), NoRelax: j.NoRelax, Expand: j.Expand,
@@ -74,8 +80,10 @@ func (j *Job) applyFlags(m *ir.Module) {
 		if len(j.features) > 0 {
 			g.Features = strings.TrimPrefix(g.Features+","+strings.Join(j.features, ","), ",")
 		}
-		if j.stackProtector {
-			g.Attrs |= ir.FuncStackProtect
-		}
+		g.Attrs |= j.stackProtector
 	}
+}
+
+func reachesFar(set *isa.Set) bool {
+	return slices.ContainsFunc(set.Instrs, func(in *isa.Instr) bool { return (in.Ext.User || in.Ext.Custom()) && in.Summary().Effects.Far })
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"rivet/internal/base/diag"
+	"rivet/internal/ir"
 	"rivet/internal/isa"
 )
 
@@ -42,7 +43,13 @@ func (p *flagParser) codeFlag(flag string) (handled bool, err error) {
 	case "-mfdiv":
 		p.NoFDiv = !on
 	case "-fstack-protector", "-fstack-protector-strong", "-fstack-protector-all":
-		p.stackProtector = on
+		p.stackProtector = 0
+		if on {
+			p.stackProtector = ir.FuncStackProtect
+		}
+		if flag == "-fstack-protector-all" {
+			p.stackProtector |= ir.FuncStackProtectAlways
+		}
 		toClang(flag)
 	case "-fstack-usage":
 		p.stackUsage = on

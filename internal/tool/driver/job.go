@@ -9,6 +9,7 @@ import (
 	"rivet/internal/base/diag"
 	"rivet/internal/binary/link"
 	"rivet/internal/codegen/idiom"
+	"rivet/internal/ir"
 	"rivet/internal/ir/opt"
 	"rivet/internal/isa/core"
 )
@@ -87,12 +88,13 @@ type Job struct {
 	// Messages receives warnings, notes and what clang prints.
 	Messages io.Writer
 
-	assembler                  assemblerFlags
-	features                   []string // as in LLVM's "target-features"
-	stackProtector, stackUsage bool
-	saveTemps                  string // "obj" or "cwd"
-	noLTO                      bool   // -fno-lto
-	partial                    bool   // -r
+	assembler      assemblerFlags
+	features       []string // as in LLVM's "target-features"
+	stackProtector ir.FuncAttr
+	stackUsage     bool
+	saveTemps      string // "obj" or "cwd"
+	noLTO          bool   // -fno-lto
+	partial        bool   // -r
 
 	libcChosen                 bool // by name
 	nano, nosys, picolibcSpecs bool // from --specs
