@@ -109,7 +109,7 @@ func (l *lowerer) unary(e *syntax.Expr) value {
 	case x.kind == exact:
 		return value{kind: exact, n: new(big.Int).Neg(x.n)}
 	case x.kind == exactFloat:
-		return value{kind: exactFloat, float: -x.float}
+		return value{kind: exactFloat, float: new(big.Float).Neg(x.float)}
 	case x.t.float():
 		return ofType(x.t, l.op(ir.OpFNeg, x.v))
 	}

@@ -96,15 +96,23 @@ type Port struct {
 	Indexed bool
 }
 
+// Register returns the number of the register or the CSR that a port reaches, given the operands' values.
+func (p *Port) Register(values *Values) int {
+	switch {
+	case p.Operand < 0:
+		return p.Number
+	case p.Kind == XPort && values[p.Operand] == 0:
+		return 0 // both halves of a pair
+	}
+	return int(values[p.Operand]) + p.Number
+}
+
 // StateAt returns the state that a StatePort or an OwnPort reaches, given the operands' values.
 func (p *Port) StateAt(values *Values) *State {
-	switch {
-	case p.Kind == StatePort:
+	if p.Kind == StatePort {
 		return p.State
-	case p.Operand < 0:
-		return p.File.States[p.Number]
 	}
-	return p.File.States[values[p.Operand]]
+	return p.File.States[p.Register(values)]
 }
 
 // Layout says which registers a VPort covers.

@@ -48,6 +48,25 @@ func (in *Instr) Statements() []string {
 	return texts
 }
 
+// Parameters returns "name = cell" for each parameter of its families that the behaviour uses.
+func (in *Instr) Parameters() (texts []string) {
+	var visit func(*syntax.Expr)
+	visit = func(e *syntax.Expr) {
+		arg, ok := in.row.lookup(e.Text)
+		text := e.Text + " = " + arg.text()
+		if !ok || e.Kind != syntax.Name || slices.Contains(texts, text) {
+			return
+		}
+		if texts = append(texts, text); arg.cell != nil {
+			if meaning, err := arg.cell.Expr(); err == nil {
+				meaning.Walk(visit)
+			}
+		}
+	}
+	syntax.Walk(must(in.decl.Block()).Stmts, visit)
+	return texts
+}
+
 // IsVector reports whether the instruction has a vector register operand. It lowers nothing.
 func (in *Instr) IsVector() bool {
 	return slices.ContainsFunc(in.Operands, func(o *Operand) bool { return o.Kind == VReg })

@@ -24,6 +24,8 @@ func builtinArity(name string) (least, most int, ok bool) {
 		for known := range strings.FieldsSeq(names) {
 			if known == name && names == atomics {
 				return 2, 3, true
+			} else if known == name && name == "compare_swap" {
+				return 3, 4, true
 			} else if known == name {
 				return n, n, true
 			}
@@ -141,10 +143,14 @@ func (l *lowerer) rotation(width int, by value) ir.Value {
 	if by.kind == exact {
 		return l.literal(unsigned(width), new(big.Int).Mod(by.n, big.NewInt(int64(width))))
 	}
-	if by.t.bits > width && width&(width-1) != 0 {
-		return l.zeroResize(l.opImm(ir.OpURem, by.v, width), width)
+	if width&(width-1) == 0 || !by.t.signed() && by.t.bits <= width {
+		return l.resize(by, width)
 	}
-	return l.resize(by, width)
+	// To truncate the amount, or to extend its sign, would change it modulo any other width.
+	n := l.resize(by, max(by.t.bits, width)+1)
+	rest := l.opImm(ir.OpSRem, n, width)
+	negative := l.cmp(ir.SLT, rest, l.f.Const(l.f.Type(rest), 0))
+	return l.zeroResize(l.choose(negative, l.opImm(ir.OpAdd, rest, width), rest), width)
 }
 
 func (l *lowerer) extremum(name string, e *syntax.Expr) value {
@@ -172,7 +178,7 @@ func (l *lowerer) abs(x value, e *syntax.Expr) value {
 	case x.kind == exact:
 		return value{kind: exact, n: new(big.Int).Abs(x.n)}
 	case x.kind == exactFloat:
-		return value{kind: exactFloat, float: max(x.float, -x.float)}
+		return value{kind: exactFloat, float: new(big.Float).Abs(x.float)}
 	case x.among != nil:
 		l.needType(x, e)
 	case x.t.float():

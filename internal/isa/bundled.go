@@ -12,12 +12,34 @@ import (
 	descriptions "rivet/isa"
 )
 
-// featuresFile declares the extensions that are only a name.
-const featuresFile = "features.isa"
+// nameFiles declare the extensions that are only a name. The common ones come first, so that most
+// targets never read the others.
+var nameFiles = [...]string{"features.isa", "names/unprivileged.isa", "names/privileged.isa"}
+
+// These declare what -march takes, or refuses by name, beside extensions.
+const (
+	profilesFile    = "names/profiles.isa"
+	unsupportedFile = "names/unsupported.isa"
+)
 
 var skimmed struct {
 	sync.Mutex
 	files map[string]*syntax.File
+}
+
+// bundledSource returns the text of an embedded file, or nil if there is none.
+func bundledSource(path string) *diag.Source {
+	text, err := descriptions.Files.ReadFile(path)
+	if err != nil {
+		return nil
+	}
+	return &diag.Source{Name: "isa/" + path, Text: string(text)}
+}
+
+func bundledPaths() []string {
+	top, _ := fs.Glob(descriptions.Files, "*.isa") // the patterns are well formed
+	below, _ := fs.Glob(descriptions.Files, "*/*.isa")
+	return append(top, below...)
 }
 
 // bundledFile returns an embedded file, skimmed once for all sets, or nil if there is none.
@@ -27,14 +49,11 @@ func bundledFile(path string) *syntax.File {
 	if file, ok := skimmed.files[path]; ok {
 		return file
 	}
-	text, err := descriptions.Files.ReadFile(path)
-	if err != nil {
+	source := bundledSource(path)
+	if source == nil {
 		return nil
 	}
-	file, err := syntax.Skim(diag.NewSource("isa/"+path, string(text)))
-	if err != nil {
-		panic(err)
-	}
+	file := must(syntax.Skim(source))
 	if skimmed.files == nil {
 		skimmed.files = map[string]*syntax.File{}
 	}
@@ -43,7 +62,7 @@ func bundledFile(path string) *syntax.File {
 }
 
 func bundledExtension(name string) *syntax.Extension {
-	for _, path := range [...]string{name + ".isa", featuresFile} {
+	for _, path := range append([]string{name + ".isa"}, nameFiles[:]...) {
 		if file := bundledFile(path); file != nil {
 			for _, e := range file.Extensions {
 				if e.Text == name {
@@ -60,15 +79,46 @@ func Bundled() []string {
 	var names []string
 	paths, _ := fs.Glob(descriptions.Files, "*.isa") // the pattern is well formed
 	for _, path := range paths {
-		if path != featuresFile {
+		if path != nameFiles[0] {
 			names = append(names, strings.TrimSuffix(path, ".isa"))
 		}
 	}
-	for _, e := range bundledFile(featuresFile).Extensions {
-		names = append(names, e.Text)
+	for _, path := range nameFiles {
+		for _, e := range bundledFile(path).Extensions {
+			names = append(names, e.Text)
+		}
 	}
 	slices.SortFunc(names, archname.Compare)
 	return names
+}
+
+// unsupported returns a ratified extension that is not described, or nil.
+func unsupported(name string) *syntax.Extension {
+	all := bundledFile(unsupportedFile).Extensions
+	if i := slices.IndexFunc(all, func(e *syntax.Extension) bool { return e.Text == name }); i >= 0 {
+		return all[i]
+	}
+	return nil
+}
+
+// Profiles returns the arch string that each profile stands for.
+func Profiles() map[string]string {
+	profiles := map[string]string{}
+	var text func(e *syntax.Expr) string
+	text = func(e *syntax.Expr) string {
+		switch e.Kind {
+		case syntax.Binary:
+			return text(e.X) + text(e.Y)
+		case syntax.Name:
+			return profiles[e.Text]
+		}
+		return e.Text
+	}
+	for _, d := range bundledFile(profilesFile).Decls {
+		c := d.(*syntax.Constant)
+		profiles[c.Text] = text(c.Value)
+	}
+	return profiles
 }
 
 // IsBundled reports whether -march can enable an extension, named in lower case.
@@ -100,7 +150,7 @@ func Provider(xlen int, mnemonic string) *Extension {
 // some of them collide.
 func everything(xlen int) (*Set, error) {
 	l := newLoader(Config{})
-	l.set.XLEN = xlen
+	l.set.XLEN, l.together = xlen, true
 	for _, name := range Bundled() {
 		if e := bundledExtension(name); name != "e" && allowsWidth(e, xlen) {
 			l.enable(e, false)

@@ -80,7 +80,7 @@ func (l *loader) checkNames(in *Instr, intrinsics map[string]*Instr) {
 func (in *Instr) home(from *Instr) string {
 	switch at := in.Source.Pos(in.Offset); {
 	case in.Ext == from.Ext:
-		return fmt.Sprintf("on line %d", at.Line)
+		return in.decl.SeenFrom(from.decl.Pos)
 	case in.Ext.User:
 		return fmt.Sprintf("of %s (%s:%d)", in.Ext.Name, at.File, at.Line)
 	}

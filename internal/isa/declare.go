@@ -75,13 +75,6 @@ func (l *loader) declareAll() {
 	}
 }
 
-func (s *scope) included(d *syntax.Include) []syntax.Decl {
-	if s.ext.User {
-		panic(d.Errorf("only bundled descriptions can include files: yours is embedded in objects, so it must be whole"))
-	}
-	return bundledFile(d.Text).Decls
-}
-
 // collect enters the names that a file declares.
 func (l *loader) collect(s *scope, decls []syntax.Decl) {
 	for _, d := range decls {
@@ -92,14 +85,21 @@ func (l *loader) collect(s *scope, decls []syntax.Decl) {
 			s.define(d.Word, d)
 		case *syntax.Registers:
 			s.define(d.Word, d)
+		case *syntax.Excludes:
+			if !l.together {
+				l.checkExclusions(s, d)
+			}
 		case *syntax.Primitive:
 			s.ext.Primitive = true
 		case *syntax.Table:
 			s.define(d.Word, d)
+			s.ext.Definitions = append(s.ext.Definitions, d.Definition)
 		case *syntax.Constant:
 			s.define(d.Word, d)
+			s.ext.Definitions = append(s.ext.Definitions, d.Definition)
 		case *syntax.Fn:
 			s.define(d.Word, d)
+			s.ext.Definitions = append(s.ext.Definitions, d.Definition)
 		case *syntax.Rows:
 			s.define(d.Word, d)
 		case *syntax.Include:
@@ -271,7 +271,7 @@ func (l *loader) declareCSR(s *scope, d *syntax.CSR, r *row) {
 		csr.Bits = s.declaredInt(d.Type, "a CSR", set.XLEN).bits
 	}
 	if sym := s.names[d.Text]; sym != nil && len(sym.states) == 1 {
-		if csr.State = sym.states[0]; csr.State.Bits > set.XLEN || csr.State.Flag {
+		if csr.State = sym.states[0]; csr.State.Bits > set.XLEN {
 			panic(d.Errorf("a CSR gives access to a state of at most %d bits", set.XLEN))
 		}
 		csr.Bits = csr.State.Bits

@@ -24,7 +24,8 @@ func TestTheManualsExamplesLoad(t *testing.T) {
 func TestTheManualListsEveryExtension(t *testing.T) {
 	page := readFile(t, harness.Path(t, "docs/extensions.md"))
 	for _, name := range Bundled() {
-		if !strings.HasPrefix(name, "zvl") && !strings.Contains(page, "`"+name+"`") && !strings.Contains(page, "isa/"+name+".isa") {
+		listedByFile := strings.HasPrefix(name, "zvl") || bundledExtension(name).Source.Name == "isa/names/privileged.isa"
+		if !listedByFile && !strings.Contains(page, "`"+name+"`") {
 			t.Errorf("%s is missing", name)
 		}
 	}

@@ -161,7 +161,9 @@ func (e *encoder) named(at syntax.Pos, name, slice string, depth int) {
 	case slice != "":
 		eachRun(at, slice, func(high, low int) { e.field(at, index, high, low) })
 	case o.Pair:
-		e.field(at, index, 4, 1)
+		if o.Bits > 1 {
+			e.field(at, index, o.Bits-1, 1)
+		}
 		e.fixed(0, 1)
 	case o.Bits > 0:
 		e.field(at, index, o.Bits-1, bits.TrailingZeros64(uint64(o.Align)))

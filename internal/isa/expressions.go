@@ -38,8 +38,8 @@ func (l *lowerer) evaluate(e *syntax.Expr) value {
 	case syntax.Int:
 		return l.bounded(e, parseInt(e))
 	case syntax.Float:
-		x, err := strconv.ParseFloat(e.Text, 64)
-		if err != nil {
+		x, _, err := big.ParseFloat(e.Text, 0, maxConstantBits, big.ToNearestEven)
+		if _, rangeErr := strconv.ParseFloat(e.Text, 64); err != nil || rangeErr != nil {
 			panic(e.Errorf("%s is not a number that a float can hold", e.Text))
 		}
 		return value{kind: exactFloat, float: x}
@@ -86,13 +86,10 @@ func (l *lowerer) number(x value, e *syntax.Expr) value {
 		panic(e.Start().Errorf("%s is a type, not a value", e).Notef("to convert, write %s(...)", e))
 	case operandName:
 		o := l.in.Operands[x.operand]
-		t := intType(o.Bits, o.Signed)
+		t := intType(o.ValueBits(), o.Signed && o.Wrap == 0)
 		if o.Kind.IsRegister() {
 			panic(e.Start().Errorf("%s names a register; its value is %s[%[1]s]", o.Name, o.File.Name).
 				Notef("for the register's number, write number(%s)", o.Name))
-		}
-		if o.Wrap != 0 {
-			t = unsigned(o.Wrap)
 		}
 		return l.operandValue(x.operand, t)
 	}

@@ -13,14 +13,19 @@ import (
 // floatLiteral returns the float nearest to a constant.
 func (l *lowerer) floatLiteral(x value, t typ) ir.Value {
 	if x.kind == exact {
-		x.float, _ = new(big.Float).SetInt(x.n).Float64()
+		x.float = new(big.Float).SetInt(x.n)
 	}
-	bits := bitvec.New(64, math.Float64bits(x.float))
-	if t.bits < 64 {
-		narrow, _ := eval.Scalar(&ir.Inst{Op: ir.OpFPTrunc, Type: t.ir()}, ir.F64, bits) // f16 and f32 are always evaluated
-		bits = narrow.Value
+	nearest, accuracy := x.float.Float64()
+	wide := math.Float64bits(nearest)
+	if t.bits == 64 {
+		return eval.Literal(l.f, t.ir(), bitvec.New(64, wide))
 	}
-	return eval.Literal(l.f, t.ir(), bits)
+	// Round to odd first: to round to nearest twice could make a tie of what was none.
+	if accuracy != big.Exact && wide&1 == 0 {
+		wide = math.Float64bits(math.Nextafter(nearest, math.Inf(-int(accuracy))))
+	}
+	narrow, _ := eval.Scalar(&ir.Inst{Op: ir.OpFPTrunc, Type: t.ir()}, ir.F64, bitvec.New(64, wide)) // f16 and f32 are always evaluated
+	return eval.Literal(l.f, t.ir(), narrow.Value)
 }
 
 // roundingMode returns the mode of the `rounding` line, else of the `rm` operand, else that of frm.

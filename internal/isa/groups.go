@@ -10,6 +10,12 @@ func (v *Vector) Lanes(vl, vlen int) int {
 	return vl / v.GroupSize
 }
 
+// TakesLength reports whether the instruction may run with a vl and a vstart: both must be whole
+// element groups (Vector Cryptography, "Instruction Constraints").
+func (v *Vector) TakesLength(vl, vstart int) bool {
+	return vl%v.GroupSize == 0 && vstart%v.GroupSize == 0
+}
+
 // LogEMUL returns the logarithm of the size of a VPort's register group. It is negative for a part
 // of a register, and 0 for layouts MaskBits and First.
 func (v *Vector) LogEMUL(p *Port, t VType) int {

@@ -10,7 +10,7 @@ import (
 )
 
 // punctuation is what a header may hold beside operands.
-const punctuation = ",()[]!+-*<>:@&|^~%/?$"
+const punctuation = ",()[]{}!+-*<>:@&|^~%/?$"
 
 const (
 	longestSyntax = 64

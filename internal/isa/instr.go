@@ -82,7 +82,7 @@ func Size(parcel uint16) int {
 func (in *Instr) Encode(values *Values) uint64 {
 	word := in.Match
 	for _, f := range in.Fields {
-		bits := uint64(values[f.Operand] - in.Operands[f.Operand].bias)
+		bits := uint64(values[f.Operand] - in.Operands[f.Operand].Bias)
 		word |= bits >> f.From & (1<<f.Len - 1) << f.At
 	}
 	return word
@@ -95,7 +95,7 @@ func (in *Instr) Extract(word uint64) Values {
 		values[f.Operand] |= int64(word >> f.At & (1<<f.Len - 1) << f.From)
 	}
 	for i, o := range in.Operands {
-		values[i] = o.value(values[i])
+		values[i] = o.Value(values[i])
 	}
 	return values
 }

@@ -27,7 +27,7 @@ func (s *Set) predeclare() {
 
 // registerOperand returns an operand for the registers from first up to end.
 func registerOperand(name string, file *RegisterFile, first, end int) *Operand {
-	o := &Operand{Name: name, Kind: file.Kind, File: file, Bits: bits.Len(uint(end - first - 1)), Min: int64(first), Max: int64(end - 1), Align: 1, bias: int64(first)}
+	o := &Operand{Name: name, Kind: file.Kind, File: file, Bits: bits.Len(uint(end - first - 1)), Min: int64(first), Max: int64(end - 1), Align: 1, Bias: int64(first)}
 	if file.Kind == XReg {
 		o.Max = min(o.Max, int64(file.Count-1))
 	}
@@ -64,7 +64,7 @@ func (s *scope) declareOperand(d *syntax.Operand) *Operand {
 	o := s.operandOfKind(d.Text, d.Kind)
 	if d.Align != nil {
 		align := s.constant(d.Align, nil)
-		if o.Kind != Imm && o.Kind != PCRel || align < o.Align || align&(align-1) != 0 || bits.Len64(uint64(align)) > o.Bits {
+		if o.Kind != Imm && o.Kind != PCRel || align < o.Align || align&(align-1) != 0 || bits.Len64(uint64(align)) > o.Bits || o.Bias%align != 0 {
 			panic(d.Align.Errorf("`align` takes a power of two within the range of an immediate"))
 		}
 		o.alignTo(align)
@@ -106,6 +106,21 @@ func (s *scope) operandOfKind(name string, e *syntax.Expr) *Operand {
 		o.Pair, o.Min = true, 2
 		o.alignTo(2)
 		return o
+	case head == "pair" && len(args) == 1 && args[0].Kind == syntax.Range:
+		first := s.constantIn(args[0].X, nil, "the first register", 0, MaxRegisters-2)
+		end := s.constantIn(args[0].Y, nil, "the end of the range", first+2, MaxRegisters)
+		if first%2 != 0 || end%2 != 0 {
+			panic(args[0].Errorf("the range of a pair starts and ends at even numbers"))
+		}
+		o := registerOperand(name, s.set.Files[XReg], first, end)
+		o.Pair = true
+		o.alignTo(2)
+		return o
+	case head == "range" && len(args) == 1 && args[0].Kind == syntax.Range:
+		const most = 1 << 30
+		first := s.constantIn(args[0].X, nil, "the least value", 0, most)
+		last := s.constantIn(args[0].Y, nil, "the end of the range", first+2, most) - 1
+		return &Operand{Name: name, Kind: Imm, Bits: bits.Len(uint(last - first)), Min: int64(first), Max: int64(last), Align: 1, Bias: int64(first)}
 	case head == "pcrel" && len(args) == 1:
 		t := s.declaredInt(args[0], "a distance", 32)
 		if !t.signed() || t.bits < 2 {
@@ -121,10 +136,12 @@ func (s *scope) operandOfKind(name string, e *syntax.Expr) *Operand {
 	case head == "rounding" && len(args) == 0:
 		return roundingOperand(name)
 	case head == "enum" && len(args) > 0:
-		return enumOperand(name, enumNames(args))
+		o := enumOperand(name, enumNames(args))
+		o.Floats = slices.ContainsFunc(args, func(arg *syntax.Expr) bool { return arg.Kind == syntax.Float || arg.Kind == syntax.Unary })
+		return o
 	case head == "" || !isTypeClass(head[:1]):
-		panic(suggest(e.Start().Errorf("%s is not a kind of operand", e), head, strings.Fields("pair pcrel csr rounding enum")).
-			Notef("the kinds are x, f, v, a file declared by `registers`, pair, uN, sN, pcrel(sN), enum(...), rounding and csr"))
+		panic(suggest(e.Start().Errorf("%s is not a kind of operand", e), head, strings.Fields("pair range pcrel csr rounding enum")).
+			Notef("the kinds are x, f, v, a file declared by `registers`, pair, uN, sN, range(a..b), pcrel(sN), enum(...), rounding and csr"))
 	}
 	o := numberOperand(name, Imm, s.declaredInt(e, "an immediate", 64))
 	o.computed = e.Kind == syntax.Call
@@ -139,6 +156,10 @@ func enumNames(args []*syntax.Expr) []string {
 	names := make([]string, len(args))
 	for i, arg := range args {
 		name := strings.ToLower(arg.Text)
+		if isFloat := arg.Kind == syntax.Float || arg.Text == "-" && arg.Kind == syntax.Unary && arg.X.Kind == syntax.Float; isFloat {
+			names[i] = strings.ToLower(arg.String())
+			continue
+		}
 		switch {
 		case arg.Kind != syntax.Name && arg.Kind != syntax.Int && (arg.Kind != syntax.String || !isDotted(name)):
 			panic(arg.Start().Errorf("expected a name, or _ for a value that has none"))

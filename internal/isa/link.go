@@ -120,8 +120,10 @@ func (k link) argument(form *Form, at syntax.Pos, o *Operand, text string) Arg {
 		end := strings.IndexAny(text+"+", "+-")
 		word := strings.TrimSpace(text[:end])
 		text = text[end:]
-		if bound, ok := k.row.lookup(word); ok {
-			word = bound.text()
+		for range deepestCell {
+			if bound, ok := k.row.lookup(word); ok {
+				word = bound.text()
+			}
 		}
 		if i := form.operandIndex(word); i >= 0 {
 			if sign < 0 || arg.Operand >= 0 || form.Operands[i].File != o.File {

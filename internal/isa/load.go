@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"rivet/internal/base/diag"
-	"rivet/internal/base/fileio"
 	"rivet/internal/isa/syntax"
 )
 
@@ -40,19 +39,6 @@ func Load(config Config) (*Set, error) {
 	return l.set, nil
 }
 
-// ReadFiles reads description files for Config.Files.
-func ReadFiles(paths []string) ([]*diag.Source, error) {
-	var sources []*diag.Source
-	for _, path := range paths {
-		source, err := fileio.ReadText(path)
-		if err != nil {
-			return nil, err
-		}
-		sources = append(sources, source)
-	}
-	return sources, nil
-}
-
 // loader builds a Set. Its methods report an error by panicking with a diagnostic, which try
 // records; so one bad declaration does not hide the next.
 type loader struct {
@@ -62,6 +48,8 @@ type loader struct {
 	errors   int
 	rows     int // family rows expanded so far
 	links    []link
+	// together lets extensions that exclude one another be loaded, to look at them all.
+	together bool
 }
 
 // mostErrors is where a report stops being of use.
@@ -172,6 +160,9 @@ func (l *loader) readMarch() {
 		case set.Has(r.name):
 		case decl == nil && config.Lenient:
 			set.Unknown = append(set.Unknown, r.name)
+		case decl == nil && unsupported(r.name) != nil:
+			panic(marchError(config.March, "Rivet does not describe the ratified extension %s (%s)", r.name, unsupported(r.name).Title).
+				Notef("leave it out, or give a description of it with --ext FILE.isa"))
 		case decl == nil:
 			d := marchError(config.March, "unknown extension %q", r.name)
 			if near := diag.Nearest(r.name, slices.Values(Bundled())); near != "" && len(r.name) > 1 {
@@ -252,6 +243,16 @@ func holdsRequires(d syntax.Decl) bool {
 	}
 	_, ok := d.(*syntax.Requires)
 	return ok
+}
+
+func (l *loader) checkExclusions(s *scope, d *syntax.Excludes) {
+	for _, name := range d.Names {
+		if s.has(&syntax.Expr{Pos: name.Pos, Kind: syntax.Name, Text: name.Text}) {
+			problem := marchError(l.set.config.March, "%s and %s cannot be enabled together", s.ext.Name, name.Text)
+			problem.Notes = slices.Collect(strings.Lines(strings.ReplaceAll(d.Comment(), "\n", " ")))
+			panic(problem)
+		}
+	}
 }
 
 func (l *loader) checkRequirements(s *scope) {

@@ -82,7 +82,7 @@ type value struct {
 	t       typ
 	v       ir.Value
 	n       *big.Int
-	float   float64
+	float   *big.Float
 	operand int
 	// among lists the constants of a choice such as `c ? 1 : 0`. Its type holds them all, but like a
 	// constant it takes the type of the other side.

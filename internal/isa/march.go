@@ -2,6 +2,7 @@ package isa
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -53,11 +54,20 @@ func parseMarch(march string, own []string) (xlen int, requests []request, err *
 	if len(text) > longestMarch {
 		return 0, nil, marchError(march, "the string is longer than the limit of %d characters", longestMarch)
 	}
+	if isProfile := len(text) > 2 && strings.HasPrefix(text, "rv") && syntax.IsLetter(text[2]); isProfile {
+		name, _, _ := strings.Cut(text, "_")
+		profiles := Profiles()
+		if profiles[name] == "" {
+			return 0, nil, marchError(march, "%s is not a known profile", name).
+				Notef("the profiles are %s", strings.Join(slices.Sorted(maps.Keys(profiles)), ", "))
+		}
+		text = profiles[name] + text[len(name):]
+	}
 	if len(text) >= 4 {
 		xlen = widthNamed(text[:4])
 	}
 	if xlen == 0 || len(text) == 4 || strings.IndexByte("ieg", text[4]) < 0 {
-		return 0, nil, marchError(march, "the string must start with rv32 or rv64, and then i, e or g").Notef("for example -march=rv64gc")
+		return 0, nil, marchError(march, "the string must start with rv32 or rv64, and then i, e or g, or with a profile").Notef("for example -march=rv64gc")
 	}
 	for part := range strings.SplitSeq(text[4:], "_") {
 		if part == "" {

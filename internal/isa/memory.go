@@ -94,6 +94,10 @@ func (l *lowerer) atomicOperand(a access, e *syntax.Expr) ir.Value {
 	return l.coerce(l.integer(e), a.t, e, false)
 }
 
+func (l *lowerer) ordering(e *syntax.Expr) ir.Ordering {
+	return [...]ir.Ordering{ir.Monotonic, ir.Release, ir.Acquire, ir.SeqCst}[l.position(e, "the aq and rl bits", 3)]
+}
+
 // atomic lowers atomic_OPERATION(place, value), with the aq and rl bits as an optional third argument.
 func (l *lowerer) atomic(operation string, e *syntax.Expr) value {
 	a, in := l.atomicAccess(e)
@@ -115,15 +119,18 @@ func (l *lowerer) atomic(operation string, e *syntax.Expr) value {
 		in.Sub = bySign(a.t, ir.RMWMax, ir.RMWUMax)
 	}
 	if len(e.Args) == 3 {
-		in.Order = [...]ir.Ordering{ir.Monotonic, ir.Release, ir.Acquire, ir.SeqCst}[l.position(e.Args[2], "the aq and rl bits", 3)]
+		in.Order = l.ordering(e.Args[2])
 	}
 	return ofType(a.t, l.effect(in, l.pointer(a, 0), l.atomicOperand(a, e.Args[1])))
 }
 
-// compareSwap lowers compare_swap(place, expected, new), which gives the old value.
+// compareSwap lowers compare_swap(place, expected, new), which gives the old value. It too may take the aq and rl bits.
 func (l *lowerer) compareSwap(e *syntax.Expr) value {
 	a, in := l.atomicAccess(e)
 	in.Op, in.Type = ir.OpCmpXchg, ir.Tuple(a.t.ir(), ir.I1)
+	if len(e.Args) == 4 {
+		in.Order = l.ordering(e.Args[3])
+	}
 	pointer, expected, replacement := l.pointer(a, 0), l.atomicOperand(a, e.Args[1]), l.atomicOperand(a, e.Args[2])
 	return ofType(a.t, l.guarded(func() ir.Value { return l.b.Extract(l.b.Emit(in, pointer, expected, replacement), 0) }))
 }

@@ -1,6 +1,11 @@
 package isa
 
-import "fmt"
+import (
+	"fmt"
+	"math/bits"
+	"slices"
+	"strconv"
+)
 
 // OperandKind says how an operand is written and what its value means.
 type OperandKind uint8
@@ -50,16 +55,41 @@ type Operand struct {
 	// Wrap, if not zero, says that a negative value is written as an unsigned number of Wrap
 	// bits, as c.lui's is. Min and Max then bound the value before that.
 	Wrap int
-	// Pair marks an even register that stands for itself and the next.
+	// Pair marks an even register that stands for itself and the next. Both halves of x0 are x0.
 	Pair bool
 	// Names spells each value of an Enum; "" is a value without a spelling.
 	Names []string
+	// Floats says that some names are float constants, which assembly may spell in any way.
+	Floats bool
 	// An Optional operand comes last. It may be left out, with its comma, and is then Default.
 	Optional bool
 	Default  int64
 
-	bias     int64 // subtracted before encoding
+	Bias     int64 // subtracted before encoding, as 8 is from the register of a compressed form
 	computed bool  // the width depends on xlen, so an encoding may name bits above it
+}
+
+// Choice returns the value of an Enum that has a name, given in lower case, or -1.
+func (o *Operand) Choice(name string) int64 {
+	if i := slices.Index(o.Names, name); i >= 0 || !o.Floats {
+		return int64(i)
+	}
+	x, err := strconv.ParseFloat(name, 64)
+	return int64(slices.IndexFunc(o.Names, func(known string) bool {
+		y, notFloat := strconv.ParseFloat(known, 64)
+		return err == nil && notFloat == nil && x == y
+	}))
+}
+
+// ValueBits returns the width of the operand's value in a behaviour, which may be more than is encoded.
+func (o *Operand) ValueBits() int {
+	switch {
+	case o.Wrap != 0:
+		return o.Wrap
+	case o.Bias != 0:
+		return bits.Len64(uint64(o.Max))
+	}
+	return o.Bits
 }
 
 // Span returns how many registers the operand stands for: two for a pair, else one.
@@ -111,15 +141,15 @@ func (o *Operand) Range() string {
 	return fmt.Sprintf("from %d to %d", o.Min, o.Max)
 }
 
-// value returns the value that the gathered bits of an encoding stand for.
-func (o *Operand) value(bits int64) int64 {
+// Value returns the value that the gathered bits of an encoding stand for.
+func (o *Operand) Value(bits int64) int64 {
 	if o.Signed {
 		bits = signExtend(bits, o.Bits)
 	}
 	if o.Wrap != 0 {
 		bits &= 1<<o.Wrap - 1
 	}
-	return bits + o.bias
+	return bits + o.Bias
 }
 
 func signExtend(value int64, bits int) int64 { return value << (64 - bits) >> (64 - bits) }

@@ -57,8 +57,8 @@ func (f *wordFormula) allowed(in *Instr) formula.Ref {
 		if o.Signed {
 			v = f.Resize(f.Resize(v, o.Bits, false), 64, true)
 		}
-		if o.bias != 0 {
-			v = f.with(ir.OpAdd, v, o.bias)
+		if o.Bias != 0 {
+			v = f.with(ir.OpAdd, v, o.Bias)
 		}
 		require(f.is(v, ir.SGE, o.Min))
 		require(f.is(v, ir.SLE, o.Max))

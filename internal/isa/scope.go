@@ -50,7 +50,7 @@ func (sym *symbol) fn() *syntax.Fn {
 
 func (s *scope) define(name syntax.Word, decl syntax.Decl) {
 	if old := s.names[name.Text]; old != nil {
-		panic(name.Errorf("%s is already declared, on line %d", name.Text, old.decl.Place().Line()))
+		panic(name.Errorf("%s is already declared, %s", name.Text, old.decl.Place().SeenFrom(name.Pos)))
 	}
 	if s.names == nil {
 		s.names = map[string]*symbol{}

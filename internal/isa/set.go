@@ -58,7 +58,9 @@ type Extension struct {
 	Offset int
 	Instrs []*Instr
 	States []*State
-	Tests  int // how many `test` lines Load ran
+	// Definitions is the source text of its constants, tables and helpers.
+	Definitions []string
+	Tests       int // how many `test` lines Load ran
 }
 
 // Custom reports whether the extension is a user's or a vendor's rather than part of the standard.

@@ -148,7 +148,10 @@ func (t *trial) configureVector() {
 func (t *trial) chooseOperands() {
 	values, operands := &t.m.values, t.in.Operands
 	for i, o := range operands {
-		values[i] = o.Default
+		values[i] = o.Bias
+		if o.Optional {
+			values[i] = o.Default
+		}
 	}
 	for _, b := range t.test.Before {
 		name := t.l.substitute(b.Place).Text
@@ -196,8 +199,8 @@ func (t *trial) immediate(o *Operand, e *syntax.Expr) int64 {
 			panic(e.Start().Errorf("expected a constant for %s", o.Name))
 		}
 		// Like any constant, it may be given as a signed or as an unsigned number.
-		if n = bitvec.FromBig(64, x).Int64(); o.Wrap == 0 && fits(x, o.Bits) {
-			n = o.value(int64(bitvec.FromBig(o.Bits, x).Uint64()))
+		if n = bitvec.FromBig(64, x).Int64(); o.Wrap == 0 && o.Bias == 0 && fits(x, o.Bits) {
+			n = o.Value(int64(bitvec.FromBig(o.Bits, x).Uint64()))
 		}
 	}
 	if !o.Fits(n) {

@@ -105,10 +105,7 @@ func withRoundingMode(f *ir.Func, frm bitvec.Vec) *ir.Func {
 }
 
 func (m *testMachine) registerOf(p *Port) register {
-	r := register{p.Kind, p.Number}
-	if p.Operand >= 0 {
-		r.number += int(m.values[p.Operand])
-	}
+	r := register{p.Kind, p.Register(&m.values)}
 	state := p.State
 	if p.Kind == OwnPort {
 		state = p.StateAt(&m.values)

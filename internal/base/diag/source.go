@@ -14,6 +14,7 @@ type Source struct {
 	Name string
 	Text string
 
+	parts  []part // if it was spliced
 	once   sync.Once
 	starts []int // the offset of each line, found when the first diagnostic needs it
 }
@@ -44,6 +45,7 @@ func (s *Source) lineStarts() []int {
 
 // Pos returns the place of a byte offset.
 func (s *Source) Pos(offset int) Pos {
+	s, offset = s.origin(offset)
 	starts := s.lineStarts()
 	offset = min(max(offset, 0), len(s.Text))
 	line := sort.SearchInts(starts, offset+1)
@@ -62,6 +64,7 @@ func (s *Source) Line(n int) string {
 
 // Errorf returns an error at a byte offset, with the line quoted.
 func (s *Source) Errorf(offset int, format string, args ...any) *Diagnostic {
+	s, offset = s.origin(offset)
 	d := Errorf(s.Pos(offset), format, args...)
 	d.Excerpt = s.Line(d.Pos.Line)
 	return d

@@ -30,7 +30,12 @@ var standardArchs = []string{
 const vendors = "_xventanacondops_xtheadba_xtheadbb_xtheadbs_xtheadcondmov_xtheadmac_xtheadmemidx"
 
 // otherArchs enable the other bundled extensions that LLVM knows.
-var otherArchs = []string{"rv64gv_zvbb_zvkned_zvfh", "rv32imc_xcvalu_xcvbi_xcvmac_xcvmem", "rv32im" + vendors, "rv64im" + vendors}
+var otherArchs = []string{
+	"rv64gv_zvbb_zvkng_zvksc_zvfh", "rv32imc_xcvalu_xcvbi_xcvmac_xcvmem", "rv32im" + vendors, "rv64im" + vendors,
+	"rv32g" + ratified, "rv64g" + ratified, "rv32imc_zce_zclsd_zdinx_zhinx_zcmop_zihintntl", "rv64im_zce_zdinx_zhinx", "rv32e_zcmp",
+}
+
+const ratified = "h_zfa_zfh_zk_zks_zacas_zabha_zalasr_zawrs_zicbom_zicbop_zicboz_zihintntl_zimop_svinval_smrnmi_smctr"
 
 func load(t testing.TB, march string, files ...string) *isa.Set {
 	t.Helper()

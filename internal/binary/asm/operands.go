@@ -133,10 +133,10 @@ func (a *Assembler) operand(o *isa.Operand, i int, offset bool, ops *operands) b
 		*value = number
 		return ok && (file == o.Kind || o.Name == anyRegister)
 	case isa.Enum:
-		for isNamePart(a.peek()) {
+		for c := a.peek(); isNamePart(c) || o.Floats && (c == '-' || c == '+'); c = a.peek() {
 			a.at++
 		}
-		*value = int64(slices.Index(o.Names, lower(a.text[start:a.at])))
+		*value = o.Choice(lower(a.text[start:a.at]))
 		return a.at > start && *value >= 0
 	case isa.CSRNumber:
 		if csr := a.set().CSRNamed(a.word()); csr != nil {

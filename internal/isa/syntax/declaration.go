@@ -17,9 +17,6 @@ func parseFile(source *diag.Source, skim bool) (*File, error) {
 	if len(source.Text) > MaxFileSize {
 		return nil, diag.Errorf(diag.Pos{File: source.Name}, "the description is larger than the limit of %d MiB", MaxFileSize>>20)
 	}
-	if strings.Contains(source.Text, "\r") && !strings.Contains(source.Text, "\n") {
-		source = diag.NewSource(source.Name, strings.ReplaceAll(source.Text, "\r", "\n"))
-	}
 	file := new(File)
 	err := parseSpan(Pos{source, 0}, len(source.Text), func(p *parser) {
 		p.skim = skim
@@ -33,7 +30,9 @@ func parseFile(source *diag.Source, skim bool) (*File, error) {
 			case current == nil:
 				file.Decls = append(file.Decls, p.declaration())
 			case p.accept("experimental"):
-				current.Experimental = true
+				if current.Experimental = true; current.Decls == nil {
+					current.End = p.previous
+				}
 			default:
 				current.Decls = append(current.Decls, p.declaration())
 			}
@@ -57,6 +56,7 @@ func (p *parser) extension() *Extension {
 	e.Major, e.Minor = int(first), int(second)
 	p.next()
 	e.Title = p.quoted("a title in quotes").Text
+	e.End = p.previous
 	return e
 }
 
@@ -85,7 +85,10 @@ func (p *parser) declaration() Decl {
 	case "primitive":
 		return &Primitive{keyword.Pos}
 	case "include":
-		return &Include{p.quoted("a file's name in quotes")}
+		name := p.quoted("a file's name in quotes")
+		return &Include{name, keyword.Offset, p.previous}
+	case "excludes":
+		return &Excludes{keyword.Pos, p.dottedList("an extension")}
 	case "operand":
 		return p.operand()
 	case "state", "flag":
@@ -95,14 +98,19 @@ func (p *parser) declaration() Decl {
 	case "csr":
 		return p.csr()
 	case "table":
-		return p.table()
+		t := p.table()
+		t.Definition = p.text[keyword.Offset : t.Entries.Offset+len(t.Entries.Text)]
+		return t
 	case "let":
 		c := &Constant{Word: p.name("a name")}
 		p.expect("=")
 		c.Value = p.expr()
+		c.Definition = p.text[keyword.Offset:p.previous]
 		return c
 	case "fn":
-		return p.fn()
+		f := p.fn()
+		f.Definition = p.text[keyword.Offset:p.previous]
+		return f
 	case "instr":
 		in := &Instr{Word: p.dotted("a mnemonic")}
 		in.Header = p.textUntil(p.at, "{")
@@ -123,7 +131,7 @@ func (p *parser) declaration() Decl {
 		panic(keyword.Errorf("%q cannot stand here; a file opens with `extension`, and `experimental` follows it", keyword.Text))
 	}
 	panic(unknownWord(keyword.Pos, "declaration", keyword.Text,
-		"extension experimental primitive requires avoids include operand registers state flag csr table let fn instr alias pseudo family rows if"))
+		"extension experimental primitive requires excludes avoids include operand registers state flag csr table let fn instr alias pseudo family rows if"))
 }
 
 func unknownWord(at Pos, what, word, known string) *diag.Diagnostic {

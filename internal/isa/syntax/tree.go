@@ -6,6 +6,7 @@
 package syntax
 
 import (
+	"fmt"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -36,6 +37,15 @@ func (p Pos) Plus(n int) Pos { return Pos{p.Source, p.Offset + n} }
 
 // Line returns the line's number.
 func (p Pos) Line() int { return p.Source.Pos(p.Offset).Line }
+
+// SeenFrom says where the place is, to a reader who is looking at another.
+func (p Pos) SeenFrom(other Pos) string {
+	at := p.Source.Pos(p.Offset)
+	if at.File == other.Source.Pos(other.Offset).File {
+		return fmt.Sprintf("on line %d", at.Line)
+	}
+	return fmt.Sprintf("in %s:%d", at.File, at.Line)
+}
 
 // Comment returns the text of the comment lines just above the place's line.
 func (p Pos) Comment() string {
@@ -76,6 +86,7 @@ type Extension struct {
 	Major, Minor int
 	Title        string
 	Experimental bool
+	End          int // of the line that declares it, and of an `experimental` that follows at once
 	Decls        []Decl
 }
 
@@ -91,6 +102,12 @@ type Requires struct {
 	Names []Word
 }
 
+// Excludes is `excludes zcd`.
+type Excludes struct {
+	Pos
+	Names []Word
+}
+
 // Avoids is `avoids beq, div`.
 type Avoids struct {
 	Pos
@@ -101,7 +118,10 @@ type Avoids struct {
 type Primitive struct{ Pos }
 
 // Include is `include "path"`.
-type Include struct{ Word }
+type Include struct {
+	Word
+	Start, End int // of the whole declaration
+}
 
 // Operand is `operand NAME: KIND`, with its modifiers.
 type Operand struct {
@@ -138,21 +158,24 @@ type CSR struct {
 // Table is `table NAME: TYPE = [...]`.
 type Table struct {
 	Word
-	Type    *Expr
-	Entries *Cell
+	Type       *Expr
+	Entries    *Cell
+	Definition string // the whole declaration, as written
 }
 
 // Constant is `let NAME = VALUE` outside a body: a number or a type.
 type Constant struct {
 	Word
-	Value *Expr
+	Value      *Expr
+	Definition string
 }
 
 // Fn is a helper. A parameter's Type and the Result may be nil.
 type Fn struct {
 	Word
-	Params []Param
-	Result *Expr
+	Params     []Param
+	Result     *Expr
+	Definition string
 	Body
 }
 

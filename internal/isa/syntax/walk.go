@@ -3,22 +3,23 @@ package syntax
 // Walk calls visit on every expression in some statements, outer ones first.
 func Walk(stmts []*Stmt, visit func(*Expr)) {
 	for _, s := range stmts {
-		s.Type.walk(visit)
-		s.Target.walk(visit)
-		s.Value.walk(visit)
+		s.Type.Walk(visit)
+		s.Target.Walk(visit)
+		s.Value.Walk(visit)
 		Walk(s.Body, visit)
 		Walk(s.Else, visit)
 	}
 }
 
-func (e *Expr) walk(visit func(*Expr)) {
+// Walk calls visit on e, if it is not nil, and on all its parts.
+func (e *Expr) Walk(visit func(*Expr)) {
 	if e == nil {
 		return
 	}
 	visit(e)
-	e.X.walk(visit)
-	e.Y.walk(visit)
+	e.X.Walk(visit)
+	e.Y.Walk(visit)
 	for _, arg := range e.Args {
-		arg.walk(visit)
+		arg.Walk(visit)
 	}
 }

@@ -42,10 +42,6 @@ func Runs(in *isa.Instr) (runs []Run) {
 	return runs
 }
 
-// Bias returns what is subtracted from an operand before it is encoded, as 8 is from the register
-// of a compressed instruction.
-func Bias(in *isa.Instr, operand int) int64 { return in.Extract(in.Match)[operand] }
-
 // Relocation returns the psABI's relocation for a pc-relative operand, if it lies as the operand
 // of a standard branch or jump does.
 func Relocation(in *isa.Instr, operand int) (kind obj.RelocType, ok bool) {
@@ -57,32 +53,4 @@ func Relocation(in *isa.Instr, operand int) (kind obj.RelocType, ok bool) {
 	}
 	kind = obj.AppendPCRel(nil, obj.Reloc{}, runs)[0].Type
 	return kind, kind.Field() != nil
-}
-
-// Behaviours returns what an instruction does: one behaviour, or one for each element width that a
-// vector instruction allows.
-func Behaviours(in *isa.Instr) (behaviours []*isa.Behaviour) {
-	base, _ := in.Uncompress(new(isa.Values))
-	if !base.IsVector() {
-		return []*isa.Behaviour{base.Behaviour()}
-	}
-	for sew := 8; sew <= 64; sew *= 2 {
-		if v := base.Vector(sew); v != nil {
-			behaviours = append(behaviours, v.Full)
-		}
-	}
-	return behaviours
-}
-
-// Access reports whether an instruction reads and writes the register that an operand names.
-func Access(in *isa.Instr, operand int) (read, written bool) {
-	for _, b := range Behaviours(in) {
-		for i := range isa.MaxOperands {
-			if in.Expands == nil && i == operand || in.Expands != nil && i < len(in.Expands.Args) && in.Expands.Args[i].Operand == operand {
-				r, w := b.Access(i)
-				read, written = read || r, written || w
-			}
-		}
-	}
-	return read, written
 }

@@ -133,3 +133,15 @@ func UniqueName(in *isa.Instr) string {
 	}
 	return name
 }
+
+// StateName returns an identifier for a state that no other of its extension gets.
+func StateName(state *isa.State) string {
+	states := state.Ext.States
+	name := Identifier(state.Name)
+	for _, earlier := range states[:slices.Index(states, state)] {
+		if Identifier(earlier.Name) == name {
+			return fmt.Sprintf("%s__%d", name, slices.Index(states, state))
+		}
+	}
+	return name
+}

@@ -30,6 +30,8 @@ type Machine interface {
 	// Load and Store move up to eight bytes.
 	Load(address string, bytes int, far bool) string
 	Store(address, value string, bytes int, far bool) string
+	// CompareSwap gives an expression for the old value, which it replaces in one step if that is the expected one.
+	CompareSwap(address, expected, value string, bytes int, far bool) string
 	// Float gives an expression for an operation that takes or gives a float, other than one on its sign.
 	Float(in *ir.Inst, from ir.Type, args []string) string
 	// Return gives the statement that ends the behaviour.
@@ -203,6 +205,7 @@ func (w *writer) statement(v ir.Value) {
 
 var portNames = map[isa.PortKind]string{
 	isa.XPort: "a register that is no operand", isa.FPort: "a float register that is no operand", isa.VPort: "vector elements",
+	isa.OwnPort:     "a register of the extension's own that is no operand",
 	isa.OperandPort: "a register's number", isa.StatePort: "another extension's state", isa.CSRPort: "a CSR", isa.PCPort: "pc",
 	isa.NextPort: "pc", isa.PrivilegePort: "the privilege mode", isa.TrapPort: "a trap's cause",
 	isa.ProbePort: "whether memory can be loaded", isa.FetchFencePort: "a fence for instruction fetch", isa.VLMaxPort: "VLMAX",
@@ -254,29 +257,27 @@ func (w *writer) store(v ir.Value, value string) {
 	})
 }
 
-// update makes an atomic access a load and a store.
+// update makes an atomic access of compare-and-swaps.
 func (w *writer) update(v ir.Value, args []string) {
 	in, width := w.f.Inst(v), w.width(w.f.Arg(v, 1))
 	if width > 64 {
 		w.need("", "has an atomic access of more than 64 bits")
 		return
 	}
-	w.define(v, w.widened(w.load(v, width), width, w.width(v)))
-	old := narrowed(w.name(v), w.width(v), width)
+	swap := func(expected, value string) string {
+		return w.machine.CompareSwap(args[0], expected, value, width/8, w.f.Type(w.f.Arg(v, 0)).Space() == ir.FarSpace)
+	}
 	if in.Op == ir.OpCmpXchg {
-		w.line("if (%s == %s) {", old, args[1])
-		w.store(v, args[2])
-		one := w.widened("1", 64, width+1)
-		w.line("%s = %s;", w.name(v), binary(ir.OpOr, w.name(v), binary(ir.OpShl, one, w.widened(fmt.Sprint(width), 64, width+1), width+1), width+1))
-		w.line("}")
+		// The result is the old value, and above it whether that was the expected one.
+		w.define(v, w.widened(swap(args[1], args[2]), width, width+1))
+		succeeded := binary(ir.OpShl, w.widened("1", 64, width+1), w.widened(fmt.Sprint(width), 64, width+1), width+1)
+		w.line("if (%s == %s) %s = %s;", narrowed(w.name(v), width+1, width), args[1], w.name(v), binary(ir.OpOr, w.name(v), succeeded, width+1))
 		return
 	}
-	switch op := ir.RMWOp(in.Sub); {
-	case in.Sub == ir.RMWXchg:
-		w.store(v, args[1])
-	case op != ir.OpInvalid && in.Sub < ir.RMWFAdd:
-		w.store(v, binary(op, old, args[1], width))
-	default:
-		w.need("", "has an unusual atomic access")
+	old, value := w.name(v), args[1]
+	if in.Sub != ir.RMWXchg {
+		value = binary(ir.RMWOp(in.Sub), old, value, width)
 	}
+	w.define(v, w.load(v, width))
+	w.line("for (uint64_t seen; (seen = %s) != %s;) %[2]s = seen;", swap(old, value), old)
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"rivet/internal/isa"
-	"rivet/internal/isa/syntax"
 	"rivet/internal/tool/export"
 )
 
@@ -36,6 +35,9 @@ func Export(d *export.Description) string {
 		out.WriteString("\n## State\n\nEach hart has its own, which starts at zero.\n\n| Name | Type | Kind | Meaning |\n|---|---|---|---|\n")
 		for _, s := range d.States {
 			kind := map[bool]string{true: "flag", false: "state"}[s.Flag]
+			if s.File != nil {
+				kind = "register"
+			}
 			fmt.Fprintf(&out, "| `%s` | %s | %s | %s |\n", s.Name, typeName(s.Signed, s.Bits), kind, text(s.Doc))
 		}
 	}
@@ -58,8 +60,8 @@ func Export(d *export.Description) string {
 			fmt.Fprintf(&out, "| %s | %s |\n", text(a.Header()), codeList(mnemonics))
 		}
 	}
-	if helpers := helperFunctions(d); helpers != "" {
-		out.WriteString("\n## Helper functions\n\n" + fenced(helpers))
+	if definitions := d.Widest().Definitions; len(definitions) > 0 {
+		out.WriteString("\n## Definitions\n\n" + fenced(strings.Join(definitions, "\n\n")))
 	}
 	return out.String()
 }
@@ -128,17 +130,23 @@ func instruction(in *isa.Instr) string {
 	} else if statements := in.Statements(); len(statements) > 0 {
 		// The lines after a statement's first still have the indentation of the instruction's body.
 		out.WriteString(fenced(strings.ReplaceAll(strings.Join(statements, "\n"), "\n    ", "\n")) + "\n")
+		if parameters := in.Parameters(); parameters != nil {
+			out.WriteString("In it, these names stand for:\n\n" + fenced(strings.Join(parameters, "\n")) + "\n")
+		}
 	}
 
 	fmt.Fprintf(&out, "- Match `0x%0*x`, mask `0x%0[1]*[3]x`; cost %d.\n", 2*in.Length, in.Match, in.Mask, in.Cost)
 	for _, rule := range in.Rules() {
 		fmt.Fprintf(&out, "- It is an instruction only where %s.\n", text(rule.Text))
 	}
-	if in.Expands == nil && !in.IsVector() && !in.Behaviour().Jumps {
+	if in.Expands == nil && !in.IsVector() && !in.Summary().Jumps {
 		fmt.Fprintf(&out, "- In C it is `__riscv_%s`.\n", in.CName())
 	}
 	for _, name := range in.Binds {
 		fmt.Fprintf(&out, "- Calls to %s become this instruction.\n", text(name))
+	}
+	if in.Pinned {
+		out.WriteString("- The compiler never copies it, removes it or moves it across a branch.\n")
 	}
 	if in.Manual {
 		out.WriteString("- The compiler uses it only by name.\n")
@@ -148,18 +156,20 @@ func instruction(in *isa.Instr) string {
 
 func meaning(o *isa.Operand) string {
 	switch {
+	case o.Kind == isa.OwnReg:
+		return text(o.Range())
 	case o.Kind.IsRegister() && o.Min == 0 && o.Max == 31 && !o.Pair:
 		return [...]string{"an integer register", "a float register", "a vector register"}[o.Kind]
 	case o.Kind == isa.PCRel:
 		return "a label, whose distance is " + o.Range()
 	case o.Kind == isa.Imm:
-		return typeName(o.Signed, o.Bits) + ", " + o.Range()
+		return typeName(o.Signed && o.Wrap == 0, o.ValueBits()) + ", " + o.Range()
 	}
 	return text(o.Range())
 }
 
 func use(in *isa.Instr, operand int) string {
-	switch read, written := export.Access(in, operand); {
+	switch read, written := in.Access(operand); {
 	case read && written:
 		return "read and written"
 	case written:
@@ -196,26 +206,4 @@ func diagram(in *isa.Instr) string {
 		labels += fmt.Sprintf("%*s%-*s|", left, "", width-left, label)
 	}
 	return strings.Join([]string{strings.TrimRight(numbers, " "), border, labels, border}, "\n")
-}
-
-// helperFunctions returns the text of the functions that the description's own file declares.
-func helperFunctions(d *export.Description) string {
-	file, err := syntax.Parse(d.Source)
-	if err != nil {
-		return ""
-	}
-	var texts []string
-	for _, e := range file.Extensions {
-		for _, decl := range e.Decls {
-			fn, ok := decl.(*syntax.Fn)
-			if !ok || !strings.EqualFold(e.Text, d.Name) {
-				continue
-			}
-			if block, err := fn.Block(); err == nil && len(block.Stmts) > 0 {
-				text := "fn " + d.Source.Text[fn.Offset:block.Stmts[len(block.Stmts)-1].End]
-				texts = append(texts, text+map[bool]string{true: "\n}", false: " }"}[strings.Contains(text, "\n")])
-			}
-		}
-	}
-	return strings.Join(texts, "\n\n")
 }

@@ -45,7 +45,45 @@ const (
 )
 
 func registerNumber(o *isa.Operand, name string) string {
-	return fmt.Sprintf(".Lrivet_%c_%s", "xfv"[o.Kind], name)
+	return fmt.Sprintf(".Lrivet_%s_%s", o.File.Name, name)
+}
+
+// ownRegisterNumbers is registerNumbers for the register files of extensions.
+func ownRegisterNumbers(set *isa.Set) (text string) {
+	for _, file := range set.OwnFiles() {
+		for n, name := range file.Names {
+			text += fmt.Sprintf(".set .Lrivet_%s_%s, %d\n", file.Name, name, n)
+			if numbered := fmt.Sprint(file.Name, n); numbered != name {
+				text += fmt.Sprintf(".set .Lrivet_%s_%s, %d\n", file.Name, numbered, n)
+			}
+		}
+	}
+	return text
+}
+
+// inRange returns the condition, for C or an assembler, that a value fits an operand, or "" if all do.
+func inRange(o *isa.Operand, value string) string {
+	between := func(least, most int64) string {
+		return fmt.Sprintf("((%s >= %d) && (%[1]s <= %[3]d))", value, least, most)
+	}
+	var tests []string
+	switch {
+	case o.Wrap != 0:
+		tests = append(tests, fmt.Sprintf("(%s || %s)", between(0, o.Max), between(1<<o.Wrap+o.Min, 1<<o.Wrap-1)))
+	case o.Bits == 32 && o.Kind == isa.Imm:
+		tests = append(tests, between(-1<<31, 1<<32-1)) // a whole word may be written either way
+	case o.Bits < 64:
+		tests = append(tests, between(o.Min, o.Max))
+	}
+	if o.Align > 1 {
+		tests = append(tests, fmt.Sprintf("((%s & %d) == 0)", value, o.Align-1))
+	}
+	for n := range int64(len(o.Names)) {
+		if !o.Fits(n) {
+			tests = append(tests, fmt.Sprintf("(%s != %d)", value, n))
+		}
+	}
+	return strings.Join(tests, " && ")
 }
 
 // encoding returns the assembler's expression for a word, without the operands that are spelt "".
@@ -56,7 +94,7 @@ func encoding(in *isa.Instr, operands []string) string {
 		if bits == "" {
 			continue
 		}
-		if bias := export.Bias(in, int(f.Operand)); bias != 0 {
+		if bias := in.Operands[f.Operand].Bias; bias != 0 {
 			bits = fmt.Sprintf("(%s - %d)", bits, bias)
 		}
 		if f.From > 0 {
@@ -101,8 +139,8 @@ func assemblerMacro(d *export.Description, in *isa.Instr) string {
 		condition := rule.Expression(func(i int) string {
 			known = known && w.operands[i] != ""
 			return w.operands[i]
-		})
-		if known && !strings.Contains(condition, "?") {
+		}, "")
+		if known {
 			w.refuseIf(condition+" == 0", "where "+ruleText(rule))
 		} else {
 			d.Warnf(&in.Form, "its assembler macro does not check the rule %s", rule.Text)
@@ -227,12 +265,8 @@ func (w *macroWriter) plain(i int) bool {
 
 func (w *macroWriter) checkRange(i int) {
 	o := w.in.Operands[i]
-	if o.Bits == 64 || o.Wrap != 0 || o.Kind.IsRegister() && o.Min == 0 && o.Max == 31 && o.Align == 1 {
-		return
+	anyRegister := o.Kind.IsRegister() && int(o.Max-o.Min+1) == len(o.File.Names) && !o.Pair
+	if fits := inRange(o, w.operands[i]); fits != "" && !anyRegister {
+		w.refuseIf("("+fits+") == 0", o.Name+" must be "+o.Range())
 	}
-	most := o.Max
-	if o.Bits == 32 {
-		most = 1<<32 - 1 // a whole word may be written either way
-	}
-	w.refuseIf(fmt.Sprintf("(%s < %d) || (%[1]s > %[3]d) || (%[1]s & %[4]d)", w.operands[i], o.Min, most, o.Align-1), o.Name+" must be "+o.Range())
 }

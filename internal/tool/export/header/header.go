@@ -77,15 +77,23 @@ func Export(d *export.Description) string {
 		d.Warnf(&alias.Form, "the header has no assembler macro for an alias")
 	}
 	assembly := func(each func(string) string) {
-		out.WriteString(each(registerNumbers))
+		out.WriteString(each(registerNumbers + ownRegisterNumbers(d.Widest().Set)))
 		// An assembler that knows the extension needs no macros.
 		write("#ifndef __riscv_%s\n", d.Name)
 		out.WriteString(each(expand(d, ".ifndef .L$macros\n.set .L$macros, 1\n")))
 		sections(macros, each)
 		out.WriteString(each(".endif\n") + "#endif\n")
 	}
+	contexts := contextsOf(d)
+	eachContext := func(text func(*context) string) {
+		for _, c := range contexts {
+			write("#if RIVET_@_XLEN == %d\n%s#endif\n", c.xlen, text(c))
+		}
+	}
+	eachContext((*context).size)
 	write("\n#ifdef __ASSEMBLER__\n")
 	assembly(asIs)
+	eachContext((*context).macros)
 	write("#else\n" + declarations + "\n#ifdef RIVET_@_NATIVE\n__asm__(\n")
 	assembly(quoted)
 	write(");\n\n")
@@ -97,6 +105,8 @@ func Export(d *export.Description) string {
 		return ""
 	}), asIs)
 
+	eachContext((*context).native)
+
 	write("#else\n\n")
 	var p portable
 	bodies := d.Sections(func(v export.Variant, in *isa.Instr) string {
@@ -107,6 +117,7 @@ func Export(d *export.Description) string {
 	})
 	write("%s\n", p.prologue(d))
 	sections(bodies, asIs)
+	eachContext((*context).portable)
 	write("#endif\n#endif\n#endif\n")
 	return out.String()
 }
@@ -149,7 +160,7 @@ func intrinsicOf(d *export.Description, v export.Variant, in *isa.Instr) (call *
 	case in.IsVector():
 		d.Warnf(&in.Form, "the header has no intrinsic for a vector instruction; use its assembler macro")
 		return nil, false
-	case in.Behaviour().Jumps || slices.ContainsFunc(in.Operands, func(o *isa.Operand) bool { return o.Kind == isa.PCRel }):
+	case in.Summary().Jumps || slices.ContainsFunc(in.Operands, func(o *isa.Operand) bool { return o.Kind == isa.PCRel }):
 		d.Warnf(&in.Form, "the header has no intrinsic for an instruction that jumps or takes a label; use its assembler macro")
 		return nil, false
 	case first != in:
@@ -157,41 +168,37 @@ func intrinsicOf(d *export.Description, v export.Variant, in *isa.Instr) (call *
 		return nil, false
 	}
 	call = &intrinsic{d: d, xlen: v.Set.XLEN, Instr: in}
-	for i, o := range in.Operands {
-		if !o.Kind.IsRegister() {
-			cType := map[bool]string{true: "long", false: "unsigned long"}[o.Signed]
-			if o.Bits > 32 {
-				cType += " long"
-			}
-			if !o.Optional {
-				call.inputs = append(call.inputs, value{o, i, 0, cType})
-			}
-			continue
-		}
-		read, written := in.Behaviour().Access(i)
-		for half := 0; half == 0 || half == 1 && o.Pair; half++ {
-			if read {
-				call.inputs = append(call.inputs, call.register(i, half, false))
-			}
-			if written {
-				call.results = append(call.results, call.register(i, half, true))
-			}
-		}
-	}
+	call.inputs, call.results = valuesOf(in.Summary().Inputs), valuesOf(in.Summary().Results)
 	return call, true
 }
 
 var floatTypes = map[ir.Type]string{ir.F16: "_Float16", ir.BF16: "__bf16", ir.F32: "float", ir.F64: "double"}
 
-func (c *intrinsic) register(operand, half int, written bool) value {
-	v := value{c.Operands[operand], operand, half, "unsigned long"}
-	for _, port := range c.Behaviour().Ports {
-		if port.Kind == isa.FPort && port.Operand == operand && (written && port.Written || !written && port.Read) {
-			v.cType = floatTypes[port.Type]
-			break
+// valuesOf gives slots their types in C. An operand that has a default is not among them.
+func valuesOf(slots []isa.Slot) (values []value) {
+	for n, slot := range slots {
+		v := value{Operand: slot.Operand, index: slot.Index, cType: "unsigned long"}
+		switch {
+		case n > 0 && slots[n-1].Index == slot.Index:
+			v.half = 1
+		case slot.Kind == isa.FReg:
+			v.cType = floatTypes[slot.Type]
+		case slot.Kind == isa.OwnReg:
+			v.cType = map[bool]string{true: "int64_t", false: "uint64_t"}[slot.File.Signed]
+		case slot.Kind == isa.XReg:
+		case slot.Optional:
+			continue
+		default:
+			if slot.Signed {
+				v.cType = "long"
+			}
+			if slot.Bits > 32 {
+				v.cType += " long"
+			}
 		}
+		values = append(values, v)
 	}
-	return v
+	return values
 }
 
 func (c *intrinsic) comment() string { return export.Comment("//", c.Header()+"\n"+c.Doc()) }
@@ -226,22 +233,27 @@ func (c *intrinsic) operandText(i int) string {
 	return fmt.Sprintf("(%s)(%s)", c.inputs[at].cType, c.inputs[at].name())
 }
 
-// checks returns the statements that refuse an immediate that is out of range, or no constant.
-func (c *intrinsic) checks() (statements []string) {
-	number := func(i int) string { return "(long long)" + c.operandText(i) }
-	var registers uint8
+// checks returns the statements that refuse an immediate that is out of range, or no constant. With
+// pins, they also cover the rules that tie immediates to those registers.
+func (c *intrinsic) checks(pins *isa.Values) (statements []string) {
+	number := func(i int) string {
+		if c.Operands[i].Kind.IsRegister() {
+			return fmt.Sprintf("%dLL", pins[i])
+		}
+		return "(long long)" + c.operandText(i)
+	}
 	for i, o := range c.Operands {
-		switch {
-		case o.Kind.IsRegister():
-			registers |= 1 << i
-		case !o.Optional && o.Bits < c.xlen && o.Wrap == 0:
-			statements = append(statements, fmt.Sprintf("RIVET_REQUIRE(%s >= %d && %[1]s <= %[3]d && %[1]s %% %[4]d == 0, %[5]q);",
-				number(i), o.Min, o.Max, o.Align, o.Name+" must be "+o.Range()))
+		if o.Kind.IsRegister() || o.Optional {
+			continue
+		}
+		if fits := inRange(o, number(i)); fits != "" {
+			statements = append(statements, fmt.Sprintf("RIVET_REQUIRE(%s, %q);", fits, o.Name+" must be "+o.Range()))
 		}
 	}
+	registers := c.Constraints().RegisterOperands
 	for _, rule := range c.Rules() {
-		if rule.Operands&registers == 0 {
-			statements = append(statements, fmt.Sprintf("RIVET_REQUIRE(%s, %q);", rule.Expression(number), "where "+ruleText(rule)))
+		if rule.Operands&registers == 0 || rule.Operands&^registers != 0 && pins != nil {
+			statements = append(statements, fmt.Sprintf("RIVET_REQUIRE(%s, %q);", rule.Expression(number, "LL"), "where "+ruleText(rule)))
 		}
 	}
 	return statements

@@ -11,12 +11,16 @@ import (
 // native returns an intrinsic that is the instruction: a function, or a macro if it has immediates,
 // which must reach the assembler as constants even at -O0.
 func (c *intrinsic) native() string {
+	if slices.ContainsFunc(c.Operands, func(o *isa.Operand) bool { return o.Kind == isa.OwnReg }) {
+		c.d.Warnf(&c.Form, "the header has no intrinsic for RISC-V, since a stock compiler cannot allocate its registers; use its assembler macro")
+		return ""
+	}
 	pins, ok := c.pinnedRegisters()
 	if !ok {
 		c.d.Warnf(&c.Form, "the header has no intrinsic for RISC-V, since it finds no registers that the rules allow")
 		return ""
 	}
-	statements := c.checks()
+	statements := c.checks(pins)
 	isMacro := slices.ContainsFunc(c.inputs, func(v value) bool { return !v.Kind.IsRegister() })
 	// The arguments are all evaluated first, since a call in one could overwrite a pinned register.
 	var declarations, outputs, inputs []string
@@ -53,7 +57,7 @@ func (c *intrinsic) native() string {
 	// An input that must differ from another is made an output too: no two outputs share a register.
 	tied := slices.Clone(c.results)
 	for _, v := range c.inputs {
-		if v.Kind.IsRegister() && !slices.ContainsFunc(tied, same(v)) && c.differsFrom(v, func(i int) bool { _, written := c.Behaviour().Access(i); return !written }) {
+		if v.Kind.IsRegister() && !slices.ContainsFunc(tied, same(v)) && c.differsFrom(v, func(i int) bool { _, written := c.Access(i); return !written }) {
 			operand(&outputs, v, "=&"+class(v), variable(v, "same", ""))
 			tied = append(tied, v)
 		}
@@ -116,7 +120,7 @@ func (c *intrinsic) differsFrom(v value, wanted func(operand int) bool) bool {
 }
 
 func (c *intrinsic) earlyClobber(v value) string {
-	if c.differsFrom(v, func(i int) bool { read, _ := c.Behaviour().Access(i); return read }) {
+	if c.differsFrom(v, func(i int) bool { read, _ := c.Access(i); return read }) {
 		return "&"
 	}
 	return ""
@@ -125,22 +129,14 @@ func (c *intrinsic) earlyClobber(v value) string {
 // pinnedRegisters returns a register for each operand, if constraints cannot say which are allowed.
 func (c *intrinsic) pinnedRegisters() (pins *isa.Values, ok bool) {
 	var registers []int
-	var mask uint8
-	free := true
+	free := !c.Constraints().Entangled
 	for i, o := range c.Operands {
 		if o.Kind.IsRegister() {
 			// A compiler never chooses the registers from zero to tp.
 			reserved := map[isa.OperandKind]uint32{isa.XReg: 0b11101}[o.Kind]
-			read, written := c.Behaviour().Access(i)
+			read, written := c.Access(i)
 			free = free && c.Registers(i)|reserved == 1<<32-1 && (read || written)
-			registers, mask = append(registers, i), mask|1<<i
-		}
-	}
-	for _, rule := range c.Rules() {
-		if involved := rule.Operands & mask; involved != 0 && involved != rule.Operands {
-			c.d.Warnf(&c.Form, "its intrinsic does not heed the rule %s", rule.Text)
-		} else if involved&(involved-1) != 0 && !rule.Distinct {
-			free = false
+			registers = append(registers, i)
 		}
 	}
 	if free {
@@ -167,29 +163,27 @@ func (c *intrinsic) pinnedRegisters() (pins *isa.Values, ok bool) {
 		}
 		return false
 	}
-	return pins, choose(registers, 0, 0)
+	var fixed uint64
+	for _, r := range slices.Concat(c.Summary().FixedRead, c.Summary().FixedWritten) {
+		fixed |= 1 << (r.Number + 32*r.File.Index)
+	}
+	return pins, choose(registers, 0, fixed)
 }
 
 // effects returns what keeps the compiler from moving or dropping the instruction.
 func (c *intrinsic) effects() (qualifier string, clobbers []string) {
-	b := c.Behaviour()
-	volatile := b.FloatEnv
-	if b.Loads || b.Stores || b.Ordered {
+	s := c.Summary()
+	volatile := s.Volatile() || s.FloatEnv || s.WritesFlags || len(s.FixedRead)+len(s.FixedWritten) > 0
+	if s.Loads || s.Stores || s.Ordered {
 		volatile, clobbers = true, []string{`"memory"`}
 	}
-	for _, port := range b.Ports {
-		switch {
-		case port.Kind <= isa.FPort && port.Operand < 0:
-			name := isa.RegisterName(isa.OperandKind(port.Kind), int64(port.Number))
-			if volatile = true; port.Written && port.Number != 0 {
-				clobbers = append(clobbers, fmt.Sprintf("%q", name))
-			}
-			if port.Read {
-				c.d.Warnf(&c.Form, "its intrinsic has no argument for %s, which it reads", name)
-			}
-		case port.Kind > isa.OperandPort && port.Kind != isa.TablePort:
-			volatile = true
+	for _, r := range s.FixedWritten {
+		if isZero := r.File.Kind == isa.XReg && r.Number == 0; !isZero && r.File.Kind != isa.OwnReg {
+			clobbers = append(clobbers, fmt.Sprintf("%q", r))
 		}
+	}
+	for _, r := range s.FixedRead {
+		c.d.Warnf(&c.Form, "its intrinsic has no argument for %s, which it reads", r)
 	}
 	if volatile {
 		qualifier = " __volatile__"

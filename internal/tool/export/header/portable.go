@@ -19,13 +19,17 @@ type portable struct {
 }
 
 const memoryAccess = `
+static inline unsigned char *$pointer(uint64_t address) {
+    if (address != (uintptr_t)address) __builtin_trap();
+    return (unsigned char *)(uintptr_t)address;
+}
 static inline uint64_t $load(uint64_t address, unsigned bytes) {
     uint64_t value = 0;
-    while (bytes--) value = value << 8 | ((const unsigned char *)(uintptr_t)address)[bytes];
+    while (bytes--) value = value << 8 | $pointer(address)[bytes];
     return value;
 }
 static inline void $store(uint64_t address, uint64_t value, unsigned bytes) {
-    for (unsigned i = 0; i < bytes; i++) ((unsigned char *)(uintptr_t)address)[i] = (unsigned char)(value >> 8 * i);
+    for (unsigned i = 0; i < bytes; i++) $pointer(address)[i] = (unsigned char)(value >> 8 * i);
 }
 `
 
@@ -62,6 +66,9 @@ func (p *portable) prologue(d *export.Description) string {
 		}
 		fmt.Fprintf(&states, "\n#if RIVET_@_XLEN == %d\n// Each thread has its own state, which all the files of a program share.\n", v.Set.XLEN)
 		for _, state := range v.States {
+			if state.File != nil {
+				continue
+			}
 			fmt.Fprintf(&states, "__attribute__((__weak__)) __thread %s %s;\n", p.unit.Type(state.Bits), stateName(state))
 		}
 		states.WriteString("#endif\n")
@@ -78,25 +85,19 @@ func (p *portable) prologue(d *export.Description) string {
 	return text + states.String()
 }
 
-func stateName(state *isa.State) string { return "$state_" + export.Identifier(state.Name) }
+func stateName(state *isa.State) string { return "$state_" + export.StateName(state) }
 
 // function returns the intrinsic as a function, inside a macro that checks its immediates if it has any.
 func (p *portable) function(c *intrinsic) string {
 	p.intrinsic = c
 	b := c.Behaviour()
 	body, err := p.unit.Body(b, p)
+	if err == nil && c.roundsByItself() {
+		err = cgen.Unsupported("has a rounding mode of its own")
+	}
 	if err != nil {
 		c.d.Warnf(&c.Form, "the header has no portable C for it, since it %v", err)
 		return ""
-	}
-	if b.FloatEnv {
-		c.d.Warnf(&c.Form, "its portable C uses the host's rounding mode and exception flags")
-	}
-	if b.Ordered && b.Stores {
-		c.d.Warnf(&c.Form, "its portable C is not atomic")
-	}
-	if b.Far {
-		c.d.Warnf(&c.Form, "its portable C takes a far address as an ordinary pointer")
 	}
 
 	var locals string
@@ -110,11 +111,33 @@ func (p *portable) function(c *intrinsic) string {
 	}
 	names, params := c.parameters()
 	name, wrapper := "__riscv_"+c.CName(), ""
-	if checks := c.checks(); checks != nil {
+	if checks := c.checks(nil); checks != nil {
 		name = "$do_" + c.CName()
 		wrapper = c.macro(append(checks, fmt.Sprintf("%s(%s);", name, strings.Join(names, ", "))))
 	}
 	return fmt.Sprintf("static inline %s %s(%s) {\n%s%s}\n%s\n", c.resultType(), name, strings.Join(params, ", "), locals, body, strings.TrimSuffix(wrapper, "\n"))
+}
+
+// roundsByItself reports whether a float result is rounded by anything but the mode in force, which
+// is all that C's operators can do.
+func (c *intrinsic) roundsByItself() bool {
+	f := c.Behaviour().Func
+	for b := range f.Blocks {
+		for v := range f.Values(ir.Block(b)) {
+			in := f.Inst(v)
+			if !in.Has(ir.Strict) || !in.Op.Rounds() || !in.Type.IsFloat() {
+				continue
+			}
+			mode, fixed := f.ConstValue(f.Arg(v, in.NumArgs()-1))
+			if !fixed {
+				mode = c.Operands[c.Role(isa.RoundingRole)].Default
+			}
+			if mode != int64(ir.RoundDynamic) && mode != int64(ir.RoundNearestEven) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func find(values []value, port *isa.Port) (v value, ok bool) {
@@ -143,6 +166,8 @@ func (p *portable) Get(port *isa.Port, _ string) string {
 		return fmt.Sprintf("$cut((uint64_t)%s, %d)", p.operandText(port.Operand), port.Type.Bits())
 	case port.Kind == isa.XPort && isInput:
 		return fmt.Sprintf("$cut(%s, %d)", v.name(), p.xlen)
+	case port.Kind == isa.OwnPort && isInput:
+		return fmt.Sprintf("$cut((uint64_t)%s, %d)", v.name(), port.File.Bits)
 	case port.Kind == isa.FPort && isInput && v.cType == floatTypes[port.Type]:
 		return fmt.Sprintf("$from_%s(%s)", p.floatType(port.Type), v.name())
 	}
@@ -159,6 +184,11 @@ func (p *portable) Set(port *isa.Port, value, _ string) string {
 		return "__builtin_trap();"
 	case port.Kind == isa.XPort && isResult:
 		return fmt.Sprintf("%sresult = (unsigned long)%s;", v.name(), value)
+	case port.Kind == isa.OwnPort && isResult:
+		if port.File.Signed {
+			value = fmt.Sprintf("(int64_t)$sext(%s, %d)", value, port.File.Bits)
+		}
+		return fmt.Sprintf("%sresult = %s;", v.name(), value)
 	case port.Kind == isa.FPort && isResult:
 		return fmt.Sprintf("%sresult = $as_%s(%s);", v.name(), p.floatType(port.Type), value)
 	}
@@ -173,6 +203,11 @@ func (p *portable) Load(address string, bytes int, _ bool) string {
 // Store implements cgen.Machine.
 func (p *portable) Store(address, value string, bytes int, _ bool) string {
 	return fmt.Sprintf("$store(%s, %s, %d);", address, value, bytes)
+}
+
+// CompareSwap implements cgen.Machine.
+func (p *portable) CompareSwap(address, expected, value string, bytes int, _ bool) string {
+	return fmt.Sprintf("__sync_val_compare_and_swap((uint%d_t *)$pointer(%s), (uint%[1]d_t)(%[3]s), (uint%[1]d_t)(%[4]s))", 8*bytes, address, expected, value)
 }
 
 // Return implements cgen.Machine.

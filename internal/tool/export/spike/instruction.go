@@ -32,7 +32,14 @@ func (s *instruction) line(format string, args ...any) {
 func (s *instruction) function() (string, error) {
 	in := s.fetched
 	for _, rule := range in.Rules() {
-		s.line("$require(%s, insn);", rule.Expression(func(i int) string { return operandValue(in, i) }))
+		s.line("$require(%s, insn);", rule.Expression(func(i int) string { return operandValue(in, i) }, "LL"))
+	}
+	for i, o := range in.Operands {
+		for n := o.Bias; (o.Kind == isa.Enum || o.Kind.IsRegister()) && n < o.Bias+1<<o.Bits; n += o.Align {
+			if !o.Fits(n) {
+				s.line("$require(%s != %d, insn);", operandValue(in, i), n)
+			}
+		}
 	}
 	base, _ := in.Uncompress(new(isa.Values))
 	for i, o := range base.Operands {
@@ -44,18 +51,19 @@ func (s *instruction) function() (string, error) {
 		} else {
 			value = fmt.Sprintf("%s + %d", operandValue(in, arg.Operand), arg.Const)
 		}
-		if s.line("[[maybe_unused]] const int64_t op%d = %s; // %s", i, value, o.Name); o.Pair {
-			s.line("$require(op%d %% 2 == 0, insn);", i)
-		}
+		s.line("[[maybe_unused]] const int64_t op%d = %s; // %s", i, value, o.Name)
 	}
 	s.line("reg_t next = $cut(pc + %d, p->get_xlen());", in.Length)
-	if slices.ContainsFunc(export.Behaviours(in), func(b *isa.Behaviour) bool {
+	if slices.ContainsFunc(in.Behaviours(), func(b *isa.Behaviour) bool {
 		return b.FloatEnv || slices.ContainsFunc(b.Ports, func(p isa.Port) bool { return p.Kind == isa.FPort })
 	}) {
 		s.line("p->get_state()->fflags->verify_permissions(insn, false);")
 	}
 	if base.IsVector() {
 		return s.vectorFunction(base)
+	}
+	if summary := base.Summary(); summary.Stores && (summary.Accesses > 1 || summary.Traps) {
+		s.d.Warnf(&in.Form, "if it faults or traps, the plug-in does not take back what it has stored")
 	}
 	s.behaviour = base.Behaviour()
 	body, err := s.unit.Body(s.behaviour, s)
@@ -121,7 +129,7 @@ func register(port *isa.Port) string {
 	case port.Number == 0:
 		return fmt.Sprint("op", port.Operand)
 	}
-	return fmt.Sprintf("(op%d + %d)", port.Operand, port.Number)
+	return fmt.Sprintf("(op%d ? op%[1]d + %d : 0)", port.Operand, port.Number)
 }
 
 func (s *instruction) group(port *isa.Port, index string) (name, element string) {
@@ -163,6 +171,8 @@ func (s *instruction) Get(port *isa.Port, index string) string {
 		return "$wide{{" + strings.Join(limbs, ", ") + "}}"
 	case isa.OperandPort:
 		return cut(register(port))
+	case isa.OwnPort:
+		return s.ownRegister(port)
 	case isa.StatePort:
 		if port.State.Ext.Name == s.d.Name {
 			return "$state(p)." + stateName(port.State)
@@ -198,6 +208,10 @@ func (s *instruction) Set(port *isa.Port, value, index string) string {
 			return fmt.Sprintf("%s.set(%s, %s);", group, element, value)
 		}
 		return fmt.Sprintf("for (unsigned i = 0; i < %d; i++) %s.set(%s, %s.limb[i], i);", width/64, group, element, value)
+	case isa.OwnPort:
+		if place := s.ownRegister(port); place != "" {
+			return fmt.Sprintf("%s = %s;", place, value)
+		}
 	case isa.StatePort:
 		if port.State.Ext.Name == s.d.Name {
 			return fmt.Sprintf("$state(p).%s = %s;", stateName(port.State), value)
@@ -221,6 +235,13 @@ func (s *instruction) Set(port *isa.Port, value, index string) string {
 	return ""
 }
 
+func (s *instruction) ownRegister(port *isa.Port) string {
+	if port.File.Ext.Name != s.d.Name {
+		return ""
+	}
+	return fmt.Sprintf("$state(p).file_%s[%s]", port.File.Name, register(port))
+}
+
 func spaceSuffix(far bool) string { return map[bool]string{true: "_far"}[far] }
 
 // Load implements cgen.Machine.
@@ -231,6 +252,11 @@ func (s *instruction) Load(address string, bytes int, far bool) string {
 // Store implements cgen.Machine.
 func (s *instruction) Store(address, value string, bytes int, far bool) string {
 	return fmt.Sprintf("$store%s(p, %s, %s, %d);", spaceSuffix(far), address, value, bytes)
+}
+
+// CompareSwap implements cgen.Machine. Spike runs one hart at a time.
+func (s *instruction) CompareSwap(address, expected, value string, bytes int, far bool) string {
+	return fmt.Sprintf("[&] { uint64_t old = %s; if (old == %s) %s return old; }()", s.Load(address, bytes, far), expected, s.Store(address, value, bytes, far))
 }
 
 // Return implements cgen.Machine.

@@ -101,7 +101,11 @@ func Export(d *export.Description) string {
 
 	var states strings.Builder
 	for _, state := range d.States {
-		fmt.Fprintf(&states, "    %s %s = {};\n", unit.Type(state.Bits), stateName(state))
+		if file := state.File; file == nil {
+			fmt.Fprintf(&states, "    %s %s = {};\n", unit.Type(state.Bits), stateName(state))
+		} else if state == file.States[0] {
+			fmt.Fprintf(&states, "    uint64_t file_%s[%d] = {};\n", file.Name, file.Count)
+		}
 	}
 	for _, csr := range d.Variants[0].Set.CSRs {
 		if csr.State != nil && csr.State.Ext == d.Variants[0].Extension {
@@ -112,7 +116,7 @@ func Export(d *export.Description) string {
 		functions.String() + expand(fmt.Sprintf(registration, d.Name, &table, &disassembly))
 }
 
-func stateName(state *isa.State) string { return "state_" + export.Identifier(state.Name) }
+func stateName(state *isa.State) string { return "state_" + export.StateName(state) }
 
 // operandValue returns the expression that gathers an operand from insn.
 func operandValue(in *isa.Instr, i int) string {
@@ -129,7 +133,7 @@ func operandValue(in *isa.Instr, i int) string {
 	if o.Wrap != 0 {
 		text = fmt.Sprintf("$cut(%s, %d)", text, o.Wrap)
 	}
-	if bias := export.Bias(in, i); bias != 0 {
+	if bias := o.Bias; bias != 0 {
 		text = fmt.Sprintf("(%s) + %d", text, bias)
 	}
 	return "(int64_t)(" + text + ")"
@@ -143,6 +147,8 @@ func disassembler(in *isa.Instr) string {
 			continue
 		}
 		switch o, value := in.Operands[token], operandValue(in, int(token)); {
+		case o.Kind == isa.OwnReg:
+			parts = append(parts, fmt.Sprintf("%q", o.File.Name), "std::to_string("+value+")")
 		case o.Kind.IsRegister():
 			parts = append(parts, fmt.Sprintf("%s_name[%s]", [...]string{"xpr", "fpr", "vr"}[o.Kind], value))
 		case o.Kind == isa.PCRel:

@@ -6,7 +6,6 @@ import (
 
 	"rivet/internal/ir"
 	"rivet/internal/isa"
-	"rivet/internal/tool/export"
 )
 
 // largestTree is the most operations that a pattern may have. LLVM would not keep a larger shape whole.
@@ -27,7 +26,11 @@ type tree struct {
 
 // pattern returns the pattern that selects an instruction, or "".
 func (w *writer) pattern(xlen int, in *isa.Instr) string {
-	if in.Manual || in.Expands != nil {
+	if !in.Selectable() || in.Pinned {
+		return ""
+	}
+	if rule := unheededRule(in); rule != nil {
+		w.d.Warnf(&in.Form, "it has no pattern, since LLVM would select it where the rule %s is broken", rule.Text)
 		return ""
 	}
 	var source string
@@ -37,7 +40,7 @@ func (w *writer) pattern(xlen int, in *isa.Instr) string {
 	}
 	var operands []string
 	for i, o := range in.Operands {
-		if read, _ := export.Access(in, i); read || !o.Kind.IsRegister() {
+		if read, _ := in.Access(i); read || !o.Kind.IsRegister() {
 			t.ok = t.ok && (t.named[i] || o.Role == isa.RoundingRole)
 			if operands = append(operands, t.operand(i)); o.Role == isa.RoundingRole {
 				operands[len(operands)-1] = "FRM_DYN"
@@ -49,6 +52,22 @@ func (w *writer) pattern(xlen int, in *isa.Instr) string {
 		return ""
 	}
 	return fmt.Sprintf("let Predicates = [%s] in\ndef : Pat<%s,\n          (%s %s)>;\n", predicatesMark, source, w.record(in), strings.Join(operands, ", "))
+}
+
+// unheededRule returns a rule that neither a register class nor an early clobber states, or nil.
+func unheededRule(in *isa.Instr) *isa.Rule {
+	for _, rule := range in.Rules() {
+		stated := rule.Distinct && rule.Operands&in.Summary().Written != 0
+		for i := range in.Operands {
+			if rule.Operands == 1<<i {
+				_, stated = registerClass(in, i, in.Registers(i))
+			}
+		}
+		if !stated {
+			return rule
+		}
+	}
+	return nil
 }
 
 // unmatched is an instruction that has no pattern at some width.
@@ -175,7 +194,7 @@ func (t *tree) value(v ir.Value) string {
 	case ir.OpGet:
 		port := t.b.Ports[in.Aux]
 		if port.Operand < 0 || port.Kind > isa.OperandPort || port.Kind == isa.OperandPort && t.in.Operands[port.Operand].Kind != isa.Imm ||
-			t.in.Operands[port.Operand].Pair {
+			t.in.Operands[port.Operand].Pair || t.in.Operands[port.Operand].Wrap != 0 {
 			return t.fail()
 		}
 		if t.named[port.Operand] = true; port.Kind == isa.XPort {

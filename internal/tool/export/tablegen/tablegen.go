@@ -38,8 +38,18 @@ func quote(text string) string {
 // Export returns a file to include at the end of RISCVInstrInfo.td.
 func Export(d *export.Description) string {
 	w := &writer{d: d, name: capitalised(d.Name), kind: featureKind(d.Name)}
-	definitions := d.Sections(func(_ export.Variant, in *isa.Instr) string { return w.definition(in) })
-	patterns := d.Sections(func(v export.Variant, in *isa.Instr) string { return w.pattern(v.Set.XLEN, in) })
+	definitions := d.Sections(func(_ export.Variant, in *isa.Instr) string {
+		if !w.definable(in) {
+			return ""
+		}
+		return w.definition(in)
+	})
+	patterns := d.Sections(func(v export.Variant, in *isa.Instr) string {
+		if !w.definable(in) {
+			return ""
+		}
+		return w.pattern(v.Set.XLEN, in)
+	})
 	w.warnOfUnmatched()
 
 	var out strings.Builder
@@ -94,7 +104,7 @@ func (w *writer) record(in *isa.Instr) string {
 }
 
 func (w *writer) stateRegister(state *isa.State) string {
-	return strings.ToUpper(state.Ext.Name) + "_STATE_" + export.Identifier(state.Name)
+	return strings.ToUpper(state.Ext.Name) + "_STATE_" + export.StateName(state)
 }
 
 func (w *writer) feature(out *strings.Builder) {
@@ -126,7 +136,12 @@ func operandName(o *isa.Operand) string {
 func (w *writer) operandClass(in *isa.Instr, i int) string {
 	switch o := in.Operands[i]; {
 	case o.Kind.IsRegister():
-		return w.registerClass(in, i)
+		class, exact := registerClass(in, i, in.Registers(i))
+		if !exact {
+			w.d.Warnf(&in.Form, "LLVM has no class for just the registers that %s may be", o.Name)
+			class, _ = registerClass(in, i, rangeOf(o))
+		}
+		return class
 	case o.Role == isa.RoundingRole:
 		return "frmarg"
 	case o.Role == isa.MaskRole:
@@ -176,26 +191,54 @@ def %[1]s : %[3]s {
 	return name
 }
 
-func (w *writer) registerClass(in *isa.Instr, i int) string {
-	o := in.Operands[i]
-	classes := map[uint32]string{0xffffffff: "VR"}
-	switch o.Kind {
+// definable reports whether LLVM can encode every operand. Given a class with more registers than
+// the field holds, it would encode one register as another.
+func (w *writer) definable(in *isa.Instr) bool {
+	for i, o := range in.Operands {
+		if o.Kind == isa.Imm && o.Bias != 0 {
+			w.d.Warnf(&in.Form, "it is left out, since LLVM would need C++ to encode %s from %d up", o.Name, o.Bias)
+			return false
+		}
+		if _, ok := registerClass(in, i, rangeOf(o)); o.Kind.IsRegister() && !ok {
+			w.d.Warnf(&in.Form, "it is left out, since LLVM has no class for the registers that %s can name", o.Name)
+			return false
+		}
+	}
+	return true
+}
+
+// rangeOf returns a bit for each register that an operand's kind allows.
+func rangeOf(o *isa.Operand) (allowed uint32) {
+	for n := range int64(isa.MaxRegisters) {
+		if o.Fits(n) {
+			allowed |= 1 << n
+		}
+	}
+	return allowed
+}
+
+// registerClass returns LLVM's class for exactly some registers of operand i's file, if it has one.
+func registerClass(in *isa.Instr, i int, allowed uint32) (class string, ok bool) {
+	var classes map[uint32]string
+	switch in.Operands[i].Kind {
+	case isa.VReg:
+		classes = map[uint32]string{0xffffffff: "VR", 1: "VMV0"}
 	case isa.XReg:
-		classes = map[uint32]string{0xffffffff: "GPR", 0xfffffffe: "GPRNoX0", 0xff00: "GPRC", 1 << 2: "SP", 0x55555554: "GPRPairNoX0"}
+		classes = map[uint32]string{0xffffffff: "GPR", 0xfffffffe: "GPRNoX0", 0xff00: "GPRC", 1 << 2: "SP", 0x55555554: "GPRPairNoX0", 0x55555555: "GPRPair"}
+		if in.Set().NumX() < isa.MaxRegisters && allowed == 1<<in.Set().NumX()-1 {
+			return "GPR", true // LLVM reserves the rest on an E base
+		}
 	case isa.FReg:
 		width := 32
-		for _, port := range export.Behaviours(in)[0].Ports {
+		for _, port := range in.Behaviours()[0].Ports {
 			if port.Kind == isa.FPort && (port.Operand == i || in.Expands != nil) {
 				width = port.Type.Bits()
 			}
 		}
 		classes = map[uint32]string{0xffffffff: fmt.Sprint("FPR", width), 0xff00: fmt.Sprint("FPR", width, "C")}
 	}
-	if class, ok := classes[in.Registers(i)]; ok {
-		return class
-	}
-	w.d.Warnf(&in.Form, "LLVM has no class for just the registers that %s may be", o.Name)
-	return classes[0xffffffff]
+	class, ok = classes[allowed]
+	return class, ok
 }
 
 func (w *writer) definition(in *isa.Instr) string {
@@ -204,7 +247,7 @@ func (w *writer) definition(in *isa.Instr) string {
 	format := "InstFormatOther"
 	for i, o := range in.Operands {
 		name, class := operandName(o), w.operandClass(in, i)
-		read, written := export.Access(in, i)
+		read, written := in.Access(i)
 		switch {
 		case read && written:
 			outs, constraints = append(outs, class+":$"+name+"_wb"), append(constraints, fmt.Sprintf("$%s = $%[1]s_wb", name))
@@ -273,10 +316,13 @@ func assemblyString(in *isa.Instr) (text string) {
 	for i, token := range in.Syntax {
 		switch {
 		case token < isa.MaxOperands:
+			if i > 0 && in.Syntax[i-1] < isa.MaxOperands {
+				text += " "
+			}
 			text += "${" + operandName(in.Operands[token]) + "}"
 		case token != ',':
-			text += strings.NewReplacer("{", `\\{`, "}", `\\}`, "|", `\\|`).Replace(string(token))
-		case in.Syntax[i+1] >= isa.MaxOperands || in.Operands[in.Syntax[i+1]].Role == isa.NoRole:
+			text += strings.NewReplacer("{", `\\{`, "}", `\\}`, "|", `\\|`, "$", "$$").Replace(string(token))
+		case i+1 == len(in.Syntax) || in.Syntax[i+1] >= isa.MaxOperands || in.Operands[in.Syntax[i+1]].Role == isa.NoRole:
 			text += ", " // a mask and a rounding mode print their own commas
 		}
 	}
@@ -291,7 +337,7 @@ func (w *writer) earlyClobbers(in *isa.Instr) (constraints []string) {
 		}
 		kept := false
 		for i, o := range in.Operands {
-			if read, written := export.Access(in, i); rule.Distinct && rule.Operands>>i&1 != 0 && written && !kept {
+			if read, written := in.Access(i); rule.Distinct && rule.Operands>>i&1 != 0 && written && !kept {
 				constraint := "@earlyclobber $" + operandName(o) + map[bool]string{true: "_wb"}[read]
 				if kept = true; !slices.Contains(constraints, constraint) {
 					constraints = append(constraints, constraint)
@@ -308,32 +354,32 @@ func (w *writer) earlyClobbers(in *isa.Instr) (constraints []string) {
 }
 
 func (w *writer) effects(body *strings.Builder, in *isa.Instr) {
-	var loads, stores, sideEffects, jumps, floats bool
-	var uses, defs []string
-	note := func(port isa.Port, register string) {
-		if port.Read && !slices.Contains(uses, register) {
-			uses = append(uses, register)
-		}
-		if port.Written && !slices.Contains(defs, register) {
-			defs = append(defs, register)
-		}
-	}
-	for _, b := range export.Behaviours(in) {
-		loads, stores, jumps, floats = loads || b.Loads, stores || b.Stores, jumps || b.Jumps, floats || b.FloatEnv
-		sideEffects = sideEffects || b.Ordered || b.Traps
-		for _, port := range b.Ports {
-			switch {
-			case port.Kind == isa.StatePort && port.State.Ext == in.Ext:
-				note(port, w.stateRegister(port.State))
-				sideEffects = sideEffects || !port.State.Flag
-			case port.Kind == isa.XPort && port.Operand < 0:
-				note(port, fmt.Sprint("X", port.Number))
-			case port.Kind == isa.CSRPort && (port.Written || !in.IsVector()), port.Kind == isa.StatePort,
-				port.Kind == isa.PrivilegePort, port.Kind == isa.FetchFencePort, port.Kind == isa.FPort && port.Operand < 0:
+	s := in.Summary()
+	loads, stores, jumps, floats := s.Loads, s.Stores, s.Jumps, s.FloatEnv
+	// A vector instruction reads vl and its like, which Uses says.
+	reachesCSRs := s.AnyCSR || len(s.CSRsWritten)+len(s.CSRsAccrued) > 0 || len(s.CSRsRead) > 0 && !in.IsVector()
+	sideEffects := s.Ordered || s.Traps || s.Pinned || s.ReadsState || s.WritesState || reachesCSRs || s.Machine && !in.IsVector()
+	registers := func(states []*isa.State, fixed []isa.Register) (names []string) {
+		for _, state := range states {
+			if state.Ext == in.Ext {
+				names = append(names, w.stateRegister(state))
+			} else {
 				sideEffects = true
 			}
 		}
+		for _, r := range fixed {
+			switch r.File.Kind {
+			case isa.XReg:
+				names = append(names, fmt.Sprint("X", r.Number))
+			case isa.FReg:
+				names = append(names, fmt.Sprintf("F%d_D", r.Number))
+			case isa.OwnReg:
+				sideEffects = true
+			}
+		}
+		return names
 	}
+	uses, defs := registers(s.StatesRead, s.FixedRead), registers(s.StatesWritten, s.FixedWritten)
 	if in.IsVector() {
 		uses = append(uses, "VL", "VTYPE")
 	}
@@ -351,6 +397,9 @@ func (w *writer) effects(body *strings.Builder, in *isa.Instr) {
 	}
 	if floats {
 		body.WriteString("  let mayRaiseFPException = true;\n")
+	}
+	if s.Pinned {
+		body.WriteString("  let isConvergent = true;\n  let isNotDuplicable = true;\n")
 	}
 	if jumps {
 		body.WriteString("  let isBranch = true;\n  let isTerminator = true;\n")

@@ -29,6 +29,7 @@ type Options struct {
 const legend = `# A line is: mnemonic word INPUT... => RESULT...
 # Each input and result is NAME=HEX: an operand, a register, state, a CSR, pc, or memory as mem[ADDRESS].
 # A result named trap is an exception's cause. Edge values come first, and random ones follow.
+# In half of the random lines, operands may share a register or be x0.
 `
 
 // The instruction at hand lies in the middle of the only executable page.
@@ -73,7 +74,7 @@ func Export(d *export.Description, o Options) (text string, err error) {
 			if b.edges = row; row >= (o.Count+1)/2 {
 				b.edges = -1
 			}
-			line, ok := b.row(in)
+			line, ok := b.row(in, b.edges < 0 && row%2 == 1)
 			if !ok {
 				d.Warnf(&in.Form, "it has only %d vectors, since no more operands were found that it can run on", row)
 				break
@@ -114,36 +115,44 @@ func (b *bench) draw(width int, float bool) bitvec.Vec {
 	return value
 }
 
-// operands chooses distinct registers other than x0, where that is possible, and immediates.
-func (b *bench) operands(in *isa.Instr, insist bool) (values isa.Values, ok bool) {
-	taken := uint64(1)
+// operands chooses registers and immediates. The registers are distinct and not x0, unless share is
+// set: then each is often x0 or one that an earlier operand has, which is where forwarding and
+// write ports go wrong.
+func (b *bench) operands(in *isa.Instr, share bool) (values isa.Values, ok bool) {
+	taken := map[*isa.RegisterFile]uint64{b.Set.Files[isa.XReg]: 1}
 	for i, o := range in.Operands {
-		switch {
-		case o.Kind.IsRegister():
-			if values[i] = (o.Min + b.random.Int64N(o.Max-o.Min+1)) &^ (o.Align - 1); o.Kind == isa.VReg {
-				values[i] &^= 1<<b.random.IntN(4) - 1
-			}
-			if insist && taken>>values[i]&1 != 0 && o.Kind != isa.VReg {
-				return values, false
-			}
-			taken |= map[bool]uint64{false: 1, true: 3}[o.Pair] << values[i]
-		case o.Signed && o.Wrap == 0:
-			values[i] = b.draw(o.Bits, false).Int64() &^ (o.Align - 1)
-		default:
-			values[i] = int64(b.draw(o.Bits, false).Uint64())&^(o.Align-1) + export.Bias(in, i)
+		if !o.Kind.IsRegister() {
+			values[i] = o.Value(int64(b.draw(o.Bits, false).Uint64()) &^ (o.Align - 1))
+			continue
 		}
+		values[i] = (o.Min + b.random.Int64N(o.Max-o.Min+1)) &^ (o.Align - 1)
+		if o.Kind == isa.VReg {
+			values[i] &^= 1<<b.random.IntN(4) - 1 // so that it can start a group
+		}
+		if share {
+			switch other := b.random.IntN(i + 2); {
+			case other == i && b.random.IntN(2) == 0:
+				values[i] = 0
+			case other < i && in.Operands[other].File == o.File:
+				values[i] = values[other] | int64(b.random.IntN(in.Operands[other].Span()))
+			}
+		} else if taken[o.File]>>values[i]&1 != 0 && o.Kind != isa.VReg {
+			return values, false
+		}
+		taken[o.File] |= (1<<o.Span() - 1) << values[i]
 	}
 	return values, in.Allows(&values)
 }
 
-func (b *bench) row(in *isa.Instr) (line string, ok bool) {
+// row returns one line. Every other random row shares registers, and so does one that can be made in no other way.
+func (b *bench) row(in *isa.Instr, share bool) (line string, ok bool) {
 	const tries = 3000
 	edges := b.edges
 	for try := range tries {
 		if b.edges = edges; try > tries/3 {
 			b.edges = -1
 		}
-		if values, ok := b.operands(in, try < 2*tries/3); ok {
+		if values, ok := b.operands(in, share != (try >= 2*tries/3)); ok {
 			if line, ok := b.attempt(in, values, try); ok {
 				return line, true
 			}
@@ -158,14 +167,22 @@ type place struct {
 	port          *isa.Port
 	slots         []uint64
 	bytes         []byte // of a vector register group
+	csr           int    // its number, if it has neither slots nor bytes
 	width         int
 	read, written bool
 }
 
-func (p *place) String() string {
-	value := bitvec.FromBytes(8*len(p.bytes)+1, p.bytes)
-	if p.bytes == nil {
+// show returns a place with what it holds now.
+func (b *bench) show(p *place) string {
+	var value bitvec.Vec
+	switch {
+	case p.bytes != nil:
+		value = bitvec.FromBytes(8*len(p.bytes)+1, p.bytes)
+	case p.slots != nil:
 		value = bitvec.FromWords(p.width, p.slots...)
+	default:
+		word, _ := b.ReadCSR(p.csr) // one that does not exist makes the instruction trap
+		value = bitvec.New(p.width, word)
 	}
 	return fmt.Sprintf(" %s=%0*x", p.name, (p.width+3)/4, value.Big())
 }
@@ -185,19 +202,25 @@ func (b *bench) places(in *hart.Instruction, behaviour *isa.Behaviour, vector *i
 			number += port.Field * span
 			// Elements that are left alone are inputs too.
 			p.bytes, p.width, p.read = b.Vector(number)[:span*b.VLEN/8], span*b.VLEN, true
+		case isa.OwnPort:
+			p.slots = b.Slots[b.StateSlot(port.StateAt(&in.Values)):][:1]
 		case isa.StatePort:
 			p.name, p.slots = port.State.Name, b.Slots[b.StateSlot(port.State):][:(p.width+63)/64]
+		case isa.PrivilegePort:
+			p.name, p.slots = "privilege", b.Slots[hart.Privilege:][:1]
 		case isa.CSRPort:
-			slot, ok := hart.CSRSlot(port.Number)
-			if !ok || port.Operand >= 0 || slot == hart.VStart || slot == hart.VL {
-				continue
+			if slot, ok := hart.CSRSlot(number); ok && vector != nil && (slot == hart.VStart || slot >= hart.VL) && !port.Written {
+				continue // the line gives vtype and vl, and the heading VLEN
 			}
-			p.name, p.slots, p.read = b.Set.CSRAt(port.Number).Name, b.Slots[slot:][:1], port.Read && slot < hart.VL && !port.Sticky
+			p.name, p.csr, p.read = fmt.Sprintf("csr[%03x]", number), number, port.Read || port.Sticky
+			if port.Operand < 0 {
+				p.name = b.Set.CSRAt(number).Name
+			}
 		default:
 			continue
 		}
 		if p.name == "" && (port.Operand < 0 || port.Field > 0 || port.Number > 0) {
-			p.name = fmt.Sprintf("%c%d", "xfv"[port.Kind], number)
+			p.name = fmt.Sprint(port.File.Name, number)
 		} else if p.name == "" {
 			p.name = in.Base.Operands[port.Operand].Name
 		}
@@ -224,6 +247,12 @@ func (b *bench) fill(p *place, addressBits int) {
 		if p.slots[0] = b.draw(width, false).Uint64() & (1<<addressBits - 1); &p.slots[0] == &b.Slots[hart.X0] {
 			p.slots[0] = 0
 		}
+	case isa.PrivilegePort:
+		p.slots[0] = [...]uint64{hart.UserMode, hart.MachineMode}[b.random.IntN(2)]
+	case isa.CSRPort:
+		if slot, _ := hart.CSRSlot(p.csr); slot != hart.FRM && slot != hart.VStart {
+			b.WriteCSR(p.csr, b.draw(width, false).Uint64())
+		}
 	default:
 		copy(p.slots, b.draw(width, false).Words())
 	}
@@ -237,13 +266,17 @@ func (b *bench) attempt(fetched *isa.Instr, values isa.Values, try int) (line st
 	inputs := fmt.Sprintf("%s %0*x", fetched.Mnemonic, 2*fetched.Length, in.Word)
 	for i, o := range fetched.Operands {
 		if !o.Kind.IsRegister() {
-			inputs += fmt.Sprintf(" %s=%0*x", o.Name, (o.Bits+3)/4, uint64(values[i])&(1<<o.Bits-1))
+			inputs += fmt.Sprintf(" %s=%0*x", o.Name, (o.ValueBits()+3)/4, uint64(values[i])&(1<<o.ValueBits()-1))
 		}
 	}
-	behaviour := in.Base.Behaviour()
+	behaviour, summary := in.Base.Behaviour(), in.Base.Summary()
+	readsFRM := slices.Contains(summary.CSRsRead, b.Set.CSRNamed("frm"))
 	var vector *isa.Vector
 	if in.Base.IsVector() {
-		vtype := isa.MakeVType(8<<b.random.IntN(4), b.random.IntN(3))
+		vtype := isa.MakeVType(8<<b.random.IntN(4), b.random.IntN(7)-3)
+		if vtype.SEW()<<3 > b.Set.ELEN()<<(vtype.LogLMUL()+3) {
+			return "", false
+		}
 		if vector = in.Base.Vector(vtype.SEW()); vector == nil || !vector.Legal(&in.Values, vtype, b.VLEN) {
 			return "", false
 		}
@@ -254,11 +287,13 @@ func (b *bench) attempt(fetched *isa.Instr, values isa.Values, try int) (line st
 		behaviour, b.Slots[hart.VType], b.Slots[hart.VL] = vector.Full, uint64(vtype), uint64(lanes*vector.GroupSize)
 		inputs += fmt.Sprintf(" vtype=%02x vl=%04x", uint32(vtype), b.Slots[hart.VL])
 	}
-	if behaviour.FloatEnv {
+	if behaviour.FloatEnv || readsFRM {
 		b.Slots[hart.FRM] = b.random.Uint64N(5)
-		inputs += fmt.Sprintf(" frm=%x", b.Slots[hart.FRM])
+		if !readsFRM {
+			inputs += fmt.Sprintf(" frm=%x", b.Slots[hart.FRM])
+		}
 	}
-	if behaviour.Jumps || behaviour.Port(isa.PCPort, -1) >= 0 || behaviour.Port(isa.NextPort, -1) >= 0 {
+	if summary.Jumps || summary.ReadsPC {
 		inputs += fmt.Sprintf(" pc=%0*x", b.Set.XLEN/4, uint64(address))
 	}
 	places, addressBits := b.places(&in, behaviour, vector), 64
@@ -272,7 +307,7 @@ func (b *bench) attempt(fetched *isa.Instr, values isa.Values, try int) (line st
 	}
 	for _, p := range places {
 		if p.read {
-			inputs += p.String()
+			inputs += b.show(p)
 		}
 	}
 
@@ -283,14 +318,16 @@ func (b *bench) attempt(fetched *isa.Instr, values isa.Values, try int) (line st
 	var results string
 	for _, p := range places {
 		if p.written && stop.Reason != hart.Trapped {
-			results += p.String()
+			results += b.show(p)
 		}
 	}
 	for _, access := range b.accesses {
 		text := fmt.Sprintf(" mem[%0*x]=%0*x", b.Set.XLEN/4, access.Address, 2*access.Size, access.Value)
-		if access.Store {
+		switch {
+		case access.CSR:
+		case access.Store:
 			results += text
-		} else if !access.CSR {
+		default:
 			inputs += text
 		}
 	}
