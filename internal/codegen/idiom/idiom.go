@@ -49,7 +49,7 @@ type Table struct {
 func NewTable(set *isa.Set, options Options) *Table {
 	t := &Table{set: set, options: options, xlen: set.XLEN}
 	for _, in := range set.Instrs {
-		if in.Searched() && !options.Expand {
+		if in.Searched() && !in.IsVector() && !options.Expand {
 			t.searched = append(t.searched, in)
 		}
 	}

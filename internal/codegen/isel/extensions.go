@@ -25,9 +25,9 @@ func (s *Selector) simplifyValue(v ir.Value) {
 	f := s.f
 	in := f.Inst(v)
 	switch {
-	case in.Type.IsVector():
 	case in.Op == ir.OpICmp, in.Op == ir.OpBrCmp, in.Op == ir.OpSelectCmp:
-		s.settleCompare(v)
+		s.settleCompare(v) // whose operands are scalars, even where it chooses between vectors
+	case in.Type.IsVector():
 	case in.Op == ir.OpSExtIn:
 		s.simplifySignExtension(v)
 	case in.Op.IsOperator() || in.Op.IsRotation():

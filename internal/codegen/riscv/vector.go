@@ -35,7 +35,7 @@ type vectorAssigner = rvv.Convention
 // describeVectors adds the vector classes to t.machine. Only masks are given v0, so no masked
 // instruction can overwrite its mask or read it as data.
 func (t *Target) describeVectors() {
-	if t.vectors = rvv.NewMachine(t.set); t.vectors == nil {
+	if t.vectors = rvv.NewMachine(t.set, rvv.Options{Target: &t.legal, Expand: t.options.Expand}); t.vectors == nil {
 		t.clobbered = t.clobbered.Without(mir.Span(v0, 32))
 		return
 	}

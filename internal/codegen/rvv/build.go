@@ -136,11 +136,11 @@ func (r *Lowerer) pointer() ir.Type { return ir.Ptr(0, r.word.Bits()) }
 func (r *Lowerer) temporary(t ir.Type, count int) ir.Value {
 	size := int64(count*t.TotalBits()+7) / 8
 	if !t.IsScalable() {
-		return r.b.Alloca(r.pointer(), size, 3)
+		return r.b.Alloca(r.pointer(), size, slotAlign)
 	}
 	here := r.b
 	r.b = r.f.Before(r.f.Blocks[ir.Entry].First)
-	slot := r.b.Emit(ir.Inst{Op: ir.OpAlloca, Type: r.pointer(), Aux: 1, Align: 3}, r.scaled(t, int(size)))
+	slot := r.b.Emit(ir.Inst{Op: ir.OpAlloca, Type: r.pointer(), Aux: 1, Align: slotAlign}, r.scaled(t, int(size)))
 	r.b = here
 	return slot
 }

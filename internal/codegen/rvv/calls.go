@@ -4,11 +4,12 @@ import (
 	"slices"
 	"strings"
 
+	"rivet/internal/codegen/legal"
 	"rivet/internal/ir"
 )
 
 // Vectors are passed whole in registers, or else by reference; an oversized one is passed as its
-// halves. What remains for the back end always finds registers in a Convention.
+// halves. A result that does not fit is returned through memory. What remains for the back end always finds registers in a Convention.
 
 // leaves visits the parts of v that are passed on their own.
 func (r *Lowerer) leaves(v ir.Value, visit func(ir.Value)) {
@@ -17,7 +18,7 @@ func (r *Lowerer) leaves(v ir.Value, visit func(ir.Value)) {
 		low, high := r.cut(v)
 		r.leaves(low, visit)
 		r.leaves(high, visit)
-	case t.IsAggregate() && !IsTuple(t) && r.hasVectors(t):
+	case r.holdsVectorMembers(t):
 		for i := range int(t.Aggregate().Len) {
 			r.leaves(r.member(v, i), visit)
 		}
@@ -32,7 +33,7 @@ func (r *Lowerer) fromLeaves(t ir.Type, leaf func(ir.Type) ir.Value) ir.Value {
 	case r.oversized(t):
 		low, high := halfTypes(t)
 		return r.join(t, r.fromLeaves(low, leaf), r.fromLeaves(high, leaf))
-	case t.IsAggregate() && !IsTuple(t) && r.hasVectors(t):
+	case r.holdsVectorMembers(t):
 		members := make([]ir.Value, t.Aggregate().Len)
 		for i := range members {
 			members[i] = r.fromLeaves(t.Aggregate().Field(i), leaf)
@@ -42,21 +43,27 @@ func (r *Lowerer) fromLeaves(t ir.Type, leaf func(ir.Type) ir.Value) ir.Value {
 	return leaf(t)
 }
 
-// flatResult returns the type that stands for a result: a tuple of its leaves, if any is cut.
-func (r *Lowerer) flatResult(t ir.Type) ir.Type {
+// flatResult returns the type that stands for a result: a tuple of its leaves, if any is cut, or else Void
+// if the caller must pass memory for it.
+func (r *Lowerer) flatResult(t ir.Type) (flat ir.Type, inMemory bool) {
+	if !r.hasVectors(t) {
+		return t, false
+	}
 	var types []ir.Type
 	var convention Convention
 	r.leaves(r.f.Undef(t), func(leaf ir.Value) {
 		if types = append(types, r.typeOf(leaf)); r.Holds(r.typeOf(leaf)) {
-			if _, ok := convention.Take(r.Machine, r.typeOf(leaf)); !ok {
-				r.fail(t, "a result of type %s does not fit in the vector registers", t)
-			}
+			_, fits := convention.Take(r.Machine, r.typeOf(leaf))
+			inMemory = inMemory || !fits
 		}
 	})
-	if !r.contains(t, r.oversized) {
-		return t
+	if flat = t; r.contains(t, r.oversized) {
+		flat = ir.Tuple(types...)
 	}
-	return ir.Tuple(types...)
+	if inMemory || flat.IsAggregate() && legal.New(r.options.Target).ReturnsInMemory(flat) {
+		return ir.Void, true
+	}
+	return flat, false
 }
 
 // passed returns how a leaf of a parameter is passed, and whether that is by reference.
@@ -76,18 +83,22 @@ func (r *Lowerer) passed(convention *Convention, p ir.Param, leaf ir.Type) (ir.P
 func (r *Lowerer) passParameters() {
 	f := r.f
 	r.b = f.Before(f.Blocks[ir.Entry].First)
-	f.Sig.Result.Type = r.flatResult(f.Sig.Result.Type)
+	var inMemory bool
+	f.Sig.Result.Type, inMemory = r.flatResult(f.Sig.Result.Type)
 	params, old := f.Sig.Params, slices.Clone(f.Params)
-	if !slices.ContainsFunc(params, func(p ir.Param) bool { return r.hasVectors(p.Type) }) {
+	if r.resultMemory = ir.None; !inMemory && !slices.ContainsFunc(params, func(p ir.Param) bool { return r.hasVectors(p.Type) }) {
 		return
 	}
 	f.Params, f.Sig.Params = f.Params[:0], nil
+	if inMemory {
+		r.resultMemory = f.AddParam(ir.Param{Type: r.pointer(), Attr: ir.AttrSRet})
+	}
 	var convention Convention
 	for i, p := range params {
 		f.Replace(old[i], r.fromLeaves(p.Type, func(t ir.Type) ir.Value {
 			passed, byReference := r.passed(&convention, p, t)
 			if byReference {
-				return r.b.Load(t, f.AddParam(passed), 3)
+				return r.b.Load(t, f.AddParam(passed), slotAlign)
 			}
 			return f.AddParam(passed)
 		}))
@@ -96,6 +107,10 @@ func (r *Lowerer) passParameters() {
 
 func (r *Lowerer) passResults(ret ir.Value) ir.Value {
 	result := r.f.Arg(ret, 0)
+	if r.resultMemory != ir.None {
+		r.lowerNewAccess(r.b.Store(r.resultMemory, result, slotAlign))
+		return r.b.Ret()
+	}
 	if !r.contains(r.typeOf(result), r.oversized) {
 		return ret
 	}
@@ -119,12 +134,21 @@ func (r *Lowerer) lowerCall(v ir.Value) ir.Value {
 
 func (r *Lowerer) passArguments(v ir.Value) ir.Value {
 	f, in := r.f, *r.f.Inst(v)
-	sig, args := f.Calls[in.Aux].Signature, f.Args(v)
+	sig, args := f.Calls[in.Aux].Signature, slices.Clone(f.Args(v))
 	flat := ir.Signature{Result: sig.Result, Variadic: sig.Variadic, Conv: sig.Conv}
-	flat.Result.Type = r.flatResult(in.Type)
-	operands := []ir.Value{args[0]}
+	operands, inMemory := []ir.Value{args[0]}, false
+	if flat.Result.Type, inMemory = r.flatResult(in.Type); inMemory {
+		operands, in.Flags = append(operands, r.slotFor(in.Type)), in.Flags&^ir.Tail
+		flat.Params, flat.Fixed = []ir.Param{{Type: r.pointer(), Attr: ir.AttrSRet}}, 1
+	}
 	var convention Convention
 	for i, p := range sig.Params {
+		if sig.Variadic && i >= sig.Fixed && r.hasVectors(p.Type) {
+			// No register could be found again by va_arg.
+			flat.Params, operands = append(flat.Params, ir.Param{Type: r.pointer()}), append(operands, r.copyOut(args[i+1]))
+			in.Flags &^= ir.Tail
+			continue
+		}
 		r.leaves(args[i+1], func(leaf ir.Value) {
 			passed, byReference := r.passed(&convention, p, r.typeOf(leaf))
 			if byReference {
@@ -139,23 +163,14 @@ func (r *Lowerer) passArguments(v ir.Value) ir.Value {
 	t, next := in.Type, -1
 	in.Type, in.Aux = flat.Result.Type, f.AddCall(ir.Call{Signature: flat})
 	call := r.b.Emit(in, operands...)
-	if t == in.Type {
+	switch {
+	case inMemory:
+		return r.copyIn(t, operands[1])
+	case t == in.Type:
 		return call
 	}
 	return r.fromLeaves(t, func(ir.Type) ir.Value {
 		next++
 		return r.b.Extract(call, next)
 	})
-}
-
-// copyOut returns stack memory with a vector or a tuple in it, as a store of it leaves it.
-func (r *Lowerer) copyOut(v ir.Value) ir.Value {
-	t := r.typeOf(v)
-	size, groups := r.Registers(t)
-	slot := r.temporary(maskBytes, size*groups)
-	store := r.b.Store(slot, v, 3)
-	here := r.b
-	r.rewrite(store, func() ir.Value { return r.lowerAccess(store) })
-	r.b = here
-	return slot
 }

@@ -56,13 +56,20 @@ func (p *program) add(result ir.Type, body string, operands ...ir.Type) {
 		}
 	}
 	types := map[string]ir.Type{"T": operands[0], "R": result, "M": operands[0].WithElem(ir.I1), "E": operands[0].Elem()}
-	text.WriteString("  " + regexp.MustCompile(`\b[TRME]\b`).ReplaceAllStringFunc(body, func(name string) string { return types[name].String() }) + "\n")
+	text.WriteString("  " + spellTypes(body, types) + "\n")
 	if stored := result.WithElem(ir.I8); result.Bits() == 1 {
 		fmt.Fprintf(&text, "  %%bytes = zext %s %%r to %s\n  store %[2]s %%bytes, ptr %%out\n", result, stored)
 	} else {
 		fmt.Fprintf(&text, "  store %s %%r, ptr %%out\n", result)
 	}
 	p.cases = append(p.cases, vectorCase{result, text.String()})
+}
+
+var typeLetter = regexp.MustCompile(`\b[A-Z]\b`)
+
+// spellTypes replaces each capital letter that stands alone by the type that it names.
+func spellTypes(text string, types map[string]ir.Type) string {
+	return typeLetter.ReplaceAllStringFunc(text, func(name string) string { return types[name].String() })
 }
 
 func inputs() []byte {

@@ -118,6 +118,7 @@ type control struct {
 	agnostic isa.VType
 	rounding ir.Value // a constant, or None
 	flags    ir.Flags
+	named    bool // the program asked for the instruction, so it may be one that is avoided
 	// field is the type of the fields of a tuple operand.
 	field ir.Type
 }
@@ -160,7 +161,7 @@ func (r *Lowerer) lanesOf(result ir.Type, c control, sources []ir.Value) ir.Type
 func (r *Lowerer) fitting(variants []*isa.Instr, result ir.Type, c control, sources []ir.Value) *form {
 	natural := max(r.lanesOf(result, c, sources).Bits(), 8)
 	for _, in := range variants {
-		if in.Avoided && c.flags&byName == 0 || !r.kindsFit(in, result, sources) {
+		if in.Avoided && !c.named || !r.kindsFit(in, result, sources) {
 			continue
 		}
 		for _, sew := range [...]int{natural, result.Bits(), natural / 2, 8} {
@@ -171,9 +172,6 @@ func (r *Lowerer) fitting(variants []*isa.Instr, result ir.Type, c control, sour
 	}
 	return nil
 }
-
-// byName marks, in control.flags, an instruction that the program asked for, even if it is avoided.
-const byName = ir.Cold
 
 // kindsFit compares operands by the header alone, which spares reading most behaviours.
 func (r *Lowerer) kindsFit(in *isa.Instr, result ir.Type, sources []ir.Value) bool {
@@ -295,14 +293,11 @@ func (r *Lowerer) emitForm(fm *form, result ir.Type, c control, sources []ir.Val
 	}
 	config.VType |= c.agnostic
 	in := ir.Inst{Op: ir.OpInstr, Type: result, Aux: int64(fm.Instr.ID), Sub: Described, Flags: c.flags&ir.Volatile | fm.effects()}
-	if c.flags&constantMemory != 0 {
+	if c.flags&ir.Invariant != 0 {
 		in.Flags = 0
 	}
 	return r.b.Emit(in, append(args, c.old, c.mask, c.length, r.number(int(config.Pack())))...)
 }
-
-// constantMemory marks, in control.flags, a load of what never changes.
-const constantMemory = ir.Invariant
 
 func (fm *form) effects() (flags ir.Flags) {
 	if fm.loads {

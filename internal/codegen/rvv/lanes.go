@@ -147,7 +147,7 @@ func (r *Lowerer) fill(t ir.Type, lane ir.Value, c control) ir.Value {
 		return r.instr("vmv.v", t, c, lane)
 	}
 	if value, ok := eval.Const(f, lane); ok {
-		c.flags |= constantMemory
+		c.flags |= ir.Invariant
 		return r.instr("vlse", t, c, r.constantData(value), r.number(0))
 	}
 	slot := r.b.Alloca(r.pointer(), 8, 3)
@@ -243,7 +243,7 @@ func (r *Lowerer) constant(v ir.Value) ir.Value {
 	case f.IsConst(p.first, 0) && f.IsConst(p.step, 1):
 		return r.instr("vid", t, control{})
 	}
-	return r.load(t, place{base: r.constantData(whole)}, control{flags: constantMemory})
+	return r.load(t, place{base: r.constantData(whole)}, control{flags: ir.Invariant})
 }
 
 // constantData returns the address of read-only memory that holds a value. Its name comes from its

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"rivet/internal/codegen/legal"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
 )
@@ -21,23 +22,37 @@ type Machine struct {
 	set           *isa.Set
 	word          ir.Type
 	minVLEN, elen int
+	options       Options
 
 	indexing sync.Once
-	stems    map[string][]*isa.Instr // see stemOf
-	extra    []*isa.Instr            // the vector instructions beyond those of V
+	stems    map[string][]*isa.Instr // the standard instructions; see stemOf
+	ownStems map[string][]*isa.Instr // the others, whose names say nothing of what they do
+	searched []*isa.Instr            // those that are looked for by their meaning
+
+	rooting sync.Once
+	roots   [ir.NumOps][]*isa.Instr // the other selectable ones, by the last operation in a lane
 
 	forms        sync.Map // formKey to *form
 	patterns     sync.Map // patternKey to []*pattern
 	permutations sync.Map // permutationKey to *permutation
 }
 
+// Options say what a Machine is part of, and what it may use.
+type Options struct {
+	Target *legal.Target // the scalar machine
+	Expand bool          // use no instruction that stock hardware lacks
+}
+
 // NewMachine returns the vector unit of a set, or nil if it has none that a vscale can describe.
-func NewMachine(set *isa.Set) *Machine {
+func NewMachine(set *isa.Set, options Options) *Machine {
 	if set.ELEN() == 0 || set.MinVLEN() < blockBits {
 		return nil
 	}
-	return &Machine{set: set, word: ir.Int(set.XLEN), minVLEN: set.MinVLEN(), elen: set.ELEN()}
+	return &Machine{set: set, options: options, word: ir.Int(set.XLEN), minVLEN: set.MinVLEN(), elen: set.ELEN()}
 }
+
+// isOwn reports whether an instruction is a designer's own, which neither stock hardware nor <riscv_vector.h> has.
+func isOwn(in *isa.Instr) bool { return in.Ext.Custom() || in.Ext.Experimental }
 
 // hasLanes reports whether t is a vector of elements that registers can hold.
 func (m *Machine) hasLanes(t ir.Type) bool {
@@ -123,7 +138,7 @@ func stemOf(in *isa.Instr) string {
 	if dot := strings.LastIndexByte(stem, '.'); dot > 0 {
 		stem = stem[:dot]
 	}
-	if !strings.Contains(string(in.Syntax), "(") {
+	if !addressesMemory(in) {
 		return stem
 	}
 	base, firstFault := strings.CutSuffix(stem, "ff")
@@ -138,22 +153,32 @@ func stemOf(in *isa.Instr) string {
 }
 
 func (m *Machine) index() {
-	m.stems = map[string][]*isa.Instr{}
+	m.stems, m.ownStems = map[string][]*isa.Instr{}, map[string][]*isa.Instr{}
 	for _, in := range m.set.Instrs {
 		if !in.IsVector() {
 			continue
 		}
-		// Forms with an immediate go first, so that they are preferred.
-		if stem := stemOf(in); takesImmediate(in) {
-			m.stems[stem] = append([]*isa.Instr{in}, m.stems[stem]...)
-		} else {
-			m.stems[stem] = append(m.stems[stem], in)
+		stems, stem := m.stems, stemOf(in)
+		if isOwn(in) {
+			stems = m.ownStems
 		}
-		if !strings.HasPrefix(in.Ext.Name, "zve") && !in.Manual && !in.Avoided {
-			m.extra = append(m.extra, in)
+		// Forms with an immediate go first, so that they are preferred.
+		if takesImmediate(in) {
+			stems[stem] = append([]*isa.Instr{in}, stems[stem]...)
+		} else {
+			stems[stem] = append(stems[stem], in)
+		}
+		if in.Searched() && !m.expands(in) {
+			m.searched = append(m.searched, in)
 		}
 	}
 }
+
+// expands reports whether an instruction must give way to its behaviour.
+func (m *Machine) expands(in *isa.Instr) bool { return m.options.Expand && isOwn(in) }
+
+// addressesMemory reports whether the syntax of an instruction has an address in it.
+func addressesMemory(in *isa.Instr) bool { return strings.Contains(string(in.Syntax), "(") }
 
 func takesImmediate(in *isa.Instr) bool {
 	for _, operand := range in.Operands {

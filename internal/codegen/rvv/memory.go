@@ -128,46 +128,50 @@ func (r *Lowerer) accessMembers(in ir.Inst, t ir.Type, pointer, value ir.Value) 
 		} else {
 			args = append(args, r.member(value, i))
 		}
-		access := r.b.Emit(part, args...)
-		if here := r.b; r.hasVectors(member) {
-			r.rewrite(access, func() ir.Value { return r.lowerAccess(access) })
-			r.b = here
-		}
-		if value == ir.None {
-			result = r.withMember(result, r.f.Resolve(access), i)
+		if access := r.lowerNewAccess(r.b.Emit(part, args...)); value == ir.None {
+			result = r.withMember(result, access, i)
 		}
 	}
 	return result
 }
 
-// member and withMember read and replace a member of an aggregate or a field of a tuple.
-func (r *Lowerer) member(v ir.Value, i int) ir.Value {
-	switch t := r.typeOf(v); {
+// lowerNewAccess rewrites a load or store of any type that was just added, and returns what it loads.
+func (r *Lowerer) lowerNewAccess(access ir.Value) ir.Value {
+	if here, current := r.b, r.current; r.touches(access, r.hasVectors) {
+		r.rewrite(access, func() ir.Value { return r.lowerAccess(access) })
+		r.b, r.current = here, current
+	}
+	return r.f.Resolve(access)
+}
+
+// slotAlign is the log2 of the alignment of stack memory, which is that of the widest element.
+const slotAlign = 3
+
+// slotFor returns stack memory for a value of any type, as a store of it leaves it.
+func (r *Lowerer) slotFor(t ir.Type) ir.Value {
+	switch {
 	case IsTuple(t):
-		return r.field(t.Aggregate().Field(0), v, i)
-	case r.f.Op(v) == ir.OpBuild:
-		return r.f.Arg(v, i)
-	case r.f.Op(v) == ir.OpUndef:
-		return r.f.Undef(t.Aggregate().Field(i))
-	case r.f.Op(v) == ir.OpConst:
-		return r.f.Const(t.Aggregate().Field(i), 0)
-	case r.f.Op(v) == ir.OpInsert && r.f.Inst(v).Aux == int64(i):
-		return r.f.Arg(v, 1)
-	case r.f.Op(v) == ir.OpInsert:
-		return r.member(r.f.Arg(v, 0), i)
+		size, groups := r.Registers(t)
+		return r.temporary(maskBytes, size*groups)
+	case t.IsScalable() && r.Holds(t):
+		return r.temporary(maskBytes, r.groupSize(t))
+	case t.IsScalable():
+		return r.temporary(t, 1)
+	case r.contains(t, ir.Type.IsScalable):
+		return r.fail(r.pointer(), "a value of type %s does not fit in the vector registers", t)
 	}
-	return r.b.Extract(v, i)
+	return r.b.Alloca(r.pointer(), ir.StoreSize(t), slotAlign)
 }
 
-func (r *Lowerer) withMember(v, member ir.Value, i int) ir.Value {
-	if IsTuple(r.typeOf(v)) {
-		return r.pseudo(Insert, r.typeOf(v), v, member, r.number(i*r.groupSize(r.typeOf(v))))
-	}
-	return r.b.Emit(ir.Inst{Op: ir.OpInsert, Type: r.typeOf(v), Aux: int64(i)}, v, member)
+// copyOut returns stack memory with a value in it, and copyIn reads one back.
+func (r *Lowerer) copyOut(v ir.Value) ir.Value {
+	slot := r.slotFor(r.typeOf(v))
+	r.lowerNewAccess(r.b.Store(slot, v, slotAlign))
+	return slot
 }
 
-func (r *Lowerer) field(t ir.Type, tuple ir.Value, i int) ir.Value {
-	return r.pseudo(Extract, t, tuple, r.number(i*r.groupSize(t)))
+func (r *Lowerer) copyIn(t ir.Type, slot ir.Value) ir.Value {
+	return r.lowerNewAccess(r.b.Load(t, slot, slotAlign))
 }
 
 // storedBytes returns the size of a lane of a t that is spilled. A mask takes a byte for each lane.

@@ -71,11 +71,11 @@ func (r *Lowerer) nativeVariants(name string, t ir.Type) (variants []*isa.Instr,
 	if stem == "vcpopv" {
 		stem = "vcpop"
 	}
-	variants = r.variants(stem)
+	variants = slices.Concat(r.variants(stem), r.ownStems[stem])
 	if exact := r.set.Instr(name); exact != nil && (strings.HasSuffix(name, ".vs") || strings.HasSuffix(name, ".vv")) {
 		variants = []*isa.Instr{exact}
 	} else if dot := strings.LastIndexByte(stem, '.'); len(variants) == 0 && dot > 0 {
-		variants = r.variants(stem[:dot])
+		variants = slices.Concat(r.variants(stem[:dot]), r.ownStems[stem[:dot]])
 	}
 	sources = isa.MaxOperands
 	for _, in := range variants {
@@ -106,7 +106,7 @@ func (r *Lowerer) nativeByRule(name string, masked bool, t ir.Type, args []ir.Va
 	if mirrored(name) != "" {
 		count = 2
 	}
-	c, lanes := control{flags: byName}, t
+	c, lanes := control{named: true}, t
 	if t.IsAggregate() && !IsTuple(t) {
 		lanes = t.Aggregate().Field(0)
 	}

@@ -1,8 +1,8 @@
 package rvv
 
 import (
+	"math/bits"
 	"slices"
-	"strings"
 
 	"rivet/internal/base/bitvec"
 	"rivet/internal/ir"
@@ -21,25 +21,48 @@ type patternKey struct {
 	width int
 }
 
-// likelyStems says which of V's hundreds of instructions are worth reading for an operation. It
-// only saves time: what they match is decided by their behaviour. All other instructions are read.
-func likelyStems(op ir.Op) []string {
-	return strings.Fields([ir.NumOps]string{
-		ir.OpAdd: "vadd vwadd vwaddu vmacc vmadd vwmacc vwmaccu vwmaccsu", ir.OpSub: "vsub vrsub vwsub vwsubu vnmsac",
-		ir.OpMul: "vmul vwmul vwmulu vwmulsu", ir.OpMulHiS: "vmulh", ir.OpMulHiU: "vmulhu", ir.OpMulHiSU: "vmulhsu",
-		ir.OpSDiv: "vdiv", ir.OpUDiv: "vdivu", ir.OpSRem: "vrem", ir.OpURem: "vremu",
-		ir.OpAnd: "vand vmand vmandn", ir.OpOr: "vor vmor vmorn", ir.OpXor: "vxor vmxor vmnand vmnor vmxnor",
-		ir.OpShl: "vsll", ir.OpLShr: "vsrl", ir.OpAShr: "vsra", ir.OpTrunc: "vnsrl vnsra", ir.OpZExt: "vzext", ir.OpSExt: "vsext",
-		ir.OpSMin: "vmin", ir.OpSMax: "vmax", ir.OpUMin: "vminu", ir.OpUMax: "vmaxu", ir.OpSelect: "vmerge vfmerge",
-		ir.OpICmp: "vmseq vmsne vmslt vmsltu vmsle vmsleu vmsgt vmsgtu", ir.OpFCmp: "vmfeq vmfne vmflt vmfle vmfgt vmfge",
-		ir.OpFAdd: "vfadd vfwadd", ir.OpFSub: "vfsub vfrsub vfwsub", ir.OpFMul: "vfmul vfwmul", ir.OpFDiv: "vfdiv vfrdiv",
-		ir.OpFMA:  "vfmacc vfmadd vfmsac vfmsub vfnmacc vfnmadd vfnmsac vfnmsub vfwmacc",
-		ir.OpFMin: "vfmin", ir.OpFMax: "vfmax", ir.OpCopySign: "vfsgnj vfsgnjn", ir.OpFSqrt: "vfsqrt",
-		ir.OpFPExt: "vfwcvt.f.f", ir.OpFPTrunc: "vfncvt.f.f",
-		// QEMU 7.2 aborts on the .rtz forms unless other float instructions happen to precede them, so these set frm.
-		ir.OpFPToSI: "vfcvt.x.f vfwcvt.x.f vfncvt.x.f", ir.OpFPToUI: "vfcvt.xu.f vfwcvt.xu.f vfncvt.xu.f",
-		ir.OpSIToFP: "vfcvt.f.x vfwcvt.f.x vfncvt.f.x", ir.OpUIToFP: "vfcvt.f.xu vfwcvt.f.xu vfncvt.f.xu",
-	}[op])
+// findRoots sorts the primitive instructions by the last operation in a lane, so that patternsFor need read only a
+// few. That operation depends neither on the width nor on the kinds of operand, so one variant of each stem is read,
+// at one width.
+func (m *Machine) findRoots() {
+	m.indexing.Do(m.index)
+	roots := map[string]ir.Op{}
+	for _, in := range m.set.Instrs {
+		if !in.IsVector() || in.Searched() || !in.Selectable() || m.expands(in) || addressesMemory(in) {
+			continue
+		}
+		root, known := roots[stemOf(in)]
+		if !known || isOwn(in) {
+			root = m.rootOf(in)
+		}
+		if !isOwn(in) {
+			roots[stemOf(in)] = root
+		}
+		m.roots[root] = append(m.roots[root], in)
+	}
+}
+
+// rootOf returns the last operation in a lane of an instruction, or OpInvalid if it is not to be selected for one.
+func (m *Machine) rootOf(in *isa.Instr) ir.Op {
+	for _, sew := range [...]int{32, 16, 8, 64} {
+		fm := m.form(in, sew)
+		if fm == nil {
+			continue
+		}
+		if root := laneResult(fm); root != ir.None && (isOwn(in) || !truncatesStatically(fm, root)) {
+			return fm.Lane.Func.Op(root)
+		}
+		break
+	}
+	return ir.OpInvalid
+}
+
+// truncatesStatically reports whether a lane converts to an integer in a rounding mode of its own. QEMU 7.2 aborts
+// on those instructions of V unless other float instructions happen to precede them, so conversions set frm instead.
+func truncatesStatically(fm *form, root ir.Value) bool {
+	lane := fm.Lane.Func
+	op := lane.Op(root)
+	return (op == ir.OpFPToSI || op == ir.OpFPToUI) && lane.IsConst(lane.Arg(root, 1), int64(ir.RoundTowardZero))
 }
 
 // patternsFor returns the patterns with an operation at their root, whose result has a width, or
@@ -49,18 +72,14 @@ func (m *Machine) patternsFor(op ir.Op, width int) []pattern {
 	if known, ok := m.patterns.Load(key); ok {
 		return known.([]pattern)
 	}
-	m.indexing.Do(m.index)
-	candidates := slices.Clone(m.extra)
-	for _, stem := range likelyStems(op) {
-		candidates = append(candidates, m.variants(stem)...)
-	}
+	m.rooting.Do(m.findRoots)
 	var found []pattern
-	for _, in := range candidates {
+	for _, in := range slices.Concat(m.searched, m.roots[op]) {
 		fm := m.form(in, max(width, 8))
 		if fm == nil || fm.dest.bits > width {
 			fm = m.form(in, width/2)
 		}
-		if fm != nil && !in.Avoided {
+		if fm != nil {
 			if root := laneResult(fm); root != ir.None && fm.Shape == isa.LaneWise && fm.Lane.Func.Op(root) == op {
 				found = append(found, pattern{fm, root})
 			}
@@ -247,11 +266,15 @@ func (m *match) operands(op ir.Op, wanted, args []ir.Value) bool {
 func (m *match) amount(p, v ir.Value) bool {
 	r, lane := m.r, m.Lane.Func
 	width, inner := r.typeOf(v).Bits(), p
+	seen := r.word.Bits() // how many low bits of a scalar register count
 	for {
 		in := lane.Inst(inner)
 		masks := in.Op == ir.OpAnd && lane.Op(lane.Arg(inner, 1)) == ir.OpConst && ^lane.Inst(lane.Arg(inner, 1)).Aux&int64(width-1) == 0
 		if !masks && in.Op != ir.OpZExt && in.Op != ir.OpSExt && (in.Op != ir.OpTrunc || 1<<min(in.Type.Bits(), 8) < width) {
 			break
+		}
+		if seen = min(seen, in.Type.Bits()); masks {
+			seen = min(seen, bits.Len64(uint64(lane.Inst(lane.Arg(inner, 1)).Aux)))
 		}
 		if inner = lane.Arg(inner, 0); in.Op == ir.OpSExt && lane.Type(inner).Bits() < 8 {
 			return m.vector(p, v)
@@ -262,7 +285,8 @@ func (m *match) amount(p, v ir.Value) bool {
 	case port == nil:
 		return m.vector(p, v)
 	case port.Kind == isa.XPort:
-		return scalar != ir.None && m.bind(port, scalar)
+		// A narrow scalar has garbage above its width.
+		return scalar != ir.None && seen <= width && m.bind(port, scalar)
 	case port.Kind == isa.OperandPort:
 		return r.f.Op(scalar) == ir.OpConst && m.Instr.Operands[port.Operand].Fits(r.f.Inst(scalar).Aux) && m.bind(port, scalar)
 	case r.f.Op(v) == ir.OpZExt && port.Type.Bits() < width:

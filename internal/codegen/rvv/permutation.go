@@ -28,7 +28,7 @@ type permutationKey struct {
 // describedShuffle returns the one instruction of an extension that does a shuffle, or None.
 func (r *Lowerer) describedShuffle(mask ir.Mask, x, y ir.Value) ir.Value {
 	t := r.typeOf(x)
-	if r.indexing.Do(r.index); len(r.extra) == 0 || !r.Holds(t) || IsMask(t) || mask.Lanes(t.Lanes()) != t.Lanes() {
+	if r.indexing.Do(r.index); len(r.searched) == 0 || !r.Holds(t) || IsMask(t) || mask.Lanes(t.Lanes()) != t.Lanes() {
 		return ir.None
 	}
 	key := permutationKey{fmt.Sprint(mask), t}
@@ -48,7 +48,7 @@ func (r *Lowerer) describedShuffle(mask ir.Mask, x, y ir.Value) ir.Value {
 }
 
 func (m *Machine) findPermutation(mask ir.Mask, t ir.Type) *permutation {
-	for _, in := range m.extra {
+	for _, in := range m.searched {
 		fm := m.form(in, t.Bits())
 		if fm == nil || !onlyMoves(fm) {
 			continue

@@ -27,6 +27,8 @@ type Lowerer struct {
 	b       ir.Builder
 	current ir.Value
 	err     error
+	// resultMemory is where the function stores a result that does not fit in registers, or None.
+	resultMemory ir.Value
 
 	cfg      ir.CFG
 	loops    ir.Loops
@@ -59,7 +61,8 @@ func (r *Lowerer) Run(f *ir.Func) error {
 	r.cfg.ComputeEdges(f)
 	r.cfg.RemoveUnreachable(f)
 	for _, step := range [...]func(){
-		r.passParameters, r.fuseSegments, r.nameShuffles, r.lowerStructure, r.selectLanes, r.materialise, r.keepTotals, r.hoist, r.shortenLengths,
+		r.passParameters, r.splitAggregates, r.fuseSegments, r.nameShuffles, r.lowerStructure,
+		r.selectLanes, r.materialise, r.keepTotals, r.hoist, r.shortenLengths,
 	} {
 		if step(); r.err != nil {
 			return r.err
@@ -123,7 +126,15 @@ func (r *Lowerer) rewrite(v ir.Value, build func() ir.Value) {
 		return
 	}
 	r.current, r.b = v, r.f.Before(v)
-	switch replacement := build(); {
+	replacement := build()
+	if failure := r.err; failure != nil && r.canScalarise(v) {
+		r.err, r.current, r.b = nil, v, r.f.Before(v)
+		var ok bool
+		if replacement, ok = r.scalarise(v); !ok {
+			r.err = failure
+		}
+	}
+	switch {
 	case replacement == v || r.err != nil:
 	case r.typeOf(v) == ir.Void:
 		r.f.Remove(v)
@@ -166,6 +177,10 @@ func (r *Lowerer) lower(v ir.Value) ir.Value {
 		return r.passResults(v)
 	case ir.OpLoad, ir.OpStore:
 		return r.lowerAccess(v)
+	case ir.OpVAArg:
+		return r.copyIn(t, r.b.Op(ir.OpVAArg, r.pointer(), args[0]))
+	case ir.OpAtomicRMW:
+		return r.fail(t, "%s cannot be changed atomically", t)
 	case ir.OpFreeze:
 		if f.Op(args[0]) == ir.OpUndef {
 			return f.Const(t, 0)
@@ -190,7 +205,7 @@ func (r *Lowerer) lower(v ir.Value) ir.Value {
 			return r.build(t, args)
 		}
 	case ir.OpExtract:
-		if op := f.Op(args[0]); op == ir.OpBuild || op == ir.OpInsert {
+		if op := f.Op(args[0]); op == ir.OpBuild || op == ir.OpInsert || op.IsConstant() {
 			return r.member(args[0], int(in.Aux))
 		}
 	}

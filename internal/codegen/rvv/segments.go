@@ -98,7 +98,9 @@ func (r *Lowerer) contiguous(v ir.Value) (data, address ir.Value, c control) {
 	case name == "masked.store" && len(args) == 4:
 		data, address, c = args[1], args[2], control{mask: args[3]}
 	}
-	if t := r.typeOf(data); !r.hasLanes(t) || IsMask(t) || r.typeOf(address) != r.pointer() || v == data && f.Op(v) == ir.OpLoad && 8<<f.Inst(v).Align < t.Bits() {
+	t := r.typeOf(data)
+	misaligned := f.Op(v) != ir.OpCall && 8<<f.Inst(v).Align < t.Bits()
+	if !r.hasLanes(t) || IsMask(t) || r.typeOf(address) != r.pointer() || misaligned {
 		return ir.None, ir.None, c
 	}
 	return data, address, c

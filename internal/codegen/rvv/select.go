@@ -173,9 +173,14 @@ func (r *Lowerer) round(x ir.Value, mode ir.Rounding) ir.Value {
 	return r.choose(small, r.binary(ir.OpCopySign, r.convert(ir.OpSIToFP, t, whole), x), x)
 }
 
-// basic reports whether V has an instruction for an operation, at the element types that it supports.
+// basic reports whether an operation is one of those that the expansions of all others end in.
 func basic(op ir.Op) bool {
-	return len(likelyStems(op)) > 0 || op == ir.OpFNeg || op == ir.OpFAbs
+	switch op {
+	case ir.OpSelect, ir.OpICmp, ir.OpFCmp, ir.OpFAdd, ir.OpFSub, ir.OpFMul, ir.OpFDiv, ir.OpFMA, ir.OpFMin, ir.OpFMax,
+		ir.OpCopySign, ir.OpFSqrt, ir.OpFNeg, ir.OpFAbs, ir.OpFPExt, ir.OpFPTrunc, ir.OpFPToSI, ir.OpFPToUI, ir.OpSIToFP, ir.OpUIToFP:
+		return true
+	}
+	return op.IsOperator() || op.IsExtremum() || op.IsHighProduct() || op.IsResize()
 }
 
 // expandsAsScalar reports whether asScalar would lead to simpler operations. A basic one that has no

@@ -34,6 +34,7 @@ const (
 	DescriptorSampler = 1
 	DescriptorSize    = 2
 	DescriptorWords   = 3
+	DescriptorOverrun = DescriptorSampler // which a buffer does not need; see bounds.go
 )
 
 // DescriptorSpace is the address space of the images and samplers that calls to lgc.create.image.* take.

@@ -41,6 +41,10 @@ func (t *translator) atomic(in *instruction) {
 	if p.typ.Elem.Kind != Int && p.typ.Elem.Kind != Float {
 		in.failf("invalid module: an atomic operation needs a pointer to a number")
 	}
+	t.unlessHelper(func() ir.Value {
+		t.checkBounds(p)
+		return ir.None
+	})
 	address, typ := p.leaves[0], t.leafType(p.typ.Elem)
 	access := ir.Inst{Type: typ, Align: log2(p.typ.Elem.size), Order: t.ordering(in, first+2)}
 	if !t.Atomics || p.typ.storage == Workgroup {

@@ -80,8 +80,9 @@ func (t *translator) imageInstruction(in *instruction) {
 	case op >= opImageSampleImplicitLod && op <= opImageSampleProjDrefExplicitLod:
 		leaves = append(leaves, t.texelResult(in, t.sample(in, op))...)
 	case op == opImageFetch, op == opImageRead, op == opImageSparseFetch, op == opImageSparseRead:
-		texel := t.library("loadTexel", ir.F32, 4, t.texelArguments(in, t.imageOperand(in, 2, Image), 3, findImageOperands(in, 4))...)
-		leaves = append(leaves, t.texelResult(in, texel)...)
+		im := t.imageOperand(in, 2, Image)
+		texel := t.library("loadTexel", ir.F32, 4, t.texelArguments(in, im, 3, findImageOperands(in, 4))...)
+		leaves = append(leaves, t.texelResult(in, t.inFormat(in, im, texel))...)
 	case op == opImageGather, op == opImageSparseGather, op == opImageDrefGather, op == opImageSparseDrefGather:
 		leaves = append(leaves, t.texelResult(in, t.gather(in, op == opImageDrefGather || op == opImageSparseDrefGather))...)
 	case op == opImageWrite:
@@ -312,7 +313,7 @@ func (t *translator) writeTexel(in *instruction) {
 		in.failf("texels that are not 32-bit numbers are not supported")
 	}
 	xs := each(texel.leaves, func(x ir.Value) ir.Value { return t.b.Convert(ir.OpBitcast, ir.F32, x) })
-	args := append(t.texelArguments(in, im, 1, findImageOperands(in, 3)), Padded(t.f, xs, ir.F32, 4)...)
+	args := append(t.texelArguments(in, im, 1, findImageOperands(in, 3)), t.inFormat(in, im, Padded(t.f, xs, ir.F32, 4))...)
 	t.unlessHelper(func() ir.Value {
 		t.library("storeTexel", ir.Void, 0, args...)
 		return ir.None

@@ -82,6 +82,9 @@ func (t *translator) receiveContext() {
 		if v.IsResource() && (v.Storage != UniformConstant || v.Type.isArray()) {
 			at.descriptor, at.descriptors = next(), v.Storage != UniformConstant && v.Type.isArray()
 		}
+		if v.IsResource() && v.Storage != UniformConstant && !at.descriptors {
+			at.extent = t.startOf(at.descriptor)
+		}
 		t.values[v.id] = value{t.typeOf(v.declaration, 0), []ir.Value{next()}, at}
 	}
 }

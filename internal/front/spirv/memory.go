@@ -7,6 +7,7 @@ type place struct {
 	layout      layout
 	descriptor  ir.Value // of the buffer that it points to the start of, for the buffer's size
 	descriptors bool     // it points to an array of buffers, that is, of their descriptors
+	extent      extent
 }
 
 func (t *translator) load(typ ir.Type, address ir.Value) ir.Value {
@@ -105,6 +106,7 @@ func (t *translator) loadFrom(in *instruction, p value) []ir.Value {
 	if p.typ.storage == UniformConstant {
 		return t.loadHandles(in, typ, address)
 	}
+	t.checkBounds(p)
 	var leaves []ir.Value
 	p.layout.walk(typ, 0, func(leaf *Type, offset int) {
 		leaves = append(leaves, t.load(t.leafType(leaf), t.b.Offset(address, int64(offset))))
@@ -149,6 +151,7 @@ func (t *Type) Descriptors() int {
 
 func (t *translator) storeTo(in *instruction, p value, leaves []ir.Value) {
 	store := func() ir.Value {
+		t.checkBounds(p)
 		t.storeValue(in, p.leaves[0], p.typ.Elem, p.layout, leaves)
 		return ir.None
 	}
@@ -174,7 +177,9 @@ func (t *translator) accessChain(in *instruction) {
 	base := t.pointer(in, 2)
 	typ, address, at, first := base.typ.Elem, base.leaves[0], base.place, 3
 	if in.op == opPtrAccessChain {
-		address, first = t.index(address, t.scalar(in, 3, Int), base.stride()), 4
+		index := t.scalar(in, 3, Int)
+		address, first = t.index(address, index, base.stride()), 4
+		at.extent = t.step(at.extent, base.typ, index, base.stride())
 	}
 	for i := first; i < len(in.operands); i++ {
 		switch {
@@ -182,16 +187,20 @@ func (t *translator) accessChain(in *instruction) {
 			member := uint32(t.integer(in, i))
 			part, _ := typ.part(in, member)
 			offset, inner := at.layout.member(typ, int(member))
-			typ, address, at = part, t.b.Offset(address, int64(offset)), place{layout: inner}
+			at.extent.constant += int64(offset)
+			typ, address, at = part, t.b.Offset(address, int64(offset)), place{layout: inner, extent: at.extent}
 		case typ.Kind < Vector || typ.Kind > RuntimeArray:
 			in.failf("invalid module: the access chain has more indices than its type has levels")
 		case at.descriptors || base.typ.storage == UniformConstant:
 			typ, address = typ.Elem, t.index(address, t.scalar(in, i, Int), t.descriptorStride(typ))
 			if at.descriptors && !typ.isArray() {
 				at.descriptors, at.descriptor, address = false, address, t.loadPointer(address, DescriptorData)
+				at.extent = t.startOf(at.descriptor)
 			}
 		default:
-			typ, address = typ.Elem, t.index(address, t.scalar(in, i, Int), at.layout.stride(typ))
+			index, stride := t.scalar(in, i, Int), at.layout.stride(typ)
+			at.extent = t.step(at.extent, typ, index, stride)
+			typ, address = typ.Elem, t.index(address, index, stride)
 		}
 	}
 	if result := t.typeOf(in, 0); result.Kind != Pointer || result.storage != base.typ.storage ||

@@ -19,6 +19,8 @@ type Options struct {
 	// BaseLevel promises that no image has mipmaps and that every sampler has one filter, so that sampling needs
 	// no derivatives.
 	BaseLevel bool
+	// CheckBounds makes an access outside a buffer trap; see bounds.go.
+	CheckBounds bool
 }
 
 // An Invocation is a translated entry point.
@@ -27,6 +29,7 @@ type Invocation struct {
 	// memory. The launch is a struct rivet_workgroup, or else an array of struct rivet_invocation that lane indexes.
 	Func       *ir.Global
 	SharedSize int
+	Checks     int // how many accesses Options.CheckBounds has guarded
 }
 
 // Translate adds to out the functions of an entry point. They are local, marked for inlining, and not optimised.
@@ -38,6 +41,7 @@ func (m *Module) Translate(e *EntryPoint, out *ir.Module, o Options) (_ Invocati
 	t.findKills()
 	invocation := t.invocation()
 	t.finishQueue()
+	invocation.Checks = t.checks
 	return invocation, nil
 }
 
@@ -54,6 +58,7 @@ type translator struct {
 	tables    map[id]id // variables that only ever hold one constant, and that constant
 	deepKills bool      // some function besides the entry point's can end the invocation
 	work      int       // scalars and instructions so far
+	checks    int
 
 	// The function at hand.
 	f       *ir.Func

@@ -32,17 +32,18 @@ type imageHeader struct {
 	Spare                        [2]uint32
 }
 
-// formatOf returns the format that holds whatever the shader may store in an image.
+// formatOf returns the format that holds whatever the shader may store in an image. One that declares no format
+// gets eight bits for each channel, as pictures have, unless it is a storage image of integers.
 func formatOf(t *spirv.Type) format {
-	const unknown, r32f, rgba8, r32i, rgba8ui, r32ui = 0, 3, 4, 24, 32, 33
+	unknown := t.Format == spirv.FormatUnknown
 	switch {
-	case t.Format == r32f:
+	case t.Format == spirv.FormatR32f:
 		return r32Float
-	case t.Format == r32i, t.Format == r32ui:
+	case t.Format == spirv.FormatR32i, t.Format == spirv.FormatR32ui:
 		return r32Uint
-	case t.Format == rgba8, t.Format == unknown && t.Elem.Kind == spirv.Float:
+	case t.Format == spirv.FormatRgba8, unknown && t.Elem.Kind == spirv.Float:
 		return rgba8Unorm
-	case t.Format == rgba8ui, t.Format == unknown && !t.Storable:
+	case t.Format == spirv.FormatRgba8ui, unknown && !t.Storable:
 		return rgba8Uint
 	}
 	return rgba32
@@ -191,7 +192,7 @@ func appendTexels(out, pix []byte, f format, integers bool) []byte {
 }
 
 // pictureOf is the reverse of addImage, for the first level. Layers come one below the other.
-func pictureOf(contents []byte, integers bool) (*image.NRGBA, error) {
+func pictureOf(contents []byte, texel *spirv.Type) (*image.NRGBA, error) {
 	var header imageHeader
 	size, err := binary.Decode(contents, binary.LittleEndian, &header)
 	if err != nil {
@@ -210,7 +211,8 @@ func pictureOf(contents []byte, integers bool) (*image.NRGBA, error) {
 		switch word := binary.LittleEndian.Uint32(texels[at:]); {
 		case header.Format != rgba32 && i%4 == 3:
 			picture.Pix[i] = 255
-		case integers:
+		case texel.Kind == spirv.Int && texel.Signed && int32(word) < 0:
+		case texel.Kind == spirv.Int:
 			picture.Pix[i] = uint8(min(word, 255))
 		default:
 			picture.Pix[i] = toByte(math.Float32frombits(word))

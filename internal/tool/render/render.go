@@ -183,7 +183,7 @@ func (r *Run) save() error {
 		case len(b.contents) > 1:
 			return r.errorf("cannot save %s, which is an array of images", b)
 		case IsPicture(a.Value):
-			picture, err := pictureOf(data, b.image().Elem.Kind == spirv.Int)
+			picture, err := pictureOf(data, b.image().Elem)
 			if err != nil {
 				return err
 			}

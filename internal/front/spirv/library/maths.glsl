@@ -148,6 +148,18 @@ float halfToFloat(const uint bits) {
     return bits >= 0x8000u ? -x : x;
 }
 
-float quantizeToHalf(const float x) { return abs(x) < 1.0 / 16384 ? x * 0 : halfToFloat(floatToHalf(x)); }
+float roundToHalf(const float x) { return halfToFloat(floatToHalf(x)); }
+float quantizeToHalf(const float x) { return abs(x) < 1.0 / 16384 ? x * 0 : roundToHalf(x); }
+
+// Returns x as a half with no sign and without the lowest bits of its fraction. Only infinity becomes infinite.
+float quantizeUnsignedFloat(const float x, const uint dropped) {
+    if (isnan(x) || x == INFINITY) return x;
+    return halfToFloat(floatToHalf(x > 0 ? min(x, 65504) : 0) >> dropped << dropped);
+}
+
+// Returns the nearest multiple of 1 / steps from least to 1.
+float quantizeNormalised(const float x, const float least, const float steps) {
+    return isnan(x) ? 0 : roundEven(clamp(x, least, 1) * steps) / steps;
+}
 
 void main() {}
