@@ -92,6 +92,9 @@ func (r *Lowerer) shuffleByWidth(mask ir.Mask, x, y ir.Value) ir.Value {
 	case (name == ir.MaskZipLow || name == ir.MaskZipHigh) && n%2 == 0:
 		half, at := t.WithLanes(n/2), mask.Source(0, n)
 		low, high := r.extract(half, x, at), r.extract(half, y, at)
+		if r.f.Op(high) == ir.OpUndef {
+			high = low // which is read twice below, and an undefined value need not be the same each time
+		}
 		// low + high + high * (2^width - 1) is high above low.
 		sum := r.instr("vwaddu", half.WithElem(pair), control{}, low, high)
 		return r.view(t, r.instr("vwmaccu", half.WithElem(pair), control{old: sum, agnostic: agnostic}, r.number(-1), high))

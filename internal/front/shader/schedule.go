@@ -22,18 +22,23 @@ type scheduler struct {
 	resources, launch, shared ir.Value
 }
 
+// invocationsPerCall returns the size of a quad or workgroup, and 1 for a vertex.
+func invocationsPerCall(e *spirv.EntryPoint) int {
+	switch e.Stage {
+	case spirv.Fragment:
+		return QuadLanes
+	case spirv.Compute:
+		return e.LocalSize[0] * e.LocalSize[1] * e.LocalSize[2]
+	}
+	return 1
+}
+
 func schedule(m *ir.Module, symbol string, e *spirv.EntryPoint, invocation spirv.Invocation) error {
 	g := m.Add(&ir.Global{Name: symbol, Defined: true, DSOLocal: true, Attrs: ir.FuncNoUnwind})
 	f := ir.NewFunc(m, g.Sym)
-	s := scheduler{Builder: f.AtEnd(ir.Entry), ptr: m.Layout.Ptr(0), lanes: 1, invocation: invocation.Func}
+	s := scheduler{Builder: f.AtEnd(ir.Entry), ptr: m.Layout.Ptr(0), lanes: invocationsPerCall(e), invocation: invocation.Func}
 	s.resources, s.launch = f.AddParam(ir.Param{Type: s.ptr}), f.AddParam(ir.Param{Type: s.ptr})
 	s.shared = s.Alloca(s.ptr, int64(max(invocation.SharedSize, 1)), frameAlign)
-	switch e.Stage {
-	case spirv.Fragment:
-		s.lanes = QuadLanes
-	case spirv.Compute:
-		s.lanes = e.LocalSize[0] * e.LocalSize[1] * e.LocalSize[2]
-	}
 	if c := makeResumable(invocation.Func, e.Stage == spirv.Fragment); c == nil {
 		s.eachLane(func(lane ir.Value) { s.runAlone(lane, e.Stage) })
 	} else if c.frameSize*int64(s.lanes) <= maxFrames {

@@ -30,6 +30,7 @@ type Options struct {
 	Entry             string            // the function of an HLSL source to start from; "" is main
 	Constants         map[string]string // specialisation constants, by name or constant_id
 	BaseLevel         bool              // see spirv.Options
+	CheckBounds       bool              // see spirv.Options
 	Unoptimised       bool              // leave to the caller whatever need not be optimised in order to be scheduled
 }
 
@@ -39,7 +40,26 @@ func Load(path string, o Options) (*ir.Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Compile(source, source.EntryPoints, o)
+	m, _, err := compile(source, source.EntryPoints, o)
+	return m, err
+}
+
+// A Kernel is one entry point, compiled for a caller that has many invocations to run.
+type Kernel struct {
+	Module *ir.Module
+	// Symbol is a function of resources, invocations and their count, or of resources and a workgroup.
+	Symbol string
+	Batch  int // the most vertices or fragments for one call
+	Checks int // how many accesses Options.CheckBounds has guarded
+}
+
+// CompileKernel compiles an entry point.
+func CompileKernel(source *spirv.Module, e *spirv.EntryPoint, o Options) (Kernel, error) {
+	_, kernels, err := compile(source, []*spirv.EntryPoint{e}, o)
+	if err != nil {
+		return Kernel{}, err
+	}
+	return kernels[0], nil
 }
 
 // Symbol returns the name by which C calls an entry point: swirl_frag_main for main in swirl.frag.spv.
@@ -84,17 +104,17 @@ func newModule(file string, xlen int) *ir.Module {
 	return m
 }
 
-// Compile returns a module that defines the Symbol of each of the entry points.
-func Compile(source *spirv.Module, entries []*spirv.EntryPoint, o Options) (*ir.Module, error) {
+// compile returns a module that defines the Symbol of each of the entry points.
+func compile(source *spirv.Module, entries []*spirv.EntryPoint, o Options) (m *ir.Module, kernels []Kernel, err error) {
 	m, target := newModule(source.File, o.Set.XLEN), targetOf(o.Set)
 	tidier := opt.Tidier{Numbering: opt.Numbering{Pure: spirv.IsPure}}
 	for _, e := range entries {
 		if m.Lookup(Symbol(source, e)) != nil {
-			return nil, diag.Errorf(diag.Pos{File: source.File}, "two entry points would both be called %s", Symbol(source, e))
+			return nil, nil, diag.Errorf(diag.Pos{File: source.File}, "two entry points would both be called %s", Symbol(source, e))
 		}
-		invocation, err := source.Translate(e, m, spirv.Options{Target: target, BaseLevel: o.BaseLevel})
+		invocation, err := source.Translate(e, m, spirv.Options{Target: target, BaseLevel: o.BaseLevel, CheckBounds: o.CheckBounds})
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		// All places where invocations meet must be in one function. The library comes later, so that equal calls
 		// to it are merged before they are inlined.
@@ -102,26 +122,27 @@ func Compile(source *spirv.Module, entries []*spirv.EntryPoint, o Options) (*ir.
 			opt.Inline(m, opt.Everything, tidier.Run)
 		}
 		if err := schedule(m, Symbol(source, e), e, invocation); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if opt.RemoveUnused(m); usesMeetings(m) {
-			return nil, diag.Errorf(diag.Pos{File: source.File},
+			return nil, nil, diag.Errorf(diag.Pos{File: source.File},
 				"the shader is too large to be inlined whole, which its barriers or derivatives need")
 		}
+		kernels = append(kernels, Kernel{Module: m, Symbol: Symbol(source, e), Batch: invocationsPerCall(e), Checks: invocation.Checks})
 	}
 	if err := spirv.LinkLibrary(m, target); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if !o.Unoptimised {
 		opt.Inline(m, opt.Everything, tidier.Run)
 		opt.RemoveUnused(m)
 		if accessesFar(m) && !reachesFar(o.Set) {
-			return nil, diag.Errorf(diag.Pos{File: source.File},
+			return nil, nil, diag.Errorf(diag.Pos{File: source.File},
 				"the shader needs the capability PhysicalStorageBufferAddresses, but no enabled instruction reaches address space 1").
 				Notef("add _xfar to -march, or give --ext a description of instructions that use far")
 		}
 	}
-	return m, nil
+	return m, kernels, nil
 }
 
 func accessesFar(m *ir.Module) bool {

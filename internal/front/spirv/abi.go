@@ -5,17 +5,25 @@ package spirv
 
 // Offsets in struct rivet_invocation, the inputs and outputs of one vertex or fragment.
 const (
-	InvocationPosition       = 0
-	InvocationHelper         = 16
-	invocationBackFacing     = 20
-	InvocationSamplePosition = 40
-	InvocationSampleMask     = 64
-	InvocationIn             = 192
-	InvocationOut            = InvocationIn + maxLocations*LocationSize
-	InvocationSize           = InvocationOut + maxLocations*LocationSize
+	InvocationPosition          = 0
+	InvocationHelper            = 16
+	InvocationBackFacing        = 20
+	InvocationDepth             = 24
+	InvocationSamplePosition    = 40
+	InvocationBarycentric       = 48
+	InvocationSampleMask        = 64
+	InvocationPrimitive         = 68
+	InvocationVertexIndex       = 92
+	InvocationClipDistances     = 112
+	InvocationCullDistances     = InvocationClipDistances + 4*Distances
+	InvocationLinearBarycentric = 176
+	InvocationIn                = 192
+	InvocationOut               = InvocationIn + maxLocations*LocationSize
+	InvocationSize              = InvocationOut + maxLocations*LocationSize
 
 	LocationSize = 16
 	maxLocations = 32
+	Distances    = 8 // to clip by, and as many to cull by
 )
 
 // Offsets in struct rivet_workgroup.
@@ -57,32 +65,32 @@ var invocationFields = [...]struct {
 	builtIn       uint32
 	offset, words int
 }{
-	{0, InvocationPosition, 4},        // Position
-	{15, InvocationPosition, 4},       // FragCoord
-	{22, 24, 1},                       // FragDepth
-	{1, 28, 1},                        // PointSize
-	{16, 32, 2},                       // PointCoord
-	{19, InvocationSamplePosition, 2}, // SamplePosition
-	{5286, 48, 3},                     // BaryCoordKHR
-	{5287, 176, 3},                    // BaryCoordNoPerspKHR
-	{18, 60, 1},                       // SampleId
-	{20, InvocationSampleMask, 1},     // SampleMask
-	{7, 68, 1},                        // PrimitiveId
-	{9, 72, 1},                        // Layer
-	{10, 76, 1},                       // ViewportIndex
-	{4440, 80, 1},                     // ViewIndex
-	{4438, 84, 1},                     // DeviceIndex
-	{4444, 88, 1},                     // ShadingRateKHR
-	{4432, 88, 1},                     // PrimitiveShadingRateKHR
-	{42, 92, 1},                       // VertexIndex
-	{5, 92, 1},                        // VertexId
-	{43, 96, 1},                       // InstanceIndex
-	{6, 96, 1},                        // InstanceId
-	{4424, 100, 1},                    // BaseVertex
-	{4425, 104, 1},                    // BaseInstance
-	{4426, 108, 1},                    // DrawIndex
-	{3, 112, 8},                       // ClipDistance
-	{4, 144, 8},                       // CullDistance
+	{0, InvocationPosition, 4},              // Position
+	{15, InvocationPosition, 4},             // FragCoord
+	{22, InvocationDepth, 1},                // FragDepth
+	{1, 28, 1},                              // PointSize
+	{16, 32, 2},                             // PointCoord
+	{19, InvocationSamplePosition, 2},       // SamplePosition
+	{5286, InvocationBarycentric, 3},        // BaryCoordKHR
+	{5287, InvocationLinearBarycentric, 3},  // BaryCoordNoPerspKHR
+	{18, 60, 1},                             // SampleId
+	{20, InvocationSampleMask, 1},           // SampleMask
+	{7, InvocationPrimitive, 1},             // PrimitiveId
+	{9, 72, 1},                              // Layer
+	{10, 76, 1},                             // ViewportIndex
+	{4440, 80, 1},                           // ViewIndex
+	{4438, 84, 1},                           // DeviceIndex
+	{4444, 88, 1},                           // ShadingRateKHR
+	{4432, 88, 1},                           // PrimitiveShadingRateKHR
+	{42, InvocationVertexIndex, 1},          // VertexIndex
+	{5, InvocationVertexIndex, 1},           // VertexId
+	{43, 96, 1},                             // InstanceIndex
+	{6, 96, 1},                              // InstanceId
+	{4424, 100, 1},                          // BaseVertex
+	{4425, 104, 1},                          // BaseInstance
+	{4426, 108, 1},                          // DrawIndex
+	{3, InvocationClipDistances, Distances}, // ClipDistance
+	{4, InvocationCullDistances, Distances}, // CullDistance
 }
 
 // The functions that stand for what the invocations of a quad or workgroup do together. Translate only declares

@@ -1,6 +1,10 @@
 package spirv
 
-import "rivet/internal/ir"
+import (
+	"math"
+
+	"rivet/internal/ir"
+)
 
 // With Options.CheckBounds, a shader tests each access to a buffer whose place is not known to lie within the
 // fixed part of the block. One that fails leaves its offset in the descriptor, at DescriptorOverrun, and traps.
@@ -55,7 +59,7 @@ func (t *translator) checkBounds(p value) {
 	outside, inside := t.f.NewBlock(), t.f.NewBlock()
 	t.b.Br(t.b.Binary(ir.OpOr, before, after), outside, inside)
 	t.b.MoveTo(outside)
-	most := int64(ir.LowMask(word.Bits() - 1))
+	const most = math.MaxInt32
 	clamped := t.b.BinaryImm(ir.OpSMax, t.b.BinaryImm(ir.OpSMin, start, most), -most)
 	t.f.Inst(t.store(field(DescriptorOverrun), t.b.Resize(word, clamped, true))).Flags |= ir.Volatile
 	const mustTrap = 1

@@ -2,12 +2,10 @@ package spirv
 
 import (
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strconv"
 
-	"rivet/internal/base/diag"
 	"rivet/internal/base/softfloat"
 	"rivet/internal/ir"
 )
@@ -71,7 +69,9 @@ func (p *parser) declareConstant(in *instruction) {
 
 func (p *parser) override(c constant, names ...string) {
 	for _, name := range names {
-		p.overridable[name] = true
+		if name != "" {
+			p.Specialisable = append(p.Specialisable, name)
+		}
 		if text, ok := p.overrides[name]; ok {
 			bits, err := parseScalar(c.typ, text)
 			if err != nil {
@@ -79,18 +79,6 @@ func (p *parser) override(c constant, names ...string) {
 			}
 			c.bits[0] = bits
 		}
-	}
-}
-
-func (p *parser) checkOverrides() {
-	for _, name := range slices.Sorted(maps.Keys(p.overrides)) {
-		if p.overridable[name] {
-			continue
-		}
-		if near := diag.Nearest(name, maps.Keys(p.overridable)); near != "" {
-			refusef("the shader has no specialisation constant %q; did you mean %q?", name, near)
-		}
-		refusef("the shader has no specialisation constant %q", name)
 	}
 }
 

@@ -5,19 +5,21 @@ import "maps"
 type decoration uint32
 
 const (
-	decorSpecID       decoration = 1
-	decorBufferBlock  decoration = 3
-	decorRowMajor     decoration = 4
-	decorArrayStride  decoration = 6
-	decorMatrixStride decoration = 7
-	decorBuiltIn      decoration = 11
-	decorLocation     decoration = 30
-	decorComponent    decoration = 31
-	decorIndex        decoration = 32
-	decorBinding      decoration = 33
-	decorSet          decoration = 34
-	decorOffset       decoration = 35
-	decorPerVertex    decoration = 5285
+	decorSpecID        decoration = 1
+	decorBufferBlock   decoration = 3
+	decorRowMajor      decoration = 4
+	decorArrayStride   decoration = 6
+	decorMatrixStride  decoration = 7
+	decorBuiltIn       decoration = 11
+	decorNoPerspective decoration = 13
+	decorFlat          decoration = 14
+	decorLocation      decoration = 30
+	decorComponent     decoration = 31
+	decorIndex         decoration = 32
+	decorBinding       decoration = 33
+	decorSet           decoration = 34
+	decorOffset        decoration = 35
+	decorPerVertex     decoration = 5285
 )
 
 // decorations holds the first operand of each decoration of one thing.

@@ -138,7 +138,7 @@ func (t *translator) input(v *Variable, slot Slot, lane ir.Value) ir.Value {
 	}
 	switch {
 	case slot.isBuiltIn && slot.builtIn == builtInFrontFacing:
-		return t.b.CmpImm(ir.EQ, t.field(invocationBackFacing), 0)
+		return t.b.CmpImm(ir.EQ, t.field(InvocationBackFacing), 0)
 	case slot.isBuiltIn && slot.builtIn == builtInHelperInvocation:
 		return t.b.Load(ir.I1, t.context.helper, 0)
 	}
@@ -203,6 +203,8 @@ func (t *translator) slotAddress(v *Variable, slot Slot, base int) ir.Value {
 type Slot struct {
 	Type   *Type
 	Offset int // from the start of location 0
+	// These say how an input of a fragment is interpolated.
+	Flat, NoPerspective bool
 
 	isBuiltIn bool
 	builtIn   uint32
@@ -234,8 +236,9 @@ func (m *Module) walkInterface(v *Variable, visit func(slot Slot, offset int)) {
 		v.declaration.failf("%s is larger than the %d locations that there are", v.Name, maxLocations)
 	}
 	location := 0
-	var walk func(t *Type, d decorations, offset int)
-	walk = func(t *Type, d decorations, offset int) {
+	var walk func(t *Type, d decorations, offset int, slot Slot)
+	walk = func(t *Type, d decorations, offset int, slot Slot) {
+		slot.Flat, slot.NoPerspective = slot.Flat || d.has(decorFlat), slot.NoPerspective || d.has(decorNoPerspective)
 		if d.has(decorLocation) {
 			// The second source of a blend goes in the next location.
 			location = int(min(d[decorLocation], maxLocations) + min(d[decorIndex], 1))
@@ -243,7 +246,7 @@ func (m *Module) walkInterface(v *Variable, visit func(slot Slot, offset int)) {
 		switch {
 		case t.leaves == 0:
 		case d.has(decorBuiltIn):
-			slot := Slot{isBuiltIn: true, builtIn: d[decorBuiltIn]}
+			slot.isBuiltIn, slot.builtIn = true, d[decorBuiltIn]
 			layout{}.walk(t, offset, func(leaf *Type, offset int) {
 				slot.Type = leaf
 				visit(slot, offset)
@@ -251,11 +254,11 @@ func (m *Module) walkInterface(v *Variable, visit func(slot Slot, offset int)) {
 			})
 		case t.Kind == Struct:
 			for _, member := range t.Members {
-				walk(member.Type, member.decorations, offset+member.offset)
+				walk(member.Type, member.decorations, offset+member.offset, slot)
 			}
 		case t.Kind == Array, t.Kind == Matrix:
 			for i := range t.Len {
-				walk(t.Elem, decorations{decorComponent: d[decorComponent]}, offset+i*t.Elem.size)
+				walk(t.Elem, decorations{decorComponent: d[decorComponent]}, offset+i*t.Elem.size, slot)
 			}
 		default:
 			at := location*LocationSize + 4*int(d[decorComponent]%4)
@@ -263,13 +266,14 @@ func (m *Module) walkInterface(v *Variable, visit func(slot Slot, offset int)) {
 				if leaf.Kind != Int && leaf.Kind != Float || at+leaf.size > maxLocations*LocationSize {
 					v.declaration.failf("%s is not made of numbers, or is past the %d locations that there are", v.Name, maxLocations)
 				}
-				visit(Slot{Type: leaf, Offset: at}, offset)
+				slot.Type, slot.Offset = leaf, at
+				visit(slot, offset)
 				at += max(leaf.size, 4)
 			})
 			location = alignUp(at, LocationSize) / LocationSize
 		}
 	}
-	walk(v.Type, d, 0)
+	walk(v.Type, d, 0, Slot{})
 }
 
 func log2(n int) uint8 { return uint8(bits.TrailingZeros(uint(n))) }

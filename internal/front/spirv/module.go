@@ -18,6 +18,8 @@ type Module struct {
 	File        string
 	EntryPoints []*EntryPoint
 	Variables   []*Variable // in order of declaration
+	// Specialisable lists the names and numbers by which Parse can be given the values of constants.
+	Specialisable []string
 
 	bound       id
 	types       map[id]*Type
@@ -58,6 +60,8 @@ type EntryPoint struct {
 	Stage     Stage
 	LocalSize [3]int      // of a compute shader's workgroups
 	Uses      []*Variable // the module's variables that it or its callees mention, in order of declaration
+	// A fragment shader may ask for the depth test to come before it, or give the depth itself.
+	EarlyTests, WritesDepth bool
 
 	function id
 }
@@ -120,7 +124,7 @@ type function struct {
 func Parse(file string, data []byte, constants map[string]string) (m *Module, err error) {
 	defer catch(file, &err)
 	code, bound := split(data)
-	p := parser{overrides: constants, overridable: map[string]bool{}, defined: make([]bool, bound), Module: &Module{
+	p := parser{overrides: constants, defined: make([]bool, bound), Module: &Module{
 		File: file, bound: bound, types: map[id]*Type{}, constants: map[id]constant{}, variables: map[id]*Variable{},
 		functions: map[id]*function{}, imports: map[id]string{}, names: map[id]string{},
 		memberNames: map[member]string{}, decorations: map[member]decorations{},
@@ -132,7 +136,6 @@ func Parse(file string, data []byte, constants map[string]string) (m *Module, er
 			p.declaration(&code[i])
 		}
 	}
-	p.checkOverrides()
 	p.finish()
 	return p.Module, nil
 }
@@ -143,7 +146,6 @@ type parser struct {
 	modes         []*instruction
 	workgroupSize []uint64 // the constant that overrides every LocalSize
 	overrides     map[string]string
-	overridable   map[string]bool
 	pending       map[id]bool // pointer types declared ahead of their definition
 }
 
@@ -265,7 +267,18 @@ func (p *parser) finish() {
 		if e.Stage == Compute {
 			p.setLocalSize(e)
 		}
+		const earlyFragmentTests, depthReplacing = 9, 12
+		e.EarlyTests, e.WritesDepth = p.hasMode(e, earlyFragmentTests), p.hasMode(e, depthReplacing)
 	}
+}
+
+func (p *parser) hasMode(e *EntryPoint, mode uint32) bool {
+	for _, in := range p.modes {
+		if in.word(0) == e.function && in.word(1) == mode {
+			return true
+		}
+	}
+	return false
 }
 
 // refuseStage is reached by geometry shaders; the other stages declare a capability that is refused before.
@@ -347,4 +360,14 @@ func pointerOperands(in *instruction) []id {
 
 func isAtomic(op opcode) bool {
 	return op >= opAtomicLoad && op <= opAtomicXor || op == opAtomicFAdd || op == opAtomicFMin || op == opAtomicFMax
+}
+
+// HasBufferReferences reports whether the module has pointers that may lead anywhere in memory.
+func (m *Module) HasBufferReferences() bool {
+	for _, t := range m.types {
+		if t.Kind == Pointer && t.storage == PhysicalStorageBuffer {
+			return true
+		}
+	}
+	return false
 }

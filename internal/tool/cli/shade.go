@@ -30,17 +30,19 @@ type shadeFlags struct {
 func newShadeCommand() *cobra.Command {
 	f := shadeFlags{config: render.Config{Limit: render.DefaultLimit}}
 	cmd := &cobra.Command{
-		Use:   "shade [flags] IN",
+		Use:   "shade [flags] [VERTEX] SHADER",
 		Short: "Compile a shader to RISC-V and run it",
 		Long: `Compile a fragment or compute shader (SPIR-V, GLSL or HLSL) to RISC-V and run it on the simulator.
 
 A fragment shader gets uv at location 0, from (0,0) at the top left to (1,1), and its output at
-location 0 becomes the picture. N is a binding's number, SET.BINDING, or its name in the shader.`,
+location 0 becomes the picture. With a vertex shader before it, it paints triangles instead, as Vulkan
+does, with the depth test "less". N is a binding's number, SET.BINDING, or its name in the shader.`,
 		Example: `  rivet shade mandelbrot.frag --size 640x480 -o mandelbrot.png
   rivet shade --ext xtex.isa swirl.spv --texture 0=photo.jpg -o swirl.png
+  rivet shade mesh.vert mesh.frag --attribute position=corners.txt --indices faces.txt -o mesh.png
   rivet shade scan.comp --groups 16,1,1 --buffer 0=words.bin --save 0=sums.bin`,
-		Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
+		Args: cobra.RangeArgs(1, 2),
+		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args) },
 	}
 	f.target.addTo(cmd)
 	flags, c := cmd.Flags(), &f.config
@@ -48,6 +50,10 @@ location 0 becomes the picture. N is a binding's number, SET.BINDING, or its nam
 	flags.StringVarP(&f.output, "output", "o", "", "write the picture to `FILE`.png or .ppm")
 	flags.StringVar(&f.size, "size", "256x256", "the picture's size, `WxH`")
 	flags.StringVar(&f.groups, "groups", "1,1,1", "how many workgroups to run, `X,Y,Z`")
+	flags.IntVar(&c.Vertices, "vertices", 0, "draw `N` vertices as triangles (default: all of --indices)")
+	flags.StringVar(&c.Indices, "indices", "", "take the numbers of the vertices from `FILE`.txt, or 32-bit words, or FILE,16")
+	flags.Var(&assignments{list: &c.Attributes}, "attribute",
+		"feed a vertex input by name or location, `NAME=FILE`[,OFFSET[,STRIDE]] or NAME=FILE.txt[,COLUMN]")
 	flags.Var(&assignments{list: &c.Textures}, "texture", "bind a PNG, JPEG or PPM picture, `N=FILE`; repeat it for layers and faces")
 	flags.Var(&assignments{list: &c.Samplers, unnamed: true}, "sampler",
 		"`[N=]WORDS` from nearest, linear, mip-nearest, repeat, mirror, clamp, border, ...")
@@ -59,11 +65,12 @@ location 0 becomes the picture. N is a binding's number, SET.BINDING, or its nam
 	flags.Var(&assignments{list: &c.Constants}, "constant", "set a specialisation constant by name or id, `NAME=X`")
 	flags.Var(&assignments{list: &c.Inputs}, "input", "set an input other than uv by name or location, `NAME=X,Y,...`")
 	flags.StringVar(&c.Entry, "entry", "", "run the entry point `NAME` (default main)")
+	flags.StringVar(&c.VertexEntry, "vertex-entry", "", "the same for the vertex shader, `NAME`")
 	flags.StringArrayVarP(&c.Defines, "define", "D", nil, "define a `MACRO` in GLSL or HLSL")
 	flags.StringArrayVarP(&c.Includes, "include-directory", "I", nil, "look for included files in `DIR`")
 	flags.StringVarP(&f.level, "optimize", "O", "2", "compile at this `LEVEL`")
 	flags.BoolVar(&f.expand, "expand", false, "expand the extensions' instructions")
-	flags.Var((*countValue)(&c.Limit), "max-instructions", "stop when one quad or workgroup takes this many instructions")
+	flags.Var((*countValue)(&c.Limit), "max-instructions", "stop when one call of a shader takes this many instructions")
 	flags.Var((*engineValue)(&c.Machine.Engine), "engine", "interp or jit; auto is the JIT where it can run")
 	return cmd
 }
@@ -93,10 +100,26 @@ func (a *assignments) Type() string { return "NAME=VALUE" }
 // maxGroups is the most workgroups along one axis.
 const maxGroups = 1 << 20
 
-func (f *shadeFlags) check(path string) error {
+func (f *shadeFlags) checkTriangles() error {
+	switch c := &f.config; {
+	case c.VertexPath == "" && (c.Vertices != 0 || c.Indices != "" || c.Attributes != nil || c.VertexEntry != ""):
+		return diag.Usagef("to draw triangles, give a vertex shader before the fragment shader")
+	case c.VertexPath == "":
+	case c.Inputs != nil:
+		return diag.Usagef("the vertex shader gives the fragment shader its inputs; its own are set by --attribute")
+	case (c.Vertices != 0 || c.Indices == "") && (c.Vertices < 3 || c.Vertices > render.MaxVertices):
+		return diag.Usagef("give --vertices N, from 3 to %d, or --indices FILE", render.MaxVertices)
+	}
+	return nil
+}
+
+func (f *shadeFlags) check(paths []string) error {
 	c := &f.config
+	if c.Path = paths[len(paths)-1]; len(paths) > 1 {
+		c.VertexPath = paths[0]
+	}
 	size, count, ok := render.ParseSize(f.size, render.MaxSide)
-	if c.Path, c.Width, c.Height = path, size[0], size[1]; !ok || count != 2 {
+	if c.Width, c.Height = size[0], size[1]; !ok || count != 2 {
 		return diag.Usagef("--size takes WxH, each from 1 to %d, not %q", render.MaxSide, f.size)
 	}
 	if c.Groups, _, ok = render.ParseSize(f.groups, maxGroups); !ok {
@@ -105,7 +128,7 @@ func (f *shadeFlags) check(path string) error {
 	if f.output != "" && f.output != "-" && !render.IsPicture(f.output) {
 		return diag.Usagef("the picture's name must end in .png or .ppm, not %q", f.output)
 	}
-	return nil
+	return f.checkTriangles()
 }
 
 func (f *shadeFlags) open(cmd *cobra.Command) (*render.Run, error) {
@@ -139,8 +162,8 @@ func (f *shadeFlags) open(cmd *cobra.Command) (*render.Run, error) {
 	return run, nil
 }
 
-func (f *shadeFlags) run(cmd *cobra.Command, path string) error {
-	if err := f.check(path); err != nil {
+func (f *shadeFlags) run(cmd *cobra.Command, paths []string) error {
+	if err := f.check(paths); err != nil {
 		return err
 	}
 	run, err := f.open(cmd)
@@ -191,8 +214,19 @@ func (f *shadeFlags) finish(cmd *cobra.Command, run *render.Run) error {
 	if run.IsCompute() {
 		unit = "invocation"
 	}
-	_, err := fmt.Fprintf(out, "%.1f instructions per %s (%d in all)\n", float64(run.Instructions)/float64(run.Invocations), unit, run.Instructions)
+	text := describeCount(run.Count, unit)
+	if run.VertexPath != "" {
+		text = describeCount(run.VertexCount, "vertex") + text
+	}
+	_, err := fmt.Fprint(out, text)
 	return err
+}
+
+func describeCount(c render.Count, unit string) string {
+	if c.Invocations == 0 {
+		return fmt.Sprintf("no %s is drawn\n", unit)
+	}
+	return fmt.Sprintf("%.1f instructions per %s (%d in all)\n", float64(c.Instructions)/float64(c.Invocations), unit, c.Instructions)
 }
 
 const progressInterval = 100 * time.Millisecond

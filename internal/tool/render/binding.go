@@ -19,18 +19,34 @@ type binding struct {
 	variable *spirv.Variable // a buffer or image if there is one here, else a sampler
 	element  *spirv.Type     // the type of the variable without its arrays
 	used     bool
+	views    []view // of a buffer: how each variable that is bound here sees it
 
 	files    []string // from --texture or --buffer
 	zeros    string   // from --zero
 	sampling sampling
-	contents [][]byte // of each element; an image's with its header. Once placed, the guest's own memory.
+	contents [][]byte // of each element; an image's with its header.
 	pointers []pointer
 }
 
 // A pointer is a uniform that is given the address of a file's contents.
 type pointer struct {
-	field spirv.Field
-	path  string
+	field    spirv.Field
+	path     string
+	contents []byte
+}
+
+// A view is a variable of a buffer, with its block.
+type view struct {
+	*spirv.Variable
+	block spirv.Field
+}
+
+// leastSize returns how many bytes a buffer must have.
+func (b *binding) leastSize() (size int) {
+	for _, v := range b.views {
+		size = max(size, v.block.Size())
+	}
+	return size
 }
 
 func (b *binding) isPush() bool   { return b.variable.Storage == spirv.PushConstant }
@@ -73,29 +89,55 @@ func (b *binding) String() string {
 // findBindings groups the variables by binding. An image and a sampler may share one, as they often do in HLSL.
 func (r *Run) findBindings() error {
 	byKey := map[string]*binding{}
-	for _, v := range r.module.Variables {
-		if !v.IsResource() && v.Storage != spirv.PushConstant {
-			continue
-		}
-		b := &binding{variable: v, element: v.Type, used: slices.Contains(r.entry.Uses, v), sampling: defaultSampling}
-		for b.element.Kind == spirv.Array || b.element.Kind == spirv.RuntimeArray {
-			b.element = b.element.Elem
-		}
-		known := byKey[b.key()]
-		switch {
-		case known == nil:
-			byKey[b.key()], r.bindings = b, append(r.bindings, b)
-		case !b.used:
-		case !known.used:
-			*known = *b
-		case known.isBuffer() != b.isBuffer() || known.variable.Type.Descriptors() != v.Type.Descriptors():
-			return r.errorf("%s is also used by %s, which is something else", known, v.Name).
-				Notef("give each a binding of its own")
-		case known.element.Kind == spirv.Sampler:
-			*known = *b
+	for _, s := range r.stages() {
+		for _, v := range s.module.Variables {
+			if !v.IsResource() && v.Storage != spirv.PushConstant {
+				continue
+			}
+			b, err := s.newBinding(v)
+			if err != nil {
+				return err
+			}
+			if known := byKey[b.key()]; known == nil {
+				byKey[b.key()], r.bindings = b, append(r.bindings, b)
+			} else if !known.merge(b) {
+				return s.errorf("%s is also used by %s, which is something else", known, v.Name).Notef("give each a binding of its own")
+			}
 		}
 	}
 	return nil
+}
+
+func (s *stage) newBinding(v *spirv.Variable) (*binding, error) {
+	b := &binding{variable: v, element: v.Type, used: slices.Contains(s.entry.Uses, v), sampling: defaultSampling}
+	for b.element.Kind == spirv.Array || b.element.Kind == spirv.RuntimeArray {
+		b.element = b.element.Elem
+	}
+	if !b.isBuffer() {
+		return b, nil
+	}
+	block, err := s.module.Block(b.element)
+	if err != nil && !b.used {
+		return b, nil
+	}
+	b.views = []view{{v, block}}
+	return b, err
+}
+
+// merge adds another variable of the same binding, and reports whether the two can share it.
+func (b *binding) merge(other *binding) bool {
+	switch {
+	case !other.used:
+	case !b.used:
+		*b = *other
+	case b.isBuffer() != other.isBuffer() || b.variable.Type.Descriptors() != other.variable.Type.Descriptors():
+		return false
+	case b.element.Kind == spirv.Sampler:
+		*b = *other
+	default:
+		b.views = append(b.views, other.views...)
+	}
+	return true
 }
 
 // lookup returns the binding that is called BINDING, SET.BINDING, "push" or by its variable's name, or nil.
@@ -105,7 +147,8 @@ func (r *Run) lookup(name string) *binding {
 	for _, b := range r.bindings {
 		v := b.variable
 		numbered := !b.isPush() && (name == strconv.Itoa(v.Binding) || name == fmt.Sprintf("%d.%d", v.Set, v.Binding))
-		if numbered || name == b.key() || name == v.Name || name == b.element.Name && name != "" {
+		viewed := slices.ContainsFunc(b.views, func(v view) bool { return name == v.Name || name == v.block.Type.Name })
+		if numbered || viewed || name == b.key() || name == v.Name {
 			found = append(found, b)
 		}
 	}

@@ -15,10 +15,6 @@ import (
 const maxContents = 1 << 30
 
 func (r *Run) loadBuffers(b *binding) error {
-	block, err := r.module.Block(b.element)
-	if err != nil {
-		return err
-	}
 	count := b.variable.Type.Descriptors()
 	if b.zeros != "" {
 		size, err := strconv.ParseUint(b.zeros, 0, 64)
@@ -40,8 +36,8 @@ func (r *Run) loadBuffers(b *binding) error {
 		return r.errorf("%s takes %s, not %d", b, plural(count, "buffer"), len(b.contents))
 	}
 	for _, data := range b.contents {
-		if len(data) < block.Size() {
-			return r.errorf("%s needs at least %d bytes, but is given %d", b, block.Size(), len(data))
+		if len(data) < b.leastSize() {
+			return r.errorf("%s needs at least %d bytes, but is given %d", b, b.leastSize(), len(data))
 		}
 	}
 	return nil
@@ -74,28 +70,17 @@ func find(f spirv.Field, path string, passed map[string]bool) (spirv.Field, bool
 func (r *Run) setUniform(a Assignment) error {
 	passed, found := map[string]bool{}, false
 	for _, b := range r.bindings {
-		if !b.isBuffer() || b.element != b.variable.Type {
-			continue
-		}
-		block, err := r.module.Block(b.element)
-		if err != nil {
-			return err
-		}
-		path := a.Name
-		if first, rest, _ := strings.Cut(path, "."); rest != "" && (first == b.variable.Name || first == b.element.Name) {
-			path = rest
-		}
-		field, ok := find(block, path, passed)
-		if !ok {
-			continue
-		}
-		if found = true; b.contents == nil {
-			b.contents = [][]byte{make([]byte, block.Size())}
-		}
-		if file, ok := strings.CutPrefix(a.Value, "@"); ok && field.Type.Kind == spirv.Pointer {
-			b.pointers = append(b.pointers, pointer{field, file})
-		} else if err := field.Set(b.contents[0], fields(a.Value)); err != nil {
-			return r.errorf("uniform %s: %v", a.Name, err)
+		for _, v := range b.views {
+			path := a.Name
+			if first, rest, _ := strings.Cut(path, "."); rest != "" && (first == v.Name || first == v.block.Type.Name) {
+				path = rest
+			}
+			if field, ok := find(v.block, path, passed); ok && v.Type == v.block.Type {
+				if err := r.setField(b, field, a); err != nil {
+					return err
+				}
+				found = true
+			}
 		}
 	}
 	if found {
@@ -108,4 +93,19 @@ func (r *Run) setUniform(a Assignment) error {
 		d = d.Notef("it has %s", strings.Join(slices.Sorted(maps.Keys(passed)), ", "))
 	}
 	return d
+}
+
+func (r *Run) setField(b *binding, field spirv.Field, a Assignment) error {
+	if b.contents == nil {
+		b.contents = [][]byte{make([]byte, b.leastSize())}
+	}
+	if path, ok := strings.CutPrefix(a.Value, "@"); ok && field.Type.Kind == spirv.Pointer {
+		contents, err := fileio.Read(path)
+		b.pointers = append(b.pointers, pointer{field, path, contents})
+		return err
+	}
+	if err := field.Set(b.contents[0], fields(a.Value)); err != nil {
+		return r.errorf("uniform %s: %v", a.Name, err)
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -11,88 +12,91 @@ import (
 	"rivet/internal/sim"
 )
 
-// A workload is all the calls of a shader, in batches that any hart can take.
+// A workload is all the calls of a shader, in jobs that any hart can take.
 type workload interface {
-	launchSize() int // the bytes that the shader's second argument points to
-	batches() int
-	run(h *hart, batch int) error
+	// begin starts afresh, for a shader that takes so many vertices or fragments in a call.
+	begin(batch int) plan
+	run(h *hart, job int) error
 }
 
-// A hart calls the shader, one quad or workgroup at a time.
+// A plan says what the harts of a workload need.
+type plan struct {
+	launchSize int // the bytes that the shader's second argument points to
+	jobs       int
+}
+
+// A hart calls the shader, one batch or workgroup at a time.
 type hart struct {
+	Count
 	ctx     context.Context
+	guest   *guest
 	machine *sim.Machine
 	limit   uint64
 	launch  []byte
 
-	entry, stack, resources, launchAddress uint64
-	instructions, invocations              uint64
+	entry, stack, launchAddress uint64
 }
 
-// call runs the shader on what launch holds. Where describes that, for an error.
-func (h *hart) call(invocations int, where func() string) error {
-	count, err := h.machine.Call(h.ctx, h.entry, h.stack, h.limit, h.resources, h.launchAddress)
-	h.instructions, h.invocations = h.instructions+count, h.invocations+uint64(invocations)
-	if limit, ok := errors.AsType[*sim.Limit](err); ok && h.limit != 0 && count >= h.limit {
+// call runs the shader on the first count invocations in launch, or on its workgroup. Where describes that, for an error.
+func (h *hart) call(count int, where func() string) error {
+	retired, err := h.machine.Call(h.ctx, h.entry, h.stack, h.limit, h.guest.resources, h.launchAddress, uint64(count))
+	h.Instructions += retired
+	if limit, ok := errors.AsType[*sim.Limit](err); ok && h.limit != 0 && retired >= h.limit {
 		limit.Diagnostic = diag.Errorf(limit.Pos, "%s has not ended at the limit of %d instructions", where(), h.limit).
 			Notef("--max-instructions sets the limit")
 	} else if fault, ok := errors.AsType[*sim.Fault](err); ok {
+		h.guest.explain(fault)
 		fault.Diagnostic = fault.Notef("while running %s", where())
 	}
 	return err
 }
 
-func (r *Run) runAll(ctx context.Context, machine *sim.Machine, stackSize int, work workload) (err error) {
-	g := &guest{machine: machine, wordSize: r.Set.XLEN / 8, next: dataStart}
-	resources, err := g.placeResources(r.bindings)
-	if err != nil {
-		return err
+// newHarts returns a hart for each core that can be kept busy. The first is the guest's own machine.
+func (r *Run) newHarts(ctx context.Context, s *stage, g *guest, p plan, stackSize int) (harts []*hart, err error) {
+	count := max(parallel.Workers(p.jobs), 1)
+	if !shader.IsParallel(r.Set) && s.module.UsesAtomics() {
+		count = 1
 	}
-	total := work.batches()
-	harts := make([]*hart, parallel.Workers(total))
-	if !shader.IsParallel(r.Set) && r.module.UsesAtomics() {
-		harts = harts[:1]
-	}
-	for i := range harts {
-		h := &hart{ctx: ctx, machine: machine, limit: r.Limit, entry: machine.Program.File.Entry, resources: resources}
-		if h.launchAddress, h.launch, err = g.allocate("the invocations", work.launchSize()); err != nil {
-			return err
+	for range count {
+		h := &hart{ctx: ctx, guest: g, machine: g.machine, limit: r.Limit, entry: g.machine.Program.File.Entry}
+		if h.launchAddress, h.launch, err = g.allocate("the invocations", p.launchSize); err != nil {
+			return nil, err
 		}
 		if h.stack, _, err = g.allocate("the stack", stackSize); err != nil {
-			return err
+			return nil, err
 		}
-		harts[i], h.stack = h, h.stack+uint64(stackSize)
+		h.stack += uint64(stackSize)
+		harts = append(harts, h)
 	}
-	for _, h := range harts[1:] {
-		if h.machine, err = machine.Sibling(); err != nil {
-			return err
-		}
-		defer func() {
-			if failure := h.machine.Close(); err == nil {
-				err = failure
-			}
-		}()
-	}
+	return harts, nil
+}
 
+// runAll shares the jobs among the harts.
+func (r *Run) runAll(harts []*hart, work workload, jobs int) (count Count, err error) {
+	for _, h := range harts[1:] {
+		if h.machine, err = harts[0].machine.Sibling(); err != nil {
+			return count, err
+		}
+		defer func() { err = cmp.Or(err, h.machine.Close()) }()
+	}
 	var done atomic.Int64
-	job := func(worker, batch int) error {
-		if err := work.run(harts[worker], batch); err != nil {
+	run := func(worker, job int) error {
+		if err := work.run(harts[worker], job); err != nil {
 			return err
 		}
 		if r.Progress != nil {
-			r.Progress(int(done.Add(1)), total)
+			r.Progress(int(done.Add(1)), jobs)
 		}
 		return nil
 	}
 	if len(harts) > 1 {
-		err = parallel.Each(total, job)
+		err = parallel.Each(jobs, run)
 	}
-	for batch := 0; len(harts) == 1 && batch < total && err == nil; batch++ {
-		err = job(0, batch)
+	for job := 0; len(harts) == 1 && job < jobs && err == nil; job++ {
+		err = run(0, job)
 	}
 	for _, h := range harts {
-		r.Instructions, r.Invocations = r.Instructions+h.instructions, r.Invocations+h.invocations
+		count.Instructions, count.Invocations = count.Instructions+h.Instructions, count.Invocations+h.Invocations
 	}
-	g.explain(err)
-	return err
+	return count, err
 }

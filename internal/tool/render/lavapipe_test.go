@@ -77,39 +77,77 @@ func (s scene) config(t *testing.T, dir string) render.Config {
 	return c
 }
 
-func TestPicturesMatchLavapipe(t *testing.T) {
+// lavapipe draws with vkshade, which it builds once for a test.
+type lavapipe string
+
+func newLavapipe(t *testing.T) lavapipe {
 	harness.Need(t, "/usr/include/vulkan/vulkan.h", "/usr/share/vulkan/icd.d")
 	vkshade := filepath.Join(t.TempDir(), "vkshade")
 	harness.Run(t, "", "cc", harness.Path(t, "testdata/reference/vkshade.c"), "-lvulkan", "-o", vkshade)
+	return lavapipe(vkshade)
+}
+
+// check holds Rivet's pictures to lavapipe's, and returns the instructions that each took.
+func (l lavapipe) check(t *testing.T, c render.Config, words []string, marches ...string) (instructions []float64) {
+	reference := filepath.Join(t.TempDir(), "reference.ppm")
+	args := []string{c.Path, strconv.Itoa(width), strconv.Itoa(height), reference}
+	for _, texture := range c.Textures {
+		args = append(args, texture.Value)
+	}
+	harness.Run(t, "", string(l), append(args, words...)...)
+	want, err := os.ReadFile(reference)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, march := range marches {
+		run := execute(t, c, march)
+		got, err := render.Encode("picture.ppm", run.Picture)
+		if err != nil || len(got) != len(want) {
+			t.Fatalf("%s: %d bytes, want %d: %v", march, len(got), len(want), err)
+		}
+		far := 0
+		for i := range got {
+			if max(got[i], want[i])-min(got[i], want[i]) > 2 {
+				far++
+			}
+		}
+		share, each := 100*float64(far)/(3*width*height), float64(run.Instructions)/float64(run.Invocations)
+		if t.Logf("%s: %.1f instructions per pixel; %.2f%% of values differ by more than 2", march, each, share); share > 1 {
+			t.Fail()
+		}
+		instructions = append(instructions, each)
+	}
+	return instructions
+}
+
+func TestPicturesMatchLavapipe(t *testing.T) {
+	l := newLavapipe(t)
 	for _, s := range scenes {
 		t.Run(s.String(), func(t *testing.T) {
-			dir := t.TempDir()
-			c, reference := s.config(t, dir), filepath.Join(dir, "reference.ppm")
-			args := []string{c.Path, strconv.Itoa(width), strconv.Itoa(height), reference}
-			for _, texture := range c.Textures {
-				args = append(args, texture.Value)
-			}
-			harness.Run(t, "", vkshade, append(args, strings.Fields(s.words)...)...)
-			want, err := os.ReadFile(reference)
-			if err != nil {
-				t.Fatal(err)
-			}
-			for _, march := range []string{"rv32gc", "rv64gcv"} {
-				got, err := render.Encode("picture.ppm", execute(t, c, march).Picture)
-				if err != nil || len(got) != len(want) {
-					t.Fatalf("%s: %d bytes, want %d: %v", march, len(got), len(want), err)
-				}
-				far := 0
-				for i := range got {
-					if max(got[i], want[i])-min(got[i], want[i]) > 2 {
-						far++
-					}
-				}
-				share := 100 * float64(far) / (3 * width * height)
-				if t.Logf("%s: %.2f%% of values differ by more than 2", march, share); share > 1 {
-					t.Fail()
-				}
-			}
+			l.check(t, s.config(t, t.TempDir()), strings.Fields(s.words), "rv32gc", "rv64gcv")
+		})
+	}
+}
+
+func TestTrianglesMatchLavapipe(t *testing.T) {
+	l := newLavapipe(t)
+	draw := func(t *testing.T, s scene, vertex string, c render.Config, words ...string) {
+		own := s.config(t, t.TempDir())
+		own.VertexPath = filepath.Join(t.TempDir(), "vertex.spv")
+		own.Vertices, own.Indices, own.Attributes, own.Uniforms = c.Vertices, c.Indices, c.Attributes, c.Uniforms
+		harness.Run(t, "", "glslangValidator", "-V", "-o", own.VertexPath, harness.Path(t, vertex))
+		l.check(t, own, append(words, "vertex="+own.VertexPath, s.words), "rv32gc", "rv64gcv_zvl256b")
+	}
+	t.Run("crossing", func(t *testing.T) {
+		draw(t, scene{shader: "shaders/crossing.frag"}, "testdata/shaders/crossing.vert", render.Config{Vertices: 12}, "vertices=12")
+	})
+	vertices, indices := harness.Path(t, "examples/mesh/vertices.txt"), harness.Path(t, "examples/mesh/indices.txt")
+	for _, angle := range []string{"0.6", "3.9"} {
+		t.Run("mesh at "+angle, func(t *testing.T) {
+			draw(t, scene{shader: "../examples/mesh/mesh.frag", layers: 1}, "examples/mesh/mesh.vert", render.Config{
+				Indices: indices, Uniforms: []render.Assignment{{Name: "angle", Value: angle}},
+				Attributes: []render.Assignment{{Name: "0", Value: vertices}, {Name: "1", Value: vertices + ",3"}, {Name: "2", Value: vertices + ",6"}},
+			}, "mesh="+vertices, "indices="+indices, "push="+angle)
 		})
 	}
 }

@@ -1,12 +1,14 @@
 package render
 
 import (
+	"cmp"
 	"encoding/binary"
-	"errors"
 	"fmt"
+	"math"
 	"strconv"
 
-	"rivet/internal/base/fileio"
+	"rivet/internal/base/bitvec"
+	"rivet/internal/base/diag"
 	"rivet/internal/front/spirv"
 	"rivet/internal/sim"
 	"rivet/internal/sim/mem"
@@ -25,7 +27,29 @@ type guest struct {
 	wordSize int
 	next     uint64
 	regions  []region
+
+	resources uint64 // the address of the struct rivet_resources
+	copies    []copied
+	tables    []table
 }
+
+// copied is what the host holds for a binding, and the guest's copy of it.
+type copied struct{ host, guest []byte }
+
+// A descriptor is a struct rivet_descriptor. That of a buffer knows where the buffer lies.
+type descriptor struct {
+	words  [spirv.DescriptorWords]uint64
+	buffer *region
+}
+
+// A table is an array of descriptors in the guest's memory.
+type table struct {
+	data    []byte
+	buffers []*region
+}
+
+// noOverrun is in the descriptor of a buffer until a checking shader reports an offset there. No real one is so low.
+const noOverrun = math.MinInt32
 
 type region struct {
 	start, size uint64
@@ -46,23 +70,36 @@ func (g *guest) allocate(name string, size int) (address uint64, data []byte, er
 func (g *guest) copyIn(name string, contents []byte) (uint64, []byte, error) {
 	address, data, err := g.allocate(name, len(contents))
 	copy(data, contents)
+	g.copies = append(g.copies, copied{contents, data})
 	return address, data, err
 }
 
-func (g *guest) copyWords(name string, words []uint64) (uint64, error) {
+// copyBack gives the host what the shader has written.
+func (g *guest) copyBack() {
+	for _, c := range g.copies {
+		copy(c.host, c.guest)
+	}
+}
+
+func (g *guest) copyWords(name string, words []uint64) (uint64, []byte, error) {
 	var data []byte
 	for _, word := range words {
 		data = binary.LittleEndian.AppendUint64(data, word)[:len(data)+g.wordSize]
 	}
-	address, _, err := g.copyIn(name, data)
-	return address, err
+	return g.copyIn(name, data)
 }
 
-// explain adds to a fault the buffer that the address is just past.
-func (g *guest) explain(err error) {
-	fault, ok := errors.AsType[*sim.Fault](err)
-	if !ok {
-		return
+// explain adds to a fault the buffer that the shader has reached outside of.
+func (g *guest) explain(fault *sim.Fault) {
+	for _, t := range g.tables {
+		for i, b := range t.buffers {
+			word := t.data[(i*spirv.DescriptorWords+spirv.DescriptorOverrun)*g.wordSize:][:g.wordSize]
+			if offset := bitvec.FromBytes(8*g.wordSize, word).Int64(); b != nil && offset != noOverrun {
+				fault.Signal, fault.Diagnostic = sim.SIGSEGV, diag.Errorf(fault.Pos, "the shader reaches outside a buffer").
+					Notef("that is byte %d of %s, which has %d", offset, b.name, b.size)
+				return
+			}
+		}
 	}
 	for _, r := range g.regions {
 		if offset := fault.Trap.Value - r.start; offset < r.size+gap {
@@ -71,80 +108,82 @@ func (g *guest) explain(err error) {
 	}
 }
 
-// placeResources returns the address of a struct rivet_resources that leads to all the bindings.
-func (g *guest) placeResources(bindings []*binding) (uint64, error) {
+func (g *guest) copyTable(name string, descriptors []descriptor) (address uint64, err error) {
+	var t table
+	var words []uint64
+	for _, d := range descriptors {
+		words, t.buffers = append(words, d.words[:]...), append(t.buffers, d.buffer)
+	}
+	address, t.data, err = g.copyWords(name, words)
+	g.tables = append(g.tables, t)
+	return address, err
+}
+
+// placeResources makes a struct rivet_resources that leads to all the bindings.
+func (g *guest) placeResources(bindings []*binding) (err error) {
 	var resources [spirv.ResourcesWords]uint64
-	var sets [spirv.MaxSets][]uint64
+	var sets [spirv.MaxSets][]descriptor
 	for _, b := range bindings {
-		descriptor, err := g.place(b)
+		d, err := g.place(b)
 		if err != nil {
-			return 0, err
+			return err
 		}
 		if b.isPush() {
-			resources[spirv.ResourcesPushConstants] = descriptor[spirv.DescriptorData]
+			resources[spirv.ResourcesPushConstants] = d.words[spirv.DescriptorData]
 			continue
 		}
-		set, at := &sets[b.variable.Set], b.variable.Binding*spirv.DescriptorWords
-		*set = append(*set, make([]uint64, max(at+spirv.DescriptorWords-len(*set), 0))...)
-		copy((*set)[at:], descriptor)
+		set, at := &sets[b.variable.Set], b.variable.Binding
+		*set = append(*set, make([]descriptor, max(at+1-len(*set), 0))...)
+		(*set)[at] = d
 	}
 	for i, set := range sets {
-		var err error
-		if resources[i], err = g.copyWords(fmt.Sprintf("the descriptors of set %d", i), set); err != nil {
-			return 0, err
+		if resources[i], err = g.copyTable(fmt.Sprintf("the descriptors of set %d", i), set); err != nil {
+			return err
 		}
 	}
-	return g.copyWords("the resources", resources[:])
+	g.resources, _, err = g.copyWords("the resources", resources[:])
+	return err
 }
 
 // runtimeSamplers is how long an array of samplers is made when the shader does not say.
 const runtimeSamplers = 256
 
 // place copies a binding into memory and returns its descriptor.
-func (g *guest) place(b *binding) ([]uint64, error) {
+func (g *guest) place(b *binding) (d descriptor, err error) {
 	for _, p := range b.pointers {
-		if err := g.placePointee(b, p); err != nil {
-			return nil, err
+		address, _, err := g.copyIn(p.path, p.contents)
+		if err == nil {
+			err = p.field.Set(b.contents[0], []string{strconv.FormatUint(address, 10)})
+		}
+		if err != nil {
+			return d, err
 		}
 	}
 	settings, err := binary.Append(nil, binary.LittleEndian, &b.sampling)
 	if err != nil {
-		return nil, err
+		return d, err
 	}
 	sampler, _, err := g.copyIn("the sampler of "+b.String(), settings)
 	if err != nil {
-		return nil, err
+		return d, err
 	}
-	count := max(len(b.contents), b.variable.Type.Descriptors())
-	if count == 0 {
-		count = runtimeSamplers
-	}
-	descriptors := make([]uint64, count*spirv.DescriptorWords)
-	for i := range count {
-		descriptor := descriptors[i*spirv.DescriptorWords:]
-		if descriptor[spirv.DescriptorSampler] = sampler; i < len(b.contents) {
-			descriptor[spirv.DescriptorSize] = uint64(len(b.contents[i]))
-			if descriptor[spirv.DescriptorData], b.contents[i], err = g.copyIn(b.String(), b.contents[i]); err != nil {
-				return nil, err
-			}
+	descriptors := make([]descriptor, cmp.Or(max(len(b.contents), b.variable.Type.Descriptors()), runtimeSamplers))
+	for i := range descriptors {
+		words := &descriptors[i].words
+		if words[spirv.DescriptorSampler] = sampler; i >= len(b.contents) {
+			continue
+		}
+		words[spirv.DescriptorSize] = uint64(len(b.contents[i]))
+		if words[spirv.DescriptorData], _, err = g.copyIn(b.String(), b.contents[i]); err != nil {
+			return d, err
+		}
+		if mark := int64(noOverrun); b.isBuffer() {
+			words[spirv.DescriptorOverrun], descriptors[i].buffer = uint64(mark), new(g.regions[len(g.regions)-1])
 		}
 	}
 	if b.element == b.variable.Type {
-		return descriptors[:spirv.DescriptorWords], nil
+		return descriptors[0], nil
 	}
-	array := make([]uint64, spirv.DescriptorWords)
-	array[spirv.DescriptorData], err = g.copyWords("the descriptors of "+b.String(), descriptors)
-	return array, err
-}
-
-func (g *guest) placePointee(b *binding, p pointer) error {
-	data, err := fileio.Read(p.path)
-	if err != nil {
-		return err
-	}
-	address, _, err := g.copyIn(p.path, data)
-	if err != nil {
-		return err
-	}
-	return p.field.Set(b.contents[0], []string{strconv.FormatUint(address, 10)})
+	d.words[spirv.DescriptorData], err = g.copyTable("the descriptors of "+b.String(), descriptors)
+	return d, err
 }

@@ -1,5 +1,6 @@
-// Package render is "rivet shade": it compiles a fragment or compute shader to RISC-V, binds textures and buffers
-// from files, and runs it on one simulated hart for each core, through the calling convention that C uses too.
+// Package render is "rivet shade": it compiles shaders to RISC-V, binds textures and buffers from files, and runs
+// them on one simulated hart for each core, through the calling convention that C uses too. The host does what a
+// graphics core has fixed hardware for: it fetches vertices, clips, rasterises, interpolates and tests depth.
 package render
 
 import (
@@ -7,10 +8,8 @@ import (
 	"encoding/binary"
 	"image"
 	"slices"
-	"strings"
 
 	"rivet/internal/base/diag"
-	"rivet/internal/binary/obj"
 	"rivet/internal/front/shader"
 	"rivet/internal/front/spirv"
 	"rivet/internal/ir"
@@ -18,12 +17,12 @@ import (
 	"rivet/internal/sim"
 )
 
-// DefaultLimit is how many instructions one quad or workgroup may take unless told otherwise.
+// DefaultLimit is how many instructions one call of a shader may take unless told otherwise.
 const DefaultLimit = 1_000_000_000
 
 // Config says what to run. The lists hold the values of the flags of the same names.
 type Config struct {
-	Path              string
+	Path              string // a fragment or compute shader
 	Entry             string // "" for the only entry point, or main
 	Defines, Includes []string
 	Set               *isa.Set
@@ -33,10 +32,15 @@ type Config struct {
 	Width, Height int    // of a fragment shader's picture
 	Groups        [3]int // of a compute shader
 
-	Textures, Samplers, Buffers, Zeros, Uniforms, Constants, Inputs, Saves []Assignment
+	// With a vertex shader, the picture is made of triangles.
+	VertexPath, VertexEntry string
+	Vertices                int    // how many to draw; 0 for as many as there are indices
+	Indices                 string // a file, or ""
+
+	Textures, Samplers, Buffers, Zeros, Uniforms, Constants, Inputs, Attributes, Saves []Assignment
 
 	Mipmaps  bool
-	Limit    uint64 // instructions for one quad or workgroup; 0 for no limit
+	Limit    uint64 // instructions for one call; 0 for no limit
 	Machine  sim.Options
 	Progress func(done, total int) // if set, called from any goroutine
 }
@@ -47,50 +51,51 @@ type Run struct {
 	Warnings diag.List
 
 	// Execute fills in these.
-	Instructions uint64
-	Invocations  uint64       // not counting helpers outside the picture
-	Picture      *image.NRGBA // of a fragment shader; opaque, and black where it discards
-	Saved        [][]byte     // the contents of each file in Saves
+	Count       // of the fragment or compute shader
+	VertexCount Count
+	Picture     *image.NRGBA // of a fragment shader; opaque, and black where nothing is drawn
+	Saved       [][]byte     // the contents of each file in Saves
 
-	module   *spirv.Module
-	entry    *spirv.EntryPoint
-	bindings []*binding
+	main, vertex *stage // vertex may be nil
+	bindings     []*binding
 }
 
-// Open reads the shader and chooses its entry point.
-func Open(c Config) (*Run, error) {
-	r := &Run{Config: c}
-	var err error
-	if r.module, err = shader.Read(c.Path, r.options()); err != nil {
-		return nil, err
+// A Count is the work of one shader.
+type Count struct {
+	Instructions uint64
+	Invocations  uint64 // not counting helpers
+}
+
+// Open reads the shaders and chooses their entry points.
+func Open(c Config) (r *Run, err error) {
+	r = &Run{Config: c}
+	if c.VertexPath != "" {
+		if r.vertex, err = r.openStage(c.VertexPath, c.VertexEntry, spirv.Vertex); err != nil {
+			return nil, err
+		}
+		r.main, err = r.openStage(c.Path, c.Entry, spirv.Fragment)
+	} else {
+		r.main, err = r.openStage(c.Path, c.Entry, spirv.Fragment, spirv.Compute)
 	}
-	var names []string
-	for _, e := range r.module.EntryPoints {
-		names = append(names, e.Name)
+	if err == nil {
+		err = r.checkConstants()
 	}
-	candidates := slices.DeleteFunc(slices.Clone(r.module.EntryPoints), func(e *spirv.EntryPoint) bool {
-		return e.Stage == spirv.Vertex || c.Entry != "" && e.Name != c.Entry
-	})
-	main := slices.IndexFunc(candidates, func(e *spirv.EntryPoint) bool { return e.Name == "main" })
-	switch {
-	case len(candidates) == 0 && c.Entry != "" && !slices.Contains(names, c.Entry):
-		return nil, r.errorf("there is no entry point %q", c.Entry).Notef("the module has %s", strings.Join(names, ", "))
-	case len(candidates) == 0:
-		return nil, r.errorf("this is a vertex shader, and only fragment and compute shaders can be run").
-			Notef("compile it with rivet cc, and call it from C")
-	case len(candidates) > 1 && main < 0:
-		return nil, r.errorf("the module has several entry points").Notef("choose with --entry: %s", strings.Join(names, ", "))
-	}
-	r.entry = candidates[max(main, 0)]
-	return r, nil
+	return r, err
 }
 
 // IsCompute reports whether the shader runs in workgroups rather than over a picture.
-func (r *Run) IsCompute() bool { return r.entry.Stage == spirv.Compute }
+func (r *Run) IsCompute() bool { return r.main.entry.Stage == spirv.Compute }
 
-func (r *Run) options() shader.Options {
+func (r *Run) stages() []*stage {
+	if r.vertex == nil {
+		return []*stage{r.main}
+	}
+	return []*stage{r.vertex, r.main}
+}
+
+func (r *Run) options(entry string) shader.Options {
 	o := shader.Options{
-		Set: r.Set, Defines: r.Defines, Includes: r.Includes, Entry: r.Entry,
+		Set: r.Set, Defines: r.Defines, Includes: r.Includes, Entry: entry,
 		BaseLevel: !r.Mipmaps, Constants: map[string]string{},
 	}
 	for _, a := range r.Constants {
@@ -109,71 +114,35 @@ func (r *Run) warnf(format string, args ...any) {
 	r.Warnings = append(r.Warnings, d)
 }
 
-// Execute compiles the shader and runs all its invocations.
+// Execute compiles the shaders and runs all their invocations.
 func (r *Run) Execute(ctx context.Context) (err error) {
-	m, err := shader.Compile(r.module, []*spirv.EntryPoint{r.entry}, r.options())
-	if err != nil {
-		return err
+	for _, s := range r.stages() {
+		if s.kernel, err = shader.CompileKernel(s.module, s.entry, s.options); err != nil {
+			return err
+		}
 	}
 	if err := r.bind(); err != nil {
 		return err
 	}
-	var work workload = &dispatch{r}
-	if !r.IsCompute() {
-		if work, err = r.newCanvas(); err != nil {
-			return err
-		}
+	var work workload
+	switch {
+	case r.IsCompute():
+		work = &dispatch{r}
+	case r.vertex == nil:
+		work, err = r.newScreen()
+	default:
+		work, err = r.newTriangles(ctx)
 	}
-	stack := stackSize(m)
-	program, err := r.build(m)
 	if err != nil {
 		return err
 	}
-	machine, err := sim.New(program, r.Machine)
-	if err != nil {
-		return err
-	}
-	defer func() {
-		if failure := machine.Close(); err == nil {
-			err = failure
-		}
-	}()
-	if err := r.runAll(ctx, machine, stack, work); err != nil {
+	if r.Count, err = r.runStage(ctx, r.main, work); err != nil {
 		return err
 	}
 	return r.save()
 }
 
-// stackSize bounds the stack that m needs. Shaders do not recurse, and an instruction spills at most one value.
-func stackSize(m *ir.Module) int {
-	const forLibraries, spill = 1 << 18, 16
-	size := forLibraries
-	for g := range m.Globals() {
-		if g.Body == nil {
-			continue
-		}
-		for _, in := range g.Body.Insts {
-			if size += spill; in.Op == ir.OpAlloca {
-				size += int(in.Aux)
-			}
-		}
-	}
-	return size &^ (spill - 1)
-}
-
-func (r *Run) build(m *ir.Module) (*sim.Program, error) {
-	linked, err := r.Build(m, shader.Symbol(r.module, r.entry))
-	if err != nil {
-		return nil, err
-	}
-	file, err := obj.Parse(r.Path, linked)
-	if err != nil {
-		return nil, err
-	}
-	return sim.NewProgram(r.Path, file, r.Set)
-}
-
-// save copies out what the shader left in its buffers and images, while the machine's memory is still there.
+// save gathers what the shaders left in their buffers and images.
 func (r *Run) save() error {
 	for _, a := range r.Saves {
 		b := r.lookup(a.Name)
