@@ -171,9 +171,9 @@ func (c *coroutine) cut(m *meeting) ir.Block {
 			slots[x] = c.reserve(4, 2)
 			leave.Store(leave.Offset(c.frame, slots[x]), x, 2)
 		}
-		axis := int64(1)
+		axis := int64(acrossQuad)
 		if calleeName(f, call) == spirv.DerivativeYFunc {
-			axis = 2
+			axis = downQuad
 		}
 		first, second := c.neighbours(&resume, axis)
 		results[i] = resume.Binary(ir.OpFSub,
@@ -196,7 +196,7 @@ func (c *coroutine) neighbours(b *ir.Builder, axis int64) (first, second ir.Valu
 		return b.CmpImm(ir.EQ, b.BinaryImm(ir.OpAnd, b.Binary(ir.OpLShr, c.present, lane), pair), pair)
 	}
 	own := b.BinaryImm(ir.OpAnd, c.lane, ^axis)
-	low := b.Select(complete(own), own, b.BinaryImm(ir.OpXor, own, 3-axis))
+	low := b.Select(complete(own), own, b.BinaryImm(ir.OpXor, own, acrossQuad+downQuad-axis))
 	found := complete(low)
 	first = element(b, c.frames, b.Select(found, low, c.lane), c.stride)
 	return first, element(b, first, b.Op(ir.OpZExt, ir.I32, found), b.BinaryImm(ir.OpMul, c.stride, axis))

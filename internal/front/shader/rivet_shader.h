@@ -96,6 +96,10 @@ typedef void rivet_fragment_shader(const struct rivet_resources *, struct rivet_
 typedef void rivet_vertex_shader(const struct rivet_resources *, struct rivet_invocation *vertex);
 typedef void rivet_compute_shader(const struct rivet_resources *, const struct rivet_workgroup *group);
 
+/* A vertex or fragment shader also has a function whose name ends in _many, such as swirl_frag_main_many. It runs any
+   number of vertices, or the fragments of any number of whole quads, and fills all lanes of a vector unit with them. */
+typedef void rivet_many_shader(const struct rivet_resources *, struct rivet_invocation *invocations, size_t count);
+
 #ifdef __cplusplus
 }
 #endif

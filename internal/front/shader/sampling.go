@@ -20,7 +20,8 @@ func LowerSampling(m *ir.Module, set *isa.Set) error {
 	}
 	var intrinsics []*ir.Global
 	for g := range m.Globals() {
-		if strings.HasPrefix(g.Name, opt.SampleIntrinsic) && !g.Defined {
+		// One that returns a structure has been given the operands of an instruction already.
+		if strings.HasPrefix(g.Name, opt.SampleIntrinsic) && !g.Defined && !g.Sig.Result.Type.IsAggregate() {
 			intrinsics = append(intrinsics, g)
 		}
 	}

@@ -4,10 +4,17 @@ import (
 	"rivet/internal/base/diag"
 	"rivet/internal/front/spirv"
 	"rivet/internal/ir"
+	"rivet/internal/ir/opt"
 )
 
 // QuadLanes is how many fragments a fragment shader is called with: two rows of two.
 const QuadLanes = 4
+
+// The bit in which the lanes of two neighbours in a quad differ.
+const (
+	acrossQuad = 1
+	downQuad   = 2
+)
 
 // maxFrames is the most bytes that the invocations of a workgroup may keep across barriers.
 const maxFrames = 1 << 26
@@ -15,8 +22,9 @@ const maxFrames = 1 << 26
 // A scheduler builds the function that C calls, which runs every invocation of a quad or workgroup on one hart.
 type scheduler struct {
 	ir.Builder
+	global     *ir.Global
 	ptr        ir.Type
-	lanes      int
+	lanes      int // invocations, or waves
 	invocation *ir.Global
 
 	resources, launch, shared ir.Value
@@ -33,23 +41,77 @@ func invocationsPerCall(e *spirv.EntryPoint) int {
 	return 1
 }
 
-func schedule(m *ir.Module, symbol string, e *spirv.EntryPoint, invocation spirv.Invocation) error {
+// newScheduler starts a function, whose first parameters are resources and a launch.
+func newScheduler(m *ir.Module, symbol string) *scheduler {
 	g := m.Add(&ir.Global{Name: symbol, Defined: true, DSOLocal: true, Attrs: ir.FuncNoUnwind})
 	f := ir.NewFunc(m, g.Sym)
-	s := scheduler{Builder: f.AtEnd(ir.Entry), ptr: m.Layout.Ptr(0), lanes: invocationsPerCall(e), invocation: invocation.Func}
+	s := &scheduler{Builder: f.AtEnd(ir.Entry), global: g, ptr: m.Layout.Ptr(0)}
 	s.resources, s.launch = f.AddParam(ir.Param{Type: s.ptr}), f.AddParam(ir.Param{Type: s.ptr})
+	return s
+}
+
+func (s *scheduler) define() *ir.Global {
+	s.global.Body, s.global.Sig, s.global.BodySize = s.F, s.F.Sig, len(s.F.Insts)
+	return s.global
+}
+
+func (s *scheduler) finish() *ir.Global {
+	s.Ret()
+	return s.define()
+}
+
+// schedule defines a function that runs so many invocations, or waves.
+func schedule(m *ir.Module, symbol string, stage spirv.Stage, invocation spirv.Invocation, lanes int) error {
+	s := newScheduler(m, symbol)
+	s.invocation, s.lanes = invocation.Func, lanes
 	s.shared = s.Alloca(s.ptr, int64(max(invocation.SharedSize, 1)), frameAlign)
-	if c := makeResumable(invocation.Func, e.Stage == spirv.Fragment); c == nil {
-		s.eachLane(func(lane ir.Value) { s.runAlone(lane, e.Stage) })
+	if lanes == 1 {
+		removeBarriers(invocation.Func.Body)
+	}
+	if c := makeResumable(invocation.Func, stage == spirv.Fragment); c == nil {
+		s.eachLane(func(lane ir.Value) { s.runAlone(lane, stage) })
 	} else if c.frameSize*int64(s.lanes) <= maxFrames {
-		s.interleave(c, e.Stage)
+		s.interleave(c, stage)
 	} else {
 		return diag.Errorf(diag.Pos{File: m.Source.Name},
 			"the invocations of a workgroup keep more than the limit of %d MiB across barriers", maxFrames>>20)
 	}
-	s.Ret()
-	g.Body, g.Sig, g.BodySize = f, f.Sig, len(f.Insts)
+	s.finish()
 	return nil
+}
+
+func removeBarriers(f *ir.Func) {
+	for call := range opt.Calls(f) {
+		if calleeName(f, call) == spirv.BarrierFunc {
+			f.Remove(call)
+		}
+	}
+}
+
+// scheduleQuad defines a function that runs one quad as a wave.
+func scheduleQuad(m *ir.Module, symbol string, wave *ir.Global) {
+	s := newScheduler(m, symbol)
+	spirv.Call(&s.Builder, wave.Name, nil, s.resources, s.launch, s.word(QuadLanes))
+	s.finish()
+}
+
+// scheduleMany defines a function that runs any number of vertices or fragments, by calling one that takes a batch.
+func scheduleMany(m *ir.Module, symbol string, callee *ir.Global, batch int) {
+	s := newScheduler(m, symbol)
+	size := s.ptr.AsInt()
+	count, loop, done := s.F.AddParam(ir.Param{Type: size}), s.F.NewBlock(), s.F.NewBlock()
+	s.Br(s.CmpImm(ir.NE, count, 0), loop, done)
+	s.MoveTo(loop)
+	left := s.Phi(loop, size, []ir.Value{count}, []ir.Block{ir.Entry})
+	first := s.Phi(loop, s.ptr, []ir.Value{s.launch}, []ir.Block{ir.Entry})
+	args := []ir.Value{s.resources, first, s.Resize(ir.I32, s.BinaryImm(ir.OpUMin, left, int64(batch)), false)}
+	spirv.Call(&s.Builder, callee.Name, nil, args[:len(callee.Sig.Params)]...)
+	s.F.AddIncoming(left, s.BinaryImm(ir.OpSub, left, int64(batch)), loop)
+	s.F.AddIncoming(first, s.Offset(first, int64(batch*spirv.InvocationSize)), loop)
+	s.Br(s.CmpImm(ir.UGT, left, int64(batch)), loop, done)
+	s.MoveTo(done)
+	callee.Attrs |= ir.FuncNoInline
+	s.finish()
 }
 
 func (s *scheduler) word(n int) ir.Value { return s.F.Const(ir.I32, int64(n)) }

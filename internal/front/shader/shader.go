@@ -2,7 +2,7 @@
 //
 // Package spirv gives a function that runs one invocation. This package optimises it, wraps it in the function
 // that C calls, which runs a quad or a workgroup and interleaves its invocations where they must meet
-// (schedule.go), and later lowers its texture samples to an instruction or to software (sampling.go).
+// (schedule.go) or runs them in the lanes of vectors (lanes.go), and later lowers its texture samples to an instruction or to software (sampling.go).
 package shader
 
 import (
@@ -30,18 +30,24 @@ type Options struct {
 	Entry             string            // the function of an HLSL source to start from; "" is main
 	Constants         map[string]string // specialisation constants, by name or constant_id
 	BaseLevel         bool              // see spirv.Options
+	Scalar            bool              // run invocations one after another, even with a vector unit
 	CheckBounds       bool              // see spirv.Options
 	Unoptimised       bool              // leave to the caller whatever need not be optimised in order to be scheduled
 }
 
-// Load reads a shader and compiles all its entry points. Its samples are still calls; see LowerSampling.
+// Load reads a shader and compiles all its entry points. In scalar code samples are still calls; see LowerSampling.
 func Load(path string, o Options) (*ir.Module, error) {
 	source, err := Read(path, o)
 	if err != nil {
 		return nil, err
 	}
-	m, _, err := compile(source, source.EntryPoints, o)
-	return m, err
+	c := newCompiler(source, o)
+	for _, e := range source.EntryPoints {
+		if err := c.defineForC(e); err != nil {
+			return nil, err
+		}
+	}
+	return c.m, c.finish()
 }
 
 // A Kernel is one entry point, compiled for a caller that has many invocations to run.
@@ -55,11 +61,13 @@ type Kernel struct {
 
 // CompileKernel compiles an entry point.
 func CompileKernel(source *spirv.Module, e *spirv.EntryPoint, o Options) (Kernel, error) {
-	_, kernels, err := compile(source, []*spirv.EntryPoint{e}, o)
+	c := newCompiler(source, o)
+	k, err := c.defineFastest(e)
 	if err != nil {
-		return Kernel{}, err
+		return k, err
 	}
-	return kernels[0], nil
+	c.m.Lookup(k.Symbol).Linkage = ir.External
+	return k, c.finish()
 }
 
 // Symbol returns the name by which C calls an entry point: swirl_frag_main for main in swirl.frag.spv.
@@ -104,45 +112,113 @@ func newModule(file string, xlen int) *ir.Module {
 	return m
 }
 
-// compile returns a module that defines the Symbol of each of the entry points.
-func compile(source *spirv.Module, entries []*spirv.EntryPoint, o Options) (m *ir.Module, kernels []Kernel, err error) {
-	m, target := newModule(source.File, o.Set.XLEN), targetOf(o.Set)
-	tidier := opt.Tidier{Numbering: opt.Numbering{Pure: spirv.IsPure}}
-	for _, e := range entries {
-		if m.Lookup(Symbol(source, e)) != nil {
-			return nil, nil, diag.Errorf(diag.Pos{File: source.File}, "two entry points would both be called %s", Symbol(source, e))
-		}
-		invocation, err := source.Translate(e, m, spirv.Options{Target: target, BaseLevel: o.BaseLevel, CheckBounds: o.CheckBounds})
-		if err != nil {
-			return nil, nil, err
-		}
-		// All places where invocations meet must be in one function. The library comes later, so that equal calls
-		// to it are merged before they are inlined.
-		if usesMeetings(m) || !o.Unoptimised {
-			opt.Inline(m, opt.Everything, tidier.Run)
-		}
-		if err := schedule(m, Symbol(source, e), e, invocation); err != nil {
-			return nil, nil, err
-		}
-		if opt.RemoveUnused(m); usesMeetings(m) {
-			return nil, nil, diag.Errorf(diag.Pos{File: source.File},
-				"the shader is too large to be inlined whole, which its barriers or derivatives need")
-		}
-		kernels = append(kernels, Kernel{Module: m, Symbol: Symbol(source, e), Batch: invocationsPerCall(e), Checks: invocation.Checks})
+// A compiler puts entry points into one module.
+type compiler struct {
+	Options
+	source *spirv.Module
+	m      *ir.Module
+	tidier opt.Tidier
+}
+
+func newCompiler(source *spirv.Module, o Options) *compiler {
+	return &compiler{
+		Options: o, source: source, m: newModule(source.File, o.Set.XLEN), tidier: opt.Tidier{Numbering: opt.Numbering{Pure: spirv.IsPure}},
 	}
-	if err := spirv.LinkLibrary(m, target); err != nil {
-		return nil, nil, err
+}
+
+func (c *compiler) errorf(format string, args ...any) *diag.Diagnostic {
+	return diag.Errorf(diag.Pos{File: c.source.File}, format, args...)
+}
+
+func (c *compiler) translate(e *spirv.EntryPoint, lockstep bool) (spirv.Invocation, error) {
+	options := spirv.Options{Target: targetOf(c.Set), BaseLevel: c.BaseLevel, CheckBounds: c.CheckBounds, Lockstep: lockstep}
+	invocation, err := c.source.Translate(e, c.m, options)
+	// All places where invocations meet must be in one function. The library comes later, so that equal calls
+	// to it are merged before they are inlined.
+	if err == nil && (usesMeetings(c.m) || !c.Unoptimised) {
+		opt.Inline(c.m, opt.Everything, c.tidier.Run)
 	}
-	if !o.Unoptimised {
-		opt.Inline(m, opt.Everything, tidier.Run)
-		opt.RemoveUnused(m)
-		if accessesFar(m) && !reachesFar(o.Set) {
-			return nil, nil, diag.Errorf(diag.Pos{File: source.File},
-				"the shader needs the capability PhysicalStorageBufferAddresses, but no enabled instruction reaches address space 1").
-				Notef("add _xfar to -march, or give --ext a description of instructions that use far")
+	return invocation, err
+}
+
+// defineScalar defines the Symbol of an entry point, in scalar code.
+func (c *compiler) defineScalar(e *spirv.EntryPoint) (Kernel, error) {
+	invocation, err := c.translate(e, false)
+	if err != nil {
+		return Kernel{}, err
+	}
+	k := Kernel{Module: c.m, Symbol: Symbol(c.source, e), Batch: invocationsPerCall(e), Checks: invocation.Checks}
+	return k, schedule(c.m, k.Symbol, e.Stage, invocation, k.Batch)
+}
+
+// defineFastest defines the Symbol of an entry point or, for vertices and fragments in lanes, a local function.
+func (c *compiler) defineFastest(e *spirv.EntryPoint) (Kernel, error) {
+	lanes := c.waveSize(e)
+	if lanes == 0 {
+		return c.defineScalar(e)
+	}
+	switch wave, err := c.compileWave(e, lanes); {
+	case err != nil:
+		return Kernel{}, err
+	case wave.Func == nil:
+		opt.RemoveUnused(c.m)
+		return c.defineScalar(e)
+	case e.Stage == spirv.Compute:
+		k := Kernel{Module: c.m, Symbol: Symbol(c.source, e)}
+		return k, schedule(c.m, k.Symbol, e.Stage, wave, (invocationsPerCall(e)+lanes-1)/lanes)
+	default:
+		return Kernel{Module: c.m, Symbol: wave.Func.Name, Batch: lanes}, nil
+	}
+}
+
+// manySuffix ends the name of the function that runs any number of vertices or fragments.
+const manySuffix = "_many"
+
+// defineForC defines the functions that <rivet_shader.h> describes.
+func (c *compiler) defineForC(e *spirv.EntryPoint) error {
+	symbol := Symbol(c.source, e)
+	for _, name := range [...]string{symbol, symbol + manySuffix} {
+		if c.m.Lookup(name) != nil {
+			return c.errorf("two entry points would both be called %s", name)
 		}
 	}
-	return m, kernels, nil
+	k, err := c.defineFastest(e)
+	if err != nil {
+		return err
+	}
+	if e.Stage != spirv.Compute {
+		scheduleMany(c.m, symbol+manySuffix, c.m.Lookup(k.Symbol), k.Batch)
+	}
+	switch {
+	case k.Symbol == symbol:
+	case e.Stage == spirv.Fragment:
+		scheduleQuad(c.m, symbol, c.m.Lookup(k.Symbol))
+	default:
+		_, err = c.defineScalar(e) // one vertex would leave all lanes but one idle
+	}
+	opt.RemoveUnused(c.m)
+	return err
+}
+
+// finish links in the library, and optimises.
+func (c *compiler) finish() error {
+	if opt.RemoveUnused(c.m); usesMeetings(c.m) {
+		return c.errorf("the shader is too large to be inlined whole, which its barriers or derivatives need")
+	}
+	if err := spirv.LinkLibrary(c.m, targetOf(c.Set)); err != nil || c.Unoptimised {
+		return err
+	}
+	for g := range c.m.Globals() {
+		if strings.HasPrefix(g.Name, spirv.IndivisiblePrefix) {
+			g.Attrs = g.Attrs&^ir.FuncNoInline | ir.FuncAlwaysInline
+		}
+	}
+	opt.Inline(c.m, opt.Everything, c.tidier.Run)
+	if opt.RemoveUnused(c.m); accessesFar(c.m) && !reachesFar(c.Set) {
+		return c.errorf("the shader needs the capability PhysicalStorageBufferAddresses, but no enabled instruction reaches address space 1").
+			Notef("add _xfar to -march, or give --ext a description of instructions that use far")
+	}
+	return nil
 }
 
 func accessesFar(m *ir.Module) bool {

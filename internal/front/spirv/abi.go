@@ -101,6 +101,10 @@ const (
 	DerivativeYFunc = "rivet.derivative.y"
 )
 
+// IndivisiblePrefix starts the names of functions that do an atomic operation by a plain load and store. With
+// Options.Lockstep they are marked not to be inlined, so that invocations can be made to call them one at a time.
+const IndivisiblePrefix = "shader.indivisible"
+
 // SampleFunc, followed by the result type, names the functions that sample an image. They take a Dimension,
 // flags, an image, a sampler, a mask, and then one value for each bit that is set in the mask.
 const SampleFunc = "lgc.create.image.sample"

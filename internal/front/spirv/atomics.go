@@ -1,10 +1,6 @@
 package spirv
 
-import (
-	"slices"
-
-	"rivet/internal/ir"
-)
+import "rivet/internal/ir"
 
 // All invocations of a workgroup run on one hart, and change over only at barriers. So only memory that other
 // workgroups can see needs atomic instructions or fences.
@@ -72,11 +68,33 @@ func (t *translator) atomic(in *instruction) {
 	}
 }
 
+// update replaces a number in memory by a function of it and of xs, which have its type, and returns the old one.
+func (t *translator) update(address ir.Value, xs []ir.Value, change func(old ir.Value, xs []ir.Value) ir.Value) ir.Value {
+	typ := t.f.Type(xs[0])
+	body := func(address ir.Value, xs []ir.Value) ir.Value {
+		old := t.load(typ, address)
+		t.store(address, change(old, xs))
+		return old
+	}
+	if !t.Lockstep {
+		return body(address, xs)
+	}
+	args, caller, here := append([]ir.Value{address}, xs...), t.f, t.b
+	g := t.newSymbol(ir.Global{Name: IndivisiblePrefix, Attrs: ir.FuncNoUnwind | ir.FuncNoInline})
+	g.Body = ir.NewFunc(t.out, g.Sym)
+	t.f, t.b, g.Body.Sig.Result.Type = g.Body, g.Body.AtEnd(ir.Entry), typ
+	params := each(args, func(arg ir.Value) ir.Value { return t.param(caller.Type(arg)) })
+	t.b.Ret(body(params[0], params[1:]))
+	t.end()
+	t.f, t.b = caller, here
+	return Call(&t.b, g.Name, []ir.Type{typ}, args...)[0]
+}
+
 func (t *translator) compareExchange(access ir.Inst, address, expected, desired ir.Value) ir.Value {
 	if access.Order == ir.NotAtomic {
-		old := t.load(access.Type, address)
-		t.store(address, t.b.Select(t.b.Cmp(ir.EQ, old, expected), desired, old))
-		return old
+		return t.update(address, []ir.Value{expected, desired}, func(old ir.Value, xs []ir.Value) ir.Value {
+			return t.b.Select(t.b.Cmp(ir.EQ, old, xs[0]), xs[1], old)
+		})
 	}
 	access.Op, access.Type = ir.OpCmpXchg, t.out.Layout.Struct(false, access.Type, ir.I1)
 	return t.b.Extract(t.b.Emit(access, address, expected, desired), 0)
@@ -108,12 +126,12 @@ func (t *translator) modify(in *instruction, access ir.Inst, address, x ir.Value
 				access.Op, access.Sub = ir.OpAtomicRMW, m.rmw
 				return t.b.Emit(access, address, x)
 			}
-			old := t.load(access.Type, address)
-			if m.plain != ir.OpInvalid {
-				x = t.binary(m.plain, old, x)
-			}
-			t.store(address, x)
-			return old
+			return t.update(address, []ir.Value{x}, func(old ir.Value, xs []ir.Value) ir.Value {
+				if m.plain == ir.OpInvalid {
+					return xs[0]
+				}
+				return t.binary(m.plain, old, xs[0])
+			})
 		}))
 		return
 	}
@@ -121,11 +139,4 @@ func (t *translator) modify(in *instruction, access ir.Inst, address, x ir.Value
 }
 
 // UsesAtomics reports whether any function has an atomic operation.
-func (m *Module) UsesAtomics() bool {
-	for _, f := range m.functions {
-		if slices.ContainsFunc(f.code, func(in instruction) bool { return isAtomic(in.op) }) {
-			return true
-		}
-	}
-	return false
-}
+func (m *Module) UsesAtomics() bool { return m.uses(isAtomic) }

@@ -17,8 +17,10 @@ func (t *translator) invocation() Invocation {
 	resources, launch, lane, shared := t.param(t.ptr), t.param(t.ptr), t.param(ir.I32), t.param(t.ptr)
 	t.context = context{invocation: launch, helper: t.b.Alloca(t.ptr, 1, 0), killed: t.b.Alloca(t.ptr, 1, 0)}
 	helper := t.f.Bool(false)
-	if t.entry.Stage == Fragment {
+	if t.entry.Stage != Compute {
 		t.context.invocation = t.index(launch, lane, InvocationSize)
+	}
+	if t.entry.Stage == Fragment {
 		helper = t.b.CmpImm(ir.NE, t.field(InvocationHelper), 0)
 	}
 	t.b.Store(t.context.helper, helper, 0)

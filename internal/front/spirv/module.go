@@ -371,3 +371,18 @@ func (m *Module) HasBufferReferences() bool {
 	}
 	return false
 }
+
+// HasPointerArithmetic reports whether the module can move a pointer other than into the parts of what it points to.
+func (m *Module) HasPointerArithmetic() bool {
+	return m.HasBufferReferences() || m.uses(func(op opcode) bool { return op == opPtrAccessChain })
+}
+
+// uses reports whether some function has an instruction that passes a test.
+func (m *Module) uses(test func(opcode) bool) bool {
+	for _, f := range m.functions {
+		if slices.ContainsFunc(f.code, func(in instruction) bool { return test(in.op) }) {
+			return true
+		}
+	}
+	return false
+}

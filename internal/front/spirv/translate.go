@@ -21,6 +21,8 @@ type Options struct {
 	BaseLevel bool
 	// CheckBounds makes an access outside a buffer trap; see bounds.go.
 	CheckBounds bool
+	// Lockstep says that invocations may run side by side, one instruction at a time; see IndivisiblePrefix.
+	Lockstep bool
 }
 
 // An Invocation is a translated entry point.

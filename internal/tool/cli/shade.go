@@ -69,6 +69,7 @@ does, with the depth test "less". N is a binding's number, SET.BINDING, or its n
 	flags.StringArrayVarP(&c.Defines, "define", "D", nil, "define a `MACRO` in GLSL or HLSL")
 	flags.StringArrayVarP(&c.Includes, "include-directory", "I", nil, "look for included files in `DIR`")
 	flags.StringVarP(&f.level, "optimize", "O", "2", "compile at this `LEVEL`")
+	flags.BoolVar(&c.Scalar, "scalar", false, "run invocations one after another, even with a vector unit")
 	flags.BoolVar(&f.expand, "expand", false, "expand the extensions' instructions")
 	flags.Var((*countValue)(&c.Limit), "max-instructions", "stop when one call of a shader takes this many instructions")
 	flags.Var((*engineValue)(&c.Machine.Engine), "engine", "interp or jit; auto is the JIT where it can run")

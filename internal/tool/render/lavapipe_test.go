@@ -122,10 +122,17 @@ func (l lavapipe) check(t *testing.T, c render.Config, words []string, marches .
 
 func TestPicturesMatchLavapipe(t *testing.T) {
 	l := newLavapipe(t)
-	for _, s := range scenes {
+	var logs, count float64
+	for i, s := range scenes {
 		t.Run(s.String(), func(t *testing.T) {
-			l.check(t, s.config(t, t.TempDir()), strings.Fields(s.words), "rv32gc", "rv64gcv")
+			other := []string{"rv32gc", "rv32gcv", "rv64gcv", "rv32gc_zve32f_zvl512b"}[i%4]
+			each := l.check(t, s.config(t, t.TempDir()), strings.Fields(s.words), "rv64gc", "rv64gcv_zvl256b", other)
+			logs, count = logs+math.Log(each[1]/each[0]), count+1
 		})
+	}
+	share := math.Exp(logs / count)
+	if t.Logf("lanes take %.3f times the instructions of scalar code, as a geometric mean", share); share > 1.0/3 {
+		t.Fail()
 	}
 }
 

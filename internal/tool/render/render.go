@@ -40,6 +40,7 @@ type Config struct {
 	Textures, Samplers, Buffers, Zeros, Uniforms, Constants, Inputs, Attributes, Saves []Assignment
 
 	Mipmaps  bool
+	Scalar   bool   // leave the vector unit unused
 	Limit    uint64 // instructions for one call; 0 for no limit
 	Machine  sim.Options
 	Progress func(done, total int) // if set, called from any goroutine
@@ -96,7 +97,7 @@ func (r *Run) stages() []*stage {
 func (r *Run) options(entry string) shader.Options {
 	o := shader.Options{
 		Set: r.Set, Defines: r.Defines, Includes: r.Includes, Entry: entry,
-		BaseLevel: !r.Mipmaps, Constants: map[string]string{},
+		BaseLevel: !r.Mipmaps, Scalar: r.Scalar, Constants: map[string]string{},
 	}
 	for _, a := range r.Constants {
 		o.Constants[a.Name] = a.Value
