@@ -16,12 +16,15 @@ import (
 	"rivet/internal/codegen/riscv"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
+	"rivet/internal/isa/core"
 )
 
 // Options say what to compile for, and how.
 type Options struct {
 	Set *isa.Set
 	ABI string // "" for the widest float ABI that Set allows
+	// Core is the timing that code is chosen and ordered by; nil is the default core.
+	Core *core.Model
 
 	Optimize     bool
 	Size         bool // prefer short code to quick code
@@ -54,8 +57,15 @@ func Compile(m *ir.Module, o Options) ([]byte, error) {
 		return nil, err
 	}
 	c := &compilation{options: o, module: m}
+	// As a rule all functions have the features of the first, and so share one machine.
+	for g := range m.Globals() {
+		if isCompiled(g) {
+			c.features, _ = riscv.ParseFeatures(g.Features)
+			break
+		}
+	}
 	var err error
-	if c.machine, err = c.newMachine(o.Set, riscv.Features{}); err != nil {
+	if c.machine, err = c.newMachine(o.Set, c.features); err != nil {
 		return nil, err
 	}
 	c.emitter = emit.New(m, emit.Options{
@@ -99,10 +109,11 @@ func (o *Options) check(m *ir.Module) error {
 
 // compilation is what the workers of one module share.
 type compilation struct {
-	options Options
-	module  *ir.Module
-	machine *machine // for the functions that ask for no other
-	emitter *emit.Emitter
+	options  Options
+	module   *ir.Module
+	machine  *machine       // for the functions that ask for no other
+	features riscv.Features // of that machine
+	emitter  *emit.Emitter
 }
 
 // job is one function to compile, with what came of it.
@@ -149,12 +160,19 @@ func (c *compilation) compileFunctions() error {
 	return err
 }
 
+func isCompiled(g *ir.Global) bool {
+	return g.Kind == ir.GlobalFunc && g.Defined && g.Linkage != ir.AvailableExternally
+}
+
 func (c *compilation) listJobs() ([]*job, error) {
 	var jobs []*job
 	machines := c.newMachineCache()
 	for g := range c.module.Globals() {
-		if g.Kind != ir.GlobalFunc || !g.Defined || g.Linkage == ir.AvailableExternally {
+		if !isCompiled(g) {
 			continue
+		}
+		if g.Interrupt != "" {
+			g.Align = max(g.Align, riscv.HandlerAlign)
 		}
 		m, err := machines.of(g)
 		if err != nil {

@@ -14,6 +14,7 @@ import (
 	"rivet/internal/base/diag"
 	"rivet/internal/front/llvm"
 	"rivet/internal/isa"
+	"rivet/internal/isa/core"
 	"rivet/internal/testing/harness"
 )
 
@@ -22,7 +23,7 @@ import (
 // The pass runs alone: every other optional pass is left out. The file opens with what it shows,
 // and may have a line of flags:
 //
-//	flags: -march=rv32imc -size -pic -with=strength,hoist -ext=examples/flags/xflags.isa
+//	flags: -march=rv32imc -core=ibex -size -pic -with=strength,hoist -ext=examples/flags/xflags.isa
 type fileTest struct {
 	path, pass string
 	archive    *txtar.Archive
@@ -61,6 +62,7 @@ func (ft fileTest) options(t *testing.T) Options {
 	flags.BoolVar(&o.Size, "size", false, "prefer short code")
 	flags.BoolVar(&o.PIC, "pic", false, "make position-independent code")
 	flags.BoolVar(&o.Expand, "expand", false, "inline custom instructions")
+	timing := flags.String("core", core.DefaultName, "a bundled core")
 	with := flags.String("with", "", "other optional passes to run")
 	flags.Func("ext", "a description in the repository", func(name string) error {
 		files, err := isa.ReadFiles([]string{harness.Path(t, name)})
@@ -81,6 +83,11 @@ func (ft fileTest) options(t *testing.T) Options {
 	if err != nil {
 		t.Fatal(err)
 	}
+	described, err := core.Named(*timing)
+	if err != nil {
+		t.Fatal(err)
+	}
+	o.Core = described.Bind(o.Set, nil)
 	for _, p := range pipeline {
 		if p.need == optional && p.name != ft.pass && !slices.Contains(strings.Split(*with, ","), p.name) {
 			o.Skip = append(o.Skip, p.name)

@@ -35,6 +35,7 @@ var pipeline = [...]pass{
 
 	{"generate", required, virtualCode, func(w *worker) error { return w.backend.Generate() }},
 	{"vsetvli", required, virtualCode, func(w *worker) error { return w.backend.ConfigureVectors() }},
+	{"handler", required, virtualCode, func(w *worker) error { return w.backend.KeepInterrupted() }},
 	{"allocate", required, allocatedCode, func(w *worker) error { return w.backend.Allocate() }},
 
 	{"frame", required, allocatedCode, func(w *worker) error { return w.backend.LayOutFrame() }},
@@ -46,6 +47,7 @@ var pipeline = [...]pass{
 	{"diamonds", optional, allocatedCode, do(func(w *worker) { w.backend.FlattenDiamonds() })},
 	{"compares", optional, allocatedCode, do(func(w *worker) { w.backend.DropCompares() })},
 	{"layout", required, finalCode, do(func(w *worker) { w.backend.LayOut() })},
+	{"atomics", required, finalCode, do(func(w *worker) { w.backend.ExpandAtomics() })},
 	{"assembly", required, finalCode, func(w *worker) error { return w.backend.FillInAssembly() }},
 }
 
@@ -66,6 +68,7 @@ var orderRules = [...]orderRule{
 	{"control", "hoist", "it computes the frequencies that say where is cheaper"},
 	{"hoist", "sink", "what did not leave its loop may still move down to its use"},
 	{"generate", "vsetvli", "it reads the lengths that generation attaches to instructions"},
+	{"vsetvli", "handler", "vl and vtype are saved before the first vsetvli, and restored after the last"},
 	{"allocate", "frame", "spills take slots, and written registers are saved"},
 	{"frame", "shrinkwrap", "a function without a frame has nothing to wrap"},
 	{"shrinkwrap", "moves", "it finds the blocks that need the frame by their slots and copies"},
@@ -74,6 +77,7 @@ var orderRules = [...]orderRule{
 	{"moves", "vectorcopies", "it works on the moves of whole registers"},
 	{"moves", "diamonds", "it looks for an addi on either side"},
 	{"diamonds", "compares", "a move that is put before a branch may overwrite what was compared"},
+	{"layout", "atomics", "nothing may be moved into a reservation, or its blocks be parted"},
 	{"layout", "assembly", "a statement that is copied needs a number of its own for its labels"},
 }
 

@@ -42,7 +42,7 @@ type worker struct {
 func (c *compilation) newWorker(m *machine) *worker {
 	w := &worker{
 		compilation: c, target: m.target, matcher: m.matches.NewMatcher(), legaliser: legal.New(m.target.Legal()),
-		selector: m.target.Patterns().NewSelector(), output: c.emitter.NewWorker(), intrinsics: m.names.NewLowerer(),
+		selector: m.target.Patterns().NewSelector(), output: c.emitter.For(m.target.Patterns().Set).NewWorker(), intrinsics: m.names.NewLowerer(),
 	}
 	w.backend = m.target.NewBackend(c.module, &w.f, w.selector, &w.code)
 	return w

@@ -125,10 +125,27 @@ func (a *Assembler) Read(source *diag.Source, section *mc.Section, note string) 
 	a.guard(func() { a.run(a.open(source, note)) })
 }
 
-// Resume marks what follows in a section as code of the original instruction set, whatever was read last.
-func (a *Assembler) Resume(section *mc.Section) {
+// Resume marks what follows in a section as code for a target, whatever was read last. Nil is the original one.
+func (a *Assembler) Resume(section *mc.Section, target *mc.Encoder) {
 	a.enter(place{section: section})
-	a.markMapping(codeMapping)
+	if target == nil {
+		a.markMapping(codeMapping)
+	} else {
+		a.markMapping(codeMapping + target.Set.Arch())
+	}
+}
+
+// UseTarget has Read assemble for one function's own target, until restore is called. The object's
+// flags stay as they were, since they tell the linker what it may do to all of the code.
+func (a *Assembler) UseTarget(target *mc.Encoder) (restore func()) {
+	before, flags, written := a.mode, a.Unit.Flags, *target
+	written.Compiled = false
+	a.useEncoder(&written)
+	a.mode.mapping = codeMapping + target.Set.Arch()
+	return func() {
+		a.useEncoder(before.encoder)
+		a.mode, a.Unit.Flags = before, flags
+	}
 }
 
 // Finish returns the object, or every error found.

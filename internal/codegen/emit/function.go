@@ -57,6 +57,9 @@ func (w *Worker) Function(source *ir.Func, f *mir.Func, frame Frame) error {
 	out.Switch(w.sectionOf(g))
 	out.declare(g, mc.Distance(mc.Symbol(g.Sym), code.End))
 	out.alignCode(max(1<<g.Align, w.instrAlignment()))
+	if w.variant {
+		out.pushTarget(w.encoder)
+	}
 	out.Label(mc.Symbol(g.Sym))
 
 	catches := g.Personality != ir.NoSym && hasLandingPad(f)
@@ -79,6 +82,10 @@ func (w *Worker) Function(source *ir.Func, f *mir.Func, frame Frame) error {
 	if w.hasFrames {
 		out.cfi(mc.CFI{Op: mc.CFIEndProc})
 	}
+	if w.variant {
+		out.alignCode(uncompressedLength) // for a next function that has no way to pad by a halfword
+		out.popTarget()
+	}
 	w.writeTables()
 	if catches {
 		w.writeExceptionTable(lsda, source.Pads, code)
@@ -96,8 +103,10 @@ func (e *Emitter) instrAlignment() int64 {
 	if e.encoder.Compress {
 		return 2
 	}
-	return 4
+	return uncompressedLength
 }
+
+const uncompressedLength = 4
 
 // fail records a fault of the compiler's, which must not become a wrong program.
 func (w *Worker) fail(d *mir.InstData, format string, args ...any) {

@@ -40,16 +40,24 @@ type Emitter struct {
 	// namedSections holds the flags that suit everything the program puts in a section of its own.
 	namedSections map[string]mc.SectionSpec
 	unwinds       bool // some function needs .eh_frame
+	// aligner pads code. It can do so by halfwords if any code in the section is compressed.
+	aligner *mc.Encoder
+	variant bool // it was made by For
 
+	*finished
+}
+
+// finished holds the functions that have been emitted.
+type finished struct {
 	mu        sync.Mutex
 	functions map[ir.Sym]*part
 }
 
 // New returns an emitter for a module whose variables and functions are all declared.
 func New(m *ir.Module, o Options) *Emitter {
-	e := &Emitter{module: m, options: o, encoder: mc.NewEncoder(o.Set), functions: map[ir.Sym]*part{}}
+	e := &Emitter{module: m, options: o, encoder: mc.NewEncoder(o.Set), finished: &finished{functions: map[ir.Sym]*part{}}}
 	e.encoder.Relax, e.encoder.Compiled = !o.NoRelax, true
-	e.constants = mc.NewConstants(e.encoder)
+	e.constants, e.aligner = mc.NewConstants(e.encoder), e.encoder
 	e.namedSections = map[string]mc.SectionSpec{}
 	for g := range m.Globals() {
 		if isDefined(g) && g.Section != "" {
@@ -58,6 +66,22 @@ func New(m *ir.Module, o Options) *Emitter {
 		e.unwinds = e.unwinds || isDefined(g) && g.Kind == ir.GlobalFunc && mayUnwind(g)
 	}
 	return e
+}
+
+// For returns an emitter for those functions of the module that are compiled for another set of
+// instructions. What it emits is part of what e finishes.
+func (e *Emitter) For(set *isa.Set) *Emitter {
+	if set == e.options.Set {
+		return e
+	}
+	v := *e
+	v.options.Set, v.encoder, v.variant = set, mc.NewEncoder(set), true
+	// The linker compresses whatever it relaxes, if the object as a whole allows that.
+	v.encoder.Relax, v.encoder.Compiled = e.encoder.Relax && v.encoder.Compress == e.encoder.Compress, true
+	if v.constants = mc.NewConstants(v.encoder); !e.encoder.Compress {
+		v.aligner = v.encoder
+	}
+	return &v
 }
 
 func isDefined(g *ir.Global) bool { return g.Defined && g.Linkage != ir.AvailableExternally }

@@ -35,10 +35,10 @@ type borrowing struct {
 // objectOutput encodes straight to bytes.
 type objectOutput struct {
 	*part
-	encoder *mc.Encoder
-	section mc.SectionSpec
-	stream  mc.Stream
-	line    int32
+	encoder, aligner *mc.Encoder
+	section          mc.SectionSpec
+	stream           mc.Stream
+	line             int32
 }
 
 func (o *objectOutput) begin(owner ir.Sym, labels int) {
@@ -93,9 +93,12 @@ func (o *objectOutput) Data(size int, v mc.Value) { o.stream.Data(size, v) }
 func (o *objectOutput) ULEB128(v mc.Value)        { o.stream.LEB128(v, false) }
 func (o *objectOutput) Text(text string)          { o.stream.Text(text) }
 func (o *objectOutput) zeros(count int64)         { o.stream.Fill(count, 0) }
-func (o *objectOutput) alignCode(bytes int64)     { o.stream.AlignCode(o.encoder, bytes, bytes) }
+func (o *objectOutput) alignCode(bytes int64)     { o.stream.AlignCode(o.aligner, bytes, bytes) }
 func (o *objectOutput) cfi(step mc.CFI)           { o.stream.CFI(step) }
 func (o *objectOutput) loc(loc mc.Loc)            { o.stream.Loc(loc) }
+
+func (o *objectOutput) pushTarget(e *mc.Encoder) { o.target = e }
+func (o *objectOutput) popTarget()               {}
 
 func (o *objectOutput) instr(in *isa.Instr, values *isa.Values) {
 	o.stream.Instr(o.encoder, in, values)
@@ -202,10 +205,13 @@ func (j *joiner) append(p *part) error {
 		}
 	}
 	translate := j.translate
+	if p.target != nil {
+		defer j.assembler.UseTarget(p.target)()
+	}
 	for _, piece := range p.pieces {
 		section := j.unit.Section(piece.section)
 		section.Flags |= piece.section.Flags // inline assembly may have made it with fewer
-		j.assembler.Resume(section)
+		j.assembler.Resume(section, p.target)
 		if section.Append(piece.stream, translate); piece.asm != "" {
 			j.assembler.Read(diag.NewSource(inlineAsmName, piece.asm), section, j.whereIs(piece.line))
 		}

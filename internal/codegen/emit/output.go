@@ -29,6 +29,9 @@ type output interface {
 	assign(g *ir.Global, v mc.Value)
 	zeros(count int64)
 
+	// pushTarget and popTarget enclose code for another set of instructions than the module's.
+	pushTarget(e *mc.Encoder)
+	popTarget()
 	alignCode(bytes int64)
 	instr(in *isa.Instr, values *isa.Values)
 	symbolic(in *isa.Instr, values *isa.Values, operand int, m mc.Modifier, v mc.Value) error
@@ -43,7 +46,7 @@ func (e *Emitter) newOutput() output {
 	if e.options.Assembly {
 		return &textOutput{emitter: e}
 	}
-	return &objectOutput{encoder: e.encoder}
+	return &objectOutput{encoder: e.encoder, aligner: e.aligner}
 }
 
 // part is the output for one function, or for the rest of the module.
@@ -57,6 +60,7 @@ type part struct {
 	pieces       []piece
 	declarations []declaration
 	borrowed     []borrowing
+	target       *mc.Encoder // if it differs from the module's
 	asmJumps     bool        // inline assembly names its labels
 	symbols      []mc.Symbol // the unit's symbol for each label, while the parts are joined
 

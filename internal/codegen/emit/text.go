@@ -143,6 +143,16 @@ func (t *textOutput) Align(bytes int64) {
 	}
 }
 
+func (t *textOutput) pushTarget(e *mc.Encoder) {
+	t.line(".option\tpush")
+	t.line(".option\tarch, %s", withoutParts(e.Set.Arch(), e.Set))
+	if !e.Relax {
+		t.line(".option\tnorelax")
+	}
+}
+
+func (t *textOutput) popTarget() { t.line(".option\tpop") }
+
 func (t *textOutput) alignCode(bytes int64) { t.Align(bytes) }
 
 func (t *textOutput) Data(size int, v mc.Value) {

@@ -9,7 +9,7 @@ import (
 )
 
 // inlineAssembly gives each leaf of an operand a constraint of its own. As in GCC, the text names
-// the first register of an operand that has several.
+// the first register of an operand that has several. The constraints of its later leaves end in LaterLeaf.
 func (l *Legalizer) inlineAssembly(in ir.Inst, args []ir.Value) ir.Value {
 	call := l.f.Calls[in.Aux]
 	constraints := strings.Split(call.Asm.Constraints, ",")
@@ -28,7 +28,7 @@ func (l *Legalizer) inlineAssembly(in ir.Inst, args []ir.Value) ir.Value {
 		switch {
 		case strings.HasPrefix(constraint, "=") && !strings.Contains(constraint, "*") && len(outputs) > 0:
 			l.assemble(outputs[0], func(t ir.Type) ir.Value {
-				flat, results = append(flat, constraint), append(results, t)
+				flat, results = append(flat, leafConstraint(constraint, len(flat)-numbers[i])), append(results, t)
 				return l.f.Undef(t)
 			})
 			outputs = outputs[1:]
@@ -68,10 +68,20 @@ func (l *Legalizer) pushAsmInput(flat []string, constraint string, input ir.Valu
 		if tie, err := strconv.Atoi(constraint); err == nil && tie >= 0 && tie < len(numbers) {
 			flat = append(flat, strconv.Itoa(numbers[tie]+leaf))
 		} else {
-			flat = append(flat, constraint)
+			flat = append(flat, leafConstraint(constraint, leaf))
 		}
 	}
 	return flat
+}
+
+// LaterLeaf ends the constraint of an operand of inline assembly that continues the one before it.
+const LaterLeaf = "#"
+
+func leafConstraint(constraint string, leaf int) string {
+	if leaf > 0 {
+		return constraint + LaterLeaf
+	}
+	return constraint
 }
 
 func renumberOperands(text string, numbers []int) string {

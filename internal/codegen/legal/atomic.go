@@ -47,37 +47,60 @@ func (l *Legalizer) atomicUpdate(in ir.Inst, pointer, x ir.Value) ir.Value {
 		in.Type, in.Align = at.unit, l.alignOf(at.unit)
 		return l.extractField(at, t, l.emit(in, at.pointer, placed))
 	}
-	var old ir.Value
-	l.loop(nil, func() ir.Value {
-		old = l.loadReserved(in.Order, at)
+	seen := []ir.Value{l.load(at.unit, at.pointer, l.alignOf(at.unit))}
+	l.loop(seen, func() ir.Value {
+		old := seen[0]
 		var next ir.Value
 		if in.Sub <= ir.RMWXor {
 			next = l.updated(in.Sub, old, placed) // nothing carries into the field from below
 		} else {
 			next = l.position(at, l.updated(in.Sub, l.extractField(at, t, old), x))
 		}
-		return l.storeFailed(in.Order, at, l.mergeField(at, old, next))
+		seen[0] = l.compareAndSwap(in.Order, at, old, l.mergeField(at, old, next))
+		return l.cmp(ir.NE, seen[0], old)
 	})
-	return l.extractField(at, t, old)
+	return l.extractField(at, t, seen[0])
 }
 
-// loadReserved and storeFailed share an ordering as the ISA manual's mapping of C's atomics does.
-func (l *Legalizer) loadReserved(order ir.Ordering, at field) ir.Value {
+// CompareAndSwap, with the suffix of its type, is the intrinsic that is left to a target on which
+// OpCmpXchg is legal. It takes a pointer, the expected value, the new value and an ir.Ordering, and
+// returns what memory held.
+const CompareAndSwap = "llvm.compare.and.swap"
+
+// compareAndSwap stores next in a whole unit if that holds expected, and returns what it held.
+//
+// Every other operation is a loop around this one. A reservation is sure to succeed in the end only
+// if few and simple instructions stand in it, so the target makes those once registers are final.
+func (l *Legalizer) compareAndSwap(order ir.Ordering, at field, expected, next ir.Value) ir.Value {
+	if l.offers(ir.OpCmpXchg, at.unit) {
+		return l.libcall(at.unit, CompareAndSwap+ir.Mangled(at.unit), 0, at.pointer, expected, next, l.f.Const(l.word, int64(order)))
+	}
+	// A core that lacks the base branches has no such guarantee to keep. Its loop takes the branches that it has.
+	rest, head, equal := l.cut(), l.f.NewBlock(), l.f.NewBlock()
+	l.b.Jump(head)
+	l.enter(head)
+	onLoad, onStore := ReservationOrders(order)
+	old := l.b.Emit(ir.Inst{Op: ir.OpLoadReserved, Type: at.unit, Align: l.alignOf(at.unit), Order: onLoad}, at.pointer)
+	l.b.Br(l.cmp(ir.EQ, old, expected), equal, rest)
+	l.enter(equal)
+	failed := l.b.Emit(ir.Inst{Op: ir.OpStoreCond, Type: l.word, Align: l.alignOf(at.unit), Order: onStore}, at.pointer, next)
+	l.b.Br(l.cmpImm(ir.NE, failed, 0), head, rest)
+	l.enter(rest)
+	return old
+}
+
+// ReservationOrders shares an ordering between a load-reserved and a store-conditional, as the ISA
+// manual's mapping of C's atomics does.
+func ReservationOrders(order ir.Ordering) (load, store ir.Ordering) {
 	switch order {
 	case ir.Release:
-		order = ir.Monotonic
+		return ir.Monotonic, ir.Release
 	case ir.AcqRel:
-		order = ir.Acquire
+		return ir.Acquire, ir.Release
+	case ir.SeqCst:
+		return ir.SeqCst, ir.Release
 	}
-	return l.b.Emit(ir.Inst{Op: ir.OpLoadReserved, Type: at.unit, Align: l.alignOf(at.unit), Order: order}, at.pointer)
-}
-
-func (l *Legalizer) storeFailed(order ir.Ordering, at field, value ir.Value) ir.Value {
-	in := ir.Inst{Op: ir.OpStoreCond, Type: l.word, Align: l.alignOf(at.unit), Order: ir.Monotonic}
-	if order >= ir.Release {
-		in.Order = ir.Release
-	}
-	return l.cmpImm(ir.NE, l.b.Emit(in, at.pointer, value), 0)
+	return order, ir.Monotonic
 }
 
 // updateByExchange computes outside any reservation, since the computation may itself use memory.
@@ -110,16 +133,19 @@ func (l *Legalizer) reservedExchange(in ir.Inst, pointer, expected, next ir.Valu
 	t := l.typeOf(expected)
 	at := l.fieldOf(t, ir.Int(max(t.Bits(), 32)), pointer, in.Align)
 	expected, next = l.position(at, expected), l.position(at, next)
-	rest, head, equal := l.cut(), l.f.NewBlock(), l.f.NewBlock()
-	l.b.Jump(head)
-	l.enter(head)
-	old = l.loadReserved(in.Order, at)
-	seen := l.and(old, at.mask)
-	l.b.Br(l.cmp(ir.EQ, seen, expected), equal, rest)
-	l.enter(equal)
-	l.b.Br(l.storeFailed(in.Order, at, l.mergeField(at, old, next)), head, rest)
-	l.enter(rest)
-	return l.extractField(at, t, old), l.cmp(ir.EQ, seen, expected)
+	if at.unit == t {
+		old = l.compareAndSwap(in.Order, at, expected, next)
+		return old, l.cmp(ir.EQ, old, expected)
+	}
+	// The neighbours in the unit are guessed. If only the guess was wrong, the swap is tried again.
+	seen := []ir.Value{l.load(at.unit, at.pointer, l.alignOf(at.unit))}
+	l.loop(seen, func() ir.Value {
+		neighbours := l.and(seen[0], l.not(at.mask))
+		guess := l.or(neighbours, expected)
+		seen[0] = l.compareAndSwap(in.Order, at, guess, l.or(neighbours, next))
+		return l.and(l.cmp(ir.NE, seen[0], guess), l.cmp(ir.EQ, l.and(seen[0], at.mask), expected))
+	})
+	return l.extractField(at, t, seen[0]), l.cmp(ir.EQ, l.and(seen[0], at.mask), expected)
 }
 
 // The rest calls libatomic: a function for the size if there is one, or else a general one that

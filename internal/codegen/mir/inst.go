@@ -41,7 +41,7 @@ const (
 )
 
 // Flags are what target-neutral passes know of an instruction.
-type Flags uint16
+type Flags uint32
 
 const (
 	// Terminator marks the branches, jumps and returns that end a block, and
@@ -61,19 +61,49 @@ const (
 	Remat
 	// SideEffects forbids removing, repeating or reordering the instruction.
 	SideEffects
+
+	// The next six are the instruction's implicit operands: what it reads and writes that is no
+	// register. Listings show them as mem, flags and state. Each is one location as a whole.
+
 	// Loads marks an instruction that reads memory.
 	Loads
 	// Stores marks an instruction that writes memory.
 	Stores
+	// ReadsFlags marks an instruction that reads condition flags.
+	ReadsFlags
+	// WritesFlags marks an instruction that may overwrite condition flags, as any call may.
+	WritesFlags
+	// ReadsState marks an instruction that reads an extension's own state.
+	ReadsState
+	// WritesState marks an instruction that writes an extension's own state.
+	WritesState
+	// Compare marks an instruction that is there only to write flags for what follows it.
+	Compare
 
 	// FirstTargetFlag and the bits above it are the target's.
-	FirstTargetFlag
+	FirstTargetFlag Flags = 1 << 16
 )
+
+// implicitOperands names the locations that flags stand for.
+var implicitOperands = [...]struct {
+	name        string
+	read, write Flags
+}{{"mem", Loads, Stores}, {"flags", ReadsFlags, WritesFlags}, {"state", ReadsState, WritesState}}
+
+// Conflicts reports whether one of two instructions writes an implicit operand that the other reads or writes.
+func (f Flags) Conflicts(other Flags) bool {
+	for _, o := range implicitOperands {
+		if f&o.write != 0 && other&(o.read|o.write) != 0 || f&o.read != 0 && other&o.write != 0 {
+			return true
+		}
+	}
+	return false
+}
 
 // InstData is an instruction.
 type InstData struct {
-	Op    Op
 	Flags Flags
+	Op    Op
 	// Cost is how many machine instructions a Remat instruction stands for; 0 means 1.
 	Cost     uint8
 	clobbers uint16

@@ -72,6 +72,14 @@ func (p *printer) inst(i Inst) {
 		p.operand(o)
 		separator = ", "
 	}
+	for _, o := range implicitOperands {
+		if d.Is(o.read) {
+			p.printf(" <%s>", o.name)
+		}
+		if d.Is(o.write) {
+			p.printf(" <=%s>", o.name)
+		}
+	}
 	if n := p.f.Clobbers(i).Len(); n != 0 {
 		p.printf(" ; clobbers %d", n)
 	}

@@ -36,6 +36,7 @@ type Backend struct {
 
 	generator generator
 	allocator regalloc.Allocator
+	handler   handler
 	framer    framer
 	arranger  arranger
 	vectorWorker
@@ -63,6 +64,9 @@ var ErrRegenerate = errors.New("the frame needs a scratch register")
 func (w *Backend) Allocate() error {
 	if err := w.allocator.Run(w.code); err != nil {
 		return w.f.Errorf(ir.None, "%v", err)
+	}
+	if w.global.Interrupt != "" {
+		w.saveVectorRegisters()
 	}
 	if w.frame.wantsScratch || !w.outgrowsOffsets() {
 		return nil

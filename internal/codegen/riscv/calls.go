@@ -217,6 +217,7 @@ func (g *generator) jumpsInstead(v ir.Value, callee *ir.Global, stack int64) boo
 		return last
 	}
 	return last && !framed && g.optimize && stack == 0 && g.global.Attrs&ir.FuncNoTailCalls == 0 && g.global.Interrupt == "" &&
+		!g.options.Fixed.Has(t1) &&
 		!in.Has(ir.ReturnsTwice) && (callee == nil || callee.Linkage != ir.ExternWeak)
 }
 

@@ -11,7 +11,7 @@ import (
 // DropCompares removes a compare whose flags are still those of an equal one. Every use of
 // flags was given a compare of its own, so that none ever has to be issued again or spilled.
 func (w *Backend) DropCompares() {
-	if !w.generator.comparesFlags {
+	if !w.generator.compares {
 		return
 	}
 	a, code := &w.arranger, w.code
@@ -30,7 +30,7 @@ func (w *Backend) DropCompares() {
 			switch {
 			case w.sameCompare(i, standing):
 				code.Remove(i)
-			case code.Insts[i].Is(comparesFlags):
+			case code.Insts[i].Is(mir.Compare):
 				standing = i
 			case standing != mir.NoInst && w.disturbs(i, standing):
 				standing = mir.NoInst
@@ -42,7 +42,7 @@ func (w *Backend) DropCompares() {
 
 func (w *Backend) sameCompare(a, b mir.Inst) bool {
 	code := w.code
-	return a != mir.NoInst && b != mir.NoInst && code.Insts[a].Is(comparesFlags) && w.alike(a, b)
+	return a != mir.NoInst && b != mir.NoInst && code.Insts[a].Is(mir.Compare) && w.alike(a, b)
 }
 
 // disturbs reports whether an instruction may overwrite flags, or a register that a compare read.

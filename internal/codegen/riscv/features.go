@@ -13,19 +13,25 @@ type Features struct {
 	Fixed      mir.RegSet // -ffixed-xN: registers that compiled code leaves alone
 }
 
-// ParseFeatures reads a list such as "+m,+unaligned-scalar-mem,+reserve-x9". The last mention of a feature counts.
-func ParseFeatures(list string) Features {
-	var features Features
+// ParseFeatures reads a list such as "+m,-c,+unaligned-scalar-mem,+reserve-x9". It also returns
+// the other names that are switched on, which are extensions for the most part.
+func ParseFeatures(list string) (features Features, others []string) {
 	for feature := range strings.SplitSeq(list, ",") {
-		name, on := strings.TrimLeft(feature, "+-"), strings.HasPrefix(feature, "+")
-		if name == "unaligned-scalar-mem" {
-			features.Misaligned = on
+		name, on := strings.CutPrefix(feature, "+")
+		if !on {
+			continue
 		}
-		if digits, ok := strings.CutPrefix(name, "reserve-x"); ok && on {
+		digits, reserves := strings.CutPrefix(name, "reserve-x")
+		switch {
+		case reserves:
 			if n, err := strconv.Atoi(digits); err == nil && n > 0 && n < int(f0) {
 				features.Fixed.Add(mir.Reg(n))
 			}
+		case name == "unaligned-scalar-mem":
+			features.Misaligned = true
+		default:
+			others = append(others, strings.TrimPrefix(name, "experimental-"))
 		}
 	}
-	return features
+	return features, others
 }

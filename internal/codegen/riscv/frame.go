@@ -16,7 +16,7 @@ import (
 //	vector slots                      scalable, in units of VLENB
 //	locals, the largest on top
 //	spill slots, the busiest lowest
-//	outgoing arguments                <- sp, and bp if the function moves sp further
+//	outgoing arguments                <- sp, and the base register if the function moves sp further
 type frame struct {
 	// Generation finds these.
 	outgoing    int64
@@ -32,6 +32,8 @@ type frame struct {
 	// wantsScratch asks for a register in which to form long offsets; scratch is it, or zero.
 	wantsScratch bool
 	scratch      mir.Reg
+	second       mir.Reg // another, which only vector slots need
+	base         mir.Reg // holds the bottom of the fixed frame, in a function that moves sp
 
 	// Layout finds these.
 	saved    []mir.Reg
@@ -43,20 +45,6 @@ type frame struct {
 
 // hugeFunction is how many instructions may put a jump's target out of the reach of jal.
 const hugeFunction = 1 << 15
-
-// scratchRegisters are set aside for long offsets. Only vector slots need the second.
-func (t *Target) scratchRegisters() (first, second mir.Reg) {
-	if t.set.NumX() < 32 {
-		return t2, t0
-	}
-	return t6, t5
-}
-
-// mayReserve returns the registers that some functions set aside.
-func (t *Target) mayReserve() mir.RegSet {
-	first, second := t.scratchRegisters()
-	return mir.SetOf(fp, bp, first, second).Union(t.reserved)
-}
 
 // outgrowsOffsets reports whether some slot or block may be too far for the instructions that refer to it.
 func (w *Backend) outgrowsOffsets() bool {
@@ -81,31 +69,6 @@ func (w *Backend) outgrowsOffsets() bool {
 	return !fitsOffset(size+incoming) || len(w.code.Insts) > hugeFunction || w.frame.strays
 }
 
-// reserveRegisters keeps from the allocator the registers that the frame needs.
-func (w *Backend) reserveRegisters() {
-	fr := &w.frame
-	fr.wantsScratch = fr.wantsScratch || w.outgrowsOffsets()
-	w.code.Reserved = w.reserved
-	hasVectors := w.usesVectorRegisters()
-	first, second := w.scratchRegisters()
-	if fr.wantsScratch {
-		fr.scratch = first
-		w.code.Reserved.Add(first)
-		if hasVectors {
-			w.code.Reserved.Add(second)
-		}
-	}
-	overaligned := slices.ContainsFunc(w.code.Slots, func(slot mir.SlotData) bool { return int64(slot.Align) > w.abi.stackAlign() })
-	fr.pointer = fr.pointer || fr.dynamic || overaligned || fr.wantsScratch && hasVectors ||
-		w.options.FramePointer || w.global.Attrs&ir.FuncFramePointer != 0
-	if fr.pointer {
-		w.code.Reserved.Add(fp)
-	}
-	if fr.dynamic {
-		w.code.Reserved.Add(bp)
-	}
-}
-
 func (w *Backend) usesVectorRegisters() bool {
 	for i := range w.code.NumVirtual() {
 		if w.machine.Classes[w.code.ClassOf(mir.FirstVirtual+mir.Reg(i))].Scalable {
@@ -122,13 +85,14 @@ func (w *Backend) savedRegisters() mir.RegSet {
 		written = written.Union(mir.SetOf(ra, fp))
 	}
 	if w.frame.dynamic {
-		written.Add(bp)
+		written.Add(w.frame.base)
 	}
+	kept := w.machine.CalleeSaved
 	if w.global.Interrupt != "" {
-		written.Add(w.frame.scratch)
-		return written.Intersect(w.machine.CalleeSaved.Union(w.clobbered)).Intersect(mir.Span(ra, int(v0-ra)))
+		written = written.Union(mir.SetOf(w.frame.scratch, w.frame.second)).Union(w.handler.alsoSaved)
+		kept = kept.Union(w.clobbered)
 	}
-	return written.Intersect(w.machine.CalleeSaved).Intersect(mir.Span(zero, int(v0)))
+	return written.Intersect(kept).Intersect(mir.Span(ra, int(v0-ra))).Without(w.options.Fixed)
 }
 
 func (w *Backend) saveClass(r mir.Reg) mir.Class {
@@ -247,7 +211,7 @@ func (fr *framer) slotAddress(o mir.Operand) (mir.Reg, int64) {
 	case slot.Kind == mir.IncomingSlot:
 		return sp, offset + frame.size
 	case frame.dynamic:
-		return bp, offset
+		return frame.base, offset
 	}
 	return sp, offset
 }
@@ -257,7 +221,7 @@ func (fr *framer) scalableAddress(b mir.Builder, o mir.Operand) mir.Reg {
 	frame := &fr.frame
 	base := sp
 	if frame.dynamic {
-		base = bp
+		base = frame.base
 	}
 	if registers := fr.code.Slots[o.Slot()].Offset; registers > 0 {
 		fr.timesVLENB(b, registers)

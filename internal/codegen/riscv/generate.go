@@ -3,9 +3,11 @@ package riscv
 import (
 	"math"
 
+	"rivet/internal/codegen/emit"
 	"rivet/internal/codegen/isel"
 	"rivet/internal/codegen/mir"
 	"rivet/internal/ir"
+	"rivet/internal/isa"
 )
 
 // generator turns a covered function into machine IR over virtual registers.
@@ -25,7 +27,8 @@ type generator struct {
 	// returnAddress holds ra as it was on entry, if the function asks for that.
 	returnAddress mir.Reg
 	entry         mir.Inst
-	comparesFlags bool // some instruction has that flag
+	compares      bool // some instruction is a mir.Compare
+	hasLoops      bool // some instruction is a wholeLoop
 }
 
 // valueCode is what has been generated for a value. Zero is none.
@@ -51,8 +54,8 @@ const (
 	leaves = mir.FirstTargetFlag << iota
 	// aboveOutgoing marks an addi whose immediate is the size of the outgoing arguments.
 	aboveOutgoing
-	// comparesFlags marks a compare that does nothing but set flags for the next instruction.
-	comparesFlags
+	// wholeLoop marks a load-reserved that stands for a compare-and-swap; see ExpandAtomics.
+	wholeLoop
 	// displaced marks a base load or store, whose offset can be the low part of an address.
 	displaced
 )
@@ -66,7 +69,7 @@ func (w *Backend) Generate() error {
 	w.code.Reset(w.global.Name, w.machine)
 	w.code.Expect(len(w.f.Blocks), len(w.f.Insts))
 	w.frame = frame{wantsScratch: w.frame.wantsScratch, saved: w.frame.saved[:0]}
-	g.err, g.asms, g.returnAddress, g.comparesFlags = nil, g.asms[:0], 0, false
+	g.err, g.asms, g.returnAddress, g.compares, g.hasLoops = nil, g.asms[:0], 0, false, false
 	g.values, g.blocks = ir.Sized(g.values, len(f.Insts)), ir.Sized(g.blocks, len(f.Blocks))
 	g.makeBlocks()
 	g.enter(ir.Entry)
@@ -93,8 +96,39 @@ func (w *Backend) Generate() error {
 			g.completePhi(phi)
 		}
 	}
-	w.reserveRegisters()
-	return g.err
+	if g.err != nil {
+		return g.err
+	}
+	w.addImplicitOperands()
+	return w.reserveRegisters()
+}
+
+// addImplicitOperands marks what reads and writes the flags and the state that descriptions declare.
+func (w *Backend) addImplicitOperands() {
+	if len(w.set.States) == 0 {
+		return
+	}
+	for i := range w.code.Insts {
+		d := &w.code.Insts[i]
+		if in := w.instr(d.Op); d.Is(mir.Call) || d.Op == emit.InlineAsm {
+			d.Flags |= mir.WritesFlags | mir.ReadsState | mir.WritesState
+		} else if in != nil && in.Ext.Custom() {
+			d.Flags |= implicitOperands(in.Summary())
+		}
+	}
+}
+
+func implicitOperands(s *isa.Summary) (flags mir.Flags) {
+	add := func(holds bool, flag mir.Flags) {
+		if holds {
+			flags |= flag
+		}
+	}
+	add(s.ReadsFlags, mir.ReadsFlags)
+	add(s.WritesFlags, mir.WritesFlags)
+	add(s.ReadsState, mir.ReadsState)
+	add(s.WritesState, mir.WritesState)
+	return flags
 }
 
 func (g *generator) makeBlocks() {
@@ -340,8 +374,8 @@ func (g *generator) matched(v ir.Value, pattern *isel.Pattern, bindings []isel.B
 		g.applyRules(v, step.Instr, operands[:count])
 		i := g.b.EmitWith(opcode(step.Instr), flags, operands[:count]...)
 		if n == 0 && len(pattern.Steps) > 1 {
-			g.code.Insts[i].Flags |= comparesFlags
-			g.comparesFlags = true
+			g.code.Insts[i].Flags |= mir.Compare
+			g.compares = true
 		}
 		if operands = operands[count:]; in.Op == ir.OpBrCmp {
 			g.code.Insts[i].Aux = uint32(g.selector.Freq.Taken[g.block] * certain)

@@ -5,7 +5,9 @@ import (
 	"strings"
 
 	"rivet/internal/codegen/emit"
+	"rivet/internal/codegen/legal"
 	"rivet/internal/codegen/mir"
+	"rivet/internal/front/llvm"
 	"rivet/internal/ir"
 )
 
@@ -40,6 +42,14 @@ func (g *generator) intrinsic(v ir.Value, name string) {
 		g.b.Copy(g.result(v), g.loadInteger(ir.None, g.typeSelector(g.f.Arg(v, 1))))
 	case is("eh.unwind.init"):
 		g.code.SetClobbers(g.b.EmitWith(emit.InlineAsm, mir.SideEffects, g.code.NewText("")), g.machine.CalleeSaved)
+	case is("read_register"), is("read_volatile_register"):
+		g.readRegister(v)
+	case is("write_register"):
+		g.writeRegister(v)
+	case name == legal.CompareAndSwap+".i32":
+		g.compareAndSwap(v, 32)
+	case name == legal.CompareAndSwap+".i64":
+		g.compareAndSwap(v, 64)
 	case is("debugtrap"):
 		g.b.EmitWith(g.named("ebreak"), mir.SideEffects)
 	case is("readcyclecounter"):
@@ -99,6 +109,50 @@ func (g *generator) typeSelector(info ir.Value) int64 {
 		return int64(i + 1)
 	}
 	return int64(len(types) + 1)
+}
+
+// namedVariable returns the register or else the CSR that a global register variable lives in. The
+// allocator must not hand that register out, or the variable would hold whatever was put there.
+func (g *generator) namedVariable(call ir.Value, value ir.Type) (r mir.Reg, csr int64) {
+	name, _ := llvm.MetadataString(g.f, g.f.Arg(call, 1))
+	r, isRegister := namedRegister("{" + name + "}")
+	switch named := g.set.CSRNamed(name); {
+	case value != g.x:
+		g.failf(call, "the register variable in %s must be as wide as the register", name)
+	case !isRegister && named != nil:
+		return mir.NoReg, int64(named.Number)
+	case !isRegister || int(r) >= g.set.NumX():
+		g.failf(call, "a register variable names %q, which is no integer register or CSR of %s", name, g.set.Arch())
+	case g.options.Fixed.Has(r), r == zero, r == sp, r == gp, r == tp:
+		return r, 0
+	case r == fp:
+		g.frame.pointer = true
+		return r, 0
+	default:
+		g.failf(call, "%s cannot hold a global register variable, since the compiler allocates it; give -ffixed-x%d", name, r)
+	}
+	return zero, 0
+}
+
+func (g *generator) readRegister(v ir.Value) {
+	if r, csr := g.namedVariable(v, g.f.Type(v)); r == mir.NoReg {
+		g.readCSR(g.b, g.result(v), csr)
+	} else {
+		g.b.EmitWith(g.ops.addi, mir.SideEffects, mir.Def(g.result(v)), mir.Use(r), mir.Imm(0))
+	}
+}
+
+func (g *generator) writeRegister(v ir.Value) {
+	value := g.f.Arg(v, 2)
+	if r, csr := g.namedVariable(v, g.f.Type(value)); r == mir.NoReg {
+		g.writeCSR(g.b, csr, g.reg(value))
+	} else {
+		g.b.EmitWith(g.ops.addi, mir.SideEffects, mir.Def(r), mir.Use(g.reg(value)), mir.Imm(0))
+	}
+}
+
+func (t *Target) writeCSR(b mir.Builder, number int64, r mir.Reg) mir.Inst {
+	return b.EmitWith(t.named("csrrw"), mir.SideEffects, mir.Def(zero), mir.Imm(number), mir.Use(r))
 }
 
 func (t *Target) readCSR(b mir.Builder, r mir.Reg, number int64) {

@@ -19,7 +19,7 @@ func (w *Backend) InsertPrologue() {
 			continue
 		}
 		if fr.global.Interrupt != "" {
-			code.Insts[last].Op = fr.returnFromTrap()
+			code.Insts[last].Op = w.named(trapReturns[w.global.Interrupt])
 			code.SetOperands(last)
 		}
 		if fr.isFramed(b) {
@@ -27,13 +27,6 @@ func (w *Backend) InsertPrologue() {
 			fr.unwindInfo(code.After(last), emit.CFIRestoreState)
 		}
 	}
-}
-
-func (w *Backend) returnFromTrap() mir.Op {
-	if w.global.Interrupt == "supervisor" {
-		return w.named("sret")
-	}
-	return w.named("mret")
 }
 
 // unwindInfo adds a description of the frame, if anything will read it.
@@ -73,7 +66,7 @@ func (fr *framer) prologue(b mir.Builder) {
 		b.Emit(fr.ops.and, mir.Def(sp), mir.Use(sp), mir.Use(frame.scratch))
 	}
 	if frame.dynamic {
-		fr.addConstant(b, bp, sp, 0, zero)
+		fr.addConstant(b, frame.base, sp, 0, zero)
 	}
 }
 

@@ -15,14 +15,19 @@ const (
 	zero mir.Reg = 0
 	ra   mir.Reg = 1
 	sp   mir.Reg = 2
+	gp   mir.Reg = 3
 	tp   mir.Reg = 4
 	t0   mir.Reg = 5
 	t1   mir.Reg = 6
 	t2   mir.Reg = 7
 	fp   mir.Reg = 8
-	bp   mir.Reg = 9 // the bottom of the fixed frame, in a function that moves sp
+	s1   mir.Reg = 9
 	a0   mir.Reg = 10
 	a1   mir.Reg = 11
+	s2   mir.Reg = 18
+	s11  mir.Reg = 27
+	t3   mir.Reg = 28
+	t4   mir.Reg = 29
 	t5   mir.Reg = 30
 	t6   mir.Reg = 31
 
@@ -90,7 +95,7 @@ func (t *Target) describeRegisters() {
 			}
 		}
 	}
-	t.clobbered = mir.Span(zero, 3*32).Without(t.machine.CalleeSaved).Without(mir.SetOf(zero, sp, 3, tp)).
+	t.clobbered = mir.Span(zero, 3*32).Without(t.machine.CalleeSaved).Without(mir.SetOf(zero, sp, gp, tp)).
 		Without(mir.Span(mir.Reg(t.set.NumX()), 32-t.set.NumX()))
 	t.clobbered.Add(ra)
 	if t.set.FLEN() == 0 {
@@ -100,6 +105,7 @@ func (t *Target) describeRegisters() {
 		// Callees keep only a part of these, so they can hold nothing across a call, yet must be saved.
 		t.reserved = mir.RegSet{savedRegisters << f0}
 	}
+	t.reserved, t.clobbered = t.reserved.Union(t.options.Fixed), t.clobbered.Without(t.options.Fixed)
 	t.describeVectors()
 }
 

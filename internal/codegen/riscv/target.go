@@ -1,18 +1,21 @@
 package riscv
 
 import (
+	"rivet/internal/base/diag"
 	"rivet/internal/binary/li"
 	"rivet/internal/codegen/isel"
 	"rivet/internal/codegen/legal"
 	"rivet/internal/codegen/mir"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
+	"rivet/internal/isa/core"
 )
 
 // Options say which machine to make code for.
 type Options struct {
-	Set *isa.Set
-	ABI string // "" for the widest float ABI that Set allows
+	Set  *isa.Set
+	ABI  string      // "" for the widest float ABI that Set allows
+	Core *core.Model // bound to Set; nil is the default core
 	Features
 
 	Size         bool // prefer short code to quick code
@@ -27,6 +30,7 @@ type Options struct {
 type Target struct {
 	options Options
 	set     *isa.Set
+	core    *core.Model
 	xlen    int
 	x       ir.Type
 	abi     abi
@@ -52,6 +56,9 @@ type opcodes struct {
 // NewTarget fails if the ABI does not suit the set, or the set cannot decide every branch.
 func NewTarget(o Options) (*Target, error) {
 	t := &Target{options: o, set: o.Set, xlen: o.Set.XLEN, x: ir.Int(o.Set.XLEN)}
+	if t.core = o.Core; t.core == nil {
+		t.core = core.Default().Bind(o.Set, nil)
+	}
 	var err error
 	if t.abi, err = parseABI(o.ABI, o.Set); err != nil {
 		return nil, err
@@ -59,9 +66,12 @@ func NewTarget(o Options) (*Target, error) {
 	if t.table, err = isel.NewTable(o.Set, o.Expand); err != nil {
 		return nil, err
 	}
+	if o.Fixed.Has(ra) {
+		return nil, diag.Usagef("-ffixed-x1 is not supported: every call writes ra")
+	}
 	t.describeRegisters()
 	t.findOpcodes()
-	offers := func(mnemonic string) bool { return t.table.Offers(t.set.Instr(mnemonic)) }
+	offers := t.offers
 	t.sequences = li.Target{RV64: t.xlen == 64, Zba: offers("sh1add"), Zbb: offers("rori"), Zbs: offers("bseti"), Zbkb: offers("pack")}
 	t.legal = legal.Target{
 		RegisterBits: t.xlen, HasRegisters: t.hasRegisters, Legal: t.isLegal,
@@ -73,6 +83,9 @@ func NewTarget(o Options) (*Target, error) {
 // Legal says which types and operations need no legalisation.
 func (t *Target) Legal() *legal.Target { return &t.legal }
 
+// Core returns the timing of the instructions.
+func (t *Target) Core() *core.Model { return t.core }
+
 // Patterns returns the selector's table for the set.
 func (t *Target) Patterns() *isel.Table { return t.table }
 
@@ -81,6 +94,9 @@ func (t *Target) Instr(op mir.Op) *isa.Instr { return t.instr(op) }
 
 // PCRelative reports whether addresses are taken from the pc, rather than absolute.
 func (t *Target) PCRelative() bool { return t.options.PIC || t.options.CodeModel == "medany" }
+
+// offers reports whether the set has an instruction, and compiled code may use it.
+func (t *Target) offers(mnemonic string) bool { return t.table.Offers(t.set.Instr(mnemonic)) }
 
 // named returns the opcode of a mnemonic, or zero.
 func (t *Target) named(mnemonic string) mir.Op {
@@ -113,9 +129,11 @@ func (t *Target) sizeSuffix(bits int) string {
 
 // isLegal adds to what the patterns cover the operations that this package has code for.
 func (t *Target) isLegal(o legal.Operation) bool {
-	if o.Op == ir.OpLoadReserved || o.Op == ir.OpStoreCond {
-		bits := o.Type.Bits()
-		return (bits == 32 || bits == t.xlen) && t.table.Offers(t.set.Instr("lr."+t.sizeSuffix(bits)))
+	switch bits := o.Type.Bits(); o.Op {
+	case ir.OpLoadReserved, ir.OpStoreCond:
+		return t.hasAtomic("lr", bits)
+	case ir.OpCmpXchg:
+		return t.hasAtomic("amocas", bits) || t.hasAtomic("lr", bits) && t.offers("bne")
 	}
 	return t.table.Legal(o)
 }

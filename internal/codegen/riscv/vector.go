@@ -198,7 +198,7 @@ func (w *Backend) ConfigureVectors() error {
 	w.keepSavedVectors()
 	if w.hasVectors = w.usesVectorRegisters() || slices.ContainsFunc(w.code.Insts, func(d mir.InstData) bool { return d.Is(configured) }); w.hasVectors {
 		w.configurer.configure(w)
-		w.reserveRegisters()
+		return w.reserveRegisters()
 	}
 	return nil
 }

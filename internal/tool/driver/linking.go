@@ -68,7 +68,7 @@ func (j *Job) link(config *link.Config, t *Target) (*link.Result, error) {
 	if err := j.optimiseTogether(config); err != nil {
 		return nil, err
 	}
-	result, err := link.Link(config)
+	result, err := linkWithSafeAtomics(config)
 	if warning := uses.warning(); warning != nil && err == nil {
 		if result.Warnings = append(result.Warnings, warning); config.FatalWarnings {
 			err = diag.Errorf(diag.Pos{}, "--fatal-warnings makes the warnings above an error")
