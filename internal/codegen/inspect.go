@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"rivet/internal/codegen/isel"
+	"rivet/internal/codegen/regform"
 	"rivet/internal/codegen/rvv"
 	"rivet/internal/ir"
 )
@@ -29,7 +29,7 @@ func (w *worker) verify(held form) error {
 	case typedIR:
 		return w.verifier.Check(&w.f)
 	case registerForm, covered:
-		return isel.Verify(&w.f)
+		return regform.Verify(&w.f)
 	}
 	return nil
 }

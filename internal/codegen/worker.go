@@ -4,12 +4,14 @@ import (
 	"errors"
 	"slices"
 
+	"rivet/internal/codegen/control"
 	"rivet/internal/codegen/emit"
 	"rivet/internal/codegen/idiom"
 	"rivet/internal/codegen/intrinsics"
 	"rivet/internal/codegen/isel"
 	"rivet/internal/codegen/legal"
 	"rivet/internal/codegen/mir"
+	"rivet/internal/codegen/regform"
 	"rivet/internal/codegen/riscv"
 	"rivet/internal/ir"
 	"rivet/internal/ir/opt"
@@ -34,6 +36,8 @@ type worker struct {
 	legaliser  *legal.Legalizer
 	strength   opt.Strength
 	overlay    opt.Overlay
+	form       *regform.Form
+	control    *control.Lowerer
 	selector   *isel.Selector
 	backend    *riscv.Backend
 	output     *emit.Worker
@@ -44,6 +48,7 @@ func (c *compilation) newWorker(m *machine) *worker {
 		compilation: c, target: m.target, matcher: m.matches.NewMatcher(), legaliser: legal.New(m.target.Legal()),
 		selector: m.target.Patterns().NewSelector(), output: c.emitter.For(m.target.Patterns().Set).NewWorker(), intrinsics: m.names.NewLowerer(),
 	}
+	w.form, w.control = w.selector.Form, control.New(w.selector)
 	w.backend = m.target.NewBackend(c.module, &w.f, w.selector, &w.code)
 	return w
 }
@@ -112,7 +117,7 @@ func (w *worker) load() error {
 	if err := w.module.Load(w.global, &w.f); err != nil || len(w.f.Blocks) <= maxLoopDepth {
 		return err
 	}
-	cfg, loops := &w.selector.CFG, &w.selector.Loops
+	cfg, loops := &w.form.CFG, &w.form.Loops
 	cfg.Compute(&w.f)
 	loops.Compute(&w.f, cfg)
 	for _, loop := range loops.All {
@@ -139,8 +144,8 @@ func (w *worker) protectStack() {
 	}
 }
 
-func (w *worker) selectorOptions() isel.Options {
-	return isel.Options{
+func (w *worker) formOptions() regform.Options {
+	return regform.Options{
 		Optimize: w.optimize, Size: w.forSize,
 		NoJumpTables: w.global.Attrs&ir.FuncNoJumpTables != 0, RelativeTables: w.target.PCRelative(),
 	}

@@ -1,9 +1,10 @@
 package isel
 
 import (
-	"math/bits"
+	"slices"
 
 	"rivet/internal/base/diag"
+	"rivet/internal/codegen/regform"
 	"rivet/internal/ir"
 )
 
@@ -11,7 +12,7 @@ import (
 // boolean, and a select on a comparison or on a boolean. Promotion makes a boolean a comparison
 // with zero, which leaves three. Each is legal where a pattern matches it, perhaps with its
 // operands swapped, its sense inverted or its constant moved by one. Otherwise a comparison becomes
-// a select of 1 and 0, a select becomes a branch (selects.go), and a branch tests a comparison's
+// a select of 1 and 0, a select becomes a branch (package control), and a branch tests a comparison's
 // result. So all that a core needs is some way to branch on each predicate.
 
 // checkConditions fails if some comparison of two registers cannot decide a branch.
@@ -66,170 +67,157 @@ func (t *Table) Conditions() []Condition {
 	return list
 }
 
+// SetsOn reports whether a comparison can be had as a value without a branch.
+func (t *Table) SetsOn(pred ir.Pred) bool { return t.setsOn[pred] }
+
+// SetsOnAll reports whether every comparison of integers can.
+func (t *Table) SetsOnAll() bool { return !slices.Contains(t.setsOn[ir.EQ:], false) }
+
+// Selects reports whether some pattern chooses between two values of a type.
+func (t *Table) Selects(typ ir.Type) bool {
+	return len(t.familyFor(ir.OpSelectCmp, typ, typ).byRoot[ir.OpSelectCmp]) > 0
+}
+
 func (t *Table) branchesOn(pred ir.Pred) bool {
 	return t.tests(ir.OpBrCmp, pred) || t.tests(ir.OpBrCmp, pred.Inverse())
 }
 
-func (s *Selector) comparisonAt(v ir.Value) comparison {
-	return comparison{pred: s.f.Inst(v).Pred(), left: s.f.Arg(v, 0), right: s.f.Arg(v, 1)}
-}
-
-func (c comparison) inverse() comparison {
-	c.pred = c.pred.Inverse()
-	return c
-}
-
-func (s *Selector) setComparison(v ir.Value, c comparison) {
-	args := s.f.Args(v)
-	args[0], args[1], s.f.Inst(v).Sub = c.left, c.right, uint8(c.pred)
-}
-
-// cheapest returns the best of the ways to write c, given what each costs.
-func (s *Selector) cheapest(c comparison, cost func(c comparison, inverted bool) int32) (best comparison, inverted bool, least int32) {
+// Cheapest returns the best of the ways to write c, given what each costs.
+func (s *Selector) Cheapest(c regform.Comparison, cost func(c regform.Comparison, inverted bool) int32) (best regform.Comparison, inverted bool, least int32) {
 	best, least = c, cost(c, false)
-	if least <= instruction {
+	if least <= Instruction {
 		return best, false, least
 	}
-	if price := cost(c.inverse(), true); price < least {
-		best, inverted, least = c.inverse(), true, price
+	if price := cost(c.Inverse(), true); price < least {
+		best, inverted, least = c.Inverse(), true, price
 	}
-	near, ok := s.neighbour(c)
-	if !ok || least <= instruction {
+	near, ok := s.Neighbour(c)
+	if !ok || least <= Instruction {
 		return best, inverted, least
 	}
 	// Of two constants that both need a register, the one that is quicker to load is better.
 	bias := int32(0)
-	if here, there := loadsAtOnce(s.f.Inst(c.right).Aux), loadsAtOnce(s.f.Inst(near.right).Aux); here && !there {
-		bias = instruction
+	if here, there := loadsAtOnce(s.F.Inst(c.Right).Aux), loadsAtOnce(s.F.Inst(near.Right).Aux); here && !there {
+		bias = Instruction
 	} else if there && !here {
 		bias = -1
 	}
 	if price := cost(near, false); price+bias < least {
 		best, inverted, least = near, false, price
 	}
-	if price := cost(near.inverse(), true); price+bias < least {
-		best, inverted, least = near.inverse(), true, price
+	if price := cost(near.Inverse(), true); price+bias < least {
+		best, inverted, least = near.Inverse(), true, price
 	}
 	return best, inverted, least
 }
 
 // shapeBranch rewrites a branch into the form that is cheapest to match.
 func (s *Selector) shapeBranch(v ir.Value) {
-	c := s.testByShift(v, s.comparisonAt(v))
-	cost := func(c comparison, _ bool) int32 { return s.costOf(ir.OpBrCmp, ir.Void, uint8(c.pred), c.left, c.right) }
-	best, inverted, least := s.cheapest(c, cost)
-	if least == impossible {
-		best, inverted, _ = s.cheapest(s.asTestOfZero(v, c), cost)
+	c := s.testByShift(v, s.ComparisonAt(v))
+	cost := func(c regform.Comparison, _ bool) int32 {
+		return s.CostOf(ir.OpBrCmp, ir.Void, uint8(c.Pred), c.Left, c.Right)
 	}
-	s.setComparison(v, best)
+	best, inverted, least := s.Cheapest(c, cost)
+	if least == Impossible {
+		best, inverted, _ = s.Cheapest(s.AsTestOfZero(v, c), cost)
+	}
+	s.SetComparison(v, best)
 	if inverted {
-		succs := s.f.Succs(s.block)
+		succs := s.F.Succs(s.Block)
 		succs[0], succs[1] = succs[1], succs[0]
-		s.Freq.Taken[s.block] = 1 - s.Freq.Taken[s.block]
+		s.Freq.Taken[s.Block] = 1 - s.Freq.Taken[s.Block]
 	}
 }
 
 // testByShift tests a run of bits by shifting the others out, where the mask would need a register.
-func (s *Selector) testByShift(user ir.Value, c comparison) comparison {
-	f := s.f
-	if !c.pred.IsEquality() || !f.IsConst(c.right, 0) || f.Op(c.left) != ir.OpAnd || !s.usedOnce(c.left) || f.Inst(c.left).Block != s.block {
+func (s *Selector) testByShift(user ir.Value, c regform.Comparison) regform.Comparison {
+	f := s.F
+	if !c.Pred.IsEquality() || !f.IsConst(c.Right, 0) || f.Op(c.Left) != ir.OpAnd || !s.UsedOnce(c.Left) || f.Inst(c.Left).Block != s.Block {
 		return c
 	}
-	mask, ok := f.ConstValue(f.Arg(c.left, 1))
+	mask, ok := f.ConstValue(f.Arg(c.Left, 1))
 	low, length := s.run(mask)
-	if !ok || length == 0 || fitsShort(mask) {
+	if !ok || length == 0 || regform.FitsShort(mask) {
 		return c
 	}
-	b, x := f.Before(user), f.Arg(c.left, 0)
+	b, x := f.Before(user), f.Arg(c.Left, 0)
 	switch {
 	case length == 1:
-		if c.left = x; low < s.xlen-1 {
-			c.left = b.BinaryImm(ir.OpShl, x, int64(s.xlen-1-low))
+		if c.Left = x; low < s.XLEN-1 {
+			c.Left = b.BinaryImm(ir.OpShl, x, int64(s.XLEN-1-low))
 		}
-		c.pred = ir.SGE - (c.pred - ir.EQ)
+		c.Pred = ir.SGE - (c.Pred - ir.EQ)
 	case low == 0:
-		c.left = b.BinaryImm(ir.OpShl, x, int64(s.xlen-length))
-	case low+length == s.xlen:
-		c.left = b.BinaryImm(ir.OpLShr, x, int64(low))
-	case low+length == wordBits && s.hasWordForm(ir.OpLShr):
-		c.left = b.Emit(ir.Inst{Op: ir.OpLShr, Type: s.x, Sub: wordBits}, x, s.constant(int64(low)))
+		c.Left = b.BinaryImm(ir.OpShl, x, int64(s.XLEN-length))
+	case low+length == s.XLEN:
+		c.Left = b.BinaryImm(ir.OpLShr, x, int64(low))
+	case low+length == regform.WordBits && s.HasWordForm(ir.OpLShr):
+		c.Left = b.Emit(ir.Inst{Op: ir.OpLShr, Type: s.X, Sub: regform.WordBits}, x, s.Constant(int64(low)))
 	}
 	return c
 }
 
-// asTestOfZero returns c as a test of whether some value, computed before user, is zero.
-func (s *Selector) asTestOfZero(user ir.Value, c comparison) comparison {
-	b := s.f.Before(user)
-	zero := s.constant(0)
-	if !c.pred.IsEquality() {
+// AsTestOfZero returns c as a test of whether some value, computed before user, is zero.
+func (s *Selector) AsTestOfZero(user ir.Value, c regform.Comparison) regform.Comparison {
+	b := s.F.Before(user)
+	zero := s.Constant(0)
+	if !c.Pred.IsEquality() {
 		test := ir.NE
-		if s.setCost(c.inverse()) < s.setCost(c) {
-			c, test = c.inverse(), ir.EQ
+		if s.SetCost(c.Inverse()) < s.SetCost(c) {
+			c, test = c.Inverse(), ir.EQ
 		}
-		return comparison{pred: test, left: s.emitComparison(&b, c), right: zero}
+		return regform.Comparison{Pred: test, Left: s.EmitComparison(&b, c), Right: zero}
 	}
-	switch value, constant := s.f.ConstValue(c.right); {
+	switch value, constant := s.F.ConstValue(c.Right); {
 	case constant && value == 0:
-	case constant && fitsShort(-value):
-		c.left = b.BinaryImm(ir.OpAdd, c.left, -value)
+	case constant && regform.FitsShort(-value):
+		c.Left = b.BinaryImm(ir.OpAdd, c.Left, -value)
 	default:
-		c.left = b.Binary(ir.OpXor, c.left, c.right)
+		c.Left = b.Binary(ir.OpXor, c.Left, c.Right)
 	}
-	c.right = zero
+	c.Right = zero
 	return c
 }
 
-func (s *Selector) emitComparison(b *ir.Builder, c comparison) ir.Value {
-	return b.Emit(ir.Inst{Op: ir.OpICmp, Type: s.x, Sub: uint8(c.pred)}, c.left, c.right)
-}
-
-func (s *Selector) directSetCost(c comparison, inverted bool) int32 {
-	cost := s.costOf(ir.OpICmp, s.x, uint8(c.pred), c.left, c.right)
-	if inverted && cost != impossible {
-		cost += instruction
+func (s *Selector) directSetCost(c regform.Comparison, inverted bool) int32 {
+	cost := s.CostOf(ir.OpICmp, s.X, uint8(c.Pred), c.Left, c.Right)
+	if inverted && cost != Impossible {
+		cost += Instruction
 	}
 	return cost
 }
 
-// setCost estimates what it takes to have c as 0 or 1 without a branch.
-func (s *Selector) setCost(c comparison) int32 {
+// SetCost estimates what it takes to have c as 0 or 1 without a branch.
+func (s *Selector) SetCost(c regform.Comparison) int32 {
 	switch {
-	case !s.table.setsOn[c.pred]:
-		return impossible
-	case c.pred.IsEquality() && s.f.IsConst(c.right, 0):
-		return instruction
-	case c.pred.IsEquality():
-		return 2 * instruction
+	case !s.Table.setsOn[c.Pred]:
+		return Impossible
+	case c.Pred.IsEquality() && s.F.IsConst(c.Right, 0):
+		return Instruction
+	case c.Pred.IsEquality():
+		return 2 * Instruction
 	}
-	_, _, cost := s.cheapest(c, s.directSetCost)
+	_, _, cost := s.Cheapest(c, s.directSetCost)
 	return cost
 }
 
 // shapeComparison rewrites a comparison whose result is needed into the form that is cheapest to match.
 func (s *Selector) shapeComparison(v ir.Value) {
-	f := s.f
-	c := s.testByShift(v, s.comparisonAt(v))
-	best, inverted, least := s.cheapest(c, s.directSetCost)
-	if c.pred.IsEquality() && least > instruction && s.table.tests(ir.OpICmp, ir.ULT) {
-		best, inverted = s.asTestOfZero(v, c), false
-		if best.pred == ir.NE {
-			best.pred = ir.UGT
+	f := s.F
+	c := s.testByShift(v, s.ComparisonAt(v))
+	best, inverted, least := s.Cheapest(c, s.directSetCost)
+	if c.Pred.IsEquality() && least > Instruction && s.Table.tests(ir.OpICmp, ir.ULT) {
+		best, inverted = s.AsTestOfZero(v, c), false
+		if best.Pred == ir.NE {
+			best.Pred = ir.UGT
 		} else {
-			best.pred, best.right = ir.ULT, s.constant(1)
+			best.Pred, best.Right = ir.ULT, s.Constant(1)
 		}
 	}
 	if inverted {
 		b := f.Before(v)
-		f.Rewrite(v, ir.OpXor, s.emitComparison(&b, best), s.constant(1))
+		f.Rewrite(v, ir.OpXor, s.EmitComparison(&b, best), s.Constant(1))
 	} else {
-		s.setComparison(v, best)
+		s.SetComparison(v, best)
 	}
-}
-
-// powerOfTwo returns the logarithm of a value that is a power of two, and else -1.
-func powerOfTwo(value int64) int {
-	if bits.OnesCount64(uint64(value)) != 1 {
-		return -1
-	}
-	return bits.TrailingZeros64(uint64(value))
 }

@@ -24,25 +24,11 @@ func (s *Selector) Match(v ir.Value) (*Pattern, []Binding) {
 	return c.pattern, s.bindings[c.first:]
 }
 
-// FrameAddress takes v apart if it is a fixed place in a stack object of fixed size.
-func (s *Selector) FrameAddress(v ir.Value) (object ir.Value, offset int64, ok bool) {
-	object, offset, _ = s.offsetOf(v)
-	in := s.f.Inst(object)
-	return object, offset, in.Op == ir.OpAlloca && in.NumArgs() == 0 && in.Block == ir.Entry && offset == int64(int32(offset))
-}
-
-// IsJump reports whether v is a described branch that was placed in the program. Its value says
-// whether it is taken, and only the branch that ends its block tests that.
-func (s *Selector) IsJump(v ir.Value) bool {
-	in := s.f.Inst(v)
-	return in.Op == ir.OpInstr && !s.table.Set.Instrs[in.Aux].IsVector() && s.table.Set.Instrs[in.Aux].Behaviour().Jumps
-}
-
-// cover chooses patterns from the end of the function to its start. So a user is matched first,
+// Cover chooses patterns from the end of the function to its start. So a user is matched first,
 // takes in as much of its operands as pays, and marks the rest as needed.
-func (s *Selector) cover() {
-	f := s.f
-	s.uses = f.CountUses(s.uses)
+func (s *Selector) Cover() {
+	f := s.F
+	s.CountUses()
 	s.choices, s.bindings = ir.Sized(s.choices, len(f.Insts)), slices.Grow(s.bindings[:0], 2*len(f.Insts))
 	for _, b := range s.CFG.Order {
 		for phi := range f.Phis(b) {
@@ -51,7 +37,7 @@ func (s *Selector) cover() {
 		}
 	}
 	for _, b := range slices.Backward(s.CFG.Order) {
-		s.block = b
+		s.Block = b
 		for v := f.Blocks[b].Last; v != ir.None; v = f.Inst(v).Prev {
 			if in := f.Inst(v); in.Op != ir.OpPhi && (s.Needed(v) || in.HasEffect()) {
 				s.need(v)
@@ -69,13 +55,13 @@ func (s *Selector) need(v ir.Value) {
 }
 
 func (s *Selector) needArgs(v ir.Value) {
-	for _, arg := range s.f.Args(v) {
+	for _, arg := range s.F.Args(v) {
 		s.need(arg)
 	}
 }
 
 func (s *Selector) coverValue(v ir.Value) {
-	f := s.f
+	f := s.F
 	in := f.Inst(v)
 	if _, _, ok := s.FrameAddress(v); ok {
 		return
@@ -114,11 +100,11 @@ func (s *Selector) coverValue(v ir.Value) {
 // choose returns the best match for v, after any rewriting that helps.
 func (s *Selector) choose(v ir.Value) *candidate {
 	for {
-		c := s.best(s.f.Inst(v), s.f.Args(v))
+		c := s.best(s.F.Inst(v), s.F.Args(v))
 		searches := s.searches
 		if !s.reshape(v, c.progress) {
 			if s.searches != searches {
-				return s.best(s.f.Inst(v), s.f.Args(v))
+				return s.best(s.F.Inst(v), s.F.Args(v))
 			}
 			return c
 		}

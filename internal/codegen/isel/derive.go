@@ -2,6 +2,7 @@ package isel
 
 import (
 	"rivet/internal/codegen/operands"
+	"rivet/internal/codegen/regform"
 	"rivet/internal/ir"
 	"rivet/internal/ir/opt"
 	"rivet/internal/isa"
@@ -14,7 +15,9 @@ const largestPattern = 16
 // deriver reads behaviours as patterns. It puts each through the passes that programs go through,
 // so that the two come out in one form.
 type deriver struct {
-	Selector
+	*regform.Form
+	Table      *Table
+	numbering  opt.Numbering
 	work       ir.Func
 	simplifier opt.Simplifier
 
@@ -26,9 +29,7 @@ type deriver struct {
 }
 
 func (t *Table) newDeriver() *deriver {
-	d := &deriver{}
-	d.table, d.xlen, d.x, d.deriving = t, t.xlen, t.x, true
-	return d
+	return &deriver{Form: regform.New(t.xlen, nil), Table: t}
 }
 
 // asWritten is the expansion that leaves every operand of an instruction open. The offset of a far
@@ -43,20 +44,20 @@ func asWritten(in *isa.Instr) isa.Expansion {
 	return isa.Expansion{Instr: in, Args: args}
 }
 
-// instantiate puts the behaviour of an expansion in d.f, in canonical form. It reports whether the
+// instantiate puts the behaviour of an expansion in d.F, in canonical form. It reports whether the
 // behaviour is one block that reaches nothing but what a pattern can stand for.
 func (d *deriver) instantiate(e isa.Expansion) bool {
 	d.instr, d.behaviour = e.Instr, e.Instr.Behaviour()
 	if d.behaviour == nil || len(d.behaviour.Func.Blocks) != 1 {
 		return false
 	}
-	d.f = &d.work
-	d.f.CopyFrom(d.behaviour.Func)
+	d.F = &d.work
+	d.F.CopyFrom(d.behaviour.Func)
 	if !d.bindPorts(e) {
 		return false
 	}
-	d.numbering.Run(d.f)
-	d.simplifier.Run(d.f)
+	d.numbering.Run(d.F)
+	d.simplifier.Run(d.F)
 	return true
 }
 
@@ -66,27 +67,25 @@ func (d *deriver) lower(e isa.Expansion) bool {
 		return false
 	}
 	d.findIdioms()
-	d.analyse()
-	d.promote()
-	d.simplify()
-	d.trim()
+	d.Promote(d.F, regform.Options{})
+	d.DropExtensions()
 	return true
 }
 
 // bindPorts gives each port its slot, and replaces reads of the operands that e fixes or repeats.
 func (d *deriver) bindPorts(e isa.Expansion) bool {
-	f, ports := d.f, d.behaviour.Ports
-	d.slots, d.portBounds = ir.Sized(d.slots, len(ports)), ir.Sized(d.portBounds, len(ports))
+	f, ports := d.F, d.behaviour.Ports
+	d.slots, d.PortBounds = ir.Sized(d.slots, len(ports)), ir.Sized(d.PortBounds, len(ports))
 	for i, port := range ports {
-		d.slots[i], d.portBounds[i] = NoSlot, d.unbounded()
+		d.slots[i], d.PortBounds[i] = NoSlot, d.Unbounded()
 		switch port.Kind {
 		case isa.XPort, isa.FPort, isa.OperandPort:
 			if port.Operand < 0 || port.Number != 0 || e.Args[port.Operand].Operand >= 0 && e.Args[port.Operand].Const != 0 {
 				return false
 			}
 			d.slots[i] = int8(e.Args[port.Operand].Operand)
-			if port.Kind == isa.OperandPort && port.Type.Bits() <= d.xlen {
-				d.portBounds[i] = d.extendedFrom(port.Type.Bits(), d.instr.Operands[port.Operand].Signed)
+			if port.Kind == isa.OperandPort && port.Type.Bits() <= d.XLEN {
+				d.PortBounds[i] = d.ExtendedFrom(port.Type.Bits(), d.instr.Operands[port.Operand].Signed)
 			}
 		case isa.PCPort, isa.NextPort:
 		case isa.StatePort:
@@ -121,7 +120,7 @@ func (d *deriver) bindPorts(e isa.Expansion) bool {
 // outcome returns the one thing that the lowered behaviour does besides writing flags: a Set, or
 // else a store. It returns None if there is no such thing or there are several.
 func (d *deriver) outcome() ir.Value {
-	f, found := d.f, ir.None
+	f, found := d.F, ir.None
 	for v := range f.Values(ir.Entry) {
 		switch in := f.Inst(v); {
 		case in.Op == ir.OpSet && d.behaviour.Ports[in.Aux].Kind == isa.StatePort:
@@ -143,7 +142,7 @@ func (d *deriver) derive(e isa.Expansion) *Pattern {
 	if !d.lower(e) {
 		return nil
 	}
-	f, outcome := d.f, d.outcome()
+	f, outcome := d.F, d.outcome()
 	if outcome == ir.None {
 		return nil
 	}
@@ -202,7 +201,7 @@ func (d *deriver) step(e isa.Expansion, result int, bound uint32) (Step, bool) {
 		case !o.Kind.IsRegister():
 			open |= 1 << i
 		case e.Instr.Ext.Custom() && e.Instr.Summary().Written>>i&1 == 0:
-			values[i] = d.table.Registers(e.Instr).Numbers[i]
+			values[i] = d.Table.Registers(e.Instr).Numbers[i]
 		default:
 			values[i] = o.Min
 		}
@@ -217,7 +216,7 @@ func (d *deriver) step(e isa.Expansion, result int, bound uint32) (Step, bool) {
 // asBranch turns the new pc, if it is a choice between the next instruction and a label, into a
 // branch. It returns None for any other jump.
 func (d *deriver) asBranch(pc ir.Value) ir.Value {
-	f := d.f
+	f := d.F
 	if f.Op(pc) != ir.OpSelectCmp {
 		return ir.None
 	}
@@ -233,8 +232,8 @@ func (d *deriver) asBranch(pc ir.Value) ir.Value {
 
 // isLabel reports whether v is pc plus an operand that is a label.
 func (d *deriver) isLabel(v ir.Value) bool {
-	f := d.f
-	if !d.isFullAdd(v) {
+	f := d.F
+	if !d.IsFullAdd(v) {
 		return false
 	}
 	here, distance := f.Arg(v, 0), f.Arg(v, 1)
@@ -247,10 +246,10 @@ func (d *deriver) isLabel(v ir.Value) bool {
 	return d.reads(here, isa.PCPort) && d.reads(distance, isa.OperandPort) && d.instr.Operands[d.port(distance).Operand].Kind == isa.PCRel
 }
 
-func (d *deriver) port(get ir.Value) isa.Port { return d.behaviour.Ports[d.f.Inst(get).Aux] }
+func (d *deriver) port(get ir.Value) isa.Port { return d.behaviour.Ports[d.F.Inst(get).Aux] }
 
 func (d *deriver) reads(v ir.Value, kind isa.PortKind) bool {
-	return d.f.Op(v) == ir.OpGet && d.port(v).Kind == kind
+	return d.F.Op(v) == ir.OpGet && d.port(v).Kind == kind
 }
 
 // readsRegister reports whether a tree depends on more than immediates. A tree too large for a
@@ -263,7 +262,7 @@ func (d *deriver) readsRegister(root ir.Value) bool {
 // immediatesOf returns the operands that a tree reads, a bit for each, if they are all immediates
 // and all it reads.
 func (d *deriver) immediatesOf(v ir.Value, budget *int) (operands uint8, ok bool) {
-	in := d.f.Inst(v)
+	in := d.F.Inst(v)
 	if *budget--; *budget < 0 {
 		return 0, false
 	}
@@ -279,7 +278,7 @@ func (d *deriver) immediatesOf(v ir.Value, budget *int) (operands uint8, ok bool
 	case !in.Op.IsPure():
 		return 0, false
 	}
-	for _, arg := range d.f.Args(v) {
+	for _, arg := range d.F.Args(v) {
 		more, ok := d.immediatesOf(arg, budget)
 		if !ok {
 			return 0, false
@@ -291,7 +290,7 @@ func (d *deriver) immediatesOf(v ir.Value, budget *int) (operands uint8, ok bool
 
 // addNode appends the tree under v to the pattern, and reports whether a pattern can express it.
 func (d *deriver) addNode(v ir.Value, isRoot bool) bool {
-	p, in := d.pattern, *d.f.Inst(v)
+	p, in := d.pattern, *d.F.Inst(v)
 	if len(p.nodes) == largestPattern {
 		return false
 	}
@@ -311,7 +310,7 @@ func (d *deriver) addNode(v ir.Value, isRoot bool) bool {
 		}
 		n.kind, n.slot = registerNode, d.slots[in.Aux]
 		n.zero = port.Kind == isa.XPort && !port.Written && d.instr.Constraints().Allowed[port.Operand]&1 != 0
-	} else if !isRoot && !in.Op.IsPure() || in.NumArgs() > len(n.args) || in.Type.Bits() > d.xlen && in.Type.IsInt() {
+	} else if !isRoot && !in.Op.IsPure() || in.NumArgs() > len(n.args) || in.Type.Bits() > d.XLEN && in.Type.IsInt() {
 		return false
 	}
 	p.nodes = append(p.nodes, n)
@@ -321,7 +320,7 @@ func (d *deriver) addNode(v ir.Value, isRoot bool) bool {
 	for i := range in.NumArgs() {
 		p.nodes[index].args[i] = uint8(len(p.nodes))
 		p.nodes[index].count++
-		if !d.addNode(d.f.Arg(v, i), false) {
+		if !d.addNode(d.F.Arg(v, i), false) {
 			return false
 		}
 	}

@@ -14,8 +14,8 @@ const mostConditions = 64
 // flagUsers finds the instructions that write flags from registers and those that act on flags.
 // One with an operand that chooses its condition counts once for each value of that.
 func (d *deriver) flagUsers() (writers []*flagWriter, readers []*flagReader) {
-	for _, in := range d.table.Set.Instrs {
-		if !d.table.selectable(in) || !in.Ext.Custom() {
+	for _, in := range d.Table.Set.Instrs {
+		if !d.Table.selectable(in) || !in.Ext.Custom() {
 			continue
 		}
 		b := in.Behaviour()
@@ -80,7 +80,7 @@ func (d *deriver) termOf(v ir.Value, input func(isa.Port) int) (t term.Term, ok 
 		if known || !ok {
 			return ref
 		}
-		in := d.f.Inst(v)
+		in := d.F.Inst(v)
 		switch {
 		case !in.Type.IsInt() || len(t) >= term.MaxNodes/4:
 			ok = false
@@ -92,7 +92,7 @@ func (d *deriver) termOf(v ir.Value, input func(isa.Port) int) (t term.Term, ok 
 			ok = false
 		default:
 			n := term.Node{Op: in.Op, Pred: in.Pred(), Flags: in.Flags & ir.Total, Width: int16(in.Type.Bits())}
-			for i, arg := range d.f.Args(v) {
+			for i, arg := range d.F.Args(v) {
 				n.Args[i] = add(arg)
 			}
 			ref = t.Add(n)
@@ -140,7 +140,7 @@ func (d *deriver) flagWriter(e isa.Expansion) *flagWriter {
 		switch read, written := usage.Read>>i&1 != 0, usage.Written>>i&1 != 0; {
 		case o.Kind == isa.XReg && read && !written:
 			registers = append(registers, i)
-		case o.Kind == isa.Imm && e.Args[i].Operand >= 0 && o.Wrap == 0 && o.Bits <= d.xlen:
+		case o.Kind == isa.Imm && e.Args[i].Operand >= 0 && o.Wrap == 0 && o.Bits <= d.XLEN:
 			immediates = append(immediates, i)
 		case e.Args[i].Operand >= 0 && (o.Kind != isa.XReg || read || usage.Allowed[i]&1 == 0 || len(d.instr.Rules()) > 0):
 			return nil
@@ -154,20 +154,20 @@ func (d *deriver) flagWriter(e isa.Expansion) *flagWriter {
 	if !ok {
 		return nil
 	}
-	w := &flagWriter{step: step, left: d.registerLeaf(inputs[0], 0, d.x), flags: map[*isa.State]term.Term{}}
+	w := &flagWriter{step: step, left: d.registerLeaf(inputs[0], 0, d.X), flags: map[*isa.State]term.Term{}}
 	switch {
 	case len(registers) == 2:
-		w.right = d.registerLeaf(inputs[1], 1, d.x)
+		w.right = d.registerLeaf(inputs[1], 1, d.X)
 	case len(immediates) == 1:
-		w.right = node{signature: signature{op: ir.OpGet, typ: d.x}, kind: immediateNode, slot: 1, imm: &immediate{operand: d.instr.Operands[inputs[1]]}}
+		w.right = node{signature: signature{op: ir.OpGet, typ: d.X}, kind: immediateNode, slot: 1, imm: &immediate{operand: d.instr.Operands[inputs[1]]}}
 	default:
-		w.right = node{signature: signature{op: ir.OpConst, typ: d.x}, kind: literalNode, slot: NoSlot}
+		w.right = node{signature: signature{op: ir.OpConst, typ: d.X}, kind: literalNode, slot: NoSlot}
 	}
-	for v := range d.f.Values(ir.Entry) {
-		if d.f.Op(v) != ir.OpSet || d.port(v).Kind != isa.StatePort {
+	for v := range d.F.Values(ir.Entry) {
+		if d.F.Op(v) != ir.OpSet || d.port(v).Kind != isa.StatePort {
 			continue
 		}
-		if flag, ok := d.termOf(d.f.Arg(v, 0), func(p isa.Port) int { return slices.Index(inputs, p.Operand) }); ok {
+		if flag, ok := d.termOf(d.F.Arg(v, 0), func(p isa.Port) int { return slices.Index(inputs, p.Operand) }); ok {
 			w.flags[d.port(v).State] = flag
 		}
 	}
@@ -180,7 +180,7 @@ func (d *deriver) flagWriter(e isa.Expansion) *flagWriter {
 // flagReader reads the instantiated behaviour as a jump, a conditional move or the setting of a
 // register to 0 or 1, on a condition of flags alone.
 func (d *deriver) flagReader(e isa.Expansion) *flagReader {
-	f, set := d.f, d.outcome()
+	f, set := d.F, d.outcome()
 	if f.Op(set) != ir.OpSet {
 		return nil
 	}

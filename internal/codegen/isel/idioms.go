@@ -5,12 +5,12 @@ import "rivet/internal/ir"
 // findIdioms rewrites what a behaviour spells out and programs have one operation for: the upper
 // half of a product, an address made of two halves, and negation by way of a sign.
 func (d *deriver) findIdioms() {
-	f := d.f
+	f := d.F
 	for v := range f.Values(ir.Entry) {
 		switch in := f.Inst(v); {
-		case in.Op == ir.OpTrunc && in.Type == d.x:
+		case in.Op == ir.OpTrunc && in.Type == d.X:
 			d.narrowProduct(v)
-		case in.Op == ir.OpIntToPtr && in.Type.Bits() == 2*d.xlen:
+		case in.Op == ir.OpIntToPtr && in.Type.Bits() == 2*d.XLEN:
 			d.narrowAddress(v)
 		case in.Op == ir.OpCopySign:
 			d.simplifySign(v)
@@ -19,7 +19,7 @@ func (d *deriver) findIdioms() {
 }
 
 func (d *deriver) simplifySign(v ir.Value) {
-	f := d.f
+	f := d.F
 	x, sign := f.Arg(v, 0), f.Arg(v, 1)
 	switch {
 	case f.Op(sign) == ir.OpFNeg && f.Arg(sign, 0) == x:
@@ -31,25 +31,25 @@ func (d *deriver) simplifySign(v ir.Value) {
 
 // halfIn returns the register that v extends, and whether by its sign.
 func (d *deriver) halfIn(v ir.Value) (half ir.Value, signed bool) {
-	op := d.f.Op(v)
-	if op != ir.OpSExt && op != ir.OpZExt || d.f.Type(d.f.Arg(v, 0)) != d.x {
+	op := d.F.Op(v)
+	if op != ir.OpSExt && op != ir.OpZExt || d.F.Type(d.F.Arg(v, 0)) != d.X {
 		return ir.None, false
 	}
-	return d.f.Arg(v, 0), op == ir.OpSExt
+	return d.F.Arg(v, 0), op == ir.OpSExt
 }
 
 // shiftedByHalf returns what v shifts by the width of a register, or None.
 func (d *deriver) shiftedByHalf(v ir.Value, op ir.Op) ir.Value {
-	if d.f.Op(v) != op || !d.f.IsConst(d.f.Arg(v, 1), int64(d.xlen)) {
+	if d.F.Op(v) != op || !d.F.IsConst(d.F.Arg(v, 1), int64(d.XLEN)) {
 		return ir.None
 	}
-	return d.f.Arg(v, 0)
+	return d.F.Arg(v, 0)
 }
 
 func (d *deriver) narrowProduct(v ir.Value) {
-	f := d.f
+	f := d.F
 	product := max(d.shiftedByHalf(f.Arg(v, 0), ir.OpLShr), d.shiftedByHalf(f.Arg(v, 0), ir.OpAShr))
-	if f.Op(product) != ir.OpMul || f.Type(product).Bits() < 2*d.xlen {
+	if f.Op(product) != ir.OpMul || f.Type(product).Bits() < 2*d.XLEN {
 		return
 	}
 	a, aSigned := d.halfIn(f.Arg(product, 0))
@@ -68,7 +68,7 @@ func (d *deriver) narrowProduct(v ir.Value) {
 }
 
 func (d *deriver) narrowAddress(v ir.Value) {
-	f := d.f
+	f := d.F
 	whole := f.Arg(v, 0)
 	if op := f.Op(whole); op == ir.OpJoin {
 		f.Rewrite(v, ir.OpJoin, f.Arg(whole, 0), f.Arg(whole, 1))

@@ -3,6 +3,7 @@ package isel
 import (
 	"math/bits"
 
+	"rivet/internal/codegen/regform"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
 )
@@ -26,22 +27,22 @@ func (d *deriver) newImmediate(v ir.Value, operands uint8) (*immediate, int8) {
 	index := bits.TrailingZeros8(operands)
 	imm, slot := &immediate{operand: d.instr.Operands[index]}, d.slots[d.behaviour.Port(isa.OperandPort, index)]
 	o := imm.operand
-	if o.Wrap != 0 || o.Bits > d.xlen {
+	if o.Wrap != 0 || o.Bits > d.XLEN {
 		return nil, NoSlot
 	}
-	if d.f.Op(v) == ir.OpGet {
+	if d.F.Op(v) == ir.OpGet {
 		return imm, slot
 	}
 	if d.kept == nil {
 		d.kept = new(ir.Func)
-		d.kept.CopyFrom(d.f)
+		d.kept.CopyFrom(d.F)
 		d.kept.Settle()
 	}
 	imm.f, imm.root = d.kept, v
 	if uint64(o.Max-o.Min)/uint64(o.Align) < tabulatedValues {
 		imm.inverse = map[int64]int64{}
 		for value := o.Max; value >= o.Min; value -= o.Align {
-			if result, ok := imm.evaluate(d.table, v, value); ok && o.Fits(value) {
+			if result, ok := imm.evaluate(d.Table, v, value); ok && o.Fits(value) {
 				imm.inverse[result] = value
 			}
 		}
@@ -114,40 +115,5 @@ func (imm *immediate) evaluate(t *Table, v ir.Value, operand int64) (int64, bool
 		}
 		return args[3], true
 	}
-	return t.fold(in, args[0], args[1])
-}
-
-// fold evaluates the simpler operations of register form on two constants.
-func (t *Table) fold(in *ir.Inst, a, b int64) (int64, bool) {
-	width := t.xlen
-	if in.Sub != 0 {
-		width = int(in.Sub)
-	}
-	amount := uint64(b)
-	if !in.Has(ir.Total) {
-		amount &= uint64(width - 1)
-	}
-	switch in.Op {
-	case ir.OpAdd:
-		a += b
-	case ir.OpSub:
-		a -= b
-	case ir.OpMul:
-		a *= b
-	case ir.OpAnd:
-		a &= b
-	case ir.OpOr:
-		a |= b
-	case ir.OpXor:
-		a ^= b
-	case ir.OpShl:
-		a <<= amount
-	case ir.OpLShr:
-		a = int64(ir.ZeroExtend(a, width) >> amount)
-	case ir.OpAShr:
-		a = ir.SignExtend(a, width) >> amount
-	default:
-		return 0, false
-	}
-	return ir.SignExtend(a, width), true
+	return regform.Fold(t.xlen, in, args[0], args[1])
 }

@@ -9,8 +9,8 @@ import (
 
 // Costs are in quarters of an instruction, so that small preferences can break ties.
 const (
-	instruction = 4
-	impossible  = math.MaxInt32 / 2
+	Instruction = 4
+	Impossible  = math.MaxInt32 / 2
 )
 
 // candidate is a pattern matched at some operation.
@@ -38,14 +38,14 @@ func (s *Selector) best(in *ir.Inst, args []ir.Value) *candidate {
 	}
 	s.searches++
 	best, try := &s.candidates[0], &s.candidates[1]
-	best.pattern, best.progress = nil, progress{cost: impossible}
+	best.pattern, best.progress = nil, progress{cost: Impossible}
 	sig := signatureOf(in)
-	for _, p := range s.table.familyFor(in.Op, in.Type, s.f.Type(operand)).byRoot[in.Op] {
+	for _, p := range s.Table.familyFor(in.Op, in.Type, s.F.Type(operand)).byRoot[in.Op] {
 		root := p.root()
 		if root.typ != sig.typ || root.aux != sig.aux {
 			continue
 		}
-		try.pattern, try.progress = p, progress{cost: int32(p.cost) * instruction}
+		try.pattern, try.progress = p, progress{cost: int32(p.cost) * Instruction}
 		if s.matchOperation(try, root, in, args) && try.cost < best.cost && (!p.custom || s.obeysRules(try)) {
 			best, try = try, best
 		}
@@ -53,9 +53,9 @@ func (s *Selector) best(in *ir.Inst, args []ir.Value) *candidate {
 	return best
 }
 
-// costOf returns what the best match for an operation would cost.
-func (s *Selector) costOf(op ir.Op, t ir.Type, sub uint8, args ...ir.Value) int32 {
-	s.probe, s.probeArgs = ir.Inst{Op: op, Type: t, Sub: sub, Block: s.block}, append(s.probeArgs[:0], args...)
+// CostOf returns what the best match for an operation would cost.
+func (s *Selector) CostOf(op ir.Op, t ir.Type, sub uint8, args ...ir.Value) int32 {
+	s.probe, s.probeArgs = ir.Inst{Op: op, Type: t, Sub: sub, Block: s.Block}, append(s.probeArgs[:0], args...)
 	return s.best(&s.probe, s.probeArgs).cost
 }
 
@@ -117,7 +117,7 @@ func (s *Selector) matchRounding(c *candidate, n *node, in *ir.Inst, args []ir.V
 	wanted := usualRounding(in.Op)
 	switch {
 	case in.Has(ir.Strict):
-		mode, ok := s.f.ConstValue(args[len(args)-1])
+		mode, ok := s.F.ConstValue(args[len(args)-1])
 		if !ok {
 			return false
 		}
@@ -133,7 +133,7 @@ func (s *Selector) matchRounding(c *candidate, n *node, in *ir.Inst, args []ir.V
 }
 
 func (s *Selector) matchNode(c *candidate, n *node, v ir.Value) bool {
-	in := s.f.Inst(v)
+	in := s.F.Inst(v)
 	if in.Type != n.typ {
 		return false
 	}
@@ -146,9 +146,9 @@ func (s *Selector) matchNode(c *candidate, n *node, v ir.Value) bool {
 		return s.matchRegister(c, n, v, in)
 	}
 	before := c.progress
-	if in.Op == n.op && in.Aux == n.aux && s.foldable(v, in) && s.matchOperation(c, n, in, s.f.Args(v)) {
-		if s.usedOnce(v) {
-			c.cost -= instruction
+	if in.Op == n.op && in.Aux == n.aux && s.foldable(v, in) && s.matchOperation(c, n, in, s.F.Args(v)) {
+		if s.UsedOnce(v) {
+			c.cost -= Instruction
 		} else {
 			c.cost--
 		}
@@ -179,7 +179,7 @@ func (s *Selector) matchRegister(c *candidate, n *node, v ir.Value, in *ir.Inst)
 			c.cost-- // a branch on zero has a short form
 		}
 	default:
-		c.cost += instruction
+		c.cost += Instruction
 		c.constants++
 	}
 	return true
@@ -187,9 +187,9 @@ func (s *Selector) matchRegister(c *candidate, n *node, v ir.Value, in *ir.Inst)
 
 func (s *Selector) matchImmediate(c *candidate, n *node, constant int64) bool {
 	if c.bound>>n.slot&1 != 0 {
-		return n.imm.gives(s.table, c.slots[n.slot].Imm, constant)
+		return n.imm.gives(s.Table, c.slots[n.slot].Imm, constant)
 	}
-	value, ok := n.imm.solve(s.table, constant)
+	value, ok := n.imm.solve(s.Table, constant)
 	c.bound |= 1 << n.slot
 	c.slots[n.slot] = Binding{Imm: value}
 	return ok
@@ -204,13 +204,13 @@ func (s *Selector) foldable(v ir.Value, in *ir.Inst) bool {
 	case s.insists:
 		return true
 	case in.Op == ir.OpAdd:
-		return !s.isIncrement(v)
+		return !s.IsIncrement(v)
 	case in.Op == ir.OpJoin, in.Op == ir.OpSExtIn, in.Op == ir.OpFNeg:
 		return true
-	case (in.Op.IsBitwise() || in.Op.IsShift()) && s.f.Op(s.f.Arg(v, 1)) == ir.OpConst:
+	case (in.Op.IsBitwise() || in.Op.IsShift()) && s.F.Op(s.F.Arg(v, 1)) == ir.OpConst:
 		return true
 	}
-	return in.Block == s.block && s.usedOnce(v)
+	return in.Block == s.Block && s.UsedOnce(v)
 }
 
 // obeysRules checks the `where` rules on immediates. Those on registers are left to allocation.

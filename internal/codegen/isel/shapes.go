@@ -3,41 +3,42 @@ package isel
 import (
 	"math/bits"
 
+	"rivet/internal/codegen/regform"
 	"rivet/internal/ir"
 )
 
 // reshape rewrites v in place if no pattern covers it, or if other operations can do without the
-// constant that its best match needs in a register. It reports whether it did.
+// Constant that its best match needs in a register. It reports whether it did.
 func (s *Selector) reshape(v ir.Value, best progress) bool {
-	in := s.f.Inst(v)
+	in := s.F.Inst(v)
 	switch in.Op {
 	case ir.OpSExtIn:
-		return best.cost == impossible && s.extendByShifts(v)
+		return best.cost == Impossible && s.extendByShifts(v)
 	case ir.OpRotl, ir.OpRotr:
-		return (best.cost == impossible || best.constants > 0) && s.rotateOtherWay(v, best.cost)
+		return (best.cost == Impossible || best.constants > 0) && s.rotateOtherWay(v, best.cost)
 	case ir.OpLoad:
-		return best.cost == impossible && s.loadOtherwise(v)
+		return best.cost == Impossible && s.loadOtherwise(v)
 	case ir.OpAdd:
 		return best.constants > 0 && !s.hoistsConstants() && s.addTwice(v)
 	case ir.OpAnd:
 		return best.constants > 0 && s.maskByShifts(v)
 	case ir.OpShl, ir.OpLShr, ir.OpAShr:
-		return best.cost >= instruction-1 && s.mergeShifts(v)
+		return best.cost >= Instruction-1 && s.mergeShifts(v)
 	}
 	return false
 }
 
 // hoistsConstants reports whether the block is in a loop that is likely to have a register to spare.
 func (s *Selector) hoistsConstants() bool {
-	loop := s.Loops.Of(s.block)
-	return loop != ir.NoLoop && s.Loops.All[loop].Innermost && len(s.Loops.Blocks(loop)) <= smallLoop && !s.options.Size
+	loop := s.Loops.Of(s.Block)
+	return loop != ir.NoLoop && s.Loops.All[loop].Innermost && len(s.Loops.Blocks(loop)) <= smallLoop && !s.Options.Size
 }
 
 const smallLoop = 8 // blocks
 
 // shiftTwice makes v the value x shifted one way and then the other.
 func (s *Selector) shiftTwice(v, x ir.Value, first ir.Op, by int, second ir.Op, back int) bool {
-	b := s.f.Before(v)
+	b := s.F.Before(v)
 	switch {
 	case by == 0:
 	case back == 0:
@@ -45,27 +46,27 @@ func (s *Selector) shiftTwice(v, x ir.Value, first ir.Op, by int, second ir.Op, 
 	default:
 		x = b.BinaryImm(first, x, int64(by))
 	}
-	s.f.Rewrite(v, second, x, s.constant(int64(back)))
+	s.F.Rewrite(v, second, x, s.Constant(int64(back)))
 	return true
 }
 
 // shiftOf takes v apart if it is a shift by a constant that nothing else uses.
 func (s *Selector) shiftOf(v ir.Value, op ir.Op) (x ir.Value, amount int, ok bool) {
-	in := s.f.Inst(v)
-	if in.Op != op || in.Sub != 0 || in.Has(ir.Total) || !s.usedOnce(v) || in.Block != s.block {
+	in := s.F.Inst(v)
+	if in.Op != op || in.Sub != 0 || in.Has(ir.Total) || !s.UsedOnce(v) || in.Block != s.Block {
 		return v, 0, false
 	}
-	by, ok := s.f.ConstValue(s.f.Arg(v, 1))
-	if !ok || by <= 0 || by >= int64(s.xlen) {
+	by, ok := s.F.ConstValue(s.F.Arg(v, 1))
+	if !ok || by <= 0 || by >= int64(s.XLEN) {
 		return v, 0, false
 	}
-	return s.f.Arg(v, 0), int(by), true
+	return s.F.Arg(v, 0), int(by), true
 }
 
 // fieldOf returns a value and the place in it of the low width bits of v, looking through a right shift.
 func (s *Selector) fieldOf(v ir.Value, width int) (x ir.Value, low int) {
 	for _, op := range [...]ir.Op{ir.OpLShr, ir.OpAShr} {
-		if x, low, ok := s.shiftOf(v, op); ok && low+width <= s.xlen {
+		if x, low, ok := s.shiftOf(v, op); ok && low+width <= s.XLEN {
 			return x, low
 		}
 	}
@@ -73,29 +74,29 @@ func (s *Selector) fieldOf(v ir.Value, width int) (x ir.Value, low int) {
 }
 
 func (s *Selector) extendByShifts(v ir.Value) bool {
-	width, x := int(s.f.Inst(v).Aux), s.f.Arg(v, 0)
+	width, x := int(s.F.Inst(v).Aux), s.F.Arg(v, 0)
 	if inner, by, ok := s.shiftOf(x, ir.OpShl); ok && by < width {
-		return s.shiftTwice(v, inner, ir.OpShl, s.xlen-width+by, ir.OpAShr, s.xlen-width)
+		return s.shiftTwice(v, inner, ir.OpShl, s.XLEN-width+by, ir.OpAShr, s.XLEN-width)
 	}
 	x, low := s.fieldOf(x, width)
-	return s.shiftTwice(v, x, ir.OpShl, s.xlen-width-low, ir.OpAShr, s.xlen-width)
+	return s.shiftTwice(v, x, ir.OpShl, s.XLEN-width-low, ir.OpAShr, s.XLEN-width)
 }
 
 // rotateOtherWay turns a rotation by a constant round, if that is cheaper. The canonical form goes right, and a machine
 // may rotate only left.
 func (s *Selector) rotateOtherWay(v ir.Value, cost int32) bool {
-	f := s.f
+	f := s.F
 	in := *f.Inst(v)
 	amount, ok := f.ConstValue(f.Arg(v, 1))
 	if !ok {
 		return false
 	}
-	other, width := ir.OpRotl, int64(s.operationWidth(&in))
+	other, width := ir.OpRotl, int64(s.OperationWidth(&in))
 	if in.Op == ir.OpRotl {
 		other = ir.OpRotr
 	}
-	back := s.constant(width - int64(ir.ZeroExtend(amount, int(width))%uint64(width)))
-	if s.costOf(other, in.Type, in.Sub, f.Arg(v, 0), back) >= cost {
+	back := s.Constant(width - int64(ir.ZeroExtend(amount, int(width))%uint64(width)))
+	if s.CostOf(other, in.Type, in.Sub, f.Arg(v, 0), back) >= cost {
 		return false
 	}
 	f.SetArgs(v, f.Arg(v, 0), back)
@@ -105,20 +106,20 @@ func (s *Selector) rotateOtherWay(v ir.Value, cost int32) bool {
 
 // loadOtherwise loads with the other extension and corrects that, for a memory that offers only one.
 func (s *Selector) loadOtherwise(v ir.Value) bool {
-	f := s.f
+	f := s.F
 	load := *f.Inst(v)
-	if load.Type != s.x || int(load.Aux) == s.xlen {
+	if load.Type != s.X || int(load.Aux) == s.XLEN {
 		return false
 	}
-	wantedZeros := ZeroExtends(&load)
-	load.Sub ^= signedLoad
+	wantedZeros := regform.ZeroExtends(&load)
+	load.Sub ^= regform.SignedLoad
 	if s.best(&load, f.Args(v)).pattern == nil {
 		return false
 	}
 	b := f.Before(v)
 	loaded := b.Emit(load, f.Arg(v, 0))
 	if f.Inst(v).Order = ir.NotAtomic; wantedZeros {
-		f.Rewrite(v, ir.OpAnd, loaded, s.constant(int64(ir.LowMask(int(load.Aux)))))
+		f.Rewrite(v, ir.OpAnd, loaded, s.Constant(int64(ir.LowMask(int(load.Aux)))))
 	} else {
 		f.Rewrite(v, ir.OpSExtIn, loaded)
 		f.Inst(v).Aux = load.Aux
@@ -128,20 +129,20 @@ func (s *Selector) loadOtherwise(v ir.Value) bool {
 
 // addTwice adds a constant that is a little too long for an immediate in two steps.
 func (s *Selector) addTwice(v ir.Value) bool {
-	f := s.f
+	f := s.F
 	value, ok := f.ConstValue(f.Arg(v, 1))
 	step := max(min(value, 2047), -2048)
-	if !ok || step == value || !fitsShort(value-step) {
+	if !ok || step == value || !regform.FitsShort(value-step) {
 		return false
 	}
 	b := f.Before(v)
-	f.SetArgs(v, b.BinaryImm(ir.OpAdd, f.Arg(v, 0), step), s.constant(value-step))
+	f.SetArgs(v, b.BinaryImm(ir.OpAdd, f.Arg(v, 0), step), s.Constant(value-step))
 	return true
 }
 
 // run returns where the one run of set bits in a mask starts and how long it is, or zeros.
 func (s *Selector) run(mask int64) (low, length int) {
-	unsigned := ir.ZeroExtend(mask, s.xlen)
+	unsigned := ir.ZeroExtend(mask, s.XLEN)
 	low, length = bits.TrailingZeros64(unsigned), bits.OnesCount64(unsigned)
 	if unsigned == 0 || unsigned>>low != ir.LowMask(length) {
 		return 0, 0
@@ -151,21 +152,21 @@ func (s *Selector) run(mask int64) (low, length int) {
 
 // loadsAtOnce reports whether one base instruction can load a constant.
 func loadsAtOnce(value int64) bool {
-	return fitsShort(value) || value&0xfff == 0 && value == int64(int32(value))
+	return regform.FitsShort(value) || value&0xfff == 0 && value == int64(int32(value))
 }
 
 func (s *Selector) maskByShifts(v ir.Value) bool {
-	f := s.f
+	f := s.F
 	mask, ok := f.ConstValue(f.Arg(v, 1))
 	low, length := s.run(mask)
-	if !ok || length == 0 || length == s.xlen {
+	if !ok || length == 0 || length == s.XLEN {
 		return false
 	}
-	x, spare := f.Arg(v, 0), s.xlen-length
+	x, spare := f.Arg(v, 0), s.XLEN-length
 	if inner, by, ok := s.shiftOf(x, ir.OpShl); ok && by == low && spare > low {
 		return s.shiftTwice(v, inner, ir.OpShl, spare, ir.OpLShr, spare-low)
 	}
-	if inner, by, ok := s.shiftOf(x, ir.OpLShr); ok && low+length+by == s.xlen && low > 0 {
+	if inner, by, ok := s.shiftOf(x, ir.OpLShr); ok && low+length+by == s.XLEN && low > 0 {
 		return s.shiftTwice(v, inner, ir.OpLShr, by+low, ir.OpShl, low)
 	}
 	field, from := s.fieldOf(x, length)
@@ -176,10 +177,10 @@ func (s *Selector) maskByShifts(v ir.Value) bool {
 		return false
 	case low == spare:
 		return s.shiftTwice(v, x, ir.OpLShr, low, ir.OpShl, low)
-	case low+length == wordBits && s.hasWordForm(ir.OpLShr):
+	case low+length == regform.WordBits && s.HasWordForm(ir.OpLShr):
 		b := f.Before(v)
-		word := b.Emit(ir.Inst{Op: ir.OpLShr, Type: s.x, Sub: wordBits}, x, s.constant(int64(low)))
-		f.Rewrite(v, ir.OpShl, word, s.constant(int64(low)))
+		word := b.Emit(ir.Inst{Op: ir.OpLShr, Type: s.X, Sub: regform.WordBits}, x, s.Constant(int64(low)))
+		f.Rewrite(v, ir.OpShl, word, s.Constant(int64(low)))
 		return true
 	}
 	return false
@@ -187,7 +188,7 @@ func (s *Selector) maskByShifts(v ir.Value) bool {
 
 // mergeShifts folds a shift of an extension into the two shifts that the extension would take.
 func (s *Selector) mergeShifts(v ir.Value) bool {
-	f := s.f
+	f := s.F
 	in, extension := *f.Inst(v), f.Arg(v, 0)
 	amount, ok := f.ConstValue(f.Arg(v, 1))
 	inner := *f.Inst(extension)
@@ -202,21 +203,21 @@ func (s *Selector) mergeShifts(v ir.Value) bool {
 			return false
 		}
 	}
-	spare := s.xlen - width
+	spare := s.XLEN - width
 	switch {
 	case width == 0 || spare == 0:
 		return false
 	case in.Op == ir.OpShl && by >= spare:
 		f.SetArgs(v, x, f.Arg(v, 1))
 		return true
-	case in.Op == back && width == wordBits && by < wordBits && s.hasWordForm(back):
+	case in.Op == back && width == regform.WordBits && by < regform.WordBits && s.HasWordForm(back):
 		f.SetArgs(v, x, f.Arg(v, 1))
-		f.Inst(v).Sub = wordBits
+		f.Inst(v).Sub = regform.WordBits
 		return true
-	case !s.usedOnce(extension) || inner.Block != s.block:
+	case !s.UsedOnce(extension) || inner.Block != s.Block:
 		return false
 	}
-	if s.best(&inner, f.Args(extension)).cost <= instruction {
+	if s.best(&inner, f.Args(extension)).cost <= Instruction {
 		return false
 	}
 	switch {

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"rivet/internal/codegen/legal"
+	"rivet/internal/codegen/regform"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
 )
@@ -50,7 +51,7 @@ func NewTable(set *isa.Set, stock bool) (*Table, error) {
 	integers := t.family(integerFamily)
 	t.addFlagPatterns(integers)
 	for op := range ir.NumOps {
-		t.wordForms[op] = t.hasPlain(integers, signature{op: op, sub: wordBits, typ: t.x}, ir.Void, 0)
+		t.wordForms[op] = t.hasPlain(integers, signature{op: op, sub: regform.WordBits, typ: t.x}, ir.Void, 0)
 	}
 	t.findInverses(integers.byRoot[ir.OpBrCmp])
 	for pred := ir.EQ; pred < ir.NumPreds; pred++ {
@@ -174,7 +175,7 @@ func (t *Table) Legal(o legal.Operation) bool {
 		sig, from = signature{op: ir.OpFCmp, sub: uint8(ir.FOLT), typ: t.x}, o.Type
 	case ir.OpFPToSI, ir.OpFPToUI:
 		// A wider conversion serves for any width, but would saturate at its own.
-		if sig.sub, from = t.conversionWidth(width), o.From; o.Flags&ir.Strict != 0 && width != wordBits && width != t.xlen {
+		if sig.sub, from = t.conversionWidth(width), o.From; o.Flags&ir.Strict != 0 && width != regform.WordBits && width != t.xlen {
 			return false
 		}
 	case ir.OpSIToFP, ir.OpUIToFP:
@@ -194,8 +195,8 @@ func (t *Table) Legal(o legal.Operation) bool {
 }
 
 func (t *Table) conversionWidth(width int) uint8 {
-	if width <= wordBits && t.xlen > wordBits {
-		return wordBits
+	if width <= regform.WordBits && t.xlen > regform.WordBits {
+		return regform.WordBits
 	}
 	return 0
 }
@@ -203,7 +204,7 @@ func (t *Table) conversionWidth(width int) uint8 {
 func (t *Table) reachesFar(op ir.Op, width int) bool {
 	return slices.ContainsFunc(t.families[integerFamily].byRoot[op], func(p *Pattern) bool {
 		root := p.root()
-		return root.sub&farAccess != 0 && root.aux == int64(width) && p.arg(root, 0).op == ir.OpJoin
+		return root.sub&regform.FarAccess != 0 && root.aux == int64(width) && p.arg(root, 0).op == ir.OpJoin
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"rivet/internal/codegen/operands"
+	"rivet/internal/codegen/regform"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
 )
@@ -15,13 +16,7 @@ type lazyUsage struct {
 	registers operands.Registers
 
 	bitsOnce sync.Once
-	bits     bitFlow
-}
-
-// bitFlow is what a behaviour shows of the bits of an instruction's registers. It is empty if that is nothing.
-type bitFlow struct {
-	results []bounds
-	demands []uint8 // for each argument, how many of its low bits are read
+	bits     regform.BitFlow
 }
 
 // Registers returns registers that keep the rules of a scalar instruction.
@@ -31,21 +26,23 @@ func (t *Table) Registers(in *isa.Instr) *operands.Registers {
 	return &lazy.registers
 }
 
-func (t *Table) bitFlow(id int) *bitFlow {
+// HasWordForm reports whether some pattern does an operation on the low words of any registers.
+func (t *Table) HasWordForm(op ir.Op) bool { return t.wordForms[op] }
+
+// Jumps reports whether the instruction with an ID is a branch.
+func (t *Table) Jumps(id int) bool {
+	in := t.Set.Instrs[id]
+	return !in.IsVector() && in.Summary().Jumps
+}
+
+// BitFlow returns what the behaviour of the instruction with an ID shows of its registers' bits.
+func (t *Table) BitFlow(id int) *regform.BitFlow {
 	lazy := &t.usages[id]
 	lazy.bitsOnce.Do(func() { lazy.bits = t.newDeriver().bitFlow(t.Set.Instrs[id]) })
 	return &lazy.bits
 }
 
-// resultBounds bounds the nth register that an instruction writes.
-func (t *Table) resultBounds(id, n int) bounds {
-	if results := t.bitFlow(id).results; n < len(results) {
-		return results[n]
-	}
-	return bounds{unsigned: uint8(t.xlen), signed: uint8(t.xlen)}
-}
-
-func (d *deriver) bitFlow(in *isa.Instr) (flow bitFlow) {
+func (d *deriver) bitFlow(in *isa.Instr) (flow regform.BitFlow) {
 	if in.IsVector() || !d.lower(asWritten(in)) {
 		return flow
 	}
@@ -55,21 +52,21 @@ func (d *deriver) bitFlow(in *isa.Instr) (flow bitFlow) {
 			continue
 		}
 		var demand uint8
-		for v := range d.f.Values(ir.Entry) {
-			if o.Kind == isa.XReg && d.f.Op(v) == ir.OpGet && d.port(v).Operand == operand {
-				demand = max(demand, d.demands[v])
+		for v := range d.F.Values(ir.Entry) {
+			if o.Kind == isa.XReg && d.F.Op(v) == ir.OpGet && d.port(v).Operand == operand {
+				demand = max(demand, d.Demanded(v))
 			}
 		}
-		flow.demands = append(flow.demands, cmp.Or(demand, uint8(d.xlen)))
+		flow.Demands = append(flow.Demands, cmp.Or(demand, uint8(d.XLEN)))
 	}
 	if d.behaviour.Far || slices.ContainsFunc(in.Operands, func(o *isa.Operand) bool { return o.Pair }) {
-		flow.demands = nil
+		flow.Demands = nil
 	}
-	d.findBounds()
+	d.FindBounds()
 	for operand := range in.Operands {
-		for v := range d.f.Values(ir.Entry) {
-			if d.f.Op(v) == ir.OpSet && d.port(v).Operand == operand {
-				flow.results = append(flow.results, d.boundsOf(d.f.Arg(v, 0)))
+		for v := range d.F.Values(ir.Entry) {
+			if d.F.Op(v) == ir.OpSet && d.port(v).Operand == operand {
+				flow.Results = append(flow.Results, d.BoundsOf(d.F.Arg(v, 0)))
 			}
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"rivet/internal/base/bitvec"
-	"rivet/internal/codegen/isel"
+	"rivet/internal/codegen/regform"
 	"rivet/internal/ir"
 	"rivet/internal/ir/eval"
 )
@@ -202,7 +202,7 @@ func (r *run) access(in *ir.Inst) (datum, error) {
 		old, err = r.update(in, address, t, old)
 	}
 	if r.form != Typed && in.Type.IsInt() {
-		zeros := in.Op == ir.OpLoad && isel.ZeroExtends(in)
+		zeros := in.Op == ir.OpLoad && regform.ZeroExtends(in)
 		old.Vec = choose(zeros, old.ZExt(in.Type.Bits()), old.SExt(in.Type.Bits()))
 	}
 	return old, err

@@ -1,15 +1,18 @@
-package isel
+package control
 
 import (
+	"math/bits"
 	"slices"
 
+	"rivet/internal/codegen/isel"
+	"rivet/internal/codegen/regform"
 	"rivet/internal/ir"
 )
 
 // lowerControl settles each select and switch, and reports whether it changed the graph.
-func (s *Selector) lowerControl() bool {
-	f := s.f
-	s.uses = f.CountUses(s.uses)
+func (s *Lowerer) lowerControl() bool {
+	f := s.F
+	s.CountUses()
 	blocks, switches := len(f.Blocks), false
 	for _, b := range s.CFG.Order {
 		if end := f.Terminator(b); f.Op(end) == ir.OpSwitch {
@@ -20,10 +23,10 @@ func (s *Selector) lowerControl() bool {
 	s.applyRenames(blocks)
 	s.absorbBooleans()
 	for _, b := range s.CFG.Order {
-		s.block, s.branchy, s.tests = b, s.branchy[:0], s.tests[:0]
+		s.Block, s.branchy, s.tests = b, s.branchy[:0], s.tests[:0]
 		for v := range f.Values(b) {
-			if in := f.Inst(v); in.Op == ir.OpICmp && !s.table.setsOn[in.Sub] {
-				s.selectOn(v, v, s.constant(1), s.constant(0))
+			if in := f.Inst(v); in.Op == ir.OpICmp && !s.Table.SetsOn(in.Pred()) {
+				s.selectOn(v, v, s.Constant(1), s.Constant(0))
 			}
 			if f.Op(v) == ir.OpSelectCmp && !s.selectWithoutBranch(v) {
 				s.branchy = append(s.branchy, v)
@@ -36,17 +39,17 @@ func (s *Selector) lowerControl() bool {
 }
 
 // selectOn makes v a select on the comparison of another instruction, or on its own.
-func (s *Selector) selectOn(v, compare, then, otherwise ir.Value) {
-	c := s.comparisonAt(compare)
-	s.f.Rewrite(v, ir.OpSelectCmp, c.left, c.right, then, otherwise)
-	s.f.Inst(v).Sub = uint8(c.pred)
+func (s *Lowerer) selectOn(v, compare, then, otherwise ir.Value) {
+	c := s.ComparisonAt(compare)
+	s.F.Rewrite(v, ir.OpSelectCmp, c.Left, c.Right, then, otherwise)
+	s.F.Inst(v).Sub = uint8(c.Pred)
 }
 
 // absorbBooleans rewrites x + (a < b) into a < b ? x + 1 : x where a comparison has no value
 // without a branch. That is how the carries of wide arithmetic stay cheap.
-func (s *Selector) absorbBooleans() {
-	f := s.f
-	if !slices.Contains(s.table.setsOn[ir.EQ:], false) {
+func (s *Lowerer) absorbBooleans() {
+	f := s.F
+	if s.Table.SetsOnAll() {
 		return
 	}
 	for _, block := range s.CFG.Order {
@@ -59,7 +62,7 @@ func (s *Selector) absorbBooleans() {
 			if in.Op != ir.OpSub && f.Op(boolean) != ir.OpICmp {
 				x, boolean = boolean, x
 			}
-			if test := f.Inst(boolean); test.Op != ir.OpICmp || s.table.setsOn[test.Sub] || !s.usedOnce(boolean) || f.Op(x) == ir.OpConst {
+			if test := f.Inst(boolean); test.Op != ir.OpICmp || s.Table.SetsOn(test.Pred()) || !s.UsedOnce(boolean) || f.Op(x) == ir.OpConst {
 				continue
 			}
 			b, step := f.Before(v), int64(1)
@@ -70,24 +73,24 @@ func (s *Selector) absorbBooleans() {
 			f.Remove(boolean)
 		}
 	}
-	s.uses = f.CountUses(s.uses)
+	s.CountUses()
 }
 
 // selectWithoutBranch rewrites a select for the instructions described, if that beats a branch.
-func (s *Selector) selectWithoutBranch(v ir.Value) bool {
-	f := s.f
-	c, then, otherwise := s.comparisonAt(v), f.Arg(v, 2), f.Arg(v, 3)
-	if s.moveConditionally(v, c, then, otherwise, 3*instruction) {
+func (s *Lowerer) selectWithoutBranch(v ir.Value) bool {
+	f := s.F
+	c, then, otherwise := s.ComparisonAt(v), f.Arg(v, 2), f.Arg(v, 3)
+	if s.moveConditionally(v, c, then, otherwise, 3*isel.Instruction) {
 		return true
 	}
-	if f.Type(v) != s.x {
+	if f.Type(v) != s.X {
 		return s.moveOnTestOfZero(v, c, then, otherwise)
 	}
 	if s.selectConstants(v, c, then, otherwise) || s.moveOnTestOfZero(v, c, then, otherwise) {
 		return true
 	}
 	if f.IsConst(then, 0) || f.IsConst(otherwise, -1) {
-		c, then, otherwise = c.inverse(), otherwise, then
+		c, then, otherwise = c.Inverse(), otherwise, then
 	}
 	// A mask pays only if the condition is all but there already.
 	if f.IsConst(otherwise, 0) || f.IsConst(then, -1) {
@@ -103,20 +106,20 @@ func (s *Selector) selectWithoutBranch(v ir.Value) bool {
 }
 
 // moveConditionally makes v a select that a pattern matches at no more than a cost, if one does.
-func (s *Selector) moveConditionally(v ir.Value, c comparison, then, otherwise ir.Value, most int32) bool {
-	t := s.f.Type(v)
-	if len(s.table.familyFor(ir.OpSelectCmp, t, t).byRoot[ir.OpSelectCmp]) == 0 {
+func (s *Lowerer) moveConditionally(v ir.Value, c regform.Comparison, then, otherwise ir.Value, most int32) bool {
+	t := s.F.Type(v)
+	if !s.Table.Selects(t) {
 		return false
 	}
-	best, inverted, least := s.cheapest(c, func(c comparison, inverted bool) int32 {
+	best, inverted, least := s.Cheapest(c, func(c regform.Comparison, inverted bool) int32 {
 		if inverted {
-			return s.costOf(ir.OpSelectCmp, t, uint8(c.pred), c.left, c.right, otherwise, then)
+			return s.CostOf(ir.OpSelectCmp, t, uint8(c.Pred), c.Left, c.Right, otherwise, then)
 		}
-		return s.costOf(ir.OpSelectCmp, t, uint8(c.pred), c.left, c.right, then, otherwise)
+		return s.CostOf(ir.OpSelectCmp, t, uint8(c.Pred), c.Left, c.Right, then, otherwise)
 	})
-	for _, arg := range [...]ir.Value{c.right, then, otherwise} {
-		if s.f.Op(arg) == ir.OpConst {
-			most += instruction
+	for _, arg := range [...]ir.Value{c.Right, then, otherwise} {
+		if s.F.Op(arg) == ir.OpConst {
+			most += isel.Instruction
 		}
 	}
 	if least > most {
@@ -125,45 +128,45 @@ func (s *Selector) moveConditionally(v ir.Value, c comparison, then, otherwise i
 	if inverted {
 		then, otherwise = otherwise, then
 	}
-	s.f.SetArgs(v, best.left, best.right, then, otherwise)
-	s.f.Inst(v).Sub = uint8(best.pred)
+	s.F.SetArgs(v, best.Left, best.Right, then, otherwise)
+	s.F.Inst(v).Sub = uint8(best.Pred)
 	return true
 }
 
 // moveOnTestOfZero uses instructions that move, or that clear a register, if another is zero.
-func (s *Selector) moveOnTestOfZero(v ir.Value, c comparison, then, otherwise ir.Value) bool {
-	f := s.f
+func (s *Lowerer) moveOnTestOfZero(v ir.Value, c regform.Comparison, then, otherwise ir.Value) bool {
+	f := s.F
 	t := f.Type(v)
-	if len(s.table.familyFor(ir.OpSelectCmp, t, t).byRoot[ir.OpSelectCmp]) == 0 || !c.pred.IsEquality() && !s.table.setsOn[c.pred] {
+	if !s.Table.Selects(t) || !c.Pred.IsEquality() && !s.Table.SetsOn(c.Pred) {
 		return false
 	}
 	// In these questions c.left stands for the value that will be tested, and v for any register.
-	zero := s.constant(0)
+	zero := s.Constant(0)
 	offered := func(pred ir.Pred, then, otherwise ir.Value) bool {
-		return min(s.costOf(ir.OpSelectCmp, t, uint8(pred), c.left, zero, then, otherwise),
-			s.costOf(ir.OpSelectCmp, t, uint8(pred.Inverse()), c.left, zero, otherwise, then)) != impossible
+		return min(s.CostOf(ir.OpSelectCmp, t, uint8(pred), c.Left, zero, then, otherwise),
+			s.CostOf(ir.OpSelectCmp, t, uint8(pred.Inverse()), c.Left, zero, otherwise, then)) != isel.Impossible
 	}
 	direct := offered(ir.NE, then, otherwise) && offered(ir.EQ, then, otherwise)
-	if !direct && (t != s.x || !offered(ir.NE, v, zero) || !offered(ir.EQ, v, zero)) {
+	if !direct && (t != s.X || !offered(ir.NE, v, zero) || !offered(ir.EQ, v, zero)) {
 		return false
 	}
 	// A branch compares for nothing. So it beats a comparison with three more instructions, or with a side that it can skip.
-	skippable := func(x ir.Value) bool { return f.Inst(x).Block == s.block && f.Op(x).IsPure() && s.usedOnce(x) }
-	if (!c.pred.IsEquality() || !f.IsConst(c.right, 0)) && (!direct || skippable(then) || skippable(otherwise)) {
+	skippable := func(x ir.Value) bool { return f.Inst(x).Block == s.Block && f.Op(x).IsPure() && s.UsedOnce(x) }
+	if (!c.Pred.IsEquality() || !f.IsConst(c.Right, 0)) && (!direct || skippable(then) || skippable(otherwise)) {
 		return false
 	}
 	c = s.sharedTestOfZero(v, c)
 	if direct {
-		return s.moveConditionally(v, c, then, otherwise, impossible/2)
+		return s.moveConditionally(v, c, then, otherwise, isel.Impossible/2)
 	}
 	b := f.Before(v)
 	// keepIf returns None if the instructions that were offered turn out not to take these operands.
-	keepIf := func(c comparison, x ir.Value) ir.Value {
-		if x == c.left && c.pred == ir.NE {
+	keepIf := func(c regform.Comparison, x ir.Value) ir.Value {
+		if x == c.Left && c.Pred == ir.NE {
 			return x
 		}
-		kept := b.Op(ir.OpSelectCmp, t, c.left, zero, x, zero)
-		if !s.moveConditionally(kept, c, x, zero, impossible/2) {
+		kept := b.Op(ir.OpSelectCmp, t, c.Left, zero, x, zero)
+		if !s.moveConditionally(kept, c, x, zero, isel.Impossible/2) {
 			f.Remove(kept)
 			return ir.None
 		}
@@ -172,15 +175,15 @@ func (s *Selector) moveOnTestOfZero(v ir.Value, c comparison, then, otherwise ir
 	for range 2 {
 		// c ? y + z : y is y + (c ? z : 0).
 		in := *f.Inst(then)
-		if s.usedOnce(then) && ignoresZero(&in) && f.Arg(then, 0) == otherwise {
+		if s.UsedOnce(then) && ignoresZero(&in) && f.Arg(then, 0) == otherwise {
 			if term := keepIf(c, f.Arg(then, 1)); term != ir.None {
 				f.Rewrite(v, in.Op, otherwise, term)
 				return true
 			}
 		}
-		c, then, otherwise = c.inverse(), otherwise, then
+		c, then, otherwise = c.Inverse(), otherwise, then
 	}
-	first, second := keepIf(c, then), keepIf(c.inverse(), otherwise)
+	first, second := keepIf(c, then), keepIf(c.Inverse(), otherwise)
 	if first == ir.None || second == ir.None {
 		return false
 	}
@@ -194,55 +197,55 @@ func ignoresZero(in *ir.Inst) bool {
 }
 
 // sharedTestOfZero lets the selects of a block on one condition share what computes it.
-func (s *Selector) sharedTestOfZero(v ir.Value, c comparison) comparison {
+func (s *Lowerer) sharedTestOfZero(v ir.Value, c regform.Comparison) regform.Comparison {
 	for _, known := range s.tests[max(len(s.tests)-sharingReach, 0):] {
 		if known[0] == c {
 			return known[1]
-		} else if known[0] == c.inverse() {
-			return known[1].inverse()
+		} else if known[0] == c.Inverse() {
+			return known[1].Inverse()
 		}
 	}
-	test := s.asTestOfZero(v, c)
-	s.tests = append(s.tests, [2]comparison{c, test})
+	test := s.AsTestOfZero(v, c)
+	s.tests = append(s.tests, [2]regform.Comparison{c, test})
 	return test
 }
 
 // boolean returns c as 0 or 1, computed before the select v, whose condition it is or inverts.
-func (s *Selector) boolean(v ir.Value, c comparison) ir.Value {
-	b := s.f.Before(v)
+func (s *Lowerer) boolean(v ir.Value, c regform.Comparison) ir.Value {
+	b := s.F.Before(v)
 	switch {
-	case !s.f.Inst(v).Has(ir.OnBoolean):
-		return s.emitComparison(&b, c)
-	case c.pred == ir.EQ:
-		return b.BinaryImm(ir.OpXor, c.left, 1)
+	case !s.F.Inst(v).Has(ir.OnBoolean):
+		return s.EmitComparison(&b, c)
+	case c.Pred == ir.EQ:
+		return b.BinaryImm(ir.OpXor, c.Left, 1)
 	}
-	return c.left
+	return c.Left
 }
 
-func (s *Selector) booleanCost(v ir.Value, c comparison) int32 {
+func (s *Lowerer) booleanCost(v ir.Value, c regform.Comparison) int32 {
 	switch {
-	case !s.f.Inst(v).Has(ir.OnBoolean):
-		return s.setCost(c)
-	case c.pred == ir.EQ:
-		return instruction
+	case !s.F.Inst(v).Has(ir.OnBoolean):
+		return s.SetCost(c)
+	case c.Pred == ir.EQ:
+		return isel.Instruction
 	}
 	return 0
 }
 
 // selectConstants computes a choice of two constants that differ by a power of two.
-func (s *Selector) selectConstants(v ir.Value, c comparison, then, otherwise ir.Value) bool {
-	f := s.f
+func (s *Lowerer) selectConstants(v ir.Value, c regform.Comparison, then, otherwise ir.Value) bool {
+	f := s.F
 	high, isConst := f.ConstValue(then)
 	low, bothConst := f.ConstValue(otherwise)
 	if !isConst || !bothConst {
 		return false
 	}
 	if high < low {
-		c, high, low = c.inverse(), low, high
+		c, high, low = c.Inverse(), low, high
 	}
 	shift := powerOfTwo(high - low)
-	if shift < 0 || shift >= s.xlen || !fitsShort(low) || s.booleanCost(v, c) > 2*instruction ||
-		shift > 0 && low != 0 && s.booleanCost(v, c) > instruction {
+	if shift < 0 || shift >= s.XLEN || !regform.FitsShort(low) || s.booleanCost(v, c) > 2*isel.Instruction ||
+		shift > 0 && low != 0 && s.booleanCost(v, c) > isel.Instruction {
 		return false
 	}
 	b, result := f.Before(v), s.boolean(v, c)
@@ -252,22 +255,22 @@ func (s *Selector) selectConstants(v ir.Value, c comparison, then, otherwise ir.
 	if low != 0 {
 		result = b.BinaryImm(ir.OpAdd, result, low)
 	}
-	if f.Replace(v, result); int(result) < len(s.uses) {
-		s.uses[result] += s.uses[v]
+	if f.Replace(v, result); int(result) < len(s.Uses) {
+		s.Uses[result] += s.Uses[v]
 	}
 	return true
 }
 
 // maskOf returns a value that is all ones if c holds and else zero, or None if that takes more than one instruction.
-func (s *Selector) maskOf(v ir.Value, c comparison) ir.Value {
-	b := s.f.Before(v)
-	switch exact := s.f.Inst(v).Has(ir.OnBoolean); {
-	case c.pred == ir.SLT && s.f.IsConst(c.right, 0):
-		return b.BinaryImm(ir.OpAShr, c.left, int64(s.xlen-1))
-	case exact && c.pred == ir.NE:
-		return b.Binary(ir.OpSub, s.constant(0), c.left)
+func (s *Lowerer) maskOf(v ir.Value, c regform.Comparison) ir.Value {
+	b := s.F.Before(v)
+	switch exact := s.F.Inst(v).Has(ir.OnBoolean); {
+	case c.Pred == ir.SLT && s.F.IsConst(c.Right, 0):
+		return b.BinaryImm(ir.OpAShr, c.Left, int64(s.XLEN-1))
+	case exact && c.Pred == ir.NE:
+		return b.Binary(ir.OpSub, s.Constant(0), c.Left)
 	case exact:
-		return b.BinaryImm(ir.OpAdd, c.left, -1)
+		return b.BinaryImm(ir.OpAdd, c.Left, -1)
 	}
 	return ir.None
 }
@@ -276,7 +279,7 @@ func (s *Selector) maskOf(v ir.Value, c comparison) ir.Value {
 const sharingReach = 12
 
 // branchOnSelects turns the selects in s.branchy into branches, from the end of their block.
-func (s *Selector) branchOnSelects() {
+func (s *Lowerer) branchOnSelects() {
 	for rest := s.branchy; len(rest) > 0; {
 		first := len(rest) - 1
 		for first > 0 && s.gather(rest[first-1], rest[first:]) {
@@ -288,10 +291,10 @@ func (s *Selector) branchOnSelects() {
 }
 
 // gather moves a select down to a run of others, if it has their condition and nothing between needs it.
-func (s *Selector) gather(v ir.Value, run []ir.Value) bool {
-	f := s.f
-	mine, theirs := s.comparisonAt(v), s.comparisonAt(run[0])
-	if mine != theirs && mine != theirs.inverse() {
+func (s *Lowerer) gather(v ir.Value, run []ir.Value) bool {
+	f := s.F
+	mine, theirs := s.ComparisonAt(v), s.ComparisonAt(run[0])
+	if mine != theirs && mine != theirs.Inverse() {
 		return false
 	}
 	between := f.Inst(v).Next
@@ -310,22 +313,22 @@ func (s *Selector) gather(v ir.Value, run []ir.Value) bool {
 
 // branchRound replaces adjacent selects on one condition by a diamond. Allocation empties at
 // least one side as a rule, and layout then removes it.
-func (s *Selector) branchRound(run []ir.Value) {
-	f := s.f
-	head, c := f.Inst(run[0]).Block, s.comparisonAt(run[0])
+func (s *Lowerer) branchRound(run []ir.Value) {
+	f := s.F
+	head, c := f.Inst(run[0]).Block, s.ComparisonAt(run[0])
 	b, exact := f.Before(run[0]), f.Inst(run[0]).Flags&ir.OnBoolean
 	join := s.splitBefore(run[0])
 	sides := [2]ir.Block{f.NewBlock(), f.NewBlock()}
 	b.MoveTo(head)
-	branch := f.Inst(b.Terminate(ir.OpBrCmp, []ir.Value{c.left, c.right}, sides[:]...))
-	branch.Sub, branch.Flags = uint8(c.pred), exact
+	branch := f.Inst(b.Terminate(ir.OpBrCmp, []ir.Value{c.Left, c.Right}, sides[:]...))
+	branch.Sub, branch.Flags = uint8(c.Pred), exact
 	for _, side := range sides {
 		b.MoveTo(side)
 		b.Jump(join)
 	}
 	for _, v := range run {
 		values := [2]ir.Value{f.Arg(v, 2), f.Arg(v, 3)}
-		if f.Inst(v).Pred() != c.pred {
+		if f.Inst(v).Pred() != c.Pred {
 			values[0], values[1] = values[1], values[0]
 		}
 		for side, value := range values {
@@ -337,5 +340,31 @@ func (s *Selector) branchRound(run []ir.Value) {
 		}
 		f.Rewrite(v, ir.OpPhi, values[:]...)
 		f.SetTargets(v, sides[:]...)
+	}
+}
+
+// powerOfTwo returns the logarithm of a value that is a power of two, and else -1.
+func powerOfTwo(value int64) int {
+	if bits.OnesCount64(uint64(value)) != 1 {
+		return -1
+	}
+	return bits.TrailingZeros64(uint64(value))
+}
+
+// sinkReach bounds how deep a tree of operands follows its user into another block.
+const sinkReach = 4
+
+// sinkOperands moves what only v uses from block from to just before v, which runs less often.
+func (s *Lowerer) sinkOperands(v ir.Value, from ir.Block, depth int) {
+	for i := range s.F.Inst(v).NumArgs() {
+		s.sinkValue(s.F.Arg(v, i), v, from, depth)
+	}
+}
+
+func (s *Lowerer) sinkValue(v, before ir.Value, from ir.Block, depth int) {
+	if in := s.F.Inst(v); depth < sinkReach && in.Block == from && in.Op.IsPure() && !in.HasEffect() &&
+		in.Op != ir.OpExtract && in.Op != ir.OpSelectCmp && in.Op != ir.OpICmp && int(v) < len(s.Uses) && s.Uses[v] == 1 {
+		s.F.MoveBefore(v, before)
+		s.sinkOperands(v, from, depth+1)
 	}
 }

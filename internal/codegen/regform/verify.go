@@ -1,4 +1,4 @@
-package isel
+package regform
 
 import (
 	"slices"

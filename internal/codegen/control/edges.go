@@ -1,4 +1,4 @@
-package isel
+package control
 
 import "rivet/internal/ir"
 
@@ -14,8 +14,8 @@ type renames struct {
 }
 
 // splitBefore is ir.Func.SplitBefore, with the phis left to applyRenames.
-func (s *Selector) splitBefore(v ir.Value) ir.Block {
-	f := s.f
+func (s *Lowerer) splitBefore(v ir.Value) ir.Block {
+	f := s.F
 	from, to := f.Inst(v).Block, f.NewBlock()
 	for v != ir.None {
 		next := f.Inst(v).Next
@@ -36,8 +36,8 @@ func (s *Selector) splitBefore(v ir.Value) ir.Block {
 }
 
 // detour returns a block to branch to, from any number of new blocks, in place of a successor of from.
-func (s *Selector) detour(from, to ir.Block) ir.Block {
-	f, r := s.f, &s.renames
+func (s *Lowerer) detour(from, to ir.Block) ir.Block {
+	f, r := s.F, &s.renames
 	if f.Op(f.Blocks[to].First) != ir.OpPhi {
 		return to
 	}
@@ -55,8 +55,8 @@ func (s *Selector) detour(from, to ir.Block) ir.Block {
 }
 
 // applyRenames updates the phis of the first so many blocks.
-func (s *Selector) applyRenames(blocks int) {
-	f, r := s.f, &s.renames
+func (s *Lowerer) applyRenames(blocks int) {
+	f, r := s.F, &s.renames
 	if !r.pending {
 		return
 	}

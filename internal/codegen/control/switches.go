@@ -1,9 +1,10 @@
-package isel
+package control
 
 import (
 	"cmp"
 	"slices"
 
+	"rivet/internal/codegen/regform"
 	"rivet/internal/ir"
 )
 
@@ -30,16 +31,16 @@ const (
 
 // switchLowering is the state for one switch.
 type switchLowering struct {
-	*Selector
+	*Lowerer
 	b         ir.Builder
 	value     ir.Value
 	otherwise ir.Block // NoBlock if the default cannot be reached
 }
 
-func (s *Selector) lowerSwitch(v ir.Value) {
-	f := s.f
+func (s *Lowerer) lowerSwitch(v ir.Value) {
+	f := s.F
 	block := f.Inst(v).Block
-	l := switchLowering{Selector: s, b: f.Before(v), value: f.Arg(v, 0), otherwise: f.Succs(block)[0]}
+	l := switchLowering{Lowerer: s, b: f.Before(v), value: f.Arg(v, 0), otherwise: f.Succs(block)[0]}
 	s.cases = s.cases[:0]
 	for i := 1; i < f.Inst(v).NumArgs(); i++ {
 		if value, to := f.Inst(f.Arg(v, i)).Aux, f.Succs(block)[i]; to != l.otherwise {
@@ -60,7 +61,7 @@ func (s *Selector) lowerSwitch(v ir.Value) {
 	}
 	s.clusters = s.clusters[:0]
 	l.cluster(ranges, widestTableGap)
-	l.search(s.clusters, caseRange{low: -1 << (s.xlen - 1), high: int64(ir.LowMask(s.xlen - 1))})
+	l.search(s.clusters, caseRange{low: -1 << (s.XLEN - 1), high: int64(ir.LowMask(s.XLEN - 1))})
 }
 
 // mergeCases sorts cases and joins neighbours with one target, in place.
@@ -99,14 +100,14 @@ func (l *switchLowering) cluster(ranges []caseRange, gap uint64) {
 
 func (l *switchLowering) suitsTable(ranges []caseRange) bool {
 	density := uint64(leastDensity)
-	if l.options.Size {
+	if l.Options.Size {
 		density = leastDensitySize
 	}
 	cases := uint64(0)
 	for _, r := range ranges {
 		cases += r.span() + 1
 	}
-	return !l.options.NoJumpTables && len(ranges) >= leastTableRanges && extent(ranges).span() < cases*density
+	return !l.Options.NoJumpTables && len(ranges) >= leastTableRanges && extent(ranges).span() < cases*density
 }
 
 // targets appends the distinct targets of ranges, but stops one past mostBitTests.
@@ -120,7 +121,7 @@ func targets(found []ir.Block, ranges []caseRange) []ir.Block {
 }
 
 func (l *switchLowering) suitsBitTests(ranges []caseRange) bool {
-	if extent(ranges).span() >= uint64(l.xlen) {
+	if extent(ranges).span() >= uint64(l.XLEN) {
 		return false
 	}
 	var space [mostBitTests + 1]ir.Block
@@ -133,7 +134,7 @@ func (l *switchLowering) search(clusters [][]caseRange, known caseRange) {
 	if len(clusters) > longestChain {
 		half := len(clusters) / 2
 		pivot := clusters[half][0].low
-		below, above := l.f.NewBlock(), l.f.NewBlock()
+		below, above := l.F.NewBlock(), l.F.NewBlock()
 		l.branch(ir.SLT, l.value, pivot, below, above)
 		l.b.MoveTo(below)
 		l.search(clusters[:half], caseRange{low: known.low, high: pivot - 1})
@@ -144,7 +145,7 @@ func (l *switchLowering) search(clusters [][]caseRange, known caseRange) {
 	for i, cluster := range clusters {
 		miss := l.otherwise
 		if i < len(clusters)-1 {
-			miss = l.f.NewBlock()
+			miss = l.F.NewBlock()
 		}
 		all := extent(cluster)
 		if all.low == known.low && all.high == known.high {
@@ -163,8 +164,8 @@ func (l *switchLowering) search(clusters [][]caseRange, known caseRange) {
 }
 
 func (l *switchLowering) branch(pred ir.Pred, left ir.Value, right int64, then, otherwise ir.Block) {
-	c := l.towardsZero(comparison{pred: pred, left: left, right: l.constant(right)})
-	l.f.Inst(l.b.Terminate(ir.OpBrCmp, []ir.Value{c.left, c.right}, then, otherwise)).Sub = uint8(c.pred)
+	c := l.TowardsZero(regform.Comparison{Pred: pred, Left: left, Right: l.Constant(right)})
+	l.F.Inst(l.b.Terminate(ir.OpBrCmp, []ir.Value{c.Left, c.Right}, then, otherwise)).Sub = uint8(c.Pred)
 }
 
 func (l *switchLowering) above(low int64) ir.Value {
@@ -193,16 +194,16 @@ func (l *switchLowering) testRange(r, known caseRange, miss ir.Block) {
 func (l *switchLowering) dispatch(ranges []caseRange, miss ir.Block) {
 	all, bitTests := extent(ranges), l.suitsBitTests(ranges)
 	// Starting at zero saves a subtraction. The clusters that this takes in lie below, and are ruled out by now.
-	if all.low > 0 && (bitTests && all.high < wordBits || !bitTests && all.low <= 2) {
+	if all.low > 0 && (bitTests && all.high < regform.WordBits || !bitTests && all.low <= 2) {
 		all.low = 0
 	}
 	index := l.above(all.low)
 	hole := l.otherwise
 	if miss != ir.NoBlock {
-		inside := l.f.NewBlock()
+		inside := l.F.NewBlock()
 		l.branch(ir.ULE, index, all.high-all.low, inside, miss)
 		if !bitTests {
-			l.f.Inst(l.f.Terminator(l.b.Block)).Flags |= ir.FirstLikely
+			l.F.Inst(l.F.Terminator(l.b.Block)).Flags |= ir.FirstLikely
 		}
 		l.b.MoveTo(inside)
 	}
@@ -219,7 +220,7 @@ func (l *switchLowering) dispatch(ranges []caseRange, miss ir.Block) {
 func (l *switchLowering) testBits(ranges []caseRange, index ir.Value, low int64, hole ir.Block) {
 	var space [mostBitTests + 1]ir.Block
 	all := targets(space[:0], ranges)
-	bit := l.b.Binary(ir.OpShl, l.constant(1), index)
+	bit := l.b.Binary(ir.OpShl, l.Constant(1), index)
 	for i, to := range all {
 		mask := uint64(0)
 		for _, r := range ranges {
@@ -229,7 +230,7 @@ func (l *switchLowering) testBits(ranges []caseRange, index ir.Value, low int64,
 		}
 		next := hole
 		if i < len(all)-1 {
-			next = l.f.NewBlock()
+			next = l.F.NewBlock()
 		}
 		l.branch(ir.NE, l.b.BinaryImm(ir.OpAnd, bit, int64(mask)), 0, to, next)
 		l.b.MoveTo(next)
@@ -248,15 +249,15 @@ func (l *switchLowering) jumpThroughTable(ranges []caseRange, index ir.Value, lo
 		}
 	}
 	l.entries = entries
-	table := l.f.NewValue(ir.Inst{Op: ir.OpJumpTable, Type: l.x})
-	load := ir.Inst{Op: ir.OpLoad, Type: l.x, Aux: wordBits, Align: 2}
-	if l.xlen > wordBits {
-		load.Sub = signedLoad
+	table := l.F.NewValue(ir.Inst{Op: ir.OpJumpTable, Type: l.X})
+	load := ir.Inst{Op: ir.OpLoad, Type: l.X, Aux: regform.WordBits, Align: 2}
+	if l.XLEN > regform.WordBits {
+		load.Sub = regform.SignedLoad
 	}
 	target := l.b.Emit(load, l.b.Binary(ir.OpAdd, l.b.BinaryImm(ir.OpShl, index, 2), table))
-	if l.options.RelativeTables {
+	if l.Options.RelativeTables {
 		target = l.b.Binary(ir.OpAdd, target, table)
 	}
 	jump := l.b.Terminate(ir.OpSwitch, []ir.Value{target, table}, entries...)
-	l.f.Inst(table).Aux = int64(jump)
+	l.F.Inst(table).Aux = int64(jump)
 }

@@ -1,14 +1,14 @@
-package isel
+package control
 
 import "rivet/internal/ir"
 
 // deepestCondition bounds how far one condition is taken apart.
 const deepestCondition = 16
 
-// splitConditions turns a branch on a && b, a || b or a ? b : c into a branch on each, which is shorter than
-// computing the booleans. It runs before promotion, and reports whether it changed the graph.
-func (s *Selector) splitConditions() bool {
-	f := s.f
+// SplitConditions turns a branch on a && b, a || b or a ? b : c into a branch on each, which is shorter than
+// computing the booleans. It runs before promotion.
+func (s *Lowerer) SplitConditions(f *ir.Func) {
+	s.F = f
 	blocks, counted := len(f.Blocks), false
 	for block := range ir.Block(blocks) {
 		branch := f.Terminator(block)
@@ -21,7 +21,7 @@ func (s *Selector) splitConditions() bool {
 			continue
 		}
 		if !counted {
-			s.uses, counted = f.CountUses(s.uses), true
+			s.Uses, counted = f.CountUses(s.Uses), true
 		}
 		if !s.splittable(condition, block) {
 			continue
@@ -32,12 +32,11 @@ func (s *Selector) splitConditions() bool {
 		s.branchOn(&b, block, condition, s.detour(block, then), s.detour(block, otherwise), likelihood, 0)
 	}
 	s.applyRenames(blocks)
-	return len(f.Blocks) > blocks
 }
 
 // logical takes apart a conjunction or a disjunction of booleans.
-func (s *Selector) logical(v ir.Value) (first, second ir.Value, conjunction, ok bool) {
-	f := s.f
+func (s *Lowerer) logical(v ir.Value) (first, second ir.Value, conjunction, ok bool) {
+	f := s.F
 	switch op := f.Op(v); {
 	case op == ir.OpAnd || op == ir.OpOr:
 		return f.Arg(v, 0), f.Arg(v, 1), op == ir.OpAnd, true
@@ -49,12 +48,12 @@ func (s *Selector) logical(v ir.Value) (first, second ir.Value, conjunction, ok 
 	return ir.None, ir.None, false, false
 }
 
-func (s *Selector) splittable(condition ir.Value, origin ir.Block) bool {
-	return s.usedOnce(condition) && s.f.Inst(condition).Block == origin
+func (s *Lowerer) splittable(condition ir.Value, origin ir.Block) bool {
+	return s.UsedOnce(condition) && s.F.Inst(condition).Block == origin
 }
 
-func (s *Selector) branchOn(b *ir.Builder, origin ir.Block, condition ir.Value, then, otherwise ir.Block, likelihood ir.Likelihood, depth int) {
-	f := s.f
+func (s *Lowerer) branchOn(b *ir.Builder, origin ir.Block, condition ir.Value, then, otherwise ir.Block, likelihood ir.Likelihood, depth int) {
+	f := s.F
 	first, second, conjunction, ok := s.logical(condition)
 	if !ok && f.Op(condition) != ir.OpSelect || depth == deepestCondition || !s.splittable(condition, origin) {
 		f.Inst(b.Br(condition, then, otherwise)).Sub = likelihood
@@ -82,22 +81,4 @@ func (s *Selector) branchOn(b *ir.Builder, origin ir.Block, condition ir.Value, 
 	}
 	b.MoveTo(next)
 	s.branchOn(b, origin, second, then, otherwise, likelihood, depth+1)
-}
-
-// sinkReach bounds how deep a tree of operands follows its user into another block.
-const sinkReach = 4
-
-// sinkOperands moves what only v uses from block from to just before v, which runs less often.
-func (s *Selector) sinkOperands(v ir.Value, from ir.Block, depth int) {
-	for i := range s.f.Inst(v).NumArgs() {
-		s.sinkValue(s.f.Arg(v, i), v, from, depth)
-	}
-}
-
-func (s *Selector) sinkValue(v, before ir.Value, from ir.Block, depth int) {
-	if in := s.f.Inst(v); depth < sinkReach && in.Block == from && in.Op.IsPure() && !in.HasEffect() &&
-		in.Op != ir.OpExtract && in.Op != ir.OpSelectCmp && in.Op != ir.OpICmp && int(v) < len(s.uses) && s.uses[v] == 1 {
-		s.f.MoveBefore(v, before)
-		s.sinkOperands(v, from, depth+1)
-	}
 }
