@@ -9,6 +9,12 @@ import (
 	"strings"
 	"testing"
 
+	"rivet/internal/isa/bundled"
+	"rivet/internal/isa/check"
+	"rivet/internal/isa/declare"
+	"rivet/internal/isa/lower"
+	"rivet/internal/isa/model"
+
 	"rivet/internal/base/diag"
 	"rivet/internal/ir"
 	"rivet/internal/isa/syntax"
@@ -20,7 +26,7 @@ func behaviours(in *Instr) []*Behaviour {
 		return []*Behaviour{in.Behaviour()}
 	}
 	var all []*Behaviour
-	for _, sew := range elementWidths {
+	for _, sew := range model.ElementWidths {
 		if v := in.Vector(sew); v != nil && v.Lane != nil {
 			all = append(all, v.Full, v.Lane)
 		} else if v != nil {
@@ -32,21 +38,22 @@ func behaviours(in *Instr) []*Behaviour {
 
 func TestBundledBehaviours(t *testing.T) {
 	for _, xlen := range []int{32, 64} {
-		set, err := everything(xlen)
-		if err != nil {
+		l := declare.Everything(xlen)
+		if err := l.Problems.Err(); err != nil {
 			t.Fatal(err)
 		}
-		for _, in := range set.Instrs {
+		lower.Attach(l)
+		for _, in := range l.Instrs {
 			name := fmt.Sprintf("rv%d %s", xlen, in.Mnemonic)
 			var all []*Behaviour
-			if d := catch(func() { all = behaviours(in) }); d != nil {
+			if d := syntax.Catch(func() { all = behaviours(&in.Instr) }); d != nil {
 				t.Fatalf("%s: %v", name, d)
 			}
 			if len(all) == 0 {
 				t.Errorf("%s is illegal at every element width", name)
 			}
-			for _, test := range must(in.decl.Block()).Tests {
-				if d := catch(func() { runTest(in, test) }); d != nil {
+			for _, test := range syntax.Must(in.Decl.Block()).Tests {
+				if d := syntax.Catch(func() { check.TestLine(in, test) }); d != nil {
 					t.Error(d)
 				}
 			}
@@ -63,7 +70,7 @@ func BenchmarkStart(b *testing.B) {
 	for _, march := range []string{"rv64gc", "rv64gcv"} {
 		b.Run(march, func(b *testing.B) {
 			for b.Loop() {
-				skimmed.files = nil
+				bundled.Forget()
 				set, err := Load(Config{March: march})
 				if err != nil {
 					b.Fatal(err)
@@ -80,8 +87,8 @@ func BenchmarkStart(b *testing.B) {
 
 // Every extension must stand alone: what it uses, it requires.
 func TestEachExtensionLoadsAlone(t *testing.T) {
-	for _, name := range Bundled() {
-		e, march := bundledExtension(name), "rv32i"
+	for _, name := range bundled.Names() {
+		e, march := bundled.Extension(name), "rv32i"
 		if name == "e" {
 			march = "rv32e"
 		}
@@ -117,15 +124,24 @@ func TestDecodeInvertsEncode(t *testing.T) {
 	}
 }
 
+func declarations(t *testing.T, march string) *declare.Loader {
+	l := declare.Load(Config{March: march})
+	if err := l.Problems.Err(); err != nil {
+		t.Fatal(err)
+	}
+	lower.Attach(l)
+	return l
+}
+
 // testVectors runs `test` lines on an instruction of a bundled extension.
-func testVectors(t *testing.T, set *Set, mnemonic string, lines ...string) {
+func testVectors(t *testing.T, set *declare.Loader, mnemonic string, lines ...string) {
 	t.Helper()
 	file, err := syntax.Parse(diag.NewSource(mnemonic, "instr t {\ntest "+strings.Join(lines, "\ntest ")+"\n}"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, test := range must(file.Decls[0].(*syntax.Instr).Block()).Tests {
-		if d := catch(func() { runTest(set.Instr(mnemonic), test) }); d != nil {
+	for _, test := range syntax.Must(file.Decls[0].(*syntax.Instr).Block()).Tests {
+		if d := syntax.Catch(func() { check.TestLine(set.Instrs[set.Set.Instr(mnemonic).ID], test) }); d != nil {
 			t.Error(d)
 		}
 	}
@@ -156,7 +172,7 @@ func TestZvknedAgreesWithFIPS197(t *testing.T) {
 		long1, long2  = "101112131415161718191a1b1c1d1e1f", "a573c29fa176c498a97fce93a572c09c"
 		long3         = "1651a8cd0244beda1a5da4c10640bade"
 	)
-	set := mustLoad(t, "rv64gcv_zvkned")
+	set := declarations(t, "rv64gcv_zvkned")
 	for _, c := range []struct{ mnemonics, more, vd, vs2, want string }{
 		{"vaesz.vs", "", plain, key0, start1},
 		{"vaesem.vv vaesem.vs", "", start1, key1, start2},
@@ -176,7 +192,7 @@ func TestZvknedAgreesWithFIPS197(t *testing.T) {
 
 // QEMU 7.2 has no Zvbb, whose definitions are those of math/bits.
 func TestZvbbAgreesWithItsDefinitions(t *testing.T) {
-	set, r := mustLoad(t, "rv32gcv_zvbb"), rand.New(rand.NewPCG(3, 4))
+	set, r := declarations(t, "rv32gcv_zvbb"), rand.New(rand.NewPCG(3, 4))
 	for range 40 {
 		sew := 8 << r.IntN(4)
 		spare := 64 - sew
@@ -190,7 +206,7 @@ func TestZvbbAgreesWithItsDefinitions(t *testing.T) {
 			"vclz.v vl=1": uint64(bits.LeadingZeros64(a) - spare), "vctz.v vl=1": uint64(min(bits.TrailingZeros64(a), sew)),
 			"vwsll.vv vs1=[B]": a << (b % uint64(2*sew)) & (1<<(2*sew) - 1), "vwsll.vi uimm=B": a << (b % uint64(2*sew)) & (1<<(2*sew) - 1),
 		} {
-			if mnemonic, given, _ := strings.Cut(form, " "); set.Instr(mnemonic).Vector(sew) != nil {
+			if mnemonic, given, _ := strings.Cut(form, " "); set.Set.Instr(mnemonic).Vector(sew) != nil {
 				testVectors(t, set, mnemonic, fmt.Sprintf("sew=%d, vs2=[%d], %s => vd=[%d]", sew, a, strings.ReplaceAll(given, "B", fmt.Sprint(b)), want))
 			}
 		}
@@ -199,7 +215,7 @@ func TestZvbbAgreesWithItsDefinitions(t *testing.T) {
 
 // QEMU 7.2 crashes on the conversions that have a rounding mode of their own. Here frm says to round up.
 func TestConversionsWithTheirOwnRounding(t *testing.T) {
-	set := mustLoad(t, "rv64gcv")
+	set := declarations(t, "rv64gcv")
 	for mnemonic, line := range map[string]string{
 		"vfcvt.rtz.x.f.v":   "vs2=[2.75, -2.75, 1.0e20] => vd=[2, -2, 0x7fffffff], fflags=0b10001",
 		"vfcvt.rtz.xu.f.v":  "vs2=[2.75, -0.5, -1] => vd=[2, 0, 0], fflags=0b10001",

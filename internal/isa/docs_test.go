@@ -6,6 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"rivet/internal/isa/bundled"
+	"rivet/internal/isa/lower"
+
 	"rivet/internal/testing/harness"
 )
 
@@ -23,8 +26,8 @@ func TestTheManualsExamplesLoad(t *testing.T) {
 
 func TestTheManualListsEveryExtension(t *testing.T) {
 	page := readFile(t, harness.Path(t, "docs/extensions.md"))
-	for _, name := range Bundled() {
-		listedByFile := strings.HasPrefix(name, "zvl") || bundledExtension(name).Source.Name == "isa/names/privileged.isa"
+	for _, name := range bundled.Names() {
+		listedByFile := strings.HasPrefix(name, "zvl") || bundled.Extension(name).Source.Name == "isa/names/privileged.isa"
 		if !listedByFile && !strings.Contains(page, "`"+name+"`") {
 			t.Errorf("%s is missing", name)
 		}
@@ -44,7 +47,7 @@ func TestTheGrammarKnowsEveryBuiltIn(t *testing.T) {
 			functions = regexp.MustCompile("^" + strings.TrimSuffix(p.Match, `(?=\()`) + "$")
 		}
 	}
-	for name := range strings.FieldsSeq(builtinNames) {
+	for name := range strings.FieldsSeq(lower.BuiltinNames) {
 		if !functions.MatchString(name) {
 			t.Errorf("%s is missing", name)
 		}

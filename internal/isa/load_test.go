@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"rivet/internal/isa/lower"
+
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"rivet/internal/base/diag"
@@ -170,10 +172,10 @@ func TestLimits(t *testing.T) {
 // changing bytes does. Whatever comes of it is an error or valid IR.
 func TestMutatedDescriptions(t *testing.T) {
 	text := readFile(t, "testdata/language.isa")
-	declarations, rest, _ := strings.Cut(text, "\nfamily ")
+	head, rest, _ := strings.Cut(text, "\nfamily ")
 	parts := strings.Split("family "+rest, "\n\n")
 	word := regexp.MustCompile(`[\w']+|[-+*/<>=!&|^?:~%.]+|\S`)
-	words := append(word.FindAllString(text, -1), strings.Fields(builtinNames+" groups vlmax fw fe whole rounding next privilege 0 0 1 1")...)
+	words := append(word.FindAllString(text, -1), strings.Fields(lower.BuiltinNames+" groups vlmax fw fe whole rounding next privilege 0 0 1 1")...)
 	parts = append(parts[3:], strings.Join(parts[:3], "\n")) // the first family needs its helpers
 	r := rand.New(rand.NewPCG(1, 2))
 	for range 300 {
@@ -192,7 +194,7 @@ func TestMutatedDescriptions(t *testing.T) {
 					t.Fatalf("%v\n%s\n%s", problem, part, debug.Stack())
 				}
 			}()
-			if set, err := loadText("rv32gcv", declarations+"\n"+part); err == nil {
+			if set, err := loadText("rv32gcv", head+"\n"+part); err == nil {
 				verifyUserInstrs(t, set)
 			}
 		}()

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"rivet/internal/isa/bundled"
+
 	"rivet/internal/testing/harness"
 )
 
@@ -59,7 +61,7 @@ func TestMarchErrors(t *testing.T) {
 }
 
 func TestModify(t *testing.T) {
-	set, err := mustLoad(t, "rv64gc").Modify("+zbb, -c, -f")
+	set, err := Modify(mustLoad(t, "rv64gc"), "+zbb, -c, -f")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -97,13 +99,13 @@ func TestRatifiedNamesAgreeWithClang(t *testing.T) {
 	var marches []string
 	for _, m := range regexp.MustCompile(`(?m)^ +([a-wyz]\w*) +\d+\.\d+`).FindAllStringSubmatch(list, -1) {
 		switch name := m[1]; {
-		case unsupported(name) != nil:
+		case bundled.Unsupported(name) != nil:
 			if _, err := Load(Config{March: "rv64gc_" + name}); err == nil || !strings.Contains(err.Error(), "ratified extension "+name) {
 				t.Errorf("%s: got %v", name, err)
 			}
-		case !IsBundled(name):
+		case !bundled.Has(name):
 			t.Errorf("%s is unknown", name)
-		case len(bundledExtension(name).Decls) > 0 && !strings.Contains("eic", name):
+		case len(bundled.Extension(name).Decls) > 0 && !strings.Contains("eic", name):
 			// Rivet gives vector extensions the vectors that they need; clang wants them named.
 			marches = append(marches, "rv32ic_"+name+map[bool]string{true: "_zve64x"}[strings.HasPrefix(name, "zv") && name != "zve64x"])
 		}

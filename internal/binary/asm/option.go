@@ -94,7 +94,7 @@ func (a *Assembler) modifySet(at int, change string) {
 		if strings.HasPrefix(change, "rv") {
 			set, err = a.loadSet(change)
 		} else {
-			set, err = a.set().Modify(change)
+			set, err = isa.Modify(a.set(), change)
 		}
 		if d := (*diag.Diagnostic)(nil); errors.As(err, &d) {
 			here := a.errorAt(at, "%s", d.Message)

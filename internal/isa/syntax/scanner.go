@@ -357,3 +357,12 @@ func (p *parser) balancedEnd(i int, stops string) int {
 	}
 	return i
 }
+
+// LeadingNumber splits off the decimal digits that open text. Huge numbers saturate.
+func LeadingNumber(text string) (n int, rest string) {
+	for text != "" && text[0] >= '0' && text[0] <= '9' {
+		n = min(n*10+int(text[0]-'0'), 1<<24)
+		text = text[1:]
+	}
+	return n, text
+}

@@ -1,0 +1,248 @@
+package declare
+
+import (
+	"math/big"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"rivet/internal/isa/bundled"
+	"rivet/internal/isa/model"
+
+	"rivet/internal/isa/syntax"
+)
+
+// termBuilder resolves the names in an expression.
+type termBuilder struct {
+	scope      *Scope
+	row        *row
+	form       *model.Form // whose operands may be named, or nil
+	extensions bool        // any other name asks whether that extension is enabled
+	used       uint8
+	varies     bool // it has met a parameter of a family
+	depth      int
+	size       int
+}
+
+const largestTerm = 10000
+
+// constant evaluates an expression that names no operand.
+func (s *Scope) constant(e *syntax.Expr, r *row) int64 {
+	b := termBuilder{scope: s, row: r}
+	return b.build(e).Eval(nil)
+}
+
+// ConstantIn is constant for a value that must lie from least to most.
+func (s *Scope) ConstantIn(e *syntax.Expr, r *row, what string, least, most int) int {
+	n := s.constant(e, r)
+	if n < int64(least) || n > int64(most) {
+		panic(e.Start().Errorf("%s must be from %d to %d, not %d", what, least, most, n))
+	}
+	return int(n)
+}
+
+// branch returns the declarations that a condition selects.
+func (s *Scope) branch(d *syntax.If, r *row) []syntax.Decl {
+	b := termBuilder{scope: s, row: r, extensions: true}
+	if b.build(d.Cond).Eval(nil) != 0 {
+		return d.Then
+	}
+	return d.Else
+}
+
+// rules compiles `where` lines. It drops those that always hold, which families make use of.
+func (s *Scope) rules(exprs []*syntax.Expr, form *model.Form, r *row) (list []*model.Rule) {
+	const most = 256
+	work := append(make([]*syntax.Expr, 0, 8), exprs...)
+	for i := 0; i < len(work); i++ {
+		e := work[i]
+		if len(work) > most {
+			panic(e.Errorf("there are more than the limit of %d rules", most))
+		}
+		for depth := 0; e.Kind == syntax.Name && depth < MaxDepth; depth++ {
+			if arg, _ := r.Lookup(e.Text); arg.Cell != nil {
+				e = syntax.Must(arg.Cell.Expr())
+			}
+		}
+		if e.Kind == syntax.Binary && e.Text == "&&" {
+			work = slices.Insert(work, i+1, e.X, e.Y)
+			continue
+		}
+		if rule := s.rule(e, form, r); rule.Operands != 0 || !rule.Holds(nil) {
+			list = append(list, rule)
+		}
+	}
+	return list
+}
+
+// compiledRule is a rule that holds no parameter of a family, so that any form with the same
+// operands can use it.
+type compiledRule struct {
+	rule     *model.Rule
+	operands []*model.Operand
+}
+
+func (s *Scope) rule(e *syntax.Expr, form *model.Form, r *row) *model.Rule {
+	if old, ok := s.recent.rules[e]; ok && slices.Equal(old.operands, form.Operands) {
+		return old.rule
+	}
+	b := termBuilder{scope: s, row: r, form: form}
+	t := b.build(e)
+	isRegister := func(t *model.Term) bool { return t.Op == "operand" && form.Operands[t.Value].Kind.IsRegister() }
+	distinct := t.Op == "!=" && isRegister(t.X) && isRegister(t.Y) && t.X.Value != t.Y.Value &&
+		form.Operands[t.X.Value].File == form.Operands[t.Y.Value].File
+	rule := &model.Rule{Text: e.String(), Operands: b.used, Distinct: distinct, Term: t}
+	if r != nil && !b.varies {
+		if s.recent.rules == nil {
+			s.recent.rules = map[*syntax.Expr]compiledRule{}
+		}
+		s.recent.rules[e] = compiledRule{rule, form.Operands}
+	}
+	return rule
+}
+
+func (b *termBuilder) build(e *syntax.Expr) *model.Term {
+	if b.size++; b.size > largestTerm {
+		panic(e.Errorf("the expression has more than the limit of %d parts", largestTerm))
+	}
+	switch e.Kind {
+	case syntax.Int:
+		n := ParseInt(e)
+		if !n.IsInt64() {
+			panic(e.Errorf("a constant here must fit in s64"))
+		}
+		return &model.Term{Value: n.Int64()}
+	case syntax.Name:
+		return b.name(e)
+	case syntax.Binary:
+		return &model.Term{Op: e.Text, X: b.build(e.X), Y: b.build(e.Y)}
+	case syntax.Choice:
+		return &model.Term{Op: "?", X: b.build(e.X), Y: b.build(e.Args[0]), Z: b.build(e.Args[1])}
+	case syntax.Unary:
+		switch e.Text {
+		case "!":
+			return &model.Term{Op: "==", X: new(model.Term), Y: b.build(e.X)}
+		case "~":
+			return &model.Term{Op: "^", X: &model.Term{Value: -1}, Y: b.build(e.X)}
+		}
+		return &model.Term{Op: e.Text, X: new(model.Term), Y: b.build(e.X)}
+	case syntax.Index, syntax.Slice:
+		if b.form != nil && b.form.OperandIndex(e.Args[0].Text) >= 0 {
+			break
+		}
+		high := b.inner(e.Args[0], 63)
+		low := b.inner(e.Args[len(e.Args)-1], high)
+		shifted := &model.Term{Op: ">>", X: b.build(e.X), Y: &model.Term{Value: low}}
+		return &model.Term{Op: "&", X: shifted, Y: &model.Term{Value: 1<<(high-low+1) - 1}}
+	case syntax.Call:
+		if len(e.Args) == 1 && e.X.Text == "log2" {
+			return &model.Term{Value: int64(bits.Len64(uint64(b.inner(e.Args[0], 1<<62)|1)) - 1)}
+		}
+		if len(e.Args) == 1 && e.X.Text == "has" {
+			return &model.Term{Value: model.Truth(b.scope.Has(e.Args[0]))}
+		}
+	}
+	if b.form != nil {
+		panic(e.Start().Errorf("a rule may use operands, constants and operators, and nothing else").
+			Notef("in a rule, a register operand stands for the register's number"))
+	}
+	panic(e.Start().Errorf("expected a constant"))
+}
+
+// inner evaluates a part that must be a constant from 0 to most.
+func (b *termBuilder) inner(e *syntax.Expr, most int64) int64 {
+	form := b.form
+	b.form = nil
+	n := b.build(e).Eval(nil)
+	if b.form = form; n < 0 || n > most {
+		panic(e.Start().Errorf("expected a constant from 0 to %d, not %d", most, n))
+	}
+	return n
+}
+
+func (b *termBuilder) name(e *syntax.Expr) *model.Term {
+	var meaning *syntax.Expr
+	arg, ok := b.row.Lookup(e.Text)
+	if b.varies = b.varies || ok; ok && arg.Cell == nil {
+		return &model.Term{Value: arg.Number}
+	} else if ok {
+		meaning = syntax.Must(arg.Cell.Expr())
+	} else if sym := b.scope.Names[e.Text]; sym != nil {
+		if c, ok := sym.Decl.(*syntax.Constant); ok {
+			meaning = c.Value
+		}
+	}
+	if meaning != nil {
+		if b.depth++; b.depth > MaxDepth {
+			panic(e.Errorf("%s is defined in terms of itself", e.Text))
+		}
+		defer func() { b.depth-- }()
+		return b.build(meaning)
+	}
+	if b.form != nil {
+		if i := b.form.OperandIndex(e.Text); i >= 0 {
+			b.used |= 1 << i
+			return &model.Term{Op: "operand", Value: int64(i)}
+		}
+	}
+	if n, ok := b.scope.Parameter(e.Text); ok {
+		return &model.Term{Value: int64(n)}
+	}
+	if b.extensions {
+		return &model.Term{Value: model.Truth(b.scope.Has(e))}
+	}
+	if b.form == nil {
+		panic(syntax.Suggest(e.Errorf("%s is not a constant", e.Text), e.Text, b.scope.KnownNames(b.row)))
+	}
+	if r, ok := b.scope.Set.ParseRegister(e.Text); ok && b.scope.Operand(e.Text) == nil {
+		return &model.Term{Value: int64(r.Number)}
+	}
+	panic(b.form.NotAnOperand(e.Pos, e.Text))
+}
+
+// Parameter returns one of the built-in constants that describe the machine.
+func (s *Scope) Parameter(name string) (int, bool) {
+	switch name {
+	case "xlen":
+		return s.Set.XLEN, true
+	case "flen":
+		return s.Set.FLEN(), true
+	case "elen":
+		return s.Set.ELEN(), true
+	}
+	return 0, false
+}
+
+// Has reports whether e names an enabled extension or the register width.
+func (s *Scope) Has(e *syntax.Expr) bool {
+	if e.Kind != syntax.Name {
+		panic(e.Start().Errorf("expected an extension, rv32 or rv64"))
+	}
+	name := strings.ToLower(e.Text)
+	if width := widthNamed(name); width != 0 {
+		return width == s.Set.XLEN
+	}
+	if s.Ext.User && !s.Set.Has(name) && name[0] != 'x' && !bundled.Has(name) {
+		panic(syntax.Suggest(e.Errorf("%s is not a known extension", e.Text), name, append(bundled.Names(), "rv32", "rv64")))
+	}
+	return s.Set.Has(name)
+}
+
+// ParseInt reads a decimal, 0x, 0o or 0b literal, which may hold underscores.
+func ParseInt(e *syntax.Expr) *big.Int {
+	text := e.Text
+	if n, rest := syntax.LeadingNumber(text); rest == "" && len(text) < 8 && (text[0] != '0' || len(text) == 1) {
+		return big.NewInt(int64(n))
+	}
+	if text[0] == '0' && (syntax.IsDigit(text[1]) || text[1] == '_') {
+		panic(e.Errorf("%s has a leading zero; write binary with 0b, and decimal without the zero", text))
+	}
+	if len(text) > 2*MaxConstantBits {
+		panic(e.Errorf("the constant has more than the limit of %d bits", MaxConstantBits))
+	}
+	n, ok := new(big.Int).SetString(text, 0)
+	if !ok {
+		panic(foreignNumber(e.Errorf("%s is not a number", text)))
+	}
+	return n
+}

@@ -1,0 +1,58 @@
+package model
+
+import "slices"
+
+// NewSet returns an empty set, which package declare fills by the methods that follow.
+func NewSet(config Config) *Set { return &Set{config: config, extensions: map[string]*Extension{}} }
+
+// Enable makes an extension known to Has. Extensions is filled when their order is known.
+func (s *Set) Enable(e *Extension) { s.extensions[e.Name] = e }
+
+// Disable undoes Enable.
+func (s *Set) Disable(name string) { delete(s.extensions, name) }
+
+// Reserve makes room for what the standard extensions declare, which spares start-up the growing of maps.
+func (s *Set) Reserve() {
+	const scalars, withVectors, aliases, csrs = 400, 1200, 200, 400
+	expected := scalars
+	if s.ELEN() > 0 {
+		expected = withVectors
+	}
+	s.Instrs = make([]*Instr, 0, expected)
+	s.mnemonics, s.aliases = make(map[string][]*Instr, expected), make(map[string][]*Alias, aliases)
+	s.csrNames, s.csrNumbers = make(map[string]*CSR, csrs), make(map[int]*CSR, csrs)
+}
+
+// AddInstr gives an instruction its ID, and lists it in the set and in its extension.
+func (s *Set) AddInstr(in *Instr) {
+	in.ID, in.set = len(s.Instrs), s
+	s.Instrs, in.Ext.Instrs = append(s.Instrs, in), append(in.Ext.Instrs, in)
+	if same := s.mnemonics[in.Mnemonic]; same != nil {
+		s.mnemonics[in.Mnemonic] = append(same, in)
+	} else {
+		s.mnemonics[in.Mnemonic] = slices.Clip(s.Instrs[in.ID:]) // most are alone, and need no list of their own
+	}
+}
+
+// AddAlias lists an alias.
+func (s *Set) AddAlias(a *Alias) {
+	s.Aliases, s.aliases[a.Mnemonic] = append(s.Aliases, a), append(s.aliases[a.Mnemonic], a)
+}
+
+// AddCSR lists a CSR, whose name is new.
+func (s *Set) AddCSR(csr *CSR) {
+	s.CSRs, s.csrNames[csr.Name] = append(s.CSRs, csr), csr
+	if s.csrNumbers[csr.Number] == nil {
+		s.csrNumbers[csr.Number] = csr
+	}
+}
+
+// AddShortForm says that a compressed form, with its operands passed on as in e, does what e's instruction does.
+func (e Expansion) AddShortForm(short *Instr) {
+	e.Instr.shortForms = append(e.Instr.shortForms, rewrite{args: e.Args, short: short})
+}
+
+// AddAlias says that a disassembler shows e's instruction as an alias, where its operands are those of e.
+func (e Expansion) AddAlias(a *Alias) {
+	e.Instr.aliases = append(e.Instr.aliases, rewrite{args: e.Args, alias: a})
+}
