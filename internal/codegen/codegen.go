@@ -40,6 +40,8 @@ type Options struct {
 
 	// Report, if not nil, is told where its instruction is used and where it nearly was.
 	Report *idiom.Report
+	// Observe, if not nil, sees each function after each pass on typed IR, from several goroutines. It may add to the function.
+	Observe func(pass string, f *ir.Func)
 	// StackUsage, if not nil, gets a line for each function in the format of gcc's -fstack-usage.
 	StackUsage io.Writer
 	// Verify checks the function after each pass, and proves each register allocation.

@@ -79,7 +79,12 @@ func (t *Table) named(name string) []*isa.Instr {
 	return t.byName["llvm."+ir.IntrinsicName(name)]
 }
 
-func (t *Table) expands(in *isa.Instr) bool { return t.expand && in.Ext.Custom() }
+// expands also holds for an instruction that the command line does without, unless it shares state with those that stay.
+func (t *Table) expands(in *isa.Instr) bool {
+	isOwnRegister := func(o *isa.Operand) bool { return o.Kind == isa.OwnReg }
+	leftOut := slices.Contains(t.set.Config().Avoid, in.Mnemonic) && !in.Summary().Volatile() && !slices.ContainsFunc(in.Operands, isOwnRegister)
+	return in.Ext.Custom() && (t.expand || leftOut)
+}
 
 // Lowerer works on one function after another, reusing its memory.
 type Lowerer struct {

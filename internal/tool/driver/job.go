@@ -5,6 +5,7 @@ package driver
 import (
 	"io"
 	"os"
+	"slices"
 
 	"rivet/internal/base/diag"
 	"rivet/internal/binary/link"
@@ -44,7 +45,9 @@ type Job struct {
 
 	March, ABI   string // "" to go by the inputs
 	Exts         []string
-	Core         *core.Core // nil for the default, which is not recorded
+	Descriptions []*diag.Source // more of those, as text
+	LeaveOut     string         // the mnemonic of an instruction to do without, to see what it saves
+	Core         *core.Core     // nil for the default, which is not recorded
 	Experimental bool
 	Expand       bool
 	KeepAssembly bool // with Expand, custom instructions in assembly are no error
@@ -85,6 +88,8 @@ type Job struct {
 	Passes []opt.Pass
 	// Report, if not nil, learns where the compiler uses an instruction and where it nearly does.
 	Report *idiom.Report
+	// Observe is that of package codegen.
+	Observe func(pass string, f *ir.Func)
 	// Messages receives warnings, notes and what clang prints.
 	Messages io.Writer
 
@@ -129,4 +134,26 @@ func NewJob() *Job {
 // AddInput appends a file, whose extension gives its language.
 func (j *Job) AddInput(path string) {
 	j.Inputs = append(j.Inputs, Input{Path: path, Language: LanguageOf(path)})
+}
+
+// Clone returns a job that can be changed and built on its own.
+func (j *Job) Clone() *Job {
+	c := *j
+	c.Inputs, c.Linker.Inputs, c.Descriptions = slices.Clone(j.Inputs), slices.Clone(j.Linker.Inputs), slices.Clone(j.Descriptions)
+	return &c
+}
+
+// DropInput takes the input with a path out of the job.
+func (j *Job) DropInput(path string) {
+	at := slices.IndexFunc(j.Inputs, func(in Input) bool { return in.Path == path })
+	slot := j.Inputs[at].slot
+	if j.Inputs = slices.Delete(j.Inputs, at, at+1); slot == 0 {
+		return
+	}
+	j.Linker.Inputs = slices.Delete(j.Linker.Inputs, slot-1, slot)
+	for i := range j.Inputs {
+		if j.Inputs[i].slot > slot {
+			j.Inputs[i].slot--
+		}
+	}
 }

@@ -113,6 +113,7 @@ func (j *Job) chooseTargets(units []*Unit) (err error) {
 	if j.extFiles, err = isa.ReadFiles(j.Exts); err != nil {
 		return err
 	}
+	j.extFiles = append(j.extFiles, j.Descriptions...)
 	own := make([]preference, len(units))
 	var shared preference
 	for i, u := range units {
@@ -165,6 +166,9 @@ func (j *Job) checkModule(u *Unit, p preference) error {
 
 func (j *Job) loadTarget(p preference) (*Target, error) {
 	config := isa.Config{March: j.March, Files: j.extFiles, Experimental: j.Experimental, Avoid: j.avoided()}
+	if j.LeaveOut != "" {
+		config.Avoid = append(config.Avoid, j.LeaveOut)
+	}
 	switch abi := cmp.Or(j.ABI, p.abi); {
 	case j.March != "":
 	case p.arch != "":
