@@ -7,10 +7,11 @@ import (
 
 	"rivet/internal/isa/bundled"
 	"rivet/internal/isa/declare"
+	"rivet/internal/isa/formula"
 	"rivet/internal/isa/model"
 
 	"rivet/internal/base/diag"
-	formula "rivet/internal/prove/term"
+	"rivet/internal/prove/term"
 )
 
 // checkCollisions looks for a word that is two instructions. The standard extensions are known to
@@ -26,7 +27,7 @@ func (l checker) checkCollisions() {
 		}
 	}
 	// A user's instruction is the one to blame, so it must come after the other.
-	slices.SortStableFunc(suspect, func(a, b *model.Instr) int { return int(model.Truth(a.Ext.User) - model.Truth(b.Ext.User)) })
+	slices.SortStableFunc(suspect, func(a, b *model.Instr) int { return int(formula.Truth(a.Ext.User) - formula.Truth(b.Ext.User)) })
 	all := append(standard, suspect...)
 	search := collisionSearch{budget: 1 << 24}
 	for i := len(standard); i < len(all) && l.Errors < declare.MostErrors; i++ {
@@ -40,7 +41,7 @@ func (l checker) checkCollisions() {
 				continue
 			}
 			word, verdict := search.commonWord(in, other)
-			if verdict == formula.Refuted {
+			if verdict == term.Refuted {
 				problem = collision(l.Set, in, other, word)
 				break
 			}
@@ -48,7 +49,7 @@ func (l checker) checkCollisions() {
 				l.Report(in.Errorf("too many instructions overlap but for their `where` rules to check them all"))
 				return
 			}
-			if verdict == formula.Unproved {
+			if verdict == term.Unproved {
 				problem = in.Source.Errorf(in.EncodingOffset, "cannot prove that the `where` rules keep %s and %s apart", in.Mnemonic, other.Mnemonic).
 					Notef("make the rules simpler, or let the encodings differ in a fixed bit")
 				break
@@ -76,7 +77,7 @@ const (
 )
 
 // commonWord decides the claim that no word is both instructions. If that is refuted, it returns such a word.
-func (s *collisionSearch) commonWord(a, b *model.Instr) (uint64, formula.Verdict) {
+func (s *collisionSearch) commonWord(a, b *model.Instr) (uint64, term.Verdict) {
 	free := ^(a.Mask | b.Mask) & (1<<(8*a.Length) - 1)
 	both := func(filling uint64) (uint64, bool) {
 		s.budget--
@@ -87,7 +88,7 @@ func (s *collisionSearch) commonWord(a, b *model.Instr) (uint64, formula.Verdict
 	// a0, a1 and a2 in the usual fields read better than zeros.
 	const familiar = 12<<20 | 11<<15 | 10<<7
 	if word, ok := both(familiar); ok {
-		return word, formula.Refuted
+		return word, term.Refuted
 	}
 	open := free & (constrainedBits(a) | constrainedBits(b))
 	if bits.OnesCount64(open) > mostTriedBits {
@@ -96,10 +97,10 @@ func (s *collisionSearch) commonWord(a, b *model.Instr) (uint64, formula.Verdict
 	}
 	for filling := uint64(0); ; {
 		if word, ok := both(filling); ok {
-			return word, formula.Refuted
+			return word, term.Refuted
 		}
 		if filling = (filling - open) & open; filling == 0 {
-			return 0, formula.Proved
+			return 0, term.Proved
 		}
 	}
 }

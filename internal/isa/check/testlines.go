@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"rivet/internal/isa/declare"
+	"rivet/internal/isa/formula"
 	"rivet/internal/isa/lower"
 	"rivet/internal/isa/model"
 
@@ -179,7 +180,7 @@ func (t *trial) chooseOperands() {
 		}
 		allowed := t.in.Registers(i)
 		for _, n := range preferred {
-			own := uint64(1+2*model.Truth(o.Pair)) << n
+			own := uint64(1+2*formula.Truth(o.Pair)) << n
 			if next := taken; allowed>>n&1 != 0 && (!apart || taken[o.File.Index]&own == 0) {
 				if values[i], next[o.File.Index] = n, taken[o.File.Index]|own; place(i+1, next, apart) {
 					return true
@@ -279,7 +280,7 @@ func (t *trial) cell(e *syntax.Expr, after bool) cell {
 		switch o := t.in.Operands[i]; {
 		case o.Kind == model.FReg:
 			_, as := t.portType(model.FPort, i, after)
-			return through(declare.Type{Class: 'f', Bits: max(as.Bits, int(32*model.Truth(as.Bits == 0)))}, model.Port{Kind: model.FPort, Operand: i})
+			return through(declare.Type{Class: 'f', Bits: max(as.Bits, int(32*formula.Truth(as.Bits == 0)))}, model.Port{Kind: model.FPort, Operand: i})
 		case o.Pair:
 			low, high := through(declare.Unsigned(m.xlen), model.Port{Kind: model.XPort, Operand: i}), through(declare.Unsigned(m.xlen), model.Port{Kind: model.XPort, Operand: i, Number: 1})
 			return cell{declare.Unsigned(2 * m.xlen), func() bitvec.Vec { return high.get().Concat(low.get()) }, func(v bitvec.Vec) {

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"rivet/internal/isa"
+	"rivet/internal/isa/bundled"
 	"rivet/internal/isa/formula"
 )
 
@@ -127,7 +128,7 @@ func (m *Model) derive(written *isa.Instr) *Timing {
 	if in.Expands != nil {
 		in = in.Expands.Instr
 	}
-	it := subject{class: in.Class(), mnemonic: in.Mnemonic, custom: in.Ext.Custom(), ownTime: in.CostDeclared}
+	it := subject{class: in.Class(), mnemonic: in.Mnemonic, custom: isAttached(in.Ext), ownTime: in.CostDeclared}
 	if in.IsVector() {
 		return m.time(it, cost, 0, 0)
 	}
@@ -152,6 +153,12 @@ func (m *Model) derive(written *isa.Instr) *Timing {
 	}
 	m.timeReads(t, it, s)
 	return t
+}
+
+// isAttached reports whether an extension is one that the core does not have by itself. A user's copy
+// of a standard extension, perhaps with other costs, still describes the core's own instructions.
+func isAttached(e *isa.Extension) bool {
+	return e.Custom() && (e.Name[0] == 'x' || !bundled.Has(e.Name))
 }
 
 func countIntegers(slots []isa.Slot) (n int) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"rivet/internal/isa/bundled"
+	"rivet/internal/isa/formula"
 	"rivet/internal/isa/model"
 
 	"rivet/internal/isa/syntax"
@@ -23,8 +24,6 @@ type termBuilder struct {
 	depth      int
 	size       int
 }
-
-const largestTerm = 10000
 
 // constant evaluates an expression that names no operand.
 func (s *Scope) constant(e *syntax.Expr, r *row) int64 {
@@ -68,7 +67,7 @@ func (s *Scope) rules(exprs []*syntax.Expr, form *model.Form, r *row) (list []*m
 			work = slices.Insert(work, i+1, e.X, e.Y)
 			continue
 		}
-		if rule := s.rule(e, form, r); rule.Operands != 0 || !rule.Holds(nil) {
+		if rule := s.rule(e, form, r); rule.Operands != 0 || !rule.Holds(new(model.Values)) {
 			list = append(list, rule)
 		}
 	}
@@ -88,10 +87,12 @@ func (s *Scope) rule(e *syntax.Expr, form *model.Form, r *row) *model.Rule {
 	}
 	b := termBuilder{scope: s, row: r, form: form}
 	t := b.build(e)
-	isRegister := func(t *model.Term) bool { return t.Op == "operand" && form.Operands[t.Value].Kind.IsRegister() }
+	isRegister := func(t *formula.Formula) bool {
+		return t.Op == formula.Variable && form.Operands[t.Value].Kind.IsRegister()
+	}
 	distinct := t.Op == "!=" && isRegister(t.X) && isRegister(t.Y) && t.X.Value != t.Y.Value &&
 		form.Operands[t.X.Value].File == form.Operands[t.Y.Value].File
-	rule := &model.Rule{Text: e.String(), Operands: b.used, Distinct: distinct, Term: t}
+	rule := &model.Rule{Text: e.String(), Operands: b.used, Distinct: distinct, Formula: t}
 	if r != nil && !b.varies {
 		if s.recent.rules == nil {
 			s.recent.rules = map[*syntax.Expr]compiledRule{}
@@ -101,9 +102,12 @@ func (s *Scope) rule(e *syntax.Expr, form *model.Form, r *row) *model.Rule {
 	return rule
 }
 
-func (b *termBuilder) build(e *syntax.Expr) *model.Term {
-	if b.size++; b.size > largestTerm {
-		panic(e.Errorf("the expression has more than the limit of %d parts", largestTerm))
+func (b *termBuilder) build(e *syntax.Expr) *formula.Formula {
+	if b.size++; b.size > formula.MaxSize {
+		panic(e.Errorf("the expression has more than the limit of %d parts", formula.MaxSize))
+	}
+	if f := formula.Operator(e, b.build); f != nil {
+		return f
 	}
 	switch e.Kind {
 	case syntax.Int:
@@ -111,35 +115,23 @@ func (b *termBuilder) build(e *syntax.Expr) *model.Term {
 		if !n.IsInt64() {
 			panic(e.Errorf("a constant here must fit in s64"))
 		}
-		return &model.Term{Value: n.Int64()}
+		return formula.Number(n.Int64())
 	case syntax.Name:
 		return b.name(e)
-	case syntax.Binary:
-		return &model.Term{Op: e.Text, X: b.build(e.X), Y: b.build(e.Y)}
-	case syntax.Choice:
-		return &model.Term{Op: "?", X: b.build(e.X), Y: b.build(e.Args[0]), Z: b.build(e.Args[1])}
-	case syntax.Unary:
-		switch e.Text {
-		case "!":
-			return &model.Term{Op: "==", X: new(model.Term), Y: b.build(e.X)}
-		case "~":
-			return &model.Term{Op: "^", X: &model.Term{Value: -1}, Y: b.build(e.X)}
-		}
-		return &model.Term{Op: e.Text, X: new(model.Term), Y: b.build(e.X)}
 	case syntax.Index, syntax.Slice:
 		if b.form != nil && b.form.OperandIndex(e.Args[0].Text) >= 0 {
 			break
 		}
 		high := b.inner(e.Args[0], 63)
 		low := b.inner(e.Args[len(e.Args)-1], high)
-		shifted := &model.Term{Op: ">>", X: b.build(e.X), Y: &model.Term{Value: low}}
-		return &model.Term{Op: "&", X: shifted, Y: &model.Term{Value: 1<<(high-low+1) - 1}}
+		shifted := &formula.Formula{Op: ">>", X: b.build(e.X), Y: &formula.Formula{Value: low}}
+		return &formula.Formula{Op: "&", X: shifted, Y: &formula.Formula{Value: 1<<(high-low+1) - 1}}
 	case syntax.Call:
 		if len(e.Args) == 1 && e.X.Text == "log2" {
-			return &model.Term{Value: int64(bits.Len64(uint64(b.inner(e.Args[0], 1<<62)|1)) - 1)}
+			return formula.Number(int64(bits.Len64(uint64(b.inner(e.Args[0], 1<<62)|1)) - 1))
 		}
 		if len(e.Args) == 1 && e.X.Text == "has" {
-			return &model.Term{Value: model.Truth(b.scope.Has(e.Args[0]))}
+			return formula.Number(formula.Truth(b.scope.Has(e.Args[0])))
 		}
 	}
 	if b.form != nil {
@@ -160,11 +152,11 @@ func (b *termBuilder) inner(e *syntax.Expr, most int64) int64 {
 	return n
 }
 
-func (b *termBuilder) name(e *syntax.Expr) *model.Term {
+func (b *termBuilder) name(e *syntax.Expr) *formula.Formula {
 	var meaning *syntax.Expr
 	arg, ok := b.row.Lookup(e.Text)
 	if b.varies = b.varies || ok; ok && arg.Cell == nil {
-		return &model.Term{Value: arg.Number}
+		return formula.Number(arg.Number)
 	} else if ok {
 		meaning = syntax.Must(arg.Cell.Expr())
 	} else if sym := b.scope.Names[e.Text]; sym != nil {
@@ -182,20 +174,20 @@ func (b *termBuilder) name(e *syntax.Expr) *model.Term {
 	if b.form != nil {
 		if i := b.form.OperandIndex(e.Text); i >= 0 {
 			b.used |= 1 << i
-			return &model.Term{Op: "operand", Value: int64(i)}
+			return formula.Var(i)
 		}
 	}
 	if n, ok := b.scope.Parameter(e.Text); ok {
-		return &model.Term{Value: int64(n)}
+		return formula.Number(int64(n))
 	}
 	if b.extensions {
-		return &model.Term{Value: model.Truth(b.scope.Has(e))}
+		return formula.Number(formula.Truth(b.scope.Has(e)))
 	}
 	if b.form == nil {
 		panic(syntax.Suggest(e.Errorf("%s is not a constant", e.Text), e.Text, b.scope.KnownNames(b.row)))
 	}
 	if r, ok := b.scope.Set.ParseRegister(e.Text); ok && b.scope.Operand(e.Text) == nil {
-		return &model.Term{Value: int64(r.Number)}
+		return formula.Number(int64(r.Number))
 	}
 	panic(b.form.NotAnOperand(e.Pos, e.Text))
 }

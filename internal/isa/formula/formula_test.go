@@ -36,9 +36,10 @@ func TestThreeReadingsAgree(t *testing.T) {
 			t.Fatalf("formula %d is %d, but %d once a variable is given", i, want, got)
 		}
 		fn := ir.NewFunc(nil, 0)
-		b := &ir.Builder{F: fn, Block: ir.Entry, Fold: eval.Fold}
-		result := f.Lower(b, []ir.Value{fn.Const(ir.I64, values[0]), fn.Const(ir.I64, values[1])})
-		if got, ok := eval.Const(fn, result); !ok || !got.Equal(bitvec.New(64, uint64(want))) {
+		b := &ir.Builder{F: fn, Block: ir.Entry}
+		b.Ret(f.Lower(b, []ir.Value{fn.Const(ir.I64, values[0]), fn.Const(ir.I64, values[1])}))
+		var machine eval.Machine
+		if got, err := machine.Run(fn); err != nil || machine.Undefined || !got[0].Equal(bitvec.New(64, uint64(want))) {
 			t.Fatalf("formula %d is %d, but its IR gives %v", i, want, got)
 		}
 	}

@@ -10,6 +10,12 @@ var (
 	predicates = map[string]ir.Pred{"==": ir.EQ, "!=": ir.NE, "<": ir.SLT, "<=": ir.SLE, ">": ir.SGT, ">=": ir.SGE}
 )
 
+// Comparison returns the signed predicate of a comparison operator.
+func Comparison(op string) (ir.Pred, bool) {
+	p, ok := predicates[op]
+	return p, ok
+}
+
 // Lower adds IR that computes what Eval does, for every input. The variables and the result are i64.
 func (f *Formula) Lower(b *ir.Builder, variables []ir.Value) ir.Value {
 	number := func(n int64) ir.Value { return b.F.Const(ir.I64, n) }

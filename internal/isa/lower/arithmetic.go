@@ -5,7 +5,7 @@ import (
 	"math/bits"
 
 	"rivet/internal/isa/declare"
-	"rivet/internal/isa/model"
+	"rivet/internal/isa/formula"
 
 	"rivet/internal/ir"
 	"rivet/internal/isa/syntax"
@@ -90,7 +90,7 @@ func (l *lowerer) unary(e *syntax.Expr) value {
 	case e.Text == "+":
 		return x
 	case e.Text == "!" && x.kind == exact:
-		return exactInt(model.Truth(l.f.IsConst(l.truth(x, e.X), 0)))
+		return exactInt(formula.Truth(l.f.IsConst(l.truth(x, e.X), 0)))
 	case e.Text == "!":
 		return ofType(declare.Unsigned(1), l.not(l.truth(x, e.X)))
 	case x.among != nil:
@@ -120,7 +120,7 @@ func (l *lowerer) binary(e *syntax.Expr, x, y value) value {
 	case e.Text == "<<" || e.Text == ">>":
 		return l.shift(e, l.needType(x, e.X), y)
 	}
-	pred, compares := model.Comparison(e.Text)
+	pred, compares := formula.Comparison(e.Text)
 	var a, b ir.Value
 	var t declare.Type
 	if e.Text == "/" || e.Text == "%" || compares && !pred.IsEquality() {
@@ -192,8 +192,8 @@ func (l *lowerer) shift(e *syntax.Expr, x, by value) value {
 }
 
 func (l *lowerer) exactBinary(e *syntax.Expr, x, y *big.Int) value {
-	if pred, ok := model.Comparison(e.Text); ok {
-		return exactInt(model.Truth(pred.Holds(int64(x.Cmp(y)), 0)))
+	if pred, ok := formula.Comparison(e.Text); ok {
+		return exactInt(formula.Truth(pred.Holds(int64(x.Cmp(y)), 0)))
 	}
 	z := new(big.Int)
 	switch e.Text {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"rivet/internal/isa/declare"
+	"rivet/internal/isa/formula"
 	"rivet/internal/isa/model"
 
 	"rivet/internal/ir"
@@ -79,7 +80,7 @@ func (l *lowerer) builtin(name string, e *syntax.Expr) value {
 	case "u", "s", "f":
 		return value{kind: typeName, t: declare.MakeType(e.Pos, name[0], int64(l.position(e.Args[0], "a type's width", declare.MaxBits)))}
 	case "has":
-		return exactInt(model.Truth(l.scope.Has(e.Args[0])))
+		return exactInt(formula.Truth(l.scope.Has(e.Args[0])))
 	case "log2":
 		return exactInt(int64(max(big.NewInt(int64(l.position(e.Args[0], "the argument of log2", 1<<30))).BitLen()-1, 0)))
 	case "width":

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"rivet/internal/isa/declare"
+	"rivet/internal/isa/formula"
 	"rivet/internal/isa/model"
 
 	"rivet/internal/base/diag"
@@ -351,7 +352,7 @@ func (l *lowerer) logical(e *syntax.Expr) value {
 		result = l.op(op, x, y)
 	}
 	if left.kind == exact && right.kind != typed {
-		return exactInt(model.Truth(l.f.IsConst(result, -1)))
+		return exactInt(formula.Truth(l.f.IsConst(result, -1)))
 	}
 	return ofType(declare.Unsigned(1), result)
 }
@@ -401,6 +402,6 @@ func (l *lowerer) constantChoice(e *syntax.Expr, cond ir.Value, sides [2]value) 
 		l.step(e.Pos)
 		bits, signed = max(bits, n.BitLen()), signed || n.Sign() < 0
 	}
-	t := declare.MakeType(e.Pos, declare.IntType(0, signed).Class, int64(bits)+model.Truth(signed))
+	t := declare.MakeType(e.Pos, declare.IntType(0, signed).Class, int64(bits)+formula.Truth(signed))
 	return value{kind: typed, t: t, among: among, v: l.choose(cond, l.coerce(sides[0], t, e.Args[0], false), l.coerce(sides[1], t, e.Args[1], false))}
 }

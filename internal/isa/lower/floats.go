@@ -5,6 +5,7 @@ import (
 	"math/big"
 
 	"rivet/internal/isa/declare"
+	"rivet/internal/isa/formula"
 	"rivet/internal/isa/model"
 
 	"rivet/internal/base/bitvec"
@@ -60,7 +61,7 @@ func (l *lowerer) strict(in ir.Inst, args ...ir.Value) ir.Value {
 
 func (l *lowerer) floatBinary(e *syntax.Expr, x, y value) value {
 	a, b, t := l.unify(x, y, e.X, e.Y)
-	if pred, ok := model.Comparison(e.Text); ok {
+	if pred, ok := formula.Comparison(e.Text); ok {
 		in := ir.Inst{Op: ir.OpFCmp, Type: ir.I1, Sub: uint8([...]ir.Pred{ir.FOEQ, ir.FUNE, ir.FOLT, ir.FOGE, ir.FOGT, ir.FOLE}[pred-ir.EQ])}
 		if !pred.IsEquality() {
 			in.Flags = ir.Signaling

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"rivet/internal/isa/model"
+	"rivet/internal/isa/formula"
 
 	"rivet/internal/base/diag"
 	"rivet/internal/isa/syntax"
@@ -42,7 +42,7 @@ func looseComparison(e *syntax.Expr, x, y value) *diag.Diagnostic {
 		return nil
 	}
 	bare := func(side *syntax.Expr, other value) bool {
-		_, compares := model.Comparison(side.Text)
+		_, compares := formula.Comparison(side.Text)
 		return side.Kind == syntax.Binary && compares && side.Start().Offset == side.X.Start().Offset && other.hasType() && other.t.Bits > 1
 	}
 	if !bare(e.Y, x) && !bare(e.X, y) {

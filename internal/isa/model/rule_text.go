@@ -1,6 +1,10 @@
 package model
 
-import "fmt"
+import (
+	"fmt"
+
+	"rivet/internal/isa/formula"
+)
 
 // Expression returns the rule as an expression on signed 64-bit integers that is 1 or 0. Each
 // operand is spelt as name says, and each constant has the suffix: "LL" for C, or "".
@@ -9,7 +13,7 @@ import "fmt"
 // zeros and have no `?:`, and it is defined wherever the rule is.
 func (r *Rule) Expression(name func(operand int) string, suffix string) string {
 	p := termPrinter{name, suffix}
-	return p.truth(r.Term)
+	return p.truth(r.Formula)
 }
 
 type termPrinter struct {
@@ -17,8 +21,8 @@ type termPrinter struct {
 	suffix string
 }
 
-func (p termPrinter) truth(t *Term) string {
-	if _, compares := Comparison(t.Op); compares || t.Op == "&&" || t.Op == "||" {
+func (p termPrinter) truth(t *formula.Formula) string {
+	if _, compares := formula.Comparison(t.Op); compares || t.Op == "&&" || t.Op == "||" {
 		return p.text(t)
 	}
 	return p.compare(p.text(t), "!=", "0")
@@ -32,19 +36,19 @@ func choose(condition, yes, no string) string {
 	return fmt.Sprintf("((%s & -%s) | (%s & (%[2]s - 1)))", yes, condition, no)
 }
 
-func (p termPrinter) text(t *Term) string {
+func (p termPrinter) text(t *formula.Formula) string {
 	switch t.Op {
-	case "":
+	case formula.Constant:
 		return fmt.Sprintf("(%d%s)", t.Value, p.suffix)
-	case "operand":
+	case formula.Variable:
 		return p.name(int(t.Value))
-	case "?":
+	case formula.Choice:
 		return choose(p.truth(t.X), p.text(t.Y), p.text(t.Z))
 	case "&&", "||":
 		return fmt.Sprintf("(%s %c %s)", p.truth(t.X), t.Op[0], p.truth(t.Y))
 	}
 	x, y := p.text(t.X), p.text(t.Y)
-	if _, compares := Comparison(t.Op); compares {
+	if _, compares := formula.Comparison(t.Op); compares {
 		return p.compare(x, t.Op, y)
 	}
 	switch t.Op {
