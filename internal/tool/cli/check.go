@@ -18,26 +18,35 @@ func newCheckCommand() *cobra.Command {
 	var target targetFlags
 	var free, legality bool
 	cmd := &cobra.Command{
-		Use:   "check [flags] FILE.isa...",
+		Use:   "check [flags] FILE...",
 		Short: "Check descriptions and run their tests",
 		Long: `Check descriptions: types, encodings, collisions and tests.
 
 The files are checked together, on RV32 and RV64 as their "requires" lines allow, with gcv and
-whatever else they require enabled. With -march they are checked on that target alone.`,
+whatever else they require enabled. With -march they are checked on that target alone.
+A core's file is checked too, against the instructions of the others.`,
 		Example: `  rivet check xdsp.isa
   rivet check --free xdsp.isa
+  rivet check mine.core xdsp.isa
   rivet check --legality -march=rv32imc`,
-		ValidArgsFunction: cobra.FixedCompletions([]string{"isa"}, cobra.ShellCompDirectiveFilterFileExt),
+		ValidArgsFunction: cobra.FixedCompletions([]string{"isa", "core"}, cobra.ShellCompDirectiveFilterFileExt),
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if paths = append(paths, target.exts...); len(paths) == 0 && !free && !legality {
 				return diag.Usagef("name a description to check, as in: rivet check xdemo.isa")
 			}
+			paths, cores, err := splitOffCores(paths)
+			if err != nil {
+				return err
+			}
 			sets, problems := checkDescriptions(paths, &target)
+			if problems.Err() == nil {
+				problems = append(problems, checkCores(cores, sets)...)
+			}
 			if err := problems.Err(); err != nil {
 				return err
 			}
 			report(cmd, problems)
-			text := summarizeChecks(sets)
+			text := summarizeChecks(sets) + summarizeCores(cores)
 			if free {
 				var spaces []string
 				for _, set := range sets {
@@ -56,7 +65,7 @@ whatever else they require enabled. With -march they are checked on that target 
 				}
 				text += joinReports(sets, tables)
 			}
-			_, err := io.WriteString(cmd.OutOrStdout(), text)
+			_, err = io.WriteString(cmd.OutOrStdout(), text)
 			return err
 		},
 	}
