@@ -41,7 +41,7 @@ func Main(args []string, passes ...opt.Pass) int {
 	}
 	defer startProfile()()
 	defer fileio.ProtectInputs()()
-	root := newRootCommand()
+	root := NewRootCommand()
 	started := false
 	guardCommands(root, &started)
 	root.SetArgs(args)

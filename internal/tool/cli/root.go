@@ -3,6 +3,8 @@
 package cli
 
 import (
+	"runtime/debug"
+
 	"github.com/spf13/cobra"
 
 	"rivet/internal/tool/driver"
@@ -26,7 +28,8 @@ func commands() []*cobra.Command {
 	}
 }
 
-func newRootCommand() *cobra.Command {
+// NewRootCommand returns the whole tree of commands.
+func NewRootCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:   "rivet",
@@ -37,11 +40,29 @@ Describe an instruction once, in an .isa file, and give that file to any command
 		Example: `  rivet new xdemo
   rivet check xdemo.isa
   rivet compare --ext xdemo.isa xdemo.c`,
-		Version:       driver.Version(),
+		Version:       driver.Version() + commit(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("rivet version {{.Version}}\n")
 	root.AddCommand(commands()...)
 	return root
+}
+
+// commit says which commit the program was built from, if Go has recorded that.
+func commit() string {
+	settings := map[string]string{}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, setting := range info.Settings {
+			settings[setting.Key] = setting.Value
+		}
+	}
+	switch revision := settings["vcs.revision"]; {
+	case revision == "":
+		return ""
+	case settings["vcs.modified"] == "true":
+		return " (commit " + revision + ", modified)"
+	default:
+		return " (commit " + revision + ")"
+	}
 }
