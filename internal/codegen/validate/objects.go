@@ -53,7 +53,7 @@ func (o *objects) add(size int64, align uint8, global *ir.Global) *object {
 
 func (o *objects) addressOf(sym ir.Sym) uint64 {
 	g := o.later.Module.Global(sym)
-	if g.Kind == ir.GlobalAlias {
+	if g.Target != ir.NoSym && g.Kind != ir.GlobalLabel {
 		return o.addressOf(g.Target) + uint64(g.Offset)
 	}
 	if o.globals[sym] == nil {
@@ -77,7 +77,7 @@ func (o *objects) stackObject(f *ir.Func, alloca ir.Value) *object {
 // find returns the object that holds some bytes, and whether they may be used at all.
 func (o *objects) find(address, size uint64) (*object, bool) {
 	end := address + size
-	if end <= objectsStart || address >= jumpTableEnd {
+	if address < objectsStart && end <= objectsStart || address >= jumpTableEnd {
 		return nil, address >= nullPage && end >= address
 	}
 	after, _ := slices.BinarySearchFunc(o.all, address+1, func(x *object, address uint64) int { return cmp.Compare(x.start, address) })
