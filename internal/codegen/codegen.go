@@ -28,6 +28,7 @@ type Options struct {
 
 	Optimize     bool
 	Size         bool // prefer short code to quick code
+	Speed        bool // spend more code on speed, as -O3 asks
 	Assembly     bool // write text rather than an object
 	PIC          bool
 	CodeModel    string // "medlow" (the default) or "medany"

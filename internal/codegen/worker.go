@@ -13,6 +13,7 @@ import (
 	"rivet/internal/codegen/mir"
 	"rivet/internal/codegen/regform"
 	"rivet/internal/codegen/riscv"
+	"rivet/internal/codegen/validate"
 	"rivet/internal/ir"
 	"rivet/internal/ir/opt"
 )
@@ -30,11 +31,13 @@ type worker struct {
 	code     mir.Func
 
 	verifier   ir.Verifier
+	validator  validate.Validator
 	intrinsics *intrinsics.Lowerer
 	simplifier opt.Simplifier
 	matcher    *idiom.Matcher
 	legaliser  *legal.Legalizer
 	strength   opt.Strength
+	loops      loopPasses
 	overlay    opt.Overlay
 	form       *regform.Form
 	control    *control.Lowerer
@@ -91,6 +94,9 @@ func (w *worker) runPasses(passes []pass) error {
 			w.f.Settle()
 		}
 		if err := w.inspect(p); err != nil {
+			return err
+		}
+		if err := w.compareMeaning(p); err != nil {
 			return err
 		}
 	}

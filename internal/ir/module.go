@@ -169,7 +169,10 @@ type Global struct {
 	Data     []byte
 	Relocs   []Reloc // by rising offset
 
-	// Aliases and labels.
+	// Members are the variables that lie within this one, if it is an anchor; see opt.AnchorVariables.
+	Members []Sym
+
+	// Aliases, labels and the members of anchors.
 	Target Sym
 	Offset int64
 

@@ -219,6 +219,8 @@ const (
 	OnBoolean
 	// Invariant marks a read of memory that never changes.
 	Invariant
+	// KeepRolled, on the branch that ends a round of a loop, asks that the loop is not unrolled for its own sake.
+	KeepRolled
 
 	Fast = NoNaNs | NoInfs | NoSignedZeros | AllowReciprocal | AllowContract | ApproxFunc | AllowReassoc
 	// PoisonFlags are promises about the operands, which a rewrite must drop unless they still hold.

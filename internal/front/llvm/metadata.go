@@ -119,6 +119,8 @@ func (p *parser) instructionAttachment(v ir.Value) {
 		}
 	case kind == "prof" && p.f.Op(v) == ir.OpBr:
 		p.f.Inst(v).Sub = p.likelihood(p.follow(at))
+	case kind == "llvm.loop" && p.f.Op(v).IsTerminator() && p.forbidsUnrolling(p.follow(at)):
+		p.f.Inst(v).Flags |= ir.KeepRolled
 	}
 }
 
@@ -188,6 +190,17 @@ type tupleItem struct {
 	text   string
 	number int64
 	node   int
+}
+
+// forbidsUnrolling reads a loop's hints. Clang gives this one for #pragma nounroll and -fno-unroll-loops, and to a loop
+// that it has unrolled itself.
+func (p *parser) forbidsUnrolling(loop int) bool {
+	for _, hint := range p.tuple(loop) {
+		if words := p.tuple(hint.node); hint.node != loop && len(words) > 0 && words[0].text == "llvm.loop.unroll.disable" {
+			return true
+		}
+	}
+	return false
 }
 
 // likelyRatio is how much heavier one branch must be to count as likely.

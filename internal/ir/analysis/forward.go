@@ -174,6 +174,8 @@ func Result(f *ir.Func, v ir.Value, operand func(ir.Value) Known) Known {
 		return Constant(width, in.Aux)
 	case op == ir.OpWideConst:
 		return Extended(width, f.BigValue(v).BitLen(), false)
+	case op == ir.OpGlobal, op == ir.OpAlloca:
+		return known(width, lowMask(int(Alignment(f, v))), 0, width, width)
 	case op.IsResize(), op == ir.OpPtrToInt, op == ir.OpIntToPtr:
 		return arg(0).Resize(width, op == ir.OpSExt)
 	case op == ir.OpSExtIn:
@@ -208,7 +210,7 @@ const lookBack = 3
 func KnownOf(f *ir.Func, v ir.Value) Known { return knownWithin(f, v, lookBack) }
 
 func knownWithin(f *ir.Func, v ir.Value, depth int) Known {
-	if depth == 0 && f.Op(v) != ir.OpConst {
+	if depth == 0 && !f.Op(v).IsConstant() {
 		return Unknown(f.Type(v).Bits())
 	}
 	return Result(f, v, func(arg ir.Value) Known { return knownWithin(f, arg, depth-1) })
@@ -231,7 +233,7 @@ func Alignment(f *ir.Func, pointer ir.Value) uint8 {
 	case ir.OpAlloca:
 		align = in.Align
 	case ir.OpGlobal:
-		if sym, more := in.Symbol(); f.Module.Global(sym).Kind == ir.GlobalVar {
+		if sym, more := in.Symbol(); f.Module != nil && f.Module.Global(sym).Kind == ir.GlobalVar {
 			align, offset = f.Module.Global(sym).Align, offset+more
 		}
 	}

@@ -146,8 +146,9 @@ func withConstant(f *ir.Func, in *ir.Inst, x, y ir.Value) ir.Value {
 	case ir.OpOr, ir.OpUMax:
 		isX, isY = c == 0, c == -1
 	case ir.OpAnd, ir.OpUMin:
-		isY = c == 0
-		isX = c == -1 || bits.TrailingZeros64(^uint64(c)) >= analysis.KnownOf(f, x).Unsigned()
+		known := analysis.KnownOf(f, x)
+		isX = c == -1 || bits.TrailingZeros64(^uint64(c)) >= known.Unsigned()
+		isZero = c == 0 || in.Op == ir.OpAnd && c > 0 && uint64(c)&known.Possible() == 0
 	case ir.OpLShr:
 		isX, isZero = c == 0, c >= int64(analysis.KnownOf(f, x).Unsigned())
 	case ir.OpAShr:

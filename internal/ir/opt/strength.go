@@ -61,15 +61,6 @@ const (
 	assumedRounds = 12
 )
 
-// Machine is what the passes over loops need to know of the target.
-type Machine struct {
-	RegisterBits int
-	// Registers is how many a loop can keep its variables in.
-	Registers int
-	// Reach is how far from a register an access gets by its immediate, in both directions.
-	Reach int64
-}
-
 // Run reduces the loops of f. For size, it does only what removes instructions in all.
 func (s *Strength) Run(f *ir.Func, width int, size bool) {
 	machine := Machine{RegisterBits: width, Registers: 28, Reach: 2000}

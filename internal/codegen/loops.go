@@ -1,0 +1,145 @@
+package codegen
+
+import (
+	"slices"
+
+	"rivet/internal/codegen/idiom"
+	"rivet/internal/ir"
+	"rivet/internal/ir/analysis"
+	"rivet/internal/ir/opt"
+	"rivet/internal/isa"
+)
+
+// loopPasses holds the memory of the passes over loops, and what they know of the machine.
+type loopPasses struct {
+	machine  opt.Machine
+	lanes    opt.Lanes
+	unroller opt.Unroller
+	// hasLanes says that some instruction might be uncovered. The standard ones that work on lanes are vector ones.
+	hasLanes bool
+	cycles   [isa.NumClasses]int // of each class, once asked for
+}
+
+const (
+	// immediateReach is a little short of what 12 bits reach, which leaves room for the members of a structure.
+	immediateReach = 2000
+	// reservedRegisters are zero, sp, gp and tp.
+	reservedRegisters = 4
+)
+
+// loopMachine describes the target to package opt, which knows nothing of it.
+func (w *worker) loopMachine() *opt.Machine {
+	l, set := &w.loops, w.target.Patterns().Set
+	if l.machine.Cost != nil {
+		return &l.machine
+	}
+	control := w.target.Core().Control
+	l.machine = opt.Machine{
+		RegisterBits: set.XLEN, Registers: set.NumX() - reservedRegisters, Reach: immediateReach,
+		Misaligned: w.target.Legal().Misaligned, Cost: w.estimate,
+		TakenBranch: control.Backward.Taken, UntakenBranch: control.Forward.NotTaken,
+	}
+	l.hasLanes = !w.options.Expand && slices.ContainsFunc(set.Instrs, func(in *isa.Instr) bool {
+		return in.Ext.Custom() && in.Searched() && !in.IsVector()
+	})
+	l.lanes.Match = w.matchTrial
+	return &l.machine
+}
+
+func (w *worker) packLanes() {
+	if machine := w.loopMachine(); w.loops.hasLanes && !w.forSize {
+		w.loops.lanes.Run(&w.f, machine)
+	}
+}
+
+// matchTrial takes a piece of code through the passes that find instructions.
+func (w *worker) matchTrial(f *ir.Func) {
+	w.matcher.Select(f, idiom.Early)
+	// What cannot be made legal is reported when the function itself gets there.
+	if w.legaliser.Run(f) == nil {
+		w.matcher.Select(f, idiom.Late)
+	}
+}
+
+func (w *worker) unroll() {
+	if w.options.Speed && !w.forSize && w.global.Attrs&ir.FuncCold == 0 {
+		w.loops.unroller.Run(&w.f, w.loopMachine(), unrollBudget)
+	}
+}
+
+// unrollBudget is the most instructions in an unrolled loop.
+const unrollBudget = 100
+
+// libraryCall is about the cycles of a routine of soft float or of division. It only has to dwarf a branch.
+const libraryCall = 100
+
+// estimate says about how many instructions and cycles a value takes, before any are chosen.
+func (w *worker) estimate(f *ir.Func, v ir.Value) (size, cycles int) {
+	in, model, machine := f.Inst(v), w.target.Core(), w.target.Legal()
+	class, t := isa.ALUClass, in.Type
+	if in.NumArgs() > 0 && in.Op != ir.OpLoad && f.Type(f.Arg(v, in.NumArgs()-1)).Bits() > t.Bits() {
+		t = f.Type(f.Arg(v, in.NumArgs()-1))
+	}
+	size = max((t.Bits()+machine.RegisterBits-1)/machine.RegisterBits, 1)
+	if t.IsFloat() && machine.HasRegisters(t) {
+		size = 1
+	}
+	switch op := in.Op; {
+	case isFree(f, v):
+		return 0, 0
+	case op == ir.OpInstr:
+		return 1, model.Cost(model.Set.Instrs[in.Aux])
+	case op == ir.OpCall, op.UsesFloats() && !machine.HasRegisters(floatAmong(in.Type, f.Type(f.Arg(v, 0)))):
+		return 4, libraryCall
+	case op == ir.OpSelect, op == ir.OpSExt, op.IsExtremum(), op == ir.OpAbs:
+		size *= 2
+	case op.IsSaturating(), op.CountsOrReverses():
+		size *= 5
+	case op == ir.OpLoad:
+		class = isa.LoadClass
+	case op == ir.OpStore:
+		class = isa.StoreClass
+	case op == ir.OpMul:
+		class, size = isa.ProductClass, size*size
+	case op.IsHighProduct():
+		class = isa.HighProductClass
+	case op.IsDivision():
+		class = isa.DivisionClass
+	case op == ir.OpFDiv, op == ir.OpFSqrt:
+		class = isa.FloatDivisionClass
+	}
+	return size, size * w.classCycles(class)
+}
+
+func floatAmong(result, operand ir.Type) ir.Type {
+	if operand.IsFloat() {
+		return operand
+	}
+	return result
+}
+
+func (w *worker) classCycles(class isa.Class) int {
+	if w.loops.cycles[class] == 0 {
+		w.loops.cycles[class] = w.target.Core().ClassTiming(class).Usual
+	}
+	return w.loops.cycles[class]
+}
+
+// isFree reports whether a value usually needs no instruction of its own.
+func isFree(f *ir.Func, v ir.Value) bool {
+	switch in := f.Inst(v); in.Op {
+	case ir.OpPhi, ir.OpJump, ir.OpTrunc, ir.OpFreeze, ir.OpPtrToInt, ir.OpIntToPtr, ir.OpExtract:
+		return true
+	case ir.OpICmp: // its branch or select does it
+		return true
+	case ir.OpZExt, ir.OpSExt:
+		x := f.Arg(v, 0)
+		if f.Op(x) == ir.OpTrunc { // which may have cut off nothing
+			return analysis.KnownOf(f, f.Arg(x, 0)).Fits(f.Type(x).Bits(), in.Op == ir.OpSExt)
+		}
+		return f.Op(x) == ir.OpLoad
+	case ir.OpPtrAdd:
+		return f.Op(f.Arg(v, 1)) == ir.OpConst
+	}
+	return false
+}

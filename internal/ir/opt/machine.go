@@ -1,0 +1,19 @@
+package opt
+
+import "rivet/internal/ir"
+
+// Machine is what the passes over loops need to know of the target.
+type Machine struct {
+	RegisterBits int
+	// Registers is how many a loop can keep its variables in.
+	Registers int
+	// Reach is how far from a register an access gets by its immediate, in both directions.
+	Reach int64
+	// Misaligned says that loads and stores need no alignment.
+	Misaligned bool
+
+	// Cost estimates the instructions and the cycles that a value takes. It counts a branch as not taken.
+	Cost func(f *ir.Func, v ir.Value) (size, cycles int)
+	// TakenBranch and UntakenBranch are the cycles of a branch that ends a loop, and of one that leaves it early.
+	TakenBranch, UntakenBranch int
+}

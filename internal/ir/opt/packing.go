@@ -1,0 +1,309 @@
+package opt
+
+import (
+	"math/bits"
+	"slices"
+
+	"rivet/internal/ir"
+	"rivet/internal/ir/analysis"
+)
+
+// This file merges the narrow loads and stores of straight-line code into ones of whole words. A merged load happens
+// at the first of its parts and a merged store at the last, which moves parts past other accesses.
+
+// stream is memory that code reaches at fixed distances from one address, which may step from round to round.
+type stream struct {
+	start analysis.Linear
+	step  int64
+	// low and high bound the offsets of its bytes, in the rounds that are packed together.
+	low, high int64
+	merged    bool
+	aligned   bool // an access at low promises the alignment of a word
+}
+
+// anywhere is the stream of an access whose address is not understood.
+const anywhere = -1
+
+type streamAccess struct {
+	value        ir.Value
+	stream       int
+	offset, size int64
+	store        bool
+	// part says that it is of an integer that fills its bytes, and so could be part of a word.
+	part bool
+	// constant says that it reads what nothing writes.
+	constant bool
+	align    uint8
+}
+
+// conflict is two streams, of which packing changes the order of a store and another access.
+type conflict struct {
+	first, second int
+	// If they step alike, that matters only when the first starts from least to most bytes after the second.
+	least, most int64
+}
+
+// packing is a plan for merging.
+type packing struct {
+	word      int64 // in bytes
+	rounds    int
+	streams   []stream
+	accesses  []streamAccess // of all the rounds, in order
+	words     [][]int        // the parts of each, as places in accesses
+	conflicts []conflict
+	// checksAlignment says that the machine needs words aligned.
+	checksAlignment bool
+}
+
+// mostAccesses bounds the time that planning takes, which grows with their square.
+const mostAccesses = 160
+
+// note adds a load or a store, whose address is start in the first round and grows by step.
+func (p *packing) note(f *ir.Func, v ir.Value, start *analysis.Linear, step int64) {
+	in, t := f.Inst(v), f.Type(v)
+	a := streamAccess{value: v, stream: anywhere, store: in.Op == ir.OpStore, align: in.Align}
+	if a.store {
+		t = f.Type(f.Arg(v, 1))
+	}
+	a.size, a.part, a.constant = ir.StoreSize(t), t.IsInt() && t.Bits()%8 == 0, !a.store && isConstantData(f, f.Arg(v, 0))
+	if start != nil {
+		a.stream = slices.IndexFunc(p.streams, func(s stream) bool { _, fixed := start.Distance(&s.start); return fixed && s.step == step })
+		if a.stream == anywhere {
+			a.stream, p.streams = len(p.streams), append(p.streams, stream{start: *start, step: step})
+		}
+		a.offset, _ = start.Distance(&p.streams[a.stream].start)
+		a.offset = ir.SignExtend(a.offset, f.Type(f.Arg(v, 0)).Bits())
+	}
+	p.accesses = append(p.accesses, a)
+}
+
+func isConstantData(f *ir.Func, pointer ir.Value) bool {
+	for f.Op(pointer) == ir.OpPtrAdd {
+		pointer = f.Arg(pointer, 0)
+	}
+	sym, _ := f.Inst(pointer).Symbol()
+	return f.Op(pointer) == ir.OpGlobal && f.Module.Global(sym).Constant
+}
+
+// planned returns the packing of some rounds of the accesses that p has noted, or nil if that merges nothing or is
+// wrong whatever the addresses are.
+func (p *packing) planned(word int64, rounds int, checksAlignment bool) *packing {
+	if word == 0 || rounds*len(p.accesses) > mostAccesses {
+		return nil
+	}
+	q := &packing{word: word, rounds: rounds, streams: slices.Clone(p.streams), checksAlignment: checksAlignment}
+	for round := range int64(rounds) {
+		for _, a := range p.accesses {
+			if a.stream != anywhere {
+				a.offset += round * q.streams[a.stream].step
+			}
+			q.accesses = append(q.accesses, a)
+		}
+	}
+	for s := range q.streams {
+		q.findWords(s)
+	}
+	if len(q.words) == 0 || !q.findConflicts() {
+		return nil
+	}
+	return q
+}
+
+func (p *packing) findWords(index int) {
+	s := &p.streams[index]
+	var members []int
+	for i, a := range p.accesses {
+		if a.stream != index {
+			continue
+		}
+		if members = append(members, i); len(members) == 1 {
+			s.low, s.high = a.offset, a.offset
+		}
+		s.low, s.high = min(s.low, a.offset), max(s.high, a.offset+a.size)
+	}
+	if s.step*int64(p.rounds)%p.word != 0 {
+		return // the next rounds would start within a word
+	}
+	type word struct {
+		number int64
+		store  bool
+	}
+	var order []word
+	parts := map[word][]int{}
+	for _, i := range members {
+		a := &p.accesses[i]
+		within := (a.offset - s.low) % p.word
+		s.aligned = s.aligned || within == 0 && 1<<a.align >= p.word
+		if key := (word{(a.offset - s.low) / p.word, a.store}); a.part && a.size < p.word && within+a.size <= p.word {
+			if parts[key] = append(parts[key], i); len(parts[key]) == 1 {
+				order = append(order, key)
+			}
+		}
+	}
+	for _, key := range order {
+		if p.fills(parts[key]) {
+			p.words, s.merged = append(p.words, parts[key]), true
+		}
+	}
+}
+
+// within returns where in its word an access starts.
+func (p *packing) within(a *streamAccess) int64 { return (a.offset - p.streams[a.stream].low) % p.word }
+
+// fills reports whether some parts cover their word, so that merging touches no other memory. Stores must do so once.
+func (p *packing) fills(parts []int) bool {
+	var covered uint64
+	for _, i := range parts {
+		a := &p.accesses[i]
+		bytes := ir.LowMask(int(a.size)) << p.within(a)
+		if a.store && covered&bytes != 0 {
+			return false
+		}
+		covered |= bytes
+	}
+	return covered == ir.LowMask(int(p.word))
+}
+
+// home returns the part of a word at which the merged access happens.
+func (p *packing) home(parts []int) int {
+	if p.accesses[parts[0]].store {
+		return parts[len(parts)-1]
+	}
+	return parts[0]
+}
+
+// findConflicts reports whether tests at run time can show the new order to be right.
+func (p *packing) findConflicts() bool {
+	happens := make([]int, len(p.accesses))
+	for i := range happens {
+		happens[i] = i
+	}
+	for _, parts := range p.words {
+		for _, i := range parts {
+			happens[i] = p.home(parts)
+		}
+	}
+	for j := range p.accesses {
+		for i := range j {
+			a, b := &p.accesses[i], &p.accesses[j]
+			exchanged := happens[i] > happens[j] && (a.store || b.store) && !a.constant && !b.constant
+			if exchanged && !p.addConflict(a, b) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (p *packing) addConflict(a, b *streamAccess) bool {
+	if a.stream > b.stream {
+		a, b = b, a
+	}
+	// They overlap if the start of a's stream lies so far after that of b's.
+	least, most := b.offset-a.offset-a.size+1, b.offset+b.size-a.offset-1
+	switch {
+	case a.stream == anywhere:
+		return false
+	case a.stream == b.stream:
+		return least > 0 || most < 0
+	}
+	first, second := &p.streams[a.stream], &p.streams[b.stream]
+	if first.step == second.step && p.checksAlignment && first.merged && second.merged {
+		// Both are aligned, which rules out most distances. That is why working in place needs no test.
+		if least += (second.low - first.low - least) & (p.word - 1); least > most {
+			return true
+		}
+	}
+	i := slices.IndexFunc(p.conflicts, func(c conflict) bool { return c.first == a.stream && c.second == b.stream })
+	if i < 0 {
+		i, p.conflicts = len(p.conflicts), append(p.conflicts, conflict{a.stream, b.stream, least, most})
+	}
+	p.conflicts[i].least, p.conflicts[i].most = min(p.conflicts[i].least, least), max(p.conflicts[i].most, most)
+	return true
+}
+
+// tests returns about how many instructions guard makes.
+func (p *packing) tests() int {
+	count := 3 * len(p.conflicts)
+	for _, s := range p.streams {
+		if p.needsAligning(&s) {
+			count += 2
+		}
+	}
+	return count
+}
+
+func (p *packing) needsAligning(s *stream) bool { return p.checksAlignment && s.merged && !s.aligned }
+
+// guard computes whether the packed code is right for so many rounds, given that the words are aligned and that
+// nothing overlaps which must not.
+func (p *packing) guard(b *ir.Builder, rounds ir.Value) ir.Value {
+	f := b.F
+	t := ir.Int(f.Module.Layout.PointerBits)
+	at := func(s *stream, offset int64) ir.Value {
+		address := s.start
+		address.Constant += offset
+		return address.Emit(b, t)
+	}
+	addresses := f.Const(t, 0)
+	for i := range p.streams {
+		if s := &p.streams[i]; p.needsAligning(s) {
+			addresses = b.Binary(ir.OpOr, addresses, at(s, s.low))
+		}
+	}
+	holds := b.CmpImm(ir.EQ, b.BinaryImm(ir.OpAnd, addresses, p.word-1), 0)
+
+	// extent returns the first byte of a stream and that after its last, in all the rounds.
+	extent := func(s *stream) (from, to ir.Value) {
+		later := b.BinaryImm(ir.OpSub, b.Resize(t, rounds, false), int64(p.rounds))
+		moved := b.BinaryImm(ir.OpMul, later, s.step)
+		if from, to = at(s, s.low), at(s, s.high); s.step < 0 {
+			return b.Binary(ir.OpAdd, from, moved), to
+		}
+		return from, b.Binary(ir.OpAdd, to, moved)
+	}
+	for _, c := range p.conflicts {
+		first, second := &p.streams[c.first], &p.streams[c.second]
+		var apart ir.Value
+		if first.step == second.step {
+			apart = b.CmpImm(ir.UGT, b.Binary(ir.OpSub, at(first, -c.least), at(second, 0)), c.most-c.least)
+		} else {
+			firstFrom, firstTo := extent(first)
+			secondFrom, secondTo := extent(second)
+			apart = b.Binary(ir.OpOr, b.Cmp(ir.ULE, firstTo, secondFrom), b.Cmp(ir.ULE, secondTo, firstFrom))
+		}
+		holds = b.Binary(ir.OpAnd, holds, apart)
+	}
+	return holds
+}
+
+// apply merges copies of the accesses, which are given in the same order.
+func (p *packing) apply(f *ir.Func, copies []ir.Value) {
+	t := ir.Int(8 * int(p.word))
+	align := uint8(0)
+	if p.checksAlignment {
+		align = uint8(bits.TrailingZeros64(uint64(p.word)))
+	}
+	for _, parts := range p.words {
+		home := p.home(parts)
+		b := f.Before(copies[home])
+		address := b.Offset(f.Arg(copies[home], 0), -p.within(&p.accesses[home]))
+		if p.accesses[home].store {
+			whole := f.Const(t, 0)
+			for _, i := range parts {
+				lane := b.BinaryImm(ir.OpShl, b.Resize(t, f.Arg(copies[i], 1), false), 8*p.within(&p.accesses[i]))
+				whole = b.Emit(ir.Inst{Op: ir.OpOr, Type: t}, whole, lane)
+			}
+			b.Store(address, whole, align)
+			for _, i := range parts {
+				f.Remove(copies[i])
+			}
+			continue
+		}
+		whole := b.Load(t, address, align)
+		for _, i := range parts {
+			b = f.Before(copies[i])
+			f.Replace(copies[i], b.Resize(f.Type(copies[i]), b.BinaryImm(ir.OpLShr, whole, 8*p.within(&p.accesses[i])), false))
+		}
+	}
+}

@@ -1,0 +1,150 @@
+package opt
+
+import (
+	"rivet/internal/ir"
+	"rivet/internal/ir/analysis"
+)
+
+// Unroller copies the bodies of short innermost loops, so that fewer of their cycles go on looping.
+//
+// A loop whose count is known on entry gets a second loop before it, which does several rounds with one test and one
+// step of each variable. Any other keeps a test in each copy, and gains only where a branch that is not taken is
+// quicker than one that is. Its zero value is ready to use, and keeps its memory.
+type Unroller struct {
+	rewriter
+	machine *Machine
+	budget  int
+}
+
+// These were tuned on the workloads and on llvm-test-suite's single-source benchmarks, for cv32e40p and ibex.
+const (
+	mostCopies = 8
+	// mostTested bounds the copies where the count is unknown or the tests stay, since many such loops are short.
+	mostTested = 4
+	// leastGain is the part of a round's cycles that doubling the copies must save.
+	leastGain = 1.0 / 40
+)
+
+// Run unrolls the loops of f. No loop grows past a budget of instructions.
+func (u *Unroller) Run(f *ir.Func, machine *Machine, budget int) {
+	u.machine, u.budget = machine, budget
+	u.run(f, machine.RegisterBits, u.plan)
+}
+
+// roundCost is what one round of a loop takes.
+type roundCost struct {
+	size   int
+	cycles float64
+	steps  int // additions to variables, which a stride of rounds needs only once
+}
+
+// measure leaves out the arithmetic on recurrences that strength reduction will turn into offsets.
+func (u *Unroller) measure() (cost roundCost) {
+	loop, f := &u.loop, u.loop.F
+	var bases []analysis.Linear
+	for _, b := range loop.Loops.Blocks(loop.Loop) {
+		weight := 1.0
+		if !u.nest.CFG.Dominates(b, loop.Latch) {
+			weight = conditionalWeight
+		}
+		for v := range f.Values(b) {
+			if loop.Of(v) != nil {
+				continue
+			}
+			size, cycles := u.machine.Cost(f, v)
+			cost.size, cost.cycles = cost.size+size, cost.cycles+weight*float64(cycles)
+			if f.Op(v).IsAccess() && loop.Of(f.Arg(v, 0)) != nil {
+				bases = addBase(bases, loop.Of(f.Arg(v, 0)).Start)
+			}
+		}
+	}
+	cost.steps = max(len(bases), 1)
+	cost.cycles += float64(cost.steps + u.machine.TakenBranch - u.machine.UntakenBranch)
+	return cost
+}
+
+// addBase adds an address to a list, unless one there is a fixed distance from it.
+func addBase(bases []analysis.Linear, address analysis.Linear) []analysis.Linear {
+	for i := range bases {
+		if _, fixed := bases[i].Distance(&address); fixed {
+			return bases
+		}
+	}
+	return append(bases, address)
+}
+
+// copies returns how many rounds of a loop to do at a time, if each but the last then saves some cycles.
+func (u *Unroller) copies(cost roundCost, saved float64, most int) int {
+	copies := 1
+	for ; 2*copies <= most && 2*copies*cost.size <= u.budget; copies *= 2 {
+		if saved/float64(2*copies) < leastGain*cost.cycles {
+			break
+		}
+	}
+	return copies
+}
+
+func (u *Unroller) plan() func() {
+	cost := u.measure()
+	exit, counted := u.countedExit()
+	if u.loop.F.Inst(u.loop.F.Terminator(u.loop.Latch)).Has(ir.KeepRolled) {
+		return nil
+	}
+	if !counted {
+		copies := u.copies(cost, float64(u.machine.TakenBranch-u.machine.UntakenBranch), mostTested)
+		if copies == 1 {
+			return nil
+		}
+		return func() { u.copyWithTests(copies) }
+	}
+	stride := u.stride(cost, constantTrips(&u.loop, &exit))
+	if stride == 1 {
+		return nil
+	}
+	return func() {
+		exit, _ := u.countedExit()
+		(&strideLoop{exit: exit, stride: stride}).build(&u.rounds, &u.loop)
+	}
+}
+
+// stride chooses the rounds at a time for a counted loop. Trips is 0 if the count is not a constant.
+func (u *Unroller) stride(cost roundCost, trips int64) int {
+	saved := float64(u.machine.TakenBranch + cost.steps)
+	if trips == 0 {
+		return u.copies(cost, saved, mostTested)
+	}
+	if trips <= int64(u.budget) && int(trips)*cost.size <= u.budget {
+		return int(trips)
+	}
+	// A divisor of the count leaves no rounds over, and so no second loop.
+	copies := u.copies(cost, saved, int(min(trips, mostCopies)))
+	for stride := copies; 2*stride > copies; stride-- {
+		if trips%int64(stride) == 0 {
+			return stride
+		}
+	}
+	return copies
+}
+
+// copyWithTests puts more rounds between the latch and the header.
+func (u *Unroller) copyWithTests(copies int) {
+	loop, f, r := &u.loop, u.loop.F, &u.rounds
+	second := f.NewBlock()
+	r.begin(loop, f.AtEnd(second), same, same)
+	r.made = 1 // the original is the first
+	for n := 1; n < copies; n++ {
+		r.add()
+		onwards := loop.Header
+		if n < copies-1 {
+			onwards = f.NewBlock()
+		} else {
+			for i, next := range r.next() {
+				f.AddIncoming(r.phis[i], next, r.b.Block)
+			}
+		}
+		r.branch(loop.Latch, onwards)
+		r.b.MoveTo(onwards)
+	}
+	// That leaves the header's phis an operand from the latch, which Flow drops.
+	redirect(f, loop.Latch, loop.Header, second)
+}
