@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"rivet/internal/codegen/mir"
 	"rivet/internal/codegen/regform"
 	"rivet/internal/codegen/rvv"
 	"rivet/internal/ir"
@@ -14,6 +15,9 @@ import (
 func (w *worker) inspect(p *pass) error {
 	if slices.Contains(w.options.Dump, p.name) || slices.Contains(w.options.Dump, "all") {
 		fmt.Fprintf(&w.job.messages, "; after %s\n%s\n", p.name, w.listing(p.result))
+	}
+	if w.options.Observe != nil && p.result == typedIR {
+		w.options.Observe(p.name, &w.f)
 	}
 	if !w.options.Verify {
 		return nil
@@ -30,8 +34,12 @@ func (w *worker) verify(held form) error {
 		return w.verifier.Check(&w.f)
 	case registerForm, covered:
 		return regform.Verify(&w.f)
+	case virtualCode:
+		return mir.Verify(&w.code, mir.Virtual)
+	case allocatedCode:
+		return mir.Verify(&w.code, mir.Allocated)
 	}
-	return nil
+	return mir.Verify(&w.code, mir.Final)
 }
 
 func (w *worker) listing(held form) string {

@@ -24,6 +24,7 @@ import (
 	"rivet/internal/ir"
 	"rivet/internal/ir/eval"
 	"rivet/internal/isa"
+	"rivet/internal/isa/core"
 	"rivet/internal/sim"
 	"rivet/internal/sim/hart"
 	"rivet/internal/testing/harness"
@@ -50,15 +51,17 @@ func machines(xlen int) []machine {
 		{"rv32i", "ilp32", "rv32i", ""},
 		{"rv32e", "ilp32e", "rv32e", ""},
 		{"rv32imac", "ilp32", "rv32imac", ""},
+		{"rv32imac_zcmp", "ilp32", "rv32imac", ""},
 		{"rv32gc", "ilp32d", "rv32imafdc", ""},
 		{"rv32gc_zfh_zba_zbb_zbs_zbkb_zicond_zcb", "ilp32", "rv32imac", ""},
 		{"rv32imafc_xcvalu_xcvbi_xcvmac_xcvmem", "ilp32f", "rv32imafc", ""},
 	}
-	plain := all[3]
+	plain := all[4]
 	if xlen == 64 {
 		all = []machine{
 			{"rv64i", "lp64", "rv64i", ""},
 			{"rv64gc", "lp64d", "rv64imafdc", ""},
+			{"rv64imafc_zcmp", "lp64f", "rv64imafc", ""},
 			{"rv64gc_zfh_zba_zbb_zbs_zbkb_zicond_zcb", "lp64d", "rv64imafdc", ""},
 			{"rv64gc_xtheadba_xtheadbb_xtheadbs_xtheadcondmov_xtheadmac_xtheadmemidx", "lp64f", "rv64imafc", ""},
 			{"rv64imac_xventanacondops", "lp64", "rv64imac", ""},
@@ -221,6 +224,11 @@ func (b *bench) compile(text string, o codegen.Options) ([]byte, error) {
 		return nil, err
 	}
 	o.Set, o.ABI, o.Verify = b.set, b.abi, true
+	for g := range m.Globals() {
+		if o.Size {
+			g.Features = "+save-restore"
+		}
+	}
 	return codegen.Compile(m, o)
 }
 
@@ -231,14 +239,20 @@ func (b *bench) check(t *testing.T, batch []*trial, n int) []*trial {
 	case 1:
 		flags, options.Optimize = "-O0", false
 	case 2:
-		flags, options.Size = "-Os", true
+		flags, options.Size = "-Os -msave-restore", true
 	case 3:
 		flags, options.PIC = "-O2 -fPIC", true
 	}
 	if len(batch) == 0 {
 		return nil
 	}
-	err := b.run(batch, options)
+	cores := core.Bundled()
+	timing, err := core.Named(cores[n%len(cores)])
+	if err != nil {
+		t.Fatal(err)
+	}
+	flags, options.Core = flags+" --core "+timing.Name, timing.Bind(b.set, nil)
+	err = b.run(batch, options)
 	if err == nil {
 		return batch
 	}

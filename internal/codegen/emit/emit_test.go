@@ -19,7 +19,7 @@ import (
 	"rivet/internal/testing/harness"
 )
 
-const t0, a0, a1, a7 = 5, 10, 11, 17
+const a0, a1, a7 = 10, 11, 17
 
 // program is the module of testdata/globals.ll, with machine IR for its main.
 type program struct {

@@ -56,7 +56,7 @@ func (w *Worker) Function(source *ir.Func, f *mir.Func, frame Frame) error {
 	code := mc.Range{Start: out.NewLabel(), End: out.NewLabel()}
 	out.Switch(w.sectionOf(g))
 	out.declare(g, mc.Distance(mc.Symbol(g.Sym), code.End))
-	out.alignCode(max(1<<g.Align, w.instrAlignment()))
+	out.alignCode(max(1<<g.Align, 1<<f.Blocks[f.Layout[0]].Align, w.instrAlignment()))
 	if w.variant {
 		out.pushTarget(w.encoder)
 	}
@@ -155,7 +155,7 @@ func (w *Worker) writeBlocks() (labels []ir.Sym) {
 	w.estimateOffsets()
 	for _, b := range f.Layout {
 		block := &f.Blocks[b]
-		if block.Align > 1 {
+		if block.Align > 1 && b != f.Layout[0] {
 			out.alignCode(1 << block.Align)
 		}
 		if w.targets[b] {

@@ -10,7 +10,7 @@ import (
 
 // The registers that pseudo-instructions imply.
 const (
-	zero, ra, tp, t1 = 0, 1, 4, 6
+	zero, ra, tp, t0, t1 = 0, 1, 4, 5, 6
 )
 
 // address returns what an operand of kind symbol, block, constant or table stands for.
@@ -94,6 +94,9 @@ func (w *Worker) pseudo(d *mir.InstData, operands []mir.Operand) {
 	case Tail:
 		w.require(d, "a call", w.encoder.Auipc, w.encoder.Jalr)
 		out.call(zero, t1, w.address(d, &operands[0]))
+	case CallThroughT0:
+		w.require(d, "a call", w.encoder.Auipc, w.encoder.Jalr)
+		out.call(t0, t0, w.address(d, &operands[0]))
 	case Address:
 		w.loadAddress(d, int64(operands[0].Ref), mc.Modifier(operands[1].Mod), w.address(d, &operands[1]))
 	case AddThreadPointer:

@@ -14,6 +14,8 @@ const (
 	Call mir.Op = mir.FirstTarget + iota
 	// Tail (symbol) jumps through t1.
 	Tail
+	// CallThroughT0 (symbol) links in t0, for a routine that must leave ra as it is.
+	CallThroughT0
 	// Address (rd, address) is the whole sequence that starts with the address's modifier:
 	// lui and addi for ModHi, ModLowerHi and ModUpperHi; auipc and addi for ModPCRelHi and ModTLSGDHi;
 	// auipc and a load for ModGOTHi and ModTLSIEHi; lui, add and addi for ModTPRelHi.
@@ -45,7 +47,7 @@ const NumPseudos = FirstDescribed - mir.FirstTarget
 // PseudoName returns the name of a pseudo-instruction, for listings.
 func PseudoName(op mir.Op) string {
 	return [NumPseudos]string{
-		"call", "tail", "address", "add.tp", "li", "asm",
+		"call", "tail", "call.t0", "address", "add.tp", "li", "asm",
 		"cfi.def_cfa", "cfi.def_cfa_offset", "cfi.offset", "cfi.restore",
 		"cfi.remember_state", "cfi.restore_state", "cfi.escape",
 	}[op-mir.FirstTarget]

@@ -241,6 +241,8 @@ func (t *textOutput) call(rd, via int64, target mc.Value) {
 	switch {
 	case rd == ra:
 		t.line("call\t%s", t.value(target))
+	case rd == t0:
+		t.line("call\tt0, %s", t.value(target))
 	case via == t1:
 		t.line("tail\t%s", t.value(target))
 	default:

@@ -95,6 +95,8 @@ type Func struct {
 	// Written is set by allocation: the registers that the function defines or
 	// that its instructions clobber.
 	Written RegSet
+	// HasGlue says that some instruction may be Glued.
+	HasGlue bool
 
 	// Layout lists the live blocks in order, the entry first. Passes reorder and
 	// drop blocks by editing it. The entry has no predecessors.

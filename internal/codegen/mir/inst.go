@@ -79,9 +79,14 @@ const (
 	WritesState
 	// Compare marks an instruction that is there only to write flags for what follows it.
 	Compare
+	// Glued marks an instruction that defines no virtual register, and that the allocator must not
+	// part from the next.
+	Glued
+	// Private marks an access to memory that the program has no pointer to, such as a spill slot.
+	Private
 
 	// FirstTargetFlag and the bits above it are the target's.
-	FirstTargetFlag Flags = 1 << 16
+	FirstTargetFlag Flags = 1 << 20
 )
 
 // implicitOperands names the locations that flags stand for.

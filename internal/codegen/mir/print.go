@@ -32,6 +32,9 @@ func (f *Func) Listing(symName func(int32) string) string {
 		if f.Blocks[b].Flags&LandingPad != 0 {
 			p.printf(", landing pad")
 		}
+		if align := f.Blocks[b].Align; align != 0 {
+			p.printf(", align %d", 1<<align)
+		}
 		p.printf("\n")
 		for i := range f.In(b) {
 			p.printf("  ")

@@ -36,6 +36,7 @@ type Allocator struct {
 	f       *mir.Func
 	classes []class
 	graph   mir.Graph
+	bundles []bundle
 
 	program
 	liveness
@@ -78,6 +79,7 @@ func (a *Allocator) Run(f *mir.Func) error {
 	if err := a.prepareBlocks(); err != nil {
 		return err
 	}
+	a.makeBundles()
 	var proof *checker
 	if a.Verify {
 		proof = newChecker(f, a.funnelled)
@@ -98,6 +100,7 @@ func (a *Allocator) Run(f *mir.Func) error {
 			return fmt.Errorf("faulty register allocation in %s: %w", f.Name, err)
 		}
 	}
+	a.undoBundles()
 	return nil
 }
 

@@ -16,6 +16,7 @@ import (
 	"rivet/internal/codegen/isel"
 	"rivet/internal/codegen/mir"
 	"rivet/internal/codegen/regalloc"
+	"rivet/internal/codegen/sched"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
 )
@@ -36,8 +37,11 @@ type Backend struct {
 
 	generator generator
 	allocator regalloc.Allocator
+	scheduler *sched.Scheduler
 	handler   handler
 	framer    framer
+	standing  []mir.Inst // see DropCompares
+	jumpedTo  []float32  // see AlignTargets
 	arranger  arranger
 	vectorWorker
 }

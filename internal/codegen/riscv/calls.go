@@ -214,6 +214,7 @@ func (g *generator) jumpsInstead(v ir.Value, callee *ir.Global, stack int64) boo
 		if !last || framed || f.Sig.Variadic {
 			g.failf(v, "this musttail call cannot be made a jump: it passes a copy on the stack, or further arguments")
 		}
+		g.frame.mustJump = true
 		return last
 	}
 	return last && !framed && g.optimize && stack == 0 && g.global.Attrs&ir.FuncNoTailCalls == 0 && g.global.Interrupt == "" &&

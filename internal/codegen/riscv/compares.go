@@ -17,12 +17,12 @@ func (w *Backend) DropCompares() {
 	a, code := &w.arranger, w.code
 	a.graph.Build(code)
 	// By block: the compare whose flags, and whose operands, stand at its end.
-	a.standing = ir.Sized(a.standing, len(code.Blocks))
+	w.standing = ir.Sized(w.standing, len(code.Blocks))
 	for _, b := range code.Layout {
 		standing := mir.NoInst
 		if preds := a.graph.Preds(b); len(preds) > 0 && code.Blocks[b].Flags == 0 {
-			standing = a.standing[preds[0]]
-			if slices.ContainsFunc(preds, func(pred mir.Block) bool { return !w.sameCompare(a.standing[pred], standing) }) {
+			standing = w.standing[preds[0]]
+			if slices.ContainsFunc(preds, func(pred mir.Block) bool { return !w.sameCompare(w.standing[pred], standing) }) {
 				standing = mir.NoInst
 			}
 		}
@@ -36,7 +36,7 @@ func (w *Backend) DropCompares() {
 				standing = mir.NoInst
 			}
 		}
-		a.standing[b] = standing
+		w.standing[b] = standing
 	}
 }
 

@@ -87,6 +87,9 @@ func (g *generator) constantCost(v ir.Value) int {
 	return 1
 }
 
+// maxOffset is the most that the immediate of an addi, a load or a store holds.
+const maxOffset = 1<<11 - 1
+
 func fitsOffset(value int64) bool { return value == ir.SignExtend(value, 12) }
 
 // remat adds an instruction that may be repeated wherever its result is needed.
@@ -192,6 +195,6 @@ func (g *generator) loadFromPool(v ir.Value, class mir.Class, value int64) mir.R
 		base = g.remat(classX, 1, g.ops.lui, entry.With(emit.ModHi))
 	}
 	r := g.code.NewReg(class)
-	g.b.EmitWith(g.ops.load[class], mir.Loads, mir.Def(r), offset, mir.Use(base))
+	g.b.EmitWith(g.ops.load[class], mir.Loads|mir.Private, mir.Def(r), offset, mir.Use(base))
 	return r
 }

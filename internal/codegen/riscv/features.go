@@ -9,8 +9,9 @@ import (
 
 // Features are the choices that LLVM lists among a function's "target-features" and that are no extensions.
 type Features struct {
-	Misaligned bool       // -mno-strict-align: scalar loads and stores need no alignment
-	Fixed      mir.RegSet // -ffixed-xN: registers that compiled code leaves alone
+	Misaligned  bool       // -mno-strict-align: scalar loads and stores need no alignment
+	SaveRestore bool       // -msave-restore: routines of the library save and restore registers
+	Fixed       mir.RegSet // -ffixed-xN: registers that compiled code leaves alone
 }
 
 // ParseFeatures reads a list such as "+m,-c,+unaligned-scalar-mem,+reserve-x9". It also returns
@@ -29,6 +30,8 @@ func ParseFeatures(list string) (features Features, others []string) {
 			}
 		case name == "unaligned-scalar-mem":
 			features.Misaligned = true
+		case name == "save-restore":
+			features.SaveRestore = true
 		default:
 			others = append(others, strings.TrimPrefix(name, "experimental-"))
 		}

@@ -26,6 +26,7 @@ type frame struct {
 	canary      mir.Slot // plus one; see opt.ProtectStack
 	dynamic     bool     // sp moves within the function
 	pointer     bool     // fp is set up
+	mustJump    bool     // it has a musttail call
 	strays      bool     // some access is beyond the end of its stack object
 	orphans     []ir.Sym // labels of blocks that cannot be reached
 
@@ -37,8 +38,9 @@ type frame struct {
 
 	// Layout finds these.
 	saved    []mir.Reg
-	top      int64 // bytes that the first move of sp takes, which reach the saved registers
-	size     int64 // all bytes of fixed size
+	bulk     bulkSave // the first of those
+	top      int64    // bytes that the first move of sp takes, which reach the saved registers
+	size     int64    // all bytes of fixed size
 	scalable int64
 	align    int64
 }
@@ -52,7 +54,11 @@ func (w *Backend) outgrowsOffsets() bool {
 	if w.code.Written.Empty() {
 		size += 13 * w.abi.word
 	}
-	for r := range w.savedRegisters().All() {
+	saved := w.savedRegisters()
+	if w.bulkMethod() != oneByOne {
+		saved = saved.Union(mir.SetOf(bulkOrder[:]...))
+	}
+	for r := range saved.All() {
 		size += w.saveSize(r)
 	}
 	incoming := int64(0)
@@ -111,8 +117,19 @@ func (w *Backend) saveSize(r mir.Reg) int64 {
 
 // saves yields each saved register with its distance from the caller's stack pointer.
 func (w *Backend) saves(yield func(r mir.Reg, offset int64) bool) {
-	offset := -w.frame.varargs
-	for _, r := range w.frame.saved {
+	offset, bulk := -w.frame.varargs, &w.frame.bulk
+	for n := range bulk.count {
+		if offset -= w.abi.word; bulk.method == byPush {
+			n = bulk.count - 1 - n
+		}
+		if !yield(bulkOrder[n], offset) {
+			return
+		}
+	}
+	if bulk.method == byRoutine {
+		offset = -bulk.bytes
+	}
+	for _, r := range w.frame.saved[bulk.count:] {
 		offset = -ir.AlignUp(w.saveSize(r)-offset, w.saveSize(r))
 		if !yield(r, offset) {
 			return
@@ -134,6 +151,7 @@ func (w *Backend) LayOutFrame() error {
 	if err := fr.placeSlots(); err != nil {
 		return err
 	}
+	w.fitBulkSave()
 	fr.start = mir.NoBlock
 	w.arranger.tidy()
 	fr.framed = ir.Sized(fr.framed, len(w.code.Blocks))
@@ -150,11 +168,14 @@ func (w *Backend) LayOutFrame() error {
 func (fr *framer) placeSlots() error {
 	frame, slots := &fr.frame, fr.code.Slots
 	if fr.global.Attrs&ir.FuncNaked == 0 {
-		frame.saved = slices.AppendSeq(frame.saved, fr.savedRegisters().All())
+		frame.saved = slices.AppendSeq(frame.saved, fr.chooseBulkSave(fr.savedRegisters()).All())
 	}
 	frame.top, frame.align = frame.varargs, fr.abi.stackAlign()
 	for _, offset := range fr.saves {
 		frame.top = -offset
+	}
+	if frame.bulk.method == byRoutine {
+		frame.top = max(frame.top, frame.bulk.bytes)
 	}
 	fr.order = fr.order[:0]
 	for i, slot := range slots {

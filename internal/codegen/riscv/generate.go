@@ -2,6 +2,7 @@ package riscv
 
 import (
 	"math"
+	"slices"
 
 	"rivet/internal/codegen/emit"
 	"rivet/internal/codegen/isel"
@@ -373,9 +374,8 @@ func (g *generator) matched(v ir.Value, pattern *isel.Pattern, bindings []isel.B
 		}
 		g.applyRules(v, step.Instr, operands[:count])
 		i := g.b.EmitWith(opcode(step.Instr), flags, operands[:count]...)
-		if n == 0 && len(pattern.Steps) > 1 {
-			g.code.Insts[i].Flags |= mir.Compare
-			g.compares = true
+		if n == 1 {
+			g.joinCompare(g.code.Insts[i].Prev, i)
 		}
 		if operands = operands[count:]; in.Op == ir.OpBrCmp {
 			g.code.Insts[i].Aux = uint32(g.selector.Freq.Taken[g.block] * certain)
@@ -384,6 +384,18 @@ func (g *generator) matched(v ir.Value, pattern *isel.Pattern, bindings []isel.B
 	g.fenceAfter(&in)
 	if in.Op == ir.OpBrCmp {
 		g.b.Jump(g.successor(1))
+	}
+}
+
+// joinCompare marks a compare as being there for the next instruction, and keeps the two together.
+// If both have rules of their own, one register may have to hold two values in turn; moves leave flags alone.
+func (g *generator) joinCompare(compare, user mir.Inst) {
+	isRestricted := func(o mir.Operand) bool { _, fixed := o.FixedReg(); return fixed || o.Class != 0 }
+	g.code.Insts[compare].Flags |= mir.Compare
+	g.compares = true
+	if !slices.ContainsFunc(g.code.Operands(compare), isRestricted) || !slices.ContainsFunc(g.code.Operands(user), isRestricted) {
+		g.code.Insts[compare].Flags |= mir.Glued
+		g.code.HasGlue = true
 	}
 }
 

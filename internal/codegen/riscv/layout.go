@@ -4,28 +4,29 @@ import (
 	"cmp"
 	"slices"
 
-	"rivet/internal/codegen/isel"
+	"rivet/internal/base/graph"
 	"rivet/internal/codegen/mir"
 	"rivet/internal/ir"
 )
 
-// arranger puts blocks in their final order, so that as few jumps as possible are executed. It
-// joins blocks into chains along the edges that gain most by falling through, after Pettis and
-// Hansen. A loop becomes a ring that its cheapest edge is left out of, which also rotates it.
+// arranger puts blocks in their final order, so that the core loses few cycles to jumps and taken
+// branches. It joins blocks into chains along the edges that gain most by falling through, after Pettis
+// and Hansen. A loop becomes a ring that its cheapest edge is left out of, which also rotates it.
 type arranger struct {
 	*Backend
 	graph mir.Graph
+	order graph.Graph[mir.Block]
 
 	// By block.
-	index      []int32 // in reverse postorder, from 1; 0 if unreachable
+	index      []int32 // in reverse postorder
 	forward    []mir.Block
 	next, prev []mir.Block
 	otherEnd   []mir.Block // for the first and last of a chain
-	standing   []mir.Inst  // see DropCompares
+	// soleWayIn is the gain of the best edge into the block from one that leads nowhere else.
+	soleWayIn []float32
 
 	edges     []fallThrough
-	stack     []visit
-	postorder []mir.Block
+	unordered []mir.Block
 }
 
 type fallThrough struct {
@@ -33,97 +34,15 @@ type fallThrough struct {
 	gain     float32
 }
 
-type visit struct {
-	block mir.Block
-	next  int
-}
-
-// tidy leads edges past blocks that only jump, and lists the blocks that remain in reverse postorder.
-func (a *arranger) tidy() {
-	code := a.code
-	a.forward = ir.Sized(a.forward, len(code.Blocks))
-	for _, b := range code.Layout {
-		a.forward[b] = b
-	}
-	for _, b := range code.Layout[1:] {
-		if first := code.Blocks[b].First; first != mir.NoInst && code.Insts[first].Op == mir.Jump && !a.framer.isPinned(b) {
-			a.forward[b] = a.destination(code.Operands(first)[0].Block())
-		}
-	}
-	for _, b := range code.Layout {
-		code.Retarget(b, a.destination)
-		if branch, jump := a.branchAndJump(b); branch != mir.NoInst && *a.targetOf(branch) == *a.targetOf(jump) && !a.hasEffects(branch) {
-			code.Remove(branch)
-		}
-	}
-	a.graph.Build(code)
-	a.sortBlocks()
-}
-
-func (a *arranger) destination(b mir.Block) mir.Block {
-	for a.forward[b] != b {
-		a.forward[b] = a.forward[a.forward[b]]
-		b = a.forward[b]
-	}
-	return b
-}
-
-func (a *arranger) hasEffects(i mir.Inst) bool { return a.code.Insts[i].Is(mir.SideEffects) }
-
-// branchAndJump returns the jump that ends a block and the conditional branch before it, where there are such.
-func (a *arranger) branchAndJump(b mir.Block) (branch, jump mir.Inst) {
-	code := a.code
-	if jump = code.Blocks[b].Last; jump == mir.NoInst || code.Insts[jump].Op != mir.Jump {
-		return mir.NoInst, mir.NoInst
-	}
-	branch = code.Insts[jump].Prev
-	if d := &code.Insts[branch]; branch == mir.NoInst || !d.Is(mir.Terminator) || d.Is(mir.Call) || a.instr(d.Op) == nil || a.targetOf(branch) == nil {
-		return mir.NoInst, jump
-	}
-	return branch, jump
-}
-
-// targetOf returns the operand that says where a branch or jump goes, or nil.
-func (a *arranger) targetOf(i mir.Inst) *mir.Operand {
-	operands := a.code.Operands(i)
-	for n := range operands {
-		if operands[n].Kind == mir.KindBlock {
-			return &operands[n]
-		}
-	}
-	return nil
-}
-
-func (a *arranger) sortBlocks() {
-	code := a.code
-	a.index, a.postorder = ir.Sized(a.index, len(code.Blocks)), slices.Grow(a.postorder[:0], len(code.Blocks))
-	a.stack = slices.Grow(a.stack, len(code.Blocks))
-	search := func(root mir.Block) {
-		a.index[root], a.stack = 1, append(a.stack, visit{root, len(a.graph.Succs(root))})
-		for len(a.stack) > 0 {
-			top := &a.stack[len(a.stack)-1]
-			if top.next--; top.next < 0 {
-				a.postorder, a.stack = append(a.postorder, top.block), a.stack[:len(a.stack)-1]
-			} else if succ := a.graph.Succs(top.block)[top.next]; a.index[succ] == 0 {
-				a.index[succ], a.stack = 1, append(a.stack, visit{succ, len(a.graph.Succs(succ))})
-			}
-		}
-	}
-	search(code.Layout[0])
-	code.Layout = code.Layout[:0]
-	for _, b := range slices.Backward(a.postorder) {
-		code.Layout = append(code.Layout, b)
-		a.index[b] = int32(len(code.Layout))
-	}
-}
-
 // LayOut puts the blocks in their final order, and drops the jumps that then lead to the next.
 func (w *Backend) LayOut() {
 	a, code := &w.arranger, w.code
-	a.index = append(a.index, make([]int32, len(code.Blocks)-len(a.index))...)
+	a.index = ir.Sized(a.index, len(code.Blocks))
 	for n, b := range code.Layout {
-		a.index[b] = int32(n + 1)
+		a.index[b] = int32(n)
 	}
+	a.graph.Build(code)
+	a.weighEdges()
 	a.formChains()
 	a.orderChains()
 	if w.optimize && !w.forSize {
@@ -141,31 +60,81 @@ func (w *Backend) LayOut() {
 	}
 }
 
-// takenCost is what a taken branch costs beside a jump, which is a whole further instruction.
-const takenCost = 0.05
+// tieBreak is added to the cycles of a jump and of a taken branch. Where a core charges the same for two
+// layouts, the one with fewer instructions wins, and then the one with fewer taken branches.
+const tieBreak = 0.05
 
-func (a *arranger) formChains() {
+// loopLike is the probability below which the rarer side of a branch is taken for the end of a loop.
+const loopLike = 0.1
+
+// prices returns what a jump costs, and what a branch costs more if it is taken.
+func (a *arranger) prices(rarer float32) (jump, taken float32) {
+	if a.forSize {
+		return 1, tieBreak
+	}
+	control := &a.core.Control
+	costs := control.Forward
+	if rarer < loopLike {
+		costs = control.Backward // if its usual side does not follow it, that is because the loop closes there
+	}
+	return float32(control.Jump) + 2*tieBreak, float32(costs.Taken-costs.NotTaken) + tieBreak
+}
+
+// weighEdges lists the edges that could fall through, each with the cycles that this would save.
+func (a *arranger) weighEdges() {
 	code := a.code
-	a.edges = slices.Grow(a.edges[:0], len(code.Layout)*3/2)
+	a.edges, a.soleWayIn = slices.Grow(a.edges[:0], len(code.Layout)*3/2), ir.Sized(a.soleWayIn, len(code.Blocks))
 	for _, b := range code.Layout {
 		branch, jump := a.branchAndJump(b)
 		if jump == mir.NoInst {
 			continue
 		}
 		freq, to := code.Blocks[b].Freq, a.targetOf(jump).Block()
+		if a.forSize {
+			freq = 1 + tieBreak*freq/(1+freq) // every jump takes the same bytes
+		}
 		if branch == mir.NoInst {
-			a.edges = append(a.edges, fallThrough{b, to, freq * (1 + takenCost)})
+			perJump, _ := a.prices(1)
+			a.edges, a.soleWayIn[to] = append(a.edges, fallThrough{b, to, freq * perJump}), max(a.soleWayIn[to], freq*perJump)
 			continue
 		}
-		// With neither side next, the rarer one takes a jump.
-		taken := freq * float32(code.Insts[branch].Aux) / certain
+		p := float32(code.Insts[branch].Aux) / certain
+		perJump, perTaken := a.prices(min(p, 1-p))
+		if a.forSize {
+			p = 0.5 + tieBreak*(p-0.5)
+		}
+		taken, other := freq*p, freq*(1-p)
 		if _, ok := a.inverse(branch); !ok {
-			a.edges = append(a.edges, fallThrough{b, to, freq - taken})
+			a.edges = append(a.edges, fallThrough{b, to, other * perJump})
 			continue
 		}
-		saved := min(taken, freq-taken)
-		a.edges = append(a.edges, fallThrough{b, to, saved + (freq-taken)*takenCost}, fallThrough{b, a.targetOf(branch).Block(), saved + taken*takenCost})
+		// With neither side next, the branch goes to one and a jump to the other.
+		neither := min(taken*perTaken+other*perJump, other*perTaken+taken*perJump)
+		a.edges = append(a.edges, fallThrough{b, to, neither - taken*perTaken}, fallThrough{b, a.targetOf(branch).Block(), neither - other*perTaken})
 	}
+	a.keepSidesInLine()
+}
+
+// keepSidesInLine lowers the gain of an edge that skips a block, if falling into that block and out of
+// another gains more in all. Taken greedily, the one edge would put every `if` without an `else` out of
+// line, at the price of a taken branch there and a jump back.
+func (a *arranger) keepSidesInLine() {
+	for n := 1; n < len(a.edges); n++ {
+		first, second := &a.edges[n-1], &a.edges[n]
+		if first.from != second.from {
+			continue
+		}
+		if first.gain < second.gain {
+			first, second = second, first
+		}
+		if back := a.soleWayIn[first.to]; len(a.graph.Preds(second.to)) == 1 && back > 0 && second.gain+back > first.gain {
+			first.gain = min(second.gain, back) * (1 - tieBreak)
+		}
+	}
+}
+
+func (a *arranger) formChains() {
+	code := a.code
 	slices.SortFunc(a.edges, func(x, y fallThrough) int {
 		if x.gain != y.gain {
 			return cmp.Compare(y.gain, x.gain)
@@ -191,10 +160,10 @@ const coldFrequency = 1.0 / 200
 // puts the cold ones last.
 func (a *arranger) orderChains() {
 	code := a.code
-	a.postorder = append(a.postorder[:0], code.Layout...)
+	a.unordered = append(a.unordered[:0], code.Layout...)
 	code.Layout = code.Layout[:0]
 	for _, cold := range [...]bool{false, true} {
-		for n, first := range a.postorder {
+		for n, first := range a.unordered {
 			if a.prev[first] != mir.NoBlock || (n > 0 && code.Blocks[first].Freq < coldFrequency && a.framer.isFramed(first)) != cold {
 				continue
 			}
@@ -202,28 +171,6 @@ func (a *arranger) orderChains() {
 				code.Layout = append(code.Layout, b)
 			}
 		}
-	}
-}
-
-// inverse returns the opposite of a branch, if there is one.
-func (a *arranger) inverse(branch mir.Inst) (isel.Variant, bool) {
-	v := isel.Variant{Instr: a.instr(a.code.Insts[branch].Op)}
-	if selector := a.table.ConditionOperand(v.Instr); selector >= 0 {
-		v.Condition = a.code.Operands(branch)[selector].Imm
-	}
-	return a.table.Inverse(v)
-}
-
-// invert exchanges the targets of a branch and the jump after it, if it can.
-func (a *arranger) invert(branch, jump mir.Inst) {
-	inverse, ok := a.inverse(branch)
-	if !ok {
-		return
-	}
-	d, taken, other := &a.code.Insts[branch], a.targetOf(branch), a.targetOf(jump)
-	d.Op, d.Aux, *taken, *other = opcode(inverse.Instr), certain-d.Aux, *other, *taken
-	if selector := a.table.ConditionOperand(inverse.Instr); selector >= 0 {
-		a.code.Operands(branch)[selector].Imm = inverse.Condition
 	}
 }
 

@@ -61,10 +61,10 @@ func (fr *framer) lowerMove(i mir.Inst) {
 	d, to, from := &code.Insts[i], code.Operands(i)[0], code.Operands(i)[1]
 	switch class := fr.plainClass(to); {
 	case d.Op == mir.Spill:
-		d.Op, d.Flags = fr.ops.store[class], mir.Stores
+		d.Op, d.Flags = fr.ops.store[class], mir.Stores|mir.Private
 		code.SetOperands(i, to, from, mir.Use(sp))
 	case d.Op == mir.Reload:
-		d.Op, d.Flags = fr.ops.load[class], mir.Loads
+		d.Op, d.Flags = fr.ops.load[class], mir.Loads|mir.Private
 		code.SetOperands(i, to, from, mir.Use(sp))
 	case class == classX:
 		d.Op = fr.ops.addi

@@ -23,7 +23,10 @@ func (w *Backend) InsertPrologue() {
 			code.SetOperands(last)
 		}
 		if fr.isFramed(b) {
-			fr.epilogue(code.Before(last))
+			if w.frame.bulk.method == byRoutine && !w.isReturn(last) {
+				last = w.callInstead(last)
+			}
+			fr.epilogue(last)
 			fr.unwindInfo(code.After(last), emit.CFIRestoreState)
 		}
 	}
@@ -38,10 +41,13 @@ func (w *Backend) unwindInfo(b mir.Builder, op mir.Op, operands ...mir.Operand) 
 
 func (fr *framer) prologue(b mir.Builder) {
 	frame := &fr.frame
-	fr.addConstant(b, sp, sp, -frame.top, zero)
+	fr.saveInBulk(b)
+	fr.addConstant(b, sp, sp, frame.bulk.bytes-frame.top, zero)
 	fr.unwindInfo(b, emit.CFIDefCFAOffset, mir.Imm(frame.top))
 	for r, offset := range fr.saves {
-		b.EmitWith(fr.ops.store[fr.saveClass(r)], mir.Stores, mir.Use(r), mir.Imm(frame.top+offset), mir.Use(sp))
+		if !fr.isSavedInBulk(r) {
+			b.EmitWith(fr.ops.store[fr.saveClass(r)], mir.Stores, mir.Use(r), mir.Imm(frame.top+offset), mir.Use(sp))
+		}
 	}
 	for r, offset := range fr.saves {
 		fr.unwindInfo(b, emit.CFIOffset, mir.Use(r), mir.Imm(offset))
@@ -70,8 +76,10 @@ func (fr *framer) prologue(b mir.Builder) {
 	}
 }
 
-func (fr *framer) epilogue(b mir.Builder) {
-	frame := &fr.frame
+func (w *Backend) isSavedInBulk(r mir.Reg) bool { return r < f0 && w.frame.bulk.method != oneByOne }
+
+func (fr *framer) epilogue(leaving mir.Inst) {
+	frame, b := &fr.frame, fr.code.Before(leaving)
 	fr.unwindInfo(b, emit.CFIRememberState)
 	if frame.dynamic || frame.scalable > 0 || frame.align > fr.abi.stackAlign() {
 		fr.addConstant(b, sp, fp, frame.varargs-frame.top, zero)
@@ -82,10 +90,16 @@ func (fr *framer) epilogue(b mir.Builder) {
 		fr.unwindInfo(b, emit.CFIDefCFA, mir.Use(sp), mir.Imm(frame.top))
 	}
 	for r, offset := range fr.saves {
-		b.EmitWith(fr.ops.load[fr.saveClass(r)], mir.Loads, mir.Def(r), mir.Imm(frame.top+offset), mir.Use(sp))
+		if !fr.isSavedInBulk(r) {
+			b.EmitWith(fr.ops.load[fr.saveClass(r)], mir.Loads, mir.Def(r), mir.Imm(frame.top+offset), mir.Use(sp))
+		}
 	}
-	fr.addConstant(b, sp, sp, frame.top, zero)
-	fr.describeFrame(b, false)
+	if fr.addConstant(b, sp, sp, frame.top-frame.bulk.bytes, zero); frame.bulk.method != oneByOne && frame.top != frame.bulk.bytes {
+		fr.unwindInfo(b, emit.CFIDefCFAOffset, mir.Imm(frame.bulk.bytes))
+	}
+	if !fr.restoreInBulk(leaving) {
+		fr.describeFrame(b, false)
+	}
 }
 
 // describeFrame says in full that the frame is there, or that it is not.

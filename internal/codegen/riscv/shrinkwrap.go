@@ -31,8 +31,9 @@ const shortExit = 4
 // ShrinkWrap moves the start of the frame from the entry to where it is first needed.
 func (w *Backend) ShrinkWrap() {
 	fr, code := &w.framer, w.code
-	// A handler saves registers that any block may write, and a frame pointer is wanted everywhere.
-	if fr.start == mir.NoBlock || w.global.Interrupt != "" || w.frame.pointer {
+	// A handler saves registers that any block may write, and a frame pointer is wanted everywhere. The routine
+	// that saves registers overwrites t0 and t1, which are sure to be free only on entry.
+	if fr.start == mir.NoBlock || w.global.Interrupt != "" || w.frame.pointer || w.frame.bulk.method == byRoutine {
 		return
 	}
 	if fr.sinkSavedCopies() {
@@ -183,7 +184,7 @@ func (fr *framer) frameFrom(first mir.Block) {
 				fr.entering--
 			}
 		}
-		if index := fr.arranger.index; fr.earliest == mir.NoBlock || index[b] < index[fr.earliest] {
+		if order := &fr.arranger.order; fr.earliest == mir.NoBlock || order.Index(b) < order.Index(fr.earliest) {
 			fr.earliest = b
 		}
 		fr.framed[b], fr.work = true, append(fr.work, b)

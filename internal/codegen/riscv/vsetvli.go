@@ -18,7 +18,7 @@ import (
 // The flags of vector instructions. They take the highest bits, away from those in generate.go.
 const (
 	// configured marks an instruction whose Aux is an rvv.Config and whose last operand is a length.
-	configured mir.Flags = 1 << (15 - iota)
+	configured mir.Flags = 1 << (31 - iota)
 	// copiesVectors marks a move of whole registers, which needs only that vtype is valid.
 	copiesVectors
 )

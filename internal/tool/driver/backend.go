@@ -31,12 +31,12 @@ func (j *Job) compile(m *ir.Module, t *Target, stackUsage io.Writer) ([]byte, er
 	}
 	m.ZerosInData = j.NoZerosInBSS
 	options := codegen.Options{
-		Set: t.Set, ABI: t.ABI, Size: j.Opt == "s" || j.Opt == "z", Assembly: j.Stage == Assembly,
+		Set: t.Set, ABI: t.ABI, Core: t.Core, Size: j.Opt == "s" || j.Opt == "z", Assembly: j.Stage == Assembly,
 		PIC: m.PIC, CodeModel: cmp.Or(j.CodeModel, m.CodeModel), NoRelax: j.NoRelax, Expand: j.Expand,
 		FunctionSections: j.FunctionSections, DataSections: j.DataSections, StackUsage: stackUsage,
 		IncludeDirs: slices.Concat(j.IncludeDirs, j.assembler.includeDirs),
 		Optimize:    j.Opt != "0", FramePointer: j.FramePointer != nil && *j.FramePointer,
-		Report: j.Report, Verify: j.Verify, DumpTo: j.Messages,
+		Report: j.Report, Observe: j.Observe, Verify: j.Verify, DumpTo: j.Messages,
 	}
 	if j.PIC != nil {
 		options.PIC = *j.PIC

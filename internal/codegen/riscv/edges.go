@@ -1,0 +1,86 @@
+package riscv
+
+import (
+	"rivet/internal/codegen/isel"
+	"rivet/internal/codegen/mir"
+	"rivet/internal/ir"
+)
+
+// tidy leads edges past blocks that only jump, and lists the blocks that remain in reverse postorder.
+func (a *arranger) tidy() {
+	code := a.code
+	a.forward = ir.Sized(a.forward, len(code.Blocks))
+	for _, b := range code.Layout {
+		a.forward[b] = b
+	}
+	for _, b := range code.Layout[1:] {
+		if first := code.Blocks[b].First; first != mir.NoInst && code.Insts[first].Op == mir.Jump && !a.framer.isPinned(b) {
+			a.forward[b] = a.destination(code.Operands(first)[0].Block())
+		}
+	}
+	for _, b := range code.Layout {
+		code.Retarget(b, a.destination)
+		if branch, jump := a.branchAndJump(b); branch != mir.NoInst && *a.targetOf(branch) == *a.targetOf(jump) && !a.hasEffects(branch) {
+			code.Remove(branch)
+		}
+	}
+	a.graph.Build(code)
+	a.order.Search(len(code.Blocks), code.Layout[0], a.graph.Succs)
+	code.Layout = append(code.Layout[:0], a.order.Order...)
+}
+
+func (a *arranger) destination(b mir.Block) mir.Block {
+	for a.forward[b] != b {
+		a.forward[b] = a.forward[a.forward[b]]
+		b = a.forward[b]
+	}
+	return b
+}
+
+func (a *arranger) hasEffects(i mir.Inst) bool { return a.code.Insts[i].Is(mir.SideEffects) }
+
+// branchAndJump returns the jump that ends a block and the conditional branch before it, where there are such.
+func (a *arranger) branchAndJump(b mir.Block) (branch, jump mir.Inst) {
+	code := a.code
+	if jump = code.Blocks[b].Last; jump == mir.NoInst || code.Insts[jump].Op != mir.Jump {
+		return mir.NoInst, mir.NoInst
+	}
+	branch = code.Insts[jump].Prev
+	if d := &code.Insts[branch]; branch == mir.NoInst || !d.Is(mir.Terminator) || d.Is(mir.Call) || a.instr(d.Op) == nil || a.targetOf(branch) == nil {
+		return mir.NoInst, jump
+	}
+	return branch, jump
+}
+
+// targetOf returns the operand that says where a branch or jump goes, or nil.
+func (a *arranger) targetOf(i mir.Inst) *mir.Operand {
+	operands := a.code.Operands(i)
+	for n := range operands {
+		if operands[n].Kind == mir.KindBlock {
+			return &operands[n]
+		}
+	}
+	return nil
+}
+
+// inverse returns the opposite of a branch, if there is one.
+func (a *arranger) inverse(branch mir.Inst) (isel.Variant, bool) {
+	v := isel.Variant{Instr: a.instr(a.code.Insts[branch].Op)}
+	if selector := a.table.ConditionOperand(v.Instr); selector >= 0 {
+		v.Condition = a.code.Operands(branch)[selector].Imm
+	}
+	return a.table.Inverse(v)
+}
+
+// invert exchanges the targets of a branch and the jump after it, if it can.
+func (a *arranger) invert(branch, jump mir.Inst) {
+	inverse, ok := a.inverse(branch)
+	if !ok {
+		return
+	}
+	d, taken, other := &a.code.Insts[branch], a.targetOf(branch), a.targetOf(jump)
+	d.Op, d.Aux, *taken, *other = opcode(inverse.Instr), certain-d.Aux, *other, *taken
+	if selector := a.table.ConditionOperand(inverse.Instr); selector >= 0 {
+		a.code.Operands(branch)[selector].Imm = inverse.Condition
+	}
+}
