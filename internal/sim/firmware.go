@@ -9,10 +9,10 @@ import (
 	"rivet/internal/sim/hart"
 )
 
-// holds reports whether any four bytes of code, at an address where an instruction could start, pass a test.
-func (p *Program) holds(test func(word uint32) bool) bool {
+// holds reports whether any four bytes at an even address, in a segment that has some flags, pass a test.
+func (p *Program) holds(flags elf.ProgFlag, test func(word uint32) bool) bool {
 	for _, s := range p.File.Segments {
-		if s.Type != elf.PT_LOAD || s.Flags&elf.PF_X == 0 {
+		if s.Type != elf.PT_LOAD || s.Flags&flags != flags {
 			continue
 		}
 		for code := s.Data[min(s.Addr%2, uint64(len(s.Data))):]; len(code) >= 4; code = code[2:] {
@@ -31,7 +31,7 @@ func (p *Program) CheckHosted() error {
 		return nil
 	}
 	ecall := uint32(p.Set.Instr("ecall").Match)
-	if p.holds(func(word uint32) bool { return word == ecall }) {
+	if p.holds(elf.PF_X, func(word uint32) bool { return word == ecall }) {
 		return nil
 	}
 	return p.Errorf("this is firmware: it has the symbol tohost, and makes no system call").Notef("run it with --bare")
@@ -63,6 +63,9 @@ func (m *Machine) needsMachineMode() bool {
 	}
 	return false
 }
+
+// semihostingEntry is the shift that opens a semihosting call.
+const semihostingEntry = 0x01f01013
 
 // AtSemihostingCall reports whether the ebreak at PC lies between the two shifts that mark one.
 func (m *Machine) AtSemihostingCall() bool {

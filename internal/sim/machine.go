@@ -9,11 +9,13 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"sync"
 
-	"rivet/internal/isa"
+	"rivet/internal/isa/core"
 	"rivet/internal/sim/hart"
 	"rivet/internal/sim/interp"
 	"rivet/internal/sim/mem"
+	"rivet/internal/sim/timing"
 )
 
 // Options configure a Machine. The zero value is a user-mode hart with the fastest engine.
@@ -21,6 +23,11 @@ type Options struct {
 	VLEN   int // 0 for the least that the program allows
 	Engine EngineKind
 	Bare   bool
+	// Core gives the cycles, and says whether misaligned accesses trap. Nil is the default one.
+	Core       *core.Core
+	LogicDepth core.LogicDepth // for Core.Bind
+	// Clocked keeps the time as the program runs, even if that never reads it.
+	Clocked bool
 	// Eager makes the JIT translate code before it is hot, as tests want.
 	Eager bool
 	// Counting makes Counts and Stats available. Retired is always exact.
@@ -39,6 +46,16 @@ type System interface {
 	Tick(ctx context.Context) error
 }
 
+// Board is a System with devices and interrupts.
+type Board interface {
+	System
+	// Attend brings the devices up to the present, takes an interrupt if one is due, and sets the alarm.
+	// It reports whether it took one.
+	Attend(ctx context.Context) (interrupted bool, err error)
+	// Wait follows a wfi, and lets time pass until an interrupt is pending.
+	Wait(ctx context.Context) error
+}
+
 // A time slice is how many instructions run between Ticks. Counting them, rather than time, makes a
 // program with threads do the same on every run and under every engine.
 const (
@@ -51,24 +68,22 @@ type Machine struct {
 	*hart.Hart
 	Program *Program
 	Options Options
+	Timer   *timing.Timer // nil unless the run counts, or keeps time
 
 	// Watcher, if set, is offered each store that hits a page given to Mem.Watch, once the watch
 	// has been lifted and the store has been made.
 	Watcher func(address uint64) error
 
-	engine          hart.Engine
-	interp          *interp.Engine // nil if the engine is the JIT
+	engine          engine
+	interp          *interp.Engine
 	tracer          *tracer
-	served          map[site]uint64 // instructions that the System completed
+	served          map[timing.Site]uint64 // instructions that the System completed
 	breakpoints     map[uint64]bool
 	slice, sliceEnd uint64
 	sibling         bool
 }
 
-type site struct {
-	pc    uint64
-	instr *isa.Instr
-}
+var defaultCore = sync.OnceValue(core.Default)
 
 // New returns a machine with PC at the program's entry. Unless it is bare, the program's segments
 // are in memory. The caller must Close it.
@@ -117,7 +132,8 @@ func newMachine(p *Program, o Options, space *mem.Space) (*Machine, error) {
 	if gp := p.File.Symbol("__global_pointer$"); gp != nil && !o.Bare {
 		h.Slots[hart.GP] = gp.Value // for Call, which skips the start-up code
 	}
-	m := &Machine{Hart: h, Program: p, Options: o, served: map[site]uint64{}, slice: longSlice, sliceEnd: longSlice}
+	m := &Machine{Hart: h, Program: p, Options: o, served: map[timing.Site]uint64{}, slice: longSlice, sliceEnd: longSlice}
+	m.startTiming()
 	if err := m.chooseEngine(); err != nil {
 		return nil, err
 	}
@@ -175,6 +191,11 @@ func (m *Machine) advance(ctx context.Context, system System, most uint64) error
 		}
 		most = min(most, limit-m.Retired())
 	}
+	if board, ok := system.(Board); ok {
+		if interrupted, err := board.Attend(ctx); interrupted || err != nil {
+			return err
+		}
+	}
 
 	stop := m.execute(most)
 	if stop.Reason == hart.Trapped && stop.Cause == hart.StoreFault && m.Mem.Unwatch(stop.Value) {
@@ -193,8 +214,15 @@ func (m *Machine) advance(ctx context.Context, system System, most uint64) error
 		return system.Trap(ctx, stop)
 	case hart.FarLimit:
 		return m.limit(StatusLimit, "a store to %#x exceeds the far space's limit of %s", stop.Value, FormatSize(m.Mem.Far.Limit))
+	case hart.NeedsClock:
+		_, err := m.Cycles()
+		return err
+	case hart.Waiting:
+		if board, ok := system.(Board); ok {
+			return board.Wait(ctx)
+		}
 	case hart.Unsupported:
-		return fmt.Errorf("cannot simulate %s at %s: its behaviour is too large, or has an atomic access that is far or wider than 64 bits",
+		return fmt.Errorf("cannot simulate %s at %s: its behaviour does what the simulator has no means for",
 			m.describeInstruction(m.PC), m.Program.Place(m.PC))
 	case hart.AtBreakpoint:
 		return ErrBreakpoint
@@ -221,11 +249,13 @@ func (m *Machine) Complete() {
 	if _, ok := m.Decode(m.PC, &in); !ok {
 		return
 	}
-	m.served[site{m.PC, in.Fetched}]++
+	m.served[timing.Site{PC: m.PC, Fetched: in.Fetched}]++
 	if m.tracer != nil {
 		m.tracer.served(&in)
 	}
-	m.PC = m.Word(m.PC + uint64(in.Length))
+	if m.PC = m.Word(m.PC + uint64(in.Length)); m.Timer != nil {
+		m.Timer.Retire(&in, m.PC, [2]int64{}, nil)
+	}
 	m.Deadline++
 }
 

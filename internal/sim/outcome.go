@@ -164,6 +164,10 @@ func (m *Machine) explain(trap hart.Stop) string {
 	case hart.FetchMisaligned:
 		return fmt.Sprintf("jump to the misaligned address %#x", trap.Value)
 	case hart.LoadMisaligned, hart.StoreMisaligned:
+		var in hart.Instruction
+		if _, ok := m.Decode(m.PC, &in); ok && m.TrapsMisaligned && in.Base.Class() != isa.AtomicClass {
+			return fmt.Sprintf("access to the misaligned address %#x, on which the core %s traps", trap.Value, m.Options.Core.Name)
+		}
 		return fmt.Sprintf("atomic access to the misaligned address %#x", trap.Value)
 	case hart.IllegalInstruction:
 		return "illegal instruction at " + m.Program.Place(m.PC)

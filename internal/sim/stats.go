@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -9,33 +10,52 @@ import (
 	"strings"
 
 	"rivet/internal/isa"
+	"rivet/internal/isa/core"
+	"rivet/internal/sim/specialise"
+	"rivet/internal/sim/timing"
 )
 
-// Count says how often the instruction at an address completed.
+// Count says how often the instruction at an address completed, and what the core lost on it.
 type Count struct {
 	PC uint64
 	// Instr is the instruction or, for a compressed form, the one that it is short for.
 	Instr      *isa.Instr
 	Compressed bool
 	Times      uint64
+	// Stalls sums those of all its runs. A wait for an operand is charged to the instruction that waits.
+	Stalls core.Stalls
 }
 
-// Cycles returns the count weighed by the instruction's cost.
-func (c Count) Cycles() uint64 { return c.Times * uint64(c.Instr.Cost) }
+// Cycles returns the cycles of all its runs.
+func (c Count) Cycles() uint64 { return c.Times + uint64(c.Stalls.Total()) }
 
 // Counts returns the instructions that have run, by address. It needs Options.Counting.
 func (m *Machine) Counts() []Count {
-	times := maps.Clone(m.served)
-	m.engine.Counts(func(pc uint64, in *isa.Instr, count uint64) { times[site{pc, in}] += count })
-	counts := make([]Count, 0, len(times))
-	for s, n := range times {
-		count := Count{PC: s.pc, Instr: s.instr, Times: n}
-		if short := s.instr.Expands; short != nil {
-			count.Instr, count.Compressed = short.Instr, true
+	var counts []Count
+	index := map[timing.Site]int{}
+	add := func(site timing.Site, runs uint64, each *core.Stalls, times uint64) {
+		if times == 0 {
+			return
 		}
-		if n != 0 {
+		at, ok := index[site]
+		if !ok {
+			count := Count{PC: site.PC, Instr: site.Fetched}
+			if short := site.Fetched.Expands; short != nil {
+				count.Instr, count.Compressed = short.Instr, true
+			}
+			at, index[site] = len(counts), len(counts)
 			counts = append(counts, count)
 		}
+		if counts[at].Times += runs; each != nil {
+			counts[at].Stalls.Add(each, int64(times))
+		}
+	}
+	for site, times := range m.served {
+		add(site, times, nil, times)
+	}
+	m.engine.Counts(func(in specialise.Counted, times uint64) { add(in.Site, times, in.Stalls, times) })
+	if m.Timer != nil {
+		m.Timer.Losses(func(site timing.Site, each *core.Stalls, times uint64) { add(site, 0, each, times) })
 	}
 	slices.SortFunc(counts, func(a, b Count) int { return cmp.Or(cmp.Compare(a.PC, b.PC), a.Instr.ID-b.Instr.ID) })
 	return counts
@@ -46,20 +66,53 @@ const StatsVersion = 1
 
 // Stats sums up a run.
 type Stats struct {
-	Version int `json:"version"`
+	Version int    `json:"version"`
+	Core    string `json:"core"`
 	Totals
 	Compressed uint64            `json:"compressed"`
 	Mnemonics  map[string]uint64 `json:"mnemonics"`
 	Functions  map[string]Totals `json:"functions"`
 }
 
-// Totals counts instructions, and cycles by their cost.
+// Totals counts instructions, and the cycles that they take: one each, and the stalls.
 type Totals struct {
 	Instructions uint64 `json:"instructions"`
 	Cycles       uint64 `json:"cycles"`
+	Stalls       Stalls `json:"stalls"`
 }
 
-func (t Totals) plus(c Count) Totals { return Totals{t.Instructions + c.Times, t.Cycles + c.Cycles()} }
+// Add adds the runs of an instruction.
+func (t *Totals) Add(c Count) {
+	t.Instructions += c.Times
+	t.Cycles += c.Cycles()
+	(*core.Stalls)(&t.Stalls).Add(&c.Stalls, 1)
+}
+
+// Stalls is in JSON an object with the cycles of each cause that has any.
+type Stalls core.Stalls
+
+func (s Stalls) byName() map[string]int64 {
+	named := map[string]int64{}
+	for cause := range core.NumCauses {
+		if s[cause] != 0 {
+			named[cause.String()] = s[cause]
+		}
+	}
+	return named
+}
+
+// MarshalJSON implements json.Marshaler.
+func (s Stalls) MarshalJSON() ([]byte, error) { return json.Marshal(s.byName()) }
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (s *Stalls) UnmarshalJSON(data []byte) error {
+	var named map[string]int64
+	err := json.Unmarshal(data, &named)
+	for cause := range core.NumCauses {
+		s[cause] = named[cause.String()]
+	}
+	return err
+}
 
 // UnknownFunction stands for the code that no symbol covers.
 const UnknownFunction = "(unknown)"
@@ -73,38 +126,54 @@ func (p *Program) functionName(pc uint64) string {
 
 // Stats returns the sums of Counts.
 func (m *Machine) Stats() *Stats {
-	s := &Stats{Version: StatsVersion, Mnemonics: map[string]uint64{}, Functions: map[string]Totals{}}
+	s := &Stats{Version: StatsVersion, Core: m.Options.Core.Name, Mnemonics: map[string]uint64{}, Functions: map[string]Totals{}}
 	for _, c := range m.Counts() {
-		function := m.Program.functionName(c.PC)
-		s.Totals, s.Functions[function] = s.plus(c), s.Functions[function].plus(c)
-		s.Mnemonics[c.Instr.Mnemonic] += c.Times
-		if c.Compressed {
+		name := m.Program.functionName(c.PC)
+		function := s.Functions[name]
+		function.Add(c)
+		s.Functions[name] = function
+		s.Add(c)
+		if s.Mnemonics[c.Instr.Mnemonic] += c.Times; c.Compressed {
 			s.Compressed += c.Times
 		}
 	}
 	return s
 }
 
-// WriteSummary prints the totals, and the functions and instructions that count most.
+// largest returns the names with the largest figures, as many as a table shows.
+func largest[T any, N cmp.Ordered](figures map[string]T, figure func(T) N) []string {
+	const rows = 15
+	names := slices.SortedFunc(maps.Keys(figures), func(a, b string) int {
+		return cmp.Or(cmp.Compare(figure(figures[b]), figure(figures[a])), cmp.Compare(a, b))
+	})
+	return names[:min(len(names), rows)]
+}
+
+func itself[T any](x T) T { return x }
+
+// WriteSummary prints the totals, the stalls, and the functions and instructions that count most.
 func (s *Stats) WriteSummary(w io.Writer) error {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%d instructions, %d cycles\n", s.Instructions, s.Cycles)
-	table := func(title string, counts map[string]uint64) {
-		const rows = 15
-		names := slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
-			return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b))
-		})
-		fmt.Fprintf(&out, "\n%14s %7s  %s\n", "instructions", "share", title)
-		for _, name := range names[:min(len(names), rows)] {
-			fmt.Fprintf(&out, "%14d %6.2f%%  %s\n", counts[name], 100*float64(counts[name])/float64(s.Instructions), name)
+	share := func(part float64, whole uint64) float64 { return 100 * part / float64(max(whole, 1)) }
+	fmt.Fprintf(&out, "%d instructions, %d cycles on %s\n", s.Instructions, s.Cycles, s.Core)
+	if stalls := s.Stalls.byName(); len(stalls) > 0 {
+		fmt.Fprintf(&out, "\n%14s %7s  stall\n", "cycles", "share")
+		for _, cause := range largest(stalls, itself) {
+			fmt.Fprintf(&out, "%14d %6.2f%%  %s\n", stalls[cause], share(float64(stalls[cause]), s.Cycles), cause)
 		}
 	}
-	functions := map[string]uint64{}
-	for name, totals := range s.Functions {
-		functions[name] = totals.Instructions
+	fmt.Fprintf(&out, "\n%14s %7s %14s  %-18s function\n", "cycles", "share", "instructions", "largest stall")
+	for _, name := range largest(s.Functions, func(t Totals) uint64 { return t.Cycles }) {
+		f, worst := s.Functions[name], ""
+		if stalls := f.Stalls.byName(); len(stalls) > 0 {
+			worst = largest(stalls, itself)[0]
+		}
+		fmt.Fprintf(&out, "%14d %6.2f%% %14d  %-18s %s\n", f.Cycles, share(float64(f.Cycles), s.Cycles), f.Instructions, worst, name)
 	}
-	table("function", functions)
-	table("mnemonic", s.Mnemonics)
+	fmt.Fprintf(&out, "\n%14s %7s  mnemonic\n", "instructions", "share")
+	for _, name := range largest(s.Mnemonics, itself) {
+		fmt.Fprintf(&out, "%14d %6.2f%%  %s\n", s.Mnemonics[name], share(float64(s.Mnemonics[name]), s.Instructions), name)
+	}
 	_, err := io.WriteString(w, out.String())
 	return err
 }

@@ -66,6 +66,7 @@ func Start(m *sim.Machine, regions []Region, c sandbox.Config) (*Board, error) {
 		return nil, err
 	}
 	b := &Board{m: m, box: box, ctx: context.Background()}
+	m.OpenMemory()
 	b.findHostInterface()
 	return b, nil
 }
@@ -109,5 +110,6 @@ func (b *Board) Trap(ctx context.Context, trap hart.Stop) error {
 		return fault
 	}
 	m.EnterTrap(trap.Cause, trap.Value)
+	m.TimeTrap()
 	return nil
 }

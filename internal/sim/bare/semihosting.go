@@ -1,6 +1,7 @@
 package bare
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -25,7 +26,7 @@ const (
 )
 
 const (
-	// ticksPerSecond is the nominal rate of instructions, which are the only clock.
+	// ticksPerSecond is the nominal rate of cycles, which are the only clock.
 	ticksPerSecond = 1_000_000_000
 	mostHandles    = 1024
 	// features offers the extended exit, and standard error.
@@ -104,11 +105,13 @@ func (b *Board) semihostingCall(operation, block uint64) (uint64, error) {
 	case sysRename:
 		return 0, b.box.Rename(path(a[0], a[1]), path(a[2], a[3]))
 	case sysClock:
-		return m.Retired() / (ticksPerSecond / 100), nil
+		cycles, err := m.Cycles()
+		return cycles / (ticksPerSecond / 100), err
 	case sysTime:
 		return uint64(time.Now().Unix()), nil
 	case sysElapsed:
-		return 0, faultUnless(b.put(block, 8, m.Retired()))
+		cycles, err := m.Cycles()
+		return 0, cmp.Or(err, faultUnless(b.put(block, 8, cycles)))
 	case sysTickFrequency:
 		return ticksPerSecond, nil
 	case sysErrno:

@@ -1,9 +1,12 @@
 package hart
 
+import "math/rand/v2"
+
 // The numbers of the CSRs that the simulator defines.
 const (
 	csrFFlags, csrFRM, csrFCSR             = 0x001, 0x002, 0x003
 	csrVStart, csrVXSat, csrVXRM, csrVCSR  = 0x008, 0x009, 0x00a, 0x00f
+	csrSeed                                = 0x015
 	csrVL, csrVType, csrVLenB              = 0xc20, 0xc21, 0xc22
 	csrCycle, csrTime, csrInstret          = 0xc00, 0xc01, 0xc02
 	csrMStatus, csrMISA, csrMIE, csrMTVec  = 0x300, 0x301, 0x304, 0x305
@@ -35,6 +38,9 @@ func CSRSlot(number int) (slot Slot, ok bool) {
 	return 0, false
 }
 
+// MustWrite reports whether a CSR can be read only by an instruction that also writes it.
+func MustWrite(number int) bool { return number == csrSeed }
+
 // IsPrivileged reports whether a CSR is out of user mode's reach.
 func IsPrivileged(number int) bool { return number>>8&3 != UserMode }
 
@@ -45,7 +51,7 @@ func (h *Hart) MayAccessCSR(number int, write bool) bool {
 	}
 	switch counter := number&^upperHalf - csrCycle; {
 	case number >= csrFFlags && number <= csrFCSR:
-		return h.Set.FLEN() != 0 && h.enabled(statusFS)
+		return h.Set.FLEN() != 0 && h.enabled(statusFS) || h.Set.Extension("zfinx") != nil
 	case number >= csrVStart && number <= csrVCSR || number >= csrVL && number <= csrVLenB:
 		return h.Set.ELEN() != 0 && h.enabled(statusVS)
 	case counter >= 0 && counter < 32 && h.Bare && h.Slots[Privilege] == UserMode:
@@ -55,7 +61,7 @@ func (h *Hart) MayAccessCSR(number int, write bool) bool {
 }
 
 // ReadCSR returns a CSR without any check of privilege, and whether it exists. The counters are
-// exact only if Fuel is: cycle, time and instret all count the instructions retired.
+// exact only between instructions.
 func (h *Hart) ReadCSR(number int) (value uint64, ok bool) {
 	if slot, ok := CSRSlot(number); ok {
 		return h.Slots[slot], true
@@ -63,6 +69,10 @@ func (h *Hart) ReadCSR(number int) (value uint64, ok bool) {
 	switch number {
 	case csrFCSR:
 		return h.Slots[FRM]<<5 | h.Slots[FFlags], true
+	case csrSeed:
+		// The same bits in each run, as for getrandom, so that counts are the same too.
+		const sixteenBitsReady = 2 << 30
+		return sixteenBitsReady | rand.NewPCG(h.Retired(), 0).Uint64()>>48, h.Set.Extension("zkr") != nil
 	case csrVCSR:
 		return h.Slots[VXRM]<<1 | h.Slots[VXSat], true
 	}
@@ -78,12 +88,29 @@ func (h *Hart) ReadCSR(number int) (value uint64, ok bool) {
 	return h.readMachineCSR(number)
 }
 
+// TellsTime reports whether a CSR counts cycles or time.
+func TellsTime(number int) bool {
+	number &^= upperHalf
+	return number == csrCycle || number == csrMCycle || number == csrTime
+}
+
+// Elapsed returns the cycles so far, or the instructions unless the Clock is Running.
+func (h *Hart) Elapsed() uint64 {
+	if h.Clock == Running {
+		return h.Slots[Cycles]
+	}
+	return h.Retired()
+}
+
 func (h *Hart) counter(number int) (count uint64, ok bool) {
 	switch number {
 	case csrCycle, csrMCycle:
-		return h.Retired() + h.Slots[cycleOffset], true
+		return h.Elapsed() + h.Slots[cycleOffset], true
 	case csrTime:
-		return h.Retired(), true
+		if h.Devices != nil {
+			return h.Devices.Time(), true
+		}
+		return h.Elapsed(), true
 	case csrInstret, csrMInstret:
 		return h.Retired() + h.Slots[instretOffset], true
 	}
@@ -109,9 +136,9 @@ func (h *Hart) WriteCSR(number int, value uint64) {
 	case csrVCSR:
 		h.Slots[VXSat], h.Slots[VXRM] = value&1, value>>1&3
 	case csrMCycle, csrMCycle + upperHalf:
-		h.setCounter(cycleOffset, number, value)
+		h.setCounter(cycleOffset, h.Elapsed(), number, value)
 	case csrMInstret, csrMInstret + upperHalf:
-		h.setCounter(instretOffset, number, value)
+		h.setCounter(instretOffset, h.Retired(), number, value)
 	default:
 		if csr := h.Set.CSRAt(number); csr != nil && csr.State != nil {
 			h.Slots[h.StateSlot(csr.State)] = value & (1<<csr.State.Bits - 1)
@@ -121,13 +148,13 @@ func (h *Hart) WriteCSR(number int, value uint64) {
 	}
 }
 
-// setCounter arranges that the next instruction reads what this one wrote.
-func (h *Hart) setCounter(offset Slot, number int, value uint64) {
-	count := h.Retired() + h.Slots[offset]
+// setCounter makes the value stand after the first cycle of this instruction.
+func (h *Hart) setCounter(offset Slot, now uint64, number int, value uint64) {
+	count := now + h.Slots[offset]
 	if number&upperHalf != 0 {
 		count = value<<32 | h.Word(count)
 	} else {
 		count = count - h.Word(count) + value
 	}
-	h.Slots[offset] = count - h.Retired() - 1
+	h.Slots[offset] = count - now - 1
 }

@@ -74,23 +74,16 @@ func alignmentOf(set *isa.Set) uint64 {
 }
 
 // Register returns the number of the register that a register port reaches.
-func (in *Instruction) Register(port *isa.Port) int {
-	if port.Operand < 0 {
-		return port.Number
-	}
-	return (int(in.Values[port.Operand]) + port.Number) & 31
-}
+func (in *Instruction) Register(port *isa.Port) int { return port.Register(&in.Values) & 31 }
 
 // CSR returns the number of the CSR that a port reaches.
-func (in *Instruction) CSR(port *isa.Port) int {
-	if port.Operand < 0 {
-		return port.Number
-	}
-	return int(in.Values[port.Operand])
-}
+func (in *Instruction) CSR(port *isa.Port) int { return port.Register(&in.Values) }
 
 // IgnoresVType reports whether a vector instruction may run while vill is set. Of the standard's, only
 // loads and stores of whole registers may; the moves count in elements.
 func IgnoresVType(v *isa.Vector) bool {
 	return v.Registers > 0 && (v.Full.Loads || v.Full.Stores || v.Instr.Ext.Custom())
 }
+
+// Waits reports whether an instruction waits for an interrupt, which no behaviour can say.
+func (h *Hart) Waits(in *Instruction) bool { return h.Bare && in.Base == h.wfi }

@@ -1,24 +1,5 @@
 package hart
 
-import "rivet/internal/isa"
-
-// Engine executes the instructions of one hart. All engines give the same results and counts.
-//
-// Between calls the machine may change the State and the memory as it likes, provided that it
-// calls Invalidate when Hart.Stale says so. An engine reports what it translates to Mem.NoteCode.
-type Engine interface {
-	// Run executes from PC until Fuel is exactly zero or something else stops it. The State is then
-	// exact: at a trap, PC is the instruction that trapped, which has had no effect and is not counted.
-	Run() Stop
-	// Invalidate forgets all translations. Counts are kept.
-	Invalidate()
-	// Counts reports how often each instruction has completed. It may visit one several times, and
-	// then the counts add up. The instruction is the one fetched, so it may be a compressed form.
-	Counts(visit func(pc uint64, in *isa.Instr, count uint64))
-	// Close frees what the garbage collector cannot.
-	Close() error
-}
-
 // Stop says why an engine returned.
 type Stop struct {
 	Reason Reason
@@ -33,9 +14,13 @@ type Reason uint8
 const (
 	OutOfFuel Reason = iota
 	Trapped
-	// Resync follows a completed instruction after which Hart.Stale must be asked: fence.i, or a
-	// write to a CSR.
+	// Resync asks the machine to look at Hart.Stale and at the devices: after fence.i, a write to a
+	// CSR or an access to a device, or when the alarm rings.
 	Resync
+	// Waiting follows a wfi.
+	Waiting
+	// NeedsClock is an instruction that reads the time while the Clock is Unwound.
+	NeedsClock
 	// FarLimit is a store that would exceed the limit of the far space. Value is its address.
 	FarLimit
 	// Unsupported is an instruction whose behaviour is too large, or uses what cannot be simulated.

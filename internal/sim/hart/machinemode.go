@@ -16,12 +16,13 @@ const (
 func (h *Hart) enabled(field uint64) bool { return !h.Bare || h.Slots[mstatus]&field != 0 }
 
 // plainCSR returns the slot and the writable bits of a machine CSR that merely holds a value.
-// The PMP registers are among them, so that start-up code runs, but they protect nothing.
 func (h *Hart) plainCSR(number int) (slot Slot, writable uint64) {
 	const all = ^uint64(0)
 	switch number {
 	case csrMIE:
 		return mie, 0x888
+	case csrMIP:
+		return mip, 0
 	case csrMTVec:
 		return mtvec, all &^ 2
 	case csrMCounterEn:
@@ -39,18 +40,15 @@ func (h *Hart) plainCSR(number int) (slot Slot, writable uint64) {
 	case csrMTVal:
 		return mtval, all
 	}
-	switch {
-	case number&^3 == csrPMPCfg0 && (h.Set.XLEN == 32 || number&1 == 0):
-		return pmpcfg0 + Slot(number&3), 0x9f9f9f9f9f9f9f9f
-	case number&^15 == csrPMPAddr0:
-		return pmpaddr0 + Slot(number&15), 1<<54 - 1
-	}
 	return X0, 0
 }
 
 func (h *Hart) readMachineCSR(number int) (value uint64, ok bool) {
 	if slot, _ := h.plainCSR(number); slot != X0 {
 		return h.Slots[slot], true
+	}
+	if value, ok := h.readPMP(number); ok {
+		return value, true
 	}
 	switch number {
 	case csrMStatus:
@@ -65,7 +63,7 @@ func (h *Hart) readMachineCSR(number int) (value uint64, ok bool) {
 		return 0, h.Set.XLEN == 32
 	}
 	isEventSelector := number&^31 == csrMCountInhibit && number&31 > 2
-	return 0, number == csrMIP || isEventSelector || number >= csrMVendorID && number <= csrMConfigPtr
+	return 0, isEventSelector || number >= csrMVendorID && number <= csrMConfigPtr
 }
 
 // MISA returns the misa CSR.
@@ -82,9 +80,13 @@ func (h *Hart) MISA() uint64 {
 }
 
 func (h *Hart) writeMachineCSR(number int, value uint64) {
+	if _, ok := h.readPMP(number); ok {
+		h.writePMP(number, value)
+		return
+	}
 	if number != csrMStatus {
 		slot, writable := h.plainCSR(number)
-		h.Slots[slot] = value & writable
+		h.Slots[slot] = h.Slots[slot]&^writable | value&writable
 		return
 	}
 	status := value & (statusMIE | statusMPIE | statusMPRV | statusTW)
@@ -112,4 +114,5 @@ func (h *Hart) EnterTrap(cause Cause, value uint64) {
 	h.Slots[mepc], h.Slots[mcause], h.Slots[mtval] = h.PC, uint64(cause), h.Word(value)
 	h.Slots[Privilege] = MachineMode
 	h.PC = h.TrapVector()
+	h.Reprotect()
 }

@@ -41,6 +41,7 @@ const (
 
 	mstatus
 	mie
+	mip
 	mtvec
 	mcounteren
 	mcountinhibit
@@ -51,12 +52,33 @@ const (
 	menvcfg
 	cycleOffset
 	instretOffset
-	pmpcfg0
-	pmpaddr0   = pmpcfg0 + 4
-	firstState = pmpaddr0 + 16
+	pmpcfg0    // a slot for each entry
+	pmpaddr0   = pmpcfg0 + pmpEntries
+	firstState = pmpaddr0 + pmpEntries
+)
+
+// The slots that belong to the hart, whichever thread runs on it.
+const (
+	// Pipeline is a timing.State.
+	Pipeline Slot = 1<<13 + iota
+	// Cycles is the time before the instruction at PC, if the Clock is Running.
+	Cycles
+	// Alarm is the time from which a hart with Devices starts no instruction.
+	Alarm
+	firstWindow
 
 	// FirstScratch and the slots after it belong to the interpreter.
-	FirstScratch Slot = 1 << 13
+	FirstScratch = firstWindow + 2*Slot(numUses)*windowsPerUse
+)
+
+// Clock says what the counters of cycles and time show.
+type Clock uint8
+
+// The clocks. Keeping time as the program runs costs some speed, so it is done only for one that looks.
+const (
+	Untimed Clock = iota // instructions, as there is no core
+	Unwound              // nothing: reading them stops the engine with NeedsClock
+	Running              // the slot Cycles
 )
 
 // VectorCopy is the offset in State.V of a second copy of the vector registers.
@@ -98,10 +120,18 @@ type Hart struct {
 	// Bare says that the hart has machine mode, and that mstatus gates floats and vectors.
 	Bare bool
 
-	alignment uint64
-	embedded  bool   // there are 16 integer registers
-	states    []Slot // by isa.State.Index, and then the end of the last
-	// narrowed records that mstatus turned floats or vectors off, which makes translations stale.
+	// Translations depend on these four.
+	Clock           Clock
+	Devices         Devices // or nil
+	TrapsMisaligned bool
+	Guarded         bool // see pmp.go
+
+	protection protection
+	wfi        *isa.Instr
+	alignment  uint64
+	embedded   bool   // there are 16 integer registers
+	states     []Slot // by isa.State.Index, and then the end of the last
+	// narrowed records that mstatus turned floats or vectors off, or that the hart became Guarded, which makes translations stale.
 	narrowed bool
 }
 
@@ -114,11 +144,12 @@ func New(set *isa.Set, space *mem.Space, vlen int, bare bool) (*Hart, error) {
 		return nil, fmt.Errorf("the program needs a VLEN of at least %d, not %d", set.MinVLEN(), vlen)
 	}
 	h := &Hart{State: new(State), Set: set, Mem: space, VLEN: vlen, Bare: bare, alignment: alignmentOf(set), embedded: set.NumX() == 16}
+	h.wfi = set.Instr("wfi")
 	next := int(firstState)
 	for _, state := range set.States {
 		h.states = append(h.states, Slot(next))
-		if next += (state.Bits + 63) / 64; next > int(FirstScratch) {
-			return nil, fmt.Errorf("the extensions declare more than the %d words of state that can be simulated", FirstScratch-firstState)
+		if next += (state.Bits + 63) / 64; next > int(Pipeline) {
+			return nil, fmt.Errorf("the extensions declare more than the %d words of state that can be simulated", Pipeline-firstState)
 		}
 	}
 	h.states = append(h.states, Slot(next))
@@ -146,6 +177,17 @@ func (h *Hart) topBit() uint64 { return 1 << (h.Set.XLEN - 1) }
 
 // Vector returns the bytes of the vector registers from v[n] on.
 func (h *Hart) Vector(n int) []byte { return h.V[n*h.VLEN/8 : 32*h.VLEN/8] }
+
+// VType returns the present vtype, or the zero one and false if vill is set.
+func (h *Hart) VType() (vtype isa.VType, valid bool) {
+	if h.Slots[VType]&h.topBit() != 0 {
+		return 0, false
+	}
+	return isa.VType(h.Slots[VType]), true
+}
+
+// NaturalAlignment returns what the address of an access of size bytes must be a multiple of, to be aligned.
+func NaturalAlignment(size int) uint64 { return uint64(size & -size) }
 
 // Box returns the register contents for a float of some width.
 func Box(bits uint64, width int) uint64 { return bits | ^uint64(0)<<width }

@@ -1,132 +1,109 @@
 package interp
 
-import (
-	"math"
+import "rivet/internal/sim/specialise"
 
-	"rivet/internal/isa"
-	"rivet/internal/sim/hart"
-)
+// blockEncoder is the state of the jumps within one guest block, and out of it.
+type blockEncoder struct {
+	// chained says that they may be linked to other blocks. Otherwise the block is one instruction, for Step.
+	chained bool
+	starts  []int // of the unit's blocks
+	gotos   []int // micro-ops whose imm is still an index into starts
+	jumps   []int // micro-ops whose targets are still indices into keys
+}
 
-// translateBlock translates the instructions from pc up to a jump, and returns their header.
-// A block whose longest is 1 leads back to the caller, never to another block.
-func (e *Engine) translateBlock(pc uint64, longest int) (header int, trap hart.Stop, ok bool) {
-	h, t := e.hart, &e.translator
-	var in, next hart.Instruction
-	if trap, ok = h.Decode(pc, &next); !ok {
-		return 0, trap, false
+// translate adds the guest block of a key, and returns its header.
+func (c *encoder) translate(key specialise.Key, chained bool) (header int) {
+	u := &c.unit
+	u.Reset()
+	c.lifter.Lift(u, key, func(pc uint64) bool { return !chained || c.breakpoints[pc] })
+	c.blockEncoder, c.overflowed = blockEncoder{chained, c.starts[:0], c.gotos[:0], c.jumps[:0]}, false
+
+	c.owner = c.keyNumber(key)
+	header = c.emit(microOp{op: opHeader})
+	firstPlaced := int32(len(c.placed))
+	for n := range u.Blocks {
+		b := &u.Blocks[n]
+		c.starts = append(c.starts, len(c.code))
+		for at := b.FirstOp; at < b.EndOp; at++ {
+			c.owner = firstPlaced + int32(u.Ops[at].Rank)
+			c.operation(&u.Ops[at])
+		}
+		c.end(b, int32(n+1))
 	}
-	header = len(e.code)
-	e.append(microOp{op: opHeader}, int32(len(e.placed)))
-	for rank := 0; ; rank++ {
-		in = next
-		owner := int32(len(e.placed))
-		e.placed = append(e.placed, placed{pc: in.PC, word: in.Word, instr: in.Fetched, header: int32(header), rank: int32(rank)})
-		e.code[header].a++
-		h.Mem.NoteCode(in.PC, uint64(in.Length))
+	if c.overflowed {
+		c.code, c.owners = c.code[:header+1], c.owners[:header+1]
+		c.emit(microOp{op: opStep, imm: int64(c.keyNumber(key))})
+		return header
+	}
+	for _, ip := range c.gotos {
+		c.code[ip].imm = int64(c.starts[c.code[ip].imm])
+	}
+	c.addStubs()
+	for rank, in := range u.Instrs {
+		c.placed = append(c.placed, placed{Instr: in, header: int32(header), rank: int32(rank)})
+		c.code[header].a++
+	}
+	return header
+}
 
-		after := h.Word(in.PC + uint64(in.Length))
-		last := rank+1 == longest || e.breakpoints[after]
-		if in.Base.IsVector() {
-			e.append(microOp{op: opVector, imm: -1}, owner)
-		} else if t.scalar(&in, owner, longest > 1) {
-			return header, trap, true
-		}
-		if !last {
-			_, decodes := h.Decode(after, &next)
-			last = !decodes
-		}
-		if last {
-			t.begin(&in, longest > 1)
-			t.leave(nil, t.constant(after), hart.OutOfFuel)
-			t.finish(owner)
-			return header, trap, true
-		}
+func (c *encoder) keyNumber(key specialise.Key) int32 {
+	c.keys = append(c.keys, key)
+	return int32(len(c.keys) - 1)
+}
+
+func (c *encoder) end(b *specialise.Block, following int32) {
+	switch b.End {
+	case specialise.Goto, specialise.Call:
+		c.goTo(b.Succs[0], following)
+	case specialise.Branch:
+		c.branch(b, following)
+	case specialise.Step, specialise.Dispatch:
+		c.emit(microOp{op: pick(b.End == specialise.Step, opStep, opDispatch), imm: int64(c.keyNumber(b.Succs[0].Key))})
+	default:
+		c.emit(microOp{op: pick(c.chained, opJumpTo, opExit), a: c.slot(b.A)})
 	}
 }
 
-// addStubs gives the jumps and branches from ip on their stubs. Until now they index targets.
-func (e *Engine) addStubs(ip int, targets []uint64, owner int32) {
-	for end := len(e.code); ip < end; ip++ {
-		u := e.code[ip]
-		if u.op < opJump || u.op > opBranchLessSigned32 {
-			continue
-		}
-		stub := func(pc uint64) int64 {
-			at := len(e.code)
-			e.append(microOp{op: opStub, d: hart.Slot(at - ip), imm: Never}, owner)
-			e.append(microOp{imm: int64(pc)}, owner)
+func (c *encoder) goTo(to specialise.Target, following int32) {
+	if to.Block == specialise.Outside {
+		c.jumps = append(c.jumps, c.emit(microOp{op: opJump, imm: int64(c.keyNumber(to.Key))}))
+	} else if to.Block != following {
+		c.gotos = append(c.gotos, c.emit(microOp{op: opGoto, imm: int64(to.Block)}))
+	}
+}
+
+func (c *encoder) branch(b *specialise.Block, following int32) {
+	test, then, otherwise := c.comparison(b.Pred, b.Size, b.A, b.B, scratchA), b.Succs[0], b.Succs[1]
+	// The test must hold for the way that stays within the block, and is not the next.
+	bothLeave := then.Block == specialise.Outside && otherwise.Block == specialise.Outside
+	skips := otherwise.Block != specialise.Outside && (then.Block == specialise.Outside || then.Block == following)
+	if bothLeave && test.w != 0 || skips {
+		then, otherwise, test.w = otherwise, then, test.w^1
+	}
+	if bothLeave {
+		test.op += pick(b.Size == 4, opBranchEqual32, opBranchEqual) - opEqual
+		test.imm = int64(c.keyNumber(otherwise.Key))<<32 | int64(c.keyNumber(then.Key))
+		c.jumps = append(c.jumps, c.emit(test))
+		return
+	}
+	c.emit(test)
+	c.gotos = append(c.gotos, c.emit(microOp{op: opGotoIf, a: scratchA, imm: int64(then.Block)}))
+	c.goTo(otherwise, following)
+}
+
+// addStubs gives the jumps and branches their stubs.
+func (c *encoder) addStubs() {
+	for _, ip := range c.jumps {
+		stub := func(key int) int64 {
+			at := c.emit(microOp{op: opStub, w: uint8(bit(!c.chained)), imm: Never})
+			c.emit(microOp{imm: int64(ip)<<32 | int64(key)})
 			return int64(at)
 		}
-		links := stub(targets[u.imm])
-		if u.op != opJump {
-			links |= stub(targets[u.imm+1]) << 32
+		jump := c.code[ip]
+		links := stub(jump.target(true))
+		if jump.op != opJump {
+			links |= stub(jump.target(false)) << 32
 		}
-		e.code[ip].imm = links
+		c.code[ip].imm = links
 	}
-}
-
-// leave makes the last writes of an instruction and ends the block with a jump to target.
-func (t *translator) leave(writes []assignment, target ref, reason hart.Reason) {
-	n := t.nodes[target]
-	taken, takenKnown := t.constantOf(n.b)
-	other, otherKnown := t.constantOf(n.c)
-	// A stub finds its jump by a 16-bit distance.
-	near := t.straight || len(t.nodes) < math.MaxInt16
-	jump := node{op: opJumpTo, a: target, imm: -1}
-	switch {
-	case !t.chained || reason != hart.OutOfFuel:
-		jump = node{op: opExit, w: uint8(reason), a: target}
-	case n.op == opConst && near:
-		jump = node{op: opJump, imm: int64(len(t.targets))}
-		t.targets = append(t.targets, uint64(n.imm))
-	case n.op == opSelect && takenKnown && otherKnown && near:
-		jump = t.comparison(n.a)
-		if jump.w != 0 {
-			taken, other = other, taken
-		}
-		jump.op, jump.imm = opBranchEqual+jump.op-opEqual, int64(len(t.targets))
-		t.targets = append(t.targets, taken, other)
-	case n.op == opMask:
-		jump.a, jump.imm = n.a, n.imm
-	}
-	t.assignAll(writes, &jump.a, &jump.b)
-	t.add(jump)
-}
-
-// specialise points an opVector at code for the current vtype, translating that if need be.
-func (e *Engine) specialise(ip int) {
-	h := e.hart
-	key := vectorKey{e.owners[ip], vtypeKey(h.Slots[hart.VType])}
-	entry, ok := e.vectors[key]
-	if !ok {
-		p := e.placed[key.owner]
-		values := p.instr.Extract(p.word)
-		in := hart.Instruction{PC: p.pc, Word: p.word, Length: p.instr.Length, Fetched: p.instr}
-		in.Base, in.Values = p.instr.Uncompress(&values)
-		entry = len(e.code)
-		e.vectors[key] = entry
-		e.translator.vector(&in, key, ip+1)
-	}
-	e.code[ip].imm = int64(key.vtype)<<32 | int64(entry)
-}
-
-// vector translates a vector instruction for one vtype, to go on at the micro-op resume.
-func (t *translator) vector(in *hart.Instruction, key vectorKey, resume int) {
-	h := t.engine.hart
-	t.begin(in, false)
-	illegalType := key.vtype>>31 != 0
-	t.vtype, t.resume = isa.VType(key.vtype), resume
-	if illegalType {
-		t.vtype = 0
-	}
-	t.vec = in.Base.Vector(t.vtype.SEW())
-	if t.vec == nil || illegalType && !hart.IgnoresVType(t.vec) || !t.vec.Legal(&in.Values, t.vtype, h.VLEN) {
-		t.add(node{op: opTrap, a: t.constant(uint64(hart.IllegalInstruction))})
-	} else {
-		if t.snapshot = t.vec.Snapshot(&in.Values, t.vtype, h.VLEN); t.snapshot {
-			t.add(node{op: opSnapshot})
-		}
-		t.walk(t.vec.Full)
-	}
-	t.finish(key.owner)
 }

@@ -1,25 +1,26 @@
-// Package interp is the engine that runs everywhere. It knows no instruction by name: when it
-// first meets a basic block it specialises each instruction's behaviour on its operands, which for
-// most of the base ISA leaves a single micro-op, and links the blocks to one another.
+// Package interp is the engine that runs everywhere. When it first meets a block of the guest's code
+// it has package specialise turn that into operations, as the JIT does, and links the blocks to one another.
 //
-// An instruction goes this way: translate.go walks its IR, with ports.go, integers.go, wide.go,
-// floats.go and memory.go for the operations; draft.go simplifies what they emit; pack.go drops
-// what is dead and assigns slots; loop.go runs the result, and settle.go does what is rare.
+// block.go and encode.go turn the operations into micro-ops, which for most of the base ISA is one for
+// each instruction. loop.go runs them, and settle.go those that need a call. An instruction that
+// cannot complete, or that the specialiser gave up on, goes to package exact.
 package interp
 
 import (
 	"math"
 
-	"rivet/internal/isa"
+	"rivet/internal/base/bitvec"
+	"rivet/internal/sim/exact"
 	"rivet/internal/sim/hart"
 	"rivet/internal/sim/mem"
+	"rivet/internal/sim/specialise"
+	"rivet/internal/sim/timing"
 )
 
 // Never is the HotAfter of an interpreter that runs by itself.
 const Never = math.MaxInt64
 
 const (
-	longestBlock = 128     // instructions
 	mostMicroOps = 1 << 24 // beyond this, all translations are dropped
 	recentBlocks = 1 << 12
 )
@@ -27,95 +28,112 @@ const (
 // Engine interprets one hart.
 type Engine struct {
 	// HotAfter makes Run stop with hart.Hot before a block that has been entered that many times,
-	// unless it is the first block of that Run.
+	// unless nothing has run yet.
 	HotAfter int64
 
-	hart   *hart.Hart
-	window mem.Window
+	hart    *hart.Hart
+	window  mem.Window
+	lifter  *specialise.Lifter
+	exact   *exact.Stepper
+	encoder encoder
 
-	code   []microOp
-	owners []int32 // for each micro-op, an index into placed
-	placed []placed
+	code []microOp
+	// owners holds, for each micro-op, an index into placed or, for a header, into keys.
+	owners      []int32
+	placed      []placed
+	keys        []specialise.Key
+	constants   map[int64]hart.Slot
+	evaluations []specialise.Evaluation
+	operands    [4]bitvec.Vec // of the one at hand
 
-	blocks  map[uint64]int // the header of the block at each address
-	steps   map[uint64]int // the same for blocks of one instruction, which Step uses
-	vectors map[vectorKey]int
-	recent  [recentBlocks]recentBlock // the targets of indirect jumps
-	earlier map[countKey]uint64       // the counts of dropped translations
-
-	constants   map[uint64]hart.Slot
-	tables      []*isa.Table
-	evaluations []evaluation
-	translator  translator
+	blocks, steps directory                     // the latter has blocks of one instruction, for Step
+	earlier       map[specialise.Counted]uint64 // the counts of dropped translations
 
 	breakpoints map[uint64]bool
 	observer    func(Access)
-	undo        undoLog
+	observed    []Access
 }
 
 // placed is an instruction in a block.
 type placed struct {
-	pc, word uint64
-	instr    *isa.Instr
-	header   int32
-	rank     int32  // how many instructions of the block precede it
-	skipped  uint64 // entries to the block that stopped before it completed
+	specialise.Instr
+	header  int32
+	rank    int32  // how many instructions of the block precede it
+	skipped uint64 // entries to the block that stopped before it completed
+}
+
+// directory finds the headers of blocks.
+type directory struct {
+	// versions holds those for each address, which differ in the rest of their keys.
+	versions map[uint64][]int32
+	// recent holds some whose keys have no context, by their tagged addresses.
+	recent [recentBlocks]recentBlock
 }
 
 type recentBlock struct {
-	pc     uint64
+	tagged uint64
 	header int
 }
 
-type countKey struct {
-	pc    uint64
-	instr *isa.Instr
+func (d *directory) recentAt(tagged uint64) *recentBlock { return &d.recent[tagged/2%recentBlocks] }
+
+func (d *directory) reset() {
+	// No address that is looked up in an entry can equal its mark.
+	*d = directory{versions: map[uint64][]int32{}}
+	d.recent[0].tagged = 2
 }
 
-type vectorKey struct {
-	owner int32
-	vtype uint32
-}
+// Access is a load, a store or a write to a CSR.
+type Access = exact.Access
 
-// Access is a load or store that an instruction made, or its write to the CSR numbered Address.
-type Access struct {
-	Address, Value uint64
-	Size           int
-	Store, CSR     bool
-}
+// New returns an interpreter that counts no cycles. A hart can have only one, since it takes the hart's scratch slots.
+func New(h *hart.Hart) *Engine { return NewTimed(h, nil) }
 
-// New returns an interpreter. A hart can have only one, since it takes the hart's scratch slots.
-func New(h *hart.Hart) *Engine {
+// NewTimed is New for a hart that may have a timer.
+func NewTimed(h *hart.Hart, timer *timing.Timer) *Engine {
 	e := &Engine{
-		HotAfter: Never, hart: h, window: h.Mem.Window(),
-		blocks: map[uint64]int{}, steps: map[uint64]int{}, vectors: map[vectorKey]int{},
-		earlier: map[countKey]uint64{}, constants: map[uint64]hart.Slot{},
+		HotAfter: Never, hart: h, window: h.Mem.Window(), exact: exact.New(h),
+		lifter:  specialise.New(h, specialise.Options{Soft: true, Timer: timer}),
+		earlier: map[specialise.Counted]uint64{}, constants: map[int64]hart.Slot{},
 	}
-	e.translator = translator{draft: draft{engine: e}, plans: map[*isa.Behaviour]*plan{}}
+	e.encoder.Engine, e.exact.Timer = e, timer
 	e.Invalidate()
 	return e
 }
 
-// Run implements hart.Engine.
+// HostLifter returns a lifter for a JIT that works with this interpreter.
+func (e *Engine) HostLifter() *specialise.Lifter {
+	return e.lifter.With(specialise.Options{Timer: e.lifter.Timer, Entries: e.Entries})
+}
+
+// Here returns the key of the instruction at PC, without a context.
+func (e *Engine) Here() specialise.Key {
+	return specialise.Key{PC: e.hart.PC, Pipeline: timing.State(e.hart.Slots[hart.Pipeline])}
+}
+
+// MoveTo makes a key's instruction the next.
+func (e *Engine) MoveTo(key specialise.Key) {
+	e.hart.PC, e.hart.Slots[hart.Pipeline] = key.PC, uint64(key.Pipeline)
+}
+
+// Run executes from PC until Fuel is zero or something else stops it.
 func (e *Engine) Run() hart.Stop {
 	h := e.hart
-	for first := true; h.Fuel > 0; first = false {
-		if !first && e.breakpoints[h.PC] {
-			return hart.Stop{Reason: hart.AtBreakpoint}
+	key, fuel := e.Here(), h.Fuel
+	for h.Fuel > 0 {
+		moved := h.Fuel != fuel
+		if moved && e.breakpoints[h.PC] {
+			break
 		}
-		header, stop, ok := e.blockAt(h.PC, e.blocks, longestBlock)
-		switch {
-		case !ok:
-			return stop
-		case !first && e.code[header].imm >= e.HotAfter:
+		var stop hart.Stop
+		switch header := e.blockAt(key, &e.blocks); {
+		case moved && e.code[header].imm >= e.HotAfter:
 			return hart.Stop{Reason: hart.Hot}
-		case h.Fuel < int64(e.code[header].a):
+		case h.Fuel < int64(e.code[header].a) || h.Slots[hart.VStart] != 0 || e.observer != nil:
 			stop = e.Step()
+			key = e.Here()
 		default:
-			if !e.breakpoints[h.PC] {
-				*e.recentAt(h.PC) = recentBlock{h.PC, header}
-			}
-			stop = e.execute(header)
+			key, stop = e.execute(header)
 		}
 		if stop.Reason != hart.OutOfFuel {
 			return stop
@@ -127,145 +145,171 @@ func (e *Engine) Run() hart.Stop {
 	return hart.Stop{}
 }
 
-// Step executes the one instruction at PC, whatever Fuel is, and takes one from Fuel if it
-// completes. If there is nothing else to report it gives hart.OutOfFuel.
-func (e *Engine) Step() hart.Stop {
-	header, stop, ok := e.blockAt(e.hart.PC, e.steps, 1)
-	if !ok {
-		return stop
+// Step executes the one instruction at PC, and takes one from Fuel if it completes. There must be some.
+// If there is nothing else to report it gives hart.OutOfFuel.
+func (e *Engine) Step() (stop hart.Stop) {
+	h := e.hart
+	if h.Slots[hart.VStart] != 0 {
+		return e.stepExactly()
 	}
-	return e.execute(header)
+	e.observed = e.observed[:0]
+	for key, fuel := e.Here(), h.Fuel; h.Fuel == fuel && stop.Reason == hart.OutOfFuel; {
+		key, stop = e.execute(e.blockAt(key, &e.steps))
+	}
+	e.report(e.observed)
+	return stop
 }
 
-func (e *Engine) recentAt(pc uint64) *recentBlock { return &e.recent[pc/2%recentBlocks] }
-
-func (e *Engine) blockAt(pc uint64, known map[uint64]int, longest int) (header int, trap hart.Stop, ok bool) {
-	if header, ok = known[pc]; ok {
-		return header, trap, true
-	}
-	if len(e.code) > mostMicroOps || len(e.constants) > mostConstants {
-		e.Invalidate()
-	}
-	if header, trap, ok = e.translateBlock(pc, longest); ok {
-		known[pc] = header
-	}
-	return header, trap, ok
+func (e *Engine) stepExactly() hart.Stop {
+	stop := e.exact.Step()
+	e.observed = e.observed[:0]
+	e.report(e.exact.Accesses)
+	return stop
 }
 
-// execute enters a block and goes on while blocks are linked. It gives hart.OutOfFuel whenever the
-// caller is only to look up PC and carry on.
-func (e *Engine) execute(header int) hart.Stop {
-	e.hart.Fuel -= int64(e.code[header].a)
-	e.code[header].imm++
-	for ip := header + 1; ; {
-		ip = e.loop(e.code, ip)
-		switch u := &e.code[ip]; u.op {
-		case opHeader:
-			e.hart.PC = e.placed[e.owners[ip]].pc
-			return hart.Stop{}
-		case opStub:
-			e.link(ip)
-			return hart.Stop{}
-		case opJumpTo:
-			e.hart.PC = e.hart.Slots[u.a] & uint64(u.imm)
-			return hart.Stop{}
-		case opExit:
-			e.hart.PC = e.hart.Slots[u.a]
-			return hart.Stop{Reason: hart.Reason(u.w)}
-		case opVector:
-			e.specialise(ip)
-		case opFloat:
-			// This is settle's commonest work, so it is spared the detour.
-			if !e.float(u) {
-				return e.abandon(ip, illegal)
-			}
-			ip++
-		default:
-			if stop := e.settle(ip); stop.Reason != hart.OutOfFuel {
-				return e.abandon(ip, stop)
-			}
-			ip++
+func (e *Engine) report(accesses []Access) {
+	if e.observer != nil {
+		for _, access := range accesses {
+			e.observer(access)
 		}
 	}
 }
 
-// link points the jump that reached a stub at its block, if that has been translated by now.
-func (e *Engine) link(stub int) {
-	pc := uint64(e.code[stub+1].imm)
-	e.hart.PC = pc
-	header, ok := e.blocks[pc]
-	if !ok || e.breakpoints[pc] {
-		return
+func (e *Engine) find(key specialise.Key, in *directory) (header int, ok bool) {
+	for _, header := range in.versions[key.PC] {
+		if e.keys[e.owners[header]] == key {
+			return int(header), true
+		}
 	}
-	jump := &e.code[stub-int(e.code[stub].d)]
-	taken, other := jump.target(true), jump.target(false)
-	if taken == stub {
-		taken = header
-	} else {
-		other = header
-	}
-	jump.imm = int64(other)<<32 | int64(taken)
+	return 0, false
 }
 
-// remaining returns the instruction that a micro-op belongs to, and those after it in its block.
-func (e *Engine) remaining(ip int) []placed {
+func (e *Engine) blockAt(key specialise.Key, in *directory) int {
+	// An address beyond the guest's memory could pass for a tagged one.
+	tagged := specialise.Tagged(key.PC, key.Pipeline)
+	recent, memorable := in.recentAt(tagged), !key.Known && key.PC < e.hart.Mem.Size()
+	if memorable && recent.tagged == tagged {
+		return recent.header
+	}
+	header, ok := e.find(key, in)
+	if !ok {
+		if len(e.code) > mostMicroOps || len(e.constants) > mostConstants/2 {
+			e.Invalidate()
+		}
+		header = e.encoder.translate(key, in == &e.blocks)
+		in.versions[key.PC] = append(in.versions[key.PC], int32(header))
+	}
+	if memorable && !e.breakpoints[key.PC] {
+		*recent = recentBlock{tagged, header}
+	}
+	return header
+}
+
+// execute enters a block and goes on while blocks are linked. It gives hart.OutOfFuel whenever the
+// caller is only to carry on at the key.
+func (e *Engine) execute(header int) (key specialise.Key, stop hart.Stop) {
+	h := e.hart
+	h.Fuel -= int64(e.code[header].a)
+	e.code[header].imm++
+	ip := e.loop(e.code, header+1)
+	for e.settle(&e.code[ip]) {
+		ip = e.loop(e.code, ip+1)
+	}
+	exactly := false
+	switch u := &e.code[ip]; u.op {
+	case opHeader:
+		key = e.keys[e.owners[ip]]
+	case opStub:
+		key = e.link(ip)
+	case opJumpTo, opExit:
+		key = e.lifter.Untag(h.Slots[u.a])
+	case opStep:
+		key, exactly = e.keys[u.imm], true
+	case opDispatch:
+		vtype, valid := h.VType()
+		key, exactly = e.keys[u.imm], !valid
+		key.Context = specialise.Context{Known: true, VType: uint8(vtype), VL: specialise.UnknownVL}
+	default:
+		key, exactly = e.abandon(ip), true
+	}
+	if e.MoveTo(key); !exactly {
+		return key, stop
+	}
+	if h.Fuel > 0 {
+		stop = e.stepExactly()
+	}
+	return e.Here(), stop
+}
+
+// link returns the key of a stub, and points the jump that reached it at its block if that has been translated by now.
+func (e *Engine) link(stub int) specialise.Key {
+	details := &e.code[stub+1]
+	key := e.keys[uint32(details.imm)]
+	if e.code[stub].w != 0 || e.breakpoints[key.PC] {
+		return key
+	}
+	if header, ok := e.find(key, &e.blocks); ok {
+		jump := &e.code[details.extra()]
+		taken, other := jump.target(true), jump.target(false)
+		if taken == stub {
+			taken = header
+		} else {
+			other = header
+		}
+		jump.imm = int64(other)<<32 | int64(taken)
+	}
+	return key
+}
+
+// abandon leaves a block before the instruction of a micro-op that cannot complete, and returns its key.
+func (e *Engine) abandon(ip int) specialise.Key {
 	rest := e.placed[e.owners[ip]:]
-	return rest[:int32(e.code[rest[0].header].a)-rest[0].rank]
-}
-
-// abandon leaves a block at an instruction that cannot complete.
-func (e *Engine) abandon(ip int, stop hart.Stop) hart.Stop {
-	rest := e.remaining(ip)
+	first := &rest[0]
+	rest = rest[:int32(e.code[first.header].a)-first.rank]
 	for i := range rest {
 		rest[i].skipped++
 	}
 	e.hart.Fuel += int64(len(rest))
-	e.hart.PC = rest[0].pc
-	e.takeBackStores()
-	if stop == illegal {
-		stop.Value = rest[0].word
-	}
-	return stop
+	e.hart.Slots[hart.Cycles] += uint64(first.Elapsed)
+	return specialise.Key{PC: first.PC, Pipeline: first.Pipeline}
 }
 
-// Entries returns how often the block that starts at pc has been entered since the last Invalidate.
-func (e *Engine) Entries(pc uint64) int64 {
-	if header, ok := e.blocks[pc]; ok {
-		return e.code[header].imm
+// Entries returns how often a block that starts at pc has been entered since the last Invalidate.
+func (e *Engine) Entries(pc uint64) (entries int64) {
+	for _, header := range e.blocks.versions[pc] {
+		entries += e.code[header].imm
 	}
-	return 0
+	return entries
 }
 
-// Counts implements hart.Engine.
-func (e *Engine) Counts(visit func(pc uint64, in *isa.Instr, count uint64)) {
-	for key, count := range e.earlier {
-		visit(key.pc, key.instr, count)
+// Counts reports how often each instruction has completed. It may visit one several times.
+func (e *Engine) Counts(visit func(in specialise.Counted, times uint64)) {
+	e.exact.Counts(func(site timing.Site, times uint64) { visit(specialise.Counted{Site: site}, times) })
+	for in, times := range e.earlier {
+		visit(in, times)
 	}
 	e.currentCounts(visit)
 }
 
-func (e *Engine) currentCounts(visit func(pc uint64, in *isa.Instr, count uint64)) {
+func (e *Engine) currentCounts(visit func(in specialise.Counted, times uint64)) {
 	for _, p := range e.placed {
-		if count := uint64(e.code[p.header].imm) - p.skipped; count != 0 {
-			visit(p.pc, p.instr, count)
+		if times := uint64(e.code[p.header].imm) - p.skipped; times != 0 {
+			visit(p.Counted, times)
 		}
 	}
 }
 
-// Invalidate implements hart.Engine.
+// Invalidate forgets all translations. Counts are kept.
 func (e *Engine) Invalidate() {
-	e.currentCounts(func(pc uint64, in *isa.Instr, count uint64) { e.earlier[countKey{pc, in}] += count })
-	e.code, e.owners, e.placed, e.evaluations = e.code[:0], e.owners[:0], e.placed[:0], e.evaluations[:0]
-	clear(e.blocks)
-	clear(e.steps)
-	clear(e.vectors)
+	e.currentCounts(func(in specialise.Counted, times uint64) { e.earlier[in] += times })
+	e.code, e.owners, e.placed, e.keys, e.evaluations = e.code[:0], e.owners[:0], e.placed[:0], e.keys[:0], e.evaluations[:0]
+	e.blocks.reset()
+	e.steps.reset()
 	clear(e.constants)
-	// No address that is looked up in an entry can equal its mark.
-	clear(e.recent[:])
-	e.recent[0].pc = 2
+	e.lifter.Forget()
 }
 
-// Close implements hart.Engine.
+// Close does nothing.
 func (e *Engine) Close() error { return nil }
 
 // SetBreakpoints makes Run stop with hart.AtBreakpoint before the instructions at these addresses,
@@ -275,8 +319,8 @@ func (e *Engine) SetBreakpoints(addresses map[uint64]bool) {
 	e.Invalidate()
 }
 
-// Observe has every access to memory reported, which makes them slower.
+// Observe has the accesses of each instruction that completes reported, which is slower. Nil ends that.
 func (e *Engine) Observe(observer func(Access)) {
-	e.observer = observer
+	e.observer, e.lifter.Observed = observer, observer != nil
 	e.Invalidate()
 }

@@ -1,12 +1,9 @@
 package interp
 
 import (
-	"encoding/binary"
 	"math"
 	"math/bits"
-
-	"rivet/internal/base/softfloat"
-	"rivet/internal/sim/hart"
+	"unsafe"
 )
 
 // loop runs micro-ops from ip on, and returns the index of the first that it cannot finish. It
@@ -21,12 +18,12 @@ func (e *Engine) loop(code []microOp, ip int) int {
 		switch u.op {
 		case opConst:
 			r[u.d] = uint64(u.imm)
-		case opCopy:
-			r[u.d] = r[u.a]
 		case opMask:
 			r[u.d] = r[u.a] & uint64(u.imm)
 		case opAdd:
 			r[u.d] = (r[u.a] + r[u.b]) & uint64(u.imm)
+		case opAddScaled:
+			r[u.d] = (r[u.a] + r[u.b]<<(u.w&63)) & uint64(u.imm)
 		case opSub:
 			r[u.d] = (r[u.a] - r[u.b]) & uint64(u.imm)
 		case opMul:
@@ -51,8 +48,6 @@ func (e *Engine) loop(code []microOp, ip int) int {
 			r[u.d] = uint64(int32(r[u.a] - r[u.b]))
 		case opMulWord:
 			r[u.d] = uint64(int32(r[u.a] * r[u.b]))
-		case opShlImmWord:
-			r[u.d] = uint64(int32(r[u.a] << (u.w & 63)))
 		case opShlWord:
 			r[u.d] = uint64(int32(r[u.a] << (uint8(r[u.b]) & u.w & 63)))
 		case opAddImmWord:
@@ -64,72 +59,62 @@ func (e *Engine) loop(code []microOp, ip int) int {
 		case opOrImm:
 			r[u.d] = r[u.a] | uint64(u.imm)
 		case opAnd:
-			r[u.d] = r[u.a] & r[u.b]
+			r[u.d] = (r[u.a] & r[u.b]) & uint64(u.imm)
 		case opOr:
-			r[u.d] = r[u.a] | r[u.b]
+			r[u.d] = (r[u.a] | r[u.b]) & uint64(u.imm)
 		case opXor:
-			r[u.d] = r[u.a] ^ r[u.b]
+			r[u.d] = (r[u.a] ^ r[u.b]) & uint64(u.imm)
 		case opMulHigh:
 			r[u.d], _ = bits.Mul64(r[u.a], r[u.b])
 		case opMulHighSigned:
 			high, _ := bits.Mul64(r[u.a], r[u.b])
 			r[u.d] = high - uint64(int64(r[u.a])>>63)&r[u.b] - uint64(int64(r[u.b])>>63)&r[u.a]
 		case opDiv:
+			quotient := uint64(math.MaxUint64)
 			if b := r[u.b]; b != 0 {
-				r[u.d] = r[u.a] / b
-			} else {
-				r[u.d] = math.MaxUint64
+				quotient = r[u.a] / b
 			}
+			r[u.d] = quotient & uint64(u.imm)
 		case opDivSigned:
+			quotient := int64(-1)
 			if b := int64(r[u.b]); b != 0 {
-				r[u.d] = uint64(int64(r[u.a]) / b)
-			} else {
-				r[u.d] = math.MaxUint64
+				quotient = int64(r[u.a]) / b
 			}
+			r[u.d] = uint64(quotient & u.imm)
 		case opRem:
+			remainder := r[u.a]
 			if b := r[u.b]; b != 0 {
-				r[u.d] = r[u.a] % b
-			} else {
-				r[u.d] = r[u.a]
+				remainder %= b
 			}
+			r[u.d] = remainder & uint64(u.imm)
 		case opRemSigned:
+			remainder := int64(r[u.a])
 			if b := int64(r[u.b]); b != 0 {
-				r[u.d] = uint64(int64(r[u.a]) % b)
-			} else {
-				r[u.d] = r[u.a]
+				remainder %= b
 			}
+			r[u.d] = uint64(remainder & u.imm)
+		case opRotate32:
+			r[u.d] = uint64(bits.RotateLeft32(uint32(r[u.a]), -int(r[u.b])))
+		case opRotate64:
+			r[u.d] = bits.RotateLeft64(r[u.a], -int(r[u.b]))
 		case opClz:
-			r[u.d] = uint64(bits.LeadingZeros64(r[u.a]))
+			r[u.d] = uint64(bits.LeadingZeros64(r[u.a]<<(u.w&63) | uint64(u.imm)))
 		case opCtz:
-			r[u.d] = uint64(bits.TrailingZeros64(r[u.a]))
+			r[u.d] = uint64(bits.TrailingZeros64(r[u.a] | uint64(u.imm)))
 		case opBswap:
-			r[u.d] = bits.ReverseBytes64(r[u.a])
+			r[u.d] = bits.ReverseBytes64(r[u.a]) >> (u.w & 63)
 		case opEqual:
-			r[u.d] = bit(r[u.a] == r[u.b]) ^ uint64(u.w)
+			r[u.d] = bit((r[u.a]^r[u.b])<<(u.imm&63) == 0) ^ uint64(u.w)
 		case opLess:
-			r[u.d] = bit(r[u.a] < r[u.b]) ^ uint64(u.w)
+			r[u.d] = bit(r[u.a]<<(u.imm&63) < r[u.b]<<(u.imm&63)) ^ uint64(u.w)
 		case opLessSigned:
-			r[u.d] = bit(int64(r[u.a]) < int64(r[u.b])) ^ uint64(u.w)
-		case opLessSigned32:
-			r[u.d] = bit(int32(r[u.a]) < int32(r[u.b])) ^ uint64(u.w)
+			r[u.d] = bit(int64(r[u.a])<<(u.imm&63) < int64(r[u.b])<<(u.imm&63)) ^ uint64(u.w)
 		case opSelect:
 			value, other := r[u.b], r[u.c()]
 			if r[u.a] == 0 {
 				value = other
 			}
-			r[u.d] = value
-		case opCheckBox:
-			value := r[u.a]
-			if ^value>>(u.w&63) != 0 {
-				value = uint64(u.imm)
-			}
-			r[u.d] = value
-		case opTable:
-			if table := e.tables[u.imm].Values; r[u.a] < uint64(len(table)) {
-				r[u.d] = table[r[u.a]]
-			} else {
-				r[u.d] = 0
-			}
+			r[u.d] = value & (math.MaxUint64 >> (u.w & 63))
 
 		case opLoad8:
 			address := r[u.a] + uint64(u.imm)
@@ -216,73 +201,56 @@ func (e *Engine) loop(code []microOp, ip int) int {
 			}
 			*window.U64(address) = r[u.b]
 
-		case opElement8:
-			at, in := u.element(r[u.a], 8)
-			r[u.d] = uint64(state.V[at]) & -bit(in)
-		case opElement16:
-			at, in := u.element(r[u.a], 16)
-			r[u.d] = uint64(binary.LittleEndian.Uint16(state.V[at:at+2])) & -bit(in)
-		case opElement32:
-			at, in := u.element(r[u.a], 32)
-			r[u.d] = uint64(binary.LittleEndian.Uint32(state.V[at:at+4])) & -bit(in)
-		case opElement64:
-			at, in := u.element(r[u.a], 64)
-			r[u.d] = binary.LittleEndian.Uint64(state.V[at:at+8]) & -bit(in)
-		case opElementBit:
-			at, in := u.element(r[u.a], 1)
-			r[u.d] = uint64(state.V[at]>>(r[u.a]&7)) & bit(in)
-		case opSetElement8:
-			if at, in := u.element(r[u.a], 8); in {
-				state.V[at] = uint8(r[u.b])
-			}
-		case opSetElement16:
-			if at, in := u.element(r[u.a], 16); in {
-				binary.LittleEndian.PutUint16(state.V[at:at+2], uint16(r[u.b]))
-			}
-		case opSetElement32:
-			if at, in := u.element(r[u.a], 32); in {
-				binary.LittleEndian.PutUint32(state.V[at:at+4], uint32(r[u.b]))
-			}
-		case opSetElement64:
-			if at, in := u.element(r[u.a], 64); in {
-				binary.LittleEndian.PutUint64(state.V[at:at+8], r[u.b])
-			}
-		case opSetElementBit:
-			if at, in := u.element(r[u.a], 1); in {
-				state.V[at] = state.V[at]&^(1<<(r[u.a]&7)) | uint8(r[u.b]&1)<<(r[u.a]&7)
-			}
+		case opPeek8:
+			r[u.d] = uint64(*(*uint8)(u.host(r)))
+		case opPeek16:
+			r[u.d] = uint64(*(*uint16)(u.host(r)))
+		case opPeek32:
+			r[u.d] = uint64(*(*uint32)(u.host(r)))
+		case opPeek64:
+			r[u.d] = *(*uint64)(u.host(r))
+		case opPoke8:
+			*(*uint8)(u.host(r)) = uint8(r[u.a])
+		case opPoke16:
+			*(*uint16)(u.host(r)) = uint16(r[u.a])
+		case opPoke32:
+			*(*uint32)(u.host(r)) = uint32(r[u.a])
+		case opPoke64:
+			*(*uint64)(u.host(r)) = r[u.a]
+		case opIncrement:
+			*(*uint64)(u.host(r)) += r[u.a]
 
 		case opFAdd32:
 			sum := single(r[u.a]) + single(r[u.b])
-			if !hostRounds(r, u) || r[u.a]&r[u.b] < box32 || sum-sum != 0 {
+			if !hostRounds(r, u) || sum-sum != 0 {
 				return ip - 1
 			}
 			r[u.d] = uint64(math.Float32bits(sum)) | box32
 		case opFSub32:
 			sum := single(r[u.a]) - single(r[u.b])
-			if !hostRounds(r, u) || r[u.a]&r[u.b] < box32 || sum-sum != 0 {
+			if !hostRounds(r, u) || sum-sum != 0 {
 				return ip - 1
 			}
 			r[u.d] = uint64(math.Float32bits(sum)) | box32
 		case opFMul32:
 			a, b := single(r[u.a]), single(r[u.b])
 			product := math.Float32bits(a * b)
-			if !hostRounds(r, u) || r[u.a]&r[u.b] < box32 || !ordinary32(product) && (product<<1 != 0 || a != 0 && b != 0) {
+			if !hostRounds(r, u) || !ordinary32(product) && (product<<1 != 0 || a != 0 && b != 0) {
 				return ip - 1
 			}
 			r[u.d] = uint64(product) | box32
 		case opFDiv32:
 			quotient := math.Float32bits(single(r[u.a]) / single(r[u.b]))
-			if !hostRounds(r, u) || r[u.a]&r[u.b] < box32 || !ordinary32(quotient) {
+			if !hostRounds(r, u) || !ordinary32(quotient) {
 				return ip - 1
 			}
 			r[u.d] = uint64(quotient) | box32
-		case opFLess32:
-			a, b := single(r[u.a]), single(r[u.b])
-			if r[u.a]&r[u.b] < box32 || math.IsNaN(float64(a-b)) {
+		case opFCompare32:
+			holds := relation(float64(single(r[u.a])), float64(single(r[u.b])))
+			if holds == 0 {
 				return ip - 1
 			}
-			r[u.d] = bit(a < b)
+			r[u.d] = bit(holds&uint64(u.w) != 0)
 		case opFAdd64:
 			sum := double(r[u.a]) + double(r[u.b])
 			if !hostRounds(r, u) || sum-sum != 0 {
@@ -308,28 +276,27 @@ func (e *Engine) loop(code []microOp, ip int) int {
 				return ip - 1
 			}
 			r[u.d] = quotient
-		case opFLess64:
-			a, b := double(r[u.a]), double(r[u.b])
-			if math.IsNaN(a - b) {
+		case opFCompare64:
+			holds := relation(double(r[u.a]), double(r[u.b]))
+			if holds == 0 {
 				return ip - 1
 			}
-			r[u.d] = bit(a < b)
+			r[u.d] = bit(holds&uint64(u.w) != 0)
 
+		case opLeaveIf:
+			if r[u.a]&uint64(u.imm) != 0 {
+				return ip - 1
+			}
+		case opLeaveUnless:
+			if r[u.a] < box32 {
+				return ip - 1
+			}
 		case opGoto:
 			ip = int(u.imm)
-		case opGotoEqual:
-			if bit(r[u.a] == r[u.b]) != uint64(u.w) {
+		case opGotoIf:
+			if r[u.a] != 0 {
 				ip = int(u.imm)
 			}
-		case opGotoLess:
-			if bit(r[u.a] < r[u.b]) != uint64(u.w) {
-				ip = int(u.imm)
-			}
-		case opVector:
-			if vtypeKey(r[hart.VType]) != u.extra() {
-				return ip - 1
-			}
-			ip = int(uint32(u.imm))
 
 		case opJump:
 			ip = int(uint32(u.imm))
@@ -343,13 +310,18 @@ func (e *Engine) loop(code []microOp, ip int) int {
 		case opBranchLessSigned:
 			ip = u.target(int64(r[u.a]) < int64(r[u.b]))
 			goto enter
+		case opBranchEqual32:
+			ip = u.target(uint32(r[u.a]) == uint32(r[u.b]))
+			goto enter
+		case opBranchLess32:
+			ip = u.target(uint32(r[u.a]) < uint32(r[u.b]))
+			goto enter
 		case opBranchLessSigned32:
 			ip = u.target(int32(r[u.a]) < int32(r[u.b]))
 			goto enter
 		case opJumpTo:
-			pc := r[u.a] & uint64(u.imm)
-			recent := e.recentAt(pc)
-			if recent.pc != pc {
+			recent := e.blocks.recentAt(r[u.a])
+			if recent.tagged != r[u.a] {
 				return ip - 1
 			}
 			ip = recent.header
@@ -385,30 +357,7 @@ func (u *microOp) target(taken bool) int {
 	return int(u.extra())
 }
 
-// element returns the offset in State.V of an element, and whether there is such an element.
-func (u *microOp) element(index, width uint64) (offset uint64, inside bool) {
-	if index >= uint64(u.extra()) {
-		return 0, false
-	}
-	return uint64(uint32(u.imm)) + index*width/8, true
+// host returns the host's memory that a micro-op addresses.
+func (u *microOp) host(r *[1 << 16]uint64) unsafe.Pointer {
+	return unsafe.Add(nil, uint64(u.imm)+r[u.b]<<(u.w&63))
 }
-
-// vtypeKey packs vtype, whose only high bit is vill, into 32 bits.
-func vtypeKey(vtype uint64) uint32 { return uint32(vtype | vtype>>32) }
-
-const box32 = 0xffffffff << 32
-
-func single(boxed uint64) float32 { return math.Float32frombits(uint32(boxed)) }
-func double(value uint64) float64 { return math.Float64frombits(value) }
-
-// hostRounds reports whether the host's arithmetic will do for an ordinary result: it rounds to
-// nearest, and need not tell whether it was exact once that flag is up.
-func hostRounds(r *[1 << 16]uint64, u *microOp) bool {
-	return r[u.rounding()] == uint64(softfloat.NearestEven) && r[hart.FFlags]&uint64(softfloat.Inexact) != 0
-}
-
-// A result is ordinary if it is finite and above the lowest binade of normal numbers, so that no
-// overflow, underflow or invalid operation can have made it.
-
-func ordinary32(value uint32) bool { return value>>23&0xff-2 < 0xff-2 }
-func ordinary64(value uint64) bool { return value>>52&0x7ff-2 < 0x7ff-2 }

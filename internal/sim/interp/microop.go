@@ -1,6 +1,9 @@
 package interp
 
-import "rivet/internal/sim/hart"
+import (
+	"rivet/internal/sim/hart"
+	"rivet/internal/sim/specialise"
+)
 
 // A microOp is one step of translated code. Its operands are slots of the hart: registers,
 // constants or temporaries, all alike. Below, d, a and b stand for the contents of those slots.
@@ -17,69 +20,66 @@ func (u *microOp) c() hart.Slot        { return hart.Slot(u.imm) }
 func (u *microOp) rounding() hart.Slot { return hart.Slot(u.imm >> 16) }
 func (u *microOp) extra() uint32       { return uint32(u.imm >> 32) }
 
+// The interpreter's slots.
+const (
+	// These hold what one operation needs between its micro-ops.
+	scratchA hart.Slot = hart.FirstScratch + iota
+	scratchB
+	firstTemporary
+
+	firstConstant = firstTemporary + hart.Slot(specialise.NumVars)
+	mostConstants = 1<<16 - int(firstConstant)
+)
+
 type opcode uint8
 
-// Pure operations. They are folded on constants, and dropped if their result is unused.
 const (
 	opConst opcode = iota // d = imm
 
 	// These give a result that is then masked by imm.
 	opMask        // a
 	opAdd         // a + b
+	opAddScaled   // a + b<<w
 	opSub         // a - b
 	opMul         // a * b
+	opAnd         // a & b
+	opOr          // a | b
+	opXor         // a ^ b
 	opShlImm      // a << w
 	opShrImm      // a >> w
 	opSignedField // a << w >> b, signed
 	opShl         // a << (b & w)
 	opShr         // a >> (b & w)
 	opSar         // a >> (b & w), signed
+	opDiv
+	opDivSigned
+	opRem
+	opRemSigned
 
 	// These give a 32-bit result, sign-extended.
 	opSExtWord
 	opAddWord
 	opSubWord
 	opMulWord
-	opShlImmWord
 	opShlWord
 	opAddImmWord
 
 	opAddImm
 	opAddImm32 // zero-extended
 	opOrImm
-	opAnd
-	opOr
-	opXor
 	opMulHigh
 	opMulHighSigned
-	opDiv
-	opDivSigned
-	opRem
-	opRemSigned
-	opClz
-	opCtz
-	opBswap
-	opEqual // these four are inverted if w is 1
+	opRotate32 // to the right by b
+	opRotate64
+	opClz   // of a << w | imm
+	opCtz   // of a | imm
+	opBswap // and then to the right by w
+	opEqual // these three compare a << imm with b << imm, and are inverted if w is 1
 	opLess
 	opLessSigned
-	opLessSigned32
-	opSelect   // a ? b : c
-	opCheckBox // a if it is a boxed float of w bits, else the boxed NaN in imm
-	opTable    // entry a of table number imm
+	opSelect // a ? b : c, masked by w bits fewer than 64
 
-	// These are dropped if unused, but never folded.
-	opCopy
-	opElement8 // element a of the vector at offset uint32(imm), or zero from number extra on
-	opElement16
-	opElement32
-	opElement64
-	opElementBit
-	opProbe
-)
-
-// Operations with effects.
-const (
-	opLoad8 opcode = opProbe + 1 + iota // from a + imm
+	opLoad8 // from a + imm
 	opLoad16
 	opLoad32
 	opLoad64
@@ -93,74 +93,63 @@ const (
 	opStore16
 	opStore32
 	opStore64
-	opLoadBytes  // w bytes from a, in the way that imm says
-	opStoreBytes // likewise
-	opAtomic     // on w bytes at a; extra is an ir.RMW, or compareAndSwap of b for c
 
-	opSetElement8 // to b; see opElement8
-	opSetElement16
-	opSetElement32
-	opSetElement64
-	opSetElementBit
-	opSnapshot
+	opPeek8 // from the host's address imm + b<<w
+	opPeek16
+	opPeek32
+	opPeek64
+	opPoke8 // a to there
+	opPoke16
+	opPoke32
+	opPoke64
+	opIncrement // adds a to the word at the host's address imm
 
-	// Floats are boxed as in registers. These are opFloat for the commonest cases.
+	// These are opEvaluate where the host's arithmetic mostly will do.
 	opFAdd32
 	opFSub32
 	opFMul32
 	opFDiv32
-	opFLess32
+	opFCompare32 // by the predicate w
 	opFAdd64
 	opFSub64
 	opFMul64
 	opFDiv64
-	opFLess64
-	opFloat // w is an ir.Op; extra is a floatShape
+	opFCompare64
+	opEvaluate // the evaluation numbered extra
 
-	opEvaluate // evaluation number imm, on the staging slots
-	opReadCSR  // number imm; w is 1 if privilege is checked
-	opWriteCSR // to a, if b
-	opFetchFence
-	opTrap // with cause a and value b
-	opUnsupported
+	// These always go to settle.
+	opPopcount // of a & imm
+	opReadable
+	opLoadBytes  // w bytes from a + imm, which the observer sees
+	opStoreBytes // likewise
+	opLoadFar
+	opStoreFar
+	opProbe       // leaves unless w bytes at a + imm can be stored
+	opAtomic      // on w bytes at a, with b and c; extra is the specialise.Code
+	opLeave       // to package exact
+	opLeaveIf     // a & imm is not zero
+	opLeaveUnless // a holds a boxed single
 
-	// Control within an instruction: to the micro-op at imm.
+	// Control within a block: to the micro-op at imm.
 	opGoto
-	opGotoEqual // these two are inverted if w is 1
-	opGotoLess
-	opVector // to the code for the vtype in extra, if that is the current one
+	opGotoIf
 
 	// Control between blocks: to the header at uint32(imm) or, if the condition fails, at extra.
 	opJump
 	opBranchEqual
 	opBranchLess
 	opBranchLessSigned
+	opBranchEqual32
+	opBranchLess32
 	opBranchLessSigned32
-	opJumpTo // the guest address a & imm
-	opExit   // to the caller, with a as PC and w as the Reason
+	opJumpTo   // the tagged address a
+	opExit     // likewise, but by way of the caller
+	opStep     // has package exact run the instruction of the key numbered imm
+	opDispatch // finds the block of that key for the present vtype
 
 	// A header opens each block: a is its number of instructions, and imm counts the entries.
 	opHeader
-	// A stub stands for a block that is not linked yet. It looks like a header that is too hot to
-	// enter. The next micro-op holds the guest address, and d is the distance back to the jump.
+	// A stub stands for a block that is not linked yet, and if w is 1 never will be. It looks like a header that
+	// is too hot to enter. The next micro-op has the number of the key in its imm, and the jump in its extra.
 	opStub
-
-	// These exist only while an instruction is being translated.
-	opSlot     // the contents of slot imm
-	opVariable // a phi
-	opLabel
 )
-
-func (op opcode) isMasked() bool   { return op >= opMask && op <= opSar }
-func (op opcode) isWord() bool     { return op >= opSExtWord && op <= opAddImmWord }
-func (op opcode) isFoldable() bool { return op < opCopy }
-func (op opcode) hasEffect() bool  { return op > opProbe && op != opSlot && op != opVariable }
-
-// The ways of opLoadBytes and opStoreBytes.
-const (
-	accessFar = 1 << iota
-	// accessUndoable marks a store that must be taken back if its instruction faults later.
-	accessUndoable
-)
-
-const compareAndSwap = 0xff

@@ -102,7 +102,7 @@ func (c *compiler) emitBlock(b int32) {
 		c.preferred = &c.nodes[n.loop].label.state
 	}
 	if n.head && c.since > uncheckedRun {
-		c.checkFuel(c.unit.Guests[c.block.Guest].PC)
+		c.checkFuel(c.unit.Guests[c.block.Guest].Key)
 	}
 	if n.head && c.counting {
 		c.countEntry()
@@ -120,13 +120,13 @@ func (c *compiler) emitBlock(b int32) {
 // emitOp emits the operation at hand, and returns the register of its result.
 func (c *compiler) emitOp() amd64.Reg {
 	switch op := c.op; {
-	case op.Code == specialise.Peek || op.Code == specialise.Poke || op.Code >= specialise.Load:
+	case op.Code == specialise.Peek || op.Code == specialise.Poke || op.Code == specialise.Increment || op.Code >= specialise.Load:
 		return c.access()
 	case op.Lanes != 0:
 		return c.packed()
 	case op.Code == specialise.Move || op.Code == specialise.Box:
 		return c.move()
-	case op.Code <= specialise.Select || op.Code == specialise.LeaveIf || op.Code == specialise.Fence:
+	case op.Code <= specialise.Select || op.Code == specialise.LeaveIf || op.Code == specialise.CheckZeros || op.Code == specialise.Fence:
 		return c.integer()
 	}
 	return c.float()

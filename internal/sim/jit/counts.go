@@ -1,7 +1,6 @@
 package jit
 
 import (
-	"rivet/internal/isa"
 	"rivet/internal/sim/jit/amd64"
 	"rivet/internal/sim/specialise"
 )
@@ -49,7 +48,7 @@ func (c *compiler) deriveCount() [2]int32 {
 	if b.End == specialise.Branch && n.flows[1] > n.flows[0] {
 		likely = 1
 	}
-	if !c.counting || !c.isWholeGuest(c.index) || !c.beginsOnlyBy(b.Succs[likely]) {
+	if !c.counting || b.Retires == 0 || !c.beginsOnlyBy(b.Succs[likely]) {
 		return onEdge
 	}
 	t := &c.tallies[c.tallyOf(b.Succs[likely].Block)]
@@ -66,26 +65,21 @@ func (c *compiler) deriveCount() [2]int32 {
 	return onEdge
 }
 
-// isWholeGuest reports whether b is the only block of its guest block.
-func (c *compiler) isWholeGuest(b int32) bool {
-	return c.nodes[b].head && (int(b)+1 == len(c.nodes) || c.nodes[b+1].head)
-}
-
 // beginsOnlyBy reports whether a guest block begins exactly when the edge t is taken from the present state.
 func (c *compiler) beginsOnlyBy(t specialise.Target) bool {
 	return t.Block != specialise.Outside && c.nodes[t.Block].head && !c.nodes[t.Block].joins && c.since <= uncheckedRun
 }
 
-// Counts implements hart.Engine.
-func (e *Engine) Counts(visit func(pc uint64, in *isa.Instr, count uint64)) {
+// Counts reports how often each instruction has completed. It may visit one several times.
+func (e *Engine) Counts(visit func(in specialise.Counted, times uint64)) {
 	e.interp.Counts(visit)
 	for in, count := range e.earlier {
-		visit(in.PC, in.Fetched, count)
+		visit(in, count)
 	}
 	e.currentCounts(visit)
 }
 
-func (e *Engine) currentCounts(visit func(pc uint64, in *isa.Instr, count uint64)) {
+func (e *Engine) currentCounts(visit func(in specialise.Counted, times uint64)) {
 	if !e.counting {
 		return
 	}
@@ -103,7 +97,7 @@ func (e *Engine) currentCounts(visit func(pc uint64, in *isa.Instr, count uint64
 		}
 		for k := t.firstInstr; k < t.endInstr; k++ {
 			if count -= left[k]; count != 0 {
-				visit(e.instrs[k].PC, e.instrs[k].Fetched, count)
+				visit(e.instrs[k].Counted, count)
 			}
 		}
 		ended[n] = count

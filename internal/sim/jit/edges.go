@@ -30,7 +30,7 @@ func (c *compiler) emitEnd() {
 	case specialise.Call:
 		c.call()
 	case specialise.Step:
-		c.callExit(c.newExit(&c.state, b.Succs[0].PC, step))
+		c.callExit(c.newExit(&c.state, b.Succs[0].Key, step))
 	case specialise.Dispatch:
 		side, exit := c.newSideExit(b.Succs[0].Key)
 		side.dispatch, side.link = true, c.exitIf(amd64.Always, exit)
@@ -201,19 +201,19 @@ func (c *compiler) jumpTo(l *label, falls bool) {
 	}
 	switch {
 	case check && falls:
-		c.exitIf(amd64.Less, c.newExit(&l.state, l.key.PC, reenter))
+		c.exitIf(amd64.Less, c.newExit(&l.state, l.key, reenter))
 	case check:
 		c.jump(amd64.GreaterEqual, l)
-		c.callExit(c.newExit(&l.state, l.key.PC, reenter))
+		c.callExit(c.newExit(&l.state, l.key, reenter))
 	case !falls:
 		c.jump(amd64.Always, l)
 	}
 }
 
-func (c *compiler) checkFuel(pc uint64) {
+func (c *compiler) checkFuel(key specialise.Key) {
 	c.ArithImm(amd64.Sub, 8, amd64.R(fuelReg), c.pending)
 	c.pending, c.since = 0, 0
-	c.exitIf(amd64.Less, c.newExit(&c.state, pc, reenter))
+	c.exitIf(amd64.Less, c.newExit(&c.state, key, reenter))
 }
 
 // conform puts the variables where goal has them. It leaves the present state of no further use.
@@ -306,8 +306,8 @@ func (c *compiler) depart(target specialise.Var, exitIf func(amd64.Cond)) {
 
 func (c *compiler) call() {
 	callee := c.block.Succs[0].Key
-	c.depart(specialise.None, func(cond amd64.Cond) { c.exitIf(cond, c.newExit(&convention, callee.PC, reenter)) })
-	if code := c.entries[callee.PC]; code > 0 {
+	c.depart(specialise.None, func(cond amd64.Cond) { c.exitIf(cond, c.newExit(&convention, callee, reenter)) })
+	if code := c.entries[tagOf(callee)]; code > 0 {
 		c.Call(code)
 	} else {
 		side, exit := c.newSideExit(callee)
@@ -320,7 +320,11 @@ func (c *compiler) call() {
 // resume follows a call. The host's stack predicts where a return goes, and this checks that it was right.
 func (c *compiler) resume() {
 	back := c.block.Succs[1]
-	if size := c.hart.Set.XLEN / 8; size == 4 || back.PC < 1<<31 {
+	size := 8
+	if c.hart.Set.XLEN == 32 && c.lifter.Timer == nil {
+		size = 4 // there is no tag
+	}
+	if size == 4 || back.PC < 1<<31 {
 		c.ArithImm(amd64.Cmp, size, amd64.R(amd64.RAX), int32(back.PC))
 	} else {
 		c.Arith(amd64.Cmp, size, amd64.RAX, c.pooled(int64(back.PC)))

@@ -18,7 +18,6 @@ package jit
 
 import (
 	"rivet/internal/ir"
-	"rivet/internal/isa"
 	"rivet/internal/sim/hart"
 	"rivet/internal/sim/interp"
 	"rivet/internal/sim/mem"
@@ -41,7 +40,7 @@ type thresholds struct {
 	warm, hot, exit int32
 }
 
-// Engine is a hart.Engine.
+// Engine runs one hart.
 type Engine struct {
 	hart     *hart.Hart
 	interp   *interp.Engine
@@ -52,11 +51,14 @@ type Engine struct {
 	routines routines
 	// astray is how many steps may still be taken in search of the start of a block.
 	astray int
+	// faulted says that generated code last left within a block.
+	faulted      bool
+	deviceFaults map[uint64]int
 
 	translations
 	compiler compiler
 	// earlier holds the counts of translations that were dropped.
-	earlier map[specialise.Instr]uint64
+	earlier map[specialise.Counted]uint64
 }
 
 // translations is all that Invalidate forgets.
@@ -65,7 +67,7 @@ type translations struct {
 	labels  map[specialise.Key]*label
 	// copied holds blocks that were compiled without a label. The next copy gets one.
 	copied map[specialise.Key]bool
-	// entries holds code that expects the convention, or else minus the number of stops there.
+	// entries holds, by tagged address, code that expects the convention, or else minus the number of stops there.
 	entries   map[uint64]int32
 	constants map[[4]int64]int32
 	exitTable
@@ -87,8 +89,8 @@ func New(h *hart.Hart, interpreter *interp.Engine, o Options) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{
-		hart: h, interp: interpreter, lifter: specialise.New(h), arena: arena, counting: o.Counting,
-		after: thresholds{warm: 8, hot: 24, exit: 8}, earlier: map[specialise.Instr]uint64{},
+		hart: h, interp: interpreter, lifter: interpreter.HostLifter(), arena: arena, counting: o.Counting,
+		after: thresholds{warm: 8, hot: 24, exit: 8}, deviceFaults: map[uint64]int{}, earlier: map[specialise.Counted]uint64{},
 	}
 	if o.Eager {
 		e.after = thresholds{warm: 0, hot: 1, exit: 1}
@@ -99,7 +101,7 @@ func New(h *hart.Hart, interpreter *interp.Engine, o Options) (*Engine, error) {
 	return e, nil
 }
 
-// Run implements hart.Engine.
+// Run executes from PC until Fuel is zero or something else stops it.
 func (e *Engine) Run() hart.Stop {
 	h := e.hart
 	defer func() { e.interp.HotAfter = interp.Never }()
@@ -117,7 +119,7 @@ func (e *Engine) Run() hart.Stop {
 		}
 		switch {
 		case then == step && h.Fuel > 0:
-			if stop := e.interp.Step(); stop.Reason != hart.OutOfFuel {
+			if stop := e.step(); stop.Reason != hart.OutOfFuel {
 				return stop
 			}
 		case then == interpret:
@@ -135,6 +137,21 @@ func (e *Engine) Run() hart.Stop {
 	return hart.Stop{}
 }
 
+// step runs an instruction that generated code has left at. One that keeps reaching a device is
+// compiled as a Step from then on, which is much quicker than a fault of the host.
+func (e *Engine) step() hart.Stop {
+	const patience = 32
+	pc := e.hart.PC
+	stop := e.interp.Step()
+	if e.faulted && stop.Reason == hart.Resync && e.hart.PC != pc {
+		if e.deviceFaults[pc]++; e.deviceFaults[pc] == patience {
+			e.lifter.Avoid(pc)
+			e.forget()
+		}
+	}
+	return stop
+}
+
 // entry returns the code for the hart's PC, compiling it if it is hot, or 0.
 func (e *Engine) entry() int32 {
 	// The host has no mode for ties away from zero, and the convention promises a sane stack pointer.
@@ -142,28 +159,35 @@ func (e *Engine) entry() int32 {
 	if h.Slots[hart.FRM] >= uint64(ir.RoundNearestAway) || h.Slots[hart.VStart] != 0 || h.Slots[hart.SP] >= h.Mem.Size() {
 		return 0
 	}
-	code := e.entries[h.PC]
+	if h.PC >= h.Mem.Size() {
+		return 0 // it could pass for a tagged address
+	}
+	key := e.interp.Here()
+	code := e.entries[tagOf(key)]
 	if code > 0 {
-		e.remember(h.PC, code)
+		e.remember(tagOf(key), code)
 		return code
 	}
-	if 1-code < e.after.hot && e.labels[specialise.Key{PC: h.PC}] == nil {
-		e.entries[h.PC] = code - 1
+	if 1-code < e.after.hot && e.labels[key] == nil {
+		e.entries[tagOf(key)] = code - 1
 		return 0
 	}
 	if e.isFull() {
 		e.forget()
 	}
-	return e.entryAt(h.PC)
+	return e.entryAt(key)
 }
 
-// entryAt returns code for pc that expects the convention.
-func (e *Engine) entryAt(pc uint64) int32 {
-	if e.entries[pc] <= 0 {
-		e.entries[pc] = e.compiler.compile(&sideExit{key: specialise.Key{PC: pc}, state: convention})
-		e.remember(pc, e.entries[pc])
+func tagOf(key specialise.Key) uint64 { return specialise.Tagged(key.PC, key.Pipeline) }
+
+// entryAt returns code that expects the convention, for a key without a context.
+func (e *Engine) entryAt(key specialise.Key) int32 {
+	tagged := tagOf(key)
+	if e.entries[tagged] <= 0 {
+		e.entries[tagged] = e.compiler.compile(&sideExit{key: key, state: convention})
+		e.remember(tagged, e.entries[tagged])
 	}
-	return e.entries[pc]
+	return e.entries[tagged]
 }
 
 // isFull reports whether another region might not fit.
@@ -172,7 +196,7 @@ func (e *Engine) isFull() bool {
 		len(e.tallies) > int(stackBottom-counters)/8/2
 }
 
-// Invalidate implements hart.Engine.
+// Invalidate forgets all translations. Counts are kept.
 func (e *Engine) Invalidate() {
 	e.interp.Invalidate()
 	e.lifter.Forget()
@@ -182,9 +206,7 @@ func (e *Engine) Invalidate() {
 }
 
 func (e *Engine) forget() {
-	e.currentCounts(func(pc uint64, in *isa.Instr, count uint64) {
-		e.earlier[specialise.Instr{PC: pc, Fetched: in}] += count
-	})
+	e.currentCounts(func(in specialise.Counted, times uint64) { e.earlier[in] += times })
 	clear(e.arena.Words(counters, len(e.tallies)+1))
 	if e.codeEnd != e.routines.end {
 		e.clearJumpTable()
@@ -195,5 +217,5 @@ func (e *Engine) forget() {
 	}
 }
 
-// Close implements hart.Engine.
+// Close frees the generated code.
 func (e *Engine) Close() error { return e.arena.Close() }

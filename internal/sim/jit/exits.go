@@ -8,6 +8,7 @@ import (
 	"rivet/internal/sim/hart"
 	"rivet/internal/sim/jit/amd64"
 	"rivet/internal/sim/specialise"
+	"rivet/internal/sim/timing"
 )
 
 // action is what the engine does after generated code has left.
@@ -21,7 +22,9 @@ const (
 
 // exit says how to make the hart exact at some place in generated code.
 type exit struct {
-	pc uint64
+	pc       uint64
+	pipeline timing.State
+	elapsed  int32
 	// interrupted counts its uses if it lies within a block, before the instruction instr.
 	interrupted uint64
 	// holder names the guest register, if any, that each host register has a newer value of.
@@ -58,9 +61,9 @@ type exitTable struct {
 	leaveSite int32
 }
 
-// newExit records that the hart is at pc with the registers of s.
-func (c *compiler) newExit(s *state, pc uint64, then action) int32 {
-	x := exit{pc: pc, loose: s.loose, pending: int16(s.pending), action: then}
+// newExit records that the hart is at a key with the registers of s.
+func (c *compiler) newExit(s *state, key specialise.Key, then action) int32 {
+	x := exit{pc: key.PC, pipeline: key.Pipeline, loose: s.loose, pending: int16(s.pending), action: then}
 	for dirty := s.dirty; dirty != 0; dirty &= dirty - 1 {
 		if r := bits.TrailingZeros32(dirty); s.holder[r].IsGuest() {
 			x.holder[r] = uint8(s.holder[r])
@@ -74,11 +77,12 @@ func (c *compiler) newExit(s *state, pc uint64, then action) int32 {
 func (c *compiler) interruption() int32 {
 	rank := int32(c.op.Rank)
 	instr := c.unit.Guests[c.block.Guest].FirstInstr + rank
-	n := c.newExit(&c.state, c.unit.Instrs[instr].PC, step)
+	in := &c.unit.Instrs[instr]
+	n := c.newExit(&c.state, specialise.Key{PC: in.PC, Pipeline: in.Pipeline}, step)
 	x := &c.exits[n]
 	x.pending += int16(rank)
-	if c.counting {
-		x.instr, x.within = int32(len(c.instrs))+instr, true
+	if x.elapsed, x.within = in.Elapsed, true; c.counting {
+		x.instr = int32(len(c.instrs)) + instr
 	}
 	return n
 }
@@ -102,7 +106,7 @@ func (c *compiler) exitIf(cond amd64.Cond, exit int32) amd64.Link {
 func (c *compiler) newSideExit(key specialise.Key) (*sideExit, int32) {
 	side := &sideExit{key: key, state: c.state}
 	c.sideExits = append(c.sideExits, side)
-	n := c.newExit(&c.state, key.PC, interpret)
+	n := c.newExit(&c.state, key, interpret)
 	c.exits[n].side = int32(len(c.sideExits))
 	return side, n
 }
@@ -116,7 +120,7 @@ func (e *Engine) leave(address int32) action {
 				h.Slots[v] = e.saved(amd64.Reg(r))
 			}
 		}
-		h.PC = e.saved(amd64.RAX)
+		e.interp.MoveTo(e.lifter.Untag(e.saved(amd64.RAX)))
 		return reenter
 	}
 	n, found := slices.BinarySearchFunc(e.sites, address, func(s site, address int32) int { return int(s.address - address) })
@@ -137,9 +141,10 @@ func (e *Engine) leave(address int32) action {
 			h.Slots[v] = uint64(int32(value))
 		}
 	}
-	h.PC = x.pc
+	e.interp.MoveTo(specialise.Key{PC: x.pc, Pipeline: x.pipeline})
+	h.Slots[hart.Cycles] += uint64(x.elapsed)
 	h.Fuel -= int64(x.pending)
-	if x.within {
+	if e.faulted = x.within; x.within {
 		x.interrupted++
 	}
 	then := x.action
@@ -162,7 +167,7 @@ func (e *Engine) extend(side *sideExit) {
 	}
 	var code int32
 	if side.call {
-		code = e.entryAt(side.key.PC)
+		code = e.entryAt(side.key)
 	} else if code = e.compiler.compile(side); code == 0 {
 		return
 	}

@@ -85,6 +85,9 @@ func (c *compiler) integer() amd64.Reg {
 	case specialise.LeaveIf:
 		cond := c.compareOperands(op.Size)
 		c.exitIf(cond, c.interruption())
+	case specialise.CheckZeros:
+		c.TestImm(4, c.arg(0, 4), op.Imm)
+		c.exitIf(amd64.NotEqual, c.interruption())
 	case specialise.Fence:
 		c.Lock()
 		c.ArithImm(amd64.Or, 4, amd64.Mem(amd64.RSP, -8), 0)

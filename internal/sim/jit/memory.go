@@ -159,6 +159,12 @@ func (c *compiler) access() amd64.Reg {
 		} else {
 			c.Op(amd64.Store, bytes, r, at)
 		}
+	case specialise.Increment:
+		if k, ok := c.immediate(op.Args[2]); ok {
+			c.ArithImm(amd64.Add, bytes, at, k)
+		} else {
+			c.Op(amd64.AddTo, bytes, c.reg(2, 8), at)
+		}
 	case specialise.Probe:
 		ready()
 		c.ArithImm(amd64.Or, bytes, at, 0)

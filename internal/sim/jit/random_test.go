@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"flag"
 	"fmt"
-	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -14,18 +13,24 @@ import (
 
 	"rivet/internal/base/diag"
 	"rivet/internal/isa"
+	"rivet/internal/isa/core"
+	"rivet/internal/sim/exact"
 	"rivet/internal/sim/hart"
 	"rivet/internal/sim/interp"
 	"rivet/internal/sim/mem"
+	"rivet/internal/sim/specialise"
+	"rivet/internal/sim/timing"
 )
 
 // These tests run random programs, full of loops, calls, wild addresses and
-// traps, under the JIT and under the interpreter. The two must agree on all of
-// the state whenever they stop, and on the count of every instruction.
+// traps, under each engine and under package exact, which evaluates the behaviours
+// and runs core.Clock. All must agree on all of the state whenever they stop, and
+// on the count and the stalls of every instruction.
 
 var (
 	firstSeed = flag.Uint64("first", 0, "the seed of the first random program")
-	programs  = flag.Uint64("programs", 8, "how many random programs each test runs")
+	rounds    = flag.Int("rounds", 60, "from how many states each runs")
+	programs  = flag.Uint64("programs", 9, "how many random programs each test runs")
 )
 
 const (
@@ -39,7 +44,81 @@ const (
 // rig is a hart with an engine.
 type rig struct {
 	*hart.Hart
-	hart.Engine
+	engine
+	timer *timing.Timer
+}
+
+type engine interface {
+	Run() hart.Stop
+	Invalidate()
+	Counts(visit func(in specialise.Counted, times uint64))
+	Close() error
+}
+
+// evaluator makes an engine of package exact.
+type evaluator struct {
+	*exact.Stepper
+	h *hart.Hart
+}
+
+func (e evaluator) Run() (stop hart.Stop) {
+	for e.h.Fuel > 0 && stop.Reason == hart.OutOfFuel {
+		stop = e.Step()
+	}
+	return stop
+}
+
+func (e evaluator) Counts(visit func(in specialise.Counted, times uint64)) {
+	e.Stepper.Counts(func(site timing.Site, times uint64) { visit(specialise.Counted{Site: site}, times) })
+}
+
+func (evaluator) Invalidate()  {}
+func (evaluator) Close() error { return nil }
+
+// setting is what the rigs of one program have in common.
+type setting struct {
+	set   *isa.Set
+	vlen  int
+	text  []byte
+	model *core.Model // or nil
+	clock hart.Clock
+	// alarmed gives the hart devices, and so an alarm, and slow memory.
+	alarmed bool
+}
+
+type noDevices struct{}
+
+func (noDevices) Load(uint64, int) (uint64, bool) { return 0, false }
+func (noDevices) Store(uint64, int, uint64) bool  { return false }
+func (noDevices) Time() uint64                    { return 0 }
+
+// oddCore has what no bundled core does.
+const oddCore = `core odd "For tests"
+from generic
+predictor counters: entries 16, history 3, blind 1
+penalty branch = mispredicted ? 3 : taken
+cycles shift = 1 + (b & 3)
+misaligned = 2
+cache fetch: size 256, line 16, ways 2, miss 7
+cache data: size 256, line 16, ways 4, miss 9, allocates 1, replay 3, window 3
+`
+
+// coreFor takes each core in turn, and then none.
+func coreFor(t *testing.T, turn int, set *isa.Set) *core.Model {
+	var c *core.Core
+	var err error
+	switch names := core.Bundled(); turn % (len(names) + 2) {
+	case len(names):
+		c, err = core.Load(diag.NewSource("odd.core", oddCore))
+	case len(names) + 1:
+		return nil
+	default:
+		c, err = core.Named(names[turn%(len(names)+2)])
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c.Bind(set, nil)
 }
 
 func loadSet(t testing.TB, march string, files ...*diag.Source) *isa.Set {
@@ -51,12 +130,10 @@ func loadSet(t testing.TB, march string, files ...*diag.Source) *isa.Set {
 	return set
 }
 
-// newRig makes a JIT with the given thresholds, or an interpreter if they are nil.
-func newRig(t testing.TB, set *isa.Set, vlen int, text []byte, perm mem.Perm, after *thresholds) rig {
+// newRig makes a hart whose engine is the interpreter.
+func newRig(t testing.TB, s setting) rig {
 	t.Helper()
-	if !Available() {
-		t.Skip("this host has no JIT")
-	}
+	set, text := s.set, s.text
 	must := func(err error) {
 		t.Helper()
 		if err != nil {
@@ -65,21 +142,42 @@ func newRig(t testing.TB, set *isa.Set, vlen int, text []byte, perm mem.Perm, af
 	}
 	space, err := mem.New(set.XLEN)
 	must(err)
-	must(space.Map(textAddress, uint64(len(text)), perm))
+	must(space.Map(textAddress, uint64(len(text)), mem.Exec))
 	must(space.Patch(textAddress, text))
 	must(space.Map(dataAddress, dataSize, mem.Write))
-	h, err := hart.New(set, space, vlen, false)
+	h, err := hart.New(set, space, s.vlen, false)
 	must(err)
 	h.PC = textAddress
-	interpreter := interp.New(h)
-	r := rig{h, interpreter}
-	if after != nil {
-		e, err := New(h, interpreter, Options{Counting: true})
-		must(err)
-		e.after, r.Engine = *after, e
+	r := rig{Hart: h}
+	if s.model != nil {
+		r.timer, h.Clock, h.TrapsMisaligned = timing.New(h, s.model), s.clock, s.model.TrapsMisaligned
+		if s.alarmed {
+			h.Devices, h.Clock = noDevices{}, hart.Running
+			r.timer.Slow = []timing.SlowMemory{{Base: textAddress + 128, Size: 256, Wait: 2}, {Base: dataAddress, Size: dataSize / 2, Wait: 3}}
+		}
 	}
-	t.Cleanup(func() { must(r.Close()); must(space.Close()) })
+	r.engine = interp.NewTimed(h, r.timer)
+	t.Cleanup(func() { must(space.Close()) })
 	return r
+}
+
+// newRigs returns one with package exact, and then one for each engine.
+func newRigs(t testing.TB, s setting, after thresholds) []rig {
+	reference := newRig(t, s)
+	stepper := exact.New(reference.Hart)
+	stepper.Timer, reference.engine = reference.timer, evaluator{stepper, reference.Hart}
+	rigs := []rig{reference, newRig(t, s)}
+	if !Available() {
+		return rigs
+	}
+	r := newRig(t, s)
+	e, err := New(r.Hart, r.engine.(*interp.Engine), Options{Counting: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = e.Close() })
+	e.after, r.engine = after, e
+	return append(rigs, r)
 }
 
 func (r rig) data() []byte {
@@ -87,9 +185,26 @@ func (r rig) data() []byte {
 	return data
 }
 
-func (r rig) counts() map[uint64]uint64 {
-	counts := map[uint64]uint64{}
-	r.Counts(func(pc uint64, _ *isa.Instr, count uint64) { counts[pc] += count })
+type sum struct {
+	times  uint64
+	stalls core.Stalls
+}
+
+func (r rig) counts() map[uint64]sum {
+	counts := map[uint64]sum{}
+	add := func(pc, runs uint64, each *core.Stalls, times uint64) {
+		s := counts[pc]
+		if s.times += runs; each != nil {
+			s.stalls.Add(each, int64(times))
+		}
+		if times != 0 {
+			counts[pc] = s
+		}
+	}
+	r.Counts(func(in specialise.Counted, times uint64) { add(in.PC, times, in.Stalls, times) })
+	if r.timer != nil {
+		r.timer.Losses(func(site timing.Site, each *core.Stalls, times uint64) { add(site.PC, 0, each, times) })
+	}
 	return counts
 }
 
@@ -238,7 +353,7 @@ func (p *program) shuffle(rigs ...rig) {
 	for n := hart.SP; n <= lastPointer; n++ {
 		h.Slots[n] = dataAddress + 8*p.Uint64N(dataSize/8)
 	}
-	h.Slots[hart.FRM], h.Slots[hart.FFlags], h.Slots[hart.VXSat] = p.Uint64N(4), 0, 0
+	h.Slots[hart.FRM], h.Slots[hart.FFlags], h.Slots[hart.VXSat], h.Slots[hart.VStart] = p.Uint64N(4), 0, 0, 0
 	for _, bytes := range [][]byte{h.Vector(0), data[dataSize/2-256:][:512]} {
 		for ; len(bytes) > 0; bytes = bytes[8:] {
 			binary.LittleEndian.PutUint64(bytes, p.word())
@@ -269,10 +384,60 @@ func difference(got, want rig) string {
 	switch {
 	case got.PC != want.PC || got.Fuel != want.Fuel:
 		return fmt.Sprintf("pc and fuel are %#x and %d, not %#x and %d", got.PC, got.Fuel, want.PC, want.Fuel)
+	case got.Clock == hart.Running && got.Elapsed() != want.Elapsed():
+		return fmt.Sprintf("the time is %d, not %d", got.Elapsed(), want.Elapsed())
 	case !bytes.Equal(got.data(), want.data()):
 		return "memory differs"
 	}
 	return ""
+}
+
+// compare runs the program from many states, for a while each time.
+func (p *program) compare(t *testing.T, rigs []rig) {
+	want := rigs[0]
+	for round, dirty := 0, false; round < *rounds; round++ {
+		if dirty || round%3 == 0 || want.PC < textAddress || want.PC > p.addresses[len(p.addresses)-1] {
+			p.shuffle(rigs...)
+		}
+		start, fuel, alarm := want.PC, fuelMargin+p.Int64N(1<<p.IntN(11)), want.Elapsed()+p.Uint64N(8000)
+		var wantStop hart.Stop
+		for n, got := range rigs {
+			got.Refuel(fuel)
+			got.Slots[hart.Alarm] = alarm
+			if e, ok := got.engine.(*Engine); ok {
+				e.astray = 0
+			}
+			stop := got.Run()
+			if n == 0 {
+				wantStop = stop
+			}
+			// A vector instruction that traps may have done some of its lanes.
+			var in hart.Instruction
+			_, decodes := want.Decode(want.PC, &in)
+			dirty = wantStop.Reason == hart.Trapped && decodes && in.Base.IsVector() && wantStop.Cause != hart.IllegalInstruction
+			problem := difference(got, want)
+			if dirty && got.PC == want.PC && got.Fuel == want.Fuel {
+				problem = ""
+			}
+			if problem != "" || stop != wantStop {
+				t.Fatalf("%T from %#x to %#x in round %d: %s; stopped by %v and %v\n%s", got.engine, start, want.PC, round, problem, stop, wantStop, p)
+			}
+		}
+		if n, ok := slices.BinarySearch(p.addresses, want.PC); ok && wantStop.Reason != hart.OutOfFuel {
+			for _, r := range rigs {
+				r.PC = p.addresses[(n+1)%len(p.addresses)]
+			}
+		}
+	}
+	wanted := want.counts()
+	for _, got := range rigs[1:] {
+		counts := got.counts()
+		for _, pc := range p.addresses {
+			if counts[pc] != wanted[pc] {
+				t.Fatalf("%T counts %v at %#x, not %v\n%s", got.engine, counts[pc], pc, wanted[pc], p)
+			}
+		}
+	}
 }
 
 func compareEngines(t *testing.T, set *isa.Set, isFocus, isSupport func(*isa.Instr) bool) {
@@ -284,29 +449,8 @@ func compareEngines(t *testing.T, set *isa.Set, isFocus, isSupport func(*isa.Ins
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, uint64(len(focus))))
 			p := generate(r, set, focus, support)
-			text, vlen := p.encode(), 128<<r.IntN(3)
-			after := []thresholds{{0, 1, 1}, {2, 3, 2}, {4, 12, 3}}[r.IntN(3)]
-			got, want := newRig(t, set, vlen, text, mem.Exec, &after), newRig(t, set, vlen, text, mem.Exec, nil)
-			for round := range 300 {
-				if round%3 == 0 || want.PC < textAddress || want.PC > p.addresses[len(p.addresses)-1] {
-					p.shuffle(got, want)
-				}
-				start, fuel := want.PC, fuelMargin+r.Int64N(1<<r.IntN(11))
-				got.Refuel(fuel)
-				want.Refuel(fuel)
-				got.Engine.(*Engine).astray = 0
-				stop, wantStop := got.Run(), want.Run()
-				if problem := difference(got, want); problem != "" || stop != wantStop {
-					t.Fatalf("from %#x to %#x in round %d: %s; stopped by %v and %v\n%s", start, want.PC, round, problem, stop, wantStop, p)
-				}
-				if n, ok := slices.BinarySearch(p.addresses, want.PC); ok && stop.Reason != hart.OutOfFuel {
-					got.PC = p.addresses[(n+1)%len(p.addresses)]
-					want.PC = got.PC
-				}
-			}
-			if !maps.Equal(got.counts(), want.counts()) {
-				t.Errorf("the counts are\n%x, not\n%x", got.counts(), want.counts())
-			}
+			s := setting{set, 128 << r.IntN(3), p.encode(), coreFor(t, int(seed)+len(focus), set), hart.Unwound + hart.Clock(r.IntN(2)), r.IntN(4) == 0}
+			p.compare(t, newRigs(t, s, []thresholds{{0, 1, 1}, {2, 3, 2}, {4, 12, 3}}[r.IntN(3)]))
 		})
 	}
 }

@@ -68,7 +68,7 @@ func (c *compiler) gather(from *sideExit) bool {
 	isHead := func(pc uint64) bool { return c.interp.Entries(pc) > 0 }
 	if !from.dispatch {
 		c.heads[from.key] = c.lifter.Lift(u, from.key, isHead)
-	} else if _, ok := c.lifter.Guard(u, from.key.PC); !ok {
+	} else if _, ok := c.lifter.Guard(u, from.key); !ok {
 		return false
 	}
 	c.addNodes(0, float32(max(c.interp.Entries(from.key.PC), int64(from.uses), 1)))
@@ -127,6 +127,11 @@ func (c *compiler) weigh(b int32) {
 		}
 		if n.flows[more] = n.freq - n.flows[1-more]; n.flows[more] < n.freq/16 {
 			n.flows[more] = n.freq / 16
+		}
+	}
+	for k, t := range exits {
+		if t.Block != specialise.Outside && c.unit.Blocks[t.Block].OnEdge {
+			c.nodes[t.Block].freq = n.flows[k]
 		}
 	}
 }

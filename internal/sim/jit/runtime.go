@@ -5,6 +5,7 @@ import (
 
 	"rivet/internal/sim/hart"
 	"rivet/internal/sim/jit/amd64"
+	"rivet/internal/sim/mem"
 	"rivet/internal/sim/native"
 	"rivet/internal/sim/specialise"
 )
@@ -110,7 +111,7 @@ func (e *Engine) installRoutines() {
 	a.Vex(amd64.Control, 3, 0, amd64.At(goControl))
 	a.Vex(amd64.Control, 2, 0, amd64.At(guestControl))
 	a.Op(amd64.Lea, 8, amd64.RSP, amd64.At(stackTop-64))
-	a.MoveImm(stateReg, int64(native.AddressOf(&e.hart.Slots[0])+stateBias))
+	a.MoveImm(stateReg, int64(mem.AddressOf(&e.hart.Slots[0])+stateBias))
 	a.MoveImm(memoryReg, int64(e.hart.Mem.Base()))
 	a.Move(8, fuelReg, amd64.At(savedRegs+8*int32(fuelReg)))
 	for reg, v := range convention.holder {

@@ -2,7 +2,7 @@ package mem
 
 import "sync/atomic"
 
-// CompareAndSwap atomically replaces a number of 1, 2, 4 or 8 bytes if it equals old. CanStore
+// CompareAndSwap atomically replaces an aligned number of 1, 2, 4 or 8 bytes if it equals old. CanStore
 // must have allowed the access.
 func (w Window) CompareAndSwap(address uint64, size int, old, replacement uint64) bool {
 	word, shift := w.U64(address&^7), address&7*8
@@ -18,7 +18,7 @@ func (w Window) CompareAndSwap(address uint64, size int, old, replacement uint64
 	}
 }
 
-// LoadAtomic reads a number of 1, 2, 4 or 8 bytes. CanLoad must have allowed the access.
+// LoadAtomic reads an aligned number of 1, 2, 4 or 8 bytes. CanLoad must have allowed the access.
 func (w Window) LoadAtomic(address uint64, size int) uint64 {
 	return atomic.LoadUint64(w.U64(address&^7)) >> (address & 7 * 8) & (1<<(8*size) - 1)
 }

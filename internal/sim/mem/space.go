@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"sync"
 )
 
 // The guest's page size.
@@ -58,6 +59,8 @@ type Space struct {
 	Limit uint64
 	// Far is the sparse 64-bit memory that extends this one.
 	Far Far
+	// Updating is held for an atomic access that the host cannot make in one instruction.
+	Updating sync.Mutex
 
 	host    []byte // the whole reservation: guard, data, guard, pages
 	data    []byte

@@ -4,7 +4,7 @@ import "unsafe"
 
 // Window is the fast way into a Space, small enough for an interpreter to keep in registers.
 // Each accessor may be called only after CanLoad or CanStore has allowed the access. They refuse
-// misaligned ones, which Space.Load and Space.Store then settle. The host is little-endian.
+// one that crosses a page, which Space.Load and Space.Store can make. The host is little-endian.
 type Window struct {
 	data  unsafe.Pointer
 	pages []Perm
@@ -16,18 +16,21 @@ func (s *Space) Window() Window { return Window{unsafe.Pointer(unsafe.SliceData(
 // Base returns the host address of guest address zero, for generated code.
 func (s *Space) Base() uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(s.data))) }
 
+// AddressOf returns the host address of a variable on the heap, which Go never moves, for translated code.
+func AddressOf[T any](p *T) uint64 { return uint64(uintptr(unsafe.Pointer(p))) }
+
 func asPerms(table []byte) []Perm { return unsafe.Slice((*Perm)(&table[0]), len(table)) }
 
-// CanLoad reports whether size bytes, a power of two, are aligned and readable.
+// CanLoad reports whether size bytes lie in one page that is readable.
 func (w Window) CanLoad(address, size uint64) bool {
 	page := address >> PageBits
-	return address&(size-1) == 0 && page < uint64(len(w.pages)) && w.pages[page]&Read != 0
+	return address%PageSize <= PageSize-size && page < uint64(len(w.pages)) && w.pages[page]&Read != 0
 }
 
-// CanStore reports whether size bytes, a power of two, are aligned, writable and not watched.
+// CanStore reports whether size bytes lie in one page that is writable and not watched.
 func (w Window) CanStore(address, size uint64) bool {
 	page := address >> PageBits
-	return address&(size-1) == 0 && page < uint64(len(w.pages)) && w.pages[page]&storable != 0
+	return address%PageSize <= PageSize-size && page < uint64(len(w.pages)) && w.pages[page]&storable != 0
 }
 
 // U8 points at a byte of guest memory.

@@ -1,30 +1,51 @@
 package specialise
 
 import (
-	"rivet/internal/codegen/legal"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
 	"rivet/internal/sim/hart"
+	"rivet/internal/sim/timing"
 )
 
 // LongestBlock bounds the instructions in a guest block.
 const LongestBlock = 200
 
+// edgeTemps are kept for what follows an instruction that ends a block.
+const edgeTemps = 64
+
+// Options say what code is lifted for.
+type Options struct {
+	// Soft is for an interpreter. It gives no operations on lanes, and Evaluate for all float arithmetic.
+	Soft bool
+	// Observed leaves writes to CSRs to package exact, which reports them.
+	Observed bool
+	// Timer, if set, has cycles counted.
+	Timer *timing.Timer
+	// Entries, if set, tells how often the block at an address has run.
+	Entries func(pc uint64) int64
+}
+
 // Lifter lifts the code of one hart.
 type Lifter struct {
-	hart  *hart.Hart
-	u     *Unit
-	xlen  int
-	plans map[*isa.Behaviour]*plan
-	legal *legal.Legalizer
+	Options
+	hart *hart.Hart
+	u    *Unit
+	xlen int
+	*planner
+	// avoided holds the addresses of instructions that are known to leave.
+	avoided map[uint64]bool
 	// vectorAhead caches needsContext.
 	vectorAhead map[uint64]bool
 
 	// known holds what the block so far has told of each integer register.
 	known [32]value
 	// boxed has a bit for each float register that is known to hold a single.
-	boxed   uint32
+	boxed uint32
+	// aligned holds the low bits of each integer register that are known to be zero.
+	aligned [32]uint8
 	context Context
+	pace
+	blockGuards
 	// open indexes the block that operations are added to.
 	open int32
 
@@ -52,12 +73,23 @@ type instruction struct {
 	returns        bool
 	vtype, vl      value
 	setsVL, setsVT bool
+	// step is its time. unbounded says that it may take far longer.
+	step      timing.Step
+	unbounded bool
 }
 
 // New returns a lifter for a hart.
-func New(h *hart.Hart) *Lifter {
-	return &Lifter{hart: h, xlen: h.Set.XLEN, plans: map[*isa.Behaviour]*plan{}, vectorAhead: map[uint64]bool{}}
+func New(h *hart.Hart, o Options) *Lifter { return newLifter(h, o, newPlanner()) }
+
+// With returns another lifter for the same hart, which shares what is known of behaviours.
+func (l *Lifter) With(o Options) *Lifter { return newLifter(l.hart, o, l.planner) }
+
+func newLifter(h *hart.Hart, o Options, p *planner) *Lifter {
+	return &Lifter{Options: o, hart: h, xlen: h.Set.XLEN, planner: p, vectorAhead: map[uint64]bool{}, avoided: map[uint64]bool{}}
 }
+
+// Avoid makes the instruction at an address a Step from now on.
+func (l *Lifter) Avoid(pc uint64) { l.avoided[pc] = true }
 
 // Forget drops what the lifter remembers of the guest's code.
 func (l *Lifter) Forget() { clear(l.vectorAhead) }
@@ -66,24 +98,22 @@ func (l *Lifter) Forget() { clear(l.vectorAhead) }
 // block. It ends before any address for which isHead holds.
 func (l *Lifter) Lift(u *Unit, key Key, isHead func(pc uint64) bool) int32 {
 	head := l.begin(u, key)
-	h, pc := l.hart, key.PC
-	for l.rank = 0; ; l.rank++ {
-		if l.rank > 0 && (l.rank == LongestBlock || isHead(pc)) {
-			l.close(Block{End: Goto, Succs: [2]Target{l.target(pc, l.context, Certain)}})
+	for pc := key.PC; ; l.rank++ {
+		// The alarm is checked at the head of a block, for as long as the block can take.
+		mustCheckAlarm := l.unbounded && l.hart.Devices != nil
+		if l.rank > 0 && (l.rank == LongestBlock || mustCheckAlarm || isHead(pc)) {
+			l.closeGuest(Block{End: Goto, Succs: [2]Target{l.target(pc, l.context, Certain)}})
 			break
 		}
-		if _, ok := h.Decode(pc, &l.in); !ok {
-			l.close(Block{End: Step, Succs: [2]Target{{Key: Key{PC: pc}, Block: Outside}}})
+		worst := l.worst
+		if end := l.lift(pc); end != Goto {
+			l.closeGuest(Block{End: end, Succs: [2]Target{{Key: Key{PC: pc, Pipeline: l.pipeline}, Block: Outside}}})
 			break
 		}
-		h.Mem.NoteCode(pc, uint64(l.in.Length))
-		if end := l.lift(); end != Goto {
-			l.close(Block{End: end, Succs: [2]Target{{Key: Key{PC: pc}, Block: Outside}}})
-			break
-		}
-		u.Instrs = append(u.Instrs, Instr{pc, l.in.Fetched})
-		pc = l.next()
-		if l.finish(pc) {
+		l.extendGuards(worst)
+		site := timing.Site{PC: pc, Fetched: l.in.Fetched}
+		u.Instrs = append(u.Instrs, Instr{Counted{Site: site}, l.pipeline, int32(l.elapsed)})
+		if pc = l.next(); l.finish(pc) {
 			break
 		}
 	}
@@ -93,8 +123,17 @@ func (l *Lifter) Lift(u *Unit, key Key, isHead func(pc uint64) bool) int32 {
 	return head
 }
 
+func (l *Lifter) closeGuest(end Block) {
+	l.addTime(constant(l.elapsed))
+	l.close(end)
+}
+
+// isStraight reports whether the instruction at hand has had no control flow of its own.
+func (l *Lifter) isStraight() bool { return len(l.u.Blocks) == int(l.firstBlock) }
+
 func (l *Lifter) begin(u *Unit, key Key) int32 {
-	l.u, l.context, l.boxed = u, key.Context, 0
+	l.u, l.context, l.rank = u, key.Context, 0
+	l.boxed, l.aligned, l.pace, l.blockGuards = 0, [32]uint8{}, pace{pipeline: key.Pipeline}, blockGuards{}
 	head, first := int32(len(u.Blocks)), int32(len(u.Instrs))
 	u.Guests = append(u.Guests, Guest{key, head, first, first})
 	l.start(l.newBlock())
@@ -105,15 +144,15 @@ func (l *Lifter) begin(u *Unit, key Key) int32 {
 	return head
 }
 
-// Guard adds to u a block that goes to pc if the vector unit is as it is now,
+// Guard adds to u a block that goes to a key's address if the vector unit is as it is now,
 // and returns its index. Otherwise it ends in another Dispatch. It gives false
 // if the vtype is illegal.
-func (l *Lifter) Guard(u *Unit, pc uint64) (int32, bool) {
+func (l *Lifter) Guard(u *Unit, key Key) (int32, bool) {
 	vtype, vl := l.hart.Slots[hart.VType], l.hart.Slots[hart.VL]
 	if vtype > 0xff {
 		return 0, false
 	}
-	head := l.begin(u, Key{PC: pc})
+	head := l.begin(u, key)
 	l.instruction = instruction{temps: FirstLocal}
 	most := uint64(isa.VType(vtype).VLMax(l.hart.VLEN))
 	context, fullness := Context{true, uint8(vtype), uint16(most)}, ir.NE
@@ -125,10 +164,10 @@ func (l *Lifter) Guard(u *Unit, pc uint64) (int32, bool) {
 	other := l.newBlock()
 	l.close(Block{
 		End: Branch, Pred: ir.EQ, Size: 8, A: wrong.v, B: u.NewConstant(0),
-		Succs: [2]Target{{Key{pc, context}, Outside, Certain}, {Block: other, Odds: 1}},
+		Succs: [2]Target{{Key{key.PC, context, key.Pipeline}, Outside, Certain}, {Block: other, Odds: 1}},
 	})
 	l.start(other)
-	l.close(Block{End: Dispatch, Succs: [2]Target{{Key: Key{PC: pc}, Block: Outside}}})
+	l.close(Block{End: Dispatch, Succs: [2]Target{{Key: key, Block: Outside}}})
 	return head, true
 }
 
@@ -163,34 +202,42 @@ func (l *Lifter) target(pc uint64, context Context, odds uint8) Target {
 	if context.Known && !l.needsContext(pc) {
 		context = Context{}
 	}
-	return Target{Key{pc, context}, Outside, odds}
+	return Target{Key{pc, context, l.pipeline}, Outside, odds}
 }
 
-// lift adds the operations of l.in and gives Goto, or says why it cannot.
-func (l *Lifter) lift() End {
-	u, base := l.u, l.in.Base
+// lift adds the operations of the instruction at pc and gives Goto, or adds nothing and says why it cannot.
+func (l *Lifter) lift(pc uint64) End {
+	u, h := l.u, l.hart
+	if _, ok := h.Decode(pc, &l.in); !ok {
+		return Step
+	}
+	h.Mem.NoteCode(pc, uint64(l.in.Length))
 	l.instruction = instruction{firstOp: int32(len(u.Ops)), firstBlock: int32(len(u.Blocks)), temps: FirstLocal}
-	open, before := l.open, u.Blocks[l.open]
-	l.vec, l.writes, l.pokes, l.stores = nil, l.writes[:0], l.pokes[:0], l.stores[:0]
-	if !base.IsVector() {
+	l.failed = h.Waits(&l.in) || l.avoided[pc]
+	open, before, failure := l.open, u.Blocks[l.open], Step
+	l.vec, l.writes, l.pokes, l.stores, l.accesses = nil, l.writes[:0], l.pokes[:0], l.stores[:0], l.accesses[:0]
+	if l.rank == 0 {
+		l.guardBlock()
+	}
+	if base := l.in.Base; !base.IsVector() {
 		l.walk(l.planFor(base.Behaviour()))
 	} else if !l.vector() {
-		return Dispatch
+		l.failed, failure = true, Dispatch
 	}
 	if !l.failed {
 		l.retire()
 	}
-	if !l.failed && len(u.Blocks) > int(l.firstBlock) {
+	if !l.failed && !l.isStraight() {
 		l.carryTemporaries(open)
 	}
-	if l.failed || l.temps >= NumVars {
+	if l.failed || l.temps >= NumVars-edgeTemps || l.jumps && l.Timer != nil && !l.canTimeJump() {
 		u.Ops, u.Blocks, l.open = u.Ops[:l.firstOp], u.Blocks[:l.firstBlock], open
 		u.Blocks[open] = before
-		return Step
+		return failure
 	}
 	for _, w := range l.writes {
 		if w.to < FirstFloat {
-			l.known[w.to] = w.fact
+			l.known[w.to], l.aligned[w.to] = w.fact, 0
 		} else if bit := uint32(1) << (w.to - FirstFloat); w.width == 32 {
 			l.boxed |= bit
 		} else {
@@ -203,6 +250,9 @@ func (l *Lifter) lift() End {
 // finish tidies the operations of an instruction, and ends the block after it if need be.
 func (l *Lifter) finish(next uint64) (ended bool) {
 	var end Block
+	if l.Timer != nil && !l.jumps {
+		l.advance(l.step)
+	}
 	if l.setsVT {
 		l.context = Context{}
 		if l.vtype.known && l.vtype.k>>8 == 0 {
@@ -211,7 +261,9 @@ func (l *Lifter) finish(next uint64) (ended bool) {
 	}
 	switch {
 	case l.jumps:
-		end = l.jumpEnd(next)
+		if end = l.jumpEnd(next); l.Timer != nil {
+			l.timeJump(&end)
+		}
 	case !l.setsVL || !l.context.Known:
 		l.tidy(&end)
 		return false
@@ -227,7 +279,9 @@ func (l *Lifter) finish(next uint64) (ended bool) {
 		end.Succs = [2]Target{l.target(next, full, Certain), l.target(next, rest, 1)}
 	}
 	l.tidy(&end)
-	l.close(end)
+	if l.closeGuest(end); l.Timer != nil && l.jumps && l.isConditional() {
+		l.timeWays(l.open)
+	}
 	return true
 }
 
@@ -244,7 +298,7 @@ func (l *Lifter) jumpEnd(next uint64) Block {
 		}
 		return end
 	}
-	if op := l.definition(l.jump); op != nil && op.Code == Select && op.Args[2] < 0 && op.Args[3] < 0 && !l.readsWritten(op) {
+	if op := l.twoWays(); op != nil {
 		end = Block{End: Branch, Pred: op.Pred, Size: op.From, A: op.Args[0], B: op.Args[1]}
 		for n, v := range op.Args[2:] {
 			pc, _ := l.u.Constant(v)
@@ -263,77 +317,17 @@ func (l *Lifter) jumpEnd(next uint64) Block {
 	return end
 }
 
-func (l *Lifter) readsWritten(op *Op) bool {
+// twoWays returns the Select by which the instruction jumps to one of two known addresses, or nil.
+// The block's end makes the comparison again, so the instruction must not have changed what is compared.
+func (l *Lifter) twoWays() *Op {
+	op := l.definition(l.jump)
+	if op == nil || op.Code != Select || op.Args[2] >= 0 || op.Args[3] >= 0 {
+		return nil
+	}
 	for _, w := range l.writes {
 		if w.to == op.Args[0] || w.to == op.Args[1] {
-			return true
+			return nil
 		}
 	}
-	return false
-}
-
-// needsContext reports whether a vector instruction may soon follow pc that
-// depends on the present vtype. Other code is translated once for all contexts.
-func (l *Lifter) needsContext(pc uint64) bool {
-	needs, seen := l.vectorAhead[pc]
-	if !seen {
-		budget := 96
-		needs = l.findVector(pc, &budget)
-		l.vectorAhead[pc] = needs
-	}
-	return needs
-}
-
-func (l *Lifter) findVector(pc uint64, budget *int) bool {
-	var in hart.Instruction
-	for ; *budget > 0; pc += uint64(in.Length) {
-		*budget--
-		if _, ok := l.hart.Decode(pc, &in); !ok {
-			return false
-		}
-		if in.Base.IsVector() {
-			return true
-		}
-		b := in.Base.Behaviour()
-		for _, port := range b.Ports {
-			// Setting a new length needs no context, but keeping the old one does.
-			if port.Kind == isa.CSRPort && port.Written && port.Operand < 0 && isSlot(port.Number, hart.VType) {
-				return keepsLength(&in)
-			}
-		}
-		if !b.Jumps {
-			continue
-		}
-		for n, o := range in.Base.Operands {
-			if o.Kind != isa.PCRel {
-				continue
-			}
-			if _, links := b.Access(0); links && in.Values[0] != 0 {
-				return false
-			}
-			half := *budget / 2
-			if *budget -= half; l.findVector(pc+uint64(in.Values[n]), &half) {
-				return true
-			}
-			if b.Port(isa.XPort, 1) >= 0 {
-				return l.findVector(pc+uint64(in.Length), budget)
-			}
-		}
-		return false
-	}
-	return false
-}
-
-func keepsLength(in *hart.Instruction) bool {
-	for n, o := range in.Base.Operands {
-		if o.Kind == isa.XReg && in.Values[n] != 0 {
-			return false
-		}
-	}
-	return true
-}
-
-func isSlot(csr int, want hart.Slot) bool {
-	slot, ok := hart.CSRSlot(csr)
-	return ok && slot == want
+	return op
 }

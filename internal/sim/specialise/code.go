@@ -1,18 +1,19 @@
-// Package specialise turns guest code into flat three-address operations, for a JIT.
+// Package specialise turns guest code into flat three-address operations, for both engines.
 // It knows no instruction by name: it walks each one's behaviour with the
 // operands filled in, folding what is constant, which for most of the base ISA
 // leaves one operation. A vector instruction is lifted for a known vtype, to
 // packed operations where its lanes allow and to a loop over them elsewhere.
 //
-// Whatever is rare is left to the interpreter. An operation that cannot go on
-// leaves, with the state that held before its instruction, which the
-// interpreter then runs. So no instruction changes anything before the last
+// Whatever is rare is left to package exact. An operation that cannot go on
+// leaves, with the state that held before its instruction, which then runs
+// again more slowly. So no instruction changes anything before the last
 // operation of it that may leave, unless repeating the change is harmless.
 package specialise
 
 import (
 	"rivet/internal/ir"
-	"rivet/internal/isa"
+	"rivet/internal/isa/core"
+	"rivet/internal/sim/timing"
 )
 
 // Var is an operand: a guest register by its slot, a temporary, or a constant.
@@ -67,6 +68,7 @@ const (
 	FloatAnd // on bits
 	FloatOr
 	FloatXor
+	Readable // whether the guest's byte at A is; only if Soft
 
 	// Only in lanes.
 	Min
@@ -77,7 +79,8 @@ const (
 	Bytes    // the constant made of A, B, C and D, eight bytes each
 
 	// From here on, operations stay even if their results are unused.
-	Poke // writes C where Peek would read
+	Poke      // writes C where Peek would read
+	Increment // adds C to the eight bytes there
 	Fence
 	GatherFlags // adds the host's float exception flags to the fflags slot
 	ClearFlags  // forgets the host's
@@ -94,13 +97,15 @@ const (
 	FMA // A*B + C; Imm has NegateProduct and NegateAddend
 	FMin
 	FMax
-	ToInt // a float of From bytes, rounded as Imm says
+	ToInt    // a float of From bytes, rounded as Imm says
+	Evaluate // Unit.Evaluations[Imm], which leaves if its rounding mode is reserved; only if Soft
 	CheckBox
-	LeaveIf  // A Pred B; in lanes, if A has any bit set
-	Load     // From bytes at the guest's address A + Imm
-	Store    // C there
-	Probe    // faults if Store would
-	Exchange // C with what is at A, atomically
+	CheckZeros // leaves unless A & Imm is zero
+	LeaveIf    // A Pred B; in lanes, if A has any bit set
+	Load       // From bytes at the guest's address A + Imm
+	Store      // C there
+	Probe      // faults if Store would
+	Exchange   // C with what is at A, atomically
 	FetchAdd
 	CompareSwap // C for B at A; gives what was there
 )
@@ -114,7 +119,7 @@ const (
 // MaxOffset bounds the Imm of a Load or Store, either way.
 const MaxOffset = 4096
 
-// MayLeave reports whether the operation may hand its instruction to the interpreter.
+// MayLeave reports whether the operation may hand its instruction on.
 func (c Code) MayLeave() bool { return c >= FMA }
 
 // Op is an operation. Float operations raise the host's exception flags, round
@@ -133,6 +138,8 @@ type Op struct {
 	// Narrow says that the guest register Dst gets 32 bits that stand for their
 	// sign extension, or for a NaN-boxed single. Only a use of Size 8 needs the rest.
 	Narrow bool
+	// Far says that a Load or Store is to the far space; only if Soft.
+	Far bool
 	// Rank counts the instructions of the guest block before this one's.
 	Rank uint8
 	Imm  int32
@@ -155,12 +162,13 @@ const UnknownVL = 0xffff
 type Key struct {
 	PC uint64
 	Context
+	Pipeline timing.State
 }
 
 // End says how a block ends.
 type End uint8
 
-// The ends. An indirect one goes to the address in A. After a call, Succs[1] is where it returns to.
+// The ends. An indirect one goes to the Tagged address in A. After a call, Succs[1] is where it returns to.
 const (
 	Goto   End = iota // to Succs[0]
 	Branch            // to Succs[0] if A Pred B, else to Succs[1]
@@ -168,9 +176,12 @@ const (
 	CallIndirect
 	JumpIndirect
 	Return
-	Step     // has the interpreter run the instruction at Succs[0]
+	Step     // hands on the instruction at Succs[0]
 	Dispatch // needs a Context for the instruction at Succs[0]; see [Lifter.Guard]
 )
+
+// IsIndirect reports whether the block goes to a computed address.
+func (e End) IsIndirect() bool { return e == CallIndirect || e == JumpIndirect || e == Return }
 
 // Target is a successor.
 type Target struct {
@@ -193,13 +204,15 @@ type Block struct {
 	FirstOp, EndOp int32
 	// Guest indexes Unit.Guests.
 	Guest int32
-	// Retires counts the guest block's instructions, in its last block.
+	// Retires counts the guest block's instructions, in the block where the last one ends.
 	Retires int32
-	End     End
-	Pred    ir.Pred
-	Size    uint8
-	A, B    Var
-	Succs   [2]Target
+	// OnEdge says that it comes after that, and counts cycles on one way out. It cannot leave.
+	OnEdge bool
+	End    End
+	Pred   ir.Pred
+	Size   uint8
+	A, B   Var
+	Succs  [2]Target
 }
 
 // Exits returns the successors where execution goes on within the same call.
@@ -223,24 +236,39 @@ type Guest struct {
 	FirstInstr, EndInstr int32
 }
 
-// Instr is an instruction as it was fetched.
+// Counted is what an engine counts the runs of: an instruction, with the stalls of each run if there is a Timer.
+type Counted struct {
+	timing.Site
+	Stalls *core.Stalls
+}
+
+// Instr is an instruction in a guest block.
 type Instr struct {
-	PC      uint64
-	Fetched *isa.Instr
+	Counted
+	// Whoever leaves at the instruction restores Pipeline, and adds Elapsed to a running clock.
+	Pipeline timing.State
+	Elapsed  int32
+}
+
+// Evaluation is a float operation that is left to package eval. Its operands are in Args.
+type Evaluation struct {
+	*ir.Inst
+	Types [4]ir.Type
 }
 
 // Unit is code that is compiled together.
 type Unit struct {
-	Ops       []Op
-	Blocks    []Block
-	Guests    []Guest
-	Instrs    []Instr
-	constants []int64
+	Ops         []Op
+	Blocks      []Block
+	Guests      []Guest
+	Instrs      []Instr
+	Evaluations []Evaluation
+	constants   []int64
 }
 
 // Reset empties u and keeps its memory.
 func (u *Unit) Reset() {
-	*u = Unit{u.Ops[:0], u.Blocks[:0], u.Guests[:0], u.Instrs[:0], u.constants[:0]}
+	*u = Unit{u.Ops[:0], u.Blocks[:0], u.Guests[:0], u.Instrs[:0], u.Evaluations[:0], u.constants[:0]}
 }
 
 // Constant returns the value of v if it is a constant.

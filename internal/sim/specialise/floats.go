@@ -92,6 +92,60 @@ func (l *Lifter) fusedOperands(x, y, z value, width int) (_, _, _ value, imm int
 
 var floatCodes = [...]Code{ir.OpFAdd: FAdd, ir.OpFSub: FSub, ir.OpFMul: FMul, ir.OpFDiv: FDiv, ir.OpFMin: FMin, ir.OpFMax: FMax}
 
+// isOnBits reports whether a float operation needs no arithmetic.
+func isOnBits(op ir.Op) bool {
+	return op == ir.OpFNeg || op == ir.OpFAbs || op == ir.OpCopySign || op == ir.OpFClass
+}
+
+// evaluate leaves a float operation to the interpreter's software.
+func (l *Lifter) evaluate(v ir.Value, in *ir.Inst) value {
+	e, width := Evaluation{Inst: in}, in.Type.Bits()
+	op := Op{Code: Evaluate, Size: sizeFor(width), Float: in.Type.IsFloat(), Imm: int32(len(l.u.Evaluations))}
+	for n, arg := range l.f.Args(v) {
+		if e.Types[n] = l.f.Type(arg); e.Types[n].IsFloat() {
+			op.Args[n] = l.floatOperand(l.value(arg), sizeFor(e.Types[n].Bits()))
+		} else {
+			op.Args[n] = l.operand(l.value(arg), 8)
+		}
+	}
+	l.u.Evaluations = append(l.u.Evaluations, e)
+	// A reserved rounding mode stops a vector instruction at its first lane, with nothing to repeat.
+	leaves := l.leaves
+	result := l.emit(op)
+	if l.leaves = leaves; op.Float {
+		return result
+	}
+	return result.below(width)
+}
+
+// classify tests a float against a mask of classes in LLVM's order: two of NaNs, and then from minus infinity up.
+func (l *Lifter) classify(x value, t ir.Type, mask int64) value {
+	width := t.Bits()
+	fraction := map[ir.Type]int{ir.F16: 10, ir.BF16: 7, ir.F32: 23, ir.F64: 52}[t]
+	sign, normal := int64(1)<<(width-1), int64(1)<<fraction
+	infinity := (sign - 1) &^ (normal - 1)
+	bits := l.zext(l.integer(x), width)
+	magnitude := l.binary(And, bits, constant(sign-1), 64)
+	within := func(x value, least, count int64) value {
+		return l.compare(ir.ULT, l.binary(Sub, x, constant(least), 64), constant(count), 64)
+	}
+	result := constant(0)
+	include := func(class int, x value, least, count int64) {
+		if mask>>class&1 != 0 {
+			result = l.binary(Or, result, within(x, least, count), 1)
+		}
+	}
+	const signalingNaN, quietNaN, minusZero, plusZero = 0, 1, 5, 6
+	include(signalingNaN, magnitude, infinity+1, normal/2-1)
+	include(quietNaN, magnitude, infinity+normal/2, normal/2)
+	starts := [...]int64{0, 1, normal, infinity, infinity + 1}
+	for n := range len(starts) - 1 {
+		include(plusZero+n, bits, starts[n], starts[n+1]-starts[n])
+		include(minusZero-n, bits, sign+starts[n], starts[n+1]-starts[n])
+	}
+	return result
+}
+
 func (l *Lifter) float(v ir.Value, in *ir.Inst) value {
 	x, width := l.arg(v, 0), in.Type.Bits()
 	switch in.Op {
@@ -101,6 +155,8 @@ func (l *Lifter) float(v ir.Value, in *ir.Inst) value {
 		return l.copySign(x, constant(0), width)
 	case ir.OpCopySign:
 		return l.copySign(x, l.arg(v, 1), width)
+	case ir.OpFClass:
+		return l.classify(x, l.f.Type(l.f.Arg(v, 0)), in.Aux)
 	}
 	size := l.hostSize(in.Type)
 	if in.Op.Rounds() {

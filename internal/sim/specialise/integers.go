@@ -327,19 +327,20 @@ func (l *Lifter) rotateRight(x, amount value, width int) value {
 	return l.op(Or, size, false, l.op(Shr, size, false, x, amount), l.op(Shl, size, false, x, l.binary(Sub, constant(0), amount, 8)))
 }
 
+var binaryCodes = [...]Code{
+	ir.OpAdd: Add, ir.OpPtrAdd: Add, ir.OpSub: Sub, ir.OpMul: Mul, ir.OpAnd: And, ir.OpOr: Or, ir.OpXor: Xor,
+	ir.OpSDiv: Div, ir.OpUDiv: Div, ir.OpSRem: Rem, ir.OpURem: Rem, ir.OpSMin: Min, ir.OpUMin: Min, ir.OpSMax: Max, ir.OpUMax: Max,
+}
+
 // arithmetic lifts an integer operation whose operands are not all constants.
 func (l *Lifter) arithmetic(op ir.Op, x, y value, width int) value {
 	size := sizeFor(width)
 	switch op {
-	case ir.OpAdd, ir.OpPtrAdd:
-		return l.binary(Add, x, y, width)
-	case ir.OpSub, ir.OpMul:
-		return l.binary(Sub+Code(op-ir.OpSub), x, y, width)
-	case ir.OpAnd, ir.OpOr, ir.OpXor:
-		return l.binary(And+Code(op-ir.OpAnd), x, y, width)
+	case ir.OpAdd, ir.OpPtrAdd, ir.OpSub, ir.OpMul, ir.OpAnd, ir.OpOr, ir.OpXor:
+		return l.binary(binaryCodes[op], x, y, width)
 	case ir.OpSDiv, ir.OpUDiv, ir.OpSRem, ir.OpURem:
-		signed := op == ir.OpSDiv || op == ir.OpSRem
-		return l.op(Div+Code(op-ir.OpSDiv)/2, size, signed, l.extend(signed, x, width, size), l.extend(signed, y, width, size))
+		signed := op.IsSigned()
+		return l.op(binaryCodes[op], size, signed, l.extend(signed, x, width, size), l.extend(signed, y, width, size))
 	case ir.OpShl:
 		return l.shift(Shl, false, x, y, width)
 	case ir.OpLShr, ir.OpAShr:
@@ -349,7 +350,7 @@ func (l *Lifter) arithmetic(op ir.Op, x, y value, width int) value {
 	case ir.OpRotr:
 		return l.rotateRight(x, y, width)
 	case ir.OpSMin, ir.OpSMax, ir.OpUMin, ir.OpUMax:
-		return l.choose(l.compare([...]ir.Pred{ir.SLT, ir.SGT, ir.ULT, ir.UGT}[op-ir.OpSMin], x, y, width), x, y, width)
+		return l.choose(l.compare(op.ChoosesBy(), x, y, width), x, y, width)
 	case ir.OpMulHiS, ir.OpMulHiU, ir.OpMulHiSU:
 		return l.multiplyHigh(op, x, y, width)
 	case ir.OpAbs:
@@ -369,7 +370,7 @@ func (l *Lifter) arithmetic(op ir.Op, x, y value, width int) value {
 	return l.fail()
 }
 
-// fail leaves the instruction to the interpreter.
+// fail leaves the instruction to a slower engine.
 func (l *Lifter) fail() value {
 	l.failed = true
 	return constant(0)

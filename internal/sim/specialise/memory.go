@@ -3,11 +3,13 @@ package specialise
 import "rivet/internal/ir"
 
 // address returns the base and offset of a pointer. On RV32 a sum that wraps
-// lies outside the guest's space, so the access faults and the interpreter makes it.
+// lies outside the guest's space, so the access faults and a slower engine makes it.
 func (l *Lifter) address(pointer ir.Value) (base Var, offset int32) {
 	t, x := l.f.Type(pointer), l.value(pointer)
 	if t.Space() == ir.FarSpace {
-		l.leaveIf(l.compare(ir.UGT, x, constant(1<<32-1), 64))
+		if !l.Soft {
+			l.leaveIf(l.compare(ir.UGT, x, constant(1<<32-1), 64))
+		}
 		return l.operand(x, 8), 0
 	}
 	if op := l.definition(x); op != nil && op.Code == Add && int(op.Size)*8 == t.Bits() && (op.Size == 8 || op.Args[0].IsGuest()) {
@@ -31,10 +33,11 @@ func (l *Lifter) access(v ir.Value, in *ir.Inst) value {
 	if !isWhole(width) && width != 64 {
 		return l.fail()
 	}
-	op := Op{Size: sizeFor(width), From: uint8(width / 8)}
+	op := Op{Size: sizeFor(width), From: uint8(width / 8), Far: l.Soft && l.f.Type(pointer).Space() == ir.FarSpace}
 	if in.Op == ir.OpStore {
 		op.Code = Store
 		op.Args[0], op.Imm = l.address(pointer)
+		l.guardAccess(op)
 		l.stores = append(l.stores, l.storing(op, l.arg(v, 1)))
 		return value{}
 	}
@@ -45,7 +48,7 @@ func (l *Lifter) access(v ir.Value, in *ir.Inst) value {
 	}
 	op.Code, op.Float = Load, t == ir.F32 || t == ir.F64
 	op.Args[0], op.Imm = l.address(pointer)
-	if op.Float {
+	if l.guardAccess(op); op.Float {
 		return l.emit(op)
 	}
 	return l.emit(op).below(width)
@@ -83,7 +86,7 @@ func (l *Lifter) flushStores() {
 	}
 	for _, op := range l.stores[1:] {
 		if l.vec == nil {
-			l.add(Op{Code: Probe, From: op.From, Imm: op.Imm, Args: [4]Var{op.Args[0]}})
+			l.add(Op{Code: Probe, From: op.From, Far: op.Far, Imm: op.Imm, Args: [4]Var{op.Args[0]}})
 		}
 	}
 	for _, op := range l.stores {
@@ -94,9 +97,9 @@ func (l *Lifter) flushStores() {
 
 func (l *Lifter) atomic(v ir.Value, in *ir.Inst, op Op) value {
 	pointer, operand, width := l.f.Arg(v, 0), l.arg(v, 1), 8*int(op.From)
-	l.failed = l.failed || l.f.Type(pointer).Space() != 0 || l.vec != nil
+	l.failed = l.failed || l.f.Type(pointer).Space() != 0 || l.vec != nil || l.hart.Guarded
 	address := l.zext(l.value(pointer), l.xlen)
-	l.leaveIf(l.compare(ir.NE, l.binary(And, address, constant(int64(op.From-1)), 32), constant(0), 32))
+	l.leaveIfAnyOf(address, int32(op.From-1))
 	op.Args[0], op.Args[2] = l.operand(address, 8), l.operand(operand, op.Size)
 	var old value
 	switch {
@@ -117,7 +120,7 @@ func (l *Lifter) atomic(v ir.Value, in *ir.Inst, op Op) value {
 		if !ok {
 			return l.fail()
 		}
-		// If another hart comes between, nothing has changed and the interpreter tries again.
+		// If another hart comes between, nothing has changed and the instruction is tried again.
 		old = l.emit(Op{Code: Load, Size: op.Size, From: op.From, Args: [4]Var{op.Args[0]}})
 		op.Code, op.Args[1], op.Args[2] = CompareSwap, old.v, l.operand(l.arithmetic(combine, old, operand, width), op.Size)
 		l.leaveIf(l.compare(ir.NE, l.emit(op), old, width))

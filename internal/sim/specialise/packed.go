@@ -31,7 +31,7 @@ type packed struct {
 
 // pack lifts so many lanes as packed operations, or adds nothing and gives false.
 func (l *Lifter) pack(p *plan, lanes int) bool {
-	if !p.usable || len(p.order) > 1 || l.vec.Shape != isa.LaneWise || l.vec.GroupSize > 1 || l.failed ||
+	if l.Soft || !p.usable || len(p.order) > 1 || l.vec.Shape != isa.LaneWise || l.vec.GroupSize > 1 || l.failed ||
 		(p.Loads || p.Stores) && (!l.vec.UnitStride || l.masked()) {
 		return false
 	}
@@ -99,6 +99,9 @@ func (l *Lifter) transfer() {
 	size := uint8(port.Type.Bits() / 8)
 	at := int32(l.first) * int32(size)
 	memory := Op{Code: Load, Size: size, Imm: at, Args: [4]Var{l.operand(base, 8)}}
+	if l.hart.TrapsMisaligned {
+		l.guardAlignment(memory, int32(size-1))
+	}
 	register := Op{Code: Poke, Size: size, Imm: offset + at}
 	from, to := &memory, &register
 	if l.plan.Stores {
@@ -260,7 +263,7 @@ func (l *Lifter) packOperation(v ir.Value) {
 	case !varies:
 		l.values[v], l.sizes[v] = l.operation(v), 0
 		return
-	case in.Op == ir.OpFCmp || in.Op >= ir.OpFAdd && in.Op <= ir.OpFClass || in.Op >= ir.OpFPTrunc && in.Op <= ir.OpUIToFP:
+	case in.Op.UsesFloats():
 		x = l.packFloat(v, in)
 	default:
 		x = l.packInteger(v, in)
@@ -343,23 +346,23 @@ func (l *Lifter) packInteger(v ir.Value, in *ir.Inst) packed {
 	case op == ir.OpSelect && in.Type != ir.I1:
 		x := l.packedArg(v, 1)
 		return l.blend(l.spread(first, x.size), x, l.packedArg(v, 2))
-	case op >= ir.OpAnd && op <= ir.OpXor:
+	case op.IsBitwise():
 		y := l.packedArg(v, 1)
-		return l.both(And+Code(op-ir.OpAnd), l.spread(first, y.size), y)
+		return l.both(binaryCodes[op], l.spread(first, y.size), y)
 	case fromBit:
 	case op == ir.OpAdd || op == ir.OpSub:
-		return l.both(Add+Code(op-ir.OpAdd), l.packedArg(v, 0), l.packedArg(v, 1))
+		return l.both(binaryCodes[op], l.packedArg(v, 0), l.packedArg(v, 1))
 	case op == ir.OpMul:
 		x, y := l.packedArg(v, 0), l.packedArg(v, 1)
 		return l.resize(l.both(Mul, l.resize(x, max(x.size, 2), false), l.resize(y, max(x.size, 2), false)), x.size, false)
-	case op >= ir.OpMulHiS && op <= ir.OpMulHiSU && in.Type.Bits() <= 32:
+	case op.IsHighProduct() && in.Type.Bits() <= 32:
 		x, y := l.packedArg(v, 0), l.packedArg(v, 1)
 		product := l.both(Mul, l.resize(x, 2*x.size, op != ir.OpMulHiU), l.resize(y, 2*x.size, op == ir.OpMulHiS))
 		return l.resize(l.both(Shr, product, packed{v: l.u.NewConstant(8 * int64(x.size))}), x.size, false)
 	case op.IsShift():
 		return l.packShift(v, op)
-	case op >= ir.OpSMin && op <= ir.OpUMax:
-		return l.packExtreme(Min+Code(op-ir.OpSMin)&1, op <= ir.OpSMax, l.packedArg(v, 0), l.packedArg(v, 1))
+	case op.IsExtremum():
+		return l.packExtreme(binaryCodes[op], op.IsSigned(), l.packedArg(v, 0), l.packedArg(v, 1))
 	case op == ir.OpAbs:
 		x := l.packedArg(v, 0)
 		return l.packExtreme(Max, true, x, l.both(Sub, l.splat(constant(0), x.size), x))

@@ -3,9 +3,11 @@ package specialise
 import (
 	"slices"
 
+	"rivet/internal/base/graph"
 	"rivet/internal/codegen/legal"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
+	"rivet/internal/isa/core"
 )
 
 // plan is a behaviour made ready for lifting.
@@ -21,58 +23,61 @@ type plan struct {
 	usable       bool
 }
 
-func (l *Lifter) planFor(b *isa.Behaviour) *plan {
+// planner keeps the plans of one hart.
+type planner struct {
+	plans    map[*isa.Behaviour]*plan
+	formulas map[*core.Timing]formula
+	legal    *legal.Legalizer
+}
+
+func newPlanner() *planner {
+	return &planner{plans: map[*isa.Behaviour]*plan{}, formulas: map[*core.Timing]formula{}}
+}
+
+func (l *planner) planFor(b *isa.Behaviour) *plan {
 	p := l.plans[b]
 	if p == nil {
-		p = &plan{Behaviour: b, f: b.Func, usable: true}
-		if slices.ContainsFunc(b.Func.Insts, needsExpansion) {
-			p.f = new(ir.Func)
-			p.f.CopyFrom(b.Func)
-			prepareForLegal(p.f)
-			p.usable = l.legalizer().Run(p.f) == nil
-		}
-		if p.usable {
-			p.analyse()
-		}
+		p = l.makePlan(b)
 		l.plans[b] = p
 	}
 	return p
 }
 
-func (p *plan) analyse() {
-	f := p.f
-	p.uses = make([]int32, len(f.Insts))
+func (l *planner) makePlan(b *isa.Behaviour) *plan {
+	if !slices.ContainsFunc(b.Func.Insts, needsExpansion) {
+		return newPlan(b, b.Func)
+	}
+	f := new(ir.Func)
+	f.CopyFrom(b.Func)
+	if prepareForLegal(f); l.legalizer().Run(f) != nil {
+		return &plan{Behaviour: b, f: f}
+	}
+	return newPlan(b, f)
+}
+
+func newPlan(b *isa.Behaviour, f *ir.Func) *plan {
+	p := &plan{Behaviour: b, f: f, usable: true, uses: make([]int32, len(f.Insts))}
 	p.traps, p.loops = make([]bool, len(f.Blocks)), make([]bool, len(f.Blocks))
-	const active, done = 1, 2
-	state := make([]uint8, len(f.Blocks))
+	var g graph.Graph[ir.Block]
+	g.Search(len(f.Blocks), ir.Entry, f.Succs)
 	var returns []ir.Block
-	var visit func(b ir.Block)
-	visit = func(b ir.Block) {
-		state[b] = active
-		for v := range f.Values(b) {
+	for _, block := range g.Order {
+		for v := range f.Values(block) {
 			for _, arg := range f.Args(v) {
 				p.uses[arg]++
 			}
 			if in := f.Inst(v); in.Op == ir.OpSet && p.Ports[in.Aux].Kind == isa.TrapPort {
-				p.traps[b] = true
+				p.traps[block] = true
 			}
 		}
-		for _, s := range slices.Backward(f.Succs(b)) {
-			if state[s] == active {
-				p.loops[s] = true
-			} else if state[s] != done {
-				visit(s)
-			}
-		}
-		if state[b] = done; len(f.Succs(b)) == 0 {
-			returns = append(returns, b)
+		if p.loops[block] = g.EndsCycle(block); len(f.Succs(block)) == 0 {
+			returns = append(returns, block)
 		} else {
-			p.order = append(p.order, b)
+			p.order = append(p.order, block)
 		}
 	}
-	visit(ir.Entry)
-	slices.Reverse(p.order)
 	p.order = append(p.order, returns...)
+	return p
 }
 
 func needsExpansion(in ir.Inst) bool {
@@ -87,13 +92,13 @@ func isNative(op ir.Op, t ir.Type) bool {
 		return false
 	case op == ir.OpRotl || op == ir.OpRotr || op == ir.OpBswap:
 		return width == 32 || width == 64
-	case op >= ir.OpMulHiS && op <= ir.OpMulHiSU:
+	case op.IsHighProduct():
 		return width <= 32 || width == 64
 	}
-	return (op < ir.OpSAddSat || op > ir.OpFshr) && op != ir.OpBitReverse
+	return !op.IsSaturating() && !op.ChecksOverflow() && !slices.Contains([]ir.Op{ir.OpSCmp, ir.OpUCmp, ir.OpFshl, ir.OpFshr, ir.OpBitReverse}, op)
 }
 
-func (l *Lifter) legalizer() *legal.Legalizer {
+func (l *planner) legalizer() *legal.Legalizer {
 	if l.legal == nil {
 		l.legal = legal.New(&legal.Target{
 			RegisterBits: 64,

@@ -4,7 +4,7 @@ import (
 	"rivet/internal/ir"
 	"rivet/internal/isa"
 	"rivet/internal/sim/hart"
-	"rivet/internal/sim/native"
+	"rivet/internal/sim/mem"
 )
 
 // write is a guest register's new value, which waits for the end of the instruction.
@@ -38,8 +38,8 @@ func (l *Lifter) get(v ir.Value, in *ir.Inst) value {
 		return l.getElement(v, in, port)
 	case isa.OperandPort:
 		return constant(l.in.Values[port.Operand])
-	case isa.StatePort:
-		return l.slot(l.hart.StateSlot(port.State)+hart.Slot(in.Sub), width)
+	case isa.StatePort, isa.OwnPort:
+		return l.slot(l.stateSlot(port)+hart.Slot(in.Sub), width)
 	case isa.CSRPort:
 		return l.getCSR(port)
 	case isa.PCPort:
@@ -56,8 +56,16 @@ func (l *Lifter) get(v ir.Value, in *ir.Inst) value {
 		}
 	case isa.LanePort:
 		return l.lane
+	case isa.ProbePort:
+		if l.Soft && !l.hart.Guarded {
+			return l.unary(Readable, 8, l.zext(l.arg(v, 0), l.xlen)).below(1)
+		}
 	}
 	return l.fail()
+}
+
+func (l *Lifter) stateSlot(port *isa.Port) hart.Slot {
+	return l.hart.StateSlot(port.StateAt(&l.in.Values))
 }
 
 // isLink reports whether the calling convention keeps return addresses in x[r].
@@ -70,7 +78,7 @@ func (l *Lifter) getFloat(port *isa.Port, width int) value {
 	case width == 32:
 		if bit := uint32(1) << (x.v - FirstFloat); l.boxed&bit == 0 {
 			l.add(Op{Code: CheckBox, Args: [4]Var{x.v}})
-			if len(l.u.Blocks) == int(l.firstBlock) && l.vec == nil {
+			if l.isStraight() && l.vec == nil {
 				l.boxed |= bit
 			}
 		}
@@ -93,19 +101,23 @@ func (l *Lifter) lookUp(table *isa.Table, index value) value {
 		inside = l.compare(ir.ULT, index, constant(count), 64)
 	}
 	// The set keeps its tables alive for as long as any hart runs.
-	base := l.u.NewConstant(int64(native.AddressOf(&table.Values[0])))
+	base := l.u.NewConstant(int64(mem.AddressOf(&table.Values[0])))
 	entry := l.emit(Op{Code: Peek, Size: 8, From: 8, Scale: 3, Args: [4]Var{base, l.operand(l.choose(inside, index, constant(0), 64), 8)}})
 	return l.choose(inside, entry.below(table.Bits), constant(0), 64)
 }
 
+// floatControl stands for fcsr, which is two slots.
+const floatControl = hart.X0
+
 // csrSlot returns the slot of a CSR that needs no more than that.
 func (l *Lifter) csrSlot(port *isa.Port, writing bool) hart.Slot {
-	number := port.Number
-	if port.Operand >= 0 {
-		number = int(l.in.Values[port.Operand])
-	}
+	number := l.in.CSR(port)
 	slot, plain := hart.CSRSlot(number)
-	l.failed = l.failed || !plain || port.Operand >= 0 && !l.hart.MayAccessCSR(number, writing)
+	if number == hart.CSRFloatControl {
+		slot, plain = floatControl, !port.Sticky
+	}
+	byOperand := port.Operand >= 0
+	l.failed = l.failed || !plain || byOperand && (!l.hart.MayAccessCSR(number, writing) || writing && l.Observed)
 	return slot
 }
 
@@ -123,7 +135,10 @@ func (l *Lifter) getCSR(port *isa.Port) value {
 		return l.slot(slot, 16)
 	case slot == hart.FFlags:
 		l.add(Op{Code: GatherFlags})
-		return l.slot(slot, 5)
+		return l.slot(slot, flagBits)
+	case slot == floatControl:
+		l.add(Op{Code: GatherFlags})
+		return l.binary(Or, l.shift(Shl, false, l.slot(hart.FRM, roundingBits), constant(flagBits), 32), l.slot(hart.FFlags, flagBits), 32)
 	default:
 		return l.slot(slot, l.xlen)
 	}
@@ -141,8 +156,8 @@ func (l *Lifter) set(v ir.Value, in *ir.Inst) {
 		l.writes = append(l.writes, write{to: FirstFloat + Var(l.in.Register(port)), x: x, width: width})
 	case isa.VPort:
 		l.setElement(v, in, port, x)
-	case isa.StatePort:
-		l.pokes = append(l.pokes, l.slotPoke(l.hart.StateSlot(port.State)+hart.Slot(in.Sub), x, width))
+	case isa.StatePort, isa.OwnPort:
+		l.pokes = append(l.pokes, l.slotPoke(l.stateSlot(port)+hart.Slot(in.Sub), x, width))
 	case isa.CSRPort:
 		if port.Operand < 0 || !l.arg(v, 1).is(0) {
 			l.failed = l.failed || port.Operand >= 0 && !l.arg(v, 1).known
@@ -150,20 +165,41 @@ func (l *Lifter) set(v ir.Value, in *ir.Inst) {
 		}
 	case isa.PCPort:
 		l.jump, l.jumps = l.zext(x, width), true
+		l.guardJump()
 	default:
 		l.failed = true
 	}
 }
 
+// The widths of fflags and frm.
+const flagBits, roundingBits = 5, 3
+
+// setRounding writes frm. The host's mode is set on entry to generated code, which must leave to change it.
+func (l *Lifter) setRounding(mode value) {
+	if l.Soft {
+		l.pokes = append(l.pokes, l.slotPoke(hart.FRM, mode, roundingBits))
+	} else {
+		l.leaveIf(l.compare(ir.NE, mode, l.slot(hart.FRM, roundingBits), roundingBits))
+	}
+}
+
 func (l *Lifter) setCSR(port *isa.Port, x value) {
 	slot, width := l.csrSlot(port, true), 64
+	if slot == floatControl {
+		l.setRounding(l.shift(Shr, false, x, constant(flagBits), 32))
+		slot = hart.FFlags
+	}
 	switch slot {
+	case hart.FRM:
+		l.failed = l.failed || port.Sticky
+		l.setRounding(x)
+		return
 	case hart.VStart:
-		// Generated code runs only while it is zero.
+		// Translated code runs only while it is zero.
 		l.failed = l.failed || !x.is(0)
 		return
 	case hart.FFlags:
-		if width = 5; !port.Sticky {
+		if width = flagBits; !port.Sticky {
 			l.pokes = append(l.pokes, Op{Code: ClearFlags})
 		}
 	case hart.VXSat:
@@ -194,7 +230,9 @@ func (l *Lifter) flush() {
 
 // retire makes all that the instruction writes take effect.
 func (l *Lifter) retire() {
-	l.flush()
+	if l.flush(); l.Timer != nil {
+		l.timeData()
+	}
 	if l.jumps && !l.jump.known && l.jump.v.IsGuest() {
 		l.jump = l.copyOf(l.jump, false)
 	}

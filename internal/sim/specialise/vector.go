@@ -3,6 +3,7 @@ package specialise
 import (
 	"math/bits"
 	"reflect"
+	"slices"
 
 	"rivet/internal/ir"
 	"rivet/internal/isa"
@@ -36,7 +37,7 @@ func (l *Lifter) vector() bool {
 	if !l.context.Known && (l.vec == nil || !hart.IgnoresVType(l.vec)) {
 		return false
 	}
-	if l.vec == nil || !l.vec.Legal(&in.Values, l.shape, h.VLEN) {
+	if l.vec == nil || !l.vec.Legal(&in.Values, l.shape, h.VLEN) || h.Guarded && (l.vec.Full.Loads || l.vec.Full.Stores) {
 		l.failed = true
 		return true
 	}
@@ -49,7 +50,7 @@ func (l *Lifter) vector() bool {
 	} else {
 		l.lanes()
 	}
-	// The interpreter starts from vstart. Only loops that keep it up to date may leave halfway,
+	// Package exact starts from vstart. Only loops that keep it up to date may leave halfway,
 	// and those that it does no harm to repeat.
 	l.flush()
 	repeatable := (whole.Loads || whole.Stores) && !whole.FloatEnv || l.vec.Lane != nil && !whole.Loads && !whole.Stores
@@ -72,12 +73,18 @@ func (l *Lifter) sourcePlace(port *isa.Port) (offset, size int32) {
 }
 
 func (l *Lifter) takeSnapshot() {
+	piece, step := Op{Size: 1, Lanes: 16, Float: true}, int32(16)
+	if l.Soft {
+		piece, step = Op{Size: 8, From: 8}, 8
+	}
 	for n := range l.vec.Full.Ports {
 		if port := &l.vec.Full.Ports[n]; port.Kind == isa.VPort && port.Read {
 			offset, size := l.place(port)
-			for at := offset; at < offset+size; at += 16 {
-				x := l.emit(Op{Code: Peek, Size: 1, Lanes: 16, Float: true, Imm: at})
-				l.add(Op{Code: Poke, Size: 1, Lanes: 16, Float: true, Imm: at + hart.VectorCopy, Args: [4]Var{2: x.v}})
+			for at := offset; at < offset+size; at += step {
+				peek, poke := piece, piece
+				peek.Code, peek.Imm = Peek, at
+				poke.Code, poke.Imm, poke.Args[2] = Poke, at+hart.VectorCopy, l.emit(peek).v
+				l.add(poke)
 			}
 		}
 	}
@@ -103,7 +110,7 @@ func (l *Lifter) laneCount() value {
 func (l *Lifter) lanes() {
 	p := l.planFor(l.vec.Lane)
 	if l.vec.GroupSize > 1 {
-		// A length that is no multiple of the group is for the interpreter to refuse.
+		// A length that is no multiple of the group is for package exact to refuse.
 		vl := constant(int64(l.context.VL))
 		if l.context.VL == UnknownVL {
 			vl = l.slot(hart.VL, 16)
@@ -138,15 +145,21 @@ func (l *Lifter) lanes() {
 	l.resetStart(p)
 }
 
-// noteStart tells the interpreter where to go on, if what follows may leave.
+// keepsStart reports whether it would do harm to repeat the lanes that are done. A load may have replaced its own indices.
+func (l *Lifter) keepsStart(p *plan) bool {
+	readsVectors := slices.ContainsFunc(p.Ports, func(port isa.Port) bool { return port.Kind == isa.VPort && port.Read })
+	return p.FloatEnv && !l.Soft || p.Loads && readsVectors
+}
+
+// noteStart tells package exact where to go on, if what follows may leave.
 func (l *Lifter) noteStart(p *plan, lane value) {
-	if p.FloatEnv && !lane.is(0) {
+	if l.keepsStart(p) && !lane.is(0) {
 		l.add(l.slotPoke(hart.VStart, l.binary(Mul, lane, constant(int64(l.vec.GroupSize)), 32), 64))
 	}
 }
 
 func (l *Lifter) resetStart(p *plan) {
-	if p.FloatEnv {
+	if l.keepsStart(p) {
 		l.add(l.slotPoke(hart.VStart, constant(0), 64))
 	}
 }

@@ -20,6 +20,8 @@ type walker struct {
 
 	writes        []write
 	pokes, stores []Op
+	// accesses lists a scalar instruction's loads and stores.
+	accesses []Op
 }
 
 // way is an edge of a behaviour, and the successor of a block that stands for it.
@@ -266,11 +268,13 @@ func (l *Lifter) operation(v ir.Value) value {
 		return x
 	}
 	switch {
+	case l.Soft && in.Op.UsesFloats() && !isOnBits(in.Op):
+		return l.evaluate(v, in)
 	case in.Op == ir.OpFCmp:
 		return l.compareFloats(v, in)
-	case in.Op >= ir.OpFAdd && in.Op <= ir.OpFClass:
+	case in.Op.Class() == ir.ClassFloat:
 		return l.float(v, in)
-	case in.Op >= ir.OpFPTrunc && in.Op <= ir.OpUIToFP:
+	case in.Op.ConvertsFloat():
 		return l.convertFloat(v, in)
 	}
 	return l.arithmetic(in.Op, l.value(args[0]), l.value(args[len(args)-1]), width)

@@ -111,6 +111,7 @@ func (f *runFlags) check() error {
 	case needsInterpreter:
 		o.Engine = sim.Interpreter
 	}
+	o.Clocked = f.gdb != ""
 	o.Counting = f.stats != "" || f.profile != ""
 	return nil
 }
@@ -138,6 +139,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (outcome error) {
 			}
 		}()
 	}
+	f.options.Core = f.job.Core
 	m, err := sim.New(program, f.options)
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import "encoding/binary"
 const (
 	Load       = 0x8b | sized
 	Store      = 0x89 | sized // to the r/m operand
+	AddTo      = 0x01 | sized // likewise
 	Lea        = Opcode(0x8d)
 	Test       = 0x85 | sized
 	Xchg       = 0x87 | sized
