@@ -40,6 +40,13 @@ func Legality(set *isa.Set) (string, error) {
 	for _, form := range t.Patterns().Conditions() {
 		lines = append(lines, fmt.Sprintf("%s\t%s %s\t%s", form.Form, ir.Int(set.XLEN), form.Pred, form.Action))
 	}
+	shuffles, err := t.Vectors().Shuffles()
+	if err != nil {
+		return "", err
+	}
+	for _, row := range shuffles {
+		lines = append(lines, fmt.Sprintf("shuffle %s\t%s\t%s", row.Name, row.Type, row.Action))
+	}
 	if _, err := fmt.Fprintln(table, strings.Join(lines, "\n")); err != nil {
 		return "", err
 	}

@@ -76,7 +76,7 @@ func (l *Lowerer) placeCall(v ir.Value, name string, in *isa.Instr) (placed bool
 		if !intrinsic {
 			return false, nil
 		}
-		return false, f.Errorf(v, "in this call to %s%s, %s", intrinsicPrefix, in.CName(), fault).Notef("the instruction is %s", in.Header())
+		return false, f.Errorf(v, "in this call to %s%s, %s", Prefix, in.CName(), fault).Notef("the instruction is %s", in.Header())
 	}
 	var behaviour *ir.Func
 	if l.expands(in) {

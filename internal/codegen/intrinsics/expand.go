@@ -87,15 +87,7 @@ func (l *Lowerer) expandPort(f *ir.Func, v ir.Value, instr *isa.Instr, results [
 	case port.Kind <= isa.OperandPort:
 		results[i] = f.Arg(v, 0)
 		f.Remove(v)
-	case port.Kind == isa.StatePort && in.Op == ir.OpGet:
-		address, cell := l.stateVariable(f, port.State)
-		f.Replace(v, b.Resize(in.Type, b.Load(cell, address, min(log2Size(cell), 3)), false))
-	case port.Kind == isa.StatePort:
-		address, cell := l.stateVariable(f, port.State)
-		b.Store(address, b.Resize(cell, f.Arg(v, 0), false), min(log2Size(cell), 3))
-		f.Remove(v)
-	case port.Kind == isa.TablePort:
-		f.Replace(v, l.tableEntry(&b, instr.Ext, port.Table, f.Arg(v, 0)))
+	case ExpandStored(f, v, instr.Ext, port):
 	case port.Kind == isa.TrapPort:
 	case port.Kind == isa.CSRPort:
 		return "a CSR"
@@ -107,11 +99,30 @@ func (l *Lowerer) expandPort(f *ir.Func, v ir.Value, instr *isa.Instr, results [
 	return ""
 }
 
+// ExpandStored rewrites an OpGet or OpSet of a state or a table of an extension, and reports whether v was one.
+func ExpandStored(f *ir.Func, v ir.Value, e *isa.Extension, port isa.Port) bool {
+	in, b := *f.Inst(v), f.Before(v)
+	switch {
+	case port.Kind == isa.StatePort && in.Op == ir.OpGet:
+		address, cell := stateVariable(f, port.State)
+		f.Replace(v, b.Resize(in.Type, b.Load(cell, address, min(log2Size(cell), 3)), false))
+	case port.Kind == isa.StatePort:
+		address, cell := stateVariable(f, port.State)
+		b.Store(address, b.Resize(cell, f.Arg(v, 0), false), min(log2Size(cell), 3))
+		f.Remove(v)
+	case port.Kind == isa.TablePort:
+		f.Replace(v, tableEntry(&b, e, port.Table, f.Arg(v, 0)))
+	default:
+		return false
+	}
+	return true
+}
+
 // stateVariable returns the variable that stands for a state. Every object that uses it defines it weakly.
 //
 // Linux gives each thread its own copy of a hart's state, so there it is thread-local. On a bare machine nothing need
 // have set the thread pointer.
-func (l *Lowerer) stateVariable(f *ir.Func, state *isa.State) (address ir.Value, cell ir.Type) {
+func stateVariable(f *ir.Func, state *isa.State) (address ir.Value, cell ir.Type) {
 	log, model := log2Size(ir.Int(state.Bits)), ir.NotThreadLocal
 	if strings.Contains(f.Module.Triple, "linux") {
 		model = ir.LocalExec
@@ -123,7 +134,7 @@ func (l *Lowerer) stateVariable(f *ir.Func, state *isa.State) (address ir.Value,
 	return f.Address(f.Module.Layout.Ptr(0), g.Sym, 0), ir.Int(8 << log)
 }
 
-func (l *Lowerer) tableEntry(b *ir.Builder, e *isa.Extension, table *isa.Table, index ir.Value) ir.Value {
+func tableEntry(b *ir.Builder, e *isa.Extension, table *isa.Table, index ir.Value) ir.Value {
 	f, log := b.F, log2Size(ir.Int(table.Bits))
 	var data []byte
 	for _, value := range table.Values {

@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	intrinsicPrefix = "__riscv_"
+	// Prefix starts the name of every intrinsic.
+	Prefix = "__riscv_"
 	// An instruction with two integer results is a macro around a function that returns both, in registers. Passing
 	// a pointer for the second would keep the caller's variable in memory.
 	pairPrefix = "__rivet_"
@@ -18,19 +19,28 @@ const (
 
 func headerName(e *isa.Extension) string { return "riscv_" + e.Name + ".h" }
 
-// HeaderNames returns the names of the C headers that a set offers, one for each custom extension.
+// IsOwn reports whether an extension is a designer's own, which neither stock hardware nor clang's headers have.
+func IsOwn(e *isa.Extension) bool { return e.Custom() || e.Experimental }
+
+func hasVectors(e *isa.Extension) bool { return slices.ContainsFunc(e.Instrs, (*isa.Instr).IsVector) }
+
+// hasHeader holds for the standard vector extensions too, whose headers only include clang's.
+func hasHeader(e *isa.Extension) bool { return IsOwn(e) || !e.Primitive && hasVectors(e) }
+
+// HeaderNames returns the names of the C headers that a set offers.
 func HeaderNames(set *isa.Set) (names []string) {
 	for _, e := range set.Extensions {
-		if e.Custom() {
+		if hasHeader(e) {
 			names = append(names, headerName(e))
 		}
 	}
 	return names
 }
 
-// Header returns the text of one of HeaderNames, or "" for any other name.
-func Header(set *isa.Set, name string) string {
-	i := slices.IndexFunc(set.Extensions, func(e *isa.Extension) bool { return e.Custom() && headerName(e) == name })
+// Header returns the text of one of HeaderNames, or "" for any other name. The declarations for a vector instruction
+// come from declareVector.
+func Header(set *isa.Set, name string, declareVector func(*isa.Instr) string) string {
+	i := slices.IndexFunc(set.Extensions, func(e *isa.Extension) bool { return hasHeader(e) && headerName(e) == name })
 	if i < 0 {
 		return ""
 	}
@@ -38,12 +48,18 @@ func Header(set *isa.Set, name string) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "// The intrinsics of %s. Rivet generates this file from the description.\n", e.Name)
 	fmt.Fprintf(&out, "#ifndef __RISCV_%s_H\n#define __RISCV_%[1]s_H\n\n", strings.ToUpper(e.Name))
+	if hasVectors(e) {
+		out.WriteString("#ifdef __riscv_vector\n#include <riscv_vector.h>\n#endif\n\n")
+	}
 	out.WriteString(headerPrologue)
 	declared := map[string]bool{}
 	for _, in := range e.Instrs {
 		if _, _, ok := Name(in); ok && !declared[in.CName()] {
 			declared[in.CName()] = true
 			declare(&out, in)
+		} else if in.IsVector() && IsOwn(e) && !declared[in.CName()] {
+			declared[in.CName()] = true
+			fmt.Fprintf(&out, "\n/* %s */\n%s", strings.ReplaceAll(in.Header(), "*", ""), declareVector(in))
 		}
 	}
 	out.WriteString(headerEpilogue)
@@ -78,11 +94,11 @@ const headerEpilogue = `
 #endif
 `
 
-func hasIntrinsic(in *isa.Instr) bool { return in.Ext.Custom() && in.Expands == nil && !in.IsVector() }
+func hasIntrinsic(in *isa.Instr) bool { return IsOwn(in.Ext) && in.Expands == nil && !in.IsVector() }
 
 // Name returns the name of an instruction's intrinsic and of the header that declares it, if it has one.
 func Name(in *isa.Instr) (name, header string, ok bool) {
-	return intrinsicPrefix + in.CName(), headerName(in.Ext), hasIntrinsic(in) && !in.Summary().Jumps
+	return Prefix + in.CName(), headerName(in.Ext), hasIntrinsic(in) && !in.Summary().Jumps
 }
 
 // isArgument reports whether a call gives the input. An optional operand, such as a rounding mode, takes its default.
@@ -141,7 +157,7 @@ func declare(out *strings.Builder, in *isa.Instr) {
 				name, o.Min, o.Max, o.Align, o.Name+" must be "+o.Range())
 		}
 	}
-	name, result := intrinsicPrefix+in.CName(), "void"
+	name, result := Prefix+in.CName(), "void"
 	switch {
 	case returnsPair(s):
 		name, result = pairPrefix+in.CName(), "struct __rivet_pair"
@@ -156,7 +172,7 @@ func declare(out *strings.Builder, in *isa.Instr) {
 	}
 	fmt.Fprintf(out, "\n/* %s */\n%s %s(%s) %s;\n", strings.ReplaceAll(in.Header(), "*", ""), result, name, strings.Join(params, ", "), attributes)
 	if returnsPair(s) {
-		fmt.Fprintf(out, "#define %s%s(%s) __extension__({ \\\n", intrinsicPrefix, in.CName(), strings.Join(append(names, "__out"), ", "))
+		fmt.Fprintf(out, "#define %s%s(%s) __extension__({ \\\n", Prefix, in.CName(), strings.Join(append(names, "__out"), ", "))
 		fmt.Fprintf(out, "    struct __rivet_pair __both = %s(%s); *(__out) = __both.__second; __both.__first; })\n", name, strings.Join(names, ", "))
 	}
 }

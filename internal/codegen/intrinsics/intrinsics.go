@@ -37,7 +37,7 @@ func NewTable(set *isa.Set, expand bool) *Table {
 // addNames records the functions whose calls become an instruction.
 func (t *Table) addNames(in *isa.Instr) {
 	if hasIntrinsic(in) {
-		for _, prefix := range [...]string{intrinsicPrefix, pairPrefix} {
+		for _, prefix := range [...]string{Prefix, pairPrefix} {
 			t.byName[prefix+in.CName()] = append(t.byName[prefix+in.CName()], in)
 		}
 	}
@@ -79,11 +79,14 @@ func (t *Table) named(name string) []*isa.Instr {
 	return t.byName["llvm."+ir.IntrinsicName(name)]
 }
 
-// expands also holds for an instruction that the command line does without, unless it shares state with those that stay.
-func (t *Table) expands(in *isa.Instr) bool {
+func (t *Table) expands(in *isa.Instr) bool { return Expands(in, t.expand) }
+
+// Expands reports whether an instruction must give way to its behaviour, with or without --expand. Without, that holds for
+// one that the command line does without, unless it shares state with those that stay.
+func Expands(in *isa.Instr, expand bool) bool {
 	isOwnRegister := func(o *isa.Operand) bool { return o.Kind == isa.OwnReg }
-	leftOut := slices.Contains(t.set.Config().Avoid, in.Mnemonic) && !in.Summary().Volatile() && !slices.ContainsFunc(in.Operands, isOwnRegister)
-	return in.Ext.Custom() && (t.expand || leftOut)
+	leftOut := slices.Contains(in.Set().Config().Avoid, in.Mnemonic) && !in.Summary().Volatile() && !slices.ContainsFunc(in.Operands, isOwnRegister)
+	return IsOwn(in.Ext) && (expand || leftOut)
 }
 
 // Lowerer works on one function after another, reusing its memory.

@@ -85,7 +85,7 @@ func describeCustom(set *isa.Set, word uint64) string {
 		}
 		return ""
 	}
-	if in.Ext.Custom() {
+	if IsOwn(in.Ext) {
 		return "the custom instruction " + in.Mnemonic
 	}
 	for i, o := range in.Operands {

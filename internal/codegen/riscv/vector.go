@@ -282,3 +282,6 @@ func (s *asmStatement) vectorConstraint(o mir.Operand, codes string) mir.Operand
 	}
 	return o
 }
+
+// Vectors returns the vector unit, or nil.
+func (t *Target) Vectors() *rvv.Machine { return t.vectors }

@@ -2,7 +2,7 @@ package rvv
 
 import (
 	"rivet/internal/ir"
-	"rivet/internal/ir/eval"
+	"rivet/internal/ir/fold"
 )
 
 // This file holds the vocabulary that sequences are written in: ordinary operations on scalars and
@@ -16,6 +16,9 @@ func (r *Lowerer) like(v ir.Value, n int) ir.Value { return r.f.Const(r.typeOf(v
 
 // apply adds a scalar or lane-wise operation. If an operand is oversized, it works on the halves.
 func (r *Lowerer) apply(in ir.Inst, args ...ir.Value) ir.Value {
+	if folded := fold.Inst(r.f, &in, args); folded != ir.None {
+		return folded
+	}
 	cut := r.oversized(in.Type)
 	for _, arg := range args {
 		cut = cut || r.oversized(r.typeOf(arg))
@@ -27,22 +30,11 @@ func (r *Lowerer) apply(in ir.Inst, args ...ir.Value) ir.Value {
 	v := r.b.Emit(in, args...)
 	if in.Type.IsVector() {
 		r.work = append(r.work, v)
-	} else if folded := eval.Fold(r.f, v); folded != ir.None {
-		r.f.Remove(v)
-		return folded
 	}
 	return v
 }
 
 func (r *Lowerer) binary(op ir.Op, x, y ir.Value) ir.Value {
-	switch f := r.f; {
-	case f.IsConst(y, 0) && (op == ir.OpAdd || op == ir.OpSub || op == ir.OpPtrAdd || op.IsShift()), f.IsConst(y, 1) && op == ir.OpMul:
-		return x
-	case f.IsConst(x, 0) && op == ir.OpAdd, f.IsConst(x, 1) && op == ir.OpMul:
-		return y
-	case f.IsConst(x, 0) && (op == ir.OpMul || op == ir.OpShl):
-		return x
-	}
 	return r.apply(ir.Inst{Op: op, Type: r.typeOf(x)}, x, y)
 }
 

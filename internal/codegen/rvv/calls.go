@@ -120,7 +120,15 @@ func (r *Lowerer) passResults(ret ir.Value) ir.Value {
 }
 
 func (r *Lowerer) lowerCall(v ir.Value) ir.Value {
+	if p := r.prototypeNamed(r.calleeName(v)); p != nil && r.touches(v, r.hasVectors) {
+		return r.ownIntrinsic(p, v)
+	}
 	name := r.f.Intrinsic(v)
+	if !strings.HasPrefix(name, "riscv.") {
+		if bound, placed := r.boundCall(v, r.calleeName(v), r.f.Args(v)[1:]); placed {
+			return bound
+		}
+	}
 	switch rest, native := strings.CutPrefix(name, "riscv."); {
 	case !measuresLength(name) && !r.touches(v, r.hasVectors):
 		return v

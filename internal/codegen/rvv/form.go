@@ -17,7 +17,7 @@ type form struct {
 	loads, stores bool
 	shortens      bool // it may lower vl
 	usesVXRM      bool
-	setsState     bool // it has an effect beyond its result and memory
+	hasState      bool // it depends on or changes something beyond its operands, memory and the vector CSRs
 	needs         Needs
 }
 
@@ -26,6 +26,7 @@ type slot struct {
 	*isa.Operand
 	index  int
 	bits   int // of an element or a float
+	float  bool
 	layout isa.Layout
 }
 
@@ -51,7 +52,7 @@ func (m *Machine) readForm(in *isa.Instr, sew int) *form {
 		s := slot{Operand: operand, index: i}
 		if at := slices.IndexFunc(vector.Full.Ports, func(p isa.Port) bool { return p.Operand == i && p.Kind <= isa.VPort }); at >= 0 {
 			port := vector.Full.Ports[at]
-			s.bits, s.layout = max(port.Type.Bits()/vector.GroupSize, 1), port.Layout
+			s.bits, s.float, s.layout = max(port.Type.Bits()/vector.GroupSize, 1), port.Type.IsFloat(), port.Layout
 		}
 		switch read, written := vector.Full.Access(i); {
 		case i == vector.Mask:
@@ -73,17 +74,13 @@ func (m *Machine) readForm(in *isa.Instr, sew int) *form {
 // readEnvironment finds which CSRs a form depends on or changes.
 func (m *Machine) readEnvironment(fm *form) {
 	for _, port := range fm.Full.Ports {
-		name := ""
-		if csr := m.set.CSRAt(port.Number); port.Kind == isa.CSRPort && csr != nil {
-			name = csr.Name
-		}
-		switch {
+		switch name := csrName(m.set, port); {
 		case name == "vl":
 			fm.needs, fm.shortens = fm.needs|NeedLength|NeedRatio, port.Written
 		case name == "vxrm":
 			fm.usesVXRM = true
-		case port.Written && (port.Kind == isa.StatePort || port.Kind == isa.CSRPort && !port.Sticky):
-			fm.setsState = true
+		case port.Kind == isa.StatePort, port.Written && port.Kind == isa.CSRPort && !port.Sticky:
+			fm.hasState = true
 		}
 	}
 	scales, grouped := false, false
@@ -139,4 +136,28 @@ func (fm *form) mustDiffer(sourceGroup int) bool {
 // accepts reports whether a value of type t can be this vector operand.
 func (s slot) accepts(t ir.Type) bool {
 	return t.IsVector() && (s.layout == isa.Whole || t.Bits() == s.bits)
+}
+
+// csrName returns the name of the CSR that a port reaches, or "".
+func csrName(set *isa.Set, port isa.Port) string {
+	if csr := set.CSRAt(port.Number); port.Kind == isa.CSRPort && port.Operand < 0 && csr != nil {
+		return csr.Name
+	}
+	return ""
+}
+
+// brokenRule describes a `where` rule on immediates alone that these values of them break, or returns "".
+func (fm *form) brokenRule(values *isa.Values) string {
+	var immediates uint8
+	for _, s := range fm.sources {
+		if !s.Kind.IsRegister() {
+			immediates |= 1 << s.index
+		}
+	}
+	for _, rule := range fm.Instr.Rules() {
+		if rule.Operands&^immediates == 0 && !rule.Holds(values) {
+			return "the operands must satisfy " + rule.Text
+		}
+	}
+	return ""
 }

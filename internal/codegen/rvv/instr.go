@@ -260,8 +260,14 @@ func (r *Lowerer) emitForm(fm *form, result ir.Type, c control, sources []ir.Val
 		}
 		args = append(args, source)
 	}
-	if shape == ir.Void || fm.GroupSize > 1 {
+	if shape == ir.Void || fm.GroupSize > 1 && result.IsVector() {
 		shape = r.lanesOf(result, c, nil)
+	}
+	if !shape.IsVector() {
+		shape = r.lanesOf(result, c, sources)
+	}
+	if r.expands(fm.Instr) {
+		return r.expand(fm, result, shape, c, args)
 	}
 	config := Config{
 		VType: isa.MakeVType(fm.SEW, 0), Needs: fm.needs, UsesVXRM: fm.usesVXRM, Apart: fm.mustDiffer(widest), Shortens: fm.shortens,
@@ -306,7 +312,7 @@ func (fm *form) effects() (flags ir.Flags) {
 	if fm.stores {
 		flags |= ir.WritesMemory
 	}
-	if fm.setsState {
+	if fm.hasState {
 		flags |= ir.Volatile
 	}
 	return flags

@@ -2,9 +2,11 @@ package rvv
 
 import (
 	"math/bits"
+	"slices"
 	"strings"
 	"sync"
 
+	"rivet/internal/codegen/intrinsics"
 	"rivet/internal/codegen/legal"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
@@ -22,18 +24,25 @@ type Machine struct {
 	set           *isa.Set
 	word          ir.Type
 	minVLEN, elen int
+	binds         bool // some vector instruction stands for a function
 	options       Options
+	explainer     explainer
 
 	indexing sync.Once
 	stems    map[string][]*isa.Instr // the standard instructions; see stemOf
 	ownStems map[string][]*isa.Instr // the others, whose names say nothing of what they do
 	searched []*isa.Instr            // those that are looked for by their meaning
 
+	own      []*isa.Instr            // those that have intrinsics; see prototypes.go
+	bound    map[string][]*isa.Instr // by the functions that they stand for
+	boundOps [ir.NumOps]bool         // the operations that some of those functions are read as
+
 	rooting sync.Once
 	roots   [ir.NumOps][]*isa.Instr // the other selectable ones, by the last operation in a lane
 
 	forms        sync.Map // formKey to *form
 	patterns     sync.Map // patternKey to []*pattern
+	prototypes   sync.Map // Instr.ID to []*prototype
 	permutations sync.Map // permutationKey to *permutation
 }
 
@@ -48,11 +57,12 @@ func NewMachine(set *isa.Set, options Options) *Machine {
 	if set.ELEN() == 0 || set.MinVLEN() < blockBits {
 		return nil
 	}
-	return &Machine{set: set, options: options, word: ir.Int(set.XLEN), minVLEN: set.MinVLEN(), elen: set.ELEN()}
+	binds := slices.ContainsFunc(set.Instrs, func(in *isa.Instr) bool { return len(in.Binds) > 0 && in.IsVector() })
+	return &Machine{set: set, options: options, word: ir.Int(set.XLEN), minVLEN: set.MinVLEN(), elen: set.ELEN(), binds: binds}
 }
 
 // isOwn reports whether an instruction is a designer's own, which neither stock hardware nor <riscv_vector.h> has.
-func isOwn(in *isa.Instr) bool { return in.Ext.Custom() || in.Ext.Experimental }
+func isOwn(in *isa.Instr) bool { return intrinsics.IsOwn(in.Ext) }
 
 // hasLanes reports whether t is a vector of elements that registers can hold.
 func (m *Machine) hasLanes(t ir.Type) bool {
@@ -153,15 +163,16 @@ func stemOf(in *isa.Instr) string {
 }
 
 func (m *Machine) index() {
-	m.stems, m.ownStems = map[string][]*isa.Instr{}, map[string][]*isa.Instr{}
+	m.stems, m.ownStems, m.bound = map[string][]*isa.Instr{}, map[string][]*isa.Instr{}, map[string][]*isa.Instr{}
 	for _, in := range m.set.Instrs {
 		if !in.IsVector() {
 			continue
 		}
 		stems, stem := m.stems, stemOf(in)
 		if isOwn(in) {
-			stems = m.ownStems
+			stems, m.own = m.ownStems, append(m.own, in)
 		}
+		m.indexBindings(in)
 		// Forms with an immediate go first, so that they are preferred.
 		if takesImmediate(in) {
 			stems[stem] = append([]*isa.Instr{in}, stems[stem]...)
@@ -175,7 +186,7 @@ func (m *Machine) index() {
 }
 
 // expands reports whether an instruction must give way to its behaviour.
-func (m *Machine) expands(in *isa.Instr) bool { return m.options.Expand && isOwn(in) }
+func (m *Machine) expands(in *isa.Instr) bool { return intrinsics.Expands(in, m.options.Expand) }
 
 // addressesMemory reports whether the syntax of an instruction has an address in it.
 func addressesMemory(in *isa.Instr) bool { return strings.Contains(string(in.Syntax), "(") }

@@ -72,7 +72,9 @@ func (r *Lowerer) nativeVariants(name string, t ir.Type) (variants []*isa.Instr,
 		stem = "vcpop"
 	}
 	variants = slices.Concat(r.variants(stem), r.ownStems[stem])
-	if exact := r.set.Instr(name); exact != nil && (strings.HasSuffix(name, ".vs") || strings.HasSuffix(name, ".vv")) {
+	if bound := r.boundTo("llvm.riscv." + name); bound != nil {
+		variants = bound
+	} else if exact := r.set.Instr(name); exact != nil && (strings.HasSuffix(name, ".vs") || strings.HasSuffix(name, ".vv")) {
 		variants = []*isa.Instr{exact}
 	} else if dot := strings.LastIndexByte(stem, '.'); len(variants) == 0 && dot > 0 {
 		variants = slices.Concat(r.variants(stem[:dot]), r.ownStems[stem[:dot]])

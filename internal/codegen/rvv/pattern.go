@@ -44,15 +44,12 @@ func (m *Machine) findRoots() {
 
 // rootOf returns the last operation in a lane of an instruction, or OpInvalid if it is not to be selected for one.
 func (m *Machine) rootOf(in *isa.Instr) ir.Op {
-	for _, sew := range [...]int{32, 16, 8, 64} {
-		fm := m.form(in, sew)
-		if fm == nil {
-			continue
-		}
-		if root := laneResult(fm); root != ir.None && (isOwn(in) || !truncatesStatically(fm, root)) {
-			return fm.Lane.Func.Op(root)
-		}
-		break
+	fm := m.someForm(in)
+	if fm == nil {
+		return ir.OpInvalid
+	}
+	if root := laneResult(fm); root != ir.None && (isOwn(in) || !truncatesStatically(fm, root)) {
+		return fm.Lane.Func.Op(root)
 	}
 	return ir.OpInvalid
 }
@@ -130,7 +127,7 @@ func (r *Lowerer) bestMatch(v ir.Value) (best match, ok bool) {
 	for _, p := range r.patternsFor(r.plainOp(v), width) {
 		m := match{pattern: p, r: r, gain: -4 * p.Instr.Cost}
 		complete := m.vector(p.root, v) && !slices.ContainsFunc(p.sources, func(s slot) bool { return m.bound[s.index] == ir.None })
-		if complete && (!ok || m.gain > best.gain) {
+		if complete && m.keepsRules() && (!ok || m.gain > best.gain) {
 			best, ok = m, true
 		}
 	}
@@ -360,6 +357,15 @@ func (m *match) evaluate(p ir.Value, leaf bitvec.Vec) (bitvec.Vec, bool) {
 	}
 	result, ok := eval.Inst(lane, p, args...)
 	return result.Value, ok
+}
+
+// keepsRules reports whether the immediates of a complete match are ones that the instruction allows together.
+func (m *match) keepsRules() bool {
+	var values isa.Values
+	for _, s := range m.sources {
+		values[s.index], _ = m.r.f.ConstValue(m.bound[s.index])
+	}
+	return !isOwn(m.Instr) || m.brokenRule(&values) == ""
 }
 
 // emit adds the instruction of a complete match.

@@ -79,6 +79,8 @@ func (r *Lowerer) usesVectors() bool {
 			return true
 		case in.Op == ir.OpCall && in.Type.IsInt() && measuresLength(r.f.Intrinsic(ir.Value(v))):
 			return true
+		case in.Op == ir.OpCall && r.binds && r.boundTo(r.calleeName(ir.Value(v))) != nil:
+			return true
 		}
 	}
 	return false
@@ -167,6 +169,11 @@ func (r *Lowerer) lower(v ir.Value) ir.Value {
 	args, t := f.Args(v), in.Type
 	if r.touches(v, func(t ir.Type) bool { return t.IsScalable() && !r.hasLanes(t) }) {
 		return r.fail(t, "scalable vectors of these elements are not supported")
+	}
+	if in.Op == ir.OpReduce {
+		if bound, placed := r.boundOperation(v); placed {
+			return bound
+		}
 	}
 	switch in.Op {
 	case ir.OpVScale:

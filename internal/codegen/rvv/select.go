@@ -39,6 +39,9 @@ func (r *Lowerer) selectOne(v ir.Value) ir.Value {
 	case ir.OpPtrToInt, ir.OpIntToPtr, ir.OpAddrSpaceCast:
 		return r.view(t, r.resize(t.AsInt(), args[0], false))
 	}
+	if bound, placed := r.boundOperation(v); placed {
+		return bound
+	}
 	if in.Has(ir.Strict) {
 		c.flags = ir.Volatile
 	}

@@ -13,6 +13,7 @@ func (r *Lowerer) lowerShuffle(v ir.Value) ir.Value {
 	if !r.hasLanes(r.typeOf(v)) {
 		return v
 	}
+	r.explainShuffle(v)
 	return r.shuffle(f.Masks[f.Inst(v).Aux], f.Arg(v, 0), f.Arg(v, 1))
 }
 

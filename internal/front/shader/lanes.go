@@ -60,6 +60,9 @@ func (c *compiler) inlineAll(e *spirv.EntryPoint, invocation *ir.Global) (*ir.Gl
 		}
 	}
 	opt.Inline(c.m, opt.Everything, c.tidier.Run)
+	// A sample has left its coordinates and its colour in vectors of their own.
+	opt.FoldShuffles(whole.Body)
+	c.tidier.Run(whole.Body)
 	if len(whole.Body.Insts) > maxWidened {
 		c.m.Remove(whole)
 		return nil, nil

@@ -3,6 +3,7 @@ package driver
 import (
 	"rivet/internal/codegen/intrinsics"
 	"rivet/internal/codegen/legal"
+	"rivet/internal/codegen/rvv"
 	"rivet/internal/front/shader"
 	"rivet/internal/isa"
 )
@@ -24,5 +25,5 @@ func headerText(set *isa.Set, name string) string {
 	case farHeader:
 		return legal.FarHeader
 	}
-	return intrinsics.Header(set, name)
+	return intrinsics.Header(set, name, rvv.NewMachine(set, rvv.Options{}).Declarations)
 }
