@@ -32,7 +32,9 @@ func (l *Legalizer) atomicUpdate(in ir.Inst, pointer, x ir.Value) ir.Value {
 		return l.bitcast(t, l.emit(in, pointer, l.bitcast(in.Type, x)))
 	case !t.IsInt():
 		return l.updateByExchange(in, pointer, x)
-	case !l.isLockFree(in.Align, t) || l.isFar(l.typeOf(pointer)):
+	case l.isFar(l.typeOf(pointer)):
+		return l.farUpdate(in, pointer, x)
+	case !l.isLockFree(in.Align, t):
 		return l.updateByLibrary(in, pointer, x)
 	case in.Sub == ir.RMWSub && offered(ir.RMWAdd, t):
 		in.Sub = ir.RMWAdd
@@ -72,6 +74,9 @@ const CompareAndSwap = "llvm.compare.and.swap"
 // Every other operation is a loop around this one. A reservation is sure to succeed in the end only
 // if few and simple instructions stand in it, so the target makes those once registers are final.
 func (l *Legalizer) compareAndSwap(order ir.Ordering, at field, expected, next ir.Value) ir.Value {
+	if l.isFar(l.typeOf(at.pointer)) {
+		return l.placeFarAtomic(l.farAtomic(ir.OpCmpXchg, 0, at.unit, order), order, at.pointer, expected, next)
+	}
 	if l.offers(ir.OpCmpXchg, at.unit) {
 		return l.libcall(at.unit, CompareAndSwap+ir.Mangled(at.unit), 0, at.pointer, expected, next, l.f.Const(l.word, int64(order)))
 	}
@@ -121,17 +126,25 @@ func (l *Legalizer) updateByExchange(in ir.Inst, pointer, x ir.Value) ir.Value {
 func (l *Legalizer) compareExchange(in ir.Inst, pointer, expected, next ir.Value) ir.Value {
 	t := l.typeOf(expected)
 	var old, exchanged ir.Value
-	if l.isLockFree(in.Align, t) && !l.isFar(l.typeOf(pointer)) {
-		old, exchanged = l.reservedExchange(in, pointer, l.bitsOf(expected), l.bitsOf(next))
-	} else {
+	switch {
+	case l.isFar(l.typeOf(pointer)):
+		unit := l.farSwapUnit(in, t)
+		if unit == ir.Void {
+			return l.f.Undef(in.Type)
+		}
+		old, exchanged = l.exchangeWithin(unit, in, pointer, l.bitsOf(expected), l.bitsOf(next))
+	case l.isLockFree(in.Align, t):
+		old, exchanged = l.exchangeWithin(ir.Int(max(t.Bits(), 32)), in, pointer, l.bitsOf(expected), l.bitsOf(next))
+	default:
 		old, exchanged = l.exchangeByLibrary(in, pointer, l.bitsOf(expected), l.bitsOf(next))
 	}
 	return l.bundle(ir.OpBuild, in.Type, l.fromBits(t, old), exchanged)
 }
 
-func (l *Legalizer) reservedExchange(in ir.Inst, pointer, expected, next ir.Value) (old, exchanged ir.Value) {
+// exchangeWithin compares and swaps a value by doing so to the unit of memory that holds it.
+func (l *Legalizer) exchangeWithin(unit ir.Type, in ir.Inst, pointer, expected, next ir.Value) (old, exchanged ir.Value) {
 	t := l.typeOf(expected)
-	at := l.fieldOf(t, ir.Int(max(t.Bits(), 32)), pointer, in.Align)
+	at := l.fieldOf(t, unit, pointer, in.Align)
 	expected, next = l.position(at, expected), l.position(at, next)
 	if at.unit == t {
 		old = l.compareAndSwap(in.Order, at, expected, next)
@@ -151,10 +164,7 @@ func (l *Legalizer) reservedExchange(in ir.Inst, pointer, expected, next ir.Valu
 // The rest calls libatomic: a function for the size if there is one, or else a general one that
 // takes the size, and its values by reference.
 
-func (l *Legalizer) sizedAtomic(in ir.Inst, t ir.Type, pointer ir.Value) (suffix string, ok bool) {
-	if l.isFar(l.typeOf(pointer)) {
-		l.fail(t, "atomic operations in address space %d are not supported", l.typeOf(pointer).Space())
-	}
+func (l *Legalizer) sizedAtomic(in ir.Inst, t ir.Type) (suffix string, ok bool) {
 	return "_" + strconv.Itoa(t.Bits()/8), isPowerOfTwo(t.Bits()) && 8<<in.Align >= t.Bits() && t.Bits() <= 2*l.word.Bits()
 }
 
@@ -171,8 +181,11 @@ func (l *Legalizer) spill(value ir.Value) ir.Value {
 	return slot
 }
 
-func (l *Legalizer) atomicLoadByLibrary(in ir.Inst, pointer ir.Value) ir.Value {
-	if suffix, ok := l.sizedAtomic(in, in.Type, pointer); ok {
+func (l *Legalizer) atomicLoad(in ir.Inst, pointer ir.Value) ir.Value {
+	if l.isFar(l.typeOf(pointer)) {
+		return l.farAtomicLoad(in, pointer)
+	}
+	if suffix, ok := l.sizedAtomic(in, in.Type); ok {
 		return l.libcall(in.Type, "__atomic_load"+suffix, 0, pointer, l.memoryOrder(in.Order))
 	}
 	slot := l.temporary(in.Type)
@@ -180,8 +193,10 @@ func (l *Legalizer) atomicLoadByLibrary(in ir.Inst, pointer ir.Value) ir.Value {
 	return l.load(in.Type, slot, l.alignOf(in.Type))
 }
 
-func (l *Legalizer) atomicStoreByLibrary(in ir.Inst, pointer, value ir.Value) {
-	if suffix, ok := l.sizedAtomic(in, l.typeOf(value), pointer); ok {
+func (l *Legalizer) atomicStore(in ir.Inst, pointer, value ir.Value) {
+	if l.isFar(l.typeOf(pointer)) {
+		l.farAtomicStore(in, pointer, value)
+	} else if suffix, ok := l.sizedAtomic(in, l.typeOf(value)); ok {
 		l.libcall(ir.Void, "__atomic_store"+suffix, 0, pointer, value, l.memoryOrder(in.Order))
 	} else {
 		l.libcall(ir.Void, "__atomic_store", 0, l.sizeOf(l.typeOf(value)), pointer, l.spill(value), l.memoryOrder(in.Order))
@@ -189,7 +204,7 @@ func (l *Legalizer) atomicStoreByLibrary(in ir.Inst, pointer, value ir.Value) {
 }
 
 func (l *Legalizer) updateByLibrary(in ir.Inst, pointer, x ir.Value) ir.Value {
-	suffix, ok := l.sizedAtomic(in, in.Type, pointer)
+	suffix, ok := l.sizedAtomic(in, in.Type)
 	if !ok || in.Sub > ir.RMWXor {
 		return l.updateByExchange(in, pointer, x)
 	}
@@ -202,7 +217,7 @@ func (l *Legalizer) exchangeByLibrary(in ir.Inst, pointer, expected, next ir.Val
 	t, slot := l.typeOf(expected), l.spill(expected)
 	success := l.memoryOrder(in.Order)
 	failure := l.memoryOrder([...]ir.Ordering{ir.Acquire: ir.Acquire, ir.AcqRel: ir.Acquire, ir.SeqCst: ir.SeqCst}[in.Order])
-	if suffix, ok := l.sizedAtomic(in, t, pointer); ok {
+	if suffix, ok := l.sizedAtomic(in, t); ok {
 		exchanged = l.libcall(ir.I1, name+suffix, 0, pointer, slot, next, success, failure)
 	} else {
 		exchanged = l.libcall(ir.I1, name, 0, l.sizeOf(t), pointer, slot, l.spill(next), success, failure)

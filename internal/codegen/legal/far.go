@@ -100,10 +100,12 @@ var FarHeader string
 
 // farIntrinsic knows the functions behind <rivet_far.h>, which take far addresses as 64-bit integers.
 func farIntrinsic(name string) intrinsic {
-	switch kind, _, _ := strings.Cut(name, "_"); kind {
-	case "load":
+	switch kind, rest, _ := strings.Cut(name, "_"); kind {
+	case "atomic":
+		return farAtomicIntrinsic(rest)
+	case "load", "vload":
 		return intrinsic{kind, farAccess, "i"}
-	case "store":
+	case "store", "vstore":
 		return intrinsic{kind, farAccess, "is"}
 	case "move", "fill":
 		return intrinsic{kind, farAccess, "iii"}
@@ -113,13 +115,22 @@ func farIntrinsic(name string) intrinsic {
 
 func (l *Legalizer) expandFarIntrinsic(name string, t ir.Type, args []ir.Value) ir.Value {
 	far := func(address ir.Value) ir.Value { return l.fromBits(ir.Ptr(ir.FarSpace, 64), l.zext(ir.I64, address)) }
+	if operation, ok := strings.CutPrefix(name, "atomic_"); ok {
+		return l.expandFarAtomicIntrinsic(operation, t, far(args[0]), args[1:])
+	}
+	var access ir.Inst
+	if name == "vload" || name == "vstore" {
+		access.Flags = ir.Volatile
+	}
 	switch name {
-	case "load":
+	case "load", "vload":
 		if t.IsInt() || t.IsFloat() {
-			return l.load(t, far(args[0]), l.alignOf(t))
+			access.Align = l.alignOf(t)
+			return l.loadPart(access, t, far(args[0]), 0)
 		}
-	case "store":
-		l.store(far(args[0]), args[1], l.alignOf(l.typeOf(args[1])))
+	case "store", "vstore":
+		access.Align = l.alignOf(l.typeOf(args[1]))
+		l.storePart(access, far(args[0]), 0, args[1])
 	case "move":
 		l.blockOperation(ir.Inst{Op: ir.OpMemMove}, far(args[0]), far(args[1]), args[2])
 	default:

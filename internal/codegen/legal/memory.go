@@ -67,7 +67,7 @@ func (l *Legalizer) expandLoad(in ir.Inst, pointer ir.Value) ir.Value {
 	case t.Bits()%8 != 0 && !l.isWide(t):
 		return l.zext(t, l.loadPart(in, ir.Int(8*int(size)), pointer, 0))
 	case in.Order != ir.NotAtomic:
-		return l.atomicLoadByLibrary(in, pointer)
+		return l.atomicLoad(in, pointer)
 	case l.isWide(t):
 		low, high := halfTypes(t)
 		return l.join(l.loadPart(in, low, pointer, 0), l.loadPart(in, high, pointer, ir.StoreSize(low)))
@@ -104,7 +104,7 @@ func (l *Legalizer) expandStore(in ir.Inst, pointer, value ir.Value) {
 	case t.Bits()%8 != 0 && !l.isWide(t):
 		l.emit(in, pointer, l.zext(ir.Int(8*int(size)), value))
 	case in.Order != ir.NotAtomic:
-		l.atomicStoreByLibrary(in, pointer, value)
+		l.atomicStore(in, pointer, value)
 	case l.isWide(t):
 		low, high := l.halves(value)
 		l.storePart(in, pointer, 0, low)

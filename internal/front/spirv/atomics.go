@@ -118,7 +118,7 @@ func (t *translator) modify(in *instruction, access ir.Inst, address, x ir.Value
 		if m.op != in.op {
 			continue
 		}
-		if access.Order != ir.NotAtomic && access.Type.Bits() > t.ptr.Bits() {
+		if access.Order != ir.NotAtomic && access.Type.Bits() > t.ptr.Bits() && t.f.Type(address).Space() != ir.FarSpace {
 			in.failf("the shader needs the capability Int64Atomics, which a 32-bit machine does not have")
 		}
 		t.define(in, t.unlessHelper(func() ir.Value {
