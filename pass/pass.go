@@ -1,15 +1,20 @@
 // Package pass lets you write passes over Rivet's IR in Go, and build a rivet that runs them.
 //
-// A pass finds calls, makes new ones, and replaces or erases the old. That is what it takes to steer a front
-// end's operations to your own intrinsics, which a description then turns into instructions with `binds`.
-// The program in examples/pass shows the whole of it.
+// A pass walks a [Module]'s functions, their blocks and their instructions. Each instruction is a [Value], as are
+// parameters and constants. A [Builder] adds instructions, and [Value.ReplaceWith] puts them to use. Opcodes, types and
+// predicates are strings, spelt as LLVM spells them.
+//
+// A misuse, such as an operand of the wrong type, ends the pass with an error that points into the input, so the
+// methods return no errors. The program in examples/pass shows the whole of it.
 package pass
 
 import (
+	"fmt"
 	"iter"
 	"os"
 	"slices"
 
+	"rivet/internal/base/diag"
 	"rivet/internal/ir"
 	"rivet/internal/ir/opt"
 	"rivet/internal/tool/cli"
@@ -33,11 +38,31 @@ func Main(passes ...Pass) {
 	os.Exit(cli.Main(os.Args[1:], named...))
 }
 
-func (p Pass) run(m *ir.Module) error {
+// misuse is what the package panics with when a pass asks for the impossible.
+type misuse struct{ *diag.Diagnostic }
+
+func (p Pass) run(m *ir.Module) (err error) {
 	if err := m.LoadAll(); err != nil {
 		return err
 	}
 	module := &Module{module: m}
+	for g := range m.Globals() {
+		if g.Body != nil {
+			module.functions = append(module.functions, &Function{module: module, f: g.Body})
+		}
+	}
+	defer func() {
+		switch failure := recover().(type) {
+		case nil:
+		case misuse:
+			err = failure.Notef("in the pass %s", p.Name)
+		default:
+			if os.Getenv("RIVET_TRACE") == "1" {
+				panic(failure)
+			}
+			err = fmt.Errorf("the pass %s panicked: %v; RIVET_TRACE=1 shows where", p.Name, failure)
+		}
+	}()
 	if err := p.Run(module); err != nil {
 		return err
 	}
@@ -47,114 +72,94 @@ func (p Pass) run(m *ir.Module) error {
 
 // A Module is a translation unit or a shader. It, and all that comes from it, is valid only while the pass runs.
 type Module struct {
-	module   *ir.Module
-	bypassed []*ir.Global // the callees of the calls that are gone
+	module    *ir.Module
+	functions []*Function
+	bypassed  []*ir.Global // the callees of the calls that are gone
 }
+
+// Functions yields the functions that the module defines.
+func (m *Module) Functions() iter.Seq[*Function] { return slices.Values(m.functions) }
+
+// A Call is a Value whose opcode is "call".
+type Call = Value
 
 // Calls yields the calls that the module has now, function by function. The loop may add calls, which it will not
 // meet, and may replace or erase any.
 func (m *Module) Calls() iter.Seq[*Call] {
-	var calls []*Call
-	for g := range m.module.Globals() {
-		for v := range opt.Calls(g.Body) {
-			calls = append(calls, &Call{m, g.Body, v})
+	var calls []Value
+	for _, fn := range m.functions {
+		for v := range opt.Calls(fn.f) {
+			calls = append(calls, Value{fn, v})
 		}
 	}
 	return func(yield func(*Call) bool) {
-		for _, c := range calls {
-			if c.f.Op(c.v) == ir.OpCall && !yield(c) {
+		for call := range remaining(calls) {
+			if !yield(&call) {
 				return
 			}
 		}
 	}
 }
 
-// A Value is an argument or a result. It can be used only in the function that it came from.
-type Value struct {
-	f *ir.Func
-	v ir.Value
-}
-
-// Type spells the type of v as LLVM does, as in "<4 x float>".
-func (v Value) Type() string { return v.f.Type(v.f.Resolve(v.v)).String() }
-
-// Int returns the value of a constant integer, sign-extended, and whether v is one.
-func (v Value) Int() (int64, bool) {
-	n, ok := v.f.ConstValue(v.f.Resolve(v.v))
-	if !ok || !v.f.Type(v.f.Resolve(v.v)).IsInt() {
-		return 0, false
-	}
-	return n, true
-}
-
-// A Call is a call instruction. Its methods must not be used once it is replaced or erased.
-type Call struct {
-	module *Module
-	f      *ir.Func
-	v      ir.Value
-}
-
-// Callee returns the name of the function that is called, or "" for an indirect call.
-func (c *Call) Callee() string {
-	if g := c.f.Callee(c.v); g != nil {
-		return g.Name
-	}
-	return ""
-}
-
-// Args returns the arguments.
-func (c *Call) Args() []Value {
-	var args []Value
-	for _, arg := range c.f.Args(c.v)[1:] {
-		args = append(args, Value{c.f, arg})
-	}
-	return args
-}
-
-// InsertCall adds, just before c, a call to the named function with the result type and the flags of c, and
-// returns its result. The function is declared if the module does not have it.
-func (c *Call) InsertCall(name string, args ...Value) Value {
-	f, old := c.f, *c.f.Inst(c.v)
-	sig := f.Calls[old.Aux].Signature
-	params, values := make([]ir.Param, len(args)), make([]ir.Value, len(args))
-	for i, arg := range args {
-		values[i] = c.own(arg)
-		if params[i].Type = f.Type(values[i]); i < len(sig.Params) && values[i] == f.Arg(c.v, i+1) {
-			params[i] = sig.Params[i]
+// remaining yields those of some instructions that have not been replaced or erased by the time that their turn comes.
+func remaining(instructions []Value) iter.Seq[Value] {
+	return func(yield func(Value) bool) {
+		for _, v := range instructions {
+			if v.fn.f.Inst(v.v).Block != ir.NoBlock && !yield(v) {
+				return
+			}
 		}
 	}
-	if sig.Params, sig.Fixed = params, min(sig.Fixed, len(params)); !sig.Variadic {
-		sig.Fixed = len(params)
+}
+
+// A Function is a function with a body.
+type Function struct {
+	module *Module
+	f      *ir.Func
+	users  map[ir.Value][]ir.Value // made when first needed; it may list instructions that are no longer users
+}
+
+// Name returns the function's name, without the @.
+func (fn *Function) Name() string { return fn.f.Module.Global(fn.f.Sym).Name }
+
+// Params returns the function's parameters.
+func (fn *Function) Params() []Value { return fn.values(fn.f.Params) }
+
+func (fn *Function) values(list []ir.Value) []Value {
+	values := make([]Value, len(list))
+	for i, v := range list {
+		values[i] = Value{fn, v}
 	}
-	g := f.Module.Lookup(name)
-	if g == nil {
-		g = f.Module.Add(&ir.Global{Name: name, Sig: sig})
-		g.Sig.Params = slices.Clip(params[:sig.Fixed])
+	return values
+}
+
+// Blocks yields the blocks in reverse post-order: the entry comes first, and a value's definition before its uses,
+// except in phis.
+func (fn *Function) Blocks() iter.Seq[Block] {
+	var cfg ir.CFG
+	cfg.ComputeEdges(fn.f)
+	return slices.Values(fn.blocks(cfg.Order))
+}
+
+func (fn *Function) blocks(list []ir.Block) []Block {
+	blocks := make([]Block, len(list))
+	for i, b := range list {
+		blocks[i] = Block{fn, b}
 	}
-	b := f.Before(c.v)
-	call := b.Call(sig, f.Address(f.Type(f.Arg(c.v, 0)), g.Sym, 0), values...)
-	f.Inst(call).Flags = old.Flags
-	return Value{f, call}
+	return blocks
 }
 
-func (c *Call) own(v Value) ir.Value {
-	if v.f != c.f {
-		panic("pass: a Value is used outside the function that it came from")
-	}
-	return c.f.Resolve(v.v)
+// A Block is a basic block. Blocks can be compared with ==.
+type Block struct {
+	fn *Function
+	b  ir.Block
 }
 
-// ReplaceWith makes all uses of the result of c use v, which must have the same type, and erases c.
-func (c *Call) ReplaceWith(v Value) {
-	c.module.bypassed = append(c.module.bypassed, c.f.Callee(c.v))
-	c.f.Replace(c.v, c.own(v))
+// Instructions yields the instructions that the block has now, in order. The loop may add instructions, which it will
+// not meet, and may replace or erase any.
+func (b Block) Instructions() iter.Seq[Value] {
+	return remaining(b.fn.values(slices.Collect(b.fn.f.Values(b.b))))
 }
 
-// Erase removes c. The pass fails if its result is still used.
-func (c *Call) Erase() {
-	c.module.bypassed = append(c.module.bypassed, c.f.Callee(c.v))
-	c.f.Remove(c.v)
-}
-
-// Errorf returns an error that points at c in the input, for the pass to return.
-func (c *Call) Errorf(format string, args ...any) error { return c.f.Errorf(c.v, format, args...) }
+// Successors returns the blocks that the last instruction may go to, in the order that it names them.
+func (b Block) Successors() []Block { return b.fn.blocks(b.fn.f.Succs(b.b)) }

@@ -14,6 +14,7 @@ func TestExample(t *testing.T) {
 	cases := harness.Path(t, "testdata/cases")
 	testscript.Run(t, testscript.Params{Dir: "testdata", Setup: func(env *testscript.Env) error {
 		env.Setenv("CASES", cases)
+		env.Setenv("EXAMPLE", harness.Path(t, "examples/pass"))
 		return nil
 	}})
 }
