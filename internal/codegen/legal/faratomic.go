@@ -32,7 +32,7 @@ func barriersOf(order ir.Ordering) barriers {
 
 // farAtomic returns the instruction for an operation that needs the fewest fences, and then orders the least; or nil.
 func (l *Legalizer) farAtomic(op ir.Op, rmw ir.RMW, t ir.Type, order ir.Ordering) (best *FarAtomic) {
-	if l.target.FarAtomics == nil {
+	if l.FarAtomics == nil {
 		return nil
 	}
 	price := func(a *FarAtomic) int {
@@ -40,7 +40,7 @@ func (l *Legalizer) farAtomic(op ir.Op, rmw ir.RMW, t ir.Type, order ir.Ordering
 		has := barriersOf(a.Order)
 		return fence*bits.OnesCount8(uint8(barriersOf(order)&^has)) + bits.OnesCount8(uint8(has))
 	}
-	all := l.target.FarAtomics()
+	all := l.FarAtomics()
 	for i := range all {
 		if a := &all[i]; a.Op == op && a.RMW == rmw && a.Type == t && (best == nil || price(a) < price(best)) {
 			best = a

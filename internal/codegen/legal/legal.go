@@ -18,6 +18,11 @@ import (
 
 // Legalizer holds the memory that one worker reuses from function to function.
 type Legalizer struct {
+	// FarAtomics, if not nil, returns the instructions for atomic operations through pointers wider than a register.
+	FarAtomics func() []FarAtomic
+	// Divided, if not nil, learns the parts that stand for a value of a type without registers, the lowest first.
+	Divided func(whole ir.Value, parts []ir.Value)
+
 	target   *Target
 	word     ir.Type // the integer as wide as a register
 	pointer  ir.Type
@@ -86,6 +91,9 @@ func (l *Legalizer) Run(f *ir.Func) error {
 	l.fillPhis()
 	f.Settle()
 	for _, bundle := range l.bundles {
+		if l.Divided != nil {
+			l.Divided(bundle, f.Args(bundle))
+		}
 		f.Remove(bundle)
 	}
 	l.dead.Run(f) // such as the unused halves of wide values

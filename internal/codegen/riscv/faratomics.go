@@ -10,9 +10,9 @@ import (
 	"rivet/internal/isa"
 )
 
-// findFarAtomics returns the described instructions that are one atomic operation in the far space and nothing else.
+// FindFarAtomics returns the described instructions that are one atomic operation in the far space and nothing else.
 // Which operand is which is read from the behaviour, by following each bit back to the register that it came from.
-func (t *Target) findFarAtomics() (found []legal.FarAtomic) {
+func (t *Target) FindFarAtomics() (found []legal.FarAtomic) {
 	for _, in := range t.set.Instrs {
 		if !in.Ext.Custom() || !in.Selectable() || in.IsVector() || !t.table.Offers(in) || !in.Summary().Far || !operands.Usable(in) {
 			continue
