@@ -18,7 +18,7 @@ func CheckConditions(set *isa.Set) error {
 }
 
 // Legality returns a table that says, for each operation and type, whether the compiler has an
-// instruction for it, expands it or calls a library.
+// instruction for it, expands it or calls a library; and one of the instructions that make each condition.
 func Legality(set *isa.Set) (string, error) {
 	t, err := riscv.NewTarget(riscv.Options{Set: set})
 	if err != nil {
@@ -37,9 +37,6 @@ func Legality(set *isa.Set) (string, error) {
 		}
 		lines = append(lines, fmt.Sprintf("%s\t%s\t%s", row.Op, types, action))
 	}
-	for _, form := range t.Patterns().Conditions() {
-		lines = append(lines, fmt.Sprintf("%s\t%s %s\t%s", form.Form, ir.Int(set.XLEN), form.Pred, form.Action))
-	}
 	shuffles, err := t.Vectors().Shuffles()
 	if err != nil {
 		return "", err
@@ -47,6 +44,11 @@ func Legality(set *isa.Set) (string, error) {
 	for _, row := range shuffles {
 		lines = append(lines, fmt.Sprintf("shuffle %s\t%s\t%s", row.Name, row.Type, row.Action))
 	}
+	conditions, err := conditionRows(set)
+	if err != nil {
+		return "", err
+	}
+	lines = append(append(lines, ""), conditions...) // after an empty line, columns are aligned afresh
 	if _, err := fmt.Fprintln(table, strings.Join(lines, "\n")); err != nil {
 		return "", err
 	}

@@ -3,19 +3,29 @@ package riscv
 import (
 	"slices"
 
-	"rivet/internal/codegen/emit"
 	"rivet/internal/codegen/mir"
 	"rivet/internal/ir"
 )
 
-// DropCompares removes a compare whose flags are still those of an equal one. Every use of
-// flags was given a compare of its own, so that none ever has to be issued again or spilled.
+// DropCompares removes a compare if the flags before it will do, or are still those of an equal one.
+// Every use of flags was given a compare of its own, so that flags never have to be spilled.
 func (w *Backend) DropCompares() {
 	if !w.generator.compares {
 		return
 	}
 	a, code := &w.arranger, w.code
 	a.graph.Build(code)
+	if a.proofs == nil {
+		a.proofs = map[string]bool{}
+	}
+	// This comes first, while each compare still has only the users that follow it directly.
+	for _, b := range code.Layout {
+		for i := range code.In(b) {
+			if code.Insts[i].Is(mir.Compare) && w.isNeedless(i) {
+				code.Remove(i)
+			}
+		}
+	}
 	// By block: the compare whose flags, and whose operands, stand at its end.
 	w.standing = ir.Sized(w.standing, len(code.Blocks))
 	for _, b := range code.Layout {
@@ -47,8 +57,7 @@ func (w *Backend) sameCompare(a, b mir.Inst) bool {
 
 // disturbs reports whether an instruction may overwrite flags, or a register that a compare read.
 func (w *Backend) disturbs(i, compare mir.Inst) bool {
-	d := &w.code.Insts[i]
-	if in := w.instr(d.Op); d.Is(mir.Call) || d.Op == emit.InlineAsm || in != nil && in.Ext.Custom() && (in.IsVector() || in.Summary().WritesFlags) {
+	if w.code.Insts[i].Is(mir.WritesFlags) {
 		return true
 	}
 	return slices.ContainsFunc(w.code.Operands(i), func(def mir.Operand) bool {

@@ -27,6 +27,7 @@ type arranger struct {
 
 	edges     []fallThrough
 	unordered []mir.Block
+	proofs    map[string]bool // see isNeedless
 }
 
 type fallThrough struct {
