@@ -228,24 +228,27 @@ func (r *run) copyOrFill(op ir.Op, args []datum) error {
 		return errOpaque
 	}
 	if r.exacting {
-		r.steps += int(size / 8)
+		r.steps += int(size / 2)
 		misaligned := (to|choose(op == ir.OpMemSet, 0, from))%(1<<r.f.Inst(r.at).Align) != 0
 		overlaps := op == ir.OpMemCopy && to != from && to < from+size && from < to+size
 		if misaligned || overlaps {
 			return errOpaque
 		}
 	}
-	bytes := make([]datum, size)
-	for i := range size {
-		var err error
-		if bytes[i] = args[1].extract(0, 8); op != ir.OpMemSet {
-			if bytes[i], err = r.read(from+i, ir.I8); err != nil {
+	// All is read before anything is written, in pieces that bitvec is quick with.
+	var pieces []datum
+	for at := uint64(0); at < size; at += 8 {
+		width := 8 * int(min(size-at, 8))
+		piece, err := datum{Vec: bitvec.New(width, from&0xff*0x0101010101010101)}, error(nil)
+		if op != ir.OpMemSet {
+			if piece, err = r.read(from+at, ir.Int(width)); err != nil {
 				return err
 			}
 		}
+		pieces = append(pieces, piece)
 	}
-	for i, value := range bytes {
-		if err := r.write(to+uint64(i), value); err != nil {
+	for i, piece := range pieces {
+		if err := r.write(to+8*uint64(i), piece); err != nil {
 			return err
 		}
 	}

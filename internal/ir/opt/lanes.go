@@ -120,7 +120,7 @@ func (l *Lanes) planLoop() func() {
 			least = worthPacking * float64(plain.cycles)
 		}
 		tried := l.tryRounds(accesses, p, way.rounds, int64(way.rounds) == trips)
-		if each := float64(tried.cycles) / float64(way.rounds); each < least && tried.uncovers(*plain) {
+		if each := float64(tried.cycles) / float64(way.rounds); each < least && tried.usesDescribed(*plain, p != nil) {
 			best, least = way, each
 		}
 	}
@@ -179,9 +179,10 @@ type outcome struct {
 	instructions []int64 // the described ones
 }
 
-// uncovers reports whether o has an instruction that the plain code has not.
-func (o outcome) uncovers(plain outcome) bool {
-	return slices.ContainsFunc(o.instructions, func(id int64) bool { return !slices.Contains(plain.instructions, id) })
+// usesDescribed reports whether what o gains on the plain code may be owed to a described instruction. One that the plain
+// code has too counts if o is packed, since the plain code may use only one of its lanes.
+func (o outcome) usesDescribed(plain outcome, packed bool) bool {
+	return slices.ContainsFunc(o.instructions, func(id int64) bool { return packed || !slices.Contains(plain.instructions, id) })
 }
 
 // beginTrial empties the scratch function, and returns what stands there for a value from outside the code on trial.
@@ -292,7 +293,7 @@ func (l *Lanes) packLine(f *ir.Func, line []ir.Value) bool {
 	if !l.hasNarrowAccesses(f, line) {
 		return false
 	}
-	line = hoistAddresses(f, line[first:])
+	bases, line := separateBases(f, line[first:])
 	accesses := new(packing)
 	for _, v := range line {
 		if !isPlainAccess(f, v) {
@@ -310,7 +311,10 @@ func (l *Lanes) packLine(f *ir.Func, line []ir.Value) bool {
 			continue
 		}
 		plain, tried := l.tryLine(f, line, accesses, nil), l.tryLine(f, line, accesses, p)
-		if tried.uncovers(plain) && tried.cycles+p.tests() < plain.cycles {
+		if tried.usesDescribed(plain, true) && tried.cycles+p.tests() < plain.cycles {
+			for _, base := range bases {
+				f.MoveBefore(base, line[0])
+			}
 			l.versionLine(f, line, accesses, p)
 			return true
 		}
@@ -336,20 +340,18 @@ func addressOf(f *ir.Func, access ir.Value) analysis.Linear {
 	return address
 }
 
-// hoistAddresses moves to before a line the pointers that it computes from what is known there, and returns the rest.
-func hoistAddresses(f *ir.Func, line []ir.Value) []ir.Value {
-	inLine := map[ir.Value]bool{}
-	isLate := func(v ir.Value) bool { return inLine[v] }
-	rest := line[:0]
+// separateBases takes out of a line the pointers that it computes from what is known before it.
+func separateBases(f *ir.Func, line []ir.Value) (bases, rest []ir.Value) {
+	late := map[ir.Value]bool{}
 	for _, v := range line {
 		indexes := f.Op(v) == ir.OpPtrAdd && f.Op(f.Arg(v, 1)) != ir.OpConst
-		if indexes && len(rest) > 0 && !slices.ContainsFunc(f.Args(v), isLate) {
-			f.MoveBefore(v, rest[0])
+		if indexes && !slices.ContainsFunc(f.Args(v), func(arg ir.Value) bool { return late[arg] }) {
+			bases = append(bases, v)
 		} else {
-			rest, inLine[v] = append(rest, v), true
+			rest, late[v] = append(rest, v), true
 		}
 	}
-	return rest
+	return bases, rest
 }
 
 func (l *Lanes) tryLine(f *ir.Func, line []ir.Value, accesses, p *packing) outcome {

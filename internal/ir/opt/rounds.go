@@ -213,7 +213,9 @@ func (s *strideLoop) build(r *rounds, loop *analysis.Recurrences) {
 	main, done, rest := f.NewBlock(), f.NewBlock(), f.NewBlock()
 	f.Remove(f.Terminator(loop.Preheader))
 	b.MoveTo(loop.Preheader)
-	b.Br(enters, main, rest)
+	if branch := b.Br(enters, main, rest); s.guard != nil {
+		f.Inst(branch).Sub = ir.Likely
+	}
 
 	variable := func(start ir.Value) ir.Value {
 		return b.Phi(main, f.Type(start), []ir.Value{start}, []ir.Block{loop.Preheader})
