@@ -71,6 +71,7 @@ func Compile(m *ir.Module, o Options) ([]byte, error) {
 	if c.machine, err = c.newMachine(o.Set, c.features); err != nil {
 		return nil, err
 	}
+	anchorVariables(m, &o)
 	c.emitter = emit.New(m, emit.Options{
 		Set: o.Set, ABI: o.ABI, Assembly: o.Assembly, PIC: o.PIC, RelativeTables: c.machine.target.PCRelative(), NoRelax: o.NoRelax,
 		FunctionSections: o.FunctionSections, DataSections: o.DataSections, IncludeDirs: o.IncludeDirs,

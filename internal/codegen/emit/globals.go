@@ -129,8 +129,12 @@ func (e *Emitter) writeGlobals(out output, functions []*part) error {
 			out.assign(g, mc.Value{Add: mc.Symbol(g.Target), Const: g.Offset})
 		case isCommon(g):
 			out.declare(g, mc.Const(max(g.Size, 1)))
+		case g.Kind == ir.GlobalVar && g.Target != ir.NoSym: // it comes with its anchor
 		case g.Kind == ir.GlobalVar:
 			section := e.sectionOf(g)
+			if len(g.Members) > 0 {
+				section = e.sectionOf(e.module.Global(g.Members[0]))
+			}
 			if section.Type != elf.SHT_NOBITS {
 				inFile += min(g.Size, mc.MaxSectionSize+1)
 			}
@@ -138,16 +142,23 @@ func (e *Emitter) writeGlobals(out output, functions []*part) error {
 				return e.errorAt(g.Line, "%s makes the object larger than the limit of %d GiB", g.Name, mc.MaxSectionSize>>30)
 			}
 			out.Switch(section)
-			writeVariable(out, g)
+			e.writeVariable(out, g)
 		}
 	}
 	return nil
 }
 
-func writeVariable(out output, g *ir.Global) {
+func (e *Emitter) writeVariable(out output, g *ir.Global) {
 	out.declare(g, mc.Const(g.Size))
 	out.Align(1 << g.Align)
 	out.Label(mc.Symbol(g.Sym))
+	if len(g.Members) > 0 {
+		// Each is aligned as it was when the anchor gave it its offset.
+		for _, member := range g.Members {
+			e.writeVariable(out, e.module.Global(member))
+		}
+		return
+	}
 	var at int64
 	writeUpTo := func(end int64) {
 		known := int64(len(g.Data))

@@ -22,6 +22,8 @@ type generator struct {
 	blocks []blockCode // by block
 	tree   []ir.Block
 	asms   []inlineAsm
+	// anchors is nil until the function meets one.
+	anchors map[ir.Sym]*anchorUses
 
 	operands []mir.Operand
 	places   []location
@@ -72,14 +74,12 @@ func (w *Backend) Generate() error {
 	w.frame = frame{wantsScratch: w.frame.wantsScratch, saved: w.frame.saved[:0]}
 	g.err, g.asms, g.returnAddress, g.compares, g.hasLoops = nil, g.asms[:0], 0, false, false
 	g.values, g.blocks = ir.Sized(g.values, len(f.Insts)), ir.Sized(g.blocks, len(f.Blocks))
+	g.anchors = nil
 	g.makeBlocks()
 	g.enter(ir.Entry)
 	g.receiveParameters()
 	// In a preorder of the dominator tree, the last place that a constant was loaded is the best to reuse.
-	g.tree = ir.Sized(g.tree, len(cfg.Order))
-	for _, b := range cfg.Order {
-		g.tree[cfg.TreeIndex(b)] = b
-	}
+	g.tree = cfg.TreeOrder(g.tree)
 	for _, b := range g.tree {
 		g.enter(b)
 		for v := range f.Values(b) {

@@ -23,6 +23,9 @@ func (t *Target) throughTable(global *ir.Global) bool {
 }
 
 func (g *generator) loadSymbol(sym ir.Sym, offset int64) mir.Reg {
+	if anchor, ok := g.anchorRegister(sym, offset); ok {
+		return g.plus(anchor, offset)
+	}
 	global := g.module.Global(sym)
 	var r mir.Reg
 	switch {
@@ -75,6 +78,9 @@ func (g *generator) address(v ir.Value, offset int64) (base, displacement mir.Op
 // symbolAddress prefers a register that serves all of a symbol's members, if it is there already
 // or is loaded outside a loop; else it takes the two instructions of %hi and %lo.
 func (g *generator) symbolAddress(sym ir.Sym, offset int64) (base, displacement mir.Operand) {
+	if anchor, ok := g.anchorRegister(sym, offset); ok {
+		return mir.Use(anchor), mir.Imm(offset)
+	}
 	global, start := g.module.Global(sym), g.f.Address(g.x, sym, 0)
 	absolute := !g.PCRelative() && global.TLS == ir.NotThreadLocal
 	// No carry leaves the low twelve bits within an object's alignment.

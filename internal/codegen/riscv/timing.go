@@ -17,10 +17,15 @@ func (w *Backend) Schedule(virtual bool) {
 	if w.scheduler == nil {
 		w.scheduler = sched.New(sched.Target{
 			Timing: w.timing, Zero: zero, Stack: sp, WaitsToOverwrite: w.core.InterlockWrites, MaxOffset: maxOffset,
-			Distinct: func(a, b int32) bool { return w.isOwnObject(ir.Sym(a)) && w.isOwnObject(ir.Sym(b)) },
+			Distinct: func(a, b int32) bool { return w.areDistinct(ir.Sym(a), ir.Sym(b)) },
 		})
 	}
 	w.scheduler.Run(w.code, virtual)
+}
+
+// areDistinct reports whether two different symbols share no memory, as an anchor does with its members.
+func (w *Backend) areDistinct(a, b ir.Sym) bool {
+	return w.isOwnObject(a) && w.isOwnObject(b) && w.module.Global(a).Target != b && w.module.Global(b).Target != a
 }
 
 // isOwnObject reports whether a symbol names memory that no other does. A linker script or an alias
