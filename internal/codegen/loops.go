@@ -1,8 +1,6 @@
 package codegen
 
 import (
-	"slices"
-
 	"rivet/internal/codegen/idiom"
 	"rivet/internal/ir"
 	"rivet/internal/ir/analysis"
@@ -39,9 +37,13 @@ func (w *worker) loopMachine() *opt.Machine {
 		Misaligned: w.target.Legal().Misaligned, Cost: w.estimate,
 		TakenBranch: control.Backward.Taken, UntakenBranch: control.Forward.NotTaken,
 	}
-	l.hasLanes = !w.options.Expand && slices.ContainsFunc(set.Instrs, func(in *isa.Instr) bool {
-		return in.Ext.Custom() && in.Searched() && !in.IsVector()
-	})
+	for _, in := range set.Instrs {
+		if w.options.Expand || !in.Ext.Custom() || !in.Searched() || in.IsVector() {
+			continue
+		}
+		s := in.Summary()
+		l.hasLanes, l.machine.StepsPointers = true, l.machine.StepsPointers || s.Address&s.Written&^s.Loaded != 0
+	}
 	l.lanes.Match = w.matchTrial
 	return &l.machine
 }

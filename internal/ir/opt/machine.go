@@ -11,6 +11,8 @@ type Machine struct {
 	Reach int64
 	// Misaligned says that loads and stores need no alignment.
 	Misaligned bool
+	// StepsPointers says that some load or store also steps its pointer.
+	StepsPointers bool
 
 	// Cost estimates the instructions and the cycles that a value takes. It counts a branch as not taken.
 	Cost func(f *ir.Func, v ir.Value) (size, cycles int)

@@ -17,7 +17,7 @@ import (
 // It works on legal code and keeps it so. Its zero value is ready to use, and keeps its memory.
 type Strength struct {
 	f        *ir.Func
-	machine  Machine
+	machine  *Machine
 	nest     Nest
 	loop     analysis.Recurrences
 	found    []recurrence // beside loop.All
@@ -63,7 +63,7 @@ const (
 
 // Run reduces the loops of f. For size, it does only what removes instructions in all.
 func (s *Strength) Run(f *ir.Func, width int, size bool) {
-	machine := Machine{RegisterBits: width, Registers: 28, Reach: 2000}
+	machine := &Machine{RegisterBits: width, Registers: 28, Reach: 2000}
 	if !s.nest.Compute(f) {
 		return
 	}
@@ -207,6 +207,9 @@ func (s *Strength) weigh(rounds float32) {
 	variables := 0
 	for i := range s.families {
 		fam := &s.families[i]
+		if s.machine.StepsPointers && fam.accessed && fam.step.IsConstant() && !fam.original {
+			fam.spent-- // an access can do its addition
+		}
 		if !fam.original {
 			fam.spent += float32(max(fam.start.Work(), 1)+fam.step.Work()) / rounds
 		}
