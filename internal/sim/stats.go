@@ -2,7 +2,6 @@ package sim
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -76,42 +75,16 @@ type Stats struct {
 
 // Totals counts instructions, and the cycles that they take: one each, and the stalls.
 type Totals struct {
-	Instructions uint64 `json:"instructions"`
-	Cycles       uint64 `json:"cycles"`
-	Stalls       Stalls `json:"stalls"`
+	Instructions uint64      `json:"instructions"`
+	Cycles       uint64      `json:"cycles"`
+	Stalls       core.Stalls `json:"stalls"`
 }
 
 // Add adds the runs of an instruction.
 func (t *Totals) Add(c Count) {
 	t.Instructions += c.Times
 	t.Cycles += c.Cycles()
-	(*core.Stalls)(&t.Stalls).Add(&c.Stalls, 1)
-}
-
-// Stalls is in JSON an object with the cycles of each cause that has any.
-type Stalls core.Stalls
-
-func (s Stalls) byName() map[string]int64 {
-	named := map[string]int64{}
-	for cause := range core.NumCauses {
-		if s[cause] != 0 {
-			named[cause.String()] = s[cause]
-		}
-	}
-	return named
-}
-
-// MarshalJSON implements json.Marshaler.
-func (s Stalls) MarshalJSON() ([]byte, error) { return json.Marshal(s.byName()) }
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (s *Stalls) UnmarshalJSON(data []byte) error {
-	var named map[string]int64
-	err := json.Unmarshal(data, &named)
-	for cause := range core.NumCauses {
-		s[cause] = named[cause.String()]
-	}
-	return err
+	t.Stalls.Add(&c.Stalls, 1)
 }
 
 // UnknownFunction stands for the code that no symbol covers.
@@ -156,7 +129,7 @@ func (s *Stats) WriteSummary(w io.Writer) error {
 	var out strings.Builder
 	share := func(part float64, whole uint64) float64 { return 100 * part / float64(max(whole, 1)) }
 	fmt.Fprintf(&out, "%d instructions, %d cycles on %s\n", s.Instructions, s.Cycles, s.Core)
-	if stalls := s.Stalls.byName(); len(stalls) > 0 {
+	if stalls := s.Stalls.ByName(); len(stalls) > 0 {
 		fmt.Fprintf(&out, "\n%14s %7s  stall\n", "cycles", "share")
 		for _, cause := range largest(stalls, itself) {
 			fmt.Fprintf(&out, "%14d %6.2f%%  %s\n", stalls[cause], share(float64(stalls[cause]), s.Cycles), cause)
@@ -165,7 +138,7 @@ func (s *Stats) WriteSummary(w io.Writer) error {
 	fmt.Fprintf(&out, "\n%14s %7s %14s  %-18s function\n", "cycles", "share", "instructions", "largest stall")
 	for _, name := range largest(s.Functions, func(t Totals) uint64 { return t.Cycles }) {
 		f, worst := s.Functions[name], ""
-		if stalls := f.Stalls.byName(); len(stalls) > 0 {
+		if stalls := f.Stalls.ByName(); len(stalls) > 0 {
 			worst = largest(stalls, itself)[0]
 		}
 		fmt.Fprintf(&out, "%14d %6.2f%% %14d  %-18s %s\n", f.Cycles, share(float64(f.Cycles), s.Cycles), f.Instructions, worst, name)

@@ -1,6 +1,10 @@
 package core
 
-import "rivet/internal/isa"
+import (
+	"encoding/json"
+
+	"rivet/internal/isa"
+)
 
 // Cause is why a cycle goes by in which no instruction starts.
 type Cause uint8
@@ -52,6 +56,30 @@ func (s *Stalls) Add(other *Stalls, times int64) {
 	for cause, n := range other {
 		s[cause] += n * times
 	}
+}
+
+// ByName returns the cycles of each cause that has any. That is the JSON form too.
+func (s Stalls) ByName() map[string]int64 {
+	named := map[string]int64{}
+	for cause := range NumCauses {
+		if s[cause] != 0 {
+			named[cause.String()] = s[cause]
+		}
+	}
+	return named
+}
+
+// MarshalJSON implements json.Marshaler.
+func (s Stalls) MarshalJSON() ([]byte, error) { return json.Marshal(s.ByName()) }
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (s *Stalls) UnmarshalJSON(data []byte) error {
+	var named map[string]int64
+	err := json.Unmarshal(data, &named)
+	for cause := range NumCauses {
+		s[cause] = named[cause.String()]
+	}
+	return err
 }
 
 // Cause returns the cause of the instruction's own cycles beyond the first, Varies among them.

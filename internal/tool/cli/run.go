@@ -19,9 +19,7 @@ import (
 	"rivet/internal/base/diag"
 	"rivet/internal/base/fileio"
 	"rivet/internal/sim"
-	"rivet/internal/sim/bare"
 	"rivet/internal/sim/gdb"
-	"rivet/internal/sim/linux"
 	"rivet/internal/sim/sandbox"
 	"rivet/internal/tool/driver"
 )
@@ -33,11 +31,10 @@ const (
 )
 
 type runFlags struct {
+	machineFlags
 	target                targetFlags
-	options               sim.Options
 	job                   *driver.Job // with cc's flags, and the core: --core's or, once loaded, the program's; nil for the default
 	dirs                  []string
-	regions               regionsValue
 	stats, profile, trace string
 	gdb                   string
 	varch                 varchValue
@@ -78,17 +75,12 @@ For a source it takes every flag of "rivet cc". Several sources and their flags 
 		},
 	}
 	f.target.addTo(cmd)
+	f.addTo(cmd)
 	flags := cmd.Flags()
-	flags.IntVar(&f.options.VLEN, "vlen", 0, "vector length in `BITS`, from 128 to 4096 (default: the least that the program allows)")
 	f.varch.options = &f.options
 	flags.Var((*isaValue)(&f.target), "isa", "Spike's spelling of -march")
 	flags.Var(&f.varch, "varch", "Spike's spelling of --vlen")
-	flags.Var((*engineValue)(&f.options.Engine), "engine", "interp or jit; auto is the JIT where it can run")
-	flags.BoolVar(&f.options.Bare, "bare", false, "run firmware in machine mode, without Linux")
-	flags.Var(&f.regions, "memory", "physical memory for --bare (repeatable)")
 	flags.StringArrayVar(&f.dirs, "dir", nil, "let the program reach the files under `DIR` too (repeatable)")
-	flags.Var((*countValue)(&f.options.MaxInstructions), "max-instructions", "stop after this many instructions")
-	flags.Var((*sizeValue)(&f.options.MaxMemory), "max-memory", "stop when the program needs more memory, as in 64M")
 	flags.StringVar(&f.stats, "stats", "", "write counts of instructions to `FILE` as JSON, or print a summary")
 	flags.StringVar(&f.profile, "profile", "", "write a pprof profile to `FILE`")
 	flags.StringVar(&f.trace, "trace", "", "log each instruction to `FILE`, as Spike's --log-commits does")
@@ -102,10 +94,6 @@ For a source it takes every flag of "rivet cc". Several sources and their flags 
 func (f *runFlags) check() error {
 	o := &f.options
 	switch needsInterpreter := f.trace != "" || f.gdb != ""; {
-	case len(f.regions) > 0 && !o.Bare:
-		return diag.Usagef("--memory needs --bare; --max-memory limits a Linux program")
-	case o.VLEN != 0 && (o.VLEN < 128 || o.VLEN > 4096 || o.VLEN&(o.VLEN-1) != 0):
-		return diag.Usagef("--vlen must be a power of two from 128 to 4096")
 	case needsInterpreter && o.Engine == sim.JIT:
 		return diag.Usagef("--trace and --gdb need the interpreter; leave out --engine=jit")
 	case needsInterpreter:
@@ -113,7 +101,7 @@ func (f *runFlags) check() error {
 	}
 	o.Clocked = f.gdb != ""
 	o.Counting = f.stats != "" || f.profile != ""
-	return nil
+	return f.machineFlags.check()
 }
 
 // run returns the program's outcome, unless the simulator itself fails.
@@ -153,15 +141,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (outcome error) {
 	if f.gdb == overStdio {
 		config.Stdin, config.Stdout = nil, os.Stderr
 	}
-	var system interface {
-		sim.System
-		Close()
-	}
-	if f.options.Bare {
-		system, err = bare.Start(m, f.regions, config)
-	} else {
-		system, err = linux.Start(m, config)
-	}
+	system, err := f.start(m, config)
 	if err != nil {
 		return err
 	}

@@ -1,87 +1,169 @@
-// Package compare builds a program with and without its extensions, runs both, and reports what they saved.
+// Package compare builds a program with and without its extensions, runs both on one core, and reports what they saved.
 package compare
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"rivet/internal/base/diag"
+	"rivet/internal/base/parallel"
+	"rivet/internal/binary/obj"
 	"rivet/internal/isa"
-	"rivet/internal/sim"
-	"rivet/internal/sim/linux"
-	"rivet/internal/sim/sandbox"
+	"rivet/internal/isa/core"
 	"rivet/internal/tool/driver"
 )
 
 // Options say how the two programs are built and run.
 type Options struct {
+	Setup
 	Baseline string // the -march of the build without extensions; by default the other's, less them
-	Args     []string
-	Stdin    []byte
-	Machine  sim.Options
+	// Cores are those to compare on. Without any, the job's own is taken.
+	Cores []*core.Core
 }
 
-// maxOutput is how much of a program's output is kept for comparison.
-const maxOutput = 256 << 20
-
-// run is one of the two programs, and what it did.
-type run struct {
-	program        *sim.Program
-	counts         []sim.Count
-	stdout, stderr capture
-	status         int
+// Sources compares the program of a job with the same program built without the job's extensions.
+// It is an error if they behave differently.
+func Sources(ctx context.Context, job *driver.Job, o Options) (*Report, error) {
+	return onEachCore(o.Cores, func(on *core.Core) (*Report, error) {
+		// Each core gets builds of its own, since the compiler works for the core's cycles.
+		tuned := job.Clone()
+		tuned.Core = cmp.Or(on, job.Core)
+		job.Messages = io.Discard // one build says it all
+		return compareBuilds(ctx, tuned, o)
+	})
 }
 
-type capture struct {
-	bytes.Buffer
-	overflowed bool
+// Program is a linked program.
+type Program struct {
+	Name  string
+	Image []byte
 }
 
-func (c *capture) Write(data []byte) (int, error) {
-	if c.overflowed = c.overflowed || c.Len()+len(data) > maxOutput; c.overflowed {
-		return 0, io.ErrShortWrite
-	}
-	return c.Buffer.Write(data)
+// Programs compares two programs that are built already. Without a core, both run on the one that the second records.
+func Programs(ctx context.Context, without, with Program, o Options) (*Report, error) {
+	return onEachCore(o.Cores, func(on *core.Core) (report *Report, err error) {
+		if on == nil {
+			if on, err = recordedCore(with); err != nil {
+				return nil, err
+			}
+		}
+		before, after, err := runBoth(ctx, without, with, on, o.Setup)
+		if err != nil {
+			return nil, err
+		}
+		report = &Report{Sources: []string{without.Name, with.Name}}
+		report.noteTargets(before.Program.Set, after.Program.Set, on)
+		report.fill(before, after)
+		return report, nil
+	})
 }
 
-// Run compares the program of a job with the same program built without the job's extensions. It is an error if they behave differently.
-func Run(ctx context.Context, job *driver.Job, o Options) (*Report, error) {
-	plain := *job
-	with, err := job.Build()
+func recordedCore(p Program) (*core.Core, error) {
+	file, err := obj.Parse(p.Name, p.Image)
 	if err != nil {
 		return nil, err
 	}
-	report := &Report{Version: ReportVersion, Arch: job.Target().Set.Arch()}
-	without, err := buildBaseline(&plain, job.Target(), o.Baseline, report)
+	recorded, err := driver.RecordedCore(p.Name, file)
+	return cmp.Or(recorded, core.Default()), err
+}
+
+// onEachCore returns the report for the first core, with the figures of all of them.
+func onEachCore(cores []*core.Core, compare func(*core.Core) (*Report, error)) (first *Report, err error) {
+	if len(cores) == 0 {
+		cores = []*core.Core{nil}
+	}
+	for _, on := range cores {
+		report, err := compare(on)
+		if err != nil {
+			return nil, err
+		}
+		first = cmp.Or(first, report)
+		first.Cores = append(first.Cores, OnCore{report.Core, report.Total, report.Instructions})
+	}
+	return first, nil
+}
+
+func runBoth(ctx context.Context, without, with Program, on *core.Core, setup Setup) (before, after *Run, err error) {
+	if before, err = Execute(ctx, without.Name, without.Image, on, setup); err != nil {
+		return nil, nil, err
+	}
+	if after, err = Execute(ctx, with.Name, with.Image, on, setup); err != nil {
+		return nil, nil, err
+	}
+	return before, after, SameBehaviour(before, after)
+}
+
+func compareBuilds(ctx context.Context, job *driver.Job, o Options) (*Report, error) {
+	built := job.Clone()
+	with, err := built.Build()
 	if err != nil {
 		return nil, err
 	}
-	before, err := execute(ctx, "the program without extensions", without, o)
+	job.Messages = io.Discard
+	target, report := built.Target(), new(Report)
+	without, err := buildBaseline(job.Clone(), target, o.Baseline, report)
 	if err != nil {
 		return nil, err
 	}
-	after, err := execute(ctx, "the program with extensions", with, o)
+	before, after, err := runBoth(ctx, Program{"the program without extensions", without}, Program{"the program with extensions", with}, target.Core.Core, o.Setup)
 	if err != nil {
-		return nil, err
-	}
-	if err := sameBehaviour(before, after); err != nil {
 		return nil, err
 	}
 	for _, in := range job.Inputs {
 		report.Sources = append(report.Sources, in.Path)
 	}
 	report.fill(before, after)
-	return report, nil
+	return report, report.leaveEachOut(ctx, job, target.Core.Core, after, o.Setup)
+}
+
+// mostLeftOut bounds the further builds and runs of one comparison.
+const mostLeftOut = 32
+
+// leaveEachOut finds each instruction's own saving: what a build without it alone loses.
+func (r *Report) leaveEachOut(ctx context.Context, job *driver.Job, on *core.Core, with *Run, setup Setup) error {
+	return parallel.Each(len(r.Instructions), func(_, i int) error {
+		use := &r.Instructions[i]
+		if use.Instructions == 0 {
+			use.Saved = new(int64)
+		}
+		if use.Instructions == 0 || i >= mostLeftOut {
+			return nil
+		}
+		less := job.Clone()
+		less.LeaveOut = use.Mnemonic
+		image, err := less.Build()
+		if err != nil {
+			return nil // the program cannot do without it, so its saving is unknown
+		}
+		run, err := Execute(ctx, "the program without "+use.Mnemonic, image, on, setup)
+		if err != nil {
+			return err
+		}
+		// Assembly keeps what it names. If that is all its uses, the build says nothing.
+		if run.executed(use.Mnemonic) < use.Instructions {
+			use.Saved = new(int64(run.cycles) - int64(with.cycles))
+		}
+		return SameBehaviour(run, with)
+	})
+}
+
+func (r *Run) executed(mnemonic string) (times uint64) {
+	for _, c := range r.Counts {
+		if c.Instr.Mnemonic == mnemonic {
+			times += c.Times
+		}
+	}
+	return times
 }
 
 // baselineArch leaves out the custom and experimental extensions or, if there are none, those that -march names after its letters.
-func baselineArch(march string, target *driver.Target) string {
-	if target.Extended() {
+func baselineArch(march string, target *driver.Target, kept []*diag.Source) string {
+	isCompared := func(e *isa.Extension) bool { return (e.Custom() || e.Experimental) && !slices.Contains(kept, e.Source) }
+	if slices.ContainsFunc(target.Set.Extensions, isCompared) {
 		return target.Set.StockArch()
 	}
 	if letters, _, named := strings.Cut(march, "_"); named {
@@ -90,14 +172,25 @@ func baselineArch(march string, target *driver.Target) string {
 	return ""
 }
 
+// ownStandard returns the user's files that stand in for extensions which an arch has anyway, such as a
+// copy of Zmmul with other costs. They describe the machine under both builds, not what is being tried on it.
+func ownStandard(target *driver.Target, march string) (files []*diag.Source) {
+	plain, err := isa.Load(isa.Config{March: march, Lenient: true})
+	for _, e := range target.Set.UserExtensions() {
+		if err == nil && plain.Has(e.Name) && !plain.Extension(e.Name).Custom() {
+			files = append(files, e.Source)
+		}
+	}
+	return files
+}
+
 // buildBaseline builds without the extensions, and notes in the report what they are.
 func buildBaseline(job *driver.Job, target *driver.Target, march string, report *Report) ([]byte, error) {
-	if march = cmp.Or(march, baselineArch(job.March, target)); march == "" {
+	plain := job.Clone()
+	plain.Exts, plain.Descriptions = nil, ownStandard(target, cmp.Or(march, target.Set.Config().March))
+	if plain.March = cmp.Or(march, baselineArch(job.March, target, plain.Descriptions)); plain.March == "" {
 		return nil, diag.Usagef("there is nothing to compare: give --ext, name an extension in -march, or give --baseline")
 	}
-	job.Messages = io.Discard // the other build has said it all
-	plain := *job
-	plain.March, plain.Exts = march, nil
 	if job.ABI == "" && strings.HasSuffix(target.ABI, "e") {
 		plain.ABI = target.ABI
 	}
@@ -105,12 +198,7 @@ func buildBaseline(job *driver.Job, target *driver.Target, march string, report 
 	if err != nil {
 		return nil, err
 	}
-	report.BaselineArch, report.Extensions = stock.Set.Arch(), []Extension{}
-	for _, e := range target.Set.Extensions {
-		if e.User || !stock.Set.Has(e.Name) {
-			report.Extensions, report.compared = append(report.Extensions, Extension{e.Name, e.Title}), append(report.compared, e.Name)
-		}
-	}
+	report.noteTargets(stock.Set, target.Set, target.Core.Core)
 	program, err := plain.Build()
 	if err == nil {
 		return program, nil
@@ -121,49 +209,4 @@ func buildBaseline(job *driver.Job, target *driver.Target, march string, report 
 		return nil, errors.Join(diag.Errorf(diag.Pos{}, "the program cannot be built without its extensions, even with --expand"), err)
 	}
 	return program, nil
-}
-
-func execute(ctx context.Context, name string, image []byte, o Options) (r *run, err error) {
-	r = &run{}
-	if r.program, err = sim.Load(name, image, isa.Config{}); err != nil {
-		return nil, err
-	}
-	o.Machine.Counting = true
-	m, err := sim.New(r.program, o.Machine)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = m.Close() }()
-	outcome := linux.Run(ctx, m, sandbox.Config{Args: append([]string{"program"}, o.Args...), Dirs: []string{"."},
-		Stdin: bytes.NewReader(o.Stdin), Stdout: &r.stdout, Stderr: &r.stderr})
-	exit, exited := outcome.(sim.Exit)
-	if r.stdout.overflowed || r.stderr.overflowed {
-		return nil, fmt.Errorf("%s prints more than the limit of %d MiB", name, maxOutput>>20)
-	}
-	if !exited {
-		return nil, outcome
-	}
-	r.status, r.counts = int(exit), m.Counts()
-	return r, nil
-}
-
-func sameBehaviour(without, with *run) error {
-	for _, stream := range [...]struct{ name, without, with string }{
-		{"outputs", without.stdout.String(), with.stdout.String()},
-		{"outputs to standard error", without.stderr.String(), with.stderr.String()},
-	} {
-		if stream.without == stream.with {
-			continue
-		}
-		a, b, line := strings.SplitAfter(stream.without, "\n"), strings.SplitAfter(stream.with, "\n"), 0
-		for a[line] == b[line] { // only the last line lacks a newline, so they differ before either ends
-			line++
-		}
-		return diag.Errorf(diag.Pos{}, "the %s differ at line %d", stream.name, line+1).
-			Notef("without the extensions: %.200q", a[line]).Notef("with the extensions:    %.200q", b[line])
-	}
-	if without.status != with.status {
-		return diag.Errorf(diag.Pos{}, "the exit statuses differ: %d without the extensions, and %d with them", without.status, with.status)
-	}
-	return nil
 }

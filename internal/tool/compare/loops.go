@@ -2,14 +2,15 @@ package compare
 
 import (
 	"cmp"
-	"debug/elf"
-	"encoding/binary"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"rivet/internal/binary/disasm"
 	"rivet/internal/isa"
+	"rivet/internal/isa/core"
 	"rivet/internal/sim"
 )
 
@@ -23,6 +24,21 @@ type line struct {
 	instr  *isa.Instr // nil if the bytes are none
 	word   uint64
 	cycles uint64
+	stalls core.Stalls
+}
+
+// StallText returns the stalls of a mean run of the instruction, as in "load_use 1".
+func (l line) StallText() string { return stallText(l.stalls, l.Times) }
+
+// stallText lists stalls by cause, each divided by a number.
+func stallText(stalls core.Stalls, times uint64) string {
+	var parts []string
+	for cause, cycles := range stalls {
+		if mean := math.Round(100*float64(cycles)/float64(max(times, 1))) / 100; mean != 0 {
+			parts = append(parts, core.Cause(cause).String()+" "+strconv.FormatFloat(mean, 'f', -1, 64))
+		}
+	}
+	return strings.Join(parts, ", ")
 }
 
 // target returns the address that the instruction's label stands for, if it has one.
@@ -56,25 +72,18 @@ const (
 )
 
 // decode returns a function's instructions, with how often each ran.
-func (r *run) decode(f sim.Function) (lines []line) {
-	var code []byte
-	for _, s := range r.program.File.Sections {
-		if s.Flags&elf.SHF_EXECINSTR != 0 && f.Start >= s.Addr && f.End <= s.Addr+uint64(len(s.Data)) {
-			code = s.Data[f.Start-s.Addr : f.End-s.Addr]
-		}
-	}
-	next, _ := slices.BinarySearchFunc(r.counts, f.Start, func(c sim.Count, pc uint64) int { return cmp.Compare(c.PC, pc) })
-	for at := 0; at < len(code); {
-		var bytes [8]byte
-		copy(bytes[:], code[at:])
-		l := line{Address: f.Start + uint64(at), word: binary.LittleEndian.Uint64(bytes[:])}
-		l.instr, _ = r.program.Set.Decode(l.word)
-		for ; next < len(r.counts) && r.counts[next].PC <= l.Address; next++ {
-			if c := r.counts[next]; c.PC == l.Address {
+func (r *Run) decode(f sim.Function) (lines []line) {
+	next, _ := slices.BinarySearchFunc(r.Counts, f.Start, func(c sim.Count, pc uint64) int { return cmp.Compare(c.PC, pc) })
+	for at := f.Start; at < f.End && r.code(at) != nil; {
+		l := line{Address: at, word: r.WordAt(at)}
+		l.instr, _ = r.Program.Set.Decode(l.word)
+		for ; next < len(r.Counts) && r.Counts[next].PC <= l.Address; next++ {
+			if c := r.Counts[next]; c.PC == l.Address {
 				l.Times, l.cycles = l.Times+c.Times, l.cycles+c.Cycles()
+				l.stalls.Add(&c.Stalls, 1)
 			}
 		}
-		lines, at = append(lines, l), at+max(isa.Size(uint16(l.word)), 2)
+		lines, at = append(lines, l), at+uint64(max(isa.Size(uint16(l.word)), 2))
 	}
 	return lines
 }
@@ -125,8 +134,8 @@ func hotLoops(lines []line, least uint64) (hot []span) {
 	return hot
 }
 
-func (r *run) listings(name string, least uint64, custom []string) (listings []listing) {
-	for _, f := range r.program.Functions() {
+func (r *Run) listings(name string, least uint64, custom []string) (listings []listing) {
+	for _, f := range r.Program.Functions() {
 		if f.Name != name {
 			continue
 		}
@@ -139,7 +148,7 @@ func (r *run) listings(name string, least uint64, custom []string) (listings []l
 }
 
 // list formats lines. If they are too many, it keeps those that ran most.
-func (r *run) list(lines []line, custom []string) (l listing) {
+func (r *Run) list(lines []line, custom []string) (l listing) {
 	for _, line := range lines {
 		l.Cycles += line.cycles
 	}
@@ -150,7 +159,7 @@ func (r *run) list(lines []line, custom []string) (l listing) {
 	relativeTarget := regexp.MustCompile(`\.[-+]0x[0-9a-f]+`)
 	for i := range l.Lines {
 		line := &l.Lines[i]
-		line.Text, _ = disasm.Format(r.program.Set, line.word)
+		line.Text, _ = disasm.Format(r.Program.Set, line.word)
 		if target, ok := line.target(); ok {
 			line.Text = relativeTarget.ReplaceAllLiteralString(line.Text, strconv.FormatUint(target, 16))
 		}
@@ -161,7 +170,7 @@ func (r *run) list(lines []line, custom []string) (l listing) {
 
 // pairLoops lists the hot loops of each hot function. Where both builds have equally many they are
 // paired in order, and otherwise shown together.
-func (r *Report) pairLoops(without, with *run) {
+func (r *Report) pairLoops(without, with *Run) {
 	for _, f := range r.Functions {
 		if f.Without.Cycles*hotShare < r.Total.Without.Cycles && f.With.Cycles*hotShare < r.Total.With.Cycles {
 			continue

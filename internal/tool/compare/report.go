@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"rivet/internal/isa"
+	"rivet/internal/isa/core"
 	"rivet/internal/sim"
 )
 
@@ -19,6 +21,7 @@ type Report struct {
 	Arch         string      `json:"arch"`
 	BaselineArch string      `json:"baseline_arch"`
 	Extensions   []Extension `json:"extensions"`
+	Core         string      `json:"core"`
 	// Expanded says that the source names the instructions, so the baseline was built with --expand.
 	Expanded bool `json:"expanded"`
 	// Kept counts the extensions' instructions that the baseline ran all the same, from assembly.
@@ -28,9 +31,17 @@ type Report struct {
 	Total        Pair          `json:"total"`
 	Functions    []Function    `json:"functions"`    // those that ran or changed size, by cycles saved or lost
 	Instructions []Instruction `json:"instructions"` // of the extensions, the most executed first
+	Cores        []OnCore      `json:"cores"`        // the first is Core
 
 	compared []string // the extensions' names
 	loops    []loop
+}
+
+// OnCore is the main figures on one of the cores.
+type OnCore struct {
+	Core         string        `json:"core"`
+	Total        Pair          `json:"total"`
+	Instructions []Instruction `json:"instructions"`
 }
 
 // Extension is one that only the second build has.
@@ -39,11 +50,10 @@ type Extension struct {
 	Title string `json:"title"`
 }
 
-// Figures measure a program or a part of one. Cycles weigh each instruction by its cost.
+// Figures measure a program or a part of one.
 type Figures struct {
-	Instructions uint64 `json:"instructions"`
-	Cycles       uint64 `json:"cycles"`
-	CodeBytes    uint64 `json:"code_bytes"`
+	sim.Totals
+	CodeBytes uint64 `json:"code_bytes"`
 }
 
 // Pair is the figures of both builds.
@@ -69,15 +79,24 @@ type Instruction struct {
 	Extension string `json:"extension"`
 	Sites     int    `json:"sites"` // places in the code
 	Figures
+	// Saved is the cycles that a build without this one instruction takes more, if there is such a build.
+	Saved *int64 `json:"saved_cycles"`
+	// Gates is the size of its hardware alone, if that is known.
+	Gates *int `json:"gates"`
 }
 
-func (f *Figures) add(c sim.Count) {
-	f.Instructions += c.Times
-	f.Cycles += c.Cycles()
+// noteTargets takes the extensions that only the second set has, or has in another form.
+func (r *Report) noteTargets(without, with *isa.Set, on *core.Core) {
+	r.Version, r.Core, r.Arch, r.BaselineArch, r.Extensions = ReportVersion, on.Name, with.Arch(), without.Arch(), []Extension{}
+	for _, e := range with.Extensions {
+		if old := without.Extension(e.Name); old == nil || e.User && e.Source.Text != old.Source.Text {
+			r.Extensions, r.compared = append(r.Extensions, Extension{e.Name, e.Title}), append(r.compared, e.Name)
+		}
+	}
 }
 
 // measure returns the figures of a run, in all and by function.
-func (r *run) measure() (total Figures, functions map[string]*Figures) {
+func (r *Run) measure() (total Figures, functions map[string]*Figures) {
 	functions = map[string]*Figures{}
 	of := func(name string) *Figures {
 		if functions[name] == nil {
@@ -85,23 +104,23 @@ func (r *run) measure() (total Figures, functions map[string]*Figures) {
 		}
 		return functions[name]
 	}
-	for _, s := range r.program.File.Sections {
+	for _, s := range r.Program.File.Sections {
 		if s.Flags&elf.SHF_EXECINSTR != 0 {
 			total.CodeBytes += s.Size()
 		}
 	}
-	for _, f := range r.program.Functions() {
+	for _, f := range r.Program.Functions() {
 		of(f.Name).CodeBytes += f.End - f.Start
 	}
-	for _, c := range r.counts {
-		f, _ := r.program.FunctionAt(c.PC)
-		of(cmp.Or(f.Name, sim.UnknownFunction)).add(c)
-		total.add(c)
+	for _, c := range r.Counts {
+		f, _ := r.Program.FunctionAt(c.PC)
+		of(cmp.Or(f.Name, sim.UnknownFunction)).Add(c)
+		total.Add(c)
 	}
 	return total, functions
 }
 
-func (r *Report) fill(without, with *run) {
+func (r *Report) fill(without, with *Run) {
 	var before, after map[string]*Figures
 	r.Total.Without, before = without.measure()
 	r.Total.With, after = with.measure()
@@ -117,7 +136,7 @@ func (r *Report) fill(without, with *run) {
 	slices.SortFunc(r.Functions, func(a, b Function) int {
 		return cmp.Or(cmp.Compare(b.cyclesChanged(), a.cyclesChanged()), cmp.Compare(b.mostCycles(), a.mostCycles()), cmp.Compare(a.Name, b.Name))
 	})
-	for _, c := range without.counts {
+	for _, c := range without.Counts {
 		if slices.Contains(r.compared, c.Instr.Ext.Name) {
 			r.Kept += c.Times
 		}
@@ -126,16 +145,16 @@ func (r *Report) fill(without, with *run) {
 	r.pairLoops(without, with)
 }
 
-func (r *Report) countInstructions(with *run) {
+func (r *Report) countInstructions(with *Run) {
 	r.Instructions = []Instruction{}
 	index := map[string]int{}
-	for _, in := range with.program.Set.Instrs {
+	for _, in := range with.Program.Set.Instrs {
 		if _, known := index[in.Mnemonic]; !known && slices.Contains(r.compared, in.Ext.Name) {
 			index[in.Mnemonic] = len(r.Instructions)
 			r.Instructions = append(r.Instructions, Instruction{Mnemonic: in.Mnemonic, Extension: in.Ext.Name})
 		}
 	}
-	for _, f := range with.program.Functions() {
+	for _, f := range with.Program.Functions() {
 		for _, line := range with.decode(f) {
 			if line.instr == nil || !slices.Contains(r.compared, line.instr.Ext.Name) {
 				continue
@@ -145,6 +164,7 @@ func (r *Report) countInstructions(with *run) {
 			use.CodeBytes += uint64(line.instr.Length)
 			use.Instructions += line.Times
 			use.Cycles += line.cycles
+			use.Stalls.Add(&line.stalls, 1)
 		}
 	}
 	slices.SortStableFunc(r.Instructions, func(a, b Instruction) int {

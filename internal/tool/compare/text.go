@@ -2,91 +2,74 @@ package compare
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
-	"strconv"
+	"slices"
 	"strings"
-	"text/tabwriter"
-	"unicode"
+
+	"rivet/internal/isa/core"
+	"rivet/internal/tool/present"
 )
 
 // shownFunctions is how many functions the text and the page list. The JSON has all.
 const shownFunctions = 20
 
 // JSON returns the report for scripts.
-func (r *Report) JSON() ([]byte, error) {
-	data, err := json.MarshalIndent(r, "", "  ")
-	return append(data, '\n'), err
-}
+func (r *Report) JSON() ([]byte, error) { return present.JSON(r) }
 
-// grouped writes a number with commas between its thousands.
-func grouped(n uint64) string {
-	text := strconv.FormatUint(n, 10)
-	for i := len(text) - 3; i > 0; i -= 3 {
-		text = text[:i] + "," + text[i:]
-	}
-	return text
-}
-
-func change(without, with uint64) string {
+// verdict is the figures of one core in a sentence.
+func (c OnCore) verdict() string {
+	without, with := float64(c.Total.Without.Cycles), float64(c.Total.With.Cycles)
 	switch {
 	case with == without:
-		return "0%"
-	case without == 0:
-		return "new"
-	}
-	return fmt.Sprintf("%+.1f%%", 100*(float64(with)/float64(without)-1))
-}
-
-// verdict is the report in a sentence.
-func (r *Report) verdict() string {
-	without, with := float64(r.Total.Without.Cycles), float64(r.Total.With.Cycles)
-	switch {
-	case with == without:
-		return "The extensions change nothing in cycles."
+		return fmt.Sprintf("The extensions change nothing in cycles on %s.", c.Core)
 	case with > without:
-		return fmt.Sprintf("The extensions cost %.1f%% more cycles.", 100*(with/without-1))
+		return fmt.Sprintf("The extensions cost %.1f%% more cycles on %s.", 100*(with/without-1), c.Core)
 	}
-	return fmt.Sprintf("The extensions save %.1f%% of the cycles: %.2f times as fast.", 100*(1-with/without), without/with)
+	return fmt.Sprintf("The extensions save %.1f%% of the cycles on %s: %.2f times as fast.", 100*(1-with/without), c.Core, without/with)
 }
 
-// printable keeps a symbol's name from acting on the terminal or on the columns.
-func printable(name string) string {
-	return strings.Map(func(r rune) rune {
-		if !unicode.IsPrint(r) {
-			return '?'
+// SavedText returns the instruction's own saving, or a dash.
+func (in Instruction) SavedText() string {
+	switch {
+	case in.Saved == nil:
+		return "-"
+	case *in.Saved < 0:
+		return "-" + present.Grouped(uint64(-*in.Saved))
+	}
+	return present.Grouped(uint64(*in.Saved))
+}
+
+// GatesText returns the instruction's gates, or a dash.
+func (in Instruction) GatesText() string {
+	if in.Gates == nil {
+		return "-"
+	}
+	return present.Grouped(uint64(*in.Gates))
+}
+
+// stalls returns the causes of which either build has any.
+func (p Pair) stalls() (rows []measured) {
+	most := max(slices.Max(p.Without.Stalls[:]), slices.Max(p.With.Stalls[:]))
+	for cause := range core.NumCauses {
+		if without, with := max(p.Without.Stalls[cause], 0), max(p.With.Stalls[cause], 0); without+with > 0 {
+			rows = append(rows, measured{cause.String(), uint64(without), uint64(with), uint64(most)})
 		}
-		return r
-	}, name)
-}
-
-// writeTable aligns rows whose cells are separated by tabs: the first cell to the left, the others to the right.
-func writeTable(out *bytes.Buffer, rows []string) {
-	width := 0
-	for _, row := range rows {
-		width = max(width, strings.IndexByte(row, '\t'))
 	}
-	var aligned bytes.Buffer
-	w := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', tabwriter.AlignRight)
-	for _, row := range rows {
-		name, rest, _ := strings.Cut(row, "\t")
-		_, _ = fmt.Fprintf(w, "%-*s\t%s\n", width, name, rest)
-	}
-	_ = w.Flush() // a buffer takes everything
-	for line := range strings.Lines(aligned.String()) {
-		out.WriteString(strings.TrimPrefix(line, "  "))
-	}
-	out.WriteByte('\n')
+	return rows
 }
 
 func cells(without, with uint64) string {
-	return grouped(without) + "\t" + grouped(with) + "\t" + change(without, with) + "\t"
+	return present.Grouped(without) + "\t" + present.Grouped(with) + "\t" + present.Change(without, with) + "\t"
 }
 
 // Text returns the report for a terminal.
 func (r *Report) Text() []byte {
 	var out bytes.Buffer
-	fmt.Fprintf(&out, "The outputs agree with and without %s.\n", strings.Join(r.compared, ", "))
+	if len(r.compared) > 0 {
+		fmt.Fprintf(&out, "The outputs agree with and without %s.\n", strings.Join(r.compared, ", "))
+	} else {
+		out.WriteString("The outputs agree.\n")
+	}
 	if r.Expanded {
 		out.WriteString("The source names instructions, so the build without them inlines their behaviour.\n")
 	}
@@ -97,32 +80,57 @@ func (r *Report) Text() []byte {
 		fmt.Fprintf(&out, "Both programs exit with status %d.\n", r.Status)
 	}
 	out.WriteByte('\n')
-	a, b := r.Total.Without, r.Total.With
-	writeTable(&out, []string{"total\twithout\twith\tchange\t", "instructions\t" + cells(a.Instructions, b.Instructions),
-		"cycles\t" + cells(a.Cycles, b.Cycles), "code bytes\t" + cells(a.CodeBytes, b.CodeBytes)})
+	r.writeTotal(&out)
+	r.writeFunctions(&out)
+	r.writeInstructions(&out)
+	for _, c := range r.Cores {
+		out.WriteString(c.verdict() + "\n")
+	}
+	return out.Bytes()
+}
 
+func (r *Report) writeTotal(out *bytes.Buffer) {
+	a, b := r.Total.Without, r.Total.With
+	rows := []string{"total\twithout\twith\tchange\t", "instructions\t" + cells(a.Instructions, b.Instructions), "cycles\t" + cells(a.Cycles, b.Cycles)}
+	for _, stall := range r.Total.stalls() {
+		rows = append(rows, "  "+stall.Label+" stalls\t"+cells(stall.Without, stall.With))
+	}
+	present.Table(out, append(rows, "code bytes\t"+cells(a.CodeBytes, b.CodeBytes)))
+	if len(r.Cores) > 1 {
+		rows = []string{"core\tcycles\twith\tchange\t"}
+		for _, c := range r.Cores {
+			rows = append(rows, c.Core+"\t"+cells(c.Total.Without.Cycles, c.Total.With.Cycles))
+		}
+		present.Table(out, rows)
+	}
+}
+
+func (r *Report) writeFunctions(out *bytes.Buffer) {
 	rows := []string{"function\tinstructions\twith\tchange\tcycles\twith\tchange\tbytes\twith\tchange\t"}
 	for _, f := range r.Functions {
 		if a, b := f.Without, f.With; a != b {
-			rows = append(rows, printable(f.Name)+"\t"+cells(a.Instructions, b.Instructions)+cells(a.Cycles, b.Cycles)+cells(a.CodeBytes, b.CodeBytes))
+			rows = append(rows, present.Printable(f.Name)+"\t"+cells(a.Instructions, b.Instructions)+cells(a.Cycles, b.Cycles)+cells(a.CodeBytes, b.CodeBytes))
 		}
 	}
 	if hidden := len(rows) - 1 - shownFunctions; hidden > 0 {
 		rows = append(rows[:1+shownFunctions], fmt.Sprintf("(%d more in --json)\t", hidden))
 	}
 	if len(rows) > 1 {
-		writeTable(&out, rows)
+		present.Table(out, rows)
 	}
+}
 
-	rows = []string{"instruction\texecuted\tcycles\tsites\tbytes\t"}
+func (r *Report) writeInstructions(out *bytes.Buffer) {
+	rows := []string{"instruction\texecuted\tcycles\tsites\tbytes\tcycles saved\tgates\t"}
 	for _, in := range r.Instructions {
-		row := fmt.Sprintf("%s\t%s\t%s\t%d\t%d\t", in.Mnemonic, grouped(in.Instructions), grouped(in.Cycles), in.Sites, in.CodeBytes)
+		row := fmt.Sprintf("%s\t%s\t%s\t%d\t%d\t%s\t%s\t", in.Mnemonic, present.Grouped(in.Instructions), present.Grouped(in.Cycles),
+			in.Sites, in.CodeBytes, in.SavedText(), in.GatesText())
 		if in.Sites == 0 {
 			row += "  unused"
 		}
 		rows = append(rows, row)
 	}
-	writeTable(&out, rows)
-	out.WriteString(r.verdict() + "\n")
-	return out.Bytes()
+	if len(rows) > 1 {
+		present.Table(out, rows)
+	}
 }
