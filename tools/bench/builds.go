@@ -1,13 +1,11 @@
 package main
 
 import (
-	"debug/elf"
 	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 
 	"rivet/internal/testing/reference"
 )
@@ -78,24 +76,7 @@ func sameOutput(want, got string) {
 	}
 }
 
-func functions(path string) []elf.Symbol {
-	file := must(elf.Open(path))
-	defer func() { _ = file.Close() }()
-	return slices.DeleteFunc(must(file.Symbols()), func(s elf.Symbol) bool {
-		return elf.ST_TYPE(s.Info) != elf.STT_FUNC || s.Section == elf.SHN_UNDEF
-	})
-}
-
-// codeSize returns the bytes that the functions of a program's own object take once linked, and so relaxed.
-func codeSize(program string) (size float64) {
-	own := map[string]bool{}
-	for _, s := range functions(program + ".o") {
-		own[s.Name] = true
-	}
-	for _, s := range functions(program) {
-		if own[s.Name] {
-			size += float64(s.Size)
-		}
-	}
-	return size
+// codeSize returns the bytes of a program's own functions, whose object lies beside it.
+func codeSize(program string) float64 {
+	return float64(must(reference.CodeSize(program, program+".o")))
 }
