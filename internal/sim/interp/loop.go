@@ -3,7 +3,8 @@ package interp
 import (
 	"math"
 	"math/bits"
-	"unsafe"
+
+	"rivet/internal/sim/mem"
 )
 
 // loop runs micro-ops from ip on, and returns the index of the first that it cannot finish. It
@@ -202,23 +203,23 @@ func (e *Engine) loop(code []microOp, ip int) int {
 			*window.U64(address) = r[u.b]
 
 		case opPeek8:
-			r[u.d] = uint64(*(*uint8)(u.host(r)))
+			r[u.d] = uint64(*mem.At[uint8](u.host(r)))
 		case opPeek16:
-			r[u.d] = uint64(*(*uint16)(u.host(r)))
+			r[u.d] = uint64(*mem.At[uint16](u.host(r)))
 		case opPeek32:
-			r[u.d] = uint64(*(*uint32)(u.host(r)))
+			r[u.d] = uint64(*mem.At[uint32](u.host(r)))
 		case opPeek64:
-			r[u.d] = *(*uint64)(u.host(r))
+			r[u.d] = *mem.At[uint64](u.host(r))
 		case opPoke8:
-			*(*uint8)(u.host(r)) = uint8(r[u.a])
+			*mem.At[uint8](u.host(r)) = uint8(r[u.a])
 		case opPoke16:
-			*(*uint16)(u.host(r)) = uint16(r[u.a])
+			*mem.At[uint16](u.host(r)) = uint16(r[u.a])
 		case opPoke32:
-			*(*uint32)(u.host(r)) = uint32(r[u.a])
+			*mem.At[uint32](u.host(r)) = uint32(r[u.a])
 		case opPoke64:
-			*(*uint64)(u.host(r)) = r[u.a]
+			*mem.At[uint64](u.host(r)) = r[u.a]
 		case opIncrement:
-			*(*uint64)(u.host(r)) += r[u.a]
+			*mem.At[uint64](u.host(r)) += r[u.a]
 
 		case opFAdd32:
 			sum := single(r[u.a]) + single(r[u.b])
@@ -357,7 +358,7 @@ func (u *microOp) target(taken bool) int {
 	return int(u.extra())
 }
 
-// host returns the host's memory that a micro-op addresses.
-func (u *microOp) host(r *[1 << 16]uint64) unsafe.Pointer {
-	return unsafe.Add(nil, uint64(u.imm)+r[u.b]<<(u.w&63))
+// host returns the address in the host's memory that a micro-op reaches.
+func (u *microOp) host(r *[1 << 16]uint64) uint64 {
+	return uint64(u.imm) + r[u.b]<<(u.w&63)
 }

@@ -3,14 +3,13 @@ package jit
 import (
 	"slices"
 
-	"rivet/internal/sim/jit/amd64"
+	"rivet/internal/sim/jit/host"
 	"rivet/internal/sim/specialise"
 )
 
 // compiler turns one region after another into code.
 type compiler struct {
 	*Engine
-	amd64.Assembler
 	region
 	allocator
 
@@ -30,25 +29,24 @@ type compiler struct {
 	// What goes after the blocks.
 	detours []detour
 	stubs   []stub
-	repairs []repair
-	lookups []amd64.Link
+	lookups []host.Link
 }
 
 // stub is a jump to an exit.
 type stub struct {
-	link amd64.Link
+	link host.Link
 	exit int32
 }
 
 // compile returns code that goes on from a side exit, or 0 if there can be none.
 func (c *compiler) compile(from *sideExit) int32 {
 	if c.where == nil {
-		c.where, c.next = slices.Repeat([]amd64.Reg{amd64.NoReg}, int(specialise.NumVars)), make([]use, specialise.NumVars)
+		c.where, c.next = slices.Repeat([]host.Reg{host.NoReg}, int(specialise.NumVars)), make([]use, specialise.NumVars)
 	}
-	c.Code, c.Origin = c.Code[:0], c.codeEnd
-	c.detours, c.stubs, c.repairs, c.lookups = c.detours[:0], c.stubs[:0], c.repairs[:0], c.lookups[:0]
+	c.machine.Begin(c)
+	c.detours, c.stubs, c.lookups = c.detours[:0], c.stubs[:0], c.lookups[:0]
 	c.adopt(&from.state)
-	c.preferred = &convention
+	c.preferred = &c.convention
 	if l := c.labels[from.key]; l != nil && l != from.refused && !from.dispatch {
 		if c.reaches(l, true) {
 			return l.address
@@ -60,10 +58,7 @@ func (c *compiler) compile(from *sideExit) int32 {
 		return 0
 	}
 	c.emitAsides()
-	c.Align(16)
-	copy(c.arena.Bytes[c.Origin:], c.Code)
-	c.codeEnd = c.Here()
-	return c.Origin
+	return c.machine.Finish()
 }
 
 func (c *compiler) emitRegion() {
@@ -98,7 +93,7 @@ func (c *compiler) emitBlock(b int32) {
 	c.index, c.block = b, &c.unit.Blocks[b]
 	c.ops = c.unit.Ops[c.block.FirstOp:c.block.EndOp]
 	c.place(b)
-	if c.preferred = &convention; n.loop >= 0 && c.nodes[n.loop].label != nil {
+	if c.preferred = &c.convention; n.loop >= 0 && c.nodes[n.loop].label != nil {
 		c.preferred = &c.nodes[n.loop].label.state
 	}
 	if n.head && c.since > uncheckedRun {
@@ -118,25 +113,22 @@ func (c *compiler) emitBlock(b int32) {
 }
 
 // emitOp emits the operation at hand, and returns the register of its result.
-func (c *compiler) emitOp() amd64.Reg {
-	switch op := c.op; {
-	case op.Code == specialise.Peek || op.Code == specialise.Poke || op.Code == specialise.Increment || op.Code >= specialise.Load:
-		return c.access()
-	case op.Lanes != 0:
-		return c.packed()
-	case op.Code == specialise.Move || op.Code == specialise.Box:
+func (c *compiler) emitOp() host.Reg {
+	switch c.op.Code {
+	case specialise.Move, specialise.Box:
 		return c.move()
-	case op.Code <= specialise.Select || op.Code == specialise.LeaveIf || op.Code == specialise.CheckZeros || op.Code == specialise.Fence:
-		return c.integer()
+	case specialise.CheckBox:
+		c.checkBox()
+		return host.NoReg
 	}
-	return c.float()
+	return c.machine.Operation(c.op)
 }
 
 // emitAsides emits what the blocks have put off, since it is seldom run.
 func (c *compiler) emitAsides() {
 	for n := range c.detours {
 		d := &c.detours[n]
-		c.Bind(d.link, c.Here())
+		c.machine.Bind(d.link, c.machine.Here())
 		c.adopt(&d.state)
 		switch c.increment(d.counter); {
 		case d.label != nil:
@@ -144,22 +136,19 @@ func (c *compiler) emitAsides() {
 		case d.to.Block != specialise.Outside:
 			c.jumpTo(c.nodes[d.to.Block].label, false)
 		default:
-			c.leaveIf(amd64.Always, d.to.Key)
+			c.leaveIf(host.Always, d.to.Key)
 		}
 	}
 	for _, link := range c.lookups {
-		c.Bind(link, c.Here())
-		emitLookup(&c.Assembler, &c.routines)
-	}
-	for _, r := range c.repairs {
-		c.emitRepair(r)
+		c.machine.Bind(link, c.machine.Here())
+		c.machine.Lookup()
 	}
 	last, address := int32(-1), int32(0)
 	for _, s := range c.stubs {
 		if s.exit != last {
-			last, address = s.exit, c.Here()
+			last, address = s.exit, c.machine.Here()
 			c.callExit(s.exit)
 		}
-		c.Bind(s.link, address)
+		c.machine.Bind(s.link, address)
 	}
 }

@@ -1,7 +1,6 @@
 package jit
 
 import (
-	"rivet/internal/sim/jit/amd64"
 	"rivet/internal/sim/specialise"
 )
 
@@ -28,7 +27,7 @@ func (c *compiler) tallyOf(b int32) int32 { return c.firstTally + c.unit.Blocks[
 
 func (c *compiler) increment(counter int32) {
 	if counter != noCounter {
-		c.ArithImm(amd64.Add, 8, amd64.At(counters+8*counter), 1)
+		c.machine.Count(counter)
 	}
 }
 
@@ -91,7 +90,7 @@ func (e *Engine) currentCounts(visit func(in specialise.Counted, times uint64)) 
 	// A block is lifted after its only predecessor, so one pass will do.
 	ended := make([]uint64, len(e.tallies))
 	for n, t := range e.tallies {
-		count := e.word(counters + 8*t.counter)
+		count := e.machine.Counter(t.counter)
 		if t.derived {
 			count = ended[t.after] - count
 		}

@@ -28,7 +28,7 @@ func (c *compiler) measure() {
 	}
 	for changed := true; changed || passes > 0; passes-- {
 		changed = false
-		for _, b := range slices.Backward(c.rpo) {
+		for _, b := range slices.Backward(c.graph.Order) {
 			// Distances need only be near the truth, but no live temporary may seem unused.
 			changed = c.measureBlock(b) && c.hasLoops || changed
 		}
@@ -95,7 +95,7 @@ func (c *compiler) measureBlock(b int32) bool {
 		for _, v := range op.Args {
 			note(v, at)
 		}
-		if v := op.Args[0]; v.IsGuest() && (op.Code == specialise.CheckBox || op.Code >= specialise.Load && c.checksRange()) {
+		if v := op.Args[0]; v.IsGuest() && (op.Code == specialise.CheckBox || op.Code.ReachesGuest() && c.checksRange()) {
 			wants |= 1 << v
 		}
 	}
@@ -123,7 +123,7 @@ func (c *compiler) listVariables() {
 		}
 	}
 	c.outside = c.nothing
-	for _, v := range convention.holder {
+	for _, v := range c.convention.holder {
 		note(v)
 		c.outside[v] = 4
 	}

@@ -5,13 +5,13 @@ import (
 
 	"rivet/internal/ir"
 	"rivet/internal/sim/hart"
-	"rivet/internal/sim/jit/amd64"
+	"rivet/internal/sim/jit/host"
 	"rivet/internal/sim/specialise"
 )
 
 // detour is a branch that needs code of its own before it can reach a label.
 type detour struct {
-	link  amd64.Link
+	link  host.Link
 	state state
 	to    specialise.Target
 	// label is nil if the target had none yet.
@@ -33,7 +33,7 @@ func (c *compiler) emitEnd() {
 		c.callExit(c.newExit(&c.state, b.Succs[0].Key, step))
 	case specialise.Dispatch:
 		side, exit := c.newSideExit(b.Succs[0].Key)
-		side.dispatch, side.link = true, c.exitIf(amd64.Always, exit)
+		side.dispatch, side.link = true, c.exitIf(host.Always, exit)
 	default:
 		c.indirect()
 	}
@@ -45,7 +45,7 @@ func (c *compiler) labelOf(t specialise.Target, flow float32) *label {
 		return c.labels[t.Key]
 	}
 	n := &c.nodes[t.Block]
-	if n.label == nil && (!n.joins || flow*4 >= n.freq || len(n.latches) > 0 || t.Block == c.following) {
+	if n.label == nil && (!n.joins || flow*4 >= n.freq || n.cyclic || t.Block == c.following) {
 		c.define(t.Block)
 	}
 	return n.label
@@ -56,30 +56,30 @@ func (c *compiler) follow(t specialise.Target, flow float32) {
 	if l := c.labelOf(t, flow); l != nil {
 		c.jumpTo(l, t.Block == c.following && t.Block != specialise.Outside)
 	} else {
-		c.branchTo(amd64.Always, t, flow, noCounter)
+		c.branchTo(host.Always, t, flow, noCounter)
 	}
 }
 
 // branchTo takes an edge and increments counter if cond holds, and changes nothing otherwise.
-func (c *compiler) branchTo(cond amd64.Cond, t specialise.Target, flow float32, counter int32) {
+func (c *compiler) branchTo(cond host.Cond, t specialise.Target, flow float32, counter int32) {
 	switch l := c.labelOf(t, flow); {
 	case counter == noCounter && l == nil && t.Block == specialise.Outside:
 		c.leaveIf(cond, t.Key)
 	case counter == noCounter && l != nil && c.reaches(l, l.address != 0):
 		c.jump(cond, l)
 	default:
-		c.detours = append(c.detours, detour{c.Jump(cond, 0), c.state, t, l, counter})
+		c.detours = append(c.detours, detour{c.machine.Jump(cond, 0), c.state, t, l, counter})
 	}
 }
 
 // leaveIf takes a side exit to code that has yet to be compiled.
-func (c *compiler) leaveIf(cond amd64.Cond, key specialise.Key) {
+func (c *compiler) leaveIf(cond host.Cond, key specialise.Key) {
 	side, exit := c.newSideExit(key)
 	side.link = c.exitIf(cond, exit)
 }
 
-func (c *compiler) jump(cond amd64.Cond, l *label) {
-	if link := c.Jump(cond, l.address); l.address == 0 {
+func (c *compiler) jump(cond host.Cond, l *label) {
+	if link := c.machine.Jump(cond, l.address); l.address == 0 {
 		c.nodes[l.block].arrivals = append(c.nodes[l.block].arrivals, link)
 	}
 }
@@ -96,7 +96,7 @@ func (c *compiler) branch() {
 	}
 	other := b.Succs[1-inline]
 	if other.Block != specialise.Outside && c.nodes[other.Block].joins && n.flows[1-inline]*4 >= n.freq {
-		for loose := c.loose & generalRegs; loose != 0; loose &= loose - 1 {
+		for loose := c.loose & c.regs.General; loose != 0; loose &= loose - 1 {
 			c.tighten(lowest(loose))
 		}
 	}
@@ -121,27 +121,6 @@ func (c *compiler) useAfter(v specialise.Var) use {
 		return dead
 	}
 	return use(len(c.ops)) + 1 + use(c.atEnd[v])
-}
-
-// compare sets the flags, and returns the condition for a pred b.
-func (c *compiler) compare(pred ir.Pred, size uint8, a, b specialise.Var, aAgain, bAgain use) amd64.Cond {
-	if k, ok := c.immediate(b); ok && a > specialise.None {
-		x := c.anywhere(a, size, false, aAgain)
-		if r, ok := x.Register(); ok && k == 0 {
-			c.Op(amd64.Test, int(size), r, x)
-		} else {
-			c.ArithImm(amd64.Cmp, int(size), x, k)
-		}
-	} else {
-		if a > specialise.None && b > specialise.None && c.where[a] == amd64.NoReg && c.where[b] != amd64.NoReg {
-			a, b, pred, bAgain = b, a, pred.Swapped(), aAgain
-		}
-		r := c.inRegister(a, size, false)
-		c.Arith(amd64.Cmp, int(size), r, c.anywhere(b, size, false, bAgain))
-	}
-	return [...]amd64.Cond{
-		amd64.Equal, amd64.NotEqual, amd64.Less, amd64.GreaterEqual, amd64.Greater, amd64.LessEqual, amd64.Below, amd64.AboveEqual, amd64.Above, amd64.BelowEqual,
-	}[pred-ir.EQ]
 }
 
 // needsCheck reports whether the fuel must be checked on the way to l. Every
@@ -196,36 +175,37 @@ func (c *compiler) jumpTo(l *label, falls bool) {
 	}
 	check, spent := c.needsCheck(l, l.address != 0), c.pending-l.pending
 	c.conform(&l.state, l)
+	var exhausted host.Cond
 	if spent != 0 || check {
-		c.ArithImm(amd64.Sub, 8, amd64.R(fuelReg), spent)
+		exhausted = c.machine.Spend(spent)
 	}
 	switch {
 	case check && falls:
-		c.exitIf(amd64.Less, c.newExit(&l.state, l.key, reenter))
+		c.exitIf(exhausted, c.newExit(&l.state, l.key, reenter))
 	case check:
-		c.jump(amd64.GreaterEqual, l)
+		c.jump(exhausted.Inverse(), l)
 		c.callExit(c.newExit(&l.state, l.key, reenter))
 	case !falls:
-		c.jump(amd64.Always, l)
+		c.jump(host.Always, l)
 	}
 }
 
 func (c *compiler) checkFuel(key specialise.Key) {
-	c.ArithImm(amd64.Sub, 8, amd64.R(fuelReg), c.pending)
+	exhausted := c.machine.Spend(c.pending)
 	c.pending, c.since = 0, 0
-	c.exitIf(amd64.Less, c.newExit(&c.state, key, reenter))
+	c.exitIf(exhausted, c.newExit(&c.state, key, reenter))
 }
 
 // conform puts the variables where goal has them. It leaves the present state of no further use.
 func (c *compiler) conform(goal *state, l *label) {
-	var destination [amd64.NumRegs]amd64.Reg
+	var destination [host.NumRegs]host.Reg
 	var staying, moving, loading uint32
 	for r, v := range goal.holder {
 		if v == specialise.None {
 			continue
 		}
 		from := c.where[v]
-		if from == amd64.NoReg {
+		if from == host.NoReg {
 			loading |= 1 << r
 			continue
 		}
@@ -235,8 +215,8 @@ func (c *compiler) conform(goal *state, l *label) {
 		if goal.loose>>r&1 == 0 {
 			c.tighten(from)
 		}
-		if staying |= 1 << from; from != amd64.Reg(r) {
-			destination[from] = amd64.Reg(r)
+		if staying |= 1 << from; from != host.Reg(r) {
+			destination[from] = host.Reg(r)
 			moving |= 1 << from
 		}
 	}
@@ -249,7 +229,7 @@ func (c *compiler) conform(goal *state, l *label) {
 		stuck := moving
 		for left := moving; left != 0; left &= left - 1 {
 			if from := lowest(left); moving>>destination[from]&1 == 0 {
-				c.copyRegister(destination[from], from)
+				c.machine.Move(destination[from], host.In(from), 8)
 				moving &^= 1 << from
 			}
 		}
@@ -259,7 +239,7 @@ func (c *compiler) conform(goal *state, l *label) {
 		// Only cycles are left.
 		from := lowest(moving)
 		to := destination[from]
-		c.swapRegisters(from, to)
+		c.machine.Swap(from, to)
 		moving &^= 1 << to
 		if destination[from] = destination[to]; destination[from] == from {
 			moving &^= 1 << from
@@ -270,35 +250,16 @@ func (c *compiler) conform(goal *state, l *label) {
 	}
 }
 
-func (c *compiler) copyRegister(to, from amd64.Reg) {
-	if !to.IsVector() {
-		c.Move(8, to, amd64.R(from))
-	} else if to != from {
-		c.Vex(amd64.MoveAll, to, 0, amd64.R(from))
-	}
-}
-
-func (c *compiler) swapRegisters(x, y amd64.Reg) {
-	if !x.IsVector() {
-		c.Op(amd64.Xchg, 8, x, amd64.R(y))
-		return
-	}
-	for range 3 {
-		c.Vex(amd64.BitsXor, x, x, amd64.R(y))
-		x, y = y, x
-	}
-}
-
-// depart conforms to the convention, with a variable in RAX, and leaves by exitIf if the fuel is out or sp is wild.
-func (c *compiler) depart(target specialise.Var, exitIf func(amd64.Cond)) {
-	goal, doubtful := convention, c.untrusted(&convention) != 0
+// depart conforms to the convention, with a variable as the target, and leaves by exitIf if the fuel is out or sp is wild.
+func (c *compiler) depart(target specialise.Var, exitIf func(host.Cond)) {
+	goal, doubtful := c.convention, c.untrusted(&c.convention) != 0
 	if target != specialise.None {
-		goal.holder[amd64.RAX], goal.dirty = target, goal.dirty|1<<amd64.RAX
+		goal.holder[c.regs.Target], goal.dirty = target, goal.dirty|1<<c.regs.Target
 	}
 	c.conform(&goal, nil)
-	c.ArithImm(amd64.Sub, 8, amd64.R(fuelReg), c.pending)
-	c.adopt(&convention)
-	exitIf(amd64.Less)
+	exhausted := c.machine.Spend(c.pending)
+	c.adopt(&c.convention)
+	exitIf(exhausted)
 	if doubtful {
 		exitIf(c.doubt(specialise.Var(hart.SP)))
 	}
@@ -306,12 +267,12 @@ func (c *compiler) depart(target specialise.Var, exitIf func(amd64.Cond)) {
 
 func (c *compiler) call() {
 	callee := c.block.Succs[0].Key
-	c.depart(specialise.None, func(cond amd64.Cond) { c.exitIf(cond, c.newExit(&convention, callee, reenter)) })
+	c.depart(specialise.None, func(cond host.Cond) { c.exitIf(cond, c.newExit(&c.convention, callee, reenter)) })
 	if code := c.entries[tagOf(callee)]; code > 0 {
-		c.Call(code)
+		c.machine.Call(code)
 	} else {
 		side, exit := c.newSideExit(callee)
-		side.call, side.link = true, c.Call(0)
+		side.call, side.link = true, c.machine.Call(0)
 		c.stubs = append(c.stubs, stub{side.link, exit})
 	}
 	c.resume()
@@ -320,29 +281,24 @@ func (c *compiler) call() {
 // resume follows a call. The host's stack predicts where a return goes, and this checks that it was right.
 func (c *compiler) resume() {
 	back := c.block.Succs[1]
-	size := 8
+	size, expected := uint8(8), int64(back.PC)
 	if c.hart.Set.XLEN == 32 && c.lifter.Timer == nil {
-		size = 4 // there is no tag
+		size, expected = 4, int64(int32(back.PC)) // there is no tag
 	}
-	if size == 4 || back.PC < 1<<31 {
-		c.ArithImm(amd64.Cmp, size, amd64.R(amd64.RAX), int32(back.PC))
-	} else {
-		c.Arith(amd64.Cmp, size, amd64.RAX, c.pooled(int64(back.PC)))
-	}
-	c.Jump(amd64.NotEqual, c.routines.lookup)
+	c.machine.Jump(c.machine.Compare(ir.NE, size, host.In(c.regs.Target), constantPlace(expected)), c.routines.Lookup)
 	c.follow(back, c.nodes[c.index].freq)
 }
 
 func (c *compiler) indirect() {
-	c.depart(c.block.A, func(cond amd64.Cond) { c.Jump(cond, c.routines.leave) })
+	c.depart(c.block.A, func(cond host.Cond) { c.machine.Jump(cond, c.routines.Leave) })
 	switch c.block.End {
 	case specialise.Return:
-		c.Ret()
+		c.machine.Return()
 	case specialise.JumpIndirect:
-		emitLookup(&c.Assembler, &c.routines)
+		c.machine.Lookup()
 	default:
 		// Each call has a jump of its own, for the host's predictor to tell them apart.
-		c.lookups = append(c.lookups, c.Call(0))
+		c.lookups = append(c.lookups, c.machine.Call(0))
 		c.resume()
 	}
 }

@@ -1,9 +1,9 @@
-// Package jit is the engine that runs guest code as x86-64 code.
+// Package jit is the engine that runs guest code as the host's own.
 //
 // The interpreter runs everything first, and counts. From a block that has
 // become hot, region.go gathers the blocks that have run, package specialise turns
-// them into operations, and one forward pass allocates registers and emits
-// code (registers.go and the files of each kind of operation).
+// them into operations, and one forward pass allocates registers
+// (registers.go) and has a host.Machine emit the code.
 //
 // Guest registers stay in host registers across blocks. Each place where paths
 // join has a label that records which is where; edges.go moves them into that
@@ -20,9 +20,17 @@ import (
 	"rivet/internal/ir"
 	"rivet/internal/sim/hart"
 	"rivet/internal/sim/interp"
-	"rivet/internal/sim/mem"
-	"rivet/internal/sim/native"
+	"rivet/internal/sim/jit/host"
 	"rivet/internal/sim/specialise"
+)
+
+// Fuel is checked on every cycle, and after at most uncheckedRun instructions
+// and one more block. The interpreter uses up the margin that this needs.
+const (
+	uncheckedRun = 160
+	fuelMargin   = uncheckedRun + specialise.LongestBlock
+	// longestRun bounds the fuel of one entry, and so the depth of the stack of calls.
+	longestRun = 1 << 22
 )
 
 // Options are the choices that are made when an engine is created.
@@ -45,10 +53,14 @@ type Engine struct {
 	hart     *hart.Hart
 	interp   *interp.Engine
 	lifter   *specialise.Lifter
-	arena    *native.Arena
 	counting bool
 	after    thresholds
-	routines routines
+
+	machine    host.Machine
+	regs       *host.Registers
+	routines   host.Routines
+	convention state
+
 	// astray is how many steps may still be taken in search of the start of a block.
 	astray int
 	// faulted says that generated code last left within a block.
@@ -63,40 +75,32 @@ type Engine struct {
 
 // translations is all that Invalidate forgets.
 type translations struct {
-	codeEnd int32
-	labels  map[specialise.Key]*label
+	labels map[specialise.Key]*label
 	// copied holds blocks that were compiled without a label. The next copy gets one.
 	copied map[specialise.Key]bool
 	// entries holds, by tagged address, code that expects the convention, or else minus the number of stops there.
-	entries   map[uint64]int32
-	constants map[[4]int64]int32
+	entries map[uint64]int32
 	exitTable
 	// tallies has an entry for each guest block if they are counted, and instrs their instructions.
 	tallies []tally
 	instrs  []specialise.Instr
 }
 
-// Available reports whether this host has the JIT.
-func Available() bool { return native.Available() && mem.Guarded() }
-
 // New returns an engine for a hart. It shares the hart's one interpreter.
 func New(h *hart.Hart, interpreter *interp.Engine, o Options) (*Engine, error) {
-	if !Available() {
-		return nil, native.ErrUnavailable
-	}
-	arena, err := native.New()
+	machine, err := newMachine(h)
 	if err != nil {
 		return nil, err
 	}
 	e := &Engine{
-		hart: h, interp: interpreter, lifter: interpreter.HostLifter(), arena: arena, counting: o.Counting,
+		hart: h, interp: interpreter, lifter: interpreter.HostLifter(), counting: o.Counting,
+		machine: machine, regs: machine.Registers(), routines: machine.Routines(), convention: conventionOf(machine.Registers()),
 		after: thresholds{warm: 8, hot: 24, exit: 8}, deviceFaults: map[uint64]int{}, earlier: map[specialise.Counted]uint64{},
 	}
 	if o.Eager {
 		e.after = thresholds{warm: 0, hot: 1, exit: 1}
 	}
 	e.compiler.Engine = e
-	e.installRoutines()
 	e.forget()
 	return e, nil
 }
@@ -115,7 +119,7 @@ func (e *Engine) Run() hart.Stop {
 	for h.Fuel > fuelMargin {
 		then := interpret
 		if code := e.entry(); code != 0 {
-			then = e.leave(e.run(code))
+			then = e.run(code)
 		}
 		switch {
 		case then == step && h.Fuel > 0:
@@ -165,7 +169,7 @@ func (e *Engine) entry() int32 {
 	key := e.interp.Here()
 	code := e.entries[tagOf(key)]
 	if code > 0 {
-		e.remember(tagOf(key), code)
+		e.machine.Remember(tagOf(key), code)
 		return code
 	}
 	if 1-code < e.after.hot && e.labels[key] == nil {
@@ -184,16 +188,20 @@ func tagOf(key specialise.Key) uint64 { return specialise.Tagged(key.PC, key.Pip
 func (e *Engine) entryAt(key specialise.Key) int32 {
 	tagged := tagOf(key)
 	if e.entries[tagged] <= 0 {
-		e.entries[tagged] = e.compiler.compile(&sideExit{key: key, state: convention})
-		e.remember(tagged, e.entries[tagged])
+		e.entries[tagged] = e.compiler.compile(&sideExit{key: key, state: e.convention})
+		e.machine.Remember(tagged, e.entries[tagged])
 	}
 	return e.entries[tagged]
 }
 
-// isFull reports whether another region might not fit.
-func (e *Engine) isFull() bool {
-	return e.codeEnd > native.CodeSize/2 || len(e.constants) > int(jumpTable-constantPool)/spillSize/2 ||
-		len(e.tallies) > int(stackBottom-counters)/8/2
+func (e *Engine) isFull() bool { return e.machine.IsFull(len(e.tallies)) }
+
+// run enters generated code, which gets the hart's fuel less the margin.
+func (e *Engine) run(code int32) action {
+	fuel := min(e.hart.Fuel-fuelMargin, longestRun)
+	site, left := e.machine.Run(code, fuel)
+	e.hart.Fuel -= fuel - left
+	return e.leave(site)
 }
 
 // Invalidate forgets all translations. Counts are kept.
@@ -207,15 +215,11 @@ func (e *Engine) Invalidate() {
 
 func (e *Engine) forget() {
 	e.currentCounts(func(in specialise.Counted, times uint64) { e.earlier[in] += times })
-	clear(e.arena.Words(counters, len(e.tallies)+1))
-	if e.codeEnd != e.routines.end {
-		e.clearJumpTable()
-	}
+	e.machine.Reset(len(e.tallies))
 	e.translations = translations{
-		codeEnd: e.routines.end, exitTable: exitTable{leaveSite: e.leaveSite},
-		labels: map[specialise.Key]*label{}, copied: map[specialise.Key]bool{}, entries: map[uint64]int32{}, constants: map[[4]int64]int32{},
+		labels: map[specialise.Key]*label{}, copied: map[specialise.Key]bool{}, entries: map[uint64]int32{},
 	}
 }
 
 // Close frees the generated code.
-func (e *Engine) Close() error { return e.arena.Close() }
+func (e *Engine) Close() error { return e.machine.Close() }

@@ -1,12 +1,11 @@
 package jit
 
 import (
-	"encoding/binary"
 	"math/bits"
 	"slices"
 
 	"rivet/internal/sim/hart"
-	"rivet/internal/sim/jit/amd64"
+	"rivet/internal/sim/jit/host"
 	"rivet/internal/sim/specialise"
 	"rivet/internal/sim/timing"
 )
@@ -28,7 +27,7 @@ type exit struct {
 	// interrupted counts its uses if it lies within a block, before the instruction instr.
 	interrupted uint64
 	// holder names the guest register, if any, that each host register has a newer value of.
-	holder  [amd64.NumRegs]uint8
+	holder  [host.NumRegs]uint8
 	loose   uint32
 	instr   int32
 	side    int32 // indexes sideExits, from 1
@@ -41,7 +40,7 @@ type exit struct {
 type sideExit struct {
 	key   specialise.Key
 	state state
-	link  amd64.Link
+	link  host.Link
 	uses  int32
 	// refused is the label of the same key whose assumptions did not hold.
 	refused *label
@@ -57,8 +56,7 @@ type exitTable struct {
 	exits     []exit
 	sideExits []*sideExit
 	// sites are in order of address.
-	sites     []site
-	leaveSite int32
+	sites []site
 }
 
 // newExit records that the hart is at a key with the registers of s.
@@ -88,16 +86,16 @@ func (c *compiler) interruption() int32 {
 }
 
 // mayFault makes an exit of the next instruction.
-func (c *compiler) mayFault(exit int32) { c.sites = append(c.sites, site{c.Here() + 1, exit}) }
+func (c *compiler) mayFault(exit int32) { c.sites = append(c.sites, site{c.machine.Here() + 1, exit}) }
 
 func (c *compiler) callExit(exit int32) {
-	c.Call(c.routines.exit)
-	c.sites = append(c.sites, site{c.Here(), exit})
+	c.machine.Call(c.routines.Exit)
+	c.sites = append(c.sites, site{c.machine.Here(), exit})
 }
 
 // exitIf takes an exit on a condition, by way of a stub after the region's blocks.
-func (c *compiler) exitIf(cond amd64.Cond, exit int32) amd64.Link {
-	link := c.Jump(cond, 0)
+func (c *compiler) exitIf(cond host.Cond, exit int32) host.Link {
+	link := c.machine.Jump(cond, 0)
 	c.stubs = append(c.stubs, stub{link, exit})
 	return link
 }
@@ -114,13 +112,13 @@ func (c *compiler) newSideExit(key specialise.Key) (*sideExit, int32) {
 // leave makes the hart exact after generated code has left at an address.
 func (e *Engine) leave(address int32) action {
 	h := e.hart
-	if address == e.leaveSite {
-		for r, v := range convention.holder {
+	if address == e.routines.LeaveSite {
+		for r, v := range e.convention.holder {
 			if v != specialise.None {
-				h.Slots[v] = e.saved(amd64.Reg(r))
+				h.Slots[v] = e.machine.Saved(host.Reg(r))
 			}
 		}
-		e.interp.MoveTo(e.lifter.Untag(e.saved(amd64.RAX)))
+		e.interp.MoveTo(e.lifter.Untag(e.machine.Saved(e.regs.Target)))
 		return reenter
 	}
 	n, found := slices.BinarySearchFunc(e.sites, address, func(s site, address int32) int { return int(s.address - address) })
@@ -132,10 +130,10 @@ func (e *Engine) leave(address int32) action {
 		if v == 0 {
 			continue
 		}
-		switch value := e.saved(amd64.Reg(r)); {
+		switch value := e.machine.Saved(host.Reg(r)); {
 		case x.loose>>r&1 == 0:
 			h.Slots[v] = value
-		case amd64.Reg(r).IsVector():
+		case host.Reg(r).IsVector():
 			h.Slots[v] = hart.Box(value, 32)
 		default:
 			h.Slots[v] = uint64(int32(value))
@@ -171,5 +169,5 @@ func (e *Engine) extend(side *sideExit) {
 	} else if code = e.compiler.compile(side); code == 0 {
 		return
 	}
-	binary.LittleEndian.PutUint32(e.arena.Bytes[side.link-4:], uint32(code-int32(side.link)))
+	e.machine.Redirect(side.link, code)
 }

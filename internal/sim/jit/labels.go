@@ -1,10 +1,11 @@
 package jit
 
 import (
+	"math/bits"
 	"slices"
 
 	"rivet/internal/sim/hart"
-	"rivet/internal/sim/jit/amd64"
+	"rivet/internal/sim/jit/host"
 	"rivet/internal/sim/specialise"
 )
 
@@ -30,15 +31,15 @@ func (c *compiler) define(b int32) *label {
 	n.label = l
 	for r, v := range l.holder {
 		if v >= specialise.FirstLocal || v >= specialise.FirstCarried && n.distance[v] == unused {
-			l.release(amd64.Reg(r))
+			l.release(host.Reg(r))
 		}
 	}
 	if !n.joins {
 		return l
 	}
-	if l.trusted &= n.wants | 1<<hart.SP; len(n.latches) > 0 {
+	if l.trusted &= n.wants | 1<<hart.SP; n.cyclic {
 		c.furnishLoop(l, b)
-	} else if !l.inner && l.state != convention {
+	} else if !l.inner && l.state != c.convention {
 		l.since += sinceAllowance
 	}
 	if l.inner || c.wary {
@@ -56,7 +57,7 @@ func (c *compiler) define(b int32) *label {
 	return l
 }
 
-func (s *state) release(r amd64.Reg) {
+func (s *state) release(r host.Reg) {
 	s.holder[r] = specialise.None
 	s.dirty &^= 1 << r
 	s.loose &^= 1 << r
@@ -72,7 +73,7 @@ func (c *compiler) furnishLoop(l *label, header int32) {
 	var weight [specialise.FirstLocal]float32
 	var written [specialise.FirstLocal]bool
 	calls, needsScratch := float32(0), false
-	for _, b := range c.loopOf(header) {
+	for _, b := range c.loopAround(header) {
 		block, freq := &c.unit.Blocks[b], c.nodes[b].freq
 		note := func(v specialise.Var) {
 			if v > specialise.None && v < specialise.FirstLocal {
@@ -86,7 +87,7 @@ func (c *compiler) furnishLoop(l *label, header int32) {
 			for _, v := range op.Args {
 				note(v)
 			}
-			needsScratch = needsScratch || op.Dst >= specialise.FirstLocal || op.Code >= specialise.MulHigh && op.Code <= specialise.Rem
+			needsScratch = needsScratch || op.Dst >= specialise.FirstLocal || c.machine.Ties(&op)
 		}
 		note(block.A)
 		note(block.B)
@@ -95,7 +96,7 @@ func (c *compiler) furnishLoop(l *label, header int32) {
 		}
 	}
 	if calls*4 > n.freq {
-		l.holder, l.dirty = convention.holder, convention.dirty
+		l.holder, l.dirty = c.convention.holder, c.convention.dirty
 		return
 	}
 
@@ -110,19 +111,20 @@ func (c *compiler) furnishLoop(l *label, header int32) {
 		}
 	}
 	before := l.state
-	l.holder, l.dirty = [amd64.NumRegs]specialise.Var{}, 0
-	furnish := func(vars []specialise.Var, regs uint32, count int) {
+	l.holder, l.dirty = [host.NumRegs]specialise.Var{}, 0
+	furnish := func(vars []specialise.Var, regs uint32) {
+		count := bits.OnesCount32(regs)
 		slices.SortStableFunc(vars, func(a, b specialise.Var) int { return int(64 * (weight[b] - weight[a])) })
 		vars = vars[:min(len(vars), count)]
-		put := func(v specialise.Var, r amd64.Reg) {
+		put := func(v specialise.Var, r host.Reg) {
 			l.holder[r], regs = v, regs&^(1<<r)
-			if was := c.where[v]; written[v] || was != amd64.NoReg && before.dirty>>was&1 != 0 && len(vars) < count {
+			if was := c.where[v]; written[v] || was != host.NoReg && before.dirty>>was&1 != 0 && len(vars) < count {
 				l.dirty |= 1 << r
 			}
 		}
 		var homeless []specialise.Var
 		for _, v := range vars {
-			if r := c.where[v]; r != amd64.NoReg && regs>>r&1 != 0 {
+			if r := c.where[v]; r != host.NoReg && regs>>r&1 != 0 {
 				put(v, r)
 			} else {
 				homeless = append(homeless, v)
@@ -148,12 +150,13 @@ func (c *compiler) furnishLoop(l *label, header int32) {
 			}
 		}
 	}
-	if needsScratch || len(general) > 11 {
-		furnish(general, generalRegs&^(1<<amd64.RAX|1<<amd64.RDX), 10)
-	} else {
-		furnish(general, generalRegs&^(1<<amd64.RAX), 11)
+	regs := c.regs.General &^ c.regs.Scratch
+	// A variable that gets no register needs one now and then, as a temporary does.
+	if needsScratch || len(general) > bits.OnesCount32(regs) {
+		regs &^= c.regs.MoreScratch
 	}
-	furnish(vector, vectorRegs>>19<<19, 13)
+	furnish(general, regs)
+	furnish(vector, c.regs.Vector&^c.regs.Scratch)
 }
 
 // place starts the code of block b.
@@ -165,12 +168,12 @@ func (c *compiler) place(b int32) {
 		c.adopt(&d.state)
 		c.define(b)
 	}
-	if len(n.latches) > 0 {
-		c.Align(16)
+	if n.cyclic {
+		c.machine.AlignLoop()
 	}
-	n.label.address = c.Here()
+	n.label.address = c.machine.Here()
 	for _, link := range n.arrivals {
-		c.Bind(link, c.Here())
+		c.machine.Bind(link, c.machine.Here())
 	}
 	c.adopt(&n.label.state)
 }

@@ -3,7 +3,8 @@ package jit
 import (
 	"slices"
 
-	"rivet/internal/sim/jit/amd64"
+	"rivet/internal/base/graph"
+	"rivet/internal/sim/jit/host"
 	"rivet/internal/sim/specialise"
 )
 
@@ -17,37 +18,36 @@ const (
 type node struct {
 	freq  float32
 	flows [2]float32 // along each of its Exits
-	preds []int32
 	// loop is the header of the innermost loop that it is in, or -1.
 	loop int32
-	// latches are the ends of the loops that it heads.
-	latches []int32
-	cold    bool
+	// cyclic says that some edge comes back to it.
+	cyclic bool
+	cold   bool
+	// succs lists its successors, the likelier first.
+	succs [2]int32
 	// joins says that it has a label. Otherwise it has one predecessor, and inherits its state.
 	joins bool
 	// head says that a guest block starts here.
 	head bool
 
 	label *label
-	visit uint8
-	stamp int32
 	// distance holds, for each register and carried temporary, how many operations away its next use is.
 	distance [specialise.FirstLocal]uint8
 	// wants has a bit for each register that will be used as an address, or as a single.
 	wants uint64
 	// arrivals are jumps to it that wait for its address.
-	arrivals []amd64.Link
+	arrivals []host.Link
 }
 
 type region struct {
 	unit  specialise.Unit
 	nodes []node
 	heads map[specialise.Key]int32
-	// order is the layout, and rpo the reverse postorder.
-	order, rpo []int32
-	work       []int32
-	stamp      int32
-	hasLoops   bool
+	graph graph.Graph[int32]
+	loops graph.Loops[int32]
+	// order is the layout.
+	order    []int32
+	hasLoops bool
 
 	// mentioned lists the variables that have distances; carries says that some are temporaries.
 	mentioned []specialise.Var
@@ -104,7 +104,7 @@ func (c *compiler) addNodes(head int32, freq float32) {
 	for b := head; int(b) < len(c.unit.Blocks); b++ {
 		c.nodes = slices.Grow(c.nodes, 1)[:b+1]
 		n := &c.nodes[b]
-		*n = node{freq: freq, loop: -1, head: b == head, preds: n.preds[:0], latches: n.latches[:0], arrivals: n.arrivals[:0]}
+		*n = node{freq: freq, loop: -1, head: b == head, arrivals: n.arrivals[:0]}
 	}
 }
 
@@ -138,22 +138,18 @@ func (c *compiler) weigh(b int32) {
 
 // arrange finds the loops and orders the blocks, the likelier successor of each next and cold ones last.
 func (c *compiler) arrange() {
-	c.rpo, c.hasLoops = c.rpo[:0], false
-	c.search(0)
-	slices.Reverse(c.rpo)
+	c.search()
+	g := &c.graph
 	c.order = c.order[:0]
-	for _, b := range c.rpo {
-		n := &c.nodes[b]
-		n.joins = n.joins || len(n.preds) > 1
-		for _, member := range c.loopOf(b) {
-			c.nodes[member].loop = b
-		}
-		n.cold = b != 0 && !slices.ContainsFunc(n.preds, func(p int32) bool { return c.warms(p, b) })
-		if n.visit = 0; !n.cold {
+	for _, b := range g.Order {
+		n, preds := &c.nodes[b], g.Preds(b)
+		n.joins = n.joins || len(preds) > 1
+		n.cold = b != 0 && !slices.ContainsFunc(preds, func(p int32) bool { return c.warms(p, b) })
+		if !n.cold {
 			c.order = append(c.order, b)
 		}
 	}
-	for _, b := range c.rpo {
+	for _, b := range g.Order {
 		if c.nodes[b].cold {
 			c.order = append(c.order, b)
 		}
@@ -163,7 +159,7 @@ func (c *compiler) arrange() {
 // warms reports whether the edge from p, if that has been arranged, keeps b among the hot blocks.
 func (c *compiler) warms(p, b int32) bool {
 	from := &c.nodes[p]
-	if from.visit != 0 || from.cold {
+	if c.graph.Retreats(p, b) || from.cold {
 		return false
 	}
 	for k, t := range c.unit.Blocks[p].Exits() {
@@ -174,49 +170,43 @@ func (c *compiler) warms(p, b int32) bool {
 	return false
 }
 
-func (c *compiler) search(b int32) {
-	const active, done = 1, 2
-	c.nodes[b].visit = active
-	exits := c.unit.Blocks[b].Exits()
-	for k := range exits {
-		// The successor that is searched last comes first.
-		if len(exits) == 2 && c.nodes[b].flows[0] > c.nodes[b].flows[1] {
-			k = 1 - k
+func (c *compiler) search() {
+	for b := range c.nodes {
+		n := &c.nodes[b]
+		n.succs = [2]int32{graph.None, graph.None}
+		for k, t := range c.unit.Blocks[b].Exits() {
+			n.succs[k] = t.Block
 		}
-		to := exits[k].Block
-		if to == specialise.Outside {
-			continue
+		if n.succs[0] == n.succs[1] && n.succs[0] != graph.None {
+			c.nodes[n.succs[0]].joins = true
 		}
-		n := &c.nodes[to]
-		if n.preds = append(n.preds, b); n.visit == active {
-			n.latches, c.hasLoops = append(n.latches, b), true
-		} else if n.visit != done {
-			c.search(to)
+		if n.flows[0] <= n.flows[1] {
+			n.succs[0], n.succs[1] = n.succs[1], n.succs[0]
 		}
 	}
-	c.nodes[b].visit = done
-	c.rpo = append(c.rpo, b)
+	g := &c.graph
+	g.Search(len(c.nodes), 0, func(b int32) []int32 { return c.nodes[b].succs[:] })
+	c.hasLoops = false
+	for _, b := range g.Order {
+		c.nodes[b].cyclic = g.EndsCycle(b)
+		c.hasLoops = c.hasLoops || c.nodes[b].cyclic
+	}
+	if !c.hasLoops {
+		return
+	}
+	g.FindDominators()
+	c.loops.Find(g)
+	for _, b := range g.Order {
+		if loop := c.loops.Of(b); loop != graph.NoLoop {
+			c.nodes[b].loop = c.loops.All[loop].Header
+		}
+	}
 }
 
-// loopOf returns the blocks of the loop that header heads, if it heads one.
-func (c *compiler) loopOf(header int32) []int32 {
-	if len(c.nodes[header].latches) == 0 {
-		return nil
+// loopAround returns the blocks of the innermost loop that holds b, or just b if a cycle with several entries is all there is.
+func (c *compiler) loopAround(b int32) []int32 {
+	if loop := c.loops.Of(b); loop != graph.NoLoop {
+		return c.loops.Blocks(loop)
 	}
-	c.stamp++
-	c.nodes[header].stamp = c.stamp
-	members := append(c.work[:0], header)
-	add := func(blocks []int32) {
-		for _, b := range blocks {
-			if c.nodes[b].stamp != c.stamp {
-				c.nodes[b].stamp, members = c.stamp, append(members, b)
-			}
-		}
-	}
-	add(c.nodes[header].latches)
-	for n := 1; n < len(members); n++ {
-		add(c.nodes[members[n]].preds)
-	}
-	c.work = members
-	return members
+	return []int32{b}
 }

@@ -19,6 +19,9 @@ func (s *Space) Base() uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(
 // AddressOf returns the host address of a variable on the heap, which Go never moves, for translated code.
 func AddressOf[T any](p *T) uint64 { return uint64(uintptr(unsafe.Pointer(p))) }
 
+// At undoes AddressOf. Something else must keep the variable alive.
+func At[T any](address uint64) *T { return (*T)(unsafe.Add(nil, address)) }
+
 func asPerms(table []byte) []Perm { return unsafe.Slice((*Perm)(&table[0]), len(table)) }
 
 // CanLoad reports whether size bytes lie in one page that is readable.

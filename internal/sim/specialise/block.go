@@ -40,9 +40,7 @@ type Lifter struct {
 	// known holds what the block so far has told of each integer register.
 	known [32]value
 	// boxed has a bit for each float register that is known to hold a single.
-	boxed uint32
-	// aligned holds the low bits of each integer register that are known to be zero.
-	aligned [32]uint8
+	boxed   uint32
 	context Context
 	pace
 	blockGuards
@@ -133,12 +131,14 @@ func (l *Lifter) isStraight() bool { return len(l.u.Blocks) == int(l.firstBlock)
 
 func (l *Lifter) begin(u *Unit, key Key) int32 {
 	l.u, l.context, l.rank = u, key.Context, 0
-	l.boxed, l.aligned, l.pace, l.blockGuards = 0, [32]uint8{}, pace{pipeline: key.Pipeline}, blockGuards{}
+	l.boxed, l.pace, l.blockGuards = 0, pace{pipeline: key.Pipeline}, blockGuards{}
 	head, first := int32(len(u.Blocks)), int32(len(u.Instrs))
 	u.Guests = append(u.Guests, Guest{key, head, first, first})
 	l.start(l.newBlock())
+	register := variable(None, false).below(l.xlen)
 	for r := range l.known {
-		l.known[r] = value{v: Var(r), zero: uint8(l.xlen), sign: uint8(min(l.xlen+1, 64)), def: -1}
+		l.known[r] = register
+		l.known[r].v = Var(r)
 	}
 	l.known[0] = constant(0)
 	return head
@@ -237,7 +237,7 @@ func (l *Lifter) lift(pc uint64) End {
 	}
 	for _, w := range l.writes {
 		if w.to < FirstFloat {
-			l.known[w.to], l.aligned[w.to] = w.fact, 0
+			l.known[w.to] = w.fact
 		} else if bit := uint32(1) << (w.to - FirstFloat); w.width == 32 {
 			l.boxed |= bit
 		} else {

@@ -122,6 +122,12 @@ const MaxOffset = 4096
 // MayLeave reports whether the operation may hand its instruction on.
 func (c Code) MayLeave() bool { return c >= FMA }
 
+// ReachesGuest reports whether the operation is on the guest's memory, at its first operand.
+func (c Code) ReachesGuest() bool { return c >= Load }
+
+// ReachesHost reports whether the operation is on the hart's state, or other memory of the host's.
+func (c Code) ReachesHost() bool { return c == Peek || c == Poke || c == Increment }
+
 // Op is an operation. Float operations raise the host's exception flags, round
 // as the host is set to, and give canonical NaNs, except in lanes.
 type Op struct {

@@ -58,7 +58,9 @@ func (l *Lifter) roundAsHost(v ir.Value) {
 func (l *Lifter) negated(x value, width int) (value, bool) {
 	if op := l.definition(x); op != nil && op.Code == FloatXor && op.Args[0] > 0 {
 		if mask, _ := l.u.Constant(op.Args[1]); mask == 1<<(width-1) {
-			return value{v: op.Args[0], def: -1, zero: 64, sign: 64, float: true, lanes: x.lanes}, true
+			positive := variable(op.Args[0], true)
+			positive.lanes = x.lanes
+			return positive, true
 		}
 	}
 	return x, false
@@ -220,7 +222,7 @@ func (l *Lifter) fromInteger(x value, width int, signed bool, size uint8) value 
 	if signed {
 		return convert(l.sext(x, width, sizeFor(width)), sizeFor(width))
 	}
-	if x = l.zext(x, width); x.zero < 64 {
+	if x = l.zext(x, width); x.unsigned() < 64 {
 		return convert(x, 8)
 	}
 	// The host converts only signed numbers. Halving with a sticky low bit rounds the same way.

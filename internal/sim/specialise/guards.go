@@ -1,7 +1,10 @@
 package specialise
 
 import (
+	"math/bits"
+
 	"rivet/internal/ir"
+	"rivet/internal/ir/analysis"
 	"rivet/internal/sim/hart"
 )
 
@@ -41,7 +44,7 @@ func (l *Lifter) extendGuards(cycles int64) {
 
 // addressOf returns the address of a Load or Store.
 func (l *Lifter) addressOf(access Op) value {
-	base := value{v: access.Args[0], def: -1, zero: 64, sign: 64}
+	base := variable(access.Args[0], false)
 	if k, ok := l.u.Constant(base.v); ok {
 		base = constant(k)
 	}
@@ -71,48 +74,34 @@ func (l *Lifter) guardAccess(access Op) {
 // guardAlignment leaves unless some low bits of an address are zero. A register is tested once in a block.
 func (l *Lifter) guardAlignment(access Op, mask int32) {
 	base := access.Args[0]
-	switch {
-	case mask == 0:
-	case !base.IsGuest() || access.Imm&mask != 0:
+	if !base.IsGuest() || access.Imm&mask != 0 {
 		l.leaveIfAnyOf(l.addressOf(access), mask)
-	case int32(l.aligned[base])&mask != mask:
-		if l.add(Op{Code: CheckZeros, Size: 4, Imm: mask, Args: [4]Var{base}}); l.isStraight() {
-			l.aligned[base] = uint8(mask)
-		}
+		return
+	}
+	register := &l.known[base]
+	if l.leaveIfAnyOf(*register, mask); l.isStraight() && !l.failed {
+		register.bits = register.bits.Meet(analysis.Unknown(64).Shifted(ir.OpShl, bits.Len32(uint32(mask))))
 	}
 }
 
 func (l *Lifter) leaveIfAnyOf(x value, mask int32) {
-	if x.known {
-		l.failed = l.failed || x.k&int64(mask) != 0
-		return
+	if l.failed = l.failed || x.bits.One&uint64(mask) != 0; x.bits.Possible()&uint64(mask) != 0 {
+		l.add(Op{Code: CheckZeros, Size: 4, Imm: mask, Args: [4]Var{l.operand(x, 4)}})
 	}
-	l.add(Op{Code: CheckZeros, Size: 4, Imm: mask, Args: [4]Var{l.operand(x, 4)}})
 }
 
 // guardJump leaves a jump to a misaligned address, which traps at the jump.
 func (l *Lifter) guardJump() {
 	mask, op := int32(l.hart.Alignment()-1), l.definition(l.jump)
-	switch {
-	case l.jump.known:
-		l.leaveIfAnyOf(l.jump, mask)
-		return
-	case op != nil && op.Code == Select && op.Args[2] < 0 && op.Args[3] < 0:
+	if op != nil && op.Code == Select && op.Args[2] < 0 && op.Args[3] < 0 {
 		for _, v := range op.Args[2:] {
 			pc, _ := l.u.Constant(v)
 			l.leaveIfAnyOf(constant(pc), mask)
 		}
-		return
-	}
-	cleared := false
-	if op != nil && op.Code == And {
-		kept, isConstant := l.u.Constant(op.Args[1])
-		cleared = isConstant && kept&int64(mask) == 0
-	}
-	if !cleared {
+	} else {
 		l.leaveIfAnyOf(l.jump, mask)
 	}
-	if l.Timer != nil && l.jump.zero > tagShift {
+	if l.Timer != nil && l.jump.unsigned() > tagShift {
 		l.leaveIf(l.compare(ir.UGE, l.jump, constant(1<<tagShift), 64)) // or it would pass for a Tagged address
 	}
 }

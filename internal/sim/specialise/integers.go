@@ -4,33 +4,51 @@ import (
 	"math/bits"
 
 	"rivet/internal/ir"
+	"rivet/internal/ir/analysis"
 )
 
 // value is an IR value at lifting time. Above the width of its type its
-// variable holds anything, unless zero or sign says more.
+// variable holds anything, unless bits says more.
 type value struct {
 	k int64 // if known
 	v Var   // None for a constant that is in no variable
 	// def indexes the operation of this instruction that made it, or is -1.
 	def int32
-	// All 64 bits are the extension of the low zero bits, and the sign extension of the low sign bits.
-	zero, sign uint8
-	known      bool
-	float      bool // it is in a vector register
-	narrow     bool // it is a guest register that was last written Narrow
-	lanes      uint8
+	// bits is about all 64 bits of the variable.
+	bits   analysis.Known
+	known  bool
+	float  bool // it is in a vector register
+	narrow bool // it is a guest register that was last written Narrow
+	lanes  uint8
 }
 
 func constant(k int64) value {
-	return value{k: k, known: true, def: -1, zero: uint8(bits.Len64(uint64(k))), sign: uint8(bits.Len64(uint64(k^k>>63)) + 1)}
+	return value{k: k, known: true, def: -1, bits: analysis.Constant(64, k)}
+}
+
+// variable returns a value of which nothing is known.
+func variable(v Var, float bool) value {
+	return value{v: v, def: -1, bits: analysis.Unknown(64), float: float}
+}
+
+// All 64 bits are the extension of the low unsigned bits, and the sign extension of the low signed bits.
+func (x value) unsigned() int { return x.bits.Unsigned() }
+func (x value) signed() int   { return x.bits.Signed() }
+
+// low returns what is known of the bytes that an operation of some size works on.
+func (x value) low(size uint8) analysis.Known { return x.bits.Resize(8*int(size), false) }
+
+// with notes what is known of the low bytes of the result of an operation, which zeroes the rest.
+func (x value) with(low analysis.Known) value {
+	x.bits = low.Resize(64, false)
+	return x
 }
 
 func (x value) is(k int64) bool { return x.known && x.k == k }
 
 // below notes that x is less than 1<<width.
 func (x value) below(width int) value {
-	x.zero = min(x.zero, uint8(min(width, 64)))
-	x.sign = min(x.sign, x.zero+1)
+	x.bits = x.bits.Meet(analysis.Extended(64, width, false))
 	return x
 }
 
@@ -46,8 +64,8 @@ func (l *Lifter) emit(op Op) value {
 	op.Dst = l.temps
 	l.temps++
 	l.add(op)
-	x := value{v: op.Dst, def: int32(len(l.u.Ops) - 1), zero: 64, sign: 64, float: op.Float, lanes: op.Lanes}
-	if !op.Float {
+	x := variable(op.Dst, op.Float)
+	if x.def, x.lanes = int32(len(l.u.Ops)-1), op.Lanes; !op.Float {
 		x = x.below(8 * int(op.Size))
 	}
 	return x
@@ -74,7 +92,7 @@ func (l *Lifter) operand(x value, size uint8) Var {
 	switch {
 	case x.known && size == 4:
 		return l.u.NewConstant(int64(int32(x.k)))
-	case x.known && (x.sign <= 32 || x.v == None):
+	case x.known && (x.signed() <= 32 || x.v == None):
 		return l.u.NewConstant(x.k)
 	}
 	return l.integer(x).v
@@ -88,8 +106,20 @@ func (l *Lifter) integer(x value) value {
 	return l.emit(Op{Code: ToBits, Size: 8, Args: [4]Var{x.v}})
 }
 
+// meanings holds the operations of the IR by which bits are followed through some codes.
+var meanings = [...]ir.Op{Add: ir.OpAdd, Sub: ir.OpSub, Mul: ir.OpMul, And: ir.OpAnd, Or: ir.OpOr, Xor: ir.OpXor, Shl: ir.OpShl, Shr: ir.OpLShr}
+
 func (l *Lifter) op(code Code, size uint8, signed bool, x, y value) value {
-	return l.emit(Op{Code: code, Size: size, Signed: signed, Args: [4]Var{l.operand(x, size), l.operand(y, size)}})
+	result := l.emit(Op{Code: code, Size: size, Signed: signed, Args: [4]Var{l.operand(x, size), l.operand(y, size)}})
+	switch {
+	case code < Shl:
+		return result.with(analysis.Binary(meanings[code], x.low(size), y.low(size)))
+	case code > Shr || !y.known:
+		return result
+	case signed:
+		return result.with(x.low(size).Shifted(ir.OpAShr, int(y.k)&(8*int(size)-1)))
+	}
+	return result.with(x.low(size).Shifted(meanings[code], int(y.k)&(8*int(size)-1)))
 }
 
 func (l *Lifter) unary(code Code, size uint8, x value) value {
@@ -103,12 +133,12 @@ func (l *Lifter) zext(x value, width int) value {
 		return constant(int64(ir.ZeroExtend(x.k, width)))
 	case x.float && width == 32:
 		return l.emit(Op{Code: ToBits, Size: 4, Args: [4]Var{x.v}})
-	case int(x.zero) <= width:
+	case x.unsigned() <= width:
 		return l.integer(x)
 	case isWhole(width):
-		return l.emit(Op{Code: Extend, Size: 4, From: uint8(width / 8), Args: [4]Var{l.integer(x).v}}).below(width)
+		return l.emit(Op{Code: Extend, Size: 4, From: uint8(width / 8), Args: [4]Var{l.integer(x).v}}).with(x.bits.ExtendedFrom(width, false))
 	}
-	return l.op(And, sizeFor(width), false, x, constant(int64(ir.LowMask(width)))).below(width)
+	return l.op(And, sizeFor(width), false, x, constant(int64(ir.LowMask(width))))
 }
 
 // sext copies the sign bit of the low width bits of x through size bytes.
@@ -117,18 +147,14 @@ func (l *Lifter) sext(x value, width int, size uint8) value {
 	switch {
 	case x.known:
 		return constant(ir.SignExtend(x.k, width))
-	case int(x.sign) <= width || width >= full:
+	case x.signed() <= width || width >= full:
 		return l.integer(x)
 	case isWhole(width):
-		x = l.emit(Op{Code: Extend, Size: size, From: uint8(width / 8), Signed: true, Args: [4]Var{l.integer(x).v}})
-	default:
-		count := constant(int64(full - width))
-		x = l.op(Shr, size, true, l.op(Shl, size, false, x, count), count)
+		extended := l.emit(Op{Code: Extend, Size: size, From: uint8(width / 8), Signed: true, Args: [4]Var{l.integer(x).v}})
+		return extended.with(x.low(size).ExtendedFrom(width, true))
 	}
-	if size == 8 {
-		x.sign = uint8(width)
-	}
-	return x
+	count := constant(int64(full - width))
+	return l.op(Shr, size, true, l.op(Shl, size, false, x, count), count)
 }
 
 func (l *Lifter) extend(signed bool, x value, width int, size uint8) value {
@@ -154,14 +180,14 @@ func (l *Lifter) binary(code Code, x, y value, width int) value {
 			return constant([...]int64{Add: x.k + k, Sub: x.k - k, Mul: x.k * k, And: x.k & k, Or: x.k | k, Xor: x.k ^ k}[code])
 		case k == 0 && (code == Mul || code == And), k == -1 && code == Or:
 			return y
-		case k == 0, k == 1 && code == Mul, code == And && k == -1, code == And && x.zero < 64 && ^k&int64(ir.LowMask(int(x.zero))) == 0:
+		case k == 0, k == 1 && code == Mul, code == And && k == -1, code == And && x.bits.Possible()&^uint64(k) == 0:
 			return x
 		case code == Sub:
 			return l.binary(Add, x, constant(-k), width)
 		case code == Mul && k > 0 && k&(k-1) == 0:
 			return l.shift(Shl, false, x, constant(int64(bits.TrailingZeros64(uint64(k)))), width)
-		case code == And && k&(k+1) == 0 && isWhole(int(y.zero)) && k == y.k:
-			return l.zext(x, int(y.zero))
+		case code == And && k&(k+1) == 0 && isWhole(y.unsigned()) && k == y.k:
+			return l.zext(x, y.unsigned())
 		case code == Xor && width == 1:
 			c := l.condition(x)
 			return l.emit(Op{Code: Compare, Size: c.size, Pred: c.pred.Inverse(), Args: [4]Var{c.a, c.b}}).below(1)
@@ -169,33 +195,23 @@ func (l *Lifter) binary(code Code, x, y value, width int) value {
 	} else if x.v == y.v && (code == Xor || code == Sub) {
 		return constant(0)
 	}
-	zero := max(x.zero, y.zero)
-	switch code {
-	case Add:
-		if op := l.definition(y); op != nil && op.Code == Shl && op.Size == size && !x.known {
-			if count, ok := l.u.Constant(op.Args[1]); ok && count <= 3 {
-				index := op.Args[0]
-				return l.emit(Op{Code: AddScaled, Size: size, Imm: int32(count), Args: [4]Var{l.operand(x, size), index}})
-			}
+	if op := l.definition(y); code == Add && op != nil && op.Code == Shl && op.Size == size && !x.known {
+		if count, ok := l.u.Constant(op.Args[1]); ok && count <= 3 {
+			index := op.Args[0]
+			return l.emit(Op{Code: AddScaled, Size: size, Imm: int32(count), Args: [4]Var{l.operand(x, size), index}})
 		}
-		return l.op(code, size, false, x, y).below(int(zero) + 1)
-	case Sub:
-		return l.op(code, size, false, x, y)
-	case Mul:
-		return l.op(code, size, false, x, y).below(int(x.zero + y.zero))
-	case And:
-		zero = min(x.zero, y.zero)
 	}
-	sign := max(x.sign, y.sign)
-	switch {
-	case zero <= 32 || size == 4:
-		return l.op(code, 4, false, x, y).below(int(zero))
-	case sign <= 32 && (x.narrow || y.narrow):
+	if code == Add || code == Sub || code == Mul || size == 4 {
+		return l.op(code, size, false, x, y)
+	}
+	// A bitwise operation on 32 bits may do for 64, and spares a Narrow operand its extension.
+	switch result := analysis.Binary(meanings[code], x.bits, y.bits); {
+	case result.Unsigned() <= 32:
+		return l.op(code, 4, false, x, y)
+	case max(x.signed(), y.signed()) <= 32 && (x.narrow || y.narrow):
 		return l.sext(l.op(code, 4, false, x, y), 32, 8)
 	}
-	result := l.op(code, 8, false, x, y)
-	result.sign = sign
-	return result.below(int(zero))
+	return l.op(code, 8, false, x, y)
 }
 
 // shift adds a Shl or Shr that is defined for any amount.
@@ -210,25 +226,16 @@ func (l *Lifter) shift(code Code, signed bool, x, amount value, width int) value
 	}
 	if amount.known {
 		count := int64(min(uint64(amount.k), uint64(width)))
-		switch {
-		case count == int64(width) && !signed:
+		if count == int64(width) && !signed {
 			return constant(0)
-		case signed:
-			result := l.op(Shr, size, true, x, constant(min(count, full-1)))
-			if size == 8 {
-				result.sign = uint8(max(int64(x.sign)-count, 1))
-			}
-			return result
-		case code == Shr:
-			return l.op(Shr, size, false, x, amount).below(max(min(int(x.zero), width)-int(count), 0))
 		}
-		return l.op(Shl, size, false, x, amount).below(int(x.zero) + int(count))
+		return l.op(code, size, signed, x, constant(min(count, full-1)))
 	}
-	if 1<<min(amount.zero, 8) <= full {
+	if amount.bits.Possible() < uint64(full) {
 		// The host masks the count itself.
 		if op := l.definition(amount); op != nil && op.Code == And {
 			if mask, _ := l.u.Constant(op.Args[1]); mask == full-1 {
-				amount = value{v: op.Args[0], def: -1}
+				amount = variable(op.Args[0], false)
 			}
 		}
 		return l.op(code, size, signed, x, amount)
@@ -255,7 +262,7 @@ func (l *Lifter) compare(pred ir.Pred, x, y value, width int) value {
 		return truth(pred.Holds(ir.SignExtend(x.k, width), ir.SignExtend(y.k, width)))
 	}
 	size := sizeFor(width)
-	if int(max(x.sign, y.sign)) <= min(width, 32) {
+	if max(x.signed(), y.signed()) <= min(width, 32) {
 		size = 4
 	} else {
 		x, y = l.extend(pred.IsSigned(), x, width, size), l.extend(pred.IsSigned(), y, width, size)
@@ -292,10 +299,7 @@ func (l *Lifter) choose(test, x, y value, width int) value {
 	a, b := l.operand(x, size), l.operand(y, size)
 	c := l.condition(test)
 	result := l.emit(Op{Code: Select, Size: size, From: c.size, Pred: c.pred, Args: [4]Var{c.a, c.b, a, b}})
-	if size == 8 {
-		result.sign = max(x.sign, y.sign)
-	}
-	return result.below(int(max(x.zero, y.zero)))
+	return result.with(x.low(size).Join(y.low(size)))
 }
 
 func (l *Lifter) leaveIf(test value) {

@@ -1,6 +1,9 @@
 package specialise
 
-import "rivet/internal/ir"
+import (
+	"rivet/internal/ir"
+	"rivet/internal/ir/analysis"
+)
 
 // address returns the base and offset of a pointer. On RV32 a sum that wraps
 // lies outside the guest's space, so the access faults and a slower engine makes it.
@@ -73,10 +76,7 @@ func (l *Lifter) extendLoad(load ir.Value, size uint8) (value, bool) {
 		return x, false
 	}
 	op.Signed, op.Size = true, size
-	if x.zero, x.sign = 8*size, 33; size == 8 {
-		x.sign = 8 * op.From
-	}
-	return x, true
+	return x.with(analysis.Extended(8*int(size), 8*int(op.From), true)), true
 }
 
 // flushStores makes the stores that have waited. Of several, none is made unless all can be.
@@ -126,6 +126,5 @@ func (l *Lifter) atomic(v ir.Value, in *ir.Inst, op Op) value {
 		l.leaveIf(l.compare(ir.NE, l.emit(op), old, width))
 	}
 	l.committed = true
-	old.def, old.zero, old.sign = -1, 64, 64
-	return old
+	return variable(old.v, false)
 }

@@ -268,7 +268,7 @@ func (l *Lifter) packOperation(v ir.Value) {
 	default:
 		x = l.packInteger(v, in)
 	}
-	l.values[v], l.sizes[v] = value{v: x.v, def: -1}, x.size
+	l.values[v], l.sizes[v] = variable(x.v, false), x.size
 }
 
 func variesByLane(port *isa.Port) bool {

@@ -72,7 +72,7 @@ func (l *Lifter) stateSlot(port *isa.Port) hart.Slot {
 func isLink(r int) bool { return r == 1 || r == 5 }
 
 func (l *Lifter) getFloat(port *isa.Port, width int) value {
-	x := value{v: FirstFloat + Var(l.in.Register(port)), def: -1, zero: 64, sign: 64, float: true}
+	x := variable(FirstFloat+Var(l.in.Register(port)), true)
 	switch {
 	case port.Raw || width == 64:
 	case width == 32:
@@ -97,7 +97,7 @@ func (l *Lifter) lookUp(table *isa.Table, index value) value {
 		return constant(int64(table.Values[index.k]))
 	}
 	inside := constant(1)
-	if index.zero > 32 || 1<<index.zero > count {
+	if index.bits.Possible() >= uint64(count) {
 		inside = l.compare(ir.ULT, index, constant(count), 64)
 	}
 	// The set keeps its tables alive for as long as any hart runs.

@@ -129,8 +129,7 @@ func (l *Lifter) lanes() {
 		l.resetStart(p)
 		return
 	}
-	index := l.copyOf(constant(0), false).below(16)
-	index.def, index.zero, index.sign = -1, 16, 17
+	index := variable(l.copyOf(constant(0), false).v, false).below(16)
 	loop, done := l.newBlock(), l.newBlock()
 	if test := l.compare(ir.NE, count, constant(0), 32); test.known {
 		l.goTo(loop)

@@ -142,7 +142,7 @@ func (l *Lifter) arrive(b ir.Block) bool {
 		if simple {
 			l.values[phi] = l.value(l.f.PhiValue(phi, l.ways[only].from))
 		} else {
-			l.values[phi] = value{v: l.temps, def: -1, zero: 64, sign: 64, float: l.f.Type(phi).IsFloat()}
+			l.values[phi] = variable(l.temps, l.f.Type(phi).IsFloat())
 			l.temps++
 		}
 	}
@@ -199,7 +199,7 @@ func (l *Lifter) copyOf(x value, float bool) value {
 	}
 	fresh := l.emit(op)
 	if !float && !x.float {
-		fresh.zero, fresh.sign = x.zero, x.sign
+		fresh.bits = x.bits
 	}
 	return fresh
 }

@@ -1,10 +1,22 @@
-// Package amd64 encodes the x86-64 instructions that the simulator generates.
+// Package amd64 is the JIT's host on x86-64, and with its package native the one place that knows that processor.
+//
+// encode.go and the files of opcodes are an assembler. machine.go has the small pieces that the JIT asks for,
+// runtime.go the way in and out, and the other files emit the operations of package specialise.
 package amd64
 
-import "encoding/binary"
+import (
+	"encoding/binary"
 
-// Reg is a general register, or from XMM0 on a vector register.
-type Reg uint8
+	"rivet/internal/sim/jit/host"
+)
+
+// These are the contract's.
+type (
+	Reg  = host.Reg
+	Cond = host.Cond
+	// A Link is the address just after a jump or call with a 32-bit displacement.
+	Link = host.Link
+)
 
 // The registers.
 const (
@@ -26,13 +38,8 @@ const (
 	R15
 	XMM0
 
-	NumRegs Reg = 32
-	// NoReg is the absence of a register.
-	NoReg Reg = 0xff
+	NoReg = host.NoReg
 )
-
-// IsVector reports whether r is an XMM register.
-func (r Reg) IsVector() bool { return r >= XMM0 }
 
 type form uint8
 
@@ -96,7 +103,7 @@ func (a *Assembler) Here() int32 { return a.Origin + int32(len(a.Code)) }
 // Bytes appends bytes as they are.
 func (a *Assembler) Bytes(bytes ...byte) { a.Code = append(a.Code, bytes...) }
 
-func (a *Assembler) immediate(value int64, size int) {
+func (a *Assembler) number(value int64, size int) {
 	a.Code = binary.LittleEndian.AppendUint64(a.Code, uint64(value))
 	a.Code = a.Code[:len(a.Code)-8+size]
 }
@@ -110,7 +117,7 @@ func (a *Assembler) modRM(reg Reg, o Operand, trailing int) {
 		return
 	case absolute:
 		a.Code = append(a.Code, r|5)
-		a.immediate(int64(o.disp-(a.Here()+4+int32(trailing))), 4)
+		a.number(int64(o.disp-(a.Here()+4+int32(trailing))), 4)
 		return
 	}
 	mod, size, base := byte(0x80), 4, byte(o.base)&7
@@ -130,7 +137,7 @@ func (a *Assembler) modRM(reg Reg, o Operand, trailing int) {
 	default:
 		a.Code = append(a.Code, mod|r|base)
 	}
-	a.immediate(int64(o.disp), size)
+	a.number(int64(o.disp), size)
 }
 
 // Opcode is an instruction without a VEX prefix: its last byte, and above that the flags below.
@@ -168,7 +175,7 @@ func (a *Assembler) OpImm(op Opcode, size int, reg Reg, o Operand, imm int64, im
 	a.Code = append(a.Code, byte(op))
 	a.modRM(reg, o, immSize)
 	if immSize != 0 {
-		a.immediate(imm, immSize)
+		a.number(imm, immSize)
 	}
 }
 

@@ -1,271 +1,216 @@
 package amd64
 
-import "encoding/binary"
-
-// Opcodes whose register operand is the destination, unless named otherwise.
-const (
-	Load       = 0x8b | sized
-	Store      = 0x89 | sized // to the r/m operand
-	AddTo      = 0x01 | sized // likewise
-	Lea        = Opcode(0x8d)
-	Test       = 0x85 | sized
-	Xchg       = 0x87 | sized
-	Xadd       = 0xc1 | escape | sized
-	Cmpxchg    = 0xb1 | escape | sized
-	Imul       = 0xaf | escape
-	Popcnt     = 0xb8 | escape | repeat
-	Tzcnt      = 0xbc | escape | repeat
-	Lzcnt      = 0xbd | escape | repeat
-	movzxByte  = 0xb6 | escape | fromByte
-	movzxWord  = 0xb7 | escape
-	movsxByte  = 0xbe | escape | fromByte
-	movsxWord  = 0xbf | escape
-	movsxDword = Opcode(0x63)
+import (
+	"rivet/internal/sim/specialise"
 )
 
-// BMI instructions. Shifts take the value as the r/m operand and the count as the second register.
-const (
-	Andn = 0xf2 | map38
-	Shlx = 0xf7 | map38 | p66
-	Sarx = 0xf7 | map38 | pf3
-	Shrx = 0xf7 | map38 | pf2
-	Mulx = 0xf6 | map38 | pf2 // high, low, times RDX
-	Rorx = 0xf0 | map3a | pf2
-)
-
-// Sized adds Wide to op if size is 8.
-func (op VexOp) Sized(size int) VexOp {
-	if size == 8 {
-		return op | Wide
+func (c *machine) integer() Reg {
+	op := c.op
+	size := int(op.Size)
+	switch op.Code {
+	case specialise.Add, specialise.Sub, specialise.Mul, specialise.And, specialise.Or, specialise.Xor:
+		return c.arithmetic()
+	case specialise.Shl, specialise.Shr, specialise.Rotr:
+		return c.shift()
+	case specialise.AddScaled:
+		base, index := c.reg(0, op.Size), c.reg(1, op.Size)
+		dst := c.Result()
+		c.Op(Lea, size, dst, Indexed(base, index, uint8(op.Imm), 0))
+		return dst
+	case specialise.MulHigh:
+		return c.multiplyHigh()
+	case specialise.Div, specialise.Rem:
+		return c.divide()
+	case specialise.Clz, specialise.Ctz, specialise.Popcount:
+		x := c.arg(0, op.Size)
+		dst := c.Result()
+		c.Op([...]Opcode{Lzcnt, Tzcnt, Popcnt}[op.Code-specialise.Clz], size, dst, x)
+		return dst
+	case specialise.Bswap:
+		x := c.arg(0, op.Size)
+		dst := c.Result()
+		c.Copy(size, dst, x)
+		c.Bswap(size, dst)
+		return dst
+	case specialise.Extend:
+		x := c.arg(0, op.From)
+		dst := c.Result()
+		c.Extend(op.Signed, size, dst, int(op.From), x)
+		return dst
+	case specialise.Compare:
+		return c.setIf(c.CompareArgs(op.Size))
+	case specialise.Select:
+		return c.choose()
+	case specialise.LeaveIf:
+		c.LeaveIf(c.CompareArgs(op.Size))
+	case specialise.CheckZeros:
+		c.TestImm(4, c.arg(0, 4), op.Imm)
+		c.LeaveIf(NotEqual)
+	case specialise.Fence:
+		c.Lock()
+		c.ArithImm(Or, 4, Mem(RSP, -8), 0)
 	}
-	return op
+	return NoReg
 }
 
-// ALU is one of the two-operand arithmetic instructions.
-type ALU uint8
-
-// The arithmetic instructions.
-const (
-	Add ALU = 0
-	Or  ALU = 1
-	And ALU = 4
-	Sub ALU = 5
-	Xor ALU = 6
-	Cmp ALU = 7
-)
-
-// Arith computes dst = dst op src.
-func (a *Assembler) Arith(op ALU, size int, dst Reg, src Operand) {
-	a.Op(Opcode(op)<<3|3|sized, size, dst, src)
+// setIf makes a condition the result. Finding a register never changes the flags.
+func (c *machine) setIf(cond Cond) Reg {
+	dst := c.Result()
+	c.Set(cond, dst)
+	c.Extend(false, 4, dst, 1, R(dst))
+	return dst
 }
 
-// ArithImm computes dst = dst op imm.
-func (a *Assembler) ArithImm(op ALU, size int, dst Operand, imm int32) {
-	if size > 1 && imm == int32(int8(imm)) {
-		a.OpImm(0x83, size, Reg(op), dst, int64(imm), 1)
-	} else {
-		a.OpImm(0x81|sized, size, Reg(op), dst, int64(imm), min(size, 4))
+func (c *machine) arithmetic() Reg {
+	op := c.op
+	size := int(op.Size)
+	alu := [...]ALU{specialise.Add: Add, specialise.Sub: Sub, specialise.And: And, specialise.Or: Or, specialise.Xor: Xor}[op.Code]
+	if k, ok := c.immediate(op.Args[1]); ok {
+		x := c.arg(0, op.Size)
+		dst := c.Result()
+		switch r, inRegister := x.Register(); {
+		case op.Code == specialise.Mul:
+			c.ImulImm(size, dst, x, k)
+		case op.Code == specialise.Add && inRegister && r != dst:
+			c.Op(Lea, size, dst, Mem(r, k))
+		default:
+			c.Copy(size, dst, x)
+			c.ArithImm(alu, size, R(dst), k)
+		}
+		return dst
 	}
-}
-
-// TestImm sets the flags by o & imm.
-func (a *Assembler) TestImm(size int, o Operand, imm int32) {
-	a.OpImm(0xf7|sized, size, 0, o, int64(imm), min(size, 4))
-}
-
-// ImulImm computes dst = src * imm.
-func (a *Assembler) ImulImm(size int, dst Reg, src Operand, imm int32) {
-	a.OpImm(0x69, size, dst, src, int64(imm), 4)
-}
-
-// Unary is one of the one-operand instructions. Those that multiply and divide use RDX:RAX.
-type Unary uint8
-
-// The one-operand instructions.
-const (
-	Not Unary = 2 + iota
-	Neg
-	Mul
-	ImulWide
-	Div
-	Idiv
-)
-
-// Unary encodes a one-operand instruction.
-func (a *Assembler) Unary(op Unary, size int, o Operand) { a.Op(0xf7|sized, size, Reg(op), o) }
-
-// Shift is a shift or rotation.
-type Shift uint8
-
-// The shifts.
-const (
-	Shl Shift = 4
-	Shr Shift = 5
-	Sar Shift = 7
-)
-
-// ShiftImm shifts o by a constant.
-func (a *Assembler) ShiftImm(op Shift, size int, o Operand, count uint8) {
-	a.OpImm(0xc1|sized, size, Reg(op), o, int64(count), 1)
-}
-
-// Move copies a register or loads one, unless src is dst.
-func (a *Assembler) Move(size int, dst Reg, src Operand) {
-	if !src.Is(dst) {
-		a.Op(Load, size, dst, src)
+	x, y := c.arg(0, op.Size), c.arg(1, op.Size)
+	dst := c.Result()
+	if y.Is(dst) && op.Code != specialise.Sub {
+		x, y = y, x
 	}
-}
-
-// MoveImm sets a register and leaves the flags alone.
-func (a *Assembler) MoveImm(dst Reg, imm int64) {
-	switch {
-	case imm == int64(uint32(imm)):
-		a.inOpcode(0xb8, 4, dst)
-		a.immediate(imm, 4)
-	case imm == int64(int32(imm)):
-		a.StoreImm(8, R(dst), int32(imm))
+	a, aInRegister := x.Register()
+	b, bInRegister := y.Register()
+	switch k, isConstant := c.Constant(op.Args[0]); {
+	case op.Code == specialise.Add && aInRegister && bInRegister && a != dst:
+		c.Op(Lea, size, dst, Indexed(a, b, 0, 0))
+	case op.Code == specialise.Sub && (y.Is(dst) && !x.Is(dst) || isConstant && k == 0):
+		c.Copy(size, dst, y)
+		if c.Unary(Neg, size, R(dst)); !isConstant || k != 0 {
+			c.Arith(Add, size, dst, x)
+		}
+	case op.Code == specialise.Mul:
+		c.Copy(size, dst, x)
+		c.Op(Imul, size, dst, y)
 	default:
-		a.inOpcode(0xb8, 8, dst)
-		a.immediate(imm, 8)
+		c.Copy(size, dst, x)
+		c.Arith(alu, size, dst, y)
 	}
+	return dst
 }
 
-func (a *Assembler) inOpcode(op Opcode, size int, r Reg) {
-	if rex := byte(r)>>3 | byte(size)&8; rex != 0 {
-		a.Bytes(0x40 | rex)
+func (c *machine) shift() Reg {
+	op := c.op
+	size := int(op.Size)
+	kind, variable := Shl, Shlx
+	if op.Code == specialise.Shr && op.Signed {
+		kind, variable = Sar, Sarx
+	} else if op.Code == specialise.Shr {
+		kind, variable = Shr, Shrx
 	}
-	if op&escape != 0 {
-		a.Bytes(0x0f)
+	count, isConstant := c.immediate(op.Args[1])
+	if !isConstant {
+		by := c.reg(1, 4)
+		x := c.arg(0, op.Size)
+		dst := c.Result()
+		c.Vex(variable.Sized(size), dst, by, x)
+		return dst
 	}
-	a.Bytes(byte(op) | byte(r)&7)
-}
-
-// StoreImm stores a sign-extended constant.
-func (a *Assembler) StoreImm(size int, dst Operand, imm int32) {
-	a.OpImm(0xc7|sized, size, 0, dst, int64(imm), min(size, 4))
-}
-
-// Extend widens from bytes of src: with zeros, or with its sign to size bytes and zeros beyond.
-func (a *Assembler) Extend(signed bool, size int, dst Reg, from int, src Operand) {
-	switch {
-	case from >= size || from == 4 && !signed:
-		a.Op(Load, from, dst, src)
-	case signed:
-		a.Op([...]Opcode{movsxByte, movsxWord, movsxDword}[from/2], size, dst, src)
+	needs := op.Size
+	if op.Code == specialise.Shl && count >= 32 {
+		needs = 4
+	}
+	x := c.arg(0, needs)
+	dst := c.Result()
+	switch r, inRegister := x.Register(); {
+	case op.Code == specialise.Rotr:
+		c.VexImm(Rorx.Sized(size), dst, 0, x, uint8(count))
+	case op.Code == specialise.Shl && count == 1 && inRegister:
+		c.Op(Lea, size, dst, Indexed(r, r, 0, 0))
+	case op.Code == specialise.Shl && count <= 3 && inRegister && r != dst:
+		c.Op(Lea, size, dst, Indexed(NoReg, r, uint8(count), 0))
 	default:
-		a.Op([...]Opcode{movzxByte, movzxWord}[from/2], 4, dst, src)
+		c.Copy(size, dst, x)
+		c.ShiftImm(kind, size, R(dst), uint8(count))
 	}
+	return dst
 }
 
-// Bswap reverses the bytes of a register.
-func (a *Assembler) Bswap(size int, r Reg) { a.inOpcode(0xc8|escape, size, r) }
-
-// SignToRDX fills RDX with the sign of RAX.
-func (a *Assembler) SignToRDX(size int) { a.inOpcode(0x99, size, 0) }
-
-// Push pushes a register.
-func (a *Assembler) Push(r Reg) { a.inOpcode(0x50, 4, r) }
-
-// Pop pops a register.
-func (a *Assembler) Pop(r Reg) { a.inOpcode(0x58, 4, r) }
-
-// Lock makes the next instruction atomic.
-func (a *Assembler) Lock() { a.Bytes(0xf0) }
-
-// Ret returns.
-func (a *Assembler) Ret() { a.Bytes(0xc3) }
-
-// Cond is a condition of the flags.
-type Cond uint8
-
-// The conditions. Each lies beside its inverse.
-const (
-	Overflow Cond = iota
-	NoOverflow
-	Below
-	AboveEqual
-	Equal
-	NotEqual
-	BelowEqual
-	Above
-	Negative
-	NotNegative
-	Parity
-	NoParity
-	Less
-	GreaterEqual
-	LessEqual
-	Greater
-	// Always makes a jump unconditional.
-	Always
-)
-
-// Inverse returns the condition that holds when c does not.
-func (c Cond) Inverse() Cond { return c ^ 1 }
-
-// Set puts a condition into the low byte of dst.
-func (a *Assembler) Set(c Cond, dst Reg) { a.Op(0x90|escape|fromByte|Opcode(c), 4, 0, R(dst)) }
-
-// Cmov copies src to dst if c holds.
-func (a *Assembler) Cmov(c Cond, size int, dst Reg, src Operand) {
-	a.Op(0x40|escape|Opcode(c), size, dst, src)
+func (c *machine) multiplyHigh() Reg {
+	if c.op.Signed {
+		c.Claim(RAX, RDX)
+		c.Copy(8, RAX, c.arg(0, 8))
+		c.Unary(ImulWide, 8, c.arg(1, 8))
+		return c.Deliver(RDX)
+	}
+	c.Claim(RDX)
+	c.Copy(8, RDX, c.arg(0, 8))
+	y := c.arg(1, 8)
+	dst := c.Result()
+	c.Vex(Mulx.Sized(8), dst, dst, y)
+	return dst
 }
 
-// A Link is the address just after a jump or call with a 32-bit displacement.
-type Link int32
-
-// Jump jumps to target if c holds.
-func (a *Assembler) Jump(c Cond, target int32) Link {
-	if c == Always {
-		a.Bytes(0xe9)
+func (c *machine) divide() Reg {
+	op := c.op
+	size := int(op.Size)
+	c.Claim(RAX, RDX)
+	divisor := R(c.reg(1, op.Size))
+	c.Copy(size, RAX, c.arg(0, op.Size))
+	result := RAX
+	if op.Code == specialise.Rem {
+		result = RDX
+	}
+	// The host traps on a divisor of 0, and may on -1.
+	special := int32(0)
+	c.Copy(size, RDX, divisor)
+	if op.Signed {
+		special = 1
+		c.ArithImm(Add, size, R(RDX), 1)
+	}
+	c.ArithImm(Cmp, size, R(RDX), special)
+	usual := c.Skip(Above)
+	// RDX is now 0 for a divisor of -1, and for one of 0 it is 1 if signed.
+	switch {
+	case !op.Signed && op.Code == specialise.Div:
+		c.ArithImm(Or, size, R(RAX), -1)
+	case !op.Signed:
+		c.Copy(size, RDX, R(RAX))
+	case op.Code == specialise.Div:
+		c.Unary(Neg, size, R(RAX))
+		c.Unary(Neg, size, R(RDX))
+		c.Arith(Or, size, RAX, R(RDX))
+	default:
+		c.Op(Imul, size, RDX, R(RAX))
+	}
+	done := c.Skip(Always)
+	c.Land(usual)
+	if op.Signed {
+		c.SignToRDX(size)
+		c.Unary(Idiv, size, divisor)
 	} else {
-		a.Bytes(0x0f, 0x80|byte(c))
+		c.MoveImm(RDX, 0)
+		c.Unary(Div, size, divisor)
 	}
-	return a.displacement(target)
+	c.Land(done)
+	return c.Deliver(result)
 }
 
-// Call calls target.
-func (a *Assembler) Call(target int32) Link {
-	a.Bytes(0xe8)
-	return a.displacement(target)
-}
-
-func (a *Assembler) displacement(target int32) Link {
-	a.immediate(int64(target-a.Here()-4), 4)
-	return Link(a.Here())
-}
-
-// JumpTo jumps to the address that o holds.
-func (a *Assembler) JumpTo(o Operand) { a.Op(0xff, 4, 4, o) }
-
-// CallTo calls the address that o holds.
-func (a *Assembler) CallTo(o Operand) { a.Op(0xff, 4, 2, o) }
-
-// Bind points a jump or call in a.Code at target.
-func (a *Assembler) Bind(l Link, target int32) {
-	binary.LittleEndian.PutUint32(a.Code[int32(l)-a.Origin-4:], uint32(target-int32(l)))
-}
-
-// Skip jumps, if c holds, over the at most 127 bytes that precede the matching call of Land.
-func (a *Assembler) Skip(c Cond) int {
-	if c == Always {
-		a.Bytes(0xeb, 0)
-	} else {
-		a.Bytes(0x70|byte(c), 0)
+func (c *machine) choose() Reg {
+	op := c.op
+	size := int(op.Size)
+	cond := c.CompareArgs(op.From)
+	x, y := c.arg(2, op.Size), c.arg(3, op.Size)
+	dst := c.Result()
+	if x.Is(dst) {
+		x, y, cond = y, x, cond.Inverse()
 	}
-	return len(a.Code)
-}
-
-// Land ends a Skip.
-func (a *Assembler) Land(skip int) { a.Code[skip-1] = byte(len(a.Code) - skip) }
-
-// Align pads with instructions that do nothing, to a multiple of a power of two.
-func (a *Assembler) Align(bytes int32) {
-	nops := [...]string{
-		"", "\x90", "\x66\x90", "\x0f\x1f\x00", "\x0f\x1f\x40\x00", "\x0f\x1f\x44\x00\x00", "\x66\x0f\x1f\x44\x00\x00",
-		"\x0f\x1f\x80\x00\x00\x00\x00", "\x0f\x1f\x84\x00\x00\x00\x00\x00",
-	}
-	for gap := -a.Here() & (bytes - 1); gap > 0; gap -= min(gap, 8) {
-		a.Code = append(a.Code, nops[min(gap, 8)]...)
-	}
+	c.Copy(size, dst, y)
+	c.Cmov(cond, size, dst, x)
+	return dst
 }

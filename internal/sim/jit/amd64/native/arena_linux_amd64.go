@@ -8,6 +8,8 @@ import (
 
 	"golang.org/x/sys/cpu"
 	"golang.org/x/sys/unix"
+
+	"rivet/internal/sim/mem"
 )
 
 // All arenas lie in one reservation, each aligned to its size, so that the
@@ -67,8 +69,8 @@ func reserve() error {
 	if err := installHandler(); err != nil {
 		return errors.Join(err, unix.Munmap(all))
 	}
-	all = all[-AddressOf(&all[0])%ArenaSize:]
-	reservationStart, reservationSize = uintptr(AddressOf(&all[0])), uintptr(len(all))
+	all = all[-mem.AddressOf(&all[0])%ArenaSize:]
+	reservationStart, reservationSize = uintptr(mem.AddressOf(&all[0])), uintptr(len(all))
 	for ; len(all) >= ArenaSize; all = all[ArenaSize:] {
 		pool.free = append(pool.free, all[:ArenaSize:ArenaSize])
 	}

@@ -9,6 +9,8 @@ package native
 import (
 	"errors"
 	"unsafe"
+
+	"rivet/internal/sim/mem"
 )
 
 // An arena holds code and then data, all within reach of a 32-bit displacement.
@@ -30,12 +32,9 @@ type Arena struct {
 }
 
 // Address returns the host address of an offset.
-func (a *Arena) Address(offset int32) uint64 { return AddressOf(&a.Bytes[offset]) }
+func (a *Arena) Address(offset int32) uint64 { return mem.AddressOf(&a.Bytes[offset]) }
 
 // Words returns n words of the arena, from an aligned offset on.
 func (a *Arena) Words(offset int32, n int) []uint64 {
 	return unsafe.Slice((*uint64)(unsafe.Pointer(&a.Bytes[offset : int(offset)+8*n][0])), n)
 }
-
-// AddressOf returns the host address of a variable on the heap, which Go never moves.
-func AddressOf[T byte | uint64](p *T) uint64 { return uint64(uintptr(unsafe.Pointer(p))) }
