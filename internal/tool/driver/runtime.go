@@ -22,7 +22,7 @@ var runtimeFiles embed.FS
 
 var (
 	// systemMembers connect picolibc to Linux, and come before it.
-	systemMembers = []string{"exit.s", "console.s", "heap.s", "files.s", "time.s", "process.s", "errno.s", "atomic.ll", "atomic.s"}
+	systemMembers = []string{"exit.s", "console.s", "stdio.s", "heap.s", "files.s", "time.s", "process.s", "errno.s", "atomic.ll", "atomic.s"}
 	// supportMembers hold what compiled code may call, and come after every other library.
 	supportMembers = []string{"memory.s", "saverestore.s", "integer.ll", "narrow.ll", "widen.ll"}
 )
