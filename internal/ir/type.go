@@ -21,7 +21,7 @@ const (
 	KindBFloat
 	KindPtr
 	KindAggregate
-	KindFlags // the condition flags of a core that has them
+	KindFlags // the condition flags of a core that has them; with a width, see Own
 	KindToken // LLVM's token and metadata operands, which carry no bits
 )
 
@@ -71,6 +71,18 @@ func Ptr(space, bits int) Type {
 	return Type(KindPtr) | Type(bits)<<widthShift | Type(space)<<spaceShift
 }
 
+// Own returns the type of a value of at most 64 bits in a register file that only described instructions reach. Beside
+// an OpInstr, only an OpPhi can take or give one.
+func Own(file, bits int) Type {
+	return Type(KindFlags) | Type(bits)<<widthShift | Type(file)<<spaceShift
+}
+
+// IsOwn reports whether t was made by Own.
+func (t Type) IsOwn() bool { return t.Kind() == KindFlags && t != FlagsType }
+
+// OwnFile returns the file that Own was given.
+func (t Type) OwnFile() int { return t.Space() }
+
 // Vector returns <lanes x elem>, or <vscale x lanes x elem>.
 func Vector(elem Type, lanes int, scalable bool) Type {
 	t := elem | Type(lanes)<<lanesShift
@@ -86,7 +98,7 @@ func (t Type) Kind() Kind { return Kind(t & 7) }
 // Bits returns the width of a scalar, or of one lane of a vector; 0 for anything else.
 func (t Type) Bits() int {
 	switch t.Kind() {
-	case KindPtr:
+	case KindPtr, KindFlags:
 		return int(t>>widthShift) & (1<<(spaceShift-widthShift) - 1)
 	case KindAggregate:
 		return 0
@@ -148,6 +160,8 @@ func (t Type) TotalBits() int { return t.Bits() * max(t.Lanes(), 1) }
 // String spells the type as LLVM does.
 func (t Type) String() string {
 	switch {
+	case t.IsOwn():
+		return fmt.Sprintf("file%d.i%d", t.OwnFile(), t.Bits())
 	case t.IsAggregate():
 		return t.Aggregate().String()
 	case t.IsScalable():

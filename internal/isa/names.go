@@ -1,7 +1,6 @@
 package isa
 
 import (
-	"rivet/internal/isa/declare"
 	"rivet/internal/isa/model"
 )
 
@@ -133,7 +132,6 @@ const (
 const (
 	MaxOperands  = model.MaxOperands
 	MaxRegisters = model.MaxRegisters
-	MaxOwnFiles  = declare.MaxOwnFiles
 )
 
 // Size is model.Size.

@@ -132,6 +132,10 @@ func (a *Assembler) operand(o *isa.Operand, i int, offset bool, ops *operands) b
 		file, number, ok := a.register()
 		*value = number
 		return ok && (file == o.Kind || o.Name == anyRegister)
+	case isa.OwnReg:
+		number, ok := o.File.Number(lower(a.word()))
+		*value = number
+		return ok
 	case isa.Enum:
 		for c := a.peek(); isNamePart(c) || o.Floats && (c == '-' || c == '+'); c = a.peek() {
 			a.at++
@@ -291,6 +295,8 @@ func describeKind(o *isa.Operand) string {
 			return "a register"
 		}
 		return fmt.Sprintf("%s register", [...]string{"an integer", "a floating-point", "a vector"}[o.Kind])
+	case isa.OwnReg:
+		return o.Range()
 	case isa.PCRel:
 		return "a label"
 	case isa.Enum:

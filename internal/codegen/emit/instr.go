@@ -42,7 +42,7 @@ func (w *Worker) described(d *mir.InstData, operands []mir.Operand) {
 	for i, declared := range in.Operands {
 		switch o := &operands[i]; o.Kind {
 		case mir.KindReg:
-			values[i] = int64(o.Ref) - 32*int64(declared.Kind) // out of range if of another file
+			values[i] = int64(o.Ref) - int64(declared.File.First) // out of range if of another file
 		case mir.KindImm:
 			values[i] = o.Imm
 		default:

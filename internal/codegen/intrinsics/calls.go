@@ -34,6 +34,9 @@ func (l *Lowerer) appendPieces(pieces []piece, whole ir.Value, attr ir.Attr) []p
 
 // fits reports whether a piece can travel in a slot's register.
 func (p piece) fits(s isa.Slot) bool {
+	if s.Kind == isa.OwnReg {
+		return p.typ.IsInt() && p.lane < 0
+	}
 	if s.Type.IsFloat() {
 		return p.typ == s.Type || p.typ == s.Type.AsInt()
 	}
@@ -55,6 +58,7 @@ func (p piece) read(b *ir.Builder, to ir.Type) ir.Value {
 type namedCall struct {
 	*isa.Summary
 	instr    *isa.Instr
+	bound    string     // the name on its `binds` line, or ""
 	inputs   []ir.Value // set so far for immediates only
 	pieces   []piece    // by input
 	pointers []ir.Value // where an intrinsic stores its further results
@@ -65,6 +69,9 @@ func (l *Lowerer) placeCall(v ir.Value, name string, in *isa.Instr) (placed bool
 	f := l.f
 	intrinsic := !slices.Contains(in.Binds, name) && strings.HasPrefix(name, "__ri")
 	c := namedCall{Summary: in.Summary(), instr: in}
+	if i := slices.IndexFunc(in.Binds, func(bound string) bool { return slices.Contains(synonyms(bound), name) }); i >= 0 {
+		c.bound = in.Binds[i]
+	}
 	fault := l.dealArguments(&c, v, intrinsic && !strings.HasPrefix(name, pairPrefix))
 	if fault == "" && (c.Jumps || !l.resultsFit(&c, v)) {
 		fault = "its type does not fit the instruction"
@@ -102,6 +109,11 @@ func (l *Lowerer) placeCall(v ir.Value, name string, in *isa.Instr) (placed bool
 		b = f.Before(v)
 	} else {
 		results = Place(&b, in, 0, c.inputs)
+	}
+	for i, slot := range c.Results {
+		if slot.Kind == isa.OwnReg {
+			results[i] = b.Resize(ir.Int(ownBits(slot.File)), results[i], slot.File.Signed)
+		}
 	}
 	for i, pointer := range c.pointers {
 		b.Store(pointer, results[i+1], log2Size(f.Type(results[i+1])))
@@ -152,10 +164,14 @@ func (l *Lowerer) dealArguments(c *namedCall, v ir.Value, takesPointers bool) (f
 			if values[input.Index], fault = l.immediate(o, p); fault != "" {
 				return fault
 			}
-			for len(pieces) > 0 && pieces[0].shift > 0 {
-				pieces = pieces[1:]
+			if value, given := c.instr.BindsWith[c.bound]; given && input.Index == len(c.instr.Operands)-1 {
+				values[input.Index] = value
 			}
 			constant = f.Const(input.Type, values[input.Index])
+		}
+		// An immediate or a register of an extension's own takes a wide argument whole.
+		for input.Kind != isa.XReg && len(pieces) > 0 && pieces[0].shift > 0 {
+			pieces = pieces[1:]
 		}
 		c.inputs, c.pieces = append(c.inputs, constant), append(c.pieces, p)
 	}
@@ -199,6 +215,10 @@ func (l *Lowerer) resultsFit(c *namedCall, v ir.Value) bool {
 			}
 			return a.Len <= isa.MaxOperands*2
 		}
+		if len(results) > 0 && results[0].Kind == isa.OwnReg {
+			results = results[1:]
+			return t.IsInt()
+		}
 		for _, p := range l.appendPieces(nil, l.f.Undef(t), 0) {
 			if len(results) == 0 || !p.fits(results[0]) {
 				return false
@@ -226,6 +246,9 @@ func (l *Lowerer) assemble(b *ir.Builder, t ir.Type, results *[]ir.Value) ir.Val
 		return b.Op(ir.OpBuild, t, members...)
 	}
 	pieces := l.appendPieces(nil, l.f.Undef(t), 0)
+	if l.f.Type((*results)[0]) == t {
+		pieces = pieces[:1] // a register of an extension's own holds it whole
+	}
 	members, *results = (*results)[:len(pieces)], (*results)[len(pieces):]
 	whole := members[0]
 	for i, p := range pieces[1:] {

@@ -52,6 +52,7 @@ func Header(set *isa.Set, name string, declareVector func(*isa.Instr) string) st
 		out.WriteString("#ifdef __riscv_vector\n#include <riscv_vector.h>\n#endif\n\n")
 	}
 	out.WriteString(headerPrologue)
+	declareOwnTypes(&out, set)
 	declared := map[string]bool{}
 	for _, in := range e.Instrs {
 		if _, _, ok := Name(in); ok && !declared[in.CName()] {
@@ -105,7 +106,7 @@ func Name(in *isa.Instr) (name, header string, ok bool) {
 func isArgument(s isa.Slot) bool { return !s.Optional }
 
 func returnsPair(s *isa.Summary) bool {
-	return len(s.Results) == 2 && s.Results[0].Type.IsInt() && s.Results[1].Type.IsInt()
+	return len(s.Results) == 2 && s.Results[0].Kind == isa.XReg && s.Results[1].Kind == isa.XReg
 }
 
 func cType(s isa.Slot) string {
@@ -114,6 +115,8 @@ func cType(s isa.Slot) string {
 		integer = "long long"
 	}
 	switch {
+	case s.Kind == isa.OwnReg:
+		return ownType(s.File)
 	case s.Type == ir.F16:
 		return "_Float16"
 	case s.Type == ir.BF16:
@@ -144,6 +147,9 @@ func declare(out *strings.Builder, in *isa.Instr) {
 		attributes += ", __const__"
 	} else if onlyReturns && s.Flags() == ir.ReadsMemory {
 		attributes += ", __pure__"
+	}
+	if s.Pinned {
+		attributes += ", __convergent__, __noduplicate__"
 	}
 	attributes += "))"
 	for _, input := range s.Inputs {

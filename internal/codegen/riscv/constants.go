@@ -2,11 +2,13 @@ package riscv
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"rivet/internal/codegen/emit"
 	"rivet/internal/codegen/isel"
 	"rivet/internal/codegen/mir"
 	"rivet/internal/ir"
+	"rivet/internal/isa"
 )
 
 // Constants, and the addresses of symbols and stack objects, are in no block. Each is loaded where
@@ -167,7 +169,10 @@ func (g *generator) loadByPattern(step isel.Step, imm int64) mir.Reg {
 func (g *generator) loadFloat(v ir.Value, t ir.Type, value int64) mir.Reg {
 	class := floatClass(t.Bits())
 	move, signed := g.ops.fromInteger[class], ir.SignExtend(value, t.Bits())
+	fli, entry := g.listedFloat(t, value)
 	switch {
+	case fli != nil:
+		return g.remat(class, 1, opcode(fli), mir.Imm(entry))
 	case value == 0 && move != 0:
 		return g.remat(class, 1, move, mir.Use(zero))
 	case value == 0:
@@ -178,6 +183,22 @@ func (g *generator) loadFloat(v ir.Value, t ir.Type, value int64) mir.Reg {
 		return r
 	}
 	return g.loadFromPool(v, class, value)
+}
+
+// listedFloat returns Zfa's fli for a type and the entry of its table that has some bits, or nil.
+func (g *generator) listedFloat(t ir.Type, value int64) (fli *isa.Instr, entry int64) {
+	if fli = g.set.Instr(map[ir.Type]string{ir.F16: "fli.h", ir.F32: "fli.s", ir.F64: "fli.d"}[t]); fli == nil || fli.Avoided {
+		return nil, 0
+	}
+	for _, port := range fli.Behaviour().Ports {
+		if port.Kind != isa.TablePort {
+			continue
+		}
+		if n := slices.Index(port.Table.Values, ir.ZeroExtend(value, t.Bits())); n >= 0 {
+			return fli, int64(n)
+		}
+	}
+	return nil, 0
 }
 
 func (g *generator) loadFromPool(v ir.Value, class mir.Class, value int64) mir.Reg {

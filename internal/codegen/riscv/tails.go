@@ -121,7 +121,7 @@ func (fr *framer) isPinned(b mir.Block) bool {
 func (fr *framer) commonEnding(a, b mir.Block) (length int, inA, inB mir.Inst) {
 	code := fr.code
 	i, j := code.Blocks[a].Last, code.Blocks[b].Last
-	for ; i != mir.NoInst && j != mir.NoInst && fr.alike(i, j); i, j = code.Insts[i].Prev, code.Insts[j].Prev {
+	for ; i != mir.NoInst && j != mir.NoInst && fr.alike(i, j) && !fr.staysPut(i); i, j = code.Insts[i].Prev, code.Insts[j].Prev {
 		length, inA, inB = length+1, i, j
 	}
 	// Terminators stay together, since a compare among them is of no use alone.
@@ -129,6 +129,12 @@ func (fr *framer) commonEnding(a, b mir.Block) (length int, inA, inB mir.Inst) {
 		return 0, mir.NoInst, mir.NoInst
 	}
 	return length, inA, inB
+}
+
+// staysPut reports whether an instruction is declared `pinned`, so that it is neither copied nor shared.
+func (w *Backend) staysPut(i mir.Inst) bool {
+	in := w.instr(w.code.Insts[i].Op)
+	return in != nil && in.Pinned
 }
 
 func (w *Backend) alike(i, j mir.Inst) bool {
@@ -213,7 +219,7 @@ func (a *arranger) isShortTest(b mir.Block) bool {
 	for i := range code.In(b) {
 		d := &code.Insts[i]
 		if i != branch && i != code.Blocks[b].Last {
-			if length++; length > longestCopiedTest || d.Op < emit.FirstDescribed || d.Is(mir.Call|mir.Terminator) || d.Op == a.named("auipc") {
+			if length++; length > longestCopiedTest || d.Op < emit.FirstDescribed || d.Is(mir.Call|mir.Terminator) || d.Op == a.named("auipc") || a.staysPut(i) {
 				return false
 			}
 		}

@@ -94,6 +94,9 @@ func checkBody(in *declare.Instr) {
 		panic(block.Tests[0].Errorf("test the instruction that %s expands to", in.Mnemonic))
 	case in.IsVector() && in.Scope.Set.ELEN() == 0:
 		panic(in.Errorf("%s has a vector operand, but there are no vector registers here", in.Mnemonic).Notef("add a line: requires v"))
+	case in.IsVector() && slices.ContainsFunc(in.Operands, func(o *model.Operand) bool { return o.Kind == model.OwnReg }):
+		panic(in.Errorf("%s has operands in v and in a register file of an extension's own, which is not supported", in.Mnemonic).
+			Notef("make the other a `state`"))
 	case in.IsVector():
 		if !slices.ContainsFunc(vectorsOf(in), func(v *model.Vector) bool { return v != nil }) {
 			panic(in.Errorf("%s is illegal at every element width", in.Mnemonic).

@@ -169,8 +169,8 @@ func (t *trial) chooseOperands() {
 	// Numbers that suit groups and pairs come first.
 	preferred := [...]int64{8, 16, 24, 4, 12, 20, 28, 10, 14, 18, 22, 26, 30, 6, 2, 9, 11, 13, 15, 5, 7, 3, 1, 17, 19, 21, 23, 25, 27, 29, 31, 0}
 	tries := 1 << 16
-	var place func(i int, taken [int(model.OwnReg) + declare.MaxOwnFiles]uint64, apart bool) bool
-	place = func(i int, taken [int(model.OwnReg) + declare.MaxOwnFiles]uint64, apart bool) bool {
+	var place func(i int, taken [int(model.OwnReg) + 1]uint64, apart bool) bool
+	place = func(i int, taken [int(model.OwnReg) + 1]uint64, apart bool) bool {
 		if tries--; i == len(operands) || tries < 0 {
 			return tries >= 0 && t.in.Broken(values) == nil
 		}
@@ -180,17 +180,17 @@ func (t *trial) chooseOperands() {
 		}
 		allowed := t.in.Registers(i)
 		for _, n := range preferred {
-			own := uint64(1+2*formula.Truth(o.Pair)) << n
-			if next := taken; allowed>>n&1 != 0 && (!apart || taken[o.File.Index]&own == 0) {
-				if values[i], next[o.File.Index] = n, taken[o.File.Index]|own; place(i+1, next, apart) {
+			own := uint64(1+2*formula.Truth(o.Pair)) << (n + int64(o.File.First%model.MaxRegisters))
+			if next := taken; allowed>>n&1 != 0 && (!apart || taken[o.Kind]&own == 0) {
+				if values[i], next[o.Kind] = n, taken[o.Kind]|own; place(i+1, next, apart) {
 					return true
 				}
 			}
 		}
 		return false
 	}
-	if !place(0, [int(model.OwnReg) + declare.MaxOwnFiles]uint64{}, true) {
-		if tries = 1 << 16; !place(0, [int(model.OwnReg) + declare.MaxOwnFiles]uint64{}, false) {
+	if !place(0, [int(model.OwnReg) + 1]uint64{}, true) {
+		if tries = 1 << 16; !place(0, [int(model.OwnReg) + 1]uint64{}, false) {
 			panic(t.test.Errorf("the operands of the test break a `where` rule of %s", t.in.Mnemonic).Notef("an immediate that the test does not give is 0"))
 		}
 	}

@@ -231,8 +231,8 @@ func (l *Loader) declareInstr(s *Scope, d *syntax.Instr, r *row) {
 	if d.Cost != nil {
 		in.Cost = s.ConstantIn(d.Cost, r, "the cost", 0, 1<<16)
 	}
-	for _, name := range d.Binds {
-		in.Binds = append(in.Binds, r.fillExact(name))
+	for _, bind := range d.Binds {
+		s.declareBind(in, bind)
 	}
 	if d.Intrinsic.Text != "" {
 		if in.Intrinsic = r.fillExact(d.Intrinsic); strings.Contains(in.Intrinsic, ".") {
@@ -244,6 +244,28 @@ func (l *Loader) declareInstr(s *Scope, d *syntax.Instr, r *row) {
 	}
 	set.AddInstr(&in.Instr)
 	l.Instrs, s.Instrs = append(l.Instrs, in), append(s.Instrs, in)
+}
+
+func (s *Scope) declareBind(in *Instr, bind syntax.Bind) {
+	name := in.Row.fillExact(bind.Word)
+	if in.Binds = append(in.Binds, name); bind.With.Source == nil {
+		return
+	}
+	if len(in.Operands) == 0 || !in.Operands[len(in.Operands)-1].Optional {
+		panic(bind.With.Errorf("`with` gives the last operand, which must have a default"))
+	}
+	last, text := in.Operands[len(in.Operands)-1], bind.With.Text
+	if arg, ok := in.Row.Lookup(text); ok {
+		text = arg.text()
+	}
+	value, ok := s.Literal(last, text)
+	if !ok || !last.Fits(value) {
+		panic(bind.With.Errorf("%s must be %s", last.Name, last.Range()))
+	}
+	if in.BindsWith == nil {
+		in.BindsWith = map[string]int64{}
+	}
+	in.BindsWith[name] = value
 }
 
 func (l *Loader) declareAlias(s *Scope, d *syntax.Alias, r *row) {

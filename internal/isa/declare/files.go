@@ -11,8 +11,8 @@ import (
 
 // Limits on the register files of extensions' own.
 const (
-	MaxOwnFiles     = 4
-	maxRegisterBits = 64 // what C has a type for on every target
+	endOfRegisters  = (int(model.OwnReg) + 1) * model.MaxRegisters // together they are as many as one standard file
+	maxRegisterBits = 64                                           // what C has a type for on every target
 )
 
 // declareStandardFiles reads x, f and v for the enabled extensions.
@@ -20,7 +20,8 @@ func declareStandardFiles(s *model.Set) {
 	prelude := &Scope{Set: s, Ext: new(model.Extension)}
 	for kind, d := range bundled.File(model.StandardRegisters).Decls {
 		d, file := d.(*syntax.Registers), model.StandardNames()[kind]
-		file.Index, file.Kind, file.Count = kind, model.OperandKind(kind), int(prelude.constant(d.Count, nil))
+		file.Index, file.Kind, file.First = kind, model.OperandKind(kind), kind*model.MaxRegisters
+		file.Count = int(prelude.constant(d.Count, nil))
 		switch {
 		case file.Count == 0:
 		case d.Type.Text == "vector":
@@ -38,6 +39,8 @@ func (l *Loader) declareFile(s *Scope, d *syntax.Registers) {
 	set := l.Set
 	t := s.declaredInt(d.Type, "a register", maxRegisterBits)
 	count := s.ConstantIn(d.Count, nil, "the number of registers", 1, model.MaxRegisters)
+	last := set.Files[len(set.Files)-1]
+	first := last.First + len(last.Names)
 	switch old := set.File(d.Text); {
 	case old != nil && old.Ext != nil:
 		panic(d.Errorf("%s already has a register file named %s", old.Ext.Name, d.Text))
@@ -45,13 +48,13 @@ func (l *Loader) declareFile(s *Scope, d *syntax.Registers) {
 		panic(d.Errorf("%s is a standard register file; give yours another name", d.Text))
 	case d.Text != strings.ToLower(d.Text) || !isDotted(d.Text):
 		panic(d.Errorf("the name of a register file holds lower-case letters, digits and underscores"))
-	case len(set.OwnFiles()) == MaxOwnFiles:
-		panic(d.Errorf("there are more than the limit of %d register files beside x, f and v", MaxOwnFiles))
+	case first+count > endOfRegisters:
+		panic(d.Errorf("there are more than the limit of %d registers in all beside those of x, f and v", model.MaxRegisters))
 	case d.Names != nil && len(d.Names) != count:
 		panic(d.Names[0].Errorf("%s has %d registers, but %d are named", d.Text, count, len(d.Names)))
 	}
 	file := &model.RegisterFile{
-		Index: len(set.Files), Kind: model.OwnReg, Name: d.Text, Doc: d.Comment(), Count: count, Bits: t.Bits, Signed: t.Signed(),
+		Index: len(set.Files), First: first, Kind: model.OwnReg, Name: d.Text, Doc: d.Comment(), Count: count, Bits: t.Bits, Signed: t.Signed(),
 		Names: model.RegisterNames(d, count), Ext: s.Ext,
 	}
 	set.Files = append(set.Files, file)

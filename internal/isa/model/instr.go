@@ -48,7 +48,9 @@ type Instr struct {
 	Manual       bool     // used only by name
 	Avoided      bool     // named by `avoids`, or a compressed form of one that is
 	Binds        []string // functions and intrinsics whose calls become this instruction
-	Intrinsic    string   // the name given by `intrinsic`, or ""; see CName
+	// BindsWith gives, for some of those, the value that the last operand has in place of its default.
+	BindsWith map[string]int64
+	Intrinsic string // the name given by `intrinsic`, or ""; see CName
 
 	// Expands is set for a compressed form: the instruction that it is short for.
 	Expands *Expansion

@@ -21,6 +21,8 @@ type RegisterFile struct {
 	Kind  OperandKind
 	Name  string
 	Doc   string
+	// First is where it starts when all registers are numbered in a row: x from 0, f from 32, v from 64 and the others from 96.
+	First int
 	Count int // 0 for a standard file that the target lacks
 	// Bits and Signed give a register's type. For v, Bits is the least that the target allows.
 	Bits   int

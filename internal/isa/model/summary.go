@@ -121,6 +121,9 @@ func (s *Summary) Volatile() bool {
 	state := s.ReadsState || s.WritesState || s.ReadsFlags
 	csrs := s.AnyCSR || len(s.CSRsRead)+len(s.CSRsWritten)+len(s.CSRsAccrued) > 0
 	control := s.Jumps || s.Traps || s.ReadsPC
+	// The compiler allocates no register of an extension's own that is reached by number, so that is state too.
+	isOwn := func(r Register) bool { return r.File.Kind == OwnReg }
+	state = state || slices.ContainsFunc(s.FixedRead, isOwn) || slices.ContainsFunc(s.FixedWritten, isOwn)
 	return state || csrs || control || s.Ordered || s.Machine || s.Pinned
 }
 

@@ -137,7 +137,14 @@ func (p *parser) property(in *Instr) bool {
 		once(in.Cost != nil)
 		in.Cost = p.expr()
 	case "binds":
-		in.Binds = append(in.Binds, p.dottedList("the name of a function")...)
+		names := p.dottedList("the name of a function")
+		var with Word
+		if p.accept("with") {
+			with = p.textUntil(p.at, ";}")
+		}
+		for _, name := range names {
+			in.Binds = append(in.Binds, Bind{name, with})
+		}
 	case "intrinsic":
 		once(in.Intrinsic.Source != nil)
 		in.Intrinsic = p.dotted("a name for C")

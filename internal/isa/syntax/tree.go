@@ -193,7 +193,7 @@ type Instr struct {
 	Where     []*Expr
 	Hints     []*Expr
 	Cost      *Expr
-	Binds     []Word
+	Binds     []Bind
 	Intrinsic Word
 	Manual    bool
 	Pinned    bool
@@ -203,6 +203,12 @@ type Instr struct {
 	Whole     *Expr
 	Rounding  *Expr
 	Body
+}
+
+// Bind is a function on a `binds` line, with the value that follows `with`, if any.
+type Bind struct {
+	Word
+	With Word
 }
 
 // Alias is `alias HEADER = INSTRUCTION` or `pseudo HEADER = INSTRUCTION; ...`. Its Word is the mnemonic.

@@ -122,6 +122,9 @@ func (s *search) tryWrite(t *tracer, move Move, w *write) {
 		}
 		return
 	}
+	if n, ok := number(w.bits); ok && n.IsZero() && s.Clear == nil && s.namesEveryRegister(&move) {
+		s.Clear = &move
+	}
 	c := candidate{move, new(big.Int), new(big.Int)}
 	for low := 0; low < s.Bits; {
 		from, length := w.bits[low], 1
@@ -139,7 +142,7 @@ func (s *search) tryWrite(t *tracer, move Move, w *write) {
 		}
 		low += length
 	}
-	if c.Keeps = t.ports[w.port].Read; c.Pieces != nil && s.namesEveryRegister(&c.Move) {
+	if c.Pieces != nil && s.namesEveryRegister(&c.Move) {
 		s.writes = append(s.writes, c)
 	}
 }

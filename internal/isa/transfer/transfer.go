@@ -20,6 +20,8 @@ type Ways struct {
 	Load, Store *Move
 	// Copy goes from one register of the file to another.
 	Copy *Move
+	// Clear makes the value zero, and reads nothing.
+	Clear *Move
 }
 
 // Move is an instruction, with the immediates that make it a move.
@@ -30,8 +32,6 @@ type Move struct {
 	Own    int // the register of the file; for Copy, the one written
 	Source int // for Copy, the one read; for Load and Store, the address
 	Pieces []Piece
-	// Keeps says of a write that it leaves some bits as they were, and so reads its register too.
-	Keeps bool
 }
 
 // Piece says that the low Bits of an integer register are the value's bits from Low up. It can be
@@ -48,6 +48,26 @@ func (p Piece) Bytes() int {
 		size *= 2
 	}
 	return size
+}
+
+// SizeLetter returns the letter that the standard loads and stores have for that size.
+func (p Piece) SizeLetter() string { return map[int]string{1: "b", 2: "h", 4: "w", 8: "d"}[p.Bytes()] }
+
+// ScratchPairs lists pairs of integer registers that a call may overwrite, by the number of the even
+// one: t3, a4 and t1. Code that moves a value where nothing is being allocated borrows one of them.
+var ScratchPairs = [...]int64{28, 14, 6}
+
+// Through returns the move's operands with its integer registers taken from a pair, if it allows that.
+// The registers of the file are left to the caller.
+func (m *Move) Through(first int64) (values isa.Values, ok bool) {
+	values, next := m.Values, first
+	for i, o := range m.Instr.Operands {
+		if o.Kind == isa.XReg {
+			values[i] = next
+			next += int64(o.Span())
+		}
+	}
+	return values, next <= first+2 && m.Instr.Allows(&values)
 }
 
 // Saves reports whether the value can be put in memory and taken back.

@@ -24,10 +24,6 @@ type context struct {
 // largestContext keeps every offset within the immediate of a store.
 const largestContext = 2040
 
-// scratchOrder lists registers that a call may overwrite, and that RV32E has. Arguments come last,
-// since the pointer is likely to be in one.
-var scratchOrder = [...]int64{5, 6, 7, 15, 14, 13, 12}
-
 // contextsOf returns a context for each width, or none if the extension has nothing to save or
 // something that cannot be saved.
 func contextsOf(d *export.Description) (contexts []*context) {
@@ -62,11 +58,11 @@ func slotBytes(state *isa.State) int { return (state.Bits + 63) / 64 * 8 }
 func (c *context) add(set *isa.Set, state *isa.State, ways *transfer.Ways) bool {
 	offset := c.offsets[len(c.offsets)-1]
 	if i := slices.IndexFunc(set.CSRs, func(csr *isa.CSR) bool { return csr.State == state }); i >= 0 {
-		word, t0 := transfer.Piece{Bits: c.xlen}, c.use(scratchOrder[0])
+		word, scratch := transfer.Piece{Bits: c.xlen}, c.use(t1)
 		// .insn, since not every -march names Zicsr. It takes the CSR as a signed number.
 		number := set.CSRs[i].Number << 52 >> 52
-		c.save = append(c.save, fmt.Sprintf(".insn i SYSTEM, 2, %s, zero, %d", t0, number), access('s', word, t0, offset))
-		c.restore = append(c.restore, access('l', word, t0, offset), fmt.Sprintf(".insn i SYSTEM, 1, zero, %s, %d", t0, number))
+		c.save = append(c.save, fmt.Sprintf(".insn i SYSTEM, 2, %s, zero, %d", scratch, number), access('s', word, scratch, offset))
+		c.restore = append(c.restore, access('l', word, scratch, offset), fmt.Sprintf(".insn i SYSTEM, 1, zero, %s, %d", scratch, number))
 		return set.CSRs[i].Number>>10 != readOnlyCSRs
 	}
 	number := 0
@@ -90,17 +86,24 @@ func (c *context) add(set *isa.Set, state *isa.State, ways *transfer.Ways) bool 
 	return emit(&c.save, ways.Store, ways.Read, 's') && emit(&c.restore, ways.Load, ways.Write, 'l')
 }
 
+const t1 = 6
+
 // readOnlyCSRs is the top two bits of the number of a CSR that cannot be written.
 const readOnlyCSRs = 3
 
 // move returns the lines that take pieces of a value to memory ('s') or from it ('l').
 func (c *context) move(m *transfer.Move, register, offset int, direction byte) (lines []string, ok bool) {
-	values := m.Values
+	var values isa.Values
+	for _, pair := range slices.Backward(transfer.ScratchPairs[:]) {
+		if values, ok = m.Through(pair); ok {
+			break
+		}
+	}
+	if !ok {
+		return nil, false
+	}
 	if m.Own >= 0 {
 		values[m.Own] = int64(register)
-	}
-	if !chooseScratch(m.Instr, &values, 0, 0) {
-		return nil, false
 	}
 	if m.Source >= 0 {
 		lines = append(lines, fmt.Sprintf("addi %s, ^, ~%d", c.use(values[m.Source]), offset))
@@ -118,24 +121,6 @@ func (c *context) move(m *transfer.Move, register, offset int, direction byte) (
 	return slices.Concat(lines, accesses, word), true
 }
 
-// chooseScratch gives the integer operands from i on distinct registers that the instruction allows.
-func chooseScratch(in *isa.Instr, values *isa.Values, i int, taken uint32) bool {
-	if i == len(in.Operands) {
-		return in.Allows(values)
-	}
-	o := in.Operands[i]
-	if o.Kind != isa.XReg {
-		return chooseScratch(in, values, i+1, taken)
-	}
-	for _, n := range scratchOrder {
-		units := uint32(1<<o.Span()-1) << n
-		if values[i] = n; o.Fits(n) && taken&units == 0 && chooseScratch(in, values, i+1, taken|units) {
-			return true
-		}
-	}
-	return false
-}
-
 func (c *context) use(register int64) string {
 	if !slices.Contains(c.scratch, register) {
 		c.scratch = append(c.scratch, register)
@@ -144,8 +129,7 @@ func (c *context) use(register int64) string {
 }
 
 func access(direction byte, p transfer.Piece, register string, offset int) string {
-	size := map[int]byte{1: 'b', 2: 'h', 4: 'w', 8: 'd'}[p.Bytes()]
-	return fmt.Sprintf("%c%c %s, ~%d(^)", direction, size, register, offset+p.Low/8)
+	return fmt.Sprintf("%c%s %s, ~%d(^)", direction, p.SizeLetter(), register, offset+p.Low/8)
 }
 
 func (c *context) scratchNames() (names []string) {
