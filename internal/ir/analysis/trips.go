@@ -15,6 +15,7 @@ type Exit struct {
 	GoesOn ir.Pred
 	To     ir.Block
 	Only   bool // the loop has no other exit
+	Shared bool // the branch tests something else too
 	// NoWrap says that the counter cannot pass the limit by wrapping round. So the test is sure to end the loop, after
 	// the rounds that Trips gives.
 	NoWrap bool
@@ -24,10 +25,30 @@ type Exit struct {
 func (r *Recurrences) Exit() (Exit, bool) {
 	f := r.F
 	branch, succs := f.Terminator(r.Latch), f.Succs(r.Latch)
-	if f.Op(branch) != ir.OpBr || f.Op(f.Arg(branch, 0)) != ir.OpICmp || r.Contains(succs[0]) == r.Contains(succs[1]) {
+	if f.Op(branch) != ir.OpBr || r.Contains(succs[0]) == r.Contains(succs[1]) {
 		return Exit{}, false
 	}
-	compare := f.Arg(branch, 0)
+	// The loop may go on only if two things hold, or end if either does. Then each is an exit.
+	condition, both := f.Arg(branch, 0), ir.OpOr
+	if r.Contains(succs[0]) {
+		both = ir.OpAnd
+	}
+	if f.Op(condition) != both {
+		return r.exitOn(condition)
+	}
+	e, ok := r.exitOn(f.Arg(condition, 0))
+	if !ok {
+		e, ok = r.exitOn(f.Arg(condition, 1))
+	}
+	e.Only, e.Shared = false, true
+	return e, ok
+}
+
+func (r *Recurrences) exitOn(compare ir.Value) (Exit, bool) {
+	f, succs := r.F, r.F.Succs(r.Latch)
+	if f.Op(compare) != ir.OpICmp {
+		return Exit{}, false
+	}
 	counter, e := f.Arg(compare, 0), Exit{Compare: compare, Limit: f.Arg(compare, 1), GoesOn: f.Inst(compare).Pred(), To: succs[1], Only: true}
 	if r.Contains(e.To) {
 		e.GoesOn, e.To = e.GoesOn.Inverse(), succs[0]

@@ -22,11 +22,10 @@ type Lanes struct {
 	Match func(*ir.Func)
 
 	rewriter
-	machine    *Machine
-	simplifier Simplifier
-	scratch    ir.Func
-	uses       []int32
-	packed     map[ir.Block]bool // the headers of the loops that have a packed version
+	machine *Machine
+	scratch ir.Func
+	uses    []int32
+	packed  map[ir.Block]bool // the headers of the loops that have a packed version
 }
 
 const (

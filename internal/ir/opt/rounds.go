@@ -18,7 +18,7 @@ func canCopy(loop *analysis.SimpleLoop, cfg *ir.CFG) bool {
 			return false
 		}
 		for v := range f.Values(b) {
-			if !isCopyable(f.Inst(v)) {
+			if !isCopyable(f.Inst(v)) && !isPlainCall(f, v) {
 				return false
 			}
 		}
@@ -26,7 +26,15 @@ func canCopy(loop *analysis.SimpleLoop, cfg *ir.CFG) bool {
 	return true
 }
 
-// isCopyable also leaves out what takes so long that no loop round it gains by being copied.
+// isPlainCall reports whether v is a call of a function that does not care where it is called from.
+func isPlainCall(f *ir.Func, v ir.Value) bool {
+	if f.Op(v) != ir.OpCall || f.Callee(v) == nil {
+		return false
+	}
+	special := f.Inst(v).Has(ir.ReturnsTwice|ir.Unwinds|ir.MustTail|ir.Volatile) || f.Callee(v).Attrs&ir.FuncReturnsTwice != 0
+	return !special && f.Intrinsic(v) == ""
+}
+
 func isCopyable(in *ir.Inst) bool {
 	switch in.Op {
 	case ir.OpLoad, ir.OpStore:
@@ -67,7 +75,9 @@ func (m *mapping) operands(v ir.Value) []ir.Value {
 // copyTo copies an instruction that names no block.
 func (m *mapping) copyTo(b *ir.Builder, v ir.Value) {
 	in := *m.from.Inst(v)
-	b.Line = in.Line
+	if b.Line = in.Line; in.Op == ir.OpCall {
+		in.Aux = b.F.AddCall(m.from.Calls[in.Aux])
+	}
 	m.values[v] = b.Emit(in, m.operands(v)...)
 }
 
@@ -277,16 +287,17 @@ func constantTrips(loop *analysis.Recurrences, exit *analysis.Exit) int64 {
 
 // rewriter is what a pass needs that plans changes to innermost loops, and then makes them.
 type rewriter struct {
-	nest   Nest
-	loop   analysis.Recurrences
-	rounds rounds
-	closer closer
-	flow   Flow
-	dead   DeadCode
+	nest       Nest
+	loop       analysis.Recurrences
+	rounds     rounds
+	closer     closer
+	flow       Flow
+	simplifier Simplifier
 }
 
 // run calls plan for each loop that can be copied, with its recurrences in w.loop. What that returns, unless it is nil,
-// is later called to change the loop, when that is closed and w.loop describes it again. It reports whether any was.
+// is later called to change the loop, when that is closed and w.loop describes it again. It reports whether any was,
+// and then leaves dead code behind.
 func (w *rewriter) run(f *ir.Func, registerBits int, plan func() func()) bool {
 	if !w.nest.Compute(f) {
 		return false
@@ -315,7 +326,6 @@ func (w *rewriter) run(f *ir.Func, registerBits int, plan func() func()) bool {
 	}
 	w.closer.finish(f)
 	w.flow.Run(f)
-	w.dead.Run(f)
 	return true
 }
 

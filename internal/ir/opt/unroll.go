@@ -21,6 +21,9 @@ const (
 	mostCopies = 8
 	// mostTested bounds the copies where the count is unknown or the tests stay, since many such loops are short.
 	mostTested = 4
+	// boundedBudget multiplies the budget for a loop that is unrolled whole with its tests. Each copy knows its counter,
+	// so it is shorter than the original.
+	boundedBudget = 3
 	// leastGain is the part of a round's cycles that doubling the copies must save.
 	leastGain = 1.0 / 40
 )
@@ -28,7 +31,9 @@ const (
 // Run unrolls the loops of f. No loop grows past a budget of instructions.
 func (u *Unroller) Run(f *ir.Func, machine *Machine, budget int) {
 	u.machine, u.budget = machine, budget
-	u.run(f, machine.RegisterBits, u.plan)
+	if u.run(f, machine.RegisterBits, u.plan) {
+		u.simplifier.Run(f)
+	}
 }
 
 // roundCost is what one round of a loop takes.
@@ -90,6 +95,9 @@ func (u *Unroller) plan() func() {
 	if u.loop.F.Inst(u.loop.F.Terminator(u.loop.Latch)).Has(ir.KeepRolled) {
 		return nil
 	}
+	if most := u.mostRounds(); !counted && most > 1 && most <= mostCopies && int(most)*cost.size <= boundedBudget*u.budget {
+		return func() { u.copyAll(int(most)) }
+	}
 	if !counted {
 		copies := u.copies(cost, float64(u.machine.TakenBranch-u.machine.UntakenBranch), mostTested)
 		if copies == 1 {
@@ -124,6 +132,30 @@ func (u *Unroller) stride(cost roundCost, trips int64) int {
 		}
 	}
 	return copies
+}
+
+// mostRounds returns the constant count of a loop that may also end sooner, or 0.
+func (u *Unroller) mostRounds() int64 {
+	exit, ok := u.loop.Exit()
+	if !ok || !exit.NoWrap {
+		return 0
+	}
+	return constantTrips(&u.loop, &exit)
+}
+
+// copyAll replaces a loop by a copy of each round that it can have.
+func (u *Unroller) copyAll(count int) {
+	loop, f, r := &u.loop, u.loop.F, &u.rounds
+	first := f.NewBlock()
+	r.begin(loop, f.AtEnd(first), same, func(phi ir.Value) ir.Value { return f.PhiValue(phi, loop.Preheader) })
+	for range count {
+		r.add()
+		onwards := f.NewBlock()
+		r.branch(loop.Latch, onwards)
+		r.b.MoveTo(onwards)
+	}
+	r.b.Op(ir.OpUnreachable, ir.Void)
+	redirect(f, loop.Preheader, loop.Header, first)
 }
 
 // copyWithTests puts more rounds between the latch and the header.
