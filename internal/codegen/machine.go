@@ -38,7 +38,7 @@ func (c *compilation) newMachine(set *isa.Set, features riscv.Features) (*machin
 	if err != nil {
 		return nil, err
 	}
-	matches := idiom.NewTable(set, idiom.Options{Legal: target.Legal().Legal, Expand: o.Expand, Report: o.Report})
+	matches := idiom.NewTable(set, idiom.Options{Machine: target.Legal(), Costs: target.Patterns().Costs, Expand: o.Expand, Report: o.Report})
 	return &machine{target, intrinsics.NewTable(set, o.Expand), matches}, nil
 }
 

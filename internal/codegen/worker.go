@@ -52,6 +52,7 @@ func (c *compilation) newWorker(m *machine) *worker {
 		selector: m.target.Patterns().NewSelector(), output: c.emitter.For(m.target.Patterns().Set).NewWorker(), intrinsics: m.names.NewLowerer(),
 	}
 	w.form, w.control = w.selector.Form, control.New(w.selector)
+	w.strength.Steps = w.matcher.Steps
 	w.backend = m.target.NewBackend(c.module, &w.f, w.selector, &w.code)
 	return w
 }

@@ -4,7 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"rivet/internal/codegen/isel"
+	"rivet/internal/codegen/costs"
 	"rivet/internal/codegen/regform"
 	"rivet/internal/ir"
 )
@@ -80,7 +80,7 @@ func (s *Lowerer) absorbBooleans() {
 func (s *Lowerer) selectWithoutBranch(v ir.Value) bool {
 	f := s.F
 	c, then, otherwise := s.ComparisonAt(v), f.Arg(v, 2), f.Arg(v, 3)
-	if s.moveConditionally(v, c, then, otherwise, 3*isel.Instruction) {
+	if s.moveConditionally(v, c, then, otherwise, 3*costs.Instruction) {
 		return true
 	}
 	if f.Type(v) != s.X {
@@ -106,12 +106,12 @@ func (s *Lowerer) selectWithoutBranch(v ir.Value) bool {
 }
 
 // moveConditionally makes v a select that a pattern matches at no more than a cost, if one does.
-func (s *Lowerer) moveConditionally(v ir.Value, c regform.Comparison, then, otherwise ir.Value, most int32) bool {
+func (s *Lowerer) moveConditionally(v ir.Value, c regform.Comparison, then, otherwise ir.Value, most costs.Cost) bool {
 	t := s.F.Type(v)
 	if !s.Table.Selects(t) {
 		return false
 	}
-	best, inverted, least := s.Cheapest(c, func(c regform.Comparison, inverted bool) int32 {
+	best, inverted, least := s.Cheapest(c, func(c regform.Comparison, inverted bool) costs.Cost {
 		if inverted {
 			return s.CostOf(ir.OpSelectCmp, t, uint8(c.Pred), c.Left, c.Right, otherwise, then)
 		}
@@ -119,7 +119,7 @@ func (s *Lowerer) moveConditionally(v ir.Value, c regform.Comparison, then, othe
 	})
 	for _, arg := range [...]ir.Value{c.Right, then, otherwise} {
 		if s.F.Op(arg) == ir.OpConst {
-			most += isel.Instruction
+			most += costs.Instruction
 		}
 	}
 	if least > most {
@@ -144,7 +144,7 @@ func (s *Lowerer) moveOnTestOfZero(v ir.Value, c regform.Comparison, then, other
 	zero := s.Constant(0)
 	offered := func(pred ir.Pred, then, otherwise ir.Value) bool {
 		return min(s.CostOf(ir.OpSelectCmp, t, uint8(pred), c.Left, zero, then, otherwise),
-			s.CostOf(ir.OpSelectCmp, t, uint8(pred.Inverse()), c.Left, zero, otherwise, then)) != isel.Impossible
+			s.CostOf(ir.OpSelectCmp, t, uint8(pred.Inverse()), c.Left, zero, otherwise, then)) != costs.Impossible
 	}
 	direct := offered(ir.NE, then, otherwise) && offered(ir.EQ, then, otherwise)
 	if !direct && (t != s.X || !offered(ir.NE, v, zero) || !offered(ir.EQ, v, zero)) {
@@ -157,7 +157,7 @@ func (s *Lowerer) moveOnTestOfZero(v ir.Value, c regform.Comparison, then, other
 	}
 	c = s.sharedTestOfZero(v, c)
 	if direct {
-		return s.moveConditionally(v, c, then, otherwise, isel.Impossible/2)
+		return s.moveConditionally(v, c, then, otherwise, costs.Impossible/2)
 	}
 	b := f.Before(v)
 	// keepIf returns None if the instructions that were offered turn out not to take these operands.
@@ -166,7 +166,7 @@ func (s *Lowerer) moveOnTestOfZero(v ir.Value, c regform.Comparison, then, other
 			return x
 		}
 		kept := b.Op(ir.OpSelectCmp, t, c.Left, zero, x, zero)
-		if !s.moveConditionally(kept, c, x, zero, isel.Impossible/2) {
+		if !s.moveConditionally(kept, c, x, zero, costs.Impossible/2) {
 			f.Remove(kept)
 			return ir.None
 		}
@@ -222,12 +222,12 @@ func (s *Lowerer) boolean(v ir.Value, c regform.Comparison) ir.Value {
 	return c.Left
 }
 
-func (s *Lowerer) booleanCost(v ir.Value, c regform.Comparison) int32 {
+func (s *Lowerer) booleanCost(v ir.Value, c regform.Comparison) costs.Cost {
 	switch {
 	case !s.F.Inst(v).Has(ir.OnBoolean):
 		return s.SetCost(c)
 	case c.Pred == ir.EQ:
-		return isel.Instruction
+		return costs.Instruction
 	}
 	return 0
 }
@@ -244,8 +244,8 @@ func (s *Lowerer) selectConstants(v ir.Value, c regform.Comparison, then, otherw
 		c, high, low = c.Inverse(), low, high
 	}
 	shift := powerOfTwo(high - low)
-	if shift < 0 || shift >= s.XLEN || !regform.FitsShort(low) || s.booleanCost(v, c) > 2*isel.Instruction ||
-		shift > 0 && low != 0 && s.booleanCost(v, c) > isel.Instruction {
+	if shift < 0 || shift >= s.XLEN || !regform.FitsShort(low) || s.booleanCost(v, c) > 2*costs.Instruction ||
+		shift > 0 && low != 0 && s.booleanCost(v, c) > costs.Instruction {
 		return false
 	}
 	b, result := f.Before(v), s.boolean(v, c)

@@ -51,6 +51,7 @@ type choice struct {
 	sites   [maxResults + 2]site
 	count   int
 	access  id // the load, store or branch that it replaces, if any
+	load    id // the load that it replaces: the access itself, or the one that it updates
 	at      id // it is placed before this
 
 	saved  cost // by not computing the sites
@@ -61,6 +62,9 @@ type choice struct {
 
 // Select places the instructions that it finds by their meaning.
 func (m *Matcher) Select(f *ir.Func, stage Stage) {
+	if m.options.Report != nil && stage == Early {
+		m.options.Report.noteLoops(f)
+	}
 	if len(m.searched) == 0 {
 		return
 	}
@@ -164,6 +168,12 @@ func (m *Matcher) mayHavePartner(v id, c *cut) bool {
 	})
 }
 
+// hasRival reports whether a cut is one narrow operation that a custom instruction may do at another width. Package
+// isel sees only those of the same width.
+func (m *Matcher) hasRival(v id, c *cut) bool {
+	return c.size == 1 && m.rivals[m.nodes[v].op] && int(m.nodes[v].width) < m.xlen
+}
+
 func (m *Matcher) consider(v id, c *cut) {
 	if !m.inStage(c) {
 		return
@@ -177,7 +187,7 @@ func (m *Matcher) consider(v id, c *cut) {
 	limit := 2*dying + 2
 	if m.mayHavePartner(v, c) {
 		limit += m.sharedOperations
-	} else if saved <= instruction {
+	} else if saved <= instruction && !m.hasRival(v, c) {
 		return
 	}
 	bindings := m.bindingsOf(resultRole, v, c, limit)
@@ -235,13 +245,14 @@ func (c *choice) proved() bool {
 	return !slices.ContainsFunc(c.sites[:c.count], func(s site) bool { return !s.binding.proved() })
 }
 
-// pays reports whether the choice beats the standard instructions. A custom instruction wins a tie, unless it is
-// only a plainer one in disguise.
+// pays reports whether the choice beats the standard instructions. A custom instruction wins a tie, unless it needs
+// other instructions to help it or is only a plainer one in disguise.
 func (c *choice) pays() bool {
 	if c.saved != c.spent || !c.pattern.instr.Ext.Custom() || !c.pattern.isSimple() {
 		return c.saved > c.spent && c.saved > instruction
 	}
-	return c.saved > instruction && !c.sites[0].binding.isDegenerate()
+	b := c.sites[0].binding
+	return c.spent == c.pattern.cost && !b.isDegenerate() && (c.saved > instruction || b.form.size == 1)
 }
 
 // canStandAt reports whether the operands are ready at c.at, and obey the rules. It gives the immediates that no site
@@ -275,8 +286,7 @@ func (m *Matcher) canStandAt(c *choice) bool {
 // isReady reports whether a value will be in a register where a choice stands. One that an earlier choice absorbed
 // will not, and nor will what the instruction itself loads or computes.
 func (m *Matcher) isReady(v id, c *choice) bool {
-	n := &m.nodes[v]
-	return n.state&(absorbed|replaced) != absorbed && v != c.access && !c.serves(v) && m.precedes(v, c.at)
+	return !m.isGone(v) && v != c.load && !c.serves(v) && m.precedes(v, c.at)
 }
 
 // weigh sets the costs of a choice, and leaves in m.dying what it makes needless.
@@ -317,10 +327,12 @@ func (m *Matcher) openLedgerFor(c *choice) {
 // resultCost is for the extension that a result may need and that a standard instruction would have given it.
 func (m *Matcher) resultCost(s site) cost {
 	switch b := s.binding; {
-	case b.word == signBits:
-		return instruction
-	case b.word == zeroBits:
-		return 2 * instruction
+	case b.rest.op != ir.OpInvalid:
+		return instruction + m.immediateCost(b.rest.op, b.rest.value, m.nodes[s.root].block)
+	case b.word.extend != anyBits && m.demandOf(s.root, lookBack) > b.word.width:
+		return m.widening(b.word.width, b.word.extend == signBits)
+	case b.word.extend != anyBits:
+		return 0
 	case m.nodes[s.root].width == wordBits && !b.signed:
 		return perhaps
 	}
@@ -360,11 +372,11 @@ func (m *Matcher) commit(c *choice) {
 	m.openLedgerFor(c)
 	if c.access != ir.None {
 		m.releaseAccess(c)
-		m.nodes[c.access].taker = taker
-		m.nodes[m.f.Arg(c.access, 0)].addresses--
+		m.nodes[c.access].taker, m.nodes[c.load].taker = taker, taker
+		m.nodes[m.f.Arg(c.access, 0)].addresses -= c.accesses()
 	}
 	if c.pattern.absorbsLoad() {
-		m.nodes[c.access].state |= absorbed
+		m.nodes[c.load].state |= absorbed
 	}
 	for _, v := range m.dying {
 		m.nodes[v].state, m.nodes[v].taker = m.nodes[v].state|absorbed, taker

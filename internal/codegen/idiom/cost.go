@@ -1,17 +1,22 @@
 package idiom
 
 import (
+	"math/bits"
+
+	"rivet/internal/codegen/costs"
 	"rivet/internal/codegen/legal"
 	"rivet/internal/ir"
+	"rivet/internal/ir/analysis"
 )
 
-// cost estimates executed instructions, in quarters.
-type cost int32
+// The standard code is priced low where there is doubt, and what a custom instruction needs is priced high, so that an
+// extension does not make code slower.
+
+type cost = costs.Cost
 
 const (
-	instruction cost = 4
-	// perhaps is for an instruction that is needed about half the time, such as the move of a select.
-	perhaps = instruction / 2
+	instruction = costs.Instruction
+	perhaps     = costs.Perhaps
 	// hoisted is for a constant in a loop, which only takes a register.
 	hoisted     cost = 1
 	libraryCall      = 30 * instruction
@@ -24,74 +29,130 @@ func (m *Matcher) price(v id) {
 		n.cost = perhaps
 		return
 	}
-	first := &m.nodes[n.args[0]]
-	width := int(max(n.width, first.width))
-	switch n.op {
-	case copyOp, ir.OpTrunc:
-	case tableOp:
-		n.cost = tableCost
-	case ir.OpSExt:
-		n.cost = m.extensionCost(n.args[0], signBits)
-	case ir.OpZExt:
-		if n.cost = m.extensionCost(n.args[0], zeroBits); n.flags&ir.NonNeg != 0 {
-			n.cost = min(n.cost, m.extensionCost(n.args[0], signBits))
-		}
-	case ir.OpICmp:
-		if n.tests < n.uses {
-			n.cost = instruction
-		}
-	case ir.OpSelect:
-		if n.flags&ir.Volatile == 0 { // else it is a phi whose branches stay
-			n.cost = instruction + perhaps
-		}
-	case ir.OpAdd, ir.OpSub, ir.OpAnd, ir.OpOr, ir.OpXor:
-		n.cost = instruction
-	case ir.OpShl, ir.OpLShr, ir.OpAShr:
-		n.cost, n.odd = instruction, m.nodes[n.args[1]].op != ir.OpConst
-	default:
-		n.cost = instruction
-		if !m.options.Legal(legal.Operation{Op: n.op, Type: ir.Int(min(width, m.xlen))}) {
-			n.cost, n.odd = expansionCost(n.op, width), true
-		} else if n.op.IsDivision() && m.nodes[n.args[1]].op == ir.OpConst { // it would become a product and a shift
-			n.cost, n.odd = 2*instruction, true
-		}
-	}
+	width := int(max(n.width, m.nodes[n.args[0]].width))
+	n.cost = m.operationCost(v, width)
 	for k, arg := range n.operands() {
-		if value, ok := m.f.ConstValue(min(arg, m.values-1)); ok && arg < m.values && (k != 1 || !n.takesImmediate(value)) {
+		if m.nodes[arg].op != ir.OpConst {
+			continue
+		}
+		switch value := m.f.Inst(arg).Aux; {
+		case k != 1 || n.op == ir.OpICmp && n.tests >= n.uses: // a branch has no immediate
 			n.cost += m.constantCost(value, n.block)
-		} else if ok && k == 1 && n.op == ir.OpAdd && n.addresses == n.uses {
+		case n.op == ir.OpAdd && n.addresses == n.uses && fitsImmediate(value):
 			n.cost = 0
+		case n.op == ir.OpMul:
+			n.cost = min(n.cost+m.constantCost(value, n.block), m.options.Machine.ShiftsCost(value))
+		default:
+			n.cost += m.immediateCost(n.op, value, n.block)
 		}
 	}
 	if parts := cost((width + m.xlen - 1) / m.xlen); parts > 1 {
-		n.cost, n.odd = n.cost*parts*3/2, true
+		n.cost, n.odd = m.wideCost(v, parts), true
 	}
 	m.anyOdd = m.anyOdd || n.odd
 }
 
-func (n *node) takesImmediate(value int64) bool {
+// operationCost leaves out constants, and takes the operation to fit a register. It sets whether the node is odd.
+func (m *Matcher) operationCost(v id, width int) cost {
+	n := &m.nodes[v]
+	byConstant := m.nodes[n.args[1]].op == ir.OpConst
 	switch n.op {
-	case ir.OpAdd, ir.OpAnd, ir.OpOr, ir.OpXor:
-		return value == ir.SignExtend(value, 12)
+	case copyOp, ir.OpTrunc:
+		return 0
+	case tableOp:
+		return tableCost
+	case ir.OpSExt:
+		return m.extensionCost(n.args[0], signBits)
+	case ir.OpZExt:
+		if n.flags&ir.NonNeg != 0 {
+			return min(m.extensionCost(n.args[0], zeroBits), m.extensionCost(n.args[0], signBits))
+		}
+		return m.extensionCost(n.args[0], zeroBits)
 	case ir.OpICmp:
-		return value == ir.SignExtend(value, 12) && n.tests < n.uses
+		if n.tests < n.uses {
+			return instruction
+		}
+		return 0
+	case ir.OpSelect:
+		if n.branchStays {
+			return 0
+		}
+		return m.selectCost()
+	case ir.OpAdd, ir.OpSub, ir.OpAnd, ir.OpOr, ir.OpXor:
+		return instruction
+	case ir.OpShl, ir.OpLShr, ir.OpAShr:
+		if n.odd = !byConstant; n.op == ir.OpShl && byConstant && m.isScaledTerm(v) {
+			return 0
+		}
+		return instruction
 	}
-	return n.op.IsShiftOrRotation()
+	operation := legal.Operation{Op: n.op, Type: ir.Int(min(width, m.xlen))}
+	switch price := m.options.Machine.Cost(operation); {
+	case price == costs.Impossible:
+		n.odd = true
+		return m.expansionCost(n.op, width)
+	case n.op.IsDivision() && byConstant: // it would become a product and a shift
+		n.odd, operation.Op = true, ir.OpMul
+		return min(price, m.options.Machine.Cost(operation)+instruction)
+	default:
+		return price
+	}
 }
 
-func expansionCost(op ir.Op, width int) cost {
-	switch op {
-	case ir.OpSMin, ir.OpSMax, ir.OpUMin, ir.OpUMax:
-		return instruction + perhaps
-	case ir.OpMul, ir.OpSDiv, ir.OpUDiv, ir.OpSRem, ir.OpURem:
+// selectCost is for a branch and half a move, or for the two instructions or so that may do without the branch.
+func (m *Matcher) selectCost() cost { return min(m.options.Costs.Branch()+perhaps, 2*instruction) }
+
+// isScaledTerm reports whether a standard instruction would do a shift as part of the sum that uses it.
+func (m *Matcher) isScaledTerm(v id) bool {
+	n := &m.nodes[v]
+	amount := uint64(m.f.Inst(n.args[1]).Aux)
+	return n.uses == n.summed && m.options.Machine.ScaledSums>>amount&1 != 0
+}
+
+// wideCost is for an operation on several registers. One that only moves whole registers about is free.
+func (m *Matcher) wideCost(v id, parts cost) cost {
+	n := &m.nodes[v]
+	byConstant := m.nodes[n.args[1]].op == ir.OpConst
+	switch {
+	case n.op == ir.OpZExt, n.op == ir.OpTrunc:
+		return n.cost
+	case n.op == ir.OpSExt:
+		return n.cost + perhaps // the signs of a factor cost nothing
+	case n.op.IsShift() && byConstant && m.f.Inst(n.args[1]).Aux%int64(m.xlen) == 0:
+		return 0
+	case n.op.IsBitwise():
+		return n.cost * parts * 3 / 4
+	}
+	return n.cost * parts * 3 / 2
+}
+
+func fitsImmediate(value int64) bool { return value == ir.SignExtend(value, 12) }
+
+// immediateCost is for a constant as the second operand of a standard operation.
+func (m *Matcher) immediateCost(op ir.Op, value int64, b ir.Block) cost {
+	hasImmediate := op == ir.OpAdd || op.IsBitwise() || op == ir.OpICmp
+	switch isLowMask := value&(value+1) == 0; {
+	case op.IsShiftOrRotation(), hasImmediate && fitsImmediate(value):
+		return 0
+	case op == ir.OpAnd && isLowMask:
+		return min(m.widening(bits.Len64(uint64(value)), false)-instruction, m.constantCost(value, b))
+	}
+	return m.constantCost(value, b)
+}
+
+func (m *Matcher) expansionCost(op ir.Op, width int) cost {
+	switch {
+	case op.IsExtremum():
+		return m.selectCost()
+	case op == ir.OpMul, op.IsDivision():
 		return libraryCall
-	case ir.OpClz, ir.OpCtz, ir.OpPopcount, ir.OpBitReverse:
-		return 16 * instruction
-	case ir.OpBswap:
+	case op == ir.OpBswap:
 		return cost(min(width, 64)/3) * instruction
-	case ir.OpUAddOverflow, ir.OpUSubOverflow:
+	case op.CountsOrReverses():
+		return cost(min(width, 32)/2) * instruction
+	case op == ir.OpUAddOverflow, op == ir.OpUSubOverflow:
 		return instruction
-	case ir.OpSAddSat, ir.OpSSubSat:
+	case op == ir.OpSAddSat, op == ir.OpSSubSat:
 		return 5 * instruction
 	}
 	return 3 * instruction
@@ -101,9 +162,9 @@ func (m *Matcher) constantCost(value int64, b ir.Block) cost {
 	switch {
 	case value == 0:
 		return 0
-	case m.loops.Of(b) != ir.NoLoop:
+	case m.hoists(b):
 		return hoisted
-	case value == ir.SignExtend(value, 12), value&0xfff == 0:
+	case fitsImmediate(value), value&0xfff == 0:
 		return instruction
 	case value == ir.SignExtend(value, 32):
 		return 2 * instruction
@@ -111,92 +172,89 @@ func (m *Matcher) constantCost(value int64, b ir.Block) cost {
 	return 3 * instruction
 }
 
-// extensionCost guesses what it takes to have a value extended to a whole register.
-func (m *Matcher) extensionCost(v id, extend extension) cost {
-	n := &m.nodes[v]
-	if extend == anyBits || int(n.width) >= m.xlen || v >= m.values {
-		return 0
-	}
-	in, attr := m.f.Inst(v), ir.Attr(0)
-	switch in.Op {
-	case ir.OpParam:
-		attr = m.f.Sig.Params[in.Aux].Attr
-	case ir.OpCall:
-		attr = m.f.Calls[in.Aux].Result.Attr
-	case ir.OpZExt, ir.OpICmp, ir.OpFCmp:
-		attr = ir.AttrZExt
-	case ir.OpSExt:
-		attr = ir.AttrSExt
-	case ir.OpLoad:
-		if attr = ir.AttrZExt; n.signs == 0 {
-			return 0
-		} else if n.signs > 0 {
-			attr = ir.AttrSExt
-		}
-	}
-	switch {
-	case extend == signBits && attr&ir.AttrSExt != 0, extend == zeroBits && attr&ir.AttrZExt != 0:
-		return 0
-	case extend == signBits && n.width == wordBits && in.Op != ir.OpTrunc && in.Op != ir.OpLoad:
-		return 0 // word instructions keep their results so
-	case extend == signBits && n.width == wordBits, extend == zeroBits && n.width < 12, n.width == 1:
+// hoists reports whether a block is in a loop that can keep a constant for nothing. Across a call that takes a register
+// which must be saved and restored.
+func (m *Matcher) hoists(b ir.Block) bool {
+	loop := m.loops.Of(b)
+	return loop != ir.NoLoop && !m.calls[loop]
+}
+
+// widening is what extending some low bits takes, when they are not extended already.
+func (m *Matcher) widening(width int, signed bool) cost {
+	if width == 1 || m.options.Machine.ExtendsAtOnce(width, signed) {
 		return instruction
 	}
 	return 2 * instruction
 }
 
-// ledger finds what would no longer be computed if some nodes were replaced. It takes uses away from the graph, and
-// closeLedger gives them back.
-type ledger struct {
-	released []id // each has lost a use
-	dying    []id
-	saved    cost
-	loop     id // what lies in the loop of this node counts
-}
-
-func (m *Matcher) openLedger(at id) {
-	m.ledger = ledger{released: m.released[:0], dying: m.dying[:0], loop: at}
-	m.stamp += 2
-}
-
-// keep marks an operand of the new instruction, which stays whatever else goes.
-func (m *Matcher) keep(v id) { m.nodes[v].stamp = m.stamp }
-
-func (m *Matcher) release(v id) {
+// extensionCost guesses what it takes to have a value extended to a whole register.
+func (m *Matcher) extensionCost(v id, extend extension) cost {
 	n := &m.nodes[v]
-	m.released = append(m.released, v)
-	if n.uses--; n.uses == 0 {
-		m.kill(v)
+	if extend == anyBits || int(n.width) >= m.xlen || v >= m.values || m.isExtended(v, extend, lookBack) {
+		return 0
 	}
+	return m.widening(int(n.width), extend == signBits)
 }
 
-func (m *Matcher) kill(v id) {
-	n := &m.nodes[v]
-	if n.stamp == m.stamp || n.arity == 0 || !m.isFree(v) || len(m.dying) > m.mostDying || !m.sameLoop(v, m.loop) {
-		return
+// demandOf returns how many low bits of a value its users read, as far as the next few of them show.
+func (m *Matcher) demandOf(v id, depth int) (width int) {
+	f, all := m.f, int(m.nodes[v].width)
+	uses := m.usesOf(v)
+	if depth == 0 || len(uses) > maxDemandingUses {
+		return all
 	}
-	n.stamp, m.saved, m.dying = m.stamp, m.saved+n.cost, append(m.dying, v)
-	operands := n.operands()
-	if n.op == ir.OpSelect && n.flags&ir.Volatile != 0 { // its branch stays, and the condition with it
-		operands = operands[1:]
+	for _, u := range uses {
+		if m.nodes[u.user].width == 0 {
+			return all
+		}
+		wanted := analysis.Low(m.demandOf(u.user, depth-1))
+		for i, arg := range f.Args(u.user) {
+			if arg == v {
+				width = max(width, wanted.Operand(f, u.user, i, func(x ir.Value) analysis.Known { return analysis.KnownOf(f, x) }).Len())
+			}
+		}
 	}
-	for _, arg := range operands {
-		m.release(arg)
-	}
+	return width
 }
 
-// tally leaves in the ledger what replacing the cone of a node would save.
-func (m *Matcher) tally(v id, leaves [maxLeaves]id) {
-	m.openLedger(v)
-	for _, leaf := range leaves {
-		m.keep(leaf)
-	}
-	m.kill(v)
-	m.closeLedger()
-}
+const maxDemandingUses = 8
 
-func (m *Matcher) closeLedger() {
-	for _, v := range m.released {
-		m.nodes[v].uses++
+// lookBack bounds how many operations isExtended and demandOf look through.
+const lookBack = 3
+
+// isExtended foresees whether register form will find a narrow value extended already.
+func (m *Matcher) isExtended(v id, extend extension, depth int) bool {
+	f, n := m.f, &m.nodes[v]
+	in, signed := f.Inst(v), extend == signBits
+	passed := func(attr ir.Attr) bool { return signed && attr&ir.AttrSExt != 0 || !signed && attr&ir.AttrZExt != 0 }
+	both := func(first int) bool {
+		return depth > 0 && m.isExtended(f.Arg(v, first), extend, depth-1) && m.isExtended(f.Arg(v, first+1), extend, depth-1)
 	}
+	switch op := in.Op; {
+	case op == ir.OpConst:
+		return true
+	case op == ir.OpParam:
+		return passed(f.Sig.Params[in.Aux].Attr)
+	case op == ir.OpCall:
+		return passed(f.Calls[in.Aux].Result.Attr)
+	case op == ir.OpLoad:
+		return n.signs == 0 || n.signs > 0 == signed
+	case op == ir.OpICmp, op == ir.OpFCmp:
+		return !signed
+	case op == ir.OpTrunc:
+		return analysis.KnownOf(f, f.Arg(v, 0)).Fits(int(n.width), signed) || in.Has(ir.NoSignedWrap) && signed || in.Has(ir.NoUnsignedWrap) && !signed
+	case signed && n.width == wordBits: // word instructions keep their results so
+		return true
+	case op == ir.OpSExt, op == ir.OpAShr, op == ir.OpSDiv, op == ir.OpSRem, op == ir.OpSMin, op == ir.OpSMax:
+		return signed || op != ir.OpSExt && analysis.KnownOf(f, v).IsNonNegative()
+	case op == ir.OpZExt, op == ir.OpLShr, op == ir.OpAnd && f.Op(f.Arg(v, 1)) == ir.OpConst:
+		return analysis.KnownOf(f, v).IsNonNegative()
+	case op == ir.OpUDiv, op == ir.OpURem, op == ir.OpUMin, op == ir.OpUMax:
+		return !signed && n.width < wordBits
+	case op.IsBitwise():
+		return both(0)
+	case op == ir.OpSelect:
+		return both(1)
+	}
+	return false
 }

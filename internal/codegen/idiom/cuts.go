@@ -169,7 +169,7 @@ func (m *Matcher) coneOperation(n *node) term.Ref {
 	if !isConversion(n.op) {
 		c.room--
 	}
-	op := term.Node{Op: n.op, Width: n.width, Flags: n.flags &^ ir.Volatile}
+	op := term.Node{Op: n.op, Width: n.width, Flags: n.flags}
 	if n.op == ir.OpICmp {
 		op.Pred = n.pred
 	}

@@ -3,7 +3,6 @@ package idiom
 import (
 	"fmt"
 	"slices"
-	"strconv"
 
 	"rivet/internal/ir"
 	"rivet/internal/prove/term"
@@ -14,6 +13,11 @@ import (
 func (m *Matcher) explain() {
 	if m.explainer.catalogue == nil {
 		m.explainer = explainer{looker: newLooker(&m.reported, m.xlen), misses: map[string]miss{}}
+	}
+	for i := range m.chosen {
+		if c := &m.chosen[i]; m.options.Report.isAbout(c.pattern.instr) && c.waste() != "" {
+			m.options.Report.waste(m.f, c.at, c.waste())
+		}
 	}
 	for _, p := range m.reported.patterns {
 		switch {
@@ -34,6 +38,54 @@ func (m *Matcher) explain() {
 			}
 		}
 	}
+}
+
+// waste says what a choice leaves idle of its instruction, or returns "".
+func (c *choice) waste() string {
+	p, results := c.pattern, len(c.roots())
+	if p.plainLoad >= 0 {
+		results++
+	}
+	for _, s := range c.sites[:c.count] {
+		f := s.binding.form
+		for _, i := range f.registers {
+			if s.output.slots[i] == loadedSlot {
+				continue
+			}
+			from, slot := s.binding.sources[i], s.output.slots[i]
+			switch name := p.Inputs[slot].Name; {
+			case from.leaf == noLeaf && from.value == 0 && !p.isTied(slot): // a running total starts from zero
+				return name + " is always zero"
+			case from.leaf != noLeaf && int(s.binding.leaves[from.leaf]) <= f.lastLane(i):
+				return fmt.Sprintf("only the low %d bits of %s hold data, so its other lanes are idle", s.binding.leaves[from.leaf], name)
+			}
+		}
+	}
+	if results < len(p.Results) {
+		return fmt.Sprintf("only %d of its %d results is needed", results, len(p.Results))
+	}
+	return ""
+}
+
+// lastLane returns where the highest field starts that a form takes out of an input, or 0.
+func (f *form) lastLane(input int) (start int) {
+	for _, n := range f.term {
+		if !isRightShift(n.Op) || f.term[n.Args[1]].Op != ir.OpConst {
+			continue
+		}
+		if x := f.term[n.Args[0]]; x.Op == ir.OpParam && int(x.Aux) == input {
+			start = max(start, int(f.term[n.Args[1]].Aux))
+		}
+	}
+	return start
+}
+
+// loadOf returns the load that an instruction would replace at an access.
+func (m *Matcher) loadOf(p *pattern, access id) id {
+	if p.updates {
+		return m.loadBefore(access)
+	}
+	return m.asLoad(access)
 }
 
 func (m *Matcher) takerOf(v id) *pattern {
@@ -57,7 +109,9 @@ func (m *Matcher) explainValue(r role, v, access id) {
 		return
 	}
 	for _, c := range m.cutsOf(v) {
-		if !m.inStage(&c) || c.cost == 0 && r != conditionRole || c.size == 1 && r == resultRole && access == ir.None || !m.buildCone(r, v, &c, term.MaxNodes) {
+		// No change to the program or to the description would make an instruction pay for so little.
+		tooSmall := c.cost == 0 && r != conditionRole || (c.size == 1 || c.cost <= instruction) && r == resultRole && access == ir.None
+		if !m.inStage(&c) || tooSmall || !m.buildCone(r, v, &c, term.MaxNodes) {
 			continue
 		}
 		leaves := m.cone.leaves
@@ -72,14 +126,14 @@ func (m *Matcher) explainValue(r role, v, access id) {
 			continue // explainAccess weighs the whole, and a free cone leaves nothing to save
 		}
 		s := site{v, leaves, bindings[0], bindings[0].form.outputs[0]}
-		if ch := (choice{pattern: s.output.pattern, access: access}); ch.add(s) {
+		if ch := (choice{pattern: s.output.pattern, access: access, load: m.loadOf(s.output.pattern, access)}); ch.add(s) {
 			m.options.Report.miss(m.f, at, m.whyNot(&ch, c.cost))
 		}
 	}
 }
 
 func (m *Matcher) explainAccess(p *pattern, v id) {
-	if m.f.Op(v) != p.access || m.isServed(v) || !m.fits(p, v) {
+	if m.f.Op(v) != p.access || m.isServed(v) || !m.fits(p, v) || p.updates && m.loadBefore(v) == ir.None {
 		return
 	}
 	address := m.f.Arg(v, 0)
@@ -93,7 +147,7 @@ func (m *Matcher) explainAccess(p *pattern, v id) {
 		}
 	}
 	m.eachSite(addressRole, address, func(c cut) bool { return c.size == 0 }, func(s site) {
-		whole := choice{pattern: s.output.pattern, access: v}
+		whole := choice{pattern: s.output.pattern, access: v, load: m.loadOf(p, v)}
 		if whole.pattern.instr != p.instr || s.binding.isDegenerate() || !whole.add(s) {
 			return
 		}
@@ -127,6 +181,9 @@ func (m *Matcher) whyNot(c *choice, nominal cost) miss {
 		}
 	}
 	costs := fmt.Sprintf("it would cost %s in place of %s", c.spent, c.saved)
+	if c.spent <= c.saved {
+		costs = "it would save nothing"
+	}
 	switch shared := m.sharedIntermediate(c); {
 	case taker != nil:
 		return miss{outweighed, fmt.Sprintf("%s is a cheaper alternative here", taker.instr.Mnemonic)}
@@ -134,17 +191,19 @@ func (m *Matcher) whyNot(c *choice, nominal cost) miss {
 		return miss{outweighed, "the loaded value is shared with other code, so the load would have to stay"}
 	case shared != ir.None && c.saved < nominal:
 		return miss{outweighed, fmt.Sprintf("an intermediate, the %s at line %d, is shared with other code, so %s",
-			m.nodes[shared].op, position(m.f, m.f.Inst(shared).Line).Line, costs)}
-	case c.pays():
+			m.nodes[shared].op, m.f.SourcePos(m.f.Inst(shared).Line).Line, costs)}
+	case c.pays() && c.saved > c.spent:
 		return miss{outweighed, "other instructions for the code around it save more"}
+	case c.saved <= instruction:
+		return miss{} // no instruction is quicker than one
+	case c.spent == c.saved && c.spent > c.pattern.cost:
+		return miss{outweighed, fmt.Sprintf("nothing is gained: with the copies, constants and extensions that it needs, it costs %s, as standard instructions do", c.spent)}
+	case c.spent == c.saved:
+		return miss{outweighed, fmt.Sprintf("nothing is gained: it costs %s, as standard instructions do", c.spent)}
 	case c.spent > c.pattern.cost:
 		return miss{outweighed, "standard instructions are a cheaper alternative: with the copies, constants and extensions that it needs, " + costs}
 	}
 	return miss{outweighed, "standard instructions are a cheaper alternative: " + costs}
-}
-
-func (c cost) String() string {
-	return strconv.FormatFloat(float64(c)/float64(instruction), 'f', -1, 64)
 }
 
 // sharedIntermediate returns an operation of a weighed choice that would have to stay, or None.

@@ -181,7 +181,6 @@ func (p *fingerprints) fill(e *term.Evaluator, leaves widths, keepAll bool) {
 		}
 	}
 	total := min(len(p.assignments)*len(p.settings), maxEntries)
-	entryAt := func(n int) entry { return entry{int32(n / len(p.settings)), int32(n % len(p.settings))} }
 	p.entries = slices.Grow(p.entries, total)
 	for lane := range p.lanes {
 		p.lanes[lane] = slices.Grow(p.lanes[lane], total)
@@ -189,7 +188,7 @@ func (p *fingerprints) fill(e *term.Evaluator, leaves widths, keepAll bool) {
 	for first := 0; first < total; first += batch {
 		count := min(batch, total-first)
 		for k := range count {
-			a := p.assignmentOf(entryAt(first + k))
+			a := p.assignmentOf(p.entryAt(first + k))
 			for i, s := range a[:len(inputs)] {
 				if values := (*[keyLanes]uint64)(lanes[i][k*keyLanes:]); s.leaf != noLeaf {
 					*values = extended[s.leaf][s.extend]
@@ -203,13 +202,49 @@ func (p *fingerprints) fill(e *term.Evaluator, leaves widths, keepAll bool) {
 		results, _ := e.Run(f.term, inputs, count*keyLanes)
 		for k := range count {
 			if print := results[k*keyLanes:][:keyLanes]; keepAll || slices.Min(print) != slices.Max(print) {
-				p.entries = append(p.entries, entryAt(first+k))
+				p.entries = append(p.entries, p.entryAt(first+k))
 				for lane, value := range print {
 					p.lanes[lane] = append(p.lanes[lane], value)
 				}
 			}
 		}
 	}
+}
+
+// sift is fill for a probe that is known already. Most assignments go after one lane, which is eight times as quick.
+func (p *fingerprints) sift(e *term.Evaluator, wanted *probe) {
+	var lanes [len(assignment{})][term.MaxLanes]uint64
+	inputs := make([][]uint64, len(p.form.inputs))
+	for i := range inputs {
+		inputs[i] = lanes[i][:]
+	}
+	var kept []assignment
+	total := min(len(p.assignments)*len(p.settings), maxEntries)
+	for first := 0; first < total; first += term.MaxLanes {
+		count := min(term.MaxLanes, total-first)
+		for k := range count {
+			a := p.assignmentOf(p.entryAt(first + k))
+			for i, s := range a[:len(inputs)] {
+				if lanes[i][k] = uint64(s.value); s.leaf != noLeaf {
+					lanes[i][k] = s.extend.apply(keyInputs[s.leaf][0], int(wanted.leaves[s.leaf]))
+				}
+			}
+		}
+		results, _ := e.Run(p.form.term, inputs, count)
+		for k, result := range results {
+			a := p.assignments[p.entryAt(first+k).assignment]
+			if (result^wanted.lanes[0])&wanted.mask() == 0 && (len(kept) == 0 || kept[len(kept)-1] != a) {
+				kept = append(kept, a)
+			}
+		}
+	}
+	if p.assignments = kept; len(kept) > 0 {
+		p.fill(e, wanted.leaves, true)
+	}
+}
+
+func (p *fingerprints) entryAt(n int) entry {
+	return entry{int32(n / len(p.settings)), int32(n % len(p.settings))}
 }
 
 func (p *fingerprints) assignmentOf(e entry) assignment {

@@ -15,12 +15,13 @@ type id = ir.Value
 
 // node is a value as the matcher sees it.
 type node struct {
-	op    ir.Op // an operation of package term, copyOp, tableOp, or OpInvalid for a value that can only be a leaf
-	pred  ir.Pred
-	arity uint8
-	odd   bool // legalisation would take it apart
-	forks bool // it joins conditions of a branch, which becomes a branch on each
-	width int16
+	op          ir.Op // an operation of package term, copyOp, tableOp, or OpInvalid for a value that can only be a leaf
+	pred        ir.Pred
+	arity       uint8
+	odd         bool // legalisation would take it apart
+	forks       bool // it joins conditions of a branch, which becomes a branch on each
+	branchStays bool // it is a select that stands for a phi whose branch something else needs
+	width       int16
 	// As a leaf it may be known to be a byte or a half-word, extended so.
 	narrow uint8
 	extend extension
@@ -33,6 +34,7 @@ type node struct {
 	uses      int32
 	tests     int32 // how many of the uses are as a condition, which needs no register
 	addresses int32 // how many are as the address of a load or a store
+	summed    int32 // how many are as a term of a sum
 	signs     int32 // how many sign-extend it, less how many zero-extend it
 
 	firstCut, numCuts int32
@@ -63,6 +65,7 @@ type graph struct {
 	ops      []id // the operations, each after its operands
 	accesses []id
 	branches []id
+	calls    []bool // by loop: whether it or one within it has a call
 	anyOdd   bool
 	cfg      ir.CFG
 	loops    ir.Loops
@@ -77,6 +80,7 @@ func (m *Matcher) buildGraph() {
 	f.Settle()
 	m.cfg.Compute(f)
 	m.loops.Compute(f, &m.cfg)
+	m.calls = ir.Sized(m.calls, len(m.loops.All))
 	m.nodes = ir.Sized(m.nodes, len(f.Insts))
 	m.ops, m.accesses, m.branches, m.anyOdd = m.ops[:0], m.accesses[:0], m.branches[:0], false
 	for v := range f.Insts {
@@ -131,6 +135,13 @@ func (m *Matcher) countUses(v id) {
 		m.nodes[args[0]].tests++
 	case ir.OpSelect:
 		m.nodes[args[0]].tests++
+	case ir.OpAdd, ir.OpPtrAdd:
+		m.nodes[args[0]].summed++
+		m.nodes[args[1]].summed++
+	case ir.OpCall:
+		for loop := m.loops.Of(in.Block); loop != ir.NoLoop && !m.calls[loop]; loop = m.loops.All[loop].Parent {
+			m.calls[loop] = true
+		}
 	case ir.OpSExt:
 		m.nodes[args[0]].signs++
 	case ir.OpICmp:
@@ -254,7 +265,7 @@ func (m *Matcher) addDiamond(phi id) {
 		}
 		// Either the select takes the branch's use of the condition, or the branch stays and keeps it.
 		if m.nodes[m.nodes[choice].args[0]].uses--; !d.vanishes {
-			m.nodes[choice].flags = ir.Volatile
+			m.nodes[choice].branchStays = true
 		}
 	}
 }

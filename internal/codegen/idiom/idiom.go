@@ -9,13 +9,15 @@
 //     between them and the value. tables.go reads some loads as operations.
 //   - fingerprint.go and lookup.go evaluate a cone on fixed inputs and find the outputs that agree, under every
 //     order of operands and every immediate. Package term then proves the agreement.
+//   - disguises.go finds what an optimiser has folded with a constant or merged with its user.
 //   - pointers.go shifts the pointers of loops to where an access can step them.
-//   - choose.go, several.go and regroup.go weigh the matches by cost.go, and rewrite.go places the winners.
+//   - choose.go, several.go, updates.go and regroup.go weigh the matches by cost.go, and rewrite.go places the winners.
 package idiom
 
 import (
 	"sync"
 
+	"rivet/internal/codegen/costs"
 	"rivet/internal/codegen/legal"
 	"rivet/internal/ir"
 	"rivet/internal/ir/opt"
@@ -24,8 +26,9 @@ import (
 
 // Options are the choices for one module.
 type Options struct {
-	// Legal reports whether the target has an instruction for an operation, which decides what it costs.
-	Legal func(legal.Operation) bool
+	// Machine says which operations have an instruction, and what each costs.
+	Machine *legal.Target
+	Costs   *costs.Model
 	// Expand is for stock hardware: nothing is selected.
 	Expand bool
 	// Report, if not nil, collects the near misses of its instruction.

@@ -17,14 +17,20 @@ type binding struct {
 	cone    term.Term
 	leaves  widths
 	proofs  *proofs
-	// word says that the cone is the low 32 bits of the form, extended so.
-	word extension
+	word    word
 	// signed says that the form seems to give its result sign-extended from the width of the cone.
 	signed bool
+	rest   rest
 
 	tried          bool
 	verdict        term.Verdict
 	counterexample []uint64
+}
+
+// word says that a cone is only the low bits of a form, extended. The zero value says that it is not.
+type word struct {
+	width  int
+	extend extension
 }
 
 // proofs is what the bindings of one cone share. Its lock guards their verdicts too.
@@ -79,10 +85,16 @@ func (b *binding) implementation(t term.Term) term.Term {
 		}
 		return value
 	})
-	if b.word != anyBits {
-		result = t.Resize(result, wordBits, false)
+	if b.word.extend != anyBits {
+		result = t.Resize(result, b.word.width, false)
 	}
-	t.Finish(t.Resize(result, b.cone.Width(b.cone.Root()), b.word == signBits))
+	width := b.cone.Width(b.cone.Root())
+	if rest := b.rest; rest.op != ir.OpInvalid {
+		args := [3]term.Ref{t.Resize(result, rest.width, false), t.Const(rest.width, rest.value)}
+		result = t.Add(term.Node{Op: rest.op, Pred: rest.pred, Width: int16(width), Args: args})
+	}
+	result = t.Resize(result, width, b.word.extend == signBits)
+	t.Finish(result)
 	return t
 }
 
@@ -111,6 +123,7 @@ type query struct {
 	cone      term.Term
 	leaves    widths
 	constants []term.Ref
+	guesses   []int64 // values that the constants may have come from; empty until needed
 	equates   bool
 	found     []*binding
 	trials    int // how many more candidates may be tested
@@ -135,7 +148,7 @@ func (l *looker) lookup(r role, cone term.Term, leaves widths) []*binding {
 func (l *looker) begin(r role, cone term.Term, leaves widths) {
 	q := &l.query
 	q.role, q.cone, q.leaves, q.found, q.constants, q.trials, q.tested = r, cone, leaves, nil, q.constants[:0], maxTrials, false
-	q.equates = false
+	q.equates, q.guesses = false, q.guesses[:0]
 	for ref, n := range cone {
 		q.equates = q.equates || isEquality(cone, n)
 		if n.Op == ir.OpConst && len(q.constants) < maxConstants {
@@ -147,9 +160,12 @@ func (l *looker) begin(r role, cone term.Term, leaves widths) {
 func (l *looker) find(r role, cone term.Term, leaves widths) []*binding {
 	q := &l.query
 	l.begin(r, cone, leaves)
-	l.search(cone, leaves, nil)
-	if r == resultRole {
+	l.search(cone, leaves, nil, rest{})
+	if r != addressRole {
 		l.searchWithRegisters(slices.Clone(cone), leaves, nil, 0)
+	}
+	if r == resultRole && len(q.found) == 0 {
+		l.searchDisguised(cone, leaves)
 	}
 	if len(q.found) > 0 {
 		kept, shared := slices.Clone(cone), new(proofs)
@@ -163,7 +179,7 @@ func (l *looker) find(r role, cone term.Term, leaves widths) []*binding {
 // searchWithRegisters tries constants of the cone, from the one at an index on, as further leaves.
 func (l *looker) searchWithRegisters(cone term.Term, leaves widths, values []int64, from int) {
 	count := leaves.count()
-	if count >= l.catalogue.leaves || len(values) == 2 {
+	if count >= l.catalogue.leavesOf[l.query.role] || len(values) == 2 {
 		return
 	}
 	constants := l.query.constants[:min(len(l.query.constants), 4)]
@@ -174,7 +190,7 @@ func (l *looker) searchWithRegisters(cone term.Term, leaves widths, values []int
 			continue
 		}
 		cone[ref].Op, cone[ref].Aux, leaves[count] = ir.OpParam, int64(count), uint8(n.Width)
-		l.search(cone, leaves, append(values, n.Aux))
+		l.search(cone, leaves, append(values, n.Aux), rest{})
 		l.searchWithRegisters(cone, leaves, append(values, n.Aux), i+1)
 		cone[ref] = n
 	}
@@ -185,29 +201,26 @@ type probe struct {
 	lanes   [keyLanes]uint64
 	ignored uint64 // a bit for each lane that any value may match
 	width   int
-	word    extension
+	word    word
 	rare    bool
 	settled shelved // the last entry that passed
 	leaves  widths
+	rest    rest
 	values  []int64 // of the last leaves, which are really constants
 }
 
-// search looks up a cone that is the query's, or that has leaves in place of some constants.
-func (l *looker) search(cone term.Term, leaves widths, values []int64) {
+// search looks up a cone that is the query's, or that has leaves in place of some constants, or that leaves a rest.
+func (l *looker) search(cone term.Term, leaves widths, values []int64, after rest) {
 	results, poison := l.fingerprint(cone)
-	p := probe{lanes: [keyLanes]uint64(results), width: cone.Width(cone.Root()), leaves: leaves, values: values}
+	p := probe{lanes: [keyLanes]uint64(results), width: cone.Width(cone.Root()), leaves: leaves, values: values, rest: after}
 	flat, before := slices.Min(results) == slices.Max(results), len(l.query.found)
-	if p.width > wordBits && !flat && l.query.role == resultRole {
-		for _, extend := range [...]extension{signBits, zeroBits} {
-			if !slices.ContainsFunc(results, func(v uint64) bool { return extend.apply(v, wordBits)&ir.LowMask(p.width) != v }) {
-				p.word = extend
-			}
-		}
+	size := operations(cone)
+	if !flat && l.query.role == resultRole && after.op == ir.OpInvalid {
+		p.findWord(size)
 	}
 	shelf := l.shelf(leaves)
 	// A result that hardly ever changes, or that hangs on an equality, takes an instruction that can tell values apart.
-	size := operations(cone)
-	p.rare = flat || l.query.equates
+	p.rare = flat || l.query.equates && after.op != ir.OpICmp
 	if p.width >= 8 {
 		for _, s := range shelf.byByte[shelfMark(p.lanes[0], p.lanes[1])] {
 			l.compare(s.prints, int(s.entry), &p)
@@ -218,7 +231,7 @@ func (l *looker) search(cone term.Term, leaves widths, values []int64) {
 		if p.width < 8 {
 			l.scan(prints, &p)
 		}
-		if len(values) == 0 && len(f.immediates) > 0 && (prints.settings == nil || flat) && (f.decides || !p.rare) && size <= 2*f.size+1 {
+		if len(values) == 0 && len(f.immediates) > 0 && (prints.settings == nil || flat) && p.admits(f) && size <= 2*f.size+1 {
 			l.scan(l.solved(prints, leaves), &p)
 		}
 	}
@@ -227,6 +240,19 @@ func (l *looker) search(cone term.Term, leaves widths, values []int64) {
 		p.ignored = poison
 		for _, prints := range shelf.all {
 			l.scan(prints, &p)
+		}
+	}
+}
+
+// findWord notes whether the lanes are extended from a byte, a half-word or a word. An optimiser picks whichever
+// extension suits the users, and an instruction has its own. A small cone cannot pay for more than a word's.
+func (p *probe) findWord(size int) {
+	for width := wordBits; width >= 8 && (width == wordBits || size >= fewestDisguised); width /= 2 {
+		for _, extend := range [...]extension{signBits, zeroBits} {
+			differs := func(v uint64) bool { return extend.apply(v, width)&ir.LowMask(p.width) != v }
+			if width < p.width && !slices.ContainsFunc(p.lanes[:], differs) {
+				p.word = word{width, extend}
+			}
 		}
 	}
 }
@@ -287,36 +313,48 @@ func (l *looker) solved(shelved *fingerprints, leaves widths) *fingerprints {
 	if p := l.solutions[key]; p != nil {
 		return p
 	}
-	guesses := []int64{0}
-	for _, ref := range q.constants {
-		c := q.cone[ref].Aux
-		unsigned := ir.ZeroExtend(c, min(q.cone.Width(ref), 64))
-		guesses = append(guesses, c, int64(unsigned), -c, c+1, c-1, ^c, c>>1, c>>2, c>>3, c>>12, c>>16,
-			int64(bits.TrailingZeros64(unsigned)), int64(bits.Len64(unsigned)), int64(bits.OnesCount64(unsigned)), 1<<(c&63))
-	}
-	slices.Sort(guesses)
-	guesses = slices.Compact(guesses)
-	p := &fingerprints{form: shelved.form, assignments: shelved.assignments}
-	p.settings = p.form.settings(func(o *isa.Operand) []int64 {
-		if uint64(o.Max-o.Min) < 4 {
-			return everyValue(o)
-		}
-		return slices.DeleteFunc(slices.Clone(guesses), func(value int64) bool { return !o.Fits(value) })
-	})
+	p := &fingerprints{form: shelved.form, assignments: shelved.assignments, settings: shelved.form.settings(l.guessesFor)}
 	p.fill(&l.evaluator, leaves, true)
 	l.solutions[key] = p
 	return p
 }
 
+// guesses returns the values from which an optimiser may have made the constants of the cone.
+func (l *looker) guesses() []int64 {
+	q := &l.query
+	if len(q.guesses) > 0 {
+		return q.guesses
+	}
+	q.guesses = append(q.guesses, 0)
+	for _, ref := range q.constants {
+		c := q.cone[ref].Aux
+		unsigned := ir.ZeroExtend(c, min(q.cone.Width(ref), 64))
+		q.guesses = append(q.guesses, c, int64(unsigned), -c, c+1, c-1, ^c, c>>1, c>>2, c>>3, c>>12, c>>16,
+			int64(bits.TrailingZeros64(unsigned)), int64(bits.Len64(unsigned)), int64(bits.OnesCount64(unsigned)), 1<<(c&63))
+	}
+	slices.Sort(q.guesses)
+	q.guesses = slices.Compact(q.guesses)
+	return q.guesses
+}
+
+func (l *looker) guessesFor(o *isa.Operand) []int64 {
+	if uint64(o.Max-o.Min) < 4 {
+		return everyValue(o)
+	}
+	return slices.DeleteFunc(slices.Clone(l.guesses()), func(value int64) bool { return !o.Fits(value) })
+}
+
+func (p *probe) admits(f *form) bool { return !p.rare || f.kinds&decides != 0 }
+
 func (p *probe) mask() uint64 {
-	if p.word != anyBits {
-		return ir.LowMask(wordBits)
+	if p.word.extend != anyBits {
+		return ir.LowMask(p.word.width)
 	}
 	return ir.LowMask(p.width)
 }
 
 func (l *looker) scan(prints *fingerprints, p *probe) {
-	if p.rare && !prints.form.decides {
+	if !p.admits(prints.form) {
 		return
 	}
 	first, mask := bits.TrailingZeros64(^p.ignored), p.mask()
@@ -336,7 +374,7 @@ func (l *looker) compare(prints *fingerprints, i int, p *probe) {
 		}
 	}
 	// Once an assignment has passed, other immediates that do the same add nothing.
-	if p.rare && !prints.form.decides || l.query.trials == 0 || p.settled.prints == prints && prints.entries[p.settled.entry].assignment == entry.assignment {
+	if !p.admits(prints.form) || l.query.trials == 0 || p.settled.prints == prints && prints.entries[p.settled.entry].assignment == entry.assignment {
 		return
 	}
 	signed := !slices.ContainsFunc(prints.lanes[:], func(column []uint64) bool {
@@ -350,18 +388,18 @@ func (l *looker) compare(prints *fingerprints, i int, p *probe) {
 // try tests a candidate, and records it with as few demands on its operands as the tests allow.
 func (l *looker) try(f *form, sources assignment, p *probe, signed bool) bool {
 	q := &l.query
-	b := binding{form: f, sources: sources, cone: q.cone, leaves: q.leaves, signed: signed}
+	b := binding{form: f, sources: sources, cone: q.cone, leaves: q.leaves, signed: signed, rest: p.rest}
 	for i, s := range sources[:len(f.inputs)] {
 		if k := int(s.leaf) - q.leaves.count(); k >= 0 {
 			extend := max(s.extend, signBits)
 			b.sources[i] = source{leaf: noLeaf, value: int64(extend.apply(uint64(p.values[k]), int(p.leaves[s.leaf])))}
 		}
 	}
-	if len(p.values) > 0 && b.isDegenerate() {
+	if (len(p.values) > 0 || p.rest.op != ir.OpInvalid) && b.isDegenerate() {
 		return false
 	}
 	if q.trials--; !l.passes(&b) {
-		if b.word = p.word; b.word == anyBits || !l.passes(&b) {
+		if b.word = p.word; b.word.extend == anyBits || !l.passes(&b) {
 			return false
 		}
 	}

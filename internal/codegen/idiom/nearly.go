@@ -38,7 +38,7 @@ func (e *explainer) nearly(r role, cone term.Term, leaves widths) miss {
 // matching returns a binding for a cone that gives each register a leaf of its own, or nil.
 func (e *explainer) matching(r role, cone term.Term, leaves widths) *binding {
 	e.begin(r, cone, leaves)
-	e.search(cone, leaves, nil)
+	e.search(cone, leaves, nil, rest{})
 	if i := slices.IndexFunc(e.query.found, func(b *binding) bool { return !b.isDegenerate() }); i >= 0 && !e.isCopy() {
 		return e.query.found[i]
 	}

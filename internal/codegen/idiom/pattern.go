@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"rivet/internal/codegen/costs"
 	"rivet/internal/codegen/operands"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
@@ -37,6 +38,7 @@ type pattern struct {
 	outputs []*output
 
 	access      ir.Op // OpLoad or OpStore, if it has one
+	updates     bool  // it stores where it has loaded
 	accessWidth int
 	stepping    stepping
 	// plainLoad is the result that is just what was loaded, extended as signedLoad says, or -1.
@@ -64,8 +66,8 @@ type form struct {
 	immediates []int
 	outputs    []*output
 
-	size         int       // in operations
-	decides      bool      // it has an operation that can single out one value
+	size         int // in operations
+	kinds        kinds
 	everySetting [][]int64 // of the immediates; nil if they must be solved for
 }
 
@@ -81,35 +83,43 @@ type catalogue struct {
 	patterns         []*pattern
 	forms            [numRoles][]*form
 	leaves           int                          // the most registers of any form
+	leavesOf         [numRoles]int                // likewise, by role
 	sharedOperations int                          // the most in a result that is one of several outputs
 	largest          [numRoles][maxLeaves + 1]int // by leaves: the most operations in a cone that is worth looking up
+
+	large   []*form // results that are worth finding in disguise
+	endings []rest  // their last operations
+	// rivals has the operations that some custom instruction does and no more. wholeSums has those that end one whose
+	// terms are all computed, so that it adds to no running total.
+	rivals, wholeSums [ir.NumOps]bool
 
 	readsTables bool // some form could stand for a lookup in a table
 	mostDying   int  // a chain of operations is followed no further, since no cone is so large
 
 	// Whether any pattern is a custom instruction, has a result besides another output, computes with what it
-	// loads, computes what it stores, or steps a pointer.
-	custom, several, loadsOperand, storesResult, steps bool
+	// loads, computes what it stores, updates memory, or steps a pointer.
+	custom, several, loadsOperand, storesResult, updates, steps bool
 
 	shelves  shelves
 	findings findings
 }
 
 func (t *Table) derive() {
-	t.add(t.searched, t.xlen)
+	t.add(t.searched, t.options.Costs)
 	if r := t.options.Report; r != nil {
-		t.reported.add(slices.DeleteFunc(slices.Clone(t.searched), func(in *isa.Instr) bool { return !r.isAbout(in) }), t.xlen)
+		t.reported.add(slices.DeleteFunc(slices.Clone(t.searched), func(in *isa.Instr) bool { return !r.isAbout(in) }), t.options.Costs)
 	}
 }
 
-func (c *catalogue) add(instrs []*isa.Instr, xlen int) {
+func (c *catalogue) add(instrs []*isa.Instr, model *costs.Model) {
 	known := map[string]*form{}
 	for _, in := range instrs {
-		p, _ := derivePattern(in, xlen)
+		p, _ := derivePattern(in)
 		if p == nil {
 			continue
 		}
 		c.patterns, c.custom = append(c.patterns, p), c.custom || in.Ext.Custom()
+		p.cost, c.updates = model.Of(in)+operands.Copies(in), c.updates || p.updates
 		p.stepping = p.findStepping()
 		c.steps = c.steps || p.stepping != neverSteps
 		for _, o := range p.outputs {
@@ -132,15 +142,83 @@ func (c *catalogue) add(instrs []*isa.Instr, xlen int) {
 func (c *catalogue) addForm(r role, f *form) {
 	c.readsTables = c.readsTables || r == resultRole && f.mixesBits()
 	f.size, f.everySetting = operations(f.term), f.settings(everyValue)
-	f.decides = slices.ContainsFunc(f.term, func(n term.Node) bool {
-		return n.Op == ir.OpSelect || n.Op == ir.OpICmp || n.Op.IsDivision() || n.Op.Class() == ir.ClassInteger && !n.Op.IsOperator() && !n.Op.IsRotation() && n.Op != ir.OpBswap && n.Op != ir.OpBitReverse
-	})
+	f.kinds, c.leavesOf[r] = kindsOf(f.term), max(c.leavesOf[r], len(f.registers))
+	if p := f.outputs[0].pattern; r == resultRole && p.isSimple() && p.instr.Ext.Custom() {
+		c.noteDisguises(f)
+		c.noteLastOperation(f)
+	}
 	c.forms[r], c.leaves = append(c.forms[r], f), max(c.leaves, len(f.registers))
 	// Another spelling may be much longer than the behaviour, but hardly more than this.
 	for leaves := range len(f.registers) + 1 {
 		c.largest[r][leaves] = min(max(c.largest[r][leaves], slack(r)+3*f.size), term.MaxNodes/8)
 		c.mostDying = max(c.mostDying, 2*maxResults+2*c.largest[r][leaves])
 	}
+}
+
+func (c *catalogue) noteLastOperation(f *form) {
+	beneath := func(r term.Ref) term.Node {
+		for isConversion(f.term[r].Op) {
+			r = f.term[r].Args[0]
+		}
+		return f.term[r]
+	}
+	last := beneath(f.term.Root())
+	if f.size == 1 {
+		c.rivals[last.Op] = true
+	}
+	op := sumKind(last.Op)
+	var accumulates func(n term.Node) bool
+	accumulates = func(n term.Node) bool {
+		if sumKind(n.Op) == op {
+			return accumulates(beneath(n.Args[0])) || accumulates(beneath(n.Args[1]))
+		}
+		return n.Op == ir.OpParam && f.inputs[n.Aux].immediate == nil && readers(f.term, n) == 1
+	}
+	if op != ir.OpInvalid && f.size <= maxTerms && !accumulates(last) {
+		c.wholeSums[op] = true
+	}
+}
+
+// readers counts the operands in a term that are some input.
+func readers(t term.Term, input term.Node) (count int) {
+	for _, n := range t {
+		for _, arg := range n.Operands() {
+			if t[arg] == input {
+				count++
+			}
+		}
+	}
+	return count
+}
+
+// kinds is a set of the kinds of work that a function does.
+type kinds uint8
+
+const (
+	adds      kinds = 1 << iota // sums, and shifts to the left by constants
+	movesBits                   // other shifts, and bitwise operations
+	multiplies
+	divides
+	decides // it can single out one value, as a comparison or a count does
+)
+
+func kindsOf(t term.Term) (all kinds) {
+	for _, n := range t {
+		switch op := n.Op; {
+		case term.Arity(op) <= 0, isConversion(op):
+		case op == ir.OpAdd, op == ir.OpSub, op == ir.OpShl && t[n.Args[1]].Op == ir.OpConst:
+			all |= adds
+		case op == ir.OpMul:
+			all |= multiplies
+		case op.IsDivision():
+			all |= divides | decides
+		case op.IsOperator(), op.IsRotation(), op == ir.OpBswap, op == ir.OpBitReverse:
+			all |= movesBits
+		default:
+			all |= decides
+		}
+	}
+	return all
 }
 
 // slack is larger for results, where one operation such as a byte swap may be spelt out at length.
@@ -182,7 +260,7 @@ func (o *output) key() string {
 func (p *pattern) isSimple() bool { return p.access == ir.OpInvalid && len(p.Results) == 1 }
 
 // absorbsLoad reports whether the instruction computes with what it loads, and does not give that as it is.
-func (p *pattern) absorbsLoad() bool { return p.access == ir.OpLoad && p.plainLoad < 0 }
+func (p *pattern) absorbsLoad() bool { return p.Loads && p.plainLoad < 0 }
 
 func (p *pattern) isTied(input int) bool {
 	return slices.ContainsFunc(p.Results, func(result isa.Slot) bool { return result.Index == p.Inputs[input].Index })
@@ -203,12 +281,12 @@ type deriver struct {
 	refs   map[ir.Value]term.Ref
 }
 
-func derivePattern(in *isa.Instr, xlen int) (*pattern, obstacle) {
+func derivePattern(in *isa.Instr) (*pattern, obstacle) {
 	b := in.Behaviour()
 	if why := obstacleOf(in); why != "" {
 		return nil, why
 	}
-	p := &pattern{Summary: in.Summary(), instr: in, cost: cost(in.Cost) * instruction, plainLoad: -1}
+	p := &pattern{Summary: in.Summary(), instr: in, plainLoad: -1}
 	if len(p.Inputs) > maxInputs || len(p.Results) > maxResults {
 		return nil, obstacle(fmt.Sprintf("has more than %d inputs or %d results", maxInputs, maxResults))
 	}
@@ -276,10 +354,10 @@ func obstacleOf(in *isa.Instr) obstacle {
 func (d *deriver) effect(v ir.Value) {
 	switch in := d.f.Inst(v); {
 	case in.Op == ir.OpLoad || in.Op == ir.OpStore:
-		if d.access != ir.OpInvalid {
-			d.why = "accesses memory more than once"
-		}
 		d.addOutput(&output{role: addressRole}, d.f.Arg(v, 0))
+		if d.access != ir.OpInvalid {
+			d.secondAccess(v)
+		}
 		if d.access = in.Op; in.Op == ir.OpLoad {
 			d.loaded, d.accessWidth = v, in.Type.Bits()
 		} else {
@@ -296,6 +374,16 @@ func (d *deriver) effect(v ir.Value) {
 		} else {
 			d.addOutput(&output{role: resultRole, result: result}, value)
 		}
+	}
+}
+
+// secondAccess accepts a store to the cell that was loaded, whose address is the last output so far.
+func (d *deriver) secondAccess(v ir.Value) {
+	first := d.outputs[slices.IndexFunc(d.outputs, func(o *output) bool { return o.role == addressRole })]
+	sameAddress := slices.Equal(first.form.term, d.output.form.term) && slices.Equal(first.slots, d.output.slots)
+	d.updates = d.access == ir.OpLoad && d.f.Op(v) == ir.OpStore && sameAddress && d.f.Type(d.f.Arg(v, 1)).Bits() == d.accessWidth
+	if d.outputs = d.outputs[:len(d.outputs)-1]; !d.updates {
+		d.why = "accesses memory more than once, and not just to update one cell"
 	}
 }
 

@@ -36,6 +36,27 @@ func (p *pattern) findStepping() stepping {
 	return neverSteps
 }
 
+// Steps reports whether some instruction could make an access and step its pointer too, by a constant or by a register.
+func (m *Matcher) Steps(f *ir.Func, access ir.Value, byConstant bool) bool {
+	if len(m.searched) == 0 {
+		return false
+	}
+	m.once.Do(m.derive)
+	data := access
+	if f.Op(access) == ir.OpStore {
+		data = f.Arg(access, 1)
+	}
+	return m.steps && isScalarInteger(f.Type(data)) && slices.ContainsFunc(m.patterns, func(p *pattern) bool {
+		plain := p.plainLoad >= 0 || !p.Loads && !m.storesResult
+		return p.stepping != neverSteps && plain && p.access == f.Op(access) && p.accessWidth == f.Type(data).Bits() &&
+			(byConstant || p.stepsByRegister()) && p.cost < m.accessCost(p)+instruction
+	})
+}
+
+func (p *pattern) stepsByRegister() bool {
+	return slices.ContainsFunc(p.outputs, func(o *output) bool { return o.role == resultRole && len(o.form.registers) == 2 })
+}
+
 // cursor is a pointer that each round of an innermost loop moves by a constant.
 type cursor struct {
 	loop             ir.Loop

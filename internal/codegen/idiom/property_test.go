@@ -10,6 +10,7 @@ import (
 
 	"rivet/internal/base/bitvec"
 	"rivet/internal/base/diag"
+	"rivet/internal/codegen/costs"
 	"rivet/internal/codegen/intrinsics"
 	"rivet/internal/codegen/legal"
 	"rivet/internal/ir"
@@ -208,6 +209,17 @@ func (c *core) run(t *testing.T, f *ir.Func, args []bitvec.Vec) (results string,
 	return fmt.Sprint(values), c.memory
 }
 
+// machine has the operators, and nothing else.
+var machine = &legal.Target{
+	Cost: func(o legal.Operation) costs.Cost {
+		if o.Op.IsOperator() {
+			return costs.Instruction
+		}
+		return costs.Impossible
+	},
+	ExtendsAtOnce: func(int, bool) bool { return false },
+}
+
 func TestSelectedCodeAgreesWithPlain(t *testing.T) {
 	placed := map[string]int{}
 	for seed := range uint64(*descriptions) {
@@ -217,7 +229,7 @@ func TestSelectedCodeAgreesWithPlain(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%v\n%s", err, text)
 		}
-		matcher := NewTable(set, Options{Legal: func(o legal.Operation) bool { return o.Op.IsOperator() }}).NewMatcher()
+		matcher := NewTable(set, Options{Machine: machine, Costs: costs.Default(set)}).NewMatcher()
 		c := core{set: set, random: random}
 		for range 12 {
 			plain, selected := program(random, set), new(ir.Func)

@@ -1,6 +1,8 @@
 package idiom
 
 import (
+	"iter"
+	"math/bits"
 	"slices"
 
 	"rivet/internal/ir"
@@ -10,7 +12,7 @@ import (
 // A sum may have its terms in any order, and only some orders leave the terms that one instruction could add next to
 // each other. So the terms are grouped by what they are computed from, each group is looked up as "something plus
 // these", and the sum is rebuilt if that saves more than its present order does. The same goes for the other
-// associative operations.
+// associative operations. An instruction that adds to no running total is looked for among the groups by themselves.
 
 const maxTerms = 48
 
@@ -23,24 +25,31 @@ type summand struct {
 type group struct {
 	terms uint64 // a bit for each
 	total cost
+	alone bool // the instruction gives just their sum, or its negation if the first is negative
 }
 
 type sum struct {
-	op     ir.Op
-	root   id
-	terms  []summand
-	groups []group
-	tried  []cut
+	op      ir.Op
+	root    id
+	terms   []summand
+	groups  []group
+	tried   []cut
+	scratch []summand
 }
 
 func (m *Matcher) associative(v id) ir.Op {
 	if v >= m.values || m.nodes[v].arity == 0 {
 		return ir.OpInvalid
 	}
-	switch op := m.f.Op(v); op {
-	case ir.OpAdd, ir.OpSub:
+	return sumKind(m.f.Op(v))
+}
+
+// sumKind returns the associative operation that op is or undoes, or OpInvalid.
+func sumKind(op ir.Op) ir.Op {
+	switch {
+	case op == ir.OpAdd, op == ir.OpSub:
 		return ir.OpAdd
-	case ir.OpAnd, ir.OpOr, ir.OpXor, ir.OpSMin, ir.OpSMax, ir.OpUMin, ir.OpUMax:
+	case op.IsBitwise(), op.IsExtremum():
 		return op
 	}
 	return ir.OpInvalid
@@ -60,7 +69,9 @@ func (m *Matcher) regroup() (changed bool) {
 		if m.flatten(summand{node: v}, maxTerms); len(s.terms) < 3 {
 			continue
 		}
-		m.findGroups()
+		if m.findGroups(); m.wholeSums[s.op] {
+			m.findWholeGroups()
+		}
 		if rest, total := m.pickGroups(); len(s.groups) > 0 && total > m.nodes[v].total {
 			m.rebuild(rest)
 			changed = true
@@ -96,7 +107,7 @@ func (m *Matcher) findGroups() {
 				continue
 			}
 			if m.inStage(&c) {
-				m.tryGroup(1<<i, &c)
+				m.tryGroup(group{terms: 1 << i}, &c)
 			}
 			if slices.ContainsFunc(c.leaves[:c.count], func(leaf id) bool { return m.nodes[leaf].uses == 1 }) ||
 				slices.ContainsFunc(s.tried, func(d cut) bool { return d.leaves == c.leaves }) {
@@ -104,9 +115,64 @@ func (m *Matcher) findGroups() {
 			}
 			s.tried = append(s.tried, c)
 			if all := m.termsWithin(&c); all != 1<<i && m.inStage(&c) {
-				m.tryGroup(all, &c)
+				m.tryGroup(group{terms: all}, &c)
 			}
 		}
+	}
+}
+
+// The search for groups that stand alone tries so many terms together, and makes so many lookups for one sum.
+const (
+	maxTermsAlone  = 3
+	maxGroupsAlone = 96
+)
+
+// findWholeGroups tries the small sets of terms that have few leaves between them, and all that share their leaves.
+func (m *Matcher) findWholeGroups() {
+	s, room := &m.sum, maxGroupsAlone
+	try := func(terms uint64, c *cut) {
+		if count := bits.OnesCount64(terms); count > 1 && count < len(s.terms) && room > 0 && m.inStage(c) {
+			room--
+			m.tryGroup(group{terms: terms, alone: true}, c)
+		}
+	}
+	for _, c := range s.tried {
+		if terms := m.termsWithin(&c); bits.OnesCount64(terms) > maxTermsAlone {
+			try(terms, &c)
+		}
+	}
+	var grow func(terms uint64, sofar cut, leaves uint8)
+	grow = func(terms uint64, sofar cut, leaves uint8) {
+		if sofar.count == leaves {
+			try(terms, &sofar)
+		}
+		for i := bits.Len64(terms); i < len(s.terms) && room > 0 && bits.OnesCount64(terms) < maxTermsAlone; i++ {
+			for c := range m.waysTo(s.terms[i].node) {
+				if wider, ok := sofar.union(&c, leaves); ok {
+					grow(terms|1<<i, wider, leaves)
+				}
+			}
+		}
+	}
+	// An instruction takes in more the fewer leaves it has, so those come first.
+	for leaves := uint8(1); int(leaves) <= m.leavesOf[resultRole] && len(s.terms) <= maxTerms/4; leaves++ {
+		grow(0, cut{}, leaves)
+	}
+}
+
+// waysTo yields the cuts of a term, the term itself among them.
+func (m *Matcher) waysTo(v id) iter.Seq[cut] {
+	return func(yield func(cut) bool) {
+		if m.nodes[v].op == ir.OpConst {
+			yield(cut{})
+			return
+		}
+		for _, c := range slices.Backward(m.cutsOf(v)) {
+			if !yield(c) {
+				return
+			}
+		}
+		yield(leafCut(v))
 	}
 }
 
@@ -123,36 +189,54 @@ func (m *Matcher) termsWithin(c *cut) (terms uint64) {
 	return terms
 }
 
-// tryGroup looks up a running total plus some terms. The root of the sum stands for that total.
-func (m *Matcher) tryGroup(terms uint64, c *cut) {
+// tryGroup looks up some terms, alone or added to a running total. The root of the sum stands for that total.
+func (m *Matcher) tryGroup(g group, c *cut) {
 	s := &m.sum
-	leaves := c.leaves
-	leaves[c.count] = s.root
-	m.beginCone(leaves[:c.count+1], m.largest[resultRole][c.count+1])
-	m.nodes[s.root].narrow = 0 // the running total is not yet masked
-	result := m.coneRef(s.root)
-	for i, t := range s.terms {
-		if terms>>i&1 != 0 {
-			result = m.cone.term.Add(term.Node{Op: s.opFor(t), Width: m.nodes[s.root].width, Args: [3]term.Ref{result, m.coneRef(t.node)}})
-		}
+	leaves := append(make([]id, 0, maxLeaves), c.leaves[:c.count]...)
+	if !g.alone {
+		leaves = append(leaves, s.root)
+		m.nodes[s.root].narrow = 0 // the running total is not yet masked
 	}
-	if m.cone.room < 0 {
+	m.beginCone(leaves, m.largest[resultRole][len(leaves)])
+	terms := s.members(g)
+	result := m.coneRef(terms[0].node)
+	for _, t := range terms[1:] {
+		result = m.cone.term.Add(term.Node{Op: s.opFor(t), Width: m.nodes[s.root].width, Args: [3]term.Ref{result, m.coneRef(t.node)}})
+	}
+	if m.cone.room < 0 || m.cone.count == 0 {
 		return
 	}
-	best := group{terms: terms}
-	leaves = m.cone.leaves
+	found := m.cone.leaves
 	for _, b := range m.looker.lookup(resultRole, m.cone.term, m.cone.widths) {
 		for _, o := range b.form.outputs {
-			if ch := (choice{pattern: o.pattern, at: s.root}); o.pattern.isSimple() && ch.add(site{s.root, leaves, b, o}) {
-				if total := m.weighGroup(&ch, terms); total > best.total && ch.proved() {
-					best.total = total
+			if ch := (choice{pattern: o.pattern, at: s.root}); o.pattern.isSimple() && ch.add(site{s.root, found, b, o}) {
+				if total := m.weighGroup(&ch, g); total > g.total && ch.proved() {
+					g.total = total
 				}
 			}
 		}
 	}
-	if best.total > 0 {
-		s.groups = append(s.groups, best)
+	if g.total > 0 {
+		s.groups = append(s.groups, g)
 	}
+}
+
+// members returns what the instruction for a group would add up. The first is never negative.
+func (s *sum) members(g group) []summand {
+	s.scratch = s.scratch[:0]
+	if !g.alone {
+		s.scratch = append(s.scratch, summand{node: s.root})
+	}
+	for i, t := range s.terms {
+		if g.terms>>i&1 != 0 {
+			s.scratch = append(s.scratch, summand{t.node, t.negative != s.negates(g)})
+		}
+	}
+	return s.scratch
+}
+
+func (s *sum) negates(g group) bool {
+	return g.alone && s.terms[bits.TrailingZeros64(g.terms)].negative
 }
 
 func (s *sum) opFor(t summand) ir.Op {
@@ -162,15 +246,18 @@ func (s *sum) opFor(t summand) ir.Op {
 	return s.op
 }
 
-func (m *Matcher) weighGroup(c *choice, terms uint64) cost {
+func (m *Matcher) weighGroup(c *choice, g group) cost {
 	s, inputs := &m.sum, c.inputs[:len(c.pattern.Inputs)]
 	m.openLedger(s.root)
 	for _, input := range inputs {
 		m.keep(input.node)
 	}
 	total := -c.pattern.cost - m.resultCost(c.sites[0])
+	if g.alone {
+		total -= instruction // for adding it to the others
+	}
 	for i, t := range s.terms {
-		if terms>>i&1 != 0 {
+		if g.terms>>i&1 != 0 {
 			m.release(t.node)
 			total += instruction
 		}
@@ -204,7 +291,7 @@ func (m *Matcher) pickGroups() (rest uint64, total cost) {
 			total += n.total
 		}
 	}
-	if rest == 0 {
+	if rest == 0 && !slices.ContainsFunc(s.groups, func(g group) bool { return g.alone }) {
 		total -= 2 * instruction // one addition fewer is saved, and the total starts as a zero
 	}
 	return rest, total
@@ -215,21 +302,39 @@ func (m *Matcher) pickGroups() (rest uint64, total cost) {
 func (m *Matcher) rebuild(rest uint64) {
 	s, f := &m.sum, m.f
 	b, total := f.Before(s.root), ir.None
-	for _, g := range append([]group{{terms: rest}}, s.groups...) {
+	add := func(total id, t summand) id {
+		switch {
+		case total != ir.None && f.Op(total) == ir.OpConst && !t.negative:
+			return b.Binary(s.op, t.node, total)
+		case total != ir.None:
+			return b.Binary(s.opFor(t), total, t.node)
+		case t.negative:
+			return b.Binary(ir.OpSub, f.Const(f.Type(s.root), 0), t.node)
+		}
+		return t.node
+	}
+	addTerms := func(terms uint64) {
 		for _, negative := range [...]bool{false, true} {
 			for i, t := range s.terms {
-				switch {
-				case g.terms>>i&1 == 0 || t.negative != negative:
-				case total != ir.None && f.Op(total) == ir.OpConst && !negative:
-					total = b.Binary(s.op, t.node, total)
-				case total != ir.None:
-					total = b.Binary(s.opFor(t), total, t.node)
-				case negative:
-					total = b.Binary(ir.OpSub, f.Const(f.Type(s.root), 0), t.node)
-				default:
-					total = t.node
+				if terms>>i&1 != 0 && t.negative == negative {
+					total = add(total, t)
 				}
 			}
+		}
+	}
+	addTerms(rest)
+	for _, g := range s.groups {
+		if g.alone {
+			subtotal := ir.None
+			for _, t := range s.members(g) {
+				subtotal = add(subtotal, t)
+			}
+			total = add(total, summand{subtotal, s.negates(g)})
+		}
+	}
+	for _, g := range s.groups {
+		if !g.alone {
+			addTerms(g.terms)
 		}
 	}
 	f.Rewrite(s.root, f.Op(total), f.Args(total)...)

@@ -17,6 +17,7 @@ type Report struct {
 
 	mu       sync.Mutex
 	findings map[place]*Finding
+	depths   map[place]int
 }
 
 // place is a line of source in a function.
@@ -30,6 +31,8 @@ type Finding struct {
 	Function string
 	Pos      diag.Pos // in the source if the IR says where that is, and else in the IR
 	Uses     int
+	Waste    string // what some use there leaves idle, if anything
+	Depth    int    // how many loops are around it
 	Miss     string // what differed, if there is no use
 
 	order int32 // the function's line of IR
@@ -40,7 +43,8 @@ type Finding struct {
 type rank uint8
 
 const (
-	outweighed rank = iota
+	stopped rank = iota // a loop, by a pass that rewrites loops
+	outweighed
 	outOfRange
 	otherSign
 	disagrees
@@ -54,32 +58,37 @@ type miss struct {
 
 func (r *Report) isAbout(in *isa.Instr) bool { return in.Mnemonic == r.Mnemonic }
 
-// position returns the source line of a line of IR, or that of the function if it has none.
-func position(f *ir.Func, line int32) diag.Pos {
-	m := f.Module
-	at := m.Debug.Loc(line)
-	if at.Line == 0 && m.Debug != nil {
-		at = m.Debug.Subprograms[f.Sym].At
+// noteLoops records how deep in loops each line of a function lies, which is all that is known of how hot it is.
+func (r *Report) noteLoops(f *ir.Func) {
+	var cfg ir.CFG
+	var loops ir.Loops
+	cfg.Compute(f)
+	loops.Compute(f, &cfg)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.depths == nil {
+		r.depths = map[place]int{}
 	}
-	if at.Line != 0 {
-		return diag.Pos{File: m.Debug.Files[at.File].Name, Line: int(at.Line)}
+	for _, b := range cfg.Order {
+		depth := int(loops.All[loops.Of(b)].Depth)
+		for v := range f.Values(b) {
+			if at := (place{f.Sym, f.SourcePos(f.Inst(v).Line)}); depth > r.depths[at] {
+				r.depths[at] = depth
+			}
+		}
 	}
-	if m.Source == nil {
-		return diag.Pos{File: m.SourceName}
-	}
-	return diag.Pos{File: m.Source.Name, Line: int(cmp.Or(line, m.Global(f.Sym).Line))}
 }
 
 func (r *Report) update(f *ir.Func, line int32, change func(*Finding)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	at := place{f.Sym, position(f, line)}
+	at := place{f.Sym, f.SourcePos(line)}
 	if r.findings == nil {
 		r.findings = map[place]*Finding{}
 	}
 	if r.findings[at] == nil {
 		g := f.Module.Global(f.Sym)
-		r.findings[at] = &Finding{Function: g.Name, Pos: at.pos, order: g.Line}
+		r.findings[at] = &Finding{Function: g.Name, Pos: at.pos, Depth: r.depths[at], order: g.Line}
 	}
 	change(r.findings[at])
 }
@@ -91,7 +100,21 @@ func (r *Report) Use(f *ir.Func, in *isa.Instr, line int32) {
 	}
 }
 
+// StoppedLoop records what kept a pass from giving an instruction to the loop that holds v. A nil report ignores it.
+func (r *Report) StoppedLoop(f *ir.Func, v ir.Value, in *isa.Instr, why string) {
+	if r != nil && r.isAbout(in) {
+		r.miss(f, v, miss{stopped, why})
+	}
+}
+
+func (r *Report) waste(f *ir.Func, v ir.Value, what string) {
+	r.update(f, f.Inst(v).Line, func(finding *Finding) { finding.Waste = what })
+}
+
 func (r *Report) miss(f *ir.Func, v ir.Value, why miss) {
+	if why.text == "" {
+		return
+	}
 	r.update(f, f.Inst(v).Line, func(finding *Finding) {
 		if finding.Miss == "" || why.rank < finding.rank {
 			finding.Miss, finding.rank = why.text, why.rank
@@ -99,16 +122,35 @@ func (r *Report) miss(f *ir.Func, v ir.Value, why miss) {
 	})
 }
 
-// Findings returns them by function, in the order of the module, and then by line.
+// Findings returns them in the order of the module's functions, and then by line.
 func (r *Report) Findings() []*Finding {
-	return slices.SortedFunc(maps.Values(r.findings), func(a, b *Finding) int {
+	findings := slices.SortedFunc(maps.Values(r.findings), func(a, b *Finding) int {
 		return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(a.Function, b.Function),
 			cmp.Compare(a.Pos.File, b.Pos.File), cmp.Compare(a.Pos.Line, b.Pos.Line))
+	})
+	// A later pass may have found a wasteful use to be dead.
+	return slices.DeleteFunc(findings, func(f *Finding) bool { return f.Uses == 0 && f.Miss == "" })
+}
+
+// HottestFirst puts the functions with the deepest loops first, and likewise the findings within each.
+func HottestFirst(findings []*Finding) {
+	type function struct{ first, depth int }
+	functions := map[string]function{}
+	for i, f := range findings {
+		known, ok := functions[f.Function]
+		if !ok {
+			known.first = i
+		}
+		functions[f.Function] = function{known.first, max(known.depth, f.Depth)}
+	}
+	slices.SortStableFunc(findings, func(a, b *Finding) int {
+		x, y := functions[a.Function], functions[b.Function]
+		return cmp.Or(y.depth-x.depth, x.first-y.first, b.Depth-a.Depth)
 	})
 }
 
 // Obstacle says why an instruction is not found by its meaning, in words that follow "it", or returns "".
-func Obstacle(in *isa.Instr, xlen int) string {
+func Obstacle(in *isa.Instr) string {
 	switch {
 	case in.Manual:
 		return "is marked manual"
@@ -117,6 +159,6 @@ func Obstacle(in *isa.Instr, xlen int) string {
 	case in.IsVector():
 		return "works on vectors"
 	}
-	_, why := derivePattern(in, xlen)
+	_, why := derivePattern(in)
 	return string(why)
 }

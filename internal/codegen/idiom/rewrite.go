@@ -62,10 +62,15 @@ func (m *Matcher) placeChoice(c *choice, replacements [][2]ir.Value) [][2]ir.Val
 			continue
 		}
 		result := results[s.output.result]
-		if s.binding.word != anyBits {
-			result = b.Resize(ir.I32, result, false)
+		if word := s.binding.word; word.extend != anyBits {
+			result = b.Resize(ir.Int(word.width), result, false)
 		}
-		replacements = append(replacements, [2]ir.Value{s.root, intrinsics.Convert(&b, result, f.Type(s.root), s.binding.word == signBits)})
+		if rest := s.binding.rest; rest.op == ir.OpICmp {
+			result = b.CmpImm(rest.pred, b.Resize(ir.Int(rest.width), result, false), rest.value)
+		} else if rest.op != ir.OpInvalid {
+			result = b.BinaryImm(rest.op, b.Resize(ir.Int(rest.width), result, false), rest.value)
+		}
+		replacements = append(replacements, [2]ir.Value{s.root, intrinsics.Convert(&b, result, f.Type(s.root), s.binding.word.extend == signBits)})
 	}
 	for _, user := range c.rebase {
 		moved, step, steps := m.stepOf(c, f.Arg(user, 0))
@@ -77,14 +82,14 @@ func (m *Matcher) placeChoice(c *choice, replacements [][2]ir.Value) [][2]ir.Val
 			f.Args(user)[0] = address
 		}
 	}
-	switch {
-	case p.plainLoad >= 0:
-		return append(replacements, [2]ir.Value{c.access, intrinsics.Convert(&b, results[p.plainLoad], f.Type(c.access), false)})
-	case p.access == ir.OpLoad:
+	if p.plainLoad >= 0 {
+		replacements = append(replacements, [2]ir.Value{c.load, intrinsics.Convert(&b, results[p.plainLoad], f.Type(c.load), false)})
+	} else if p.Loads {
 		// The instruction makes the access now. The load goes as dead code, so nothing can be left using it.
-		f.Inst(c.access).Flags &^= ir.Volatile
-	case p.access == ir.OpStore:
-		return append(replacements, [2]ir.Value{c.access, ir.None})
+		f.Inst(c.load).Flags &^= ir.Volatile
+	}
+	if p.Stores {
+		replacements = append(replacements, [2]ir.Value{c.access, ir.None})
 	}
 	return replacements
 }

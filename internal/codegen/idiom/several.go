@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"rivet/internal/ir"
+	"rivet/internal/isa"
 	"rivet/internal/prove/term"
 )
 
@@ -28,9 +29,14 @@ func (m *Matcher) addPartial(s site) {
 const maxPartners = 256
 
 func (m *Matcher) chooseSeveral() {
+	if m.stage == Late && m.updates {
+		m.chooseUpdates()
+	}
 	if m.stage == Late && len(m.forms[addressRole]) > 0 {
 		for _, v := range m.accesses {
-			m.chooseAt(v, addressRole)
+			if m.nodes[v].taker == 0 {
+				m.chooseAt(v, m.asLoad(v), addressRole)
+			}
 		}
 	}
 	if m.stage == Early && m.storesResult {
@@ -38,7 +44,7 @@ func (m *Matcher) chooseSeveral() {
 	}
 	if len(m.forms[conditionRole]) > 0 {
 		for _, v := range m.branches {
-			m.chooseAt(v, conditionRole)
+			m.chooseAt(v, ir.None, conditionRole)
 		}
 	}
 	// Those that gain most go first, and the others are then weighed again.
@@ -82,6 +88,9 @@ func (m *Matcher) reserveStored() {
 
 func (m *Matcher) isFree(v id) bool { return m.nodes[v].state&(replaced|absorbed) == 0 }
 
+// isGone reports whether an earlier choice has made a node needless.
+func (m *Matcher) isGone(v id) bool { return m.nodes[v].state&(replaced|absorbed) == absorbed }
+
 // eachSite calls visit for every output of a role that a value is, be it just a register.
 func (m *Matcher) eachSite(r role, v id, worthwhile func(cut) bool, visit func(site)) {
 	try := func(c cut) {
@@ -117,22 +126,38 @@ func (m *Matcher) fits(p *pattern, v id) bool {
 	return p.access == m.f.Op(v) && p.accessWidth == int(m.nodes[data].width)
 }
 
-// chooseAt takes the best instruction for an access or a branch.
-func (m *Matcher) chooseAt(v id, r role) {
+// asLoad returns an access if it is a load, and else None.
+func (m *Matcher) asLoad(v id) id {
+	if m.f.Op(v) == ir.OpLoad {
+		return v
+	}
+	return ir.None
+}
+
+// accesses counts the loads, stores and branches that a choice with an access replaces.
+func (c *choice) accesses() int32 {
+	if c.pattern.updates {
+		return 2
+	}
+	return 1
+}
+
+// chooseAt takes the best instruction for an access or a branch, and for the load if there is one.
+func (m *Matcher) chooseAt(v, load id, r role) {
 	var best choice
 	worthwhile := func(c cut) bool {
 		if r == conditionRole { // a single comparison is left to package isel, which can also invert the branch
 			return m.inStage(&c) && c.size > 1 && c.cost > 0
 		}
-		return c.cost > 0 || m.nodes[v].partial != 0 || m.storesResult && m.f.Op(v) == ir.OpStore ||
+		return c.cost > 0 || m.nodes[v].partial != 0 || (m.storesResult || m.updates) && m.f.Op(v) == ir.OpStore ||
 			slices.ContainsFunc(c.leaves[:c.count], func(leaf id) bool { return m.nodes[leaf].partial != 0 })
 	}
 	m.eachSite(r, m.f.Arg(v, 0), worthwhile, func(s site) {
-		if !m.fits(s.output.pattern, v) {
+		if !m.fits(s.output.pattern, v) || s.output.pattern.Loads != (load != ir.None) {
 			return
 		}
-		c := choice{pattern: s.output.pattern, access: v}
-		c.inputs[loadedSlot] = operand{node: v, bound: true}
+		c := choice{pattern: s.output.pattern, access: v, load: load}
+		c.inputs[loadedSlot] = operand{node: load, bound: true}
 		c.add(s)
 		finish := func(c choice) {
 			if c = m.complete(c); c.total > best.total && c.pays() && c.proved() {
@@ -214,7 +239,7 @@ func (m *Matcher) commitBest(c choice) {
 			m.nodes[v].state |= replaced
 		}
 	}
-	for _, v := range append([]id{c.access}, c.roots()...) {
+	for _, v := range append([]id{c.access, c.load}, c.roots()...) {
 		if n := &m.nodes[v]; v != ir.None && n.order < at.order {
 			n.order = at.order
 		}
@@ -266,8 +291,8 @@ func (m *Matcher) canDelay(c *choice, v id) bool {
 	}
 	uses := m.usesOf(v)
 	return len(uses) <= maxPartners && !slices.ContainsFunc(uses, func(u use) bool {
-		// The access is replaced too, so it may use the value as its address.
-		return u.order <= at.order && (u.user != c.access || m.f.Arg(c.access, 0) != v)
+		// The access is replaced too, and computes its address and what it stores anew.
+		return u.order <= at.order && u.user != c.access
 	})
 }
 
@@ -293,53 +318,81 @@ func (m *Matcher) weighAccess(c *choice) (shared cost) {
 	if c.access == ir.None {
 		return 0
 	}
-	p, load, args := c.pattern, &m.nodes[c.access], m.f.Args(c.access)
-	m.saved += instruction
-	if address, before := &m.nodes[args[0]], m.saved; address.addresses > 1 && address.uses == address.addresses && !c.serves(args[0]) {
-		m.kill(args[0])
-		shared = (m.saved - before) * cost(address.addresses-1) / cost(address.addresses)
+	p, load, pointer := c.pattern, &m.nodes[c.load], m.f.Arg(c.access, 0)
+	m.saved += m.accessCost(p)
+	address, before := &m.nodes[pointer], m.saved
+	if others := address.addresses - c.accesses(); others > 0 && address.uses == address.addresses && !c.serves(pointer) {
+		m.kill(pointer)
+		shared = (m.saved - before) * cost(others) / cost(address.addresses)
 	}
 	m.releaseAccess(c)
 	switch {
-	case p.access != ir.OpLoad:
-	case p.plainLoad < 0 && load.uses > 0:
+	case !p.Loads:
+	case p.plainLoad < 0 && load.uses > 0, p.updates && !m.loadCanWait(c):
 		c.spent -= impossible // the load would have to stay
 	case p.plainLoad < 0 || p.accessWidth == m.xlen:
 	case p.signedLoad != (load.signs > 0 || load.signs == 0 && p.accessWidth == wordBits):
+		// The program would rather have the other extension.
 		if c.spent++; load.signs != 0 {
-			c.spent += instruction
+			c.spent += m.widening(p.accessWidth, !p.signedLoad)
 		}
 	}
 	return shared
+}
+
+// accessCost is for the standard loads, stores and branches that an instruction replaces.
+func (m *Matcher) accessCost(p *pattern) (sum cost) {
+	if p.Loads {
+		sum += m.options.Costs.OfClass(isa.LoadClass)
+	}
+	if p.Stores {
+		sum += m.options.Costs.OfClass(isa.StoreClass)
+	}
+	if p.Jumps {
+		sum += m.options.Costs.OfClass(isa.BranchClass)
+	}
+	return sum
 }
 
 func (m *Matcher) releaseAccess(c *choice) {
 	for _, arg := range m.f.Args(c.access) {
 		m.release(arg)
 	}
+	if c.pattern.updates {
+		m.release(m.f.Arg(c.load, 0))
+	}
 }
 
 // isNeededAfter reports whether a value that the instruction overwrites must be copied first. If the instruction adds
 // a constant to it, later addresses near it can start from the new value instead.
 func (m *Matcher) isNeededAfter(c *choice, v id) bool {
-	n, uses := &m.nodes[v], m.usesOf(v)
-	if c.rebase = nil; n.block == ir.NoBlock && m.f.Op(v) != ir.OpParam || len(uses) > maxPartners ||
-		m.loops.Of(max(n.block, ir.Entry)) != m.loops.Of(m.nodes[c.at].block) {
+	c.rebase = nil
+	home, uses := m.nodes[v].block, m.usesOf(v)
+	isConstant := home == ir.NoBlock && m.f.Op(v) != ir.OpParam
+	neededNextRound := m.loops.Of(max(home, ir.Entry)) != m.loops.Of(m.nodes[c.at].block)
+	if isConstant || neededNextRound || len(uses) > maxPartners {
 		return true
 	}
-	_, step, steps := m.stepOf(c, v)
 	for _, u := range uses {
-		if u.order < m.nodes[c.at].order || u.user == c.access && (m.f.Op(u.user) == ir.OpLoad || m.f.Arg(u.user, 1) != v) || slices.Contains(m.dying, u.user) {
+		storesIt := m.f.Op(u.user) == ir.OpStore && m.f.Arg(u.user, 1) == v
+		if u.order < m.nodes[c.at].order || u.user == c.access && !storesIt || m.isDying(u.user) || m.isGone(u.user) {
 			continue
 		}
-		offset, ok := m.offsetFrom(u.user, v)
-		if ok = ok && m.nodes[u.user].cost == 0 || m.isAccessAt(u.user, v); !ok || !steps || !m.isFree(u.user) || !m.precedes(c.at, u.user) || offset-step != ir.SignExtend(offset-step, 12) {
+		if !m.canRebase(c, u.user, v) {
 			c.rebase = nil
 			return true
 		}
 		c.rebase = append(c.rebase, u.user)
 	}
 	return false
+}
+
+// canRebase reports whether a user of a pointer is an address that could as well start from the pointer's new value.
+func (m *Matcher) canRebase(c *choice, user, pointer id) bool {
+	_, step, steps := m.stepOf(c, pointer)
+	offset, isSum := m.offsetFrom(user, pointer)
+	isAddress := isSum && m.nodes[user].cost == 0 || m.isAccessAt(user, pointer)
+	return steps && isAddress && fitsImmediate(offset-step) && m.isFree(user) && m.precedes(c.at, user)
 }
 
 func (m *Matcher) isAccessAt(v, address id) bool {

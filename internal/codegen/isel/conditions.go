@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"rivet/internal/base/diag"
+	"rivet/internal/codegen/costs"
 	"rivet/internal/codegen/regform"
 	"rivet/internal/ir"
 )
@@ -83,22 +84,22 @@ func (t *Table) branchesOn(pred ir.Pred) bool {
 }
 
 // Cheapest returns the best of the ways to write c, given what each costs.
-func (s *Selector) Cheapest(c regform.Comparison, cost func(c regform.Comparison, inverted bool) int32) (best regform.Comparison, inverted bool, least int32) {
+func (s *Selector) Cheapest(c regform.Comparison, cost func(c regform.Comparison, inverted bool) costs.Cost) (best regform.Comparison, inverted bool, least costs.Cost) {
 	best, least = c, cost(c, false)
-	if least <= Instruction {
+	if least <= costs.Instruction {
 		return best, false, least
 	}
 	if price := cost(c.Inverse(), true); price < least {
 		best, inverted, least = c.Inverse(), true, price
 	}
 	near, ok := s.Neighbour(c)
-	if !ok || least <= Instruction {
+	if !ok || least <= costs.Instruction {
 		return best, inverted, least
 	}
 	// Of two constants that both need a register, the one that is quicker to load is better.
-	bias := int32(0)
+	bias := costs.Cost(0)
 	if here, there := loadsAtOnce(s.F.Inst(c.Right).Aux), loadsAtOnce(s.F.Inst(near.Right).Aux); here && !there {
-		bias = Instruction
+		bias = costs.Instruction
 	} else if there && !here {
 		bias = -1
 	}
@@ -114,11 +115,11 @@ func (s *Selector) Cheapest(c regform.Comparison, cost func(c regform.Comparison
 // shapeBranch rewrites a branch into the form that is cheapest to match.
 func (s *Selector) shapeBranch(v ir.Value) {
 	c := s.testByShift(v, s.ComparisonAt(v))
-	cost := func(c regform.Comparison, _ bool) int32 {
+	cost := func(c regform.Comparison, _ bool) costs.Cost {
 		return s.CostOf(ir.OpBrCmp, ir.Void, uint8(c.Pred), c.Left, c.Right)
 	}
 	best, inverted, least := s.Cheapest(c, cost)
-	if least == Impossible {
+	if least == costs.Impossible {
 		best, inverted, _ = s.Cheapest(s.AsTestOfZero(v, c), cost)
 	}
 	s.SetComparison(v, best)
@@ -179,23 +180,23 @@ func (s *Selector) AsTestOfZero(user ir.Value, c regform.Comparison) regform.Com
 	return c
 }
 
-func (s *Selector) directSetCost(c regform.Comparison, inverted bool) int32 {
+func (s *Selector) directSetCost(c regform.Comparison, inverted bool) costs.Cost {
 	cost := s.CostOf(ir.OpICmp, s.X, uint8(c.Pred), c.Left, c.Right)
-	if inverted && cost != Impossible {
-		cost += Instruction
+	if inverted && cost != costs.Impossible {
+		cost += costs.Instruction
 	}
 	return cost
 }
 
 // SetCost estimates what it takes to have c as 0 or 1 without a branch.
-func (s *Selector) SetCost(c regform.Comparison) int32 {
+func (s *Selector) SetCost(c regform.Comparison) costs.Cost {
 	switch {
 	case !s.Table.setsOn[c.Pred]:
-		return Impossible
+		return costs.Impossible
 	case c.Pred.IsEquality() && s.F.IsConst(c.Right, 0):
-		return Instruction
+		return costs.Instruction
 	case c.Pred.IsEquality():
-		return 2 * Instruction
+		return 2 * costs.Instruction
 	}
 	_, _, cost := s.Cheapest(c, s.directSetCost)
 	return cost
@@ -206,7 +207,7 @@ func (s *Selector) shapeComparison(v ir.Value) {
 	f := s.F
 	c := s.testByShift(v, s.ComparisonAt(v))
 	best, inverted, least := s.Cheapest(c, s.directSetCost)
-	if c.Pred.IsEquality() && least > Instruction && s.Table.tests(ir.OpICmp, ir.ULT) {
+	if c.Pred.IsEquality() && least > costs.Instruction && s.Table.tests(ir.OpICmp, ir.ULT) {
 		best, inverted = s.AsTestOfZero(v, c), false
 		if best.Pred == ir.NE {
 			best.Pred = ir.UGT

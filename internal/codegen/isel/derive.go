@@ -159,7 +159,7 @@ func (d *deriver) derive(e isa.Expansion) *Pattern {
 	if op := f.Op(root); d.behaviour.Loads && op != ir.OpLoad && op != ir.OpAtomicRMW || d.behaviour.Stores && op != ir.OpStore && op != ir.OpAtomicRMW {
 		return nil
 	}
-	p := &Pattern{Base: NoSlot, Offset: NoSlot, cost: e.Instr.Cost, custom: e.Instr.Ext.Custom()}
+	p := &Pattern{Base: NoSlot, Offset: NoSlot, cost: d.Table.costOf(e.Instr), custom: e.Instr.Ext.Custom()}
 	d.pattern, d.kept = p, nil
 	if !p.custom && !d.readsRegister(root) || !d.addNode(root, true) || p.root().kind == registerNode {
 		return nil

@@ -80,10 +80,10 @@ func (t *Table) pairPattern(pred ir.Pred, w *flagWriter, readers ...*flagReader)
 	}
 	p := &Pattern{
 		Steps: []Step{w.step}, Base: NoSlot, Offset: NoSlot,
-		nodes: append([]node{root, w.left, w.right}, r.arms...), cost: w.step.Instr.Cost, custom: true,
+		nodes: append([]node{root, w.left, w.right}, r.arms...), cost: t.costOf(w.step.Instr), custom: true,
 	}
 	for _, r := range readers {
-		p.Steps, p.cost = append(p.Steps, r.step), p.cost+r.step.Instr.Cost
+		p.Steps, p.cost = append(p.Steps, r.step), p.cost+t.costOf(r.step.Instr)
 	}
 	return p
 }

@@ -104,8 +104,6 @@ func (imm *immediate) evaluate(t *Table, v ir.Value, operand int64) (int64, bool
 		}
 	}
 	switch in.Op {
-	case ir.OpSExtIn:
-		return ir.SignExtend(args[0], int(in.Aux)), true
 	case ir.OpICmp:
 		args[2], args[3] = 1, 0
 		fallthrough
@@ -115,5 +113,5 @@ func (imm *immediate) evaluate(t *Table, v ir.Value, operand int64) (int64, bool
 		}
 		return args[3], true
 	}
-	return regform.Fold(t.xlen, in, args[0], args[1])
+	return regform.Fold(t.xlen, in, args[:in.NumArgs()]...)
 }

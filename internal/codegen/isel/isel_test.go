@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"rivet/internal/base/diag"
+	"rivet/internal/codegen/costs"
 	"rivet/internal/codegen/legal"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
@@ -39,7 +40,7 @@ func newTable(t *testing.T, march string, descriptions ...string) *Table {
 	if err != nil {
 		t.Fatal(err)
 	}
-	table, err := NewTable(set, false)
+	table, err := NewTable(set, costs.Default(set), false)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,16 +1,9 @@
 package isel
 
 import (
-	"math"
-
+	"rivet/internal/codegen/costs"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
-)
-
-// Costs are in quarters of an instruction, so that small preferences can break ties.
-const (
-	Instruction = 4
-	Impossible  = math.MaxInt32 / 2
 )
 
 // candidate is a pattern matched at some operation.
@@ -24,7 +17,7 @@ type candidate struct {
 type progress struct {
 	// cost is that of the pattern and of the constants that it needs in registers, less that of
 	// the operations under the root that it makes needless.
-	cost      int32
+	cost      costs.Cost
 	bound     uint16
 	constants uint8
 }
@@ -38,14 +31,14 @@ func (s *Selector) best(in *ir.Inst, args []ir.Value) *candidate {
 	}
 	s.searches++
 	best, try := &s.candidates[0], &s.candidates[1]
-	best.pattern, best.progress = nil, progress{cost: Impossible}
+	best.pattern, best.progress = nil, progress{cost: costs.Impossible}
 	sig := signatureOf(in)
 	for _, p := range s.Table.familyFor(in.Op, in.Type, s.F.Type(operand)).byRoot[in.Op] {
 		root := p.root()
 		if root.typ != sig.typ || root.aux != sig.aux {
 			continue
 		}
-		try.pattern, try.progress = p, progress{cost: int32(p.cost) * Instruction}
+		try.pattern, try.progress = p, progress{cost: p.cost}
 		if s.matchOperation(try, root, in, args) && try.cost < best.cost && (!p.custom || s.obeysRules(try)) {
 			best, try = try, best
 		}
@@ -54,7 +47,7 @@ func (s *Selector) best(in *ir.Inst, args []ir.Value) *candidate {
 }
 
 // CostOf returns what the best match for an operation would cost.
-func (s *Selector) CostOf(op ir.Op, t ir.Type, sub uint8, args ...ir.Value) int32 {
+func (s *Selector) CostOf(op ir.Op, t ir.Type, sub uint8, args ...ir.Value) costs.Cost {
 	s.probe, s.probeArgs = ir.Inst{Op: op, Type: t, Sub: sub, Block: s.Block}, append(s.probeArgs[:0], args...)
 	return s.best(&s.probe, s.probeArgs).cost
 }
@@ -106,8 +99,8 @@ func (s *Selector) matchArgs(c *candidate, n *node, first, second ir.Value, args
 
 // matchOrdering accepts an ordering at least as strong as the one wanted, and prefers the weakest.
 func (s *Selector) matchOrdering(c *candidate, offered, wanted ir.Ordering) bool {
-	strength := func(o ir.Ordering) int32 {
-		return [...]int32{ir.Acquire: 1, ir.Release: 2, ir.AcqRel: 3, ir.SeqCst: 3}[o]
+	strength := func(o ir.Ordering) costs.Cost {
+		return [...]costs.Cost{ir.Acquire: 1, ir.Release: 2, ir.AcqRel: 3, ir.SeqCst: 3}[o]
 	}
 	c.cost += strength(offered)
 	return strength(wanted)&^strength(offered) == 0
@@ -148,7 +141,7 @@ func (s *Selector) matchNode(c *candidate, n *node, v ir.Value) bool {
 	before := c.progress
 	if in.Op == n.op && in.Aux == n.aux && s.foldable(v, in) && s.matchOperation(c, n, in, s.F.Args(v)) {
 		if s.UsedOnce(v) {
-			c.cost -= Instruction
+			c.cost -= s.costAlone(in)
 		} else {
 			c.cost--
 		}
@@ -166,6 +159,18 @@ func (s *Selector) matchNode(c *candidate, n *node, v ir.Value) bool {
 	return false
 }
 
+// costAlone estimates an operation that is not taken into a pattern.
+func (s *Selector) costAlone(in *ir.Inst) costs.Cost {
+	if !in.Type.IsFloat() && in.Op != ir.OpMul && !in.Op.IsDivision() && !in.Op.IsHighProduct() {
+		return costs.Instruction
+	}
+	cost := s.Table.plainCost(s.Table.familyFor(in.Op, in.Type, ir.Void), signatureOf(in), ir.Void, 0)
+	if cost == costs.Impossible {
+		return costs.Instruction
+	}
+	return cost
+}
+
 func (s *Selector) matchRegister(c *candidate, n *node, v ir.Value, in *ir.Inst) bool {
 	if c.bound>>n.slot&1 != 0 {
 		return c.slots[n.slot].Value == v
@@ -179,7 +184,7 @@ func (s *Selector) matchRegister(c *candidate, n *node, v ir.Value, in *ir.Inst)
 			c.cost-- // a branch on zero has a short form
 		}
 	default:
-		c.cost += Instruction
+		c.cost += costs.Instruction
 		c.constants++
 	}
 	return true

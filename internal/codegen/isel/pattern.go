@@ -1,6 +1,7 @@
 package isel
 
 import (
+	"rivet/internal/codegen/costs"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
 )
@@ -15,7 +16,7 @@ type Pattern struct {
 	Base, Offset int8
 
 	nodes  []node // the root is first
-	cost   int
+	cost   costs.Cost
 	custom bool
 }
 

@@ -3,6 +3,7 @@ package isel
 import (
 	"math/bits"
 
+	"rivet/internal/codegen/costs"
 	"rivet/internal/codegen/regform"
 	"rivet/internal/ir"
 )
@@ -13,17 +14,17 @@ func (s *Selector) reshape(v ir.Value, best progress) bool {
 	in := s.F.Inst(v)
 	switch in.Op {
 	case ir.OpSExtIn:
-		return best.cost == Impossible && s.extendByShifts(v)
+		return best.cost == costs.Impossible && s.extendByShifts(v)
 	case ir.OpRotl, ir.OpRotr:
-		return (best.cost == Impossible || best.constants > 0) && s.rotateOtherWay(v, best.cost)
+		return (best.cost == costs.Impossible || best.constants > 0) && s.rotateOtherWay(v, best.cost)
 	case ir.OpLoad:
-		return best.cost == Impossible && s.loadOtherwise(v)
+		return best.cost == costs.Impossible && s.loadOtherwise(v)
 	case ir.OpAdd:
 		return best.constants > 0 && !s.hoistsConstants() && s.addTwice(v)
 	case ir.OpAnd:
 		return best.constants > 0 && s.maskByShifts(v)
 	case ir.OpShl, ir.OpLShr, ir.OpAShr:
-		return best.cost >= Instruction-1 && s.mergeShifts(v)
+		return best.cost >= costs.Instruction-1 && s.mergeShifts(v)
 	}
 	return false
 }
@@ -84,7 +85,7 @@ func (s *Selector) extendByShifts(v ir.Value) bool {
 
 // rotateOtherWay turns a rotation by a constant round, if that is cheaper. The canonical form goes right, and a machine
 // may rotate only left.
-func (s *Selector) rotateOtherWay(v ir.Value, cost int32) bool {
+func (s *Selector) rotateOtherWay(v ir.Value, cost costs.Cost) bool {
 	f := s.F
 	in := *f.Inst(v)
 	amount, ok := f.ConstValue(f.Arg(v, 1))
@@ -217,7 +218,7 @@ func (s *Selector) mergeShifts(v ir.Value) bool {
 	case !s.UsedOnce(extension) || inner.Block != s.Block:
 		return false
 	}
-	if s.best(&inner, f.Args(extension)).cost <= Instruction {
+	if s.best(&inner, f.Args(extension)).cost <= costs.Instruction {
 		return false
 	}
 	switch {

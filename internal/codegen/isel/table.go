@@ -4,7 +4,9 @@ import (
 	"slices"
 	"sync"
 
+	"rivet/internal/codegen/costs"
 	"rivet/internal/codegen/legal"
+	"rivet/internal/codegen/operands"
 	"rivet/internal/codegen/regform"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
@@ -13,7 +15,8 @@ import (
 // Table holds the patterns of an instruction set, by the operation at their root. It is safe for
 // concurrent use.
 type Table struct {
-	Set *isa.Set
+	Set   *isa.Set
+	Costs *costs.Model
 
 	stock     bool
 	xlen      int
@@ -43,9 +46,9 @@ const (
 
 // NewTable derives the patterns of a set. It fails if they cannot test every condition.
 // With stock it leaves out custom instructions, and takes those that they avoid.
-func NewTable(set *isa.Set, stock bool) (*Table, error) {
+func NewTable(set *isa.Set, model *costs.Model, stock bool) (*Table, error) {
 	t := &Table{
-		Set: set, stock: stock, xlen: set.XLEN, x: ir.Int(set.XLEN),
+		Set: set, Costs: model, stock: stock, xlen: set.XLEN, x: ir.Int(set.XLEN),
 		usages: make([]lazyUsage, len(set.Instrs)), inverses: map[Variant]Variant{}, selectors: map[*isa.Instr]int{},
 	}
 	integers := t.family(integerFamily)
@@ -95,11 +98,16 @@ func (t *Table) selectable(in *isa.Instr) bool {
 	return !in.Ext.Custom() || t.Registers(in).Usable
 }
 
+// The standard's atomic instructions are known by their major opcode, which spares lowering their many behaviours.
+const majorOpcode, atomicOpcode = 0b1111111, 0b0101111
+
 func familyOf(in *isa.Instr) int {
 	switch {
 	case slices.ContainsFunc(in.Operands, func(o *isa.Operand) bool { return o.Kind == isa.FReg }):
 		return floatFamily
-	case in.Ext.Name == "zaamo" || in.Ext.Name == "zalrsc" || in.Ext.Name == "a":
+	case in.Ext.Custom() && in.Class() == isa.AtomicClass:
+		return atomicFamily
+	case !in.Ext.Custom() && in.Length == 4 && in.Match&majorOpcode == atomicOpcode:
 		return atomicFamily
 	}
 	return integerFamily
@@ -136,13 +144,23 @@ func (t *Table) familyFor(op ir.Op, result, operand ir.Type) *family {
 	return &t.families[integerFamily]
 }
 
-// hasPlain reports whether some pattern computes an operation on any registers. If from is not
+func (t *Table) costOf(in *isa.Instr) costs.Cost { return t.Costs.Of(in) + operands.Copies(in) }
+
+// plainCost returns the least cost of the patterns that compute an operation on any registers. If from is not
 // Void, it is the type of the first.
-func (t *Table) hasPlain(family *family, sig signature, from ir.Type, flags ir.Flags) bool {
-	return slices.ContainsFunc(family.byRoot[sig.op], func(p *Pattern) bool {
+func (t *Table) plainCost(family *family, sig signature, from ir.Type, flags ir.Flags) costs.Cost {
+	least := costs.Impossible
+	for _, p := range family.byRoot[sig.op] {
 		root := p.root()
-		return root.signature == sig && p.isPlain() && p.roundsAsAsked() && refines(root, flags) && (from == ir.Void || p.arg(root, 0).typ == from)
-	})
+		if root.signature == sig && refines(root, flags) && p.isPlain() && p.roundsAsAsked() && (from == ir.Void || p.arg(root, 0).typ == from) {
+			least = min(least, p.cost)
+		}
+	}
+	return least
+}
+
+func (t *Table) hasPlain(family *family, sig signature, from ir.Type, flags ir.Flags) bool {
+	return t.plainCost(family, sig, from, flags) != costs.Impossible
 }
 
 // tests reports whether op, a comparison or a branch, exists on two registers with a predicate.
@@ -158,17 +176,23 @@ func (t *Table) tests(op ir.Op, pred ir.Pred) bool {
 }
 
 // Legal reports whether the patterns cover an operation on any operands.
-func (t *Table) Legal(o legal.Operation) bool {
+func (t *Table) Legal(o legal.Operation) bool { return t.Cost(o) != costs.Impossible }
+
+// Cost returns what the cheapest of those patterns costs.
+func (t *Table) Cost(o legal.Operation) costs.Cost {
 	sig, from := signature{op: o.Op, sub: o.Sub, typ: o.Type}, ir.Void
 	width := o.Type.Bits()
 	if o.Type.IsInt() {
 		if sig.typ = t.x; width > t.xlen {
-			return false
+			return costs.Impossible
 		}
 	}
 	switch o.Op {
 	case ir.OpLoad, ir.OpStore:
-		return o.Type.IsInt() && t.reachesFar(o.Op, width)
+		if o.Type.IsInt() && t.reachesFar(o.Op, width) {
+			return t.Costs.OfClass(isa.LoadClass)
+		}
+		return costs.Impossible
 	case ir.OpAtomicRMW:
 		sig.aux = int64(width)
 	case ir.OpFCmp:
@@ -176,11 +200,11 @@ func (t *Table) Legal(o legal.Operation) bool {
 	case ir.OpFPToSI, ir.OpFPToUI:
 		// A wider conversion serves for any width, but would saturate at its own.
 		if sig.sub, from = t.conversionWidth(width), o.From; o.Flags&ir.Strict != 0 && width != regform.WordBits && width != t.xlen {
-			return false
+			return costs.Impossible
 		}
 	case ir.OpSIToFP, ir.OpUIToFP:
 		if sig.sub = t.conversionWidth(o.From.Bits()); o.From.Bits() > t.xlen {
-			return false
+			return costs.Impossible
 		}
 	case ir.OpFPExt, ir.OpFPTrunc:
 		from = o.From
@@ -191,7 +215,39 @@ func (t *Table) Legal(o legal.Operation) bool {
 			sig.sub = uint8(width)
 		}
 	}
-	return t.hasPlain(t.familyFor(o.Op, sig.typ, from), sig, from, o.Flags)
+	family := t.familyFor(o.Op, sig.typ, from)
+	cost := t.plainCost(family, sig, from, o.Flags)
+	if cost != costs.Impossible && o.Type == ir.I32 && t.wordForms[o.Op] {
+		sig.sub = regform.WordBits // which is what register form will use, and a narrower division is quicker
+		return t.plainCost(family, sig, from, 0)
+	}
+	return cost
+}
+
+// ScaledSums has bit n set if a standard instruction adds one register to another that it shifts left by n.
+func (t *Table) ScaledSums() (amounts uint64) {
+	for _, p := range t.families[integerFamily].byRoot[ir.OpAdd] {
+		for i := range int(p.root().count) {
+			if shift := p.arg(p.root(), i); !p.custom && shift.op == ir.OpShl && p.arg(shift, 1).kind == literalNode {
+				amounts |= 1 << uint64(p.arg(shift, 1).aux)
+			}
+		}
+	}
+	return amounts
+}
+
+// ExtendsAtOnce reports whether one instruction extends the low bits of a register.
+func (t *Table) ExtendsAtOnce(width int, signed bool) bool {
+	integers := &t.families[integerFamily]
+	if signed {
+		return width == regform.WordBits && t.wordForms[ir.OpAdd] ||
+			t.hasPlain(integers, signature{op: ir.OpSExtIn, typ: t.x, aux: int64(width)}, ir.Void, 0)
+	}
+	mask := int64(ir.LowMask(width))
+	return regform.FitsShort(mask) || slices.ContainsFunc(integers.byRoot[ir.OpAnd], func(p *Pattern) bool {
+		x, kept := p.arg(p.root(), 0), p.arg(p.root(), 1)
+		return x.kind == registerNode && kept.kind == literalNode && kept.aux == mask
+	})
 }
 
 func (t *Table) conversionWidth(width int) uint8 {
@@ -253,7 +309,7 @@ func sameOperands(p, q *Pattern) bool {
 func (t *Table) Constant(value int64, standard int) (*Pattern, int64) {
 	for _, p := range t.constants {
 		in := p.Steps[0].Instr
-		if p.cost > standard || p.cost == standard && (standard == 1 || in.Length > 4*standard) || len(in.Rules()) > 0 {
+		if usual := costs.Cost(standard) * costs.Instruction; p.cost > usual || p.cost == usual && (standard == 1 || in.Length > 4*standard) || len(in.Rules()) > 0 {
 			continue
 		}
 		if imm, ok := p.root().imm.solve(t, value); ok {

@@ -4,6 +4,7 @@ import (
 	"math/big"
 
 	"rivet/internal/base/bitvec"
+	"rivet/internal/codegen/costs"
 	"rivet/internal/ir"
 	"rivet/internal/ir/eval"
 )
@@ -22,7 +23,24 @@ func (l *Legalizer) avoidsDivision(op ir.Op, y ir.Value) bool {
 	if d.OnesCount() <= 1 {
 		return !d.IsZero()
 	}
-	return l.multiply && !l.target.Size && d.Width() <= 2*l.word.Bits()
+	return l.multiply && !l.target.Size && d.Width() <= 2*l.word.Bits() && !l.dividesQuickly(op, l.typeOf(y))
+}
+
+// dividesQuickly reports whether the core's divider beats the product with a reciprocal, as it does where the
+// multiplier is serial too.
+func (l *Legalizer) dividesQuickly(op ir.Op, t ir.Type) bool {
+	if l.target.Cost == nil || !l.holds(t) {
+		return false
+	}
+	product := l.costOf(ir.OpMul, l.word)
+	if 2*t.Bits() > l.word.Bits() {
+		product = min(l.costOf(ir.OpMulHiU, l.word), 4*product+8*costs.Instruction)
+	}
+	reciprocal := product + costs.Instruction
+	if op.IsRemainder() {
+		reciprocal += 2 * costs.Instruction
+	}
+	return l.costOf(op, t) < reciprocal
 }
 
 var divisionRoutines = map[ir.Op]string{ir.OpSDiv: "div", ir.OpUDiv: "udiv", ir.OpSRem: "mod", ir.OpURem: "umod"}

@@ -1,56 +1,6 @@
 package legal
 
-import (
-	"math/bits"
-
-	"rivet/internal/ir"
-)
-
-// shiftTerms returns c, or the negation of a negative c, as a sum and a difference of as few powers
-// of two as possible: the non-adjacent form.
-func shiftTerms(c int64) (added, subtracted uint64) {
-	magnitude := uint64(max(c, -c))
-	half := magnitude >> 1
-	changed := half ^ (magnitude + half)
-	added, subtracted = (magnitude+half)&changed, half&changed
-	if c < 0 {
-		return subtracted, added
-	}
-	return added, subtracted
-}
-
-// multipliesByShifts reports whether a multiplication by y is better made of shifts and additions.
-func (l *Legalizer) multipliesByShifts(y ir.Value) bool {
-	c, ok := l.f.ConstValue(y)
-	if !ok {
-		return false
-	}
-	added, subtracted := shiftTerms(c)
-	terms := bits.OnesCount64(added | subtracted)
-	switch {
-	case terms <= 1:
-		return true
-	case !l.multiply:
-		return terms <= 4 || !l.target.Size && terms <= 12 && l.holds(l.typeOf(y))
-	}
-	return terms == 2 && c&1 != 0 && added != 0 && l.holds(l.typeOf(y))
-}
-
-func (l *Legalizer) productByShifts(x ir.Value, c int64) ir.Value {
-	added, subtracted := shiftTerms(c)
-	if c == 3 {
-		added, subtracted = 3, 0
-	}
-	sum := l.like(x, 0)
-	for i, terms := range [2]uint64{added, subtracted} {
-		for ; terms != 0; terms &= terms - 1 {
-			if n := bits.TrailingZeros64(terms); n < l.typeOf(x).Bits() {
-				sum = l.binary([2]ir.Op{ir.OpAdd, ir.OpSub}[i], sum, l.shl(x, n))
-			}
-		}
-	}
-	return sum
-}
+import "rivet/internal/ir"
 
 func (l *Legalizer) product(x, y ir.Value) ir.Value {
 	t := l.typeOf(x)

@@ -1,6 +1,9 @@
 package legal
 
-import "rivet/internal/ir"
+import (
+	"rivet/internal/codegen/costs"
+	"rivet/internal/ir"
+)
 
 // Operation is what Target.Legal is asked about.
 type Operation struct {
@@ -31,6 +34,12 @@ type Target struct {
 	HasRegisters func(ir.Type) bool
 	// Legal reports whether the back end has code for an operation.
 	Legal func(Operation) bool
+	// Cost returns what an operation takes, or costs.Impossible if it is not Legal. Without it, all cost the same.
+	Cost func(Operation) costs.Cost
+	// ScaledSums has bit n set if one instruction adds a register to another that it shifts left by n.
+	ScaledSums uint64
+	// ExtendsAtOnce reports whether one instruction extends the low bits of a register.
+	ExtendsAtOnce func(width int, signed bool) bool
 	// FloatArgBits is the width of the widest float that calls pass in a float register, or 0.
 	FloatArgBits int
 	// Misaligned says that loads and stores need no alignment.

@@ -7,6 +7,7 @@ package operands
 import (
 	"math/bits"
 
+	"rivet/internal/codegen/costs"
 	"rivet/internal/isa"
 )
 
@@ -99,6 +100,14 @@ func free(in *isa.Instr, o *isa.Operand) (numbers []int64) {
 // Usable reports whether some registers keep the rules of a scalar instruction, whatever they are to hold.
 func Usable(in *isa.Instr) bool {
 	return Search(in, nil).Usable
+}
+
+// Copies estimates the moves that an instruction needs because it must have certain registers.
+func Copies(in *isa.Instr) costs.Cost {
+	if s := in.Summary(); in.Ext.Custom() && Search(in, nil).Fixed {
+		return costs.Cost(bits.OnesCount8(s.Read)+bits.OnesCount8(s.Written)) * costs.Instruction
+	}
+	return 0
 }
 
 // Search looks for registers that keep the rules, given the immediates. Without those it fails if a rule ties a

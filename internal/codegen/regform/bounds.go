@@ -5,50 +5,36 @@ import (
 	"slices"
 
 	"rivet/internal/ir"
+	"rivet/internal/ir/analysis"
 )
 
-// Bounds says how few bits hold a register's value, as an unsigned and as a signed number.
-// The zero value is that of a value not reached yet, which is where loops start from.
+// Bounds is what is known of the bits of a register. The zero value is that of a value not reached yet, which is
+// where loops start from. The lattice and the rule for each operation are package analysis's; this file adds what
+// register form does to them.
 type Bounds struct {
-	unsigned, signed uint8
+	analysis.Known
 	// promised says that they rest on the flags of a truncation, which poison does not keep.
 	promised bool
 }
 
-// within reports whether the value is already extended from a width.
-func (b Bounds) within(width int, signed bool) bool {
-	if signed {
-		return int(b.signed) <= width
-	}
-	return int(b.unsigned) <= width
-}
-
-func (b Bounds) union(c Bounds) Bounds {
-	return Bounds{max(b.unsigned, c.unsigned), max(b.signed, c.signed), b.promised || c.promised}
-}
-
-func (r *Form) makeBounds(unsigned, signed int) Bounds {
-	unsigned = min(max(unsigned, 0), r.XLEN)
-	return Bounds{unsigned: uint8(unsigned), signed: uint8(min(max(signed, 1), unsigned+1, r.XLEN))}
-}
+func (b Bounds) union(c Bounds) Bounds { return Bounds{b.Join(c.Known), b.promised || c.promised} }
 
 // Unbounded is the bounds of a value of which nothing is known.
-func (r *Form) Unbounded() Bounds { return Bounds{unsigned: uint8(r.XLEN), signed: uint8(r.XLEN)} }
+func (r *Form) Unbounded() Bounds { return Bounds{Known: r.unknown} }
 
 // ExtendedFrom is the bounds of a value that is extended from a width.
 func (r *Form) ExtendedFrom(width int, signed bool) Bounds {
-	if signed {
-		return r.makeBounds(r.XLEN, width)
-	}
-	return r.makeBounds(width, r.XLEN)
+	return Bounds{Known: analysis.Extended(r.XLEN, width, signed)}
 }
 
 // BoundsOf returns what FindBounds found for v.
 func (r *Form) BoundsOf(v ir.Value) Bounds {
 	in := r.F.Inst(v)
 	switch {
+	case in.Type != r.X:
+		return r.Unbounded()
 	case in.Op == ir.OpConst:
-		return r.makeBounds(bits.Len64(uint64(in.Aux)), bits.Len64(uint64(in.Aux^in.Aux>>63))+1)
+		return Bounds{Known: analysis.Constant(r.XLEN, in.Aux)}
 	case in.Op == ir.OpParam:
 		return r.passedBounds(r.F.Sig.Params[in.Aux])
 	case in.Block == ir.NoBlock || int(v) >= len(r.bounds):
@@ -110,13 +96,13 @@ func (r *Form) FindBounds() {
 // does not take a round for each bit.
 func (r *Form) widened(phi ir.Value, b Bounds) Bounds {
 	width := r.widthOf(phi)
-	if b.within(width, false) && width < WordBits {
-		return r.makeBounds(width, max(width, int(b.signed)))
+	if b.Fits(width, false) && width < WordBits {
+		return Bounds{Known: analysis.Extended(r.XLEN, width, false).Meet(analysis.Extended(r.XLEN, max(width, b.Signed()), true))}
 	}
-	if b.within(width, true) {
+	if b.Fits(width, true) {
 		return r.ExtendedFrom(width, true)
 	}
-	if b.within(width, false) {
+	if b.Fits(width, false) {
 		return r.ExtendedFrom(width, false)
 	}
 	return r.Unbounded()
@@ -128,6 +114,7 @@ func (r *Form) mergedBounds(phi ir.Value) Bounds {
 		// An undefined operand is given no value at all, so the register may hold anything.
 		merged = merged.union(r.BoundsOf(arg))
 	}
+	merged.Known = merged.Lengths() // single bits of a counter would take a round each
 	return merged
 }
 
@@ -141,8 +128,6 @@ func (r *Form) deduce(v ir.Value) Bounds {
 		return r.ExtendedFrom(int(in.Aux), true)
 	case ir.OpICmp, ir.OpFCmp:
 		return r.ExtendedFrom(1, false)
-	case ir.OpClz, ir.OpCtz, ir.OpPopcount:
-		return r.ExtendedFrom(7, false)
 	case ir.OpCall:
 		return r.passedBounds(f.Calls[in.Aux].Result)
 	case ir.OpInstr:
@@ -159,10 +144,7 @@ func (r *Form) deduce(v ir.Value) Bounds {
 	case ir.OpFreeze:
 		return r.frozenBounds(v)
 	case ir.OpSExtIn:
-		if b := r.BoundsOf(f.Arg(v, 0)); b.within(int(in.Aux), true) {
-			return b
-		}
-		return r.ExtendedFrom(int(in.Aux), true)
+		return Bounds{Known: r.BoundsOf(f.Arg(v, 0)).ExtendedFrom(int(in.Aux), true)}
 	case ir.OpSelectCmp:
 		return r.BoundsOf(f.Arg(v, 2)).union(r.BoundsOf(f.Arg(v, 3)))
 	case ir.OpFPToSI, ir.OpFPToUI, ir.OpBitcast:
@@ -171,7 +153,7 @@ func (r *Form) deduce(v ir.Value) Bounds {
 		}
 	default:
 		if in.Op.Class() == ir.ClassInteger && in.Op != ir.OpSExtIn {
-			return r.arithmeticBounds(v)
+			return Bounds{Known: r.knownAt(v, r.OperationWidth(in))}
 		}
 	}
 	return r.Unbounded()
@@ -193,7 +175,7 @@ func (r *Form) restsOnPromise(v ir.Value) bool {
 	case ir.OpLoad, ir.OpCall, ir.OpInstr:
 		return false
 	case ir.OpICmp:
-		return slices.ContainsFunc(r.F.Args(v), func(x ir.Value) bool { b := r.BoundsOf(x); return b.promised && b.unsigned <= 1 })
+		return slices.ContainsFunc(r.F.Args(v), func(x ir.Value) bool { b := r.BoundsOf(x); return b.promised && b.Unsigned() <= 1 })
 	}
 	return slices.ContainsFunc(r.F.Args(v), func(x ir.Value) bool { return r.BoundsOf(x).promised })
 }
@@ -211,33 +193,17 @@ func (r *Form) frozenBounds(v ir.Value) Bounds {
 		return r.Unbounded()
 	}
 	to, from := int(in.Aux), int(in.Sub)
-	unsigned, signed := int(b.unsigned), int(b.signed)
-	if in.Has(ir.NoSignedWrap) && b.within(from, true) {
-		signed = min(signed, to)
+	known := b.Known
+	if in.Has(ir.NoSignedWrap) && b.Fits(from, true) {
+		known = known.Meet(analysis.Extended(r.XLEN, to, true))
 	}
-	if in.Has(ir.NoUnsignedWrap) && (b.within(from, true) || b.within(from, false)) {
-		unsigned = min(unsigned, to)
+	if in.Has(ir.NoUnsignedWrap) && (b.Fits(from, true) || b.Fits(from, false)) {
 		if in.Has(ir.NoSignedWrap) {
-			unsigned = min(unsigned, to-1)
+			to--
 		}
+		known = known.Meet(analysis.Extended(r.XLEN, to, false))
 	}
-	return r.makeBounds(unsigned, signed)
-}
-
-func (r *Form) arithmeticBounds(v ir.Value) Bounds {
-	in := r.F.Inst(v)
-	if in.Sub == 0 {
-		return r.fullBounds(v)
-	}
-	if r.agreesWithFullWidth(v) {
-		return r.fullBounds(v)
-	}
-	if amount, ok := r.F.ConstValue(r.F.Arg(v, in.NumArgs()-1)); ok && amount > 0 && amount < int64(in.Sub) {
-		if in.Op == ir.OpLShr || in.Op == ir.OpAShr {
-			return r.ExtendedFrom(int(in.Sub)-int(amount), in.Op == ir.OpAShr)
-		}
-	}
-	return r.ExtendedFrom(int(in.Sub), true)
+	return Bounds{Known: known.Lengths()}
 }
 
 // agreesWithFullWidth reports whether a word operation gives what the one on whole registers would.
@@ -246,56 +212,29 @@ func (r *Form) agreesWithFullWidth(v ir.Value) bool {
 	width := int(in.Sub)
 	switch in.Op {
 	case ir.OpAdd, ir.OpSub, ir.OpMul:
-		return r.fullBounds(v).within(width, true)
+		return r.knownAt(v, r.XLEN).Fits(width, true)
 	case ir.OpShl, ir.OpLShr, ir.OpAShr:
 		if amount, ok := r.F.ConstValue(r.F.Arg(v, 1)); !ok || uint64(amount) >= uint64(width) {
 			return false
 		}
-		return (in.Op == ir.OpShl || r.BoundsOf(r.F.Arg(v, 0)).within(width, in.Op == ir.OpAShr)) && r.fullBounds(v).within(width, true)
+		return (in.Op == ir.OpShl || r.BoundsOf(r.F.Arg(v, 0)).Fits(width, in.Op == ir.OpAShr)) && r.knownAt(v, r.XLEN).Fits(width, true)
 	}
 	return false
 }
 
-// fullBounds bounds an operation as if it worked on whole registers.
-func (r *Form) fullBounds(v ir.Value) Bounds {
-	f := r.F
-	in := f.Inst(v)
-	if in.NumArgs() != 2 || in.Has(ir.Total) {
-		return r.Unbounded()
-	}
-	a, b := r.BoundsOf(f.Arg(v, 0)), r.BoundsOf(f.Arg(v, 1))
-	both := a.union(b)
-	amount, constant := f.ConstValue(f.Arg(v, 1))
-	shift := 0
-	if constant {
-		shift = int(amount) & (r.XLEN - 1)
-	}
-	switch in.Op {
-	case ir.OpAnd, ir.OpUMin:
-		return r.makeBounds(int(min(a.unsigned, b.unsigned)), int(both.signed))
-	case ir.OpOr, ir.OpXor, ir.OpSMin, ir.OpSMax, ir.OpUMax:
-		return both
-	case ir.OpAdd:
-		return r.makeBounds(int(both.unsigned)+1, int(both.signed)+1)
-	case ir.OpSub:
-		return r.makeBounds(r.XLEN, int(both.signed)+1)
-	case ir.OpMul:
-		return r.makeBounds(int(a.unsigned+b.unsigned), int(a.signed+b.signed))
-	case ir.OpShl:
-		if constant {
-			return r.makeBounds(int(a.unsigned)+shift, int(a.signed)+shift)
+// knownAt returns what is known of integer arithmetic if it works on so many low bits, and sign-extends its result.
+func (r *Form) knownAt(v ir.Value, width int) analysis.Known {
+	in, args := r.F.Inst(v), r.F.Args(v)
+	a, result := r.BoundsOf(args[0]).Resize(width, false), analysis.Unknown(width)
+	switch {
+	case len(args) == 1:
+		result = analysis.Unary(in.Op, a)
+	case len(args) == 2 && !in.Has(ir.Total):
+		b := r.BoundsOf(args[1]).Resize(width, false)
+		if in.Op.IsShift() { // its amount is taken modulo the width
+			b = b.ExtendedFrom(bits.Len(uint(width-1)), false)
 		}
-	case ir.OpLShr:
-		return r.makeBounds(int(a.unsigned)-shift, r.XLEN)
-	case ir.OpAShr:
-		if int(a.unsigned) < r.XLEN {
-			return r.makeBounds(int(a.unsigned)-shift, r.XLEN)
-		}
-		return r.makeBounds(r.XLEN, int(a.signed)-shift)
-	case ir.OpUDiv, ir.OpURem:
-		return r.makeBounds(int(a.unsigned), r.XLEN)
-	case ir.OpSRem:
-		return a
+		result = analysis.Binary(in.Op, a, b)
 	}
-	return r.Unbounded()
+	return result.Resize(r.XLEN, true)
 }

@@ -146,7 +146,7 @@ func (r *Form) settleCompare(v ir.Value) {
 		c.Left, c.Right = r.ensureExtended(v, c.Left, width, signed), r.ensureExtended(v, c.Right, width, signed)
 	}
 	c = r.TowardsZero(c)
-	boolean := c.Pred.IsEquality() && r.BoundsOf(c.Left).unsigned <= 1 && (f.IsConst(c.Right, 0) || f.IsConst(c.Right, 1))
+	boolean := c.Pred.IsEquality() && r.BoundsOf(c.Left).Unsigned() <= 1 && (f.IsConst(c.Right, 0) || f.IsConst(c.Right, 1))
 	if boolean && f.IsConst(c.Right, 1) {
 		c.Pred, c.Right = c.Pred.Inverse(), r.Constant(0)
 	}
@@ -172,7 +172,7 @@ func (r *Form) extensionCost(v ir.Value, width int, signed bool) int {
 		return 1
 	}
 	switch {
-	case r.BoundsOf(v).within(width, signed):
+	case r.BoundsOf(v).Fits(width, signed):
 		return 0
 	case signed && width == WordBits, !signed && width < 12:
 		return 2
@@ -191,7 +191,7 @@ func (r *Form) ensureExtended(user, v ir.Value, width int, signed bool) ir.Value
 	if value, ok := r.F.ConstValue(v); ok {
 		return r.Constant(extendConstant(value, width, signed))
 	}
-	if r.BoundsOf(v).within(width, signed) {
+	if r.BoundsOf(v).Fits(width, signed) {
 		return v
 	}
 	extension := r.extend(user, v, width, signed)

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"rivet/internal/ir"
+	"rivet/internal/ir/analysis"
 )
 
 // trim finds how many low bits of each value are read. It removes the values of which none are
@@ -49,20 +50,12 @@ func (r *Form) passDemand(v ir.Value) {
 	wanted := int(r.demands[v])
 	first, rest := r.XLEN, r.XLEN
 	switch in.Op {
-	case ir.OpAdd, ir.OpSub, ir.OpMul:
-		first = min(wanted, r.OperationWidth(in))
-		rest = first
-	case ir.OpAnd:
-		first, rest = wanted, wanted
-		if mask, ok := f.ConstValue(args[1]); ok {
-			first = min(wanted, bits.Len64(uint64(mask)))
-		}
-	case ir.OpOr, ir.OpXor, ir.OpPhi, ir.OpFreeze:
+	case ir.OpAdd, ir.OpSub, ir.OpMul, ir.OpAnd, ir.OpOr, ir.OpXor, ir.OpShl, ir.OpLShr, ir.OpAShr, ir.OpRotl, ir.OpRotr:
+		first, rest = r.operatorDemands(v, wanted)
+	case ir.OpPhi, ir.OpFreeze:
 		first, rest = wanted, wanted
 	case ir.OpSExtIn:
 		first = min(wanted, int(in.Aux))
-	case ir.OpShl, ir.OpLShr, ir.OpAShr, ir.OpRotl, ir.OpRotr:
-		first, rest = r.shiftDemands(v, wanted)
 	case ir.OpSelectCmp:
 		r.demand(args[0], r.XLEN)
 		r.demand(args[1], r.XLEN)
@@ -90,24 +83,25 @@ func (r *Form) passDemand(v ir.Value) {
 	}
 }
 
-func (r *Form) shiftDemands(v ir.Value, wanted int) (ofValue, ofAmount int) {
+// operatorDemands relies on nothing that is known of an operand unless that is a constant, since upper bits are about
+// to change.
+func (r *Form) operatorDemands(v ir.Value, wanted int) (first, second int) {
 	in := r.F.Inst(v)
 	width := r.OperationWidth(in)
-	if in.Has(ir.Total) {
-		return width, r.XLEN
-	}
-	amount, constant := r.F.ConstValue(r.F.Arg(v, 1))
+	demand, other := analysis.Low(min(wanted, width)), analysis.Unknown(width)
+	value, isConst := r.F.ConstValue(r.F.Arg(v, 1))
 	switch {
-	case in.Op == ir.OpShl && constant:
-		ofValue = min(wanted, width) - int(amount)&(width-1)
-	case in.Op == ir.OpShl:
-		ofValue = min(wanted, width)
-	case in.Op.IsShift() && constant:
-		ofValue = min(wanted+int(amount)&(width-1), width)
+	case !in.Op.IsShiftOrRotation():
+		second = demand.Len()
+	case in.Has(ir.Total) && in.Op.IsShift():
+		return width, r.XLEN
 	default:
-		ofValue = width
+		value, second = value&int64(width-1), bits.Len(uint(width-1))
 	}
-	return ofValue, bits.Len(uint(width - 1))
+	if isConst && in.Op != ir.OpOr {
+		other = analysis.Constant(width, value)
+	}
+	return demand.OfOperand(in.Op, 0, width, other).Len(), second
 }
 
 func (r *Form) trimValue(v ir.Value) {

@@ -1,10 +1,13 @@
 package regform
 
 import (
+	"cmp"
 	"math/bits"
 	"slices"
 
+	"rivet/internal/base/bitvec"
 	"rivet/internal/ir"
+	"rivet/internal/ir/eval"
 )
 
 // An extension can go for two reasons: its operand is extended already, which bounds show, or
@@ -44,7 +47,7 @@ func (r *Form) simplifyValue(v ir.Value) {
 func (r *Form) simplifySignExtension(v ir.Value) {
 	f := r.F
 	width, arg := f.Inst(v).Aux, f.Arg(v, 0)
-	if r.BoundsOf(arg).within(int(width), true) {
+	if r.BoundsOf(arg).Fits(int(width), true) {
 		f.Replace(v, arg)
 		return
 	}
@@ -99,7 +102,7 @@ func (r *Form) simplifyArithmetic(v ir.Value) {
 	if in.Op.IsCommutative() && f.Op(args[0]) == ir.OpConst {
 		args[0], args[1] = args[1], args[0]
 	}
-	if width := r.OperationWidth(in); in.Op.IsShift() && r.BoundsOf(args[1]).within(bits.Len(uint(width-1)), false) {
+	if width := r.OperationWidth(in); in.Op.IsShift() && r.BoundsOf(args[1]).Fits(bits.Len(uint(width-1)), false) {
 		in.Flags &^= ir.Total
 	}
 	if in.Sub != 0 && r.Machine != nil && r.agreesWithFullWidth(v) {
@@ -153,12 +156,13 @@ func (r *Form) OperationWidth(in *ir.Inst) int {
 
 func (r *Form) simplifyMask(v, operand ir.Value, mask int64) {
 	f := r.F
-	possible := int64(ir.LowMask(int(r.BoundsOf(operand).unsigned)))
+	possible := ir.SignExtend(int64(r.BoundsOf(operand).Possible()), r.XLEN)
 	if possible&^mask == 0 {
 		f.Replace(v, operand)
 		return
 	}
 	// Bits that the operand cannot have may be kept or cleared, whichever is easier to encode.
+	possible = int64(ir.LowMask(r.BoundsOf(operand).Unsigned()))
 	if !FitsShort(mask) && FitsShort(mask|^possible) {
 		f.SetArgs(v, operand, r.Constant(mask|^possible))
 		return
@@ -180,37 +184,20 @@ func (r *Form) IsIncrement(v ir.Value) bool {
 	return f.Op(phi) == ir.OpPhi && f.Inst(phi).NumArgs() <= 4 && slices.Contains(f.Args(phi), v)
 }
 
-// Fold evaluates the simpler operations of register form on two constants.
-func Fold(xlen int, in *ir.Inst, a, b int64) (int64, bool) {
-	width := xlen
-	if in.Sub != 0 {
-		width = int(in.Sub)
-	}
-	amount := uint64(b)
-	if !in.Has(ir.Total) {
-		amount &= uint64(width - 1)
-	}
-	switch in.Op {
-	case ir.OpAdd:
-		a += b
-	case ir.OpSub:
-		a -= b
-	case ir.OpMul:
-		a *= b
-	case ir.OpAnd:
-		a &= b
-	case ir.OpOr:
-		a |= b
-	case ir.OpXor:
-		a ^= b
-	case ir.OpShl:
-		a <<= amount
-	case ir.OpLShr:
-		a = int64(ir.ZeroExtend(a, width) >> amount)
-	case ir.OpAShr:
-		a = ir.SignExtend(a, width) >> amount
-	default:
+// Fold evaluates integer arithmetic in register form on constants.
+func Fold(xlen int, in *ir.Inst, args ...int64) (int64, bool) {
+	if in.Op.Class() != ir.ClassInteger || in.Op.ChecksOverflow() {
 		return 0, false
 	}
-	return ir.SignExtend(a, width), true
+	width := cmp.Or(int(in.Sub), xlen)
+	values := make([]bitvec.Vec, len(args))
+	for i, arg := range args {
+		if i == 1 && in.Op.IsShift() && !in.Has(ir.Total) {
+			arg &= int64(width - 1)
+		}
+		values[i] = bitvec.FromInt(width, arg)
+	}
+	t := ir.Int(width)
+	result, ok := eval.Scalar(&ir.Inst{Op: in.Op, Type: t, Aux: in.Aux, Flags: ir.Total}, t, values...)
+	return ir.SignExtend(int64(result.Value.Uint64()), width), ok
 }

@@ -14,6 +14,7 @@ package regform
 
 import (
 	"rivet/internal/ir"
+	"rivet/internal/ir/analysis"
 	"rivet/internal/ir/opt"
 )
 
@@ -66,13 +67,14 @@ type Form struct {
 	demands []uint8
 	wanted  []ir.Block
 
+	unknown              analysis.Known // of a whole register
 	numbering            opt.Numbering
 	casts, carried, work []ir.Value
 }
 
 // New returns a form for registers of a width.
 func New(xlen int, machine Machine) *Form {
-	r := &Form{XLEN: xlen, X: ir.Int(xlen), Machine: machine}
+	r := &Form{XLEN: xlen, X: ir.Int(xlen), Machine: machine, unknown: analysis.Unknown(xlen)}
 	r.numbering.SkipMemory = true
 	return r
 }

@@ -3,6 +3,7 @@ package riscv
 import (
 	"rivet/internal/base/diag"
 	"rivet/internal/binary/li"
+	"rivet/internal/codegen/costs"
 	"rivet/internal/codegen/isel"
 	"rivet/internal/codegen/legal"
 	"rivet/internal/codegen/mir"
@@ -63,7 +64,7 @@ func NewTarget(o Options) (*Target, error) {
 	if t.abi, err = parseABI(o.ABI, o.Set); err != nil {
 		return nil, err
 	}
-	if t.table, err = isel.NewTable(o.Set, o.Expand); err != nil {
+	if t.table, err = isel.NewTable(o.Set, costs.New(t.core), o.Expand); err != nil {
 		return nil, err
 	}
 	if o.Fixed.Has(ra) {
@@ -75,6 +76,7 @@ func NewTarget(o Options) (*Target, error) {
 	t.sequences = li.Target{RV64: t.xlen == 64, Zba: offers("sh1add"), Zbb: offers("rori"), Zbs: offers("bseti"), Zbkb: offers("pack")}
 	t.legal = legal.Target{
 		RegisterBits: t.xlen, HasRegisters: t.hasRegisters, Legal: t.isLegal,
+		Cost: t.table.Cost, ScaledSums: t.table.ScaledSums(), ExtendsAtOnce: t.table.ExtendsAtOnce,
 		FloatArgBits: t.abi.floatBits, PackedVarargs: t.abi.embedded, Size: o.Size, Misaligned: o.Misaligned,
 	}
 	return t, nil

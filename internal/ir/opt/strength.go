@@ -16,6 +16,9 @@ import (
 //
 // It works on legal code and keeps it so. Its zero value is ready to use, and keeps its memory.
 type Strength struct {
+	// Steps, if set, reports whether a load or a store can also step its pointer, for nothing.
+	Steps func(f *ir.Func, access ir.Value, byConstant bool) bool
+
 	f        *ir.Func
 	machine  *Machine
 	nest     Nest
@@ -38,6 +41,7 @@ type recurrence struct {
 	family      int     // or noFamily
 	serves      uint32  // the families that need it, a bit for each
 	isIncrement bool
+	stepsItself bool // some access at it could do the addition
 }
 
 // family is the recurrences of one type with one step, whose starts differ by constants.
@@ -48,8 +52,8 @@ type family struct {
 	original    bool     // the program has that variable already
 	reduce      bool
 	// accessed says that each round reads or writes memory at one of its members.
-	accessed     bool
-	saved, spent float32 // instructions a round, if it is reduced
+	accessed, stepsItself bool
+	saved, spent          float32 // instructions a round, if it is reduced
 }
 
 const (
@@ -123,6 +127,7 @@ func (s *Strength) classify() bool {
 					r.isIncrement = r.isIncrement || op == ir.OpPhi
 				case i == 0 && (op == ir.OpLoad || op == ir.OpStore):
 					r.addresses++
+					r.stepsItself = r.stepsItself || s.Steps != nil && s.Steps(f, v, r.Step.IsConstant())
 				default:
 					r.others++
 				}
@@ -162,6 +167,9 @@ func (s *Strength) familyOf(r *recurrence) int {
 		s.families = append(s.families, fam)
 	}
 	fam := &s.families[i]
+	if r.stepsItself && r.weight == 1 && !fam.original && !fam.stepsItself {
+		fam.stepsItself, fam.spent = true, fam.spent-1
+	}
 	fam.accessed = fam.accessed || r.addresses > 0 && r.weight == 1
 	if offset := r.Start.Constant - fam.start.Constant; offset != 0 && r.others > 0 && !fam.isStep(offset) {
 		fam.spent += r.weight

@@ -148,6 +148,9 @@ func (c *classifier) classOf(v ir.Value) Class {
 		}
 		return HighProductClass
 	case ir.OpSDiv, ir.OpUDiv, ir.OpSRem, ir.OpURem:
+		if c.origin(v).variable && f.Op(f.Arg(v, 1)).IsConstant() {
+			return HighProductClass // by the reciprocal
+		}
 		if c.origin(v).variable {
 			return DivisionClass
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"rivet/internal/base/diag"
+	"rivet/internal/codegen/costs"
 	"rivet/internal/codegen/idiom"
 	"rivet/internal/codegen/intrinsics"
 	"rivet/internal/codegen/isel"
@@ -21,7 +22,7 @@ func newWhyCommand() *cobra.Command {
 		Use:   "why MNEMONIC [cc flags] SOURCE...",
 		Short: "Say where an instruction is used, where it nearly is, and what differs",
 		Long: `Compiles the sources, at -O2 by default, and lists for each function the lines that use the instruction and
-the lines that nearly do. A near miss comes with its difference: a constant out of range, a signed operation for an
+the lines that nearly do, the deepest loops first. A use that leaves lanes or operands idle is marked. A near miss comes with its difference: a constant out of range, a signed operation for an
 unsigned one, a shared intermediate, a cheaper alternative, or an input on which the two disagree. If the instruction
 can never be selected, that is said first, with the reason.`,
 		Example: `  rivet why dsp.clip --ext xdsp.isa filter.c
@@ -101,13 +102,17 @@ func writeObstacle(out *strings.Builder, set *isa.Set, in *isa.Instr) error {
 		fmt.Fprintf(out, "%s is a compressed form, which is chosen after selection; ask about %s\n", in.Mnemonic, in.Expands.Instr.Mnemonic)
 		return nil
 	}
-	obstacle := idiom.Obstacle(in, set.XLEN)
+	obstacle := idiom.Obstacle(in)
 	if obstacle == "" || !in.Ext.Custom() && !in.Manual && !in.Avoided {
 		return nil
 	}
-	table, err := isel.NewTable(set, false)
+	table, err := isel.NewTable(set, costs.Default(set), false)
 	if err != nil {
 		return err
+	}
+	if s := in.Summary(); table.HasPatternFor(in) && (s.ReadsFlags || s.WritesFlags) {
+		fmt.Fprintf(out, "%s works through flags, so it is selected as part of a compare and its user; rivet check --legality lists those\n", in.Mnemonic)
+		return nil
 	}
 	if table.HasPatternFor(in) || in.IsVector() && !in.Manual && !in.Avoided {
 		fmt.Fprintf(out, "%s is selected only where the program has the shape of its behaviour: it %s\n", in.Mnemonic, obstacle)
@@ -124,21 +129,30 @@ func writeObstacle(out *strings.Builder, set *isa.Set, in *isa.Instr) error {
 }
 
 func writeFindings(out *strings.Builder, mnemonic string, findings []*idiom.Finding) {
-	uses, misses, function := 0, 0, ""
+	idiom.HottestFirst(findings)
+	uses, partial, misses, function := 0, 0, 0, ""
 	for _, finding := range findings {
 		if finding.Function != function {
 			function = finding.Function
 			fmt.Fprintln(out, strings.Trim(strconv.Quote(function), `"`))
 		}
-		switch uses += finding.Uses; finding.Uses {
-		case 0:
-			misses++
-			fmt.Fprintf(out, "  %s: near miss: %s\n", finding.Pos, finding.Miss)
-		case 1:
-			fmt.Fprintf(out, "  %s: used\n", finding.Pos)
-		default:
-			fmt.Fprintf(out, "  %s: used %d times\n", finding.Pos, finding.Uses)
+		place, verdict := finding.Pos.String(), "used"
+		switch {
+		case finding.Uses == 0:
+			misses, verdict = misses+1, "near miss: "+finding.Miss
+		case finding.Uses > 1:
+			verdict = fmt.Sprintf("used %d times", finding.Uses)
 		}
+		if uses += finding.Uses; finding.Uses > 0 && finding.Waste != "" {
+			partial, verdict = partial+finding.Uses, verdict+" in part: "+finding.Waste
+		}
+		if finding.Depth > 0 {
+			verdict += fmt.Sprintf(" (loop depth %d)", finding.Depth)
+		}
+		fmt.Fprintf(out, "  %s: %s\n", place, verdict)
 	}
-	fmt.Fprintf(out, "%s: uses: %d, near misses: %d\n", mnemonic, uses, misses)
+	if fmt.Fprintf(out, "%s: uses: %d", mnemonic, uses); partial > 0 {
+		fmt.Fprintf(out, " (%d in part)", partial)
+	}
+	fmt.Fprintf(out, ", near misses: %d\n", misses)
 }

@@ -1,0 +1,66 @@
+// Package costs turns a core's timing into the estimates by which the compiler chooses between ways to compute
+// something, before it knows the order of instructions or their registers. It adds no figure of its own to the core's.
+package costs
+
+import (
+	"math"
+	"strconv"
+
+	"rivet/internal/isa"
+	"rivet/internal/isa/core"
+)
+
+// Cost is time, in quarters of what the core takes for a plain instruction such as add. Quarters let small preferences
+// break ties.
+type Cost int32
+
+// The landmarks.
+const (
+	Instruction Cost = 4
+	// Perhaps is for an instruction that is needed about half the time, such as the move of a select.
+	Perhaps    = Instruction / 2
+	Impossible = Cost(math.MaxInt32 / 4)
+)
+
+// String gives the cost in plain instructions.
+func (c Cost) String() string {
+	return strconv.FormatFloat(float64(c)/float64(Instruction), 'f', -1, 64)
+}
+
+// Model gives the costs on one core. It is safe for concurrent use.
+type Model struct {
+	core  *core.Model
+	plain float64 // the cycles of a plain instruction
+}
+
+// New returns the costs of a core.
+func New(m *core.Model) *Model {
+	return &Model{m, float64(max(m.ClassTiming(isa.ALUClass).Usual, 1))}
+}
+
+// Default returns the costs of a set's instructions on the default core.
+func Default(set *isa.Set) *Model { return New(core.Default().Bind(set, nil)) }
+
+func (m *Model) ofCycles(cycles float64) Cost {
+	return Cost(math.Round(cycles / m.plain * float64(Instruction)))
+}
+
+// Cycles returns the cycles that a cost stands for.
+func (m *Model) Cycles(c Cost) float64 { return float64(c) / float64(Instruction) * m.plain }
+
+// ofTiming counts half of the wait for a late result, since the scheduler often finds other work to do meanwhile.
+func (m *Model) ofTiming(t *core.Timing) Cost {
+	return m.ofCycles(float64(t.Usual) + float64(max(t.Latency-t.Cycles, 0))/2)
+}
+
+// Of returns the cost of an instruction. A branch counts as not taken, without what the way that it goes may add.
+func (m *Model) Of(in *isa.Instr) Cost { return m.ofTiming(m.core.Timing(in)) }
+
+// OfClass returns the cost of a standard instruction of a class.
+func (m *Model) OfClass(class isa.Class) Cost { return m.ofTiming(m.core.ClassTiming(class)) }
+
+// Branch returns the cost of a forward branch that may go either way, as that of a select does.
+func (m *Model) Branch() Cost { return m.ofCycles(m.core.Control.Forward.Erratic) }
+
+// TakenBranch returns the cost of a forward branch that is taken.
+func (m *Model) TakenBranch() Cost { return m.ofCycles(float64(m.core.Control.Forward.Taken)) }

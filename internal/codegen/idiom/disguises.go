@@ -1,0 +1,146 @@
+package idiom
+
+import (
+	"math/bits"
+	"slices"
+
+	"rivet/internal/ir"
+	"rivet/internal/prove/term"
+)
+
+// An optimiser does not leave an instruction's work as it was written. It folds a constant operand into the constants
+// around it, and merges the last operation with whatever uses the result. This file sees through both, for the cones
+// in which a plain search finds nothing.
+
+// fewestDisguised is the fewest operations in a cone that can pay for an instruction and one more.
+const fewestDisguised = 3
+
+// rest is what remains to be done to an instruction's result, if the cone went further: an operation with a constant.
+type rest struct {
+	op    ir.Op // OpInvalid if nothing does
+	value int64
+	pred  ir.Pred // of a comparison
+	width int     // of the operands
+}
+
+// ending returns the last operation of a term, if that takes a constant.
+func ending(t term.Term) rest {
+	n := t[t.Root()]
+	for isConversion(n.Op) {
+		n = t[n.Args[0]]
+	}
+	if n.Op.Arity() != 2 || t[n.Args[1]].Op != ir.OpConst {
+		return rest{}
+	}
+	return rest{op: n.Op, value: t[n.Args[1]].Aux, pred: n.Pred, width: t.Width(n.Args[0])}
+}
+
+func isRightShift(op ir.Op) bool { return op == ir.OpLShr || op == ir.OpAShr }
+
+// noteDisguises records how a form could be hidden. Small ones gain nothing if they need another instruction.
+func (c *catalogue) noteDisguises(f *form) {
+	if f.size < fewestDisguised || !f.outputs[0].pattern.instr.Ext.Custom() {
+		return
+	}
+	c.large = append(c.large, f)
+	if end := ending(f.term); end.op != ir.OpInvalid && !slices.Contains(c.endings, end) {
+		c.endings = append(c.endings, end)
+	}
+}
+
+// resembles reports whether a cone could be a form in disguise: they are of a size, and do the same kinds of work.
+func (f *form) resembles(size int, kinds kinds) bool {
+	return 2*size >= f.size && size <= 2*f.size+1 && kinds&(decides|divides) == f.kinds&(decides|divides) &&
+		(kinds&multiplies == 0 || f.kinds&multiplies != 0) && (kinds&^adds != 0) == (f.kinds&^adds != 0)
+}
+
+func (l *looker) searchDisguised(cone term.Term, leaves widths) {
+	size, kinds := operations(cone), kindsOf(cone)
+	if size < fewestDisguised {
+		return
+	}
+	merged := false
+	for _, f := range l.catalogue.large {
+		switch count := leaves.count(); {
+		case !f.resembles(size, kinds):
+		case len(f.registers) == count:
+			merged = true
+		case len(f.registers) == count+1 && len(l.query.constants) > 0:
+			l.searchFolded(f, leaves)
+		}
+	}
+	if merged && len(l.query.found) == 0 {
+		l.searchMerged(cone, leaves)
+	}
+}
+
+// searchMerged takes back the part of the cone's last operation that belongs to a user, and looks up what is left.
+func (l *looker) searchMerged(cone term.Term, leaves widths) {
+	root := cone[cone.Root()]
+	mine := ending(cone)
+	width := mine.width
+	if mine.op != root.Op || width > l.xlen {
+		return
+	}
+	for _, theirs := range l.catalogue.endings {
+		after, last := mine, mine.op
+		switch {
+		case mine.op == ir.OpICmp && isRightShift(theirs.op) && theirs.value < int64(width):
+			after.value, last = mine.value>>uint64(theirs.value), theirs.op
+		case mine.value == theirs.value:
+			continue
+		case mine.op == ir.OpAdd && theirs.op == ir.OpAdd:
+			after.value = mine.value - theirs.value
+		case mine.op == ir.OpXor && theirs.op == ir.OpXor:
+			after.value = mine.value ^ theirs.value
+		case isRightShift(mine.op) && isRightShift(theirs.op) && theirs.value < mine.value:
+			after.value = mine.value - theirs.value
+		default:
+			continue
+		}
+		shorter := slices.Clone(cone[:cone.Root()])
+		shorter.Binary(last, root.Args[0], shorter.Const(width, theirs.value))
+		l.search(shorter, leaves, nil, after)
+	}
+
+	// A mask or a scale lets the optimiser change anything above the bits that are kept.
+	mask, bitsKept := ir.ZeroExtend(mine.value, min(width, 64)), slices.Clone(cone)
+	switch low := bits.TrailingZeros64(mask); {
+	case mine.op != ir.OpAnd && mine.op != ir.OpMul || mask == 0:
+	case low > 0:
+		shifted := bitsKept.Binary(ir.OpLShr, cone.Root(), bitsKept.Const(width, int64(low)))
+		bitsKept.Resize(shifted, width-low, false)
+		l.search(bitsKept, leaves, nil, rest{op: ir.OpShl, value: int64(low), width: width})
+	case mine.op == ir.OpAnd && mask&(mask+1) == 0 && bits.Len64(mask) < width:
+		bitsKept.Resize(cone.Root(), bits.Len64(mask), false)
+		l.search(bitsKept, leaves, nil, mine)
+	}
+}
+
+// searchFolded tries a form with one register set to each value that the constants of the cone suggest.
+func (l *looker) searchFolded(f *form, leaves widths) {
+	q := &l.query
+	settings := f.everySetting
+	if len(settings) == 0 || len(settings) > fewSettings {
+		settings = f.settings(l.guessesFor)
+	}
+	results, _ := l.fingerprint(q.cone)
+	p := probe{lanes: [keyLanes]uint64(results), width: q.cone.Width(q.cone.Root()), leaves: leaves}
+	p.rare = q.equates || slices.Min(results) == slices.Max(results)
+	p.findWord(fewestDisguised)
+
+	// The constant takes the place of one more leaf.
+	extra, more := int8(leaves.count()), leaves
+	more[extra] = uint8(l.xlen)
+	prints := &fingerprints{form: f, settings: settings}
+	for _, a := range f.assignments(more) {
+		i := slices.IndexFunc(f.registers, func(i int) bool { return a[i].leaf == extra })
+		for _, guess := range l.guesses() {
+			if a[f.registers[i]] = (source{leaf: noLeaf, value: ir.SignExtend(guess, l.xlen)}); guess != 0 {
+				prints.assignments = append(prints.assignments, a)
+			}
+		}
+	}
+	prints.sift(&l.evaluator, &p)
+	l.scan(prints, &p)
+}
