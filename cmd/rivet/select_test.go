@@ -4,13 +4,15 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"rivet/internal/testing/harness"
 )
 
-// In each of these programs, a function named NAME_something must use the instruction PREFIX.NAME.
+// In each of these programs, a function named NAME_something must use the instruction PREFIX.NAME. One named
+// miss_NAME_something computes something close, and must not, unless it is in usesForAPart.
 var selectionCases = [...]struct {
 	prefix, description, program string
 	functions                    int
@@ -20,13 +22,17 @@ var selectionCases = [...]struct {
 	{"net", "examples/packets/xnet.isa", "examples/packets/packets.c", 15},
 	{"step", "cmd/rivet/testdata/select/xstep.isa", "cmd/rivet/testdata/select/step.c", 6},
 	{"text", "cmd/rivet/testdata/select/xtext.isa", "cmd/rivet/testdata/select/text.c", 4},
+	{"hidden", "cmd/rivet/testdata/select/xhidden.isa", "cmd/rivet/testdata/select/hidden.c", 15},
 }
+
+// These may use the instruction, but need more. Their inputs include those on which it alone would be wrong.
+var usesForAPart = []string{"miss_mac_one_value", "miss_absd_widened"}
 
 func TestInstructionsAreFoundInPlainC(t *testing.T) {
 	harness.Need(t, "clang-22", "gcc", "qemu-riscv32", "qemu-riscv64", "/usr/lib/picolibc/riscv64-unknown-elf")
 	t.Setenv("RIVET_CACHE", t.TempDir())
 	t.Setenv("RIVET_VERIFY", "1")
-	function := regexp.MustCompile(`(?ms)^(([a-z0-9]+)_\w+):$(.*?)^\s*\.size`)
+	function := regexp.MustCompile(`(?ms)^((?:miss_)?([a-z0-9]+)_\w+):$(.*?)^\s*\.size`)
 	for _, c := range selectionCases {
 		program, built := harness.Path(t, c.program), filepath.Join(t.TempDir(), "built")
 		include := "-I" + harness.Path(t, "testdata/workloads")
@@ -51,11 +57,16 @@ func TestInstructionsAreFoundInPlainC(t *testing.T) {
 				}
 				using := 0
 				for _, found := range function.FindAllStringSubmatch(string(assembly), -1) {
-					switch name, mnemonic, code := found[1], found[2], found[3]; {
-					case strings.Contains(code, "\t"+c.prefix+"."+mnemonic):
+					name, code := found[1], found[3]
+					mnemonic := c.prefix + "." + found[2]
+					switch uses, isMiss := strings.Contains(code, "\t"+mnemonic), strings.HasPrefix(name, "miss_"); {
+					case isMiss && uses && !slices.Contains(usesForAPart, name):
+						t.Errorf("%s uses %s:%s", name, mnemonic, code)
+					case isMiss:
+					case uses:
 						using++
-					case mnemonic != "miss" && strings.Contains(code, "ret"):
-						t.Errorf("%s does not use %s.%s:%s", name, c.prefix, mnemonic, code)
+					case strings.Contains(code, "ret"):
+						t.Errorf("%s does not use %s:%s", name, mnemonic, code)
 					}
 				}
 				if using != c.functions {

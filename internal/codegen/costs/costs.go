@@ -54,7 +54,13 @@ func (m *Model) ofTiming(t *core.Timing) Cost {
 }
 
 // Of returns the cost of an instruction. A branch counts as not taken, without what the way that it goes may add.
-func (m *Model) Of(in *isa.Instr) Cost { return m.ofTiming(m.core.Timing(in)) }
+func (m *Model) Of(in *isa.Instr) Cost {
+	t := m.core.Timing(in)
+	if !in.IsVector() && in.Summary().Written == 0 { // nothing waits for it
+		return m.ofCycles(float64(t.Usual))
+	}
+	return m.ofTiming(t)
+}
 
 // OfClass returns the cost of a standard instruction of a class.
 func (m *Model) OfClass(class isa.Class) Cost { return m.ofTiming(m.core.ClassTiming(class)) }

@@ -54,10 +54,11 @@ type choice struct {
 	load    id // the load that it replaces: the access itself, or the one that it updates
 	at      id // it is placed before this
 
-	saved  cost // by not computing the sites
-	spent  cost // on the instruction and on getting its operands ready
-	total  cost // with what is saved in the code that only its operands need
-	rebase []id // addresses and accesses that must start from the pointer's new value
+	saved   cost // by not computing the sites
+	spent   cost // on the instruction and on getting its operands ready
+	total   cost // with what is saved in the code that only its operands need
+	delayed []id // conversions of what an update loads, which must follow it
+	rebase  []id // addresses and accesses that must start from the pointer's new value
 }
 
 // Select places the instructions that it finds by their meaning.
@@ -76,7 +77,7 @@ func (m *Matcher) Select(f *ir.Func, stage Stage) {
 		m.looker = newLooker(&m.catalogue, m.xlen)
 	}
 	m.f, m.stage = f, stage
-	if !m.survey() {
+	if stage == Early && !m.mayBeOdd() || !m.survey() {
 		return
 	}
 	for _, prepare := range [...]func() bool{m.shiftPointers, m.regroup} {
@@ -105,11 +106,7 @@ func (m *Matcher) survey() bool {
 		return false
 	}
 	m.cuts, m.partials, m.simple, m.chosen, m.users.ready = m.cuts[:0], m.partials[:0], m.simple[:0], m.chosen[:0], false
-	if m.stage == Early {
-		m.ops = m.aroundOdd()
-	}
 	for _, v := range m.ops {
-		m.findCuts(v)
 		m.findBest(v)
 	}
 	return true
@@ -124,11 +121,24 @@ func (m *Matcher) findBest(v id) {
 			n.total += m.nodes[arg].total
 		}
 	}
-	if m.isRoot(v) {
-		for i := range m.cutsOf(v) {
-			m.consider(v, &m.cutsOf(v)[i])
+	if m.isRoot(v) && m.mayMatch(v) {
+		cuts := m.cutsOf(v)
+		for i := range cuts {
+			m.consider(v, &cuts[i])
 		}
 	}
+}
+
+// mayMatch reports whether some cone of a node could be worth looking up, without finding its cuts.
+func (m *Matcher) mayMatch(v id) bool {
+	n := &m.nodes[v]
+	switch {
+	case m.stage == Early && !n.oddBelow, !m.sieves[resultRole].within[n.kindsBelow]:
+		return false
+	case n.width == 1 && !m.givesBooleans && (n.op != ir.OpICmp || len(m.endings) == 0):
+		return false
+	}
+	return n.share > instruction || m.rivals[n.op] || m.partners.pure.within[n.kindsBelow] || m.partners.accessing.within[n.kindsBelow]
 }
 
 // commitSimple takes the best match at a node. That was weighed before anything was chosen, and the choices since may
@@ -163,8 +173,14 @@ func (m *Matcher) inStage(c *cut) bool { return m.stage == Late || c.odd }
 
 // mayHavePartner reports whether a cut that is too cheap to replace by itself could be one of several sites.
 func (m *Matcher) mayHavePartner(v id, c *cut) bool {
-	return m.several && c.cost > 0 && slices.ContainsFunc(c.leaves[:c.count], func(leaf id) bool {
-		return m.nodes[leaf].uses > 1 || m.nodes[v].addresses > 0 || m.loadsOperand && m.f.Op(leaf) == ir.OpLoad
+	if !m.several || c.cost == 0 {
+		return false
+	}
+	pure, accessing := m.partners.pure.exact[c.kinds][c.count] > 0, m.partners.accessing.exact[c.kinds][c.count] > 0
+	return slices.ContainsFunc(c.leaves[:c.count], func(leaf id) bool {
+		n := &m.nodes[leaf]
+		nearAccess := n.nearAccess || m.nodes[v].addresses > 0 || m.loadsOperand && m.f.Op(leaf) == ir.OpLoad
+		return pure && n.uses > 1 || accessing && nearAccess
 	})
 }
 
@@ -175,7 +191,7 @@ func (m *Matcher) hasRival(v id, c *cut) bool {
 }
 
 func (m *Matcher) consider(v id, c *cut) {
-	if !m.inStage(c) {
+	if !m.inStage(c) || m.sieves[resultRole].exact[c.kinds][c.count] == 0 {
 		return
 	}
 	saved, dying := c.cost, 1

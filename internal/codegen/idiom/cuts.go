@@ -13,6 +13,7 @@ type cut struct {
 	leaves [maxLeaves]id // rising, then None
 	count  uint8
 	odd    bool   // some node of the cone is
+	kinds  kinds  // of the cone
 	size   uint16 // of the cone, if it were a tree
 	cost   cost   // likewise
 }
@@ -36,19 +37,27 @@ func (c *cut) union(d *cut, limit uint8) (u cut, ok bool) {
 		}
 	}
 	u.odd, u.size, u.cost = c.odd || d.odd, min(c.size+d.size, 1<<14), min(c.cost+d.cost, 1<<14)
+	u.kinds = c.kinds | d.kinds
 	return u, true
 }
 
-// cutsOf returns the cuts of a node other than the node itself.
+// cutsOf returns the cuts of a node other than the node itself. Most nodes are never asked.
 func (m *Matcher) cutsOf(v id) []cut {
 	n := &m.nodes[v]
+	if n.arity > 0 && !n.hasCuts {
+		m.findCuts(v)
+	}
 	return m.cuts[n.firstCut : n.firstCut+n.numCuts]
 }
 
 // findCuts combines the cuts of a node's operands.
 func (m *Matcher) findCuts(v id) {
 	n := &m.nodes[v]
-	sofar, next := append(m.merged[0][:0], cut{odd: n.odd, size: 1, cost: n.cost}), m.merged[1]
+	n.hasCuts = true
+	for _, arg := range n.operands() {
+		m.cutsOf(arg)
+	}
+	sofar, next := append(m.merged[0][:0], cut{odd: n.odd, kinds: n.kinds, size: 1, cost: n.cost}), m.merged[1]
 	for _, arg := range n.operands() {
 		if m.nodes[arg].op == ir.OpConst {
 			continue
@@ -186,7 +195,11 @@ func (m *Matcher) coneOperation(n *node) term.Ref {
 
 // buildCone makes m.cone the cone of a node, and reports whether it is worth looking up and within a limit of operations.
 func (m *Matcher) buildCone(r role, v id, c *cut, limit int) bool {
-	m.beginCone(c.leaves[:c.count], min(limit, m.largest[r][c.count]))
+	largest := int(m.sieves[r].exact[c.kinds][c.count])
+	if largest == 0 && c.size > 0 {
+		return false
+	}
+	m.beginCone(c.leaves[:c.count], min(limit, largest))
 	m.coneRef(v)
 	return m.cone.room >= 0 && m.cone.count > 0
 }

@@ -1,6 +1,7 @@
 package idiom
 
 import (
+	"cmp"
 	"math/bits"
 	"slices"
 
@@ -23,16 +24,30 @@ type rest struct {
 	width int     // of the operands
 }
 
-// ending returns the last operation of a term, if that takes a constant.
+// ending returns the last operation of a term, if that takes a constant. A sum may have its constant anywhere.
 func ending(t term.Term) rest {
 	n := t[t.Root()]
 	for isConversion(n.Op) {
 		n = t[n.Args[0]]
 	}
+	if n.Op == ir.OpAdd || n.Op == ir.OpXor {
+		return rest{op: n.Op, value: constantTerm(t, n, n.Op, maxTermsAlone), width: int(n.Width)}
+	}
 	if n.Op.Arity() != 2 || t[n.Args[1]].Op != ir.OpConst {
 		return rest{}
 	}
 	return rest{op: n.Op, value: t[n.Args[1]].Aux, pred: n.Pred, width: t.Width(n.Args[0])}
+}
+
+// constantTerm returns a constant among the last few terms of a sum, or 0.
+func constantTerm(t term.Term, n term.Node, op ir.Op, depth int) int64 {
+	switch {
+	case n.Op == ir.OpConst:
+		return n.Aux
+	case n.Op != op || depth == 0:
+		return 0
+	}
+	return cmp.Or(constantTerm(t, t[n.Args[1]], op, depth-1), constantTerm(t, t[n.Args[0]], op, depth-1))
 }
 
 func isRightShift(op ir.Op) bool { return op == ir.OpLShr || op == ir.OpAShr }
@@ -43,29 +58,31 @@ func (c *catalogue) noteDisguises(f *form) {
 		return
 	}
 	c.large = append(c.large, f)
-	if end := ending(f.term); end.op != ir.OpInvalid && !slices.Contains(c.endings, end) {
+	if end := ending(f.term); end.value != 0 && !slices.Contains(c.endings, end) {
 		c.endings = append(c.endings, end)
 	}
 }
 
 // resembles reports whether a cone could be a form in disguise: they are of a size, and do the same kinds of work.
-func (f *form) resembles(size int, kinds kinds) bool {
-	return 2*size >= f.size && size <= 2*f.size+1 && kinds&(decides|divides) == f.kinds&(decides|divides) &&
-		(kinds&multiplies == 0 || f.kinds&multiplies != 0) && (kinds&^adds != 0) == (f.kinds&^adds != 0)
+func (f *form) resembles(size int, cone kinds) bool {
+	const telling = divides | counts | orders
+	return 2*size >= f.size && size <= 2*f.size+1 && cone&telling == f.kinds&telling && f.canDoWithout(cone) && f.canDo(cone) &&
+		(f.kinds.has(multiplies) || !cone.has(multiplies))
 }
 
 func (l *looker) searchDisguised(cone term.Term, leaves widths) {
-	size, kinds := operations(cone), kindsOf(cone)
+	size := operations(cone)
 	if size < fewestDisguised {
 		return
 	}
+	kinds, _ := kindsOf(cone, func(int) bool { return false })
 	merged := false
 	for _, f := range l.catalogue.large {
 		switch count := leaves.count(); {
 		case !f.resembles(size, kinds):
 		case len(f.registers) == count:
 			merged = true
-		case len(f.registers) == count+1 && len(l.query.constants) > 0:
+		case len(f.registers) == count+1 && f.size > fewestDisguised && len(l.query.constants) > 0:
 			l.searchFolded(f, leaves)
 		}
 	}
@@ -83,23 +100,25 @@ func (l *looker) searchMerged(cone term.Term, leaves widths) {
 		return
 	}
 	for _, theirs := range l.catalogue.endings {
-		after, last := mine, mine.op
+		shorter, after := slices.Clone(cone), mine
 		switch {
 		case mine.op == ir.OpICmp && isRightShift(theirs.op) && theirs.value < int64(width):
-			after.value, last = mine.value>>uint64(theirs.value), theirs.op
+			after.value >>= uint64(theirs.value)
+			shorter.Binary(theirs.op, root.Args[0], shorter.Const(width, theirs.value))
 		case mine.value == theirs.value:
 			continue
-		case mine.op == ir.OpAdd && theirs.op == ir.OpAdd:
-			after.value = mine.value - theirs.value
-		case mine.op == ir.OpXor && theirs.op == ir.OpXor:
-			after.value = mine.value ^ theirs.value
 		case isRightShift(mine.op) && isRightShift(theirs.op) && theirs.value < mine.value:
-			after.value = mine.value - theirs.value
+			after.value -= theirs.value
+			shorter.Binary(mine.op, root.Args[0], shorter.Const(width, theirs.value))
+		case mine.op == ir.OpAdd && theirs.op == ir.OpAdd:
+			after.value -= theirs.value
+			shorter.Binary(ir.OpSub, cone.Root(), shorter.Const(width, after.value))
+		case mine.op == ir.OpXor && theirs.op == ir.OpXor:
+			after.value ^= theirs.value
+			shorter.Binary(ir.OpXor, cone.Root(), shorter.Const(width, after.value))
 		default:
 			continue
 		}
-		shorter := slices.Clone(cone[:cone.Root()])
-		shorter.Binary(last, root.Args[0], shorter.Const(width, theirs.value))
 		l.search(shorter, leaves, nil, after)
 	}
 

@@ -3,8 +3,9 @@ package idiom
 import (
 	"cmp"
 	"math/bits"
-	"slices"
 
+	"rivet/internal/codegen/costs"
+	"rivet/internal/codegen/legal"
 	"rivet/internal/ir"
 	"rivet/internal/prove/term"
 )
@@ -37,6 +38,15 @@ type node struct {
 	summed    int32 // how many are as a term of a sum
 	signs     int32 // how many sign-extend it, less how many zero-extend it
 
+	kinds kinds
+	// These sum up all that its cones can hold. Share is its cost plus a share of each operand's, by that one's uses:
+	// no match here saves more.
+	kindsBelow kinds
+	oddBelow   bool
+	share      cost
+
+	nearAccess        bool // an access that some instruction with a result could make is at it, or computed from it
+	hasCuts           bool
 	firstCut, numCuts int32
 	stamp             int32 // for walks
 	ref               term.Ref
@@ -107,7 +117,73 @@ func (m *Matcher) buildGraph() {
 	}
 	for _, v := range m.ops {
 		m.price(v)
+		m.sumUp(v)
 	}
+	if m.several && m.stage == Late {
+		m.markAccesses()
+	}
+}
+
+func (m *Matcher) markAccesses() {
+	var mark func(v id, depth int)
+	mark = func(v id, depth int) {
+		m.nodes[v].nearAccess = true
+		for _, arg := range m.nodes[v].operands() {
+			if depth > 0 {
+				mark(arg, depth-1)
+			}
+		}
+	}
+	for _, v := range m.accesses {
+		for _, p := range m.patterns {
+			hasResult := p.outputs[len(p.outputs)-1].role == resultRole
+			if p.access == ir.OpInvalid || !hasResult || !m.fits(p, v) {
+				continue
+			}
+			for _, o := range p.outputs {
+				if o.role == addressRole {
+					mark(m.f.Arg(v, 0), min(len(o.form.term)-1, maxAddressDepth))
+				} else if o.role == storedRole {
+					mark(m.f.Arg(v, 1), min(len(o.form.term)-1, maxAddressDepth))
+				}
+			}
+		}
+	}
+}
+
+// maxAddressDepth is how far below an address or a stored value the other results of an access look for their operands.
+const maxAddressDepth = 4
+
+func (m *Matcher) sumUp(v id) {
+	n := &m.nodes[v]
+	var constant *int64
+	if m.nodes[n.args[1]].op == ir.OpConst {
+		constant = &m.f.Inst(n.args[1]).Aux
+	}
+	n.kinds = kindOf(term.Node{Op: n.op, Pred: n.pred, Flags: n.flags}, int(m.nodes[n.args[0]].width), constant)
+	n.kindsBelow, n.oddBelow, n.share = n.kinds, n.odd, n.cost
+	for _, arg := range n.operands() {
+		below, uses := &m.nodes[arg], cost(max(m.nodes[arg].uses, 1))
+		n.kindsBelow, n.oddBelow = n.kindsBelow|below.kindsBelow, n.oddBelow || below.oddBelow
+		n.share = min(n.share+(below.share+uses-1)/uses, costs.Impossible)
+	}
+}
+
+// mayBeOdd reports whether some operation of the function could be one that legalisation takes apart. It is much
+// quicker than building the graph.
+func (m *Matcher) mayBeOdd() bool {
+	multiplies := m.options.Machine.Cost(legal.Operation{Op: ir.OpMul, Type: ir.Int(m.xlen)}) != costs.Impossible
+	for v := range m.f.Insts {
+		switch in := &m.f.Insts[v]; {
+		case in.Block == ir.NoBlock, in.Op.Class() != ir.ClassInteger && in.Op.Class() != ir.ClassChoice:
+		case in.Type.Bits() > m.xlen, in.Op == ir.OpICmp && m.f.Type(m.f.Arg(id(v), 0)).Bits() > m.xlen:
+			return true
+		case in.Op.Class() == ir.ClassChoice, in.Op == ir.OpAdd, in.Op == ir.OpSub, in.Op.IsBitwise(), in.Op == ir.OpMul && multiplies:
+		case !in.Op.IsShift() || m.f.Op(m.f.Arg(id(v), 1)) != ir.OpConst:
+			return true
+		}
+	}
+	return false
 }
 
 func (m *Matcher) findForks(condition id, b ir.Block, depth int) {
@@ -335,20 +411,4 @@ func (m *Matcher) precedes(v, user id) bool {
 
 func (m *Matcher) sameLoop(a, b id) bool {
 	return m.loops.Of(m.nodes[a].block) == m.loops.Of(m.nodes[b].block)
-}
-
-// aroundOdd returns the operations that can be in a cone with an odd one: those above it, and their operands.
-func (m *Matcher) aroundOdd() []id {
-	m.stamp++
-	for _, v := range m.ops {
-		if n := &m.nodes[v]; n.odd || slices.ContainsFunc(n.operands(), func(arg id) bool { return m.nodes[arg].stamp == m.stamp }) {
-			n.stamp = m.stamp
-		}
-	}
-	for _, v := range slices.Backward(m.ops) {
-		for _, arg := range m.nodes[v].operands() {
-			m.nodes[arg].stamp = max(m.nodes[arg].stamp, m.nodes[v].stamp)
-		}
-	}
-	return slices.DeleteFunc(m.ops, func(v id) bool { return m.nodes[v].stamp != m.stamp })
 }

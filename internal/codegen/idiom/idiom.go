@@ -7,6 +7,7 @@
 //     function of registers and immediates.
 //   - graph.go and cuts.go give every value of the program its cuts: a few leaves, and the cone of operations
 //     between them and the value. tables.go reads some loads as operations.
+//   - kinds.go rules out most cones by the kinds of operation in them.
 //   - fingerprint.go and lookup.go evaluate a cone on fixed inputs and find the outputs that agree, under every
 //     order of operands and every immediate. Package term then proves the agreement.
 //   - disguises.go finds what an optimiser has folded with a constant or merged with its user.

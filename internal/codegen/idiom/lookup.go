@@ -164,7 +164,7 @@ func (l *looker) find(r role, cone term.Term, leaves widths) []*binding {
 	if r != addressRole {
 		l.searchWithRegisters(slices.Clone(cone), leaves, nil, 0)
 	}
-	if r == resultRole && len(q.found) == 0 {
+	if r == resultRole && len(q.found) == 0 && len(l.catalogue.large) > 0 {
 		l.searchDisguised(cone, leaves)
 	}
 	if len(q.found) > 0 {
@@ -344,7 +344,7 @@ func (l *looker) guessesFor(o *isa.Operand) []int64 {
 	return slices.DeleteFunc(slices.Clone(l.guesses()), func(value int64) bool { return !o.Fits(value) })
 }
 
-func (p *probe) admits(f *form) bool { return !p.rare || f.kinds&decides != 0 }
+func (p *probe) admits(f *form) bool { return !p.rare || f.kinds.decides() }
 
 func (p *probe) mask() uint64 {
 	if p.word.extend != anyBits {

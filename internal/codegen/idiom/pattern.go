@@ -66,8 +66,11 @@ type form struct {
 	immediates []int
 	outputs    []*output
 
-	size         int // in operations
+	size         int   // in operations
+	needs        kinds // those that no immediate can make vanish
 	kinds        kinds
+	narrows      bool // it reads only the low bits of some register
+	xors         int
 	everySetting [][]int64 // of the immediates; nil if they must be solved for
 }
 
@@ -93,8 +96,13 @@ type catalogue struct {
 	// terms are all computed, so that it adds to no running total.
 	rivals, wholeSums [ir.NumOps]bool
 
-	readsTables bool // some form could stand for a lookup in a table
-	mostDying   int  // a chain of operations is followed no further, since no cone is so large
+	sieves [numRoles]sieve
+	// partners is the sieve for the results of instructions with several outputs, by whether those have an access.
+	partners struct{ pure, accessing sieve }
+
+	givesBooleans bool // some result is 0 or 1
+	readsTables   bool // some form could stand for a lookup in a table
+	mostDying     int  // a chain of operations is followed no further, since no cone is so large
 
 	// Whether any pattern is a custom instruction, has a result besides another output, computes with what it
 	// loads, computes what it stores, updates memory, or steps a pointer.
@@ -137,20 +145,32 @@ func (c *catalogue) add(instrs []*isa.Instr, model *costs.Model) {
 			c.addForm(o.role, o.form)
 		}
 	}
+	for r := range numRoles {
+		c.sieves[r].fill(r, c.forms[r])
+	}
+	servedBy := func(wanted func(*pattern) bool) []*form {
+		return slices.DeleteFunc(slices.Clone(c.forms[resultRole]), func(f *form) bool {
+			return !slices.ContainsFunc(f.outputs, func(o *output) bool { return wanted(o.pattern) })
+		})
+	}
+	c.partners.pure.fill(resultRole, servedBy(func(p *pattern) bool { return !p.isSimple() && p.access == ir.OpInvalid }))
+	c.partners.accessing.fill(resultRole, servedBy(func(p *pattern) bool { return p.access != ir.OpInvalid }))
 }
 
 func (c *catalogue) addForm(r role, f *form) {
-	c.readsTables = c.readsTables || r == resultRole && f.mixesBits()
 	f.size, f.everySetting = operations(f.term), f.settings(everyValue)
-	f.kinds, c.leavesOf[r] = kindsOf(f.term), max(c.leavesOf[r], len(f.registers))
+	f.kinds, f.needs = kindsOf(f.term, func(i int) bool { return f.inputs[i].immediate != nil })
+	f.narrows = slices.ContainsFunc(f.registers, func(i int) bool { return f.inputs[i].read < f.inputs[i].width })
+	f.xors, c.leavesOf[r] = count(f.term, ir.OpXor), max(c.leavesOf[r], len(f.registers))
+	c.readsTables = c.readsTables || r == resultRole && f.mixesBits()
+	c.givesBooleans = c.givesBooleans || r == resultRole && f.givesBoolean()
 	if p := f.outputs[0].pattern; r == resultRole && p.isSimple() && p.instr.Ext.Custom() {
 		c.noteDisguises(f)
 		c.noteLastOperation(f)
 	}
 	c.forms[r], c.leaves = append(c.forms[r], f), max(c.leaves, len(f.registers))
-	// Another spelling may be much longer than the behaviour, but hardly more than this.
 	for leaves := range len(f.registers) + 1 {
-		c.largest[r][leaves] = min(max(c.largest[r][leaves], slack(r)+3*f.size), term.MaxNodes/8)
+		c.largest[r][leaves] = max(c.largest[r][leaves], f.longestSpelling(r))
 		c.mostDying = max(c.mostDying, 2*maxResults+2*c.largest[r][leaves])
 	}
 }
@@ -191,42 +211,22 @@ func readers(t term.Term, input term.Node) (count int) {
 	return count
 }
 
-// kinds is a set of the kinds of work that a function does.
-type kinds uint8
-
-const (
-	adds      kinds = 1 << iota // sums, and shifts to the left by constants
-	movesBits                   // other shifts, and bitwise operations
-	multiplies
-	divides
-	decides // it can single out one value, as a comparison or a count does
-)
-
-func kindsOf(t term.Term) (all kinds) {
-	for _, n := range t {
-		switch op := n.Op; {
-		case term.Arity(op) <= 0, isConversion(op):
-		case op == ir.OpAdd, op == ir.OpSub, op == ir.OpShl && t[n.Args[1]].Op == ir.OpConst:
-			all |= adds
-		case op == ir.OpMul:
-			all |= multiplies
-		case op.IsDivision():
-			all |= divides | decides
-		case op.IsOperator(), op.IsRotation(), op == ir.OpBswap, op == ir.OpBitReverse:
-			all |= movesBits
-		default:
-			all |= decides
-		}
+func (f *form) givesBoolean() bool {
+	n := f.term[f.term.Root()]
+	for isConversion(n.Op) {
+		n = f.term[n.Args[0]]
 	}
-	return all
+	end := ending(f.term)
+	return n.Width == 1 || n.Op == ir.OpSelect || end.op == ir.OpAnd && end.value == 1 || end.op == ir.OpLShr && end.value == int64(end.width-1)
 }
 
-// slack is larger for results, where one operation such as a byte swap may be spelt out at length.
-func slack(r role) int {
-	if r == resultRole || r == storedRole {
-		return 9
+func count(t term.Term, op ir.Op) (n int) {
+	for i := range t {
+		if t[i].Op == op {
+			n++
+		}
 	}
-	return 1
+	return n
 }
 
 // operations counts the nodes of a term that do more than convert.

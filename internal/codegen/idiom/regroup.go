@@ -62,7 +62,7 @@ func (m *Matcher) regroup() (changed bool) {
 	}
 	s := &m.sum
 	for _, v := range slices.Backward(m.ops) {
-		if s.op = m.associative(v); s.op == ir.OpInvalid || !m.isValue(v) || m.nodes[v].state&absorbed != 0 {
+		if s.op = m.associative(v); s.op == ir.OpInvalid || !m.isValue(v) || m.nodes[v].state&absorbed != 0 || !m.mayMatch(v) {
 			continue
 		}
 		s.root, s.terms, s.groups, s.tried = v, s.terms[:0], s.groups[:0], s.tried[:0]
@@ -106,7 +106,7 @@ func (m *Matcher) findGroups() {
 			if int(c.count) >= m.leaves || c.count == 0 {
 				continue
 			}
-			if m.inStage(&c) {
+			if m.inStage(&c) && m.sieves[resultRole].exact[c.kinds|m.nodes[s.root].kinds][c.count+1] > 0 {
 				m.tryGroup(group{terms: 1 << i}, &c)
 			}
 			if slices.ContainsFunc(c.leaves[:c.count], func(leaf id) bool { return m.nodes[leaf].uses == 1 }) ||

@@ -88,6 +88,9 @@ func (m *Matcher) placeChoice(c *choice, replacements [][2]ir.Value) [][2]ir.Val
 		// The instruction makes the access now. The load goes as dead code, so nothing can be left using it.
 		f.Inst(c.load).Flags &^= ir.Volatile
 	}
+	for _, v := range c.delayed {
+		f.MoveBefore(v, c.at)
+	}
 	if p.Stores {
 		replacements = append(replacements, [2]ir.Value{c.access, ir.None})
 	}

@@ -34,7 +34,7 @@ func (m *Matcher) chooseSeveral() {
 	}
 	if m.stage == Late && len(m.forms[addressRole]) > 0 {
 		for _, v := range m.accesses {
-			if m.nodes[v].taker == 0 {
+			if m.nodes[v].taker == 0 && slices.ContainsFunc(m.patterns, func(p *pattern) bool { return m.fits(p, v) }) {
 				m.chooseAt(v, m.asLoad(v), addressRole)
 			}
 		}
@@ -44,7 +44,9 @@ func (m *Matcher) chooseSeveral() {
 	}
 	if len(m.forms[conditionRole]) > 0 {
 		for _, v := range m.branches {
-			m.chooseAt(v, ir.None, conditionRole)
+			if n := &m.nodes[m.f.Arg(v, 0)]; n.share > 0 && (m.stage == Late || n.oddBelow) {
+				m.chooseAt(v, ir.None, conditionRole)
+			}
 		}
 	}
 	// Those that gain most go first, and the others are then weighed again.
@@ -108,7 +110,9 @@ func (m *Matcher) eachSite(r role, v id, worthwhile func(cut) bool, visit func(s
 	if !m.isValue(v) || m.nodes[v].width == 0 {
 		return
 	}
-	try(leafCut(v))
+	if try(leafCut(v)); !m.sieves[r].within[m.nodes[v].kindsBelow] {
+		return
+	}
 	for _, c := range m.cutsOf(v) {
 		try(c)
 	}
@@ -239,7 +243,7 @@ func (m *Matcher) commitBest(c choice) {
 			m.nodes[v].state |= replaced
 		}
 	}
-	for _, v := range append([]id{c.access, c.load}, c.roots()...) {
+	for _, v := range slices.Concat([]id{c.access, c.load}, c.roots(), c.delayed) {
 		if n := &m.nodes[v]; v != ir.None && n.order < at.order {
 			n.order = at.order
 		}

@@ -20,15 +20,7 @@ const (
 )
 
 // mixesBits reports whether a form has enough exclusive ors to stand for a table.
-func (f *form) mixesBits() bool {
-	count := 0
-	for _, n := range f.term {
-		if n.Op == ir.OpXor {
-			count++
-		}
-	}
-	return count >= bits.Len(fewestEntries-1)
-}
+func (f *form) mixesBits() bool { return f.xors >= bits.Len(fewestEntries-1) }
 
 // entriesOf returns the bytes of the constant array of which a load reads one entry, or nil, and the size of an entry.
 func (m *Matcher) entriesOf(load id) (entries []byte, size int) {

@@ -1,6 +1,10 @@
 package idiom
 
-import "rivet/internal/ir"
+import (
+	"slices"
+
+	"rivet/internal/ir"
+)
 
 // An instruction that updates memory loads a cell, and stores to it what it computes from that. It stands where the
 // program's store does, so the program's load must be able to wait until then.
@@ -31,14 +35,25 @@ func (m *Matcher) chooseUpdates() {
 	}
 }
 
+// delay adds a user of an update's load to what moves below the instruction, if it only converts that, and is not
+// needed before.
+func (m *Matcher) delay(c *choice, user id) bool {
+	if !isConversion(m.f.Op(user)) || !m.isFree(user) || !m.canDelay(c, user) {
+		return false
+	}
+	c.delayed = append(slices.Clip(c.delayed), user)
+	return true
+}
+
 // loadCanWait reports, while the ledger is open, whether all that still needs the load of an update comes after it.
 func (m *Matcher) loadCanWait(c *choice) bool {
+	c.delayed = nil
 	uses := m.usesOf(c.load)
 	if len(uses) > maxPartners || m.nodes[c.load].state&pinned != 0 {
 		return false
 	}
 	for _, u := range uses {
-		if u.order <= m.nodes[c.at].order && u.user != c.access && !m.isDying(u.user) {
+		if u.order <= m.nodes[c.at].order && u.user != c.access && !m.isDying(u.user) && !m.delay(c, u.user) {
 			return false
 		}
 	}

@@ -24,6 +24,10 @@ const (
 // It tries the cheapest question first: products and quotients as unknown functions, and no use of promises. Each
 // question is put to one method after another, and each of those has the given steps at most.
 func Prove(wanted, candidate Term, steps int) (verdict Verdict, counterexample []uint64) {
+	return prove(wanted, candidate, steps, true)
+}
+
+func prove(wanted, candidate Term, steps int, byCases bool) (verdict Verdict, counterexample []uint64) {
 	partial := slices.ContainsFunc(wanted, func(n Node) bool {
 		return n.Flags&Promises != 0 || n.Flags&ir.Total == 0 &&
 			(n.Op.IsDivision() || n.Op.IsShift() && wanted[n.Args[1]].Op != ir.OpConst)
@@ -41,6 +45,12 @@ func Prove(wanted, candidate Term, steps int) (verdict Verdict, counterexample [
 			if verdict, inputs := enumerate(wanted, candidate, steps); verdict != Unproved {
 				return verdict, inputs
 			}
+		}
+		if answer == sat.OutOfSteps && byCases {
+			if verdict, inputs := proveByCases(wanted, candidate, steps); verdict != Unproved {
+				return verdict, inputs
+			}
+			byCases = false
 		}
 		switch {
 		case answer == sat.OutOfSteps && method < sweep:

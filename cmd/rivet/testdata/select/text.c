@@ -17,7 +17,7 @@
 static const uint32_t right[16] = NIBBLES(0xbdbdf21c), mistyped[16] = NIBBLES(0xbdbdf21d);
 
 CASE(crc_by_table) { BY_NIBBLES(right); }
-CASE(miss_one_entry) { BY_NIBBLES(mistyped); }
+CASE(miss_crc_one_entry) { BY_NIBBLES(mistyped); }
 
 // clang makes a table of this.
 CASE(crc_by_bits) {
@@ -44,7 +44,7 @@ CASE(digit_counted) {
 }
 
 int main(void) {
-    static uint32_t (*const cases[])(const uint8_t *, int, uint32_t) = {crc_by_table, miss_one_entry, crc_by_bits, tenth_of_digits, digit_counted};
+    static uint32_t (*const cases[])(const uint8_t *, int, uint32_t) = {crc_by_table, miss_crc_one_entry, crc_by_bits, tenth_of_digits, digit_counted};
     static uint8_t bytes[256];
     for (int i = 0; i < 256; i++) bytes[i] = i * 37;
     for (unsigned k = 0; k < sizeof cases / sizeof *cases; k++) {

@@ -1,0 +1,201 @@
+package idiom
+
+import (
+	"math/bits"
+	"slices"
+
+	"rivet/internal/ir"
+	"rivet/internal/prove/term"
+)
+
+// Looking a cone up takes microseconds, and most cones of a program are nothing like any instruction. So each
+// operation is first sorted by the kind of work that it does. However a function is spelt, some kinds cannot be left
+// out, and others have no business in it. These rules only spare lookups: they never make a match.
+
+// kinds is a set of the kinds of work.
+type kinds uint16
+
+const (
+	adds      kinds = 1 << iota
+	scales          // shifts to the left by a constant
+	masks           // and, or, exclusive or
+	mixes           // exclusive or, of which a checksum has many
+	movesBits       // other shifts, rotations and reversals
+	multiplies
+	divides
+	orders  // compares by size, or takes a sign
+	chooses // any comparison or select
+	counts  // bits, which can be spelt with anything
+
+	allKinds kinds = 1<<iota - 1
+)
+
+func (k kinds) has(some kinds) bool { return k&some != 0 }
+
+// decides reports whether such work can single out one value.
+func (k kinds) decides() bool { return k.has(chooses | counts | divides) }
+
+// kindOf sorts an operation. If its second operand is a constant, that is given.
+func kindOf(n term.Node, width int, constant *int64) kinds {
+	switch op := n.Op; {
+	case op == copyOp, isConversion(op):
+		return 0
+	case op == tableOp:
+		return allKinds &^ (multiplies | divides)
+	case op == ir.OpAdd, op == ir.OpSub:
+		return adds
+	case op == ir.OpOr && n.Flags&ir.Disjoint != 0:
+		return adds
+	case op == ir.OpAnd && constant != nil && (*constant == 0xff || *constant == 0xffff || *constant == 0xffffffff):
+		return 0 // an extension
+	case op == ir.OpAnd && constant != nil && isSignBit(*constant):
+		return masks | orders | chooses
+	case op == ir.OpXor:
+		return masks | mixes
+	case op.IsBitwise():
+		return masks
+	case op == ir.OpShl && constant != nil:
+		return scales
+	case isRightShift(op) && constant != nil && *constant == int64(width-1):
+		return orders | chooses | movesBits
+	case op.IsShiftOrRotation(), op == ir.OpFshl, op == ir.OpFshr, op == ir.OpBswap, op == ir.OpBitReverse:
+		return movesBits
+	case op == ir.OpMul:
+		return multiplies
+	case op.IsHighProduct():
+		return multiplies | movesBits
+	case op.IsDivision():
+		return divides
+	case op == ir.OpSelect, op == ir.OpICmp && n.Pred.IsEquality():
+		return chooses
+	case op == ir.OpICmp, op.IsExtremum(), op == ir.OpSCmp, op == ir.OpUCmp:
+		return orders | chooses
+	case op.CountsOrReverses():
+		return counts
+	case op == ir.OpSMulOverflow, op == ir.OpUMulOverflow:
+		return multiplies | orders | chooses
+	}
+	return adds | orders | chooses // saturation, overflow and the absolute value
+}
+
+// isSignBit reports whether a mask, extended either way, is the top bit of a byte, a half-word or a word.
+func isSignBit(mask int64) bool {
+	magnitude := uint64(max(mask, -mask))
+	return bits.OnesCount64(magnitude) == 1 && slices.Contains([]int{8, 16, 32, 64}, bits.Len64(magnitude))
+}
+
+// kindsOf returns the kinds in a term, without what is computed from constants and immediates alone, since a program
+// has that folded. Needed also leaves out the sums with an immediate, which may be zero.
+func kindsOf(t term.Term, isImmediate func(input int) bool) (all, needed kinds) {
+	varies := make([]bool, len(t))
+	for i, n := range t {
+		varies[i] = n.Op == ir.OpParam && !isImmediate(int(n.Aux))
+		for _, arg := range n.Operands() {
+			varies[i] = varies[i] || varies[arg]
+		}
+		if !varies[i] || n.Op == ir.OpParam {
+			continue
+		}
+		var constant *int64
+		optional := false
+		if second := t[n.Args[1]]; len(n.Operands()) == 2 && !varies[n.Args[1]] {
+			if optional = second.Op != ir.OpConst; optional {
+				second.Aux = 0
+			}
+			constant = &second.Aux
+		}
+		kind := kindOf(n, t.Width(n.Args[0]), constant)
+		if all |= kind; !optional || kind != adds {
+			needed |= kind
+		}
+	}
+	return all, needed
+}
+
+// canDoWithout reports whether a cone of some kinds lacks none that every spelling of a form has.
+func (f *form) canDoWithout(cone kinds) bool {
+	// Tricks on many bits at once can compare lanes, count bits and add, with nothing but these.
+	tricks := cone.has(counts) || cone.has(masks) && cone.has(movesBits) && cone.has(adds|multiplies)
+	switch mine := f.needs; {
+	case mine.has(divides):
+		return cone.has(divides | multiplies)
+	case mine.has(multiplies) && !cone.has(multiplies|divides):
+		return false
+	case f.mixesBits() && !cone.has(mixes|counts):
+		return false
+	case tricks && (f.size > smallForm || mine.has(counts)):
+		return true
+	case mine.has(counts):
+		return cone.has(chooses) && cone.has(movesBits|scales|masks)
+	case mine.has(orders) && !cone.has(orders) && (!cone.has(movesBits) || !mine.has(movesBits)):
+		return false
+	case mine.has(chooses) && !cone.has(chooses|masks|movesBits|multiplies):
+		return false
+	case mine.has(adds) && (f.size <= smallForm || !mine.has(masks|movesBits|chooses)) && !cone.has(adds|multiplies):
+		return false
+	case mine.has(movesBits) && f.size <= smallForm:
+		return cone.has(movesBits | divides | chooses | counts | scales&mine)
+	}
+	return true
+}
+
+// smallForm is the most operations in a form whose sums can only be spelt as sums. A larger one may use them to put
+// fields together.
+const smallForm = 6
+
+// canDo reports whether a form has some way to do each kind of work in a cone.
+func (f *form) canDo(cone kinds) bool {
+	const onBits = masks | movesBits | chooses | counts | divides
+	switch mine := f.kinds; {
+	case cone.has(divides) && !mine.has(divides|multiplies|movesBits):
+		return false
+	case cone.has(counts) && !mine.has(onBits):
+		return false
+	case cone.has(masks|chooses) && !mine.has(onBits):
+		return false
+	case cone.has(multiplies) && f.size <= smallForm && !mine.has(multiplies|divides|counts|scales):
+		return false
+	case cone.has(chooses) && f.size <= smallForm && !mine.has(chooses|counts|divides|masks):
+		return false
+	case cone.has(movesBits) && !mine.has(onBits):
+		return f.narrows && cone.has(scales) // two shifts that extend a narrow value
+	}
+	return true
+}
+
+// limits says how many operations a cone may have and still be worth looking up, by its leaves. Zero means none is.
+type limits [maxLeaves + 1]int16
+
+// sieve has the limits of each set of kinds, for one role.
+type sieve struct {
+	exact  [allKinds + 1]limits
+	within [allKinds + 1]bool // a cone with some of these kinds may be
+}
+
+func (s *sieve) fill(r role, forms []*form) {
+	for cone := range allKinds + 1 {
+		for _, f := range forms {
+			if !f.canDoWithout(cone) {
+				continue
+			}
+			s.within[cone] = true
+			for leaves := 1; leaves <= len(f.registers) && f.canDo(cone); leaves++ {
+				s.exact[cone][leaves] = max(s.exact[cone][leaves], int16(f.longestSpelling(r)))
+			}
+		}
+	}
+}
+
+// longestSpelling bounds the operations of a cone that is the form. Another spelling may be much longer than the
+// behaviour, but hardly more than this. Counts and reversals have more slack, since they may be spelt out at length.
+func (f *form) longestSpelling(r role) int {
+	slack := 1
+	switch {
+	case r != resultRole && r != storedRole:
+	case slices.ContainsFunc(f.term, func(n term.Node) bool { return n.Op.Class() == ir.ClassInteger && !n.Op.IsOperator() }):
+		slack = 9
+	default:
+		slack = 3
+	}
+	return min(slack+3*f.size, term.MaxNodes/8)
+}
