@@ -17,7 +17,7 @@ var awkward = []struct {
 }{
 	{"if", "T", "%r = call T @any(T %a, T %b, T %a, M %m, M %m)"},
 	{"if", "{T, i64, i64, i64}", "%r = insertvalue {T, i64, i64, i64} zeroinitializer, T %a, 0"},
-	{"if", "{T, float, [17 x T]}", "%r = call {T, float, [17 x T]} @any({T, E} zeroinitializer)"},
+	{"if", "{T, float, [9 x [2 x T]]}", "%r = call {T, float, [9 x [2 x T]]} @any({T, E} zeroinitializer)"},
 	{"if", "T", "%x = load {i8, [2 x T]}, ptr %p\n br i1 %c, label %other, label %join\nother:\n br label %join\njoin:\n" +
 		"%y = phi {i8, [2 x T]} [%x, %0], [zeroinitializer, %other]\n %z = select i1 %c, {i8, [2 x T]} %y, {i8, [2 x T]} %x\n" +
 		"%r = extractvalue {i8, [2 x T]} %z, 1, 1"},
@@ -52,8 +52,8 @@ func TestWhateverCompilesWithoutVectors(t *testing.T) {
 	text.WriteString("declare void @any()\n")
 	for _, of := range []ir.Type{
 		ir.Vector(ir.I1, 3, false), ir.Vector(ir.I8, 5, false), ir.Vector(ir.Int(24), 4, false), ir.Vector(ir.I64, 4, false),
-		ir.Vector(ir.I32, 70, false), ir.Vector(ir.I128, 2, false), ir.Vector(ir.F16, 4, false), ir.Vector(ir.BF16, 2, false),
-		ir.Vector(ir.F32, 1, false), ir.Vector(ir.F64, 35, false),
+		ir.Vector(ir.I32, 33, false), ir.Vector(ir.I128, 2, false), ir.Vector(ir.F16, 4, false), ir.Vector(ir.BF16, 2, false),
+		ir.Vector(ir.F32, 1, false), ir.Vector(ir.F64, 17, false),
 	} {
 		kind := map[bool]string{false: "i", true: "f"}[of.Elem().IsFloat()]
 		types := map[string]ir.Type{

@@ -127,11 +127,17 @@ func (r *Lowerer) bestMatch(v ir.Value) (best match, ok bool) {
 	for _, p := range r.patternsFor(r.plainOp(v), width) {
 		m := match{pattern: p, r: r, gain: -4 * p.Instr.Cost}
 		complete := m.vector(p.root, v) && !slices.ContainsFunc(p.sources, func(s slot) bool { return m.bound[s.index] == ir.None })
-		if complete && m.keepsRules() && (!ok || m.gain > best.gain) {
+		if complete && m.keepsRules() && (!ok || m.beats(&best)) {
 			best, ok = m, true
 		}
 	}
 	return best, ok
+}
+
+// beats prefers, of two equal matches, one that can be masked: that is the ordinary instruction, where the other is
+// a special one that happens to do the same, as a borrow is a comparison.
+func (m *match) beats(other *match) bool {
+	return m.gain > other.gain || m.gain == other.gain && m.Mask >= 0 && other.Mask < 0 && !isOwn(other.Instr)
 }
 
 func (r *Lowerer) plainOp(v ir.Value) ir.Op {
@@ -184,7 +190,8 @@ func (m *match) bind(port *isa.Port, v ir.Value) bool {
 	case port.Kind == isa.VPort && r.splatted(v) != ir.None:
 		m.gain -= 4
 	}
-	if m.dest.index == port.Operand && (m.r.shared(v) || m.r.f.Inst(v).Block != m.r.b.Block) {
+	// A constant is made afresh for each use.
+	if m.dest.index == port.Operand && m.r.f.Op(v) != ir.OpConst && (m.r.shared(v) || m.r.f.Inst(v).Block != m.r.b.Block) {
 		m.gain -= 3 // it will be copied first
 	}
 	return true

@@ -190,7 +190,8 @@ func basic(op ir.Op) bool {
 // pattern was avoided, and its expansion could need it again; but 16-bit floats can be widened.
 func (r *Lowerer) expandsAsScalar(in ir.Inst, operand ir.Type) bool {
 	if operand.Elem().IsFloat() && operand.Bits() == 16 {
-		return in.Op != ir.OpFPExt && !in.Has(ir.Strict)
+		// A wider multiply-add would round twice.
+		return in.Op != ir.OpFPExt && in.Op != ir.OpFMA && !in.Has(ir.Strict)
 	}
 	return !basic(in.Op) && !IsMask(operand) && !in.Has(ir.Strict)
 }

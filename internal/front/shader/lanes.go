@@ -13,8 +13,8 @@ import (
 // With a vector unit, invocations run side by side, each in a lane. Those that run together are a wave.
 
 const (
-	// waveRegisters is how many vector registers hold one float for each lane. With two, half as many instructions are
-	// issued as with one, and 15 values still fit in registers; with four, the test shaders spill much of what they gain.
+	// waveRegisters is how many vector registers hold one float for each lane. With two, the scalar work round the
+	// vectors is shared by twice as many lanes as with one, and 15 values still fit in registers.
 	waveRegisters = 2
 	maxWave       = 64
 	// maxWidened is the most instructions that a shader may have, with all its calls inlined, to be run in lanes.
@@ -60,7 +60,8 @@ func (c *compiler) inlineAll(e *spirv.EntryPoint, invocation *ir.Global) (*ir.Gl
 		}
 	}
 	opt.Inline(c.m, opt.Everything, c.tidier.Run)
-	// A sample has left its coordinates and its colour in vectors of their own.
+	// Calls have left their results in structures, and samples their coordinates and colours in vectors.
+	opt.SplitAggregates(whole.Body, func(ir.Type) bool { return true })
 	opt.FoldShuffles(whole.Body)
 	c.tidier.Run(whole.Body)
 	if len(whole.Body.Insts) > maxWidened {
