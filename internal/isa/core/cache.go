@@ -54,13 +54,13 @@ func (c *Cache) Read(address uint64) int {
 }
 
 // Access returns the cycles that a load or store loses. Only the line of its first byte counts.
-// Model.Step gives recentStores.
-func (c *Cache) Access(a Access, recentStores int) int {
+// Model.Step gives reload.
+func (c *Cache) Access(a Access, reload Reload) int {
 	if !a.Store {
-		if lost := c.Read(a.Address); lost > 0 || !slices.ContainsFunc(c.Stores[:recentStores], a.overlaps) {
+		if lost := c.Read(a.Address); lost > 0 || !slices.ContainsFunc(c.Stores[:reload.Stores], a.overlaps) {
 			return lost
 		}
-		return c.Replay
+		return reload.Cycles
 	}
 	hit := c.touch(a.Address, c.Allocates != 0)
 	if !hit && c.Allocates == 0 {

@@ -54,8 +54,8 @@ func (c *Clock) Retire(e *Event) {
 	if t.Class == isa.BranchClass {
 		outcome.Predicted = c.Predictor.Resolve(e.PC, e.Distance() < 0, e.Taken, c.Pipeline.Unseen())
 	}
-	var recentStores int
-	c.Pipeline, recentStores = m.Step(c.Pipeline, &e.Site, outcome, &c.Stalls)
+	var reload Reload
+	c.Pipeline, reload = m.Step(c.Pipeline, &e.Site, outcome, &c.Stalls)
 	if t.Varies != nil {
 		c.Stalls[t.Cause()] += t.Varies.Eval(e.Sources[:])
 	}
@@ -66,7 +66,7 @@ func (c *Clock) Retire(e *Event) {
 			c.Stalls[Misaligned] += int64(m.Misaligned)
 		}
 		if c.Data != nil {
-			c.Stalls[DataCache] += int64(c.Data.Access(a, recentStores))
+			c.Stalls[DataCache] += int64(c.Data.Access(a, reload))
 		}
 	}
 }

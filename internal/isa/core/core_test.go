@@ -72,10 +72,12 @@ func (s step) at(address uint64) step {
 	return s
 }
 
+const nop = 0x13
+
 func run(m *Model, steps []step) *Clock {
 	clock, pc := m.NewClock(), uint64(0x100)
 	for _, s := range steps {
-		site := Site{m.Set.Instr(s.mnemonic), s.values, pc, func(uint64) int { return 4 }}
+		site := Site{m.Set.Instr(s.mnemonic), s.values, pc, func(uint64) uint64 { return nop }}
 		clock.Retire(&Event{site, s.taken, s.sources, s.access})
 		if s.taken {
 			pc += uint64(site.Distance())
@@ -102,6 +104,7 @@ func TestStalls(t *testing.T) {
 		"load then jalr":         {"cv32e40p", []step{load, op("jalr", 0, 0, 5).jumps()}, Stalls{LoadUse: 2, Jump: 1}},
 		"sum then jalr":          {"cv32e40p", []step{use, op("jalr", 0, 0, 6).jumps()}, Stalls{Dependency: 1, Jump: 1}},
 		"unaligned target":       {"cv32e40p", []step{op("beq", 0, 0, 6).jumps(), other, other}, Stalls{Branch: 2, Alignment: 1}},
+		"jump after a product":   {"cv32e40p", []step{op("mulh", 5, 6, 7), op("jal", 0, 6).jumps(), other}, Stalls{Multiply: 4}},
 		"short divisor":          {"cv32e40p", []step{op("divu", 5, 6, 7).on(9, 1)}, Stalls{Divide: 33}},
 		"negative divisor":       {"cv32e40p", []step{op("div", 5, 6, 7).on(9, -0x40000001)}, Stalls{Divide: 2}},
 		"misaligned":             {"cv32e40p", []step{load.at(0x1002)}, Stalls{Misaligned: 1}},
@@ -116,7 +119,7 @@ func TestStalls(t *testing.T) {
 		"address too late":       {"hazard3", []step{load, op("sw", 5, 0, 5)}, Stalls{LoadUse: 1}},
 		"loop":                   {"hazard3", []step{other, loop.jumps(), other, loop.jumps(), other, loop}, Stalls{Branch: 2}},
 		"store then load": {"from vexriscv\ncache fetch: size 0", []step{load.at(64), other, other, op("sw", 5, 0, 2).at(64), other, load.at(64), load.at(64)},
-			Stalls{DataCache: 11 + 5}},
+			Stalls{DataCache: 12 + 5}},
 		"two ways": {"cache data: size 64, line 16, ways 2, miss 10", []step{load.at(0), load.at(32), load.at(0), load.at(64), load.at(0), load.at(32)},
 			Stalls{DataCache: 40}},
 		"wait states": {"wait fetch = 2\nwait data = 3", []step{op("c.mv", 6, 5), op("c.mv", 6, 5), load}, Stalls{WaitStates: 7}},

@@ -22,9 +22,10 @@ type Pipeline struct {
 	pending [maxPending]result // latest first; the unused ones are zero
 	stores  uint8              // a bit for each recent cycle in which a store started
 
-	jumped     bool // the last instruction went elsewhere than to the next
+	jumped     bool // fetch did not just run on from the last instruction
 	redirected bool // and fetch had to start again
-	ahead      bool // since then, fetch has had a spare cycle
+	ahead      bool // fetch has had a spare cycle, and no whole word has been used since
+	shadowed   bool // the last instruction took several cycles
 	firstWord  bool // the next instruction starts in the first word that was fetched since then
 }
 
@@ -45,10 +46,12 @@ type Site struct {
 	Instr  *isa.Instr // as it is encoded, compressed or not
 	Values isa.Values
 	PC     uint64
-	// LengthAt returns the length of the instruction at an address; any length will do if there is none.
-	// Some cores lose cycles to what they fetch in vain, up to four instructions after a branch or its target.
-	LengthAt func(pc uint64) int
+	// WordAt returns the code at an address, or 0 if there is none. Some cores lose cycles to what they
+	// fetch in vain, up to four instructions after a branch or its target.
+	WordAt func(pc uint64) uint64
 }
+
+func (s *Site) straddles() bool { return int(s.PC%fetchWord)+s.Instr.Length > fetchWord }
 
 // Distance returns how far a branch or jump goes, or 0 if its operands do not say.
 func (s *Site) Distance() int64 {
@@ -66,40 +69,39 @@ type Outcome struct {
 	Predicted bool // fetch had guessed that this conditional branch would
 }
 
+// Reload says when a load is run again, and what it then loses.
+type Reload struct {
+	Stores int // so many came within the data cache's window
+	Cycles int
+}
+
 // Step adds to stalls all that follows from the path through the code, for one instruction, and returns
-// the pipeline after it. For a load it also returns how many stores came within the data cache's window.
-// It depends on nothing but its arguments.
-func (m *Model) Step(p Pipeline, site *Site, outcome Outcome, stalls *Stalls) (after Pipeline, recentStores int) {
+// the pipeline after it. It depends on nothing but its arguments.
+func (m *Model) Step(p Pipeline, site *Site, outcome Outcome, stalls *Stalls) (after Pipeline, reload Reload) {
 	t := m.Timing(site.Instr)
-	in, values := site.Instr, site.Values
-	if in.Expands != nil {
-		in, values = in.Expands.Instr, in.Expands.Apply(&site.Values)
-	}
 	lose := func(cause Cause, cycles int) {
 		stalls[cause] += int64(cycles)
 		p.advance(cycles)
-		p.ahead = p.ahead || cycles > 0
 	}
 
 	offset := int(site.PC % fetchWord)
-	words := (offset + site.Instr.Length + fetchWord - 1) / fetchWord
-	if words > 1 {
+	if site.straddles() {
 		lose(Alignment, m.straddleCycles(&p))
 	}
+	words := (offset + site.Instr.Length + fetchWord - 1) / fetchWord
 	if offset != 0 && !p.jumped {
 		words-- // the instruction before brought the first
 	}
 	lose(WaitStates, words*m.FetchWait)
-	// A stall before the instruction arrives gives fetch no lead.
-	if p.jumped {
-		p.ahead = false
-	}
 
-	if !in.IsVector() {
+	waited := false
+	if in, values := site.Instr.Uncompress(&site.Values); !in.IsVector() {
 		s := in.Summary()
-		lose(m.wait(&p, t, in, s, &values))
+		cause, cycles := m.wait(&p, t, in, s, &values)
+		lose(cause, cycles)
+		waited = cycles > 0
 		if s.Loads {
-			recentStores = bits.OnesCount8(p.stores >> 1 & (1<<m.DataCache.Window - 1))
+			reload = m.reload(&p, site)
 		}
 		if s.Stores {
 			p.stores |= 1
@@ -107,32 +109,42 @@ func (m *Model) Step(p Pipeline, site *Site, outcome Outcome, stalls *Stalls) (a
 		m.start(&p, t, in, s, &values)
 		stalls[WaitStates] += int64(s.Accesses * m.DataWait)
 	}
-	p.advance(min(t.Cycles, 1))
-	if t.Cycles == 0 {
-		stalls[Execute]--
-	} else {
-		lose(t.Cause(), t.Cycles-1)
-	}
-	p.ahead = p.ahead || site.Instr.Length < fetchWord || t.Varies != nil
+	// The first cycle is the instruction's own, and no stall.
+	stalls[t.Cause()] += int64(t.Cycles) - 1
+	p.advance(t.Cycles)
 
-	penalty := m.penalty(t, site, outcome)
+	penalty := m.penalty(t, site, outcome, waited, p.shadowed)
 	if t.Class == isa.BranchClass {
 		lose(Branch, penalty)
 	} else {
 		lose(Jump, penalty)
 	}
-	p.jumped, p.redirected = outcome.Taken, penalty > 0
+	// A stall gives fetch a spare cycle, and so does an instruction that needs no new word. The buffer before
+	// decode holds three halfwords, so the lead is lost at the next long instruction, unless that jumps.
+	p.ahead = p.ahead && !p.jumped || waited || words == 0
+	p.ahead = p.ahead && (site.Instr.Length < fetchWord || outcome.Taken)
+	p.jumped, p.redirected = outcome.Taken || penalty > 0, penalty > 0
+	p.shadowed = t.Cycles > 1 || t.Varies != nil
 	p.firstWord = p.redirected || p.firstWord && !p.jumped && offset+site.Instr.Length < fetchWord
 	m.forgetUnseen(&p)
-	return p, recentStores
+	return p, reload
 }
 
-// forgetUnseen clears what no rule of the core looks at.
+func (m *Model) reload(p *Pipeline, load *Site) Reload {
+	r := Reload{bits.OnesCount8(p.stores >> 1 & (1<<m.DataCache.Window - 1)), m.DataCache.Replay}
+	if r.Stores > 0 && load.straddles() {
+		r.Cycles += m.straddleCycles(&Pipeline{jumped: true, redirected: true}) // it is fetched again too
+	}
+	return r
+}
+
+// forgetUnseen clears what no rule of the core can look at.
 func (m *Model) forgetUnseen(p *Pipeline) {
-	sees := func(variable int) bool { return m.straddle.Uses()>>variable&1 != 0 }
-	p.jumped = p.jumped && (sees(varJumped) || sees(varAhead) || m.FetchWait > 0)
+	sees := func(variable int) bool { return m.seen>>variable&1 != 0 }
 	p.ahead = p.ahead && sees(varAhead) && !p.redirected
+	p.jumped = p.jumped && (sees(varJumped) || sees(varAhead) || m.FetchWait > 0)
 	p.redirected = p.redirected && sees(varRedirected)
+	p.shadowed = p.shadowed && sees(varShadowed)
 	p.firstWord = p.firstWord && m.Prediction.Blind > 0
 	p.stores &= 1<<(m.DataCache.Window+1) - 2
 }
@@ -237,22 +249,41 @@ func (m *Model) start(p *Pipeline, t *Timing, in *isa.Instr, s *isa.Summary, val
 	})
 }
 
-func (m *Model) penalty(t *Timing, site *Site, outcome Outcome) int {
+func (m *Model) penalty(t *Timing, site *Site, outcome Outcome, waited, shadowed bool) int {
 	if t.penalty == nil || !outcome.Taken && t.Class != isa.BranchClass {
 		return 0
 	}
-	distance := site.Distance()
-	v := outcome.variables(distance < 0)
-	if t.penalty.Uses()&layoutVariables != 0 {
-		// Follow the way that fetch took, and execution did not.
-		pc, length := site.PC, site.Instr.Length
-		for n := range lookAhead + 1 {
-			v[varOffset+n], v[varLength+n] = int64(pc%fetchWord), int64(length)
-			if pc += uint64(length); n == 0 && outcome.Predicted && !outcome.Taken {
-				pc = site.PC + uint64(distance)
-			}
-			length = site.LengthAt(pc)
-		}
+	v := outcome.variables(site.Distance() < 0)
+	v[varWaited], v[varShadowed] = formula.Truth(waited), formula.Truth(shadowed)
+	if t.penalty.Uses()&wrongPathVariables != 0 {
+		m.followWrongPath(site, outcome, &v)
 	}
 	return clamp(t.penalty.Eval(v[:]))
+}
+
+// followWrongPath describes the instructions that fetch went on to, and execution did not.
+func (m *Model) followWrongPath(site *Site, outcome Outcome, v *variables) {
+	v[varOffset], v[varLength] = int64(site.PC%fetchWord), int64(site.Instr.Length)
+	pc := site.PC + uint64(site.Instr.Length)
+	if outcome.Predicted && !outcome.Taken {
+		pc = site.PC + uint64(site.Distance())
+	}
+	var p Pipeline
+	for n := 1; n <= lookAhead; n++ {
+		word := site.WordAt(pc)
+		length := max(isa.Size(uint16(word)), 2)
+		v[varOffset+n], v[varLength+n] = int64(pc%fetchWord), int64(length)
+		pc += uint64(length)
+		fetched, operands := m.Set.Decode(word)
+		if fetched == nil || fetched.IsVector() {
+			continue
+		}
+		in, values := fetched.Uncompress(&operands)
+		t := m.Timing(fetched)
+		_, cycles := m.wait(&p, t, in, in.Summary(), &values)
+		v[varWaits+n] = int64(cycles)
+		p.advance(cycles)
+		m.start(&p, t, in, in.Summary(), &values)
+		p.advance(t.Cycles)
+	}
 }

@@ -40,7 +40,7 @@ var causeNames = [NumCauses]string{
 func (c Cause) String() string { return causeNames[c] }
 
 // Stalls holds cycles by cause. The cycles of a run are its instructions plus its stalls. An instruction
-// that is declared to cost nothing gives its cycle back, as a negative stall of cause Execute.
+// that is declared to cost nothing gives its cycle back, as a negative stall.
 type Stalls [NumCauses]int64
 
 // Total returns the sum over all causes.

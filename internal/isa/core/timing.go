@@ -19,6 +19,7 @@ type Model struct {
 	logicDepth LogicDepth
 	timings    []atomic.Pointer[Timing] // by Instr.ID
 	straddle   *formula.Formula         // or nil
+	seen       uint64                   // the variables that any rule names
 	// lead is how many cycles before its start any instruction reads a register, at most.
 	lead int
 }
@@ -32,6 +33,7 @@ type LogicDepth func(*isa.Instr) int
 func (c *Core) Bind(set *isa.Set, depth LogicDepth) *Model {
 	m := &Model{Core: c, Set: set, logicDepth: depth, timings: make([]atomic.Pointer[Timing], len(set.Instrs))}
 	for _, r := range c.rules {
+		m.seen |= r.formula.Uses()
 		if r.line.Text == "reads" {
 			m.lead = max(m.lead, -int(r.formula.Value))
 		}

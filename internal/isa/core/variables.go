@@ -9,7 +9,7 @@ import (
 	"rivet/internal/isa/syntax"
 )
 
-// lookAhead is the farthest instruction that length(n) and offset(n) can ask about.
+// lookAhead is the farthest instruction that length(n), offset(n) and waits(n) can ask about.
 const lookAhead = 4
 
 // The variables of formulas. Timing.Varies has only the first two.
@@ -25,6 +25,8 @@ const (
 	varBackward
 	varPredicted
 	varMispredicted
+	varWaited
+	varShadowed
 
 	varJumped
 	varRedirected
@@ -32,10 +34,11 @@ const (
 
 	varLength    // and the next lookAhead
 	varOffset    = varLength + lookAhead + 1
-	numVariables = varOffset + lookAhead + 1
+	varWaits     = varOffset + lookAhead + 1
+	numVariables = varWaits + lookAhead + 1
 
-	operandVariables = 1<<varA | 1<<varB
-	layoutVariables  = 1<<numVariables - 1<<varLength
+	operandVariables   = 1<<varA | 1<<varB
+	wrongPathVariables = 1<<numVariables - 1<<varLength
 )
 
 type variables [numVariables]int64
@@ -47,7 +50,7 @@ var visible = map[string]map[string]int{
 	"straddle": {"jumped": varJumped, "redirected": varRedirected, "ahead": varAhead},
 	"penalty": {
 		"taken": varTaken, "backward": varBackward, "predicted": varPredicted, "mispredicted": varMispredicted,
-		"length": varLength, "offset": varOffset,
+		"waited": varWaited, "shadowed": varShadowed, "length": varLength, "offset": varOffset, "waits": varWaits,
 	},
 }
 
@@ -123,7 +126,7 @@ func (b *builder) call(e *syntax.Expr) *formula.Formula {
 		known = append(known, formula.Clz, formula.Ctz, formula.Popcount)
 	}
 	if _, ok := b.names["length"]; ok {
-		known = append(known, "length", "offset")
+		known = append(known, "length", "offset", "waits")
 	}
 	name, arity := choose(syntax.Word{Pos: e.Pos, Text: e.X.Text}, "function on this line", known...), 1
 	if name == formula.Min || name == formula.Max {
@@ -136,7 +139,7 @@ func (b *builder) call(e *syntax.Expr) *formula.Formula {
 	switch name {
 	case formula.Min, formula.Max:
 		return formula.Apply(name, x, b.build(e.Args[1]))
-	case "length", "offset":
+	case "length", "offset", "waits":
 		if x.Uses() != 0 || uint64(x.Eval(nil)) > lookAhead {
 			panic(e.Args[0].Start().Errorf("this must be a constant from 0 to %d", lookAhead))
 		}

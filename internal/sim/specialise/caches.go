@@ -112,7 +112,7 @@ func storeCells(c *core.Cache, n int) (address, bytes cell) {
 func (l *Lifter) timeLoad(c *core.Cache, address value, bytes int64) {
 	hit, overlaps := l.touch(c, address, true), constant(0)
 	l.loseIf(l.not(hit), core.DataCache, c.Miss)
-	for n := range l.step.RecentStores {
+	for n := range l.step.Reload.Stores {
 		addressCell, bytesCell := storeCells(c, n)
 		start, size := l.peek(addressCell), l.peek(bytesCell)
 		below := l.compare(ir.ULT, address, l.binary(Add, start, size, 64), 64)
@@ -120,7 +120,7 @@ func (l *Lifter) timeLoad(c *core.Cache, address value, bytes int64) {
 		stored := l.compare(ir.NE, size, constant(0), 64)
 		overlaps = l.binary(Or, overlaps, l.binary(And, l.binary(And, below, above, 1), stored, 1), 1)
 	}
-	l.loseIf(l.binary(And, hit, overlaps, 1), core.DataCache, c.Replay)
+	l.loseIf(l.binary(And, hit, overlaps, 1), core.DataCache, l.step.Reload.Cycles)
 }
 
 func (l *Lifter) timeStore(c *core.Cache, address value, bytes int64) {

@@ -8,6 +8,7 @@
 package timing
 
 import (
+	"encoding/binary"
 	"rivet/internal/isa"
 	"rivet/internal/isa/core"
 	"rivet/internal/sim/hart"
@@ -58,9 +59,9 @@ type Site struct {
 type Step struct {
 	After State
 	// Stalls is shared by all steps with equal stalls, so pointers can be compared. Nobody may change it.
-	Stalls       *core.Stalls
-	Cycles       int64
-	RecentStores int
+	Stalls *core.Stalls
+	Cycles int64
+	Reload core.Reload
 }
 
 // stepKey is all that decides the Step of an instruction that does not jump.
@@ -77,7 +78,7 @@ func New(h *hart.Hart, model *core.Model) *Timer {
 		Model: model, Clock: model.NewClock(), hart: h, states: map[pipeline]State{}, steps: map[stepKey]Step{},
 		interned: map[core.Stalls]*core.Stalls{}, meters: map[meterKey]*Meter{}, direct: map[Site]*core.Stalls{},
 	}
-	ret := core.Site{Instr: h.Set.Instr("jalr"), LengthAt: t.lengthAt}
+	ret := core.Site{Instr: h.Set.Instr("jalr"), WordAt: t.wordAt}
 	afterReturn, _ := model.Step(core.Pipeline{}, &ret, core.Outcome{Taken: true}, new(core.Stalls))
 	t.stateOf(pipeline{Pipeline: afterReturn})
 	t.Drain()
@@ -109,16 +110,15 @@ func (t *Timer) Intern(stalls core.Stalls) *core.Stalls {
 // Unseen reports whether the predictor is blind to the next instruction.
 func (t *Timer) Unseen(state State) bool { return t.pipelines[state].Unseen() }
 
-func (t *Timer) lengthAt(pc uint64) int {
-	if code := t.hart.Mem.Fetch(pc &^ 1); len(code) >= 2 {
-		return max(isa.Size(uint16(code[0])|uint16(code[1])<<8), 2)
-	}
-	return fetchWord
+func (t *Timer) wordAt(pc uint64) uint64 {
+	var word [8]byte
+	copy(word[:], t.hart.Mem.Fetch(pc&^1))
+	return binary.LittleEndian.Uint64(word[:])
 }
 
 // SiteOf returns an instruction as the model takes it.
 func (t *Timer) SiteOf(in *hart.Instruction) core.Site {
-	site := core.Site{Instr: in.Fetched, Values: in.Values, PC: in.PC, LengthAt: t.lengthAt}
+	site := core.Site{Instr: in.Fetched, Values: in.Values, PC: in.PC, WordAt: t.wordAt}
 	if in.Fetched != in.Base {
 		site.Values = in.Fetched.Extract(in.Word)
 	}
@@ -170,8 +170,8 @@ func (t *Timer) Step(in *hart.Instruction, before State, outcome core.Outcome) S
 	var stalls core.Stalls
 	p, site := t.pipelines[before], t.SiteOf(in)
 	stalls[core.WaitStates] = t.fetchWait(in, p)
-	next, recentStores := t.Model.Step(p.Pipeline, &site, outcome, &stalls)
-	step := Step{t.after(next, outcome.Taken), t.Intern(stalls), 1 + stalls.Total(), recentStores}
+	next, reload := t.Model.Step(p.Pipeline, &site, outcome, &stalls)
+	step := Step{t.after(next, outcome.Taken), t.Intern(stalls), 1 + stalls.Total(), reload}
 	if in.Base.IsVector() || !in.Base.Summary().Jumps {
 		t.steps[key] = step
 	}
