@@ -186,9 +186,17 @@ func (a *Assembler) controlDirective(name string) bool {
 		a.alternate = name == ".altmacro"
 	case ".end":
 		a.stopped = true
-	case ".extern", ".addrsig", ".addrsig_sym", ".cg_profile", ".symver", ".line", ".version",
-		".list", ".nolist", ".title", ".sbttl", ".eject", ".psize", ".print", ".func", ".endfunc":
-		a.restOfStatement() // hints, listings and versions of shared symbols: none changes a static program
+	case ".print":
+		d := a.errorAt(a.start, "%s", a.quoted())
+		d.Severity = diag.Note
+		a.report(d)
+	case ".symver":
+		a.symbolVersion()
+	case ".extern", // whatever is not defined is external
+		".addrsig", ".addrsig_sym", ".cg_profile", // hints for optimisations that the linker does not make
+		".list", ".nolist", ".title", ".sbttl", ".eject", ".psize", // for listings, which Rivet does not write
+		".line", ".func", ".endfunc", ".version": // descriptions in formats that no RISC-V tool reads
+		a.restOfStatement()
 	default:
 		return false
 	}

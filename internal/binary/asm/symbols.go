@@ -33,6 +33,9 @@ func (a *Assembler) claim(s mc.Symbol) {
 
 func (a *Assembler) label(name string) {
 	s := a.Unit.Named(name)
+	if a.out.IsAt(s) {
+		return // said twice, as macros that make stubs do
+	}
 	a.claim(s)
 	a.out.Label(s)
 }
@@ -217,5 +220,16 @@ func (a *Assembler) weakenTargets() {
 		if info := a.Unit.Info(s); !a.Unit.Defined(s) && !info.Declared {
 			info.Bind = elf.STB_WEAK
 		}
+	}
+}
+
+// symbolVersion reads .symver. Versions matter only to shared libraries, but the default one, after "@@",
+// also gives its symbol the plain name.
+func (a *Assembler) symbolVersion() {
+	target := a.namedSymbol()
+	a.expect(',')
+	name, _, isDefault := strings.Cut(strings.Trim(a.restOfStatement(), " \t\""), "@@")
+	if isDefault && name != a.Unit.Info(target).Name {
+		a.failAt(a.start, ".symver cannot give a symbol another name; use .set and .globl to define %s", name)
 	}
 }

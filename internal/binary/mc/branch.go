@@ -2,7 +2,6 @@ package mc
 
 import (
 	"debug/elf"
-	"slices"
 
 	"rivet/internal/binary/obj"
 	"rivet/internal/isa"
@@ -57,31 +56,26 @@ func reaches(in *isa.Instr, distance int64) bool {
 	return distance >= o.Min && distance <= o.Max
 }
 
-var oppositeBranches = [...]string{"beq", "bne", "blt", "bge", "bltu", "bgeu"}
-
-// opposite returns the branch that is taken when that of f is not, or nil.
-func (f *fragment) opposite() *isa.Instr {
-	i := slices.Index(oppositeBranches[:], f.instr.Mnemonic)
-	if i < 0 || f.instr.Ext.Custom() {
-		return nil
+// farReach returns the longest form that the branch has.
+func (u *Unit) farReach(f *fragment) reach {
+	e := f.encoder
+	if e.Exact || reaches(f.instr, e.Jal.Operands[pcrelIndex(e.Jal)].Max) {
+		return normalReach // a jal would get no further
 	}
-	if in := f.encoder.Set.Instr(oppositeBranches[i^1]); !in.Avoided || !f.encoder.Compiled {
-		return in
-	}
-	return nil
-}
-
-// farReach returns the longest form that the instruction has.
-func (f *fragment) farReach() reach {
-	switch e := f.encoder; {
-	case e.Exact || f.instr == e.Jal || reaches(f.instr, e.Jal.Operands[pcrelIndex(e.Jal)].Max):
-		return normalReach
-	case f.opposite() != nil:
+	if opposite := u.opposite(f.instr); opposite != nil && e.mayBringIn(opposite, f) {
+		f.opposite = opposite
 		return invertedFar
-	case jumps(f.instr):
+	}
+	if jumps(f.instr) {
 		return chainedFar
 	}
 	return normalReach
+}
+
+// mayBringIn reports whether in may be written with the operands of f, though the source did not ask for it.
+func (e *Encoder) mayBringIn(in *isa.Instr, f *fragment) bool {
+	values := f.instr.Extract(f.word)
+	return !(in.Avoided && e.Compiled) && in.Broken(&values) == nil
 }
 
 // jumps reports whether the instruction's behaviour writes pc.
@@ -95,7 +89,7 @@ func (f *fragment) appendFarPrefix(data []byte) []byte {
 	e, values := f.encoder, f.instr.Extract(f.word)
 	out := Stream{data: data}
 	if f.reach == invertedFar {
-		out.skip(e, f.opposite(), values, jalSize)
+		out.skip(e, f.opposite, values, jalSize)
 		return out.data
 	}
 	var over Stream
@@ -151,7 +145,7 @@ func (s *Stream) growBranch(f *fragment) bool {
 	case known && reaches(f.instr, distance):
 		f.reach = normalReach
 	default:
-		f.reach = f.farReach()
+		f.reach = s.unit.farReach(f)
 	}
 	if f.reach == before {
 		return false

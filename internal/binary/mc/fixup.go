@@ -166,6 +166,10 @@ func (w *sectionWriter) resolve(f *fixup, at int64, v Value) bool {
 			target, _ := w.unit.evaluate(high.value, afterLinking, 0)
 			n, known = w.fixedDistance(high, target)
 		}
+		if known && High20(n+v.Const) != High20(n) {
+			w.unit.problem(f.origin, "%%pcrel_lo cannot add %d here, since the sum needs another %%pcrel_hi", v.Const)
+		}
+		n += v.Const
 	default:
 		return false
 	}

@@ -34,6 +34,7 @@ type fragment struct {
 	reach        reach
 	shortWord    uint16
 	instr, short *isa.Instr
+	opposite     *isa.Instr // under invertedFar
 	encoder      *Encoder
 }
 

@@ -83,6 +83,12 @@ func (s *Stream) Label(sym Symbol) {
 	}
 }
 
+// IsAt reports whether sym is a label for the current place.
+func (s *Stream) IsAt(sym Symbol) bool {
+	d := &s.unit.symbols[sym]
+	return d.stream == s && d.at == s.here()
+}
+
 // Mark returns a new label at the current place of a stream that is not detached.
 func (s *Stream) Mark() Symbol { return s.labelAt(s.here()) }
 

@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"rivet/internal/binary/obj"
+	"rivet/internal/isa"
 )
 
 // MaxSectionSize bounds a section that takes space in the file, and all of them together.
@@ -51,6 +52,8 @@ type Unit struct {
 	sections []*Section
 	byKey    map[sectionKey]*Section
 	problems []Problem
+
+	opposites map[*isa.Instr]*isa.Instr
 }
 
 // NewUnit returns an empty unit.
@@ -58,7 +61,7 @@ func NewUnit(xlen int, flags obj.Flags) *Unit {
 	u := &Unit{
 		XLEN: xlen, Flags: flags, Attributes: obj.Attributes{}, EHFrame: true,
 		formulas: make([]formula, 1), epoch: 1,
-		byName: map[string]Symbol{}, byKey: map[sectionKey]*Section{},
+		byName: map[string]Symbol{}, byKey: map[sectionKey]*Section{}, opposites: map[*isa.Instr]*isa.Instr{},
 	}
 	u.NewLabel() // symbol zero
 	return u
