@@ -152,6 +152,9 @@ func IsFar(name string) bool {
 	return name == ".far" || len(name) > 5 && name[:5] == ".far."
 }
 
+// CompilerMark is the string in .comment of an object in which Rivet's compiler chose what is small data.
+const CompilerMark = "Rivet: small data"
+
 // SymbolIndex indexes File.Symbols.
 type SymbolIndex uint32
 

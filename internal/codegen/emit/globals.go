@@ -6,6 +6,7 @@ import (
 	"debug/elf"
 	"fmt"
 	"slices"
+	"strings"
 
 	"rivet/internal/binary/mc"
 	"rivet/internal/binary/obj"
@@ -97,7 +98,7 @@ func (e *Emitter) sectionOf(g *ir.Global) mc.SectionSpec {
 		return mc.Strings(".rodata.str1.1", elf.SHF_ALLOC)
 	case g.Constant && len(g.Relocs) > 0 && e.options.PIC:
 		return sectionFor(g, ".data.rel.ro", e.options.DataSections)
-	case g.Size > 0 && g.Size <= e.module.SmallData && !e.options.PIC:
+	case e.isSmall(g):
 		prefix = ".s"
 	}
 	if g.Constant && g.TLS == ir.NotThreadLocal {
@@ -108,6 +109,11 @@ func (e *Emitter) sectionOf(g *ir.Global) mc.SectionSpec {
 	return sectionFor(g, prefix+kind, e.options.DataSections)
 }
 
+// isSmall reports whether a variable is of a size to go among the small data, which the linker reaches from gp.
+func (e *Emitter) isSmall(g *ir.Global) bool {
+	return g.Size > 0 && g.Size <= e.module.SmallData && !e.options.PIC
+}
+
 func (e *Emitter) writeGlobals(out output, functions []*part) error {
 	placed := map[ir.Sym]bool{}
 	for _, p := range functions {
@@ -116,6 +122,7 @@ func (e *Emitter) writeGlobals(out output, functions []*part) error {
 		}
 	}
 	var inFile int64
+	choseSmallData := false
 	for g := range e.module.Globals() {
 		out.blame(g.Line)
 		switch {
@@ -142,8 +149,14 @@ func (e *Emitter) writeGlobals(out output, functions []*part) error {
 				return e.errorAt(g.Line, "%s makes the object larger than the limit of %d GiB", g.Name, mc.MaxSectionSize>>30)
 			}
 			out.Switch(section)
+			choseSmallData = choseSmallData || g.Section == "" && strings.HasPrefix(section.Name, ".s")
 			e.writeVariable(out, g)
 		}
+	}
+	if choseSmallData {
+		// This lets the linker treat it as ordinary data under a script that has no place for it.
+		out.Switch(mc.Strings(".comment", 0))
+		out.Text(obj.CompilerMark + "\x00")
 	}
 	return nil
 }

@@ -50,7 +50,8 @@ func (j *Job) triple(xlen int) string {
 // clangArgs returns all of clang's command line but the files that are new on each run.
 func (j *Job) clangArgs(in *Input, t *Target, preprocessOnly bool) []string {
 	args := []string{"--target=" + j.triple(t.Set.XLEN), "-march=" + t.Set.StockArch(), "-mabi=" + t.ABI, "-O" + j.Opt, "-fno-pic",
-		"--no-default-config", "-Qunused-arguments", "-Wno-unknown-warning-option", "-Wno-deprecated-ofast", "-D__rivet__=1"}
+		"--no-default-config", "-Qunused-arguments", "-Wno-unknown-warning-option", "-Wno-deprecated-ofast", "-D__rivet__=1",
+		"-msmall-data-limit=8"} // gcc's default; a flag of the user's comes later and wins
 	for _, e := range t.Set.Extensions {
 		if isOwn(e) {
 			args = append(args, fmt.Sprintf("-D__riscv_%s=%d", e.Name, e.Major*1000000+e.Minor*1000))
