@@ -29,11 +29,15 @@ func (b *bench) growth(marches []string) {
 				paths[i] = b.file(fmt.Sprintf("growth%d.ll", i))
 				check(os.WriteFile(paths[i], []byte(ir.String()), 0o666))
 			}
-			c := measure(b.runs, b.compile(march, paths[0]), b.compile(march, paths[1]))
-			row("%d %s, %s | %.0f | %.0f | %.1f | %.0f | %.0f | %.1f", shape.size, shape.name, march,
-				c[0].wall, c[1].wall, c[1].wall/c[0].wall, c[0].memory, c[1].memory, c[1].memory/c[0].memory)
+			growthRow(fmt.Sprintf("%d %s, %s", shape.size, shape.name, march), measure(b.runs, b.compile(march, paths[0]), b.compile(march, paths[1])))
 		}
 	}
+	b.linkGrowth()
+}
+
+// growthRow prints the costs of a tenth of an input and of the whole.
+func growthRow(input string, c []cost) {
+	row("%s | %.0f | %.0f | %.1f | %.0f | %.0f | %.1f", input, c[0].wall, c[1].wall, c[1].wall/c[0].wall, c[0].memory, c[1].memory, c[1].memory/c[0].memory)
 }
 
 func manyFunctions(out *strings.Builder, n int) {

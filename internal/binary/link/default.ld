@@ -4,6 +4,7 @@ SECTIONS
   . = SEGMENT_START("text-segment", 0x10000);
   PROVIDE(__executable_start = .);
   . += SIZEOF_HEADERS;
+  .note.gnu.build-id : { *(.note.gnu.build-id) }
   .text : {
     *(.text.init .text.unlikely .text.unlikely.* .text.exit .text.exit.* .text.startup .text.startup.*)
     *(.text .text.* .gnu.linkonce.t.*)
@@ -21,20 +22,26 @@ SECTIONS
   .tdata : { *(.tdata .tdata.*) }
   .tbss : { *(.tbss .tbss.*) }
   .preinit_array : { KEEP(*(.preinit_array)) }
-  .init_array : { KEEP(*(SORT_BY_INIT_PRIORITY(.init_array.*))) KEEP(*(.init_array)) }
-  .fini_array : { KEEP(*(SORT_BY_INIT_PRIORITY(.fini_array.*))) KEEP(*(.fini_array)) }
+  /* The .ctors and .dtors of crtbegin.o and crtend.o hold marks for the ends of the list, not functions. */
+  .init_array : {
+    KEEP(*(SORT_BY_INIT_PRIORITY(.init_array.*) SORT_BY_INIT_PRIORITY(.ctors.*)))
+    KEEP(*(SORT_NONE(.init_array) SORT_NONE(EXCLUDE_FILE(*crtbegin*.o *crtend*.o) .ctors)))
+  }
+  .fini_array : {
+    KEEP(*(SORT_BY_INIT_PRIORITY(.fini_array.*) SORT_BY_INIT_PRIORITY(.dtors.*)))
+    KEEP(*(SORT_NONE(.fini_array) SORT_NONE(EXCLUDE_FILE(*crtbegin*.o *crtend*.o) .dtors)))
+  }
   .data.rel.ro : { *(.data.rel.ro .data.rel.ro.*) }
   .got : { *(.got) }
   .data : { *(.data .data.* .gnu.linkonce.d.*) }
-  .sdata : {
-    PROVIDE(__global_pointer$ = . + 0x800);
-    *(.srodata .srodata.* .sdata .sdata.*)
-  }
+  .sdata : { *(.srodata .srodata.*) *(.sdata .sdata.* .gnu.linkonce.s.*) }
   PROVIDE(_edata = .);
   PROVIDE(edata = .);
-  .sbss : { PROVIDE(__bss_start = .); *(.sbss .sbss.*) }
+  .sbss : { PROVIDE(__bss_start = .); *(.sbss .sbss.* .gnu.linkonce.sb.*) }
   .bss : { *(.bss .bss.* .gnu.linkonce.b.* COMMON) }
   . = ALIGN(16);
+  /* gp reaches 2 KiB each way. The window starts at the small data, or earlier if it would pass the end. */
+  PROVIDE(__global_pointer$ = MIN(ADDR(.sdata), MAX(ADDR(.data), . - 0x1000)) + 0x800);
   PROVIDE(_end = .);
   PROVIDE(end = .);
 }

@@ -1,24 +1,83 @@
 package link
 
 import (
-	"cmp"
 	"math/bits"
 
 	"rivet/internal/binary/link/script"
 )
 
-// value is the result of an expression: a plain number, or an address that may belong to a section.
+// value is the result of an expression. As in GNU ld, it is a plain number, an absolute address, or an
+// offset in an output section. Operators work on the offset, so inside a section MAX(., 0x100) is 0x100
+// bytes from its start.
 type value struct {
-	n         uint64
-	output    *output
-	isAddress bool // even without a section
+	n        uint64
+	base     *output // the section that n is an offset in, if any
+	isNumber bool
 }
+
+func number(n uint64) value { return value{n: n, isNumber: true} }
 
 func truth(b bool) value {
 	if b {
-		return value{n: 1}
+		return number(1)
 	}
-	return value{}
+	return number(0)
+}
+
+// address returns what the value comes to in the end.
+func (v value) address() uint64 {
+	if v.base == nil {
+		return v.n
+	}
+	return v.base.addr + v.n
+}
+
+func (v value) absolute() value { return value{n: v.address()} }
+
+// at returns an address as an offset in o, which is nil outside any section.
+func (o *output) at(address uint64) value {
+	if o == nil {
+		return value{n: address}
+	}
+	return value{n: address - o.addr, base: o}
+}
+
+// constant is n as the script would write it: a number inside an output section, and an address outside.
+func (l *linker) constant(n uint64) value { return value{n: n, isNumber: l.current != nil} }
+
+// count returns the result of an operation that gives a number; but one on literals alone counts as a literal.
+func (l *linker) count(e *script.Expr, n uint64) value {
+	if isLiteral(e) {
+		return l.constant(n)
+	}
+	return number(n)
+}
+
+func isLiteral(e *script.Expr) bool {
+	for _, arg := range e.Args {
+		if !isLiteral(arg) {
+			return false
+		}
+	}
+	return e.Op == script.OpNumber || len(e.Args) > 0 && e.Op != "ALIGN" && e.Op != "ABSOLUTE"
+}
+
+// evalAssigned computes the right side of an assignment, where a number counts from the start of the section.
+func (l *linker) evalAssigned(e *script.Expr) value {
+	v := l.eval(e)
+	if v.isNumber {
+		return value{n: v.n, base: l.current}
+	}
+	return v
+}
+
+// evalAbsolute computes an expression as if it stood outside any section.
+func (l *linker) evalAbsolute(e *script.Expr) uint64 {
+	current := l.current
+	l.current = nil
+	v := l.eval(e)
+	l.current = current
+	return v.address()
 }
 
 func roundUp(n, multiple uint64) uint64 {
@@ -28,35 +87,37 @@ func roundUp(n, multiple uint64) uint64 {
 	return (n + multiple - 1) / multiple * multiple
 }
 
-func (l *linker) dotValue() value { return value{l.dot, cmp.Or(l.current, l.previous), true} }
-
 // eval computes an expression. What lies later in the script has the value of the previous pass.
 func (l *linker) eval(e *script.Expr) value {
 	switch e.Op {
 	case script.OpNumber:
-		return value{n: e.Number}
+		return l.constant(e.Number)
 	case script.OpSymbol:
 		return l.symbolValue(e)
-	case script.OpNegate:
-		return value{n: -l.eval(e.Args[0]).n}
-	case "~":
-		return value{n: ^l.eval(e.Args[0]).n}
-	case "!":
-		return truth(l.eval(e.Args[0]).n == 0)
-	case "&&":
-		return truth(l.eval(e.Args[0]).n != 0 && l.eval(e.Args[1]).n != 0)
-	case "||":
-		return truth(l.eval(e.Args[0]).n != 0 || l.eval(e.Args[1]).n != 0)
+	case script.OpNegate, "~", "!":
+		return unary(e.Op, l.eval(e.Args[0]))
 	case "?":
 		if l.eval(e.Args[0]).n != 0 {
 			return l.eval(e.Args[1])
 		}
 		return l.eval(e.Args[2])
 	}
-	if e.Op[0] >= 'A' && e.Op[0] <= 'Z' {
+	if isFunction := e.Op[0] >= 'A' && e.Op[0] <= 'Z'; isFunction {
 		return l.call(e)
 	}
 	return l.binary(e, l.eval(e.Args[0]), l.eval(e.Args[1]))
+}
+
+func unary(op string, v value) value {
+	switch op {
+	case script.OpNegate:
+		v.n = -v.n
+	case "~":
+		v.n = ^v.n
+	default:
+		v.n = truth(v.n == 0).n
+	}
+	return v
 }
 
 // allDefined reports whether every symbol in an expression has a definition.
@@ -72,7 +133,7 @@ func (l *linker) allDefined(e *script.Expr) bool {
 
 func (l *linker) symbolValue(e *script.Expr) value {
 	if e.Name == script.Dot {
-		return l.dotValue()
+		return l.current.at(l.dot)
 	}
 	g := l.globals[e.Name]
 	if g == nil || g.def == nil {
@@ -82,49 +143,96 @@ func (l *linker) symbolValue(e *script.Expr) value {
 	d := g.definition
 	if a := g.assigned; a != nil {
 		if a.pass == l.pass || a.original.def == nil {
+			if a.value.base == nil {
+				return l.constant(a.value.n)
+			}
 			return a.value
 		}
 		d = a.original
 	}
 	if d.home == nil {
-		return value{n: d.def.Value}
+		return l.constant(d.def.Value)
 	}
-	return value{address(d.home, d.def, 0), d.home.output, true}
+	if d.home.discarded {
+		l.complain(e.Errorf("%s lies in the discarded section %s of %s", e.Name, d.home.Name, d.file.name))
+	}
+	return d.home.output.at(address(d.home, d.def, 0))
 }
 
+// binary applies an operator, or MAX, MIN or ALIGN of two arguments.
 func (l *linker) binary(e *script.Expr, a, b value) value {
-	result := value{output: cmp.Or(a.output, b.output), isAddress: a.isAddress || b.isAddress}
-	switch e.Op {
-	case "+":
-		result.n = a.n + b.n
-	case "-":
-		if result.n = a.n - b.n; b.isAddress {
-			return value{n: result.n}
-		}
-	case "&":
-		result.n = a.n & b.n
-	case "|":
-		result.n = a.n | b.n
-	case "^":
-		result.n = a.n ^ b.n
-	case "*":
-		result.n = a.n * b.n
-	case "<<":
-		result.n = a.n << b.n
-	case ">>":
-		result.n = a.n >> b.n
-	case "/", "%":
-		if b.n == 0 {
-			l.complain(e.Errorf("division by zero"))
-		} else if result.n = uint64(int64(a.n) / int64(b.n)); e.Op == "%" {
-			result.n = a.n - result.n*b.n
-		}
+	if !a.isNumber && !b.isNumber && a.base != b.base {
+		a, b = a.absolute(), b.absolute()
+	}
+	// With a number on one side, the result is of the other side's kind.
+	result := a
+	if a.isNumber {
+		result = b
+	}
+	switch x, y := a.n, b.n; e.Op {
+	case "MAX":
+		result.n = max(x, y)
+	case "MIN":
+		result.n = min(x, y)
+	case "ALIGN":
+		result.n = roundUp(x, y)
+	case "==", "!=", "<", "<=", ">", ">=", "&&", "||":
+		return l.count(e, truth(compare(e.Op, x, y)).n)
 	default:
-		order := cmp.Compare(a.n, b.n)
-		return truth(e.Op == "==" && order == 0 || e.Op == "!=" && order != 0 || e.Op == "<" && order < 0 ||
-			e.Op == "<=" && order <= 0 || e.Op == ">" && order > 0 || e.Op == ">=" && order >= 0)
+		if y == 0 && (e.Op == "/" || e.Op == "%") {
+			l.complain(e.Errorf("division by zero"))
+			return value{}
+		}
+		// Two places in one section give a distance.
+		if result.n = arithmetic(e.Op, x, y); a.isNumber == b.isNumber {
+			return l.constant(result.n)
+		}
 	}
 	return result
+}
+
+func compare(op string, x, y uint64) bool {
+	switch op {
+	case "==":
+		return x == y
+	case "!=":
+		return x != y
+	case "<":
+		return x < y
+	case "<=":
+		return x <= y
+	case ">":
+		return x > y
+	case ">=":
+		return x >= y
+	case "&&":
+		return x != 0 && y != 0
+	}
+	return x != 0 || y != 0
+}
+
+func arithmetic(op string, x, y uint64) uint64 {
+	switch op {
+	case "+":
+		return x + y
+	case "-":
+		return x - y
+	case "&":
+		return x & y
+	case "|":
+		return x | y
+	case "^":
+		return x ^ y
+	case "*":
+		return x * y
+	case "<<":
+		return x << y
+	case ">>":
+		return x >> y
+	case "/":
+		return uint64(int64(x) / int64(y))
+	}
+	return uint64(int64(x) % int64(y))
 }
 
 func (l *linker) call(e *script.Expr) value {
@@ -132,74 +240,79 @@ func (l *linker) call(e *script.Expr) value {
 	for i, arg := range e.Args {
 		args[i] = l.eval(arg)
 	}
-	result := args[0]
+	first := args[0]
 	switch e.Op {
-	case "ABSOLUTE":
-		return value{n: result.n, isAddress: true}
-	case "ALIGN", "NEXT", "BLOCK":
-		if len(e.Args) == 1 {
-			result, args[1] = l.dotValue(), result
+	case "ABSOLUTE", "DATA_SEGMENT_END":
+		return first.absolute()
+	case "ALIGN", "BLOCK", "MAX", "MIN":
+		if len(e.Args) == 2 {
+			return l.binary(e, first, args[1])
 		}
-		result.n = roundUp(result.n, args[1].n)
-	case "MAX", "MIN":
-		if result.n < args[1].n == (e.Op == "MAX") {
-			return args[1]
-		}
+		return l.current.at(roundUp(l.dot, first.n))
+	case "NEXT":
+		return value{n: roundUp(l.dot, first.address())}
 	case "LOG2CEIL":
-		return value{n: uint64(bits.Len64(max(result.n, 1) - 1))}
+		return l.count(e, uint64(bits.Len64(max(first.n, 1)-1)))
 	case "DATA_SEGMENT_ALIGN":
 		// The next page at the same offset, so that the file needs no padding.
-		return value{n: roundUp(l.dot, result.n) + l.dot&(result.n-1), isAddress: true}
+		return value{n: roundUp(l.dot, first.n) + l.dot&(first.n-1)}
 	case "DATA_SEGMENT_RELRO_END":
 		return args[1]
 	case "SEGMENT_START":
-		if e.Name == "text-segment" && l.config.ImageBase != nil {
-			result.n = *l.config.ImageBase
+		if start, given := l.config.SectionStarts["."+e.Name]; given {
+			return value{n: start}
 		}
+		if e.Name == "text-segment" && l.config.ImageBase != nil {
+			return value{n: *l.config.ImageBase}
+		}
+		return first
 	case "SIZEOF_HEADERS":
-		return value{n: l.headerSize()}
+		return number(l.headerSize())
 	case "CONSTANT":
 		if e.Name != "MAXPAGESIZE" && e.Name != "COMMONPAGESIZE" {
 			l.complain(e.Errorf("expected MAXPAGESIZE or COMMONPAGESIZE"))
 		}
-		return value{n: pageSize}
+		return number(l.pageSize)
 	case "DEFINED":
-		g := l.globals[e.Name]
-		return truth(g != nil && g.def != nil && (g.assigned == nil || g.assigned.pass == l.pass || g.assigned.original.def != nil))
+		return truth(l.isDefinedYet(l.globals[e.Name]))
 	case "ORIGIN", "LENGTH":
 		return l.regionValue(e)
-	case "ADDR", "LOADADDR", "SIZEOF", "ALIGNOF":
-		return l.sectionValue(e)
 	}
-	return result
+	return l.sectionValue(e)
+}
+
+// isDefinedYet reports whether an object defines g, or the script has done so by this point.
+func (l *linker) isDefinedYet(g *global) bool {
+	if g == nil || g.def == nil {
+		return false
+	}
+	return g.assigned == nil || g.assigned.pass == l.pass || g.assigned.original.def != nil
 }
 
 func (l *linker) regionValue(e *script.Expr) value {
-	switch r := l.region(e.Name); {
+	switch r := l.memory[e.Name]; {
 	case r == nil:
 		l.complain(e.Errorf("MEMORY declares no region %s", e.Name))
 		return value{}
 	case e.Op == "ORIGIN":
-		return value{n: r.origin, isAddress: true}
+		return l.current.at(r.origin)
 	default:
-		return value{n: r.length}
+		return number(r.length)
 	}
 }
 
 func (l *linker) sectionValue(e *script.Expr) value {
 	switch o := l.byName[e.Name]; {
-	case o == nil && e.Op == "SIZEOF":
-		return value{}
 	case o == nil:
 		l.complain(e.Errorf("there is no output section %s", e.Name))
 		return value{}
 	case e.Op == "ADDR":
-		return value{o.addr, o, true}
+		return value{base: o}
 	case e.Op == "LOADADDR":
-		return value{n: o.loadAddr, isAddress: true}
+		return value{n: o.loadAddr}
 	case e.Op == "SIZEOF":
-		return value{n: o.size}
+		return number(o.size)
 	default:
-		return value{n: o.align}
+		return number(o.align)
 	}
 }

@@ -1,22 +1,43 @@
 package link
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"rivet/internal/base/diag"
+	"rivet/internal/binary/link/script"
 )
 
-// Flags that change nothing in a static program, and flags that ask for another kind of output.
+// harmlessFlags take no value, and cannot change what a static program does. The keys say why.
+var harmlessFlags = map[string]string{
+	"about shared libraries, which are refused": `static Bstatic dn non_shared Bdynamic dy as-needed no-as-needed no-pie
+		no-dynamic-linker E export-dynamic no-export-dynamic`,
+	"what Rivet always does": `start-group end-group ( ) nostdlib nostartfiles no-undefined X discard-locals EL check-sections
+		no-warn-rwx-segments no-warn-execstack no-demangle`,
+	"about messages and listings":                           `warn-common warn-once no-warn-mismatch cref demangle color-diagnostics no-color-diagnostics v`,
+	"only saves padding, or has no effect in GNU ld either": `n nmagic sort-common g O0 O1 O2 O3`,
+}
+
 const (
-	ignoredFlags = ` static Bstatic dn non_shared Bdynamic dy start-group end-group ( ) as-needed no-as-needed nostdlib no-pie
-		no-undefined no-dynamic-linker n nmagic X discard-locals EL g E export-dynamic no-export-dynamic warn-common warn-once
-		no-warn-rwx-segments no-warn-execstack no-warn-mismatch check-sections sort-common cref build-id relax-gp no-relax-gp
-		push-state pop-state no-demangle demangle no-color-diagnostics color-diagnostics nostartfiles O0 O1 O2 O3 v `
-	ignoredWithValue = ` plugin plugin-opt hash-style sysroot rpath rpath-link dynamic-linker O G threads error-limit `
-	refusedFlags     = ` r relocatable i shared Bshareable pie pic-executable q emit-relocs EB R just-symbols version-script `
+	// These are about shared libraries, about plugins (whose bitcode is refused), or about the linker's own running.
+	// -G is for assemblers of other machines: here the compiler decides what is small.
+	harmlessWithValue = `plugin plugin-opt hash-style rpath rpath-link dynamic-linker O G threads error-limit`
+	// The keywords of -z that are about dynamic loading, or about how pages are shared and protected.
+	harmlessKeywords = `now lazy relro norelro defs text notext combreloc nocombreloc separate-code noseparate-code common-page-size`
+
+	refusedFlags = `shared Bshareable pie pic-executable q emit-relocs EB R just-symbols version-script`
 )
+
+func isHarmless(name string) bool {
+	for _, flags := range harmlessFlags {
+		if listed(flags, name) {
+			return true
+		}
+	}
+	return false
+}
 
 func listed(list, name string) bool { return slices.Contains(strings.Fields(list), name) }
 
@@ -27,11 +48,12 @@ func (c *Config) switches() map[string]*bool {
 		"x": &c.DiscardLocals, "discard-all": &c.DiscardLocals, "allow-multiple-definition": &c.AllowDuplicates,
 		"N": &c.WritableText, "omagic": &c.WritableText, "fatal-warnings": &c.FatalWarnings,
 		"print-memory-usage": &c.PrintMemoryUsage, "whole-archive": &c.whole,
+		"r": &c.Partial, "i": &c.Partial, "relocatable": &c.Partial, "d": &c.AllocateCommons, "dc": &c.AllocateCommons, "dp": &c.AllocateCommons,
 	}
 }
 
 const valueFlags = ` o output e entry T script L library-path l library Map u undefined require-defined defsym wrap m z b format oformat
-	verilog-data-width Ttext Tdata Tbss Ttext-segment image-base section-start `
+	verilog-data-width Ttext Tdata Tbss Ttext-segment image-base section-start sort-section orphan-handling sysroot `
 
 // ParseArgs adds a command line in the manner of GNU ld to c. Long flags take one dash or two.
 func (c *Config) ParseArgs(args []string) error {
@@ -52,14 +74,29 @@ func (c *Config) ParseArgs(args []string) error {
 		case positive == "relax":
 			c.NoRelax = negated
 			continue
+		case positive == "relax-gp":
+			c.NoRelaxGP = negated
+			continue
+		case name == "push-state":
+			c.savedWhole = append(c.savedWhole, c.whole)
+			continue
+		case name == "pop-state":
+			last := len(c.savedWhole) - 1
+			if last < 0 {
+				return diag.Usagef("no --push-state comes before --pop-state")
+			}
+			c.whole, c.savedWhole = c.savedWhole[last], c.savedWhole[:last]
+			continue
+		case name == "build-id": // its value is optional, so it never takes the next argument
+			value, joined = cmp.Or(value, "sha1"), true
 		case name == "M" || name == "print-map":
 			c.MapFile = "-"
 			continue
-		case listed(ignoredFlags, name):
+		case isHarmless(name):
 			continue
 		case listed(refusedFlags, name):
 			return diag.Usagef("%s is not supported: Rivet links static programs only", arg)
-		case listed(valueFlags, name) || listed(ignoredWithValue, name):
+		case listed(valueFlags, name) || listed(harmlessWithValue, name):
 		case arg[1] != '-' && strings.Contains("oeTLlumzG", arg[1:2]):
 			name, value, joined = arg[1:2], arg[2:], true
 		default:
@@ -117,9 +154,27 @@ func (c *Config) set(name, value string) error {
 		c.Definitions = append(c.Definitions, value)
 	case "wrap":
 		c.Wrap = append(c.Wrap, value)
+	case "sysroot":
+		c.Sysroot = value
+	case "build-id":
+		if c.BuildID = value; value == "none" {
+			c.BuildID = ""
+		} else if buildID(value, nil) == nil {
+			return diag.Usagef("--build-id takes sha1, md5, none or hexadecimal digits after 0x, not %s", value)
+		}
+	case "sort-section":
+		c.SortSections = map[string]script.Order{"name": script.ByName, "alignment": script.ByAlignment}[value]
+		if c.SortSections == script.Unsorted {
+			return diag.Usagef("--sort-section takes name or alignment, not %s", value)
+		}
+	case "orphan-handling":
+		i := slices.Index(orphanHandlings[:], value)
+		if i < 0 {
+			return diag.Usagef("--orphan-handling takes place, warn, error or discard, not %s", value)
+		}
+		c.Orphans = OrphanHandling(i)
 	case "z":
-		c.AllowDuplicates = c.AllowDuplicates || value == "muldefs"
-		c.ExecStack = value == "execstack" || c.ExecStack && value != "noexecstack"
+		return c.setKeyword(value)
 	case "m":
 		if !strings.HasPrefix(value, "elf32lriscv") && !strings.HasPrefix(value, "elf64lriscv") {
 			return diag.Usagef("-m takes elf32lriscv or elf64lriscv, not %s", value)
@@ -146,6 +201,25 @@ func (c *Config) set(name, value string) error {
 	case "section-start":
 		section, address, _ := strings.Cut(value, "=")
 		return c.setAddress(section, address)
+	}
+	return nil
+}
+
+// setKeyword applies what follows -z.
+func (c *Config) setKeyword(text string) error {
+	switch keyword, value, _ := strings.Cut(text, "="); {
+	case keyword == "muldefs":
+		c.AllowDuplicates = true
+	case keyword == "execstack" || keyword == "noexecstack":
+		c.ExecStack = keyword == "execstack"
+	case keyword == "max-page-size":
+		size, err := strconv.ParseUint(value, 0, 64)
+		if err != nil || size == 0 || !isAlignment(size) {
+			return diag.Usagef("-z max-page-size takes a power of two up to %d, not %s", maxAlign, value)
+		}
+		c.PageSize = size
+	case !listed(harmlessKeywords, keyword):
+		return diag.Usagef("-z %s is not supported", text)
 	}
 	return nil
 }

@@ -42,6 +42,9 @@ func (l *linker) mergeFlags() {
 	}
 }
 
+// x3HoldsGlobalPointer is the psABI's value of TagX3Usage for that. Zero says nothing, and higher ones name other uses.
+const x3HoldsGlobalPointer = 1
+
 func (l *linker) mergeAttributes() error {
 	merged, arch, seen := obj.Attributes{}, extensions{}, map[string]bool{}
 	for _, o := range l.objects {
@@ -55,8 +58,9 @@ func (l *linker) mergeAttributes() error {
 			return o.errorf("%v", err)
 		}
 		arch.add(attributes.Arch())
+		l.x3Taken = l.x3Taken || attributes[obj.TagX3Usage].Number > x3HoldsGlobalPointer
 		for tag, value := range attributes {
-			if old, ok := merged[tag]; !ok || tag == obj.TagUnalignedAccess && value.Number > old.Number {
+			if old, ok := merged[tag]; !ok || (tag == obj.TagUnalignedAccess || tag == obj.TagX3Usage) && value.Number > old.Number {
 				merged[tag] = value
 			}
 		}

@@ -1,7 +1,6 @@
 package link
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -41,8 +40,7 @@ type chunk struct {
 
 // chunks returns the contents of memory as runs of whole words. Gaps up to maxGap are filled with zeros.
 func (l *linker) chunks(word, maxGap uint64) ([]chunk, error) {
-	outputs := slices.DeleteFunc(slices.Clone(l.loaded), func(o *output) bool { return o.data == nil })
-	slices.SortStableFunc(outputs, func(a, b *output) int { return cmp.Compare(a.loadAddr, b.loadAddr) })
+	outputs := l.images
 	var chunks []chunk
 	for i, o := range outputs {
 		start := o.loadAddr / word * word

@@ -51,7 +51,7 @@ func (l *linker) loadInputs() error {
 			return err
 		}
 	}
-	if !l.script.HasSections {
+	if !l.script.HasSections && !l.config.Partial {
 		if err := l.script.Parse(diag.NewSource("(default script)", defaultScript), l.include); err != nil {
 			return err
 		}
@@ -86,6 +86,9 @@ func scriptInputs(names []string) []Input {
 
 func (l *linker) search(name string) string {
 	for _, dir := range slices.Concat(l.config.SearchDirs, l.script.SearchDirs) {
+		if rest, inSysroot := strings.CutPrefix(dir, "="); inSysroot {
+			dir = l.config.Sysroot + rest
+		}
 		if path := filepath.Join(dir, name); fileio.IsRegular(path) {
 			return path
 		}

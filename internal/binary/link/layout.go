@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"debug/elf"
 	"slices"
+	"strings"
 
 	"rivet/internal/base/diag"
 	"rivet/internal/binary/link/script"
@@ -15,13 +16,14 @@ type layout struct {
 	pass              int
 	dot               uint64
 	current, previous *output // previous is the last one that takes up memory
-	loadOffsets       map[*region]uint64
+	threadEnd         uint64  // the end of the thread-local sections so far
+	anywhere          region  // holds the sections that lie in no region of MEMORY
 	fill              []byte
 	trace             []uint64 // every result of the pass, to compare with the next
 	complaints        diag.List
 
-	relaxable    []*section
 	loaded       []*output // those that take up memory, by address
+	images       []*output // those of them that have contents, by load address
 	loadHeaders  *bool
 	fileEnd      uint64
 	segmentCount int
@@ -48,12 +50,14 @@ func (l *linker) layOut() error {
 		l.runScript()
 		l.buildSegments()
 		for _, b := range l.builtins {
-			l.setSymbol(b.global, b.value())
+			v := b.value()
+			l.setSymbol(b.global, v, v.base)
 		}
 		l.trace = append(l.trace, uint64(l.segmentCount))
 		if relaxed := l.relax(l.pass > shrinkingPasses); !relaxed && slices.Equal(l.trace, last) {
 			l.checkRegions()
 			l.checkAddresses()
+			l.checkThreadLocals()
 			for _, d := range l.complaints {
 				l.report(d)
 			}
@@ -68,9 +72,9 @@ func (l *linker) layOut() error {
 func (l *linker) complain(d *diag.Diagnostic) { l.complaints = append(l.complaints, d) }
 
 func (l *linker) runScript() {
-	l.dot, l.previous, l.complaints, l.loadOffsets = 0, nil, nil, map[*region]uint64{}
+	l.dot, l.threadEnd, l.previous, l.complaints, l.anywhere = 0, 0, nil, nil, region{}
 	for _, r := range l.regions {
-		r.used, r.peak = 0, 0
+		r.next, r.peak, r.last = r.origin, 0, nil
 	}
 	for _, st := range l.steps {
 		l.run(st)
@@ -82,23 +86,29 @@ func (l *linker) run(st step) {
 	case *script.Assign:
 		if c.Name == script.Dot {
 			l.moveDot(c)
-		} else if !c.Provide || l.provided[c] {
-			l.setSymbol(l.globals[c.Name], l.eval(c.Value))
+		} else if l.isActive(c) {
+			l.assign(c)
+		}
+		if l.current == nil {
+			l.anywhere.next = l.dot
 		}
 	case *script.Assert:
 		if l.eval(c.Condition).n == 0 {
 			l.complain(c.Errorf("%s", c.Message))
 		}
 	case *script.Region:
-		r := l.region(c.Name)
-		r.origin, r.length = l.eval(c.Origin).n, l.eval(c.Length).n
+		r := l.memory[c.Name]
+		r.origin, r.length = l.evalAbsolute(c.Origin), l.evalAbsolute(c.Length)
+		if r.peak == 0 {
+			r.next = r.origin
+		}
 		l.trace = append(l.trace, r.origin, r.length)
 	case *script.Output:
 		l.placeOutput(st.output)
 	case *script.Input:
 		l.placeInputs(st.sections)
 	case *script.Data:
-		bytes := le.AppendUint64(nil, l.eval(c.Value).n)[:c.Size]
+		bytes := le.AppendUint64(nil, l.evalAbsolute(c.Value))[:c.Size]
 		l.current.patches = append(l.current.patches, patch{l.dot - l.current.addr, uint64(c.Size), bytes})
 		l.dot += uint64(c.Size)
 	case *script.Fill:
@@ -106,26 +116,38 @@ func (l *linker) run(st step) {
 	}
 }
 
-func (l *linker) setSymbol(g *global, v value) {
+// isActive reports whether an assignment takes effect: a PROVIDE does only if its symbol is wanted.
+func (l *linker) isActive(a *script.Assign) bool { return !a.Provide || l.provided[a] }
+
+func (l *linker) assign(a *script.Assign) {
+	v := l.evalAssigned(a.Value)
+	home := v.base
+	if home == nil && a.Value.Op != "ABSOLUTE" {
+		// A symbol that marks a place between sections is listed with the one before it.
+		a.Value.Walk(func(e *script.Expr) {
+			if e.Op == script.OpSymbol && e.Name == script.Dot {
+				home = cmp.Or(l.current, l.previous)
+			}
+		})
+	}
+	l.setSymbol(l.globals[a.Name], v, home)
+}
+
+func (l *linker) setSymbol(g *global, v value, home *output) {
 	a := g.assigned
-	a.value, a.Value, a.pass = v, v.n, l.pass
-	l.trace = append(l.trace, v.n)
+	a.value, a.Value, a.home, a.pass = v, v.address(), home, l.pass
+	l.trace = append(l.trace, a.Value)
 }
 
 func (l *linker) moveDot(a *script.Assign) {
-	v := l.eval(a.Value)
-	if l.current == nil {
-		l.dot = v.n
-		return
+	switch to := l.evalAssigned(a.Value).address(); {
+	case l.current == nil:
+		l.dot = to
+	case to < l.dot:
+		l.complain(a.Errorf("the location counter would move back, from %#x to %#x", l.dot, to))
+	default:
+		l.advance(to)
 	}
-	if !v.isAddress && v.output == nil {
-		v.n += l.current.addr // inside a section, a plain number counts from its start
-	}
-	if v.n < l.dot {
-		l.complain(a.Errorf("the location counter would move back, from %#x to %#x", l.dot, v.n))
-		return
-	}
-	l.advance(v.n)
 }
 
 // advance moves on within the current section, filling the gap.
@@ -142,17 +164,13 @@ func (l *linker) setFill(e *script.Expr) {
 	if e.Digits > 0 {
 		size = min((e.Digits+1)/2, 8)
 	}
-	l.fill = le.AppendUint64(nil, l.eval(e).n)[:size]
+	l.fill = le.AppendUint64(nil, l.evalAbsolute(e))[:size]
 	slices.Reverse(l.fill)
 }
 
 func (l *linker) placeInputs(sections []*section) {
-	var subAlign uint64
-	if l.current.SubAlign != nil {
-		subAlign = l.eval(l.current.SubAlign).n
-	}
 	for _, s := range sections {
-		l.advance(roundUp(l.dot, cmp.Or(subAlign, s.Align)))
+		l.advance(roundUp(l.dot, cmp.Or(l.current.subAlign, s.Align)))
 		s.addr = l.dot
 		l.dot += s.size()
 	}
@@ -163,10 +181,14 @@ func (o *output) takesMemory() bool {
 	return o.has(elf.SHF_ALLOC) && (o.kind != elf.SHT_NOBITS || !o.has(elf.SHF_TLS))
 }
 
+// placeOutput gives a section its two addresses, and runs its commands.
 func (l *linker) placeOutput(o *output) {
 	before := l.dot
-	unaligned, explicit := l.startAddress(o)
-	l.placeLoadAddress(o, o.addr-unaligned, explicit)
+	if o.region == nil && !o.isMere() {
+		o.region = o.suitedRegion
+	}
+	r := cmp.Or(o.region, &l.anywhere)
+	align, padding := l.placeStart(o, r)
 	l.dot, l.current, l.fill, o.patches = o.addr, o, nil, o.patches[:0]
 	if o.Fill != nil {
 		l.setFill(o.Fill)
@@ -175,130 +197,165 @@ func (l *linker) placeOutput(o *output) {
 		l.run(st)
 	}
 	o.size, l.current = l.dot-o.addr, nil
+	o.hadSize = o.hadSize || o.size > 0
+	l.placeLoadAddress(o, r, align, padding)
 	l.trace = append(l.trace, o.addr, o.loadAddr, o.size)
-	if !o.takesMemory() || o.size == 0 && !o.hasInputs && o.region == nil && o.Addr != nil && o.addr == 0 {
-		l.dot = before // the second case is a debug section that the script lists and no input has
+
+	if o.size == 0 && !o.marksPlace || o.isDebug() {
+		l.dot = before // it is not in memory, so its address and alignment move nothing
 		return
 	}
-	if o.size > 0 {
+	if o.has(elf.SHF_TLS) {
+		l.threadEnd = l.dot
+	}
+	if o.isMere() || !o.has(elf.SHF_ALLOC) {
+		return
+	}
+	if !o.takesMemory() {
+		l.dot = o.addr
+	} else if o.size > 0 {
 		l.previous = o
 	}
-	o.region.occupy(o.addr + o.size)
-	if o.kind != elf.SHT_NOBITS && o.loadRegion != o.region {
-		o.loadRegion.occupy(o.loadAddr + o.size)
+	size := l.dot - o.addr
+	r.occupy(o.addr + size)
+	if o.loadsApart() {
+		o.loadRegion.occupy(o.loadAddr + size)
 	}
 }
 
-func (r *region) occupy(end uint64) {
-	if r != nil && end >= r.origin {
-		r.used = end - r.origin
-		r.peak = max(r.peak, r.used)
-	}
+// isDebug reports whether the section is debug information, whose references to itself are offsets only if it lies at zero.
+func (o *output) isDebug() bool { return !o.has(elf.SHF_ALLOC) && strings.HasPrefix(o.Name, ".debug") }
+
+// isMere reports whether the section has nothing but assignments that take no room. Its symbols get a place, but no region is moved on.
+func (o *output) isMere() bool { return !o.hasInputs && !o.hadSize }
+
+// loadsApart reports whether the section takes room in a region other than the one that it runs in.
+// With ALIGN_WITH_INPUT even zeros do, so that both regions advance in step.
+func (o *output) loadsApart() bool {
+	return o.loadRegion != nil && o.loadRegion != o.region && (o.kind != elf.SHT_NOBITS || o.AlignWithInput)
 }
 
-// startAddress sets o.addr, and returns what it was before alignment.
-func (l *linker) startAddress(o *output) (unaligned uint64, explicit bool) {
-	o.align = o.inputAlign
-	if o.Align != nil {
-		if align := l.eval(o.Align).n; align&(align-1) == 0 && align <= maxAlign {
-			o.align = max(o.align, align)
-		} else {
-			l.complain(o.Align.Errorf("the alignment of %s, %d, is not a power of two up to %d", o.Name, align, maxAlign))
-		}
+func isAlignment(n uint64) bool { return n&(n-1) == 0 && n <= maxAlign }
+
+// alignment computes the ALIGN or SUBALIGN of a section, which is zero if the script gives none.
+func (l *linker) alignment(o *output, e *script.Expr) uint64 {
+	if e == nil {
+		return 0
 	}
-	if o.has(elf.SHF_TLS) && (l.previous == nil || !l.previous.has(elf.SHF_TLS)) {
+	align := l.evalAbsolute(e)
+	if !isAlignment(align) {
+		l.complain(e.Errorf("the alignment of %s, %d, is not a power of two up to %d", o.Name, align, maxAlign))
+		return 0
+	}
+	return align
+}
+
+// placeStart sets o.addr. It returns the alignment that it applied, and how far that moved the section.
+func (l *linker) placeStart(o *output, r *region) (align, padding uint64) {
+	o.statedAlign, o.subAlign = l.alignment(o, o.Align), l.alignment(o, o.SubAlign)
+	if o.align = max(o.inputAlign, o.statedAlign); o.hasInputs {
+		o.align = max(o.align, o.subAlign)
+	}
+	if o.has(elf.SHF_TLS) && l.threadEnd == 0 {
 		o.align = max(o.align, l.tls.Align) // the block starts as aligned as any of its parts
 	}
-	start, explicit := l.config.SectionStarts[o.Name]
-	switch {
-	case explicit:
+	// A given address is aligned only as the script says, not as the contents would like.
+	start, given := l.config.SectionStarts[o.Name]
+	switch align = o.statedAlign; {
+	case given:
 	case o.Addr != nil:
-		start, explicit = l.eval(o.Addr).n, true
-	case !o.has(elf.SHF_ALLOC) && !o.NoAlloc:
+		start = l.evalAbsolute(o.Addr)
+	case o.isDebug():
 		start = 0
-	case o.region != nil:
-		start = o.region.origin + o.region.used
+	case o.has(elf.SHF_TLS):
+		start, align = max(r.next, l.threadEnd), o.align // a .tbss before it did not move the region on
 	default:
-		start = l.dot
+		start, align = r.next, o.align
 	}
-	if o.has(elf.SHF_TLS) && !explicit {
-		for _, other := range l.outputs[:slices.Index(l.outputs, o)] {
-			if other.has(elf.SHF_TLS) && !other.takesMemory() {
-				start = max(start, other.addr+other.size)
-			}
-		}
-	}
-	if o.addr = start; !explicit || o.Align != nil {
-		o.addr = obj.AlignUp(start, o.align)
-	}
-	return start, explicit
+	o.addr = obj.AlignUp(start, align)
+	return align, o.addr - start
 }
 
-// placeLoadAddress sets o.loadAddr. Unless told otherwise, a section lies as far from its load address as the last one in its region.
-func (l *linker) placeLoadAddress(o *output, padding uint64, explicit bool) {
-	switch r := o.loadRegion; {
+// placeLoadAddress sets o.loadAddr. r is the region that the section runs in; align and padding are what placeStart returned.
+func (l *linker) placeLoadAddress(o *output, r *region, align, padding uint64) {
+	switch to, last := o.loadRegion, r.last; {
 	case o.At != nil:
-		o.loadAddr = l.eval(o.At).n
-	case r != nil && r != o.region && o.AlignWithInput:
-		o.loadAddr = r.origin + r.used + padding
-	case r != nil && r != o.region:
-		o.loadAddr = obj.AlignUp(r.origin+r.used, o.align)
-	case r != nil || explicit || !o.has(elf.SHF_ALLOC):
+		o.loadAddr = l.evalAbsolute(o.At)
+	case to != nil && o.AlignWithInput:
+		o.loadAddr = to.next + padding
+	case to == r:
+		o.loadAddr = obj.AlignUp(to.next, align)
+	case to != nil:
+		// The copy is only read by start-up code, so the alignment of the contents does not bind it.
+		o.loadAddr = obj.AlignUp(to.next, o.statedAlign)
+	case last == nil, o.isMere(), !o.has(elf.SHF_ALLOC), o.size > 0 && o.addr+o.size <= last.addr:
 		o.loadAddr = o.addr
 	default:
-		o.loadAddr = o.addr + l.loadOffsets[o.region]
+		// The section lies as far from its load address as the last one in its region.
+		o.loadAddr = obj.AlignUp(o.addr+last.loadAddr-last.addr, align)
 	}
-	if o.has(elf.SHF_ALLOC) && (o.hasInputs || o.At != nil || o.loadRegion != nil) {
-		l.loadOffsets[o.region] = o.loadAddr - o.addr
+	if o.takesMemory() && o.loadRegion == nil && o.setsLoadDistance(r.last) {
+		r.last = o
 	}
 }
 
-func (l *linker) checkRegions() {
-	overflowed := map[*region]bool{}
-	check := func(o *output, r *region, start uint64) {
-		switch {
-		case r == nil || overflowed[r]:
-		case start < r.origin:
-			l.complain(o.Errorf("%s starts at %#x, below the region %s", o.Name, start, r.Name))
-		case start+o.size-r.origin > r.length:
-			overflowed[r] = true
-			l.complain(o.Errorf("%s does not fit in the region %s, which overflows by %d bytes", o.Name, r.Name, r.peak-r.length))
-		}
+// setsLoadDistance reports whether the next section of the region follows o rather than last, which may be nil.
+// An empty section does unless it adds nothing, or lies behind.
+func (o *output) setsLoadDistance(last *output) bool {
+	switch {
+	case o.size > 0:
+		return true
+	case o.isMere():
+		return false
+	case last == nil:
+		return o.addr != o.loadAddr
 	}
-	for _, o := range l.outputs {
-		if o.size > 0 && o.takesMemory() {
-			if check(o, o.region, o.addr); o.kind != elf.SHT_NOBITS {
-				check(o, o.loadRegion, o.loadAddr)
-			}
-		}
-	}
+	return o.addr >= last.addr
 }
 
 func (l *linker) checkAddresses() {
-	var placed []*output
-	for _, o := range l.outputs {
-		if o.size == 0 || !o.takesMemory() {
-			continue
-		}
+	for _, o := range l.loaded {
 		end := max(o.addr, o.loadAddr) + o.size
 		if end < o.size || l.xlen == 32 && end > 1<<32 && !obj.IsFar(o.Name) {
 			l.complain(o.Errorf("%s, at %#x and %d bytes long, lies past the end of the address space", o.Name, o.addr, o.size))
 		}
-		placed = append(placed, o)
 	}
-	checkOverlap := func(what string, start func(*output) uint64) bool {
-		slices.SortStableFunc(placed, func(a, b *output) int { return cmp.Compare(start(a), start(b)) })
-		for i := 1; i < len(placed); i++ {
-			if a, b := placed[i-1], placed[i]; start(b)-start(a) < a.size {
-				l.complain(b.Errorf("the %s of %s [%#x, %#x) and %s [%#x, %#x) overlap", what,
-					a.Name, start(a), start(a)+a.size, b.Name, start(b), start(b)+b.size))
-				return false
-			}
+	// Overlays start at one address, and are loaded apart.
+	areOverlays := func(a, b *output) bool { return a.addr == b.addr && a.loadAddr != b.loadAddr }
+	if l.checkOverlap("addresses", l.loaded, func(o *output) uint64 { return o.addr }, areOverlays) {
+		l.checkOverlap("load addresses", l.images, func(o *output) uint64 { return o.loadAddr }, func(_, _ *output) bool { return false })
+	}
+}
+
+// checkOverlap reports whether sections, which are in order of start, lie apart.
+func (l *linker) checkOverlap(what string, sections []*output, start func(*output) uint64, allowed func(a, b *output) bool) bool {
+	var a *output // the one that reaches furthest so far
+	for _, b := range sections {
+		if a != nil && start(b)-start(a) < a.size && !allowed(a, b) {
+			l.complain(b.Errorf("the %s of %s [%#x, %#x) and %s [%#x, %#x) overlap", what,
+				a.Name, start(a), start(a)+a.size, b.Name, start(b), start(b)+b.size))
+			return false
 		}
-		return true
+		if a == nil || start(b)+b.size > start(a)+a.size {
+			a = b
+		}
 	}
-	if checkOverlap("addresses", func(o *output) uint64 { return o.addr }) {
-		placed = slices.DeleteFunc(placed, func(o *output) bool { return o.kind == elf.SHT_NOBITS })
-		checkOverlap("load addresses", func(o *output) uint64 { return o.loadAddr })
+	return true
+}
+
+// checkThreadLocals refuses a section among the thread-local ones, since each thread would get a copy of it in place of zeros.
+func (l *linker) checkThreadLocals() {
+	var first, between *output
+	for _, o := range l.outputs {
+		switch {
+		case o.size == 0 || !o.has(elf.SHF_ALLOC):
+		case o.has(elf.SHF_TLS) && between != nil:
+			l.complain(o.Errorf("%s lies between the thread-local sections %s and %s", between.Name, first.Name, o.Name))
+			return
+		case o.has(elf.SHF_TLS):
+			first = o
+		case first != nil:
+			between = o
+		}
 	}
 }

@@ -16,7 +16,7 @@ func (l *linker) sourceLine(s *section, offset uint64) diag.Pos {
 	if o.Section(".debug_line") == nil {
 		return diag.Pos{}
 	}
-	next := uint64(pageSize)
+	next := l.pageSize
 	for i := range o.sections {
 		other := &o.sections[i]
 		other.live, other.sites, other.cuts, other.addr = true, nil, nil, 0

@@ -3,6 +3,8 @@
 package link
 
 import (
+	"cmp"
+
 	"rivet/internal/base/diag"
 	"rivet/internal/binary/link/script"
 	"rivet/internal/binary/obj"
@@ -27,13 +29,22 @@ type Config struct {
 	XLEN          int    // 0 to go by the first object
 	UndefinedHint string // a note for each undefined symbol
 
+	SortSections script.Order // for the patterns that the script leaves unsorted
+	Orphans      OrphanHandling
+	PageSize     uint64 // 0 means 4 KiB
+	Sysroot      string // what a leading "=" in a search directory stands for
+	BuildID      string // "sha1", "md5", or hexadecimal digits after "0x"; "" for none
+
+	Partial         bool // -r: make an object, not a program
+	AllocateCommons bool // even in a partial link
+
 	Format       Format
 	VerilogWidth int // bytes in a word of Verilog hex; 0 means 1
 
 	GCSections, PrintGCSections bool
 	GCSystem                    bool // without GCSections, drop the unused sections of System inputs alone
 	KeepSections                bool // --no-gc-sections was given
-	NoRelax                     bool
+	NoRelax, NoRelaxGP          bool
 	FrameHeader                 bool // make .eh_frame_hdr
 	StripAll, StripDebug        bool
 	DiscardLocals               bool
@@ -47,7 +58,8 @@ type Config struct {
 	// LibraryCode, if not nil, is shown each section of code that the program takes from a library.
 	LibraryCode func(object string, code []byte)
 
-	whole, raw bool // the settings in force for the next input
+	whole, raw bool   // the settings in force for the next input
+	savedWhole []bool // by --push-state
 }
 
 // Input is one of: a path, a library to search for, a file in memory, or a library of members made on demand.
@@ -90,12 +102,13 @@ const (
 	maxInputNest = 20 // scripts that name scripts
 )
 
-const pageSize = 4096
+const defaultPageSize = 4096
 
 type linker struct {
 	config    *Config
 	script    script.Script
 	maxOutput uint64
+	pageSize  uint64
 	result    Result
 	errors    diag.List
 	releases  []func()
@@ -118,12 +131,16 @@ type linker struct {
 	outputs  []*output
 	byName   map[string]*output
 	regions  []*region
+	memory   map[string]*region // by name and by alias
 	builtins []builtin
 	provided map[*script.Assign]bool
 	undotted map[string][]*section
+	declared map[string]bool // the names of the script's output sections
 	got      table
 	frames   frameHeader
+	buildID  *section
 
+	relaxation
 	layout
 	segments []obj.Segment
 }
@@ -132,7 +149,7 @@ type linker struct {
 func Link(config *Config) (*Result, error) { return linkWithin(config, MaxOutput) }
 
 func newLinker(config *Config, maxOutput uint64) *linker {
-	return &linker{config: config, maxOutput: maxOutput, xlen: config.XLEN, globals: make(map[string]*global, 4096),
+	return &linker{config: config, maxOutput: maxOutput, pageSize: cmp.Or(config.PageSize, defaultPageSize), xlen: config.XLEN, globals: make(map[string]*global, 4096),
 		comdats: map[string]bool{}, byName: map[string]*output{}}
 }
 
@@ -146,7 +163,7 @@ func (l *linker) release() {
 func linkWithin(config *Config, maxOutput uint64) (*Result, error) {
 	l := newLinker(config, maxOutput)
 	defer l.release()
-	for _, stage := range []func() error{
+	stages := []func() error{
 		l.loadInputs,
 		l.mergeHeaders,
 		l.defineSymbols,
@@ -157,11 +174,16 @@ func linkWithin(config *Config, maxOutput uint64) (*Result, error) {
 		l.pruneFrames,
 		l.scanRelocations,
 		l.placeOrphans,
+		l.assignRegions,
 		l.mergeConstants,
 		l.layOut,
 		l.writeSections,
 		l.finish,
-	} {
+	}
+	if config.Partial {
+		stages = []func() error{l.loadInputs, l.mergeHeaders, l.splitFrames, l.joinObjects}
+	}
+	for _, stage := range stages {
 		if err := stage(); err != nil {
 			return &l.result, err
 		}

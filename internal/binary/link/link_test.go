@@ -3,9 +3,12 @@ package link
 import (
 	"bytes"
 	"debug/elf"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
+	"rivet/internal/binary/link/script"
 	"rivet/internal/binary/obj"
 )
 
@@ -15,6 +18,8 @@ func sample(xlen int) *obj.File {
 	f := obj.New(xlen, obj.FlagRVC)
 	code := make([]byte, 40)
 	le.PutUint64(code, 0x000080e7_00000097)
+	le.PutUint32(code[22:], insnLUI)
+	le.PutUint32(code[32:], insnADDI)
 	text := f.AddSection(obj.Section{Name: ".text", Type: elf.SHT_PROGBITS, Flags: alloc | elf.SHF_EXECINSTR, Align: 2, Data: code})
 	tls := f.AddSection(obj.Section{Name: ".tbss", Type: elf.SHT_NOBITS, Flags: alloc | elf.SHF_WRITE | elf.SHF_TLS, Zeros: 8})
 	strs := f.AddSection(obj.Section{Name: ".rodata.str", Type: elf.SHT_PROGBITS, Flags: alloc | elf.SHF_MERGE | elf.SHF_STRINGS, EntSize: 1, Data: []byte("a\x00b\x00a\x00")})
@@ -30,6 +35,7 @@ func sample(xlen int) *obj.File {
 		{Offset: 8, Addend: 6, Type: obj.RelocAlign},
 		{Offset: 14, Symbol: str, Type: obj.RelocGOTHi20}, {Offset: 18, Symbol: label, Type: obj.RelocPCRelLo12I},
 		{Offset: 22, Symbol: variable, Type: obj.RelocTPRelHi20}, {Offset: 22, Type: obj.RelocRelax},
+		{Offset: 32, Symbol: variable, Type: obj.RelocTPRelLo12I}, {Offset: 32, Type: obj.RelocRelax},
 	}, obj.Reloc{Offset: 26, Symbol: start}, []obj.BitRun{{From: 1, To: 36, Width: 4}, {From: 5, To: 8, Width: 4}})
 	f.Sections[frames].Relocs = []obj.Reloc{{Offset: 16, Symbol: start, Type: obj.Reloc32PCRel}}
 	return f
@@ -91,15 +97,20 @@ ASSERT(end > 0, "empty")`
 
 func TestScriptErrors(t *testing.T) {
 	for text, want := range map[string]string{
-		"x = 1":                `1:1: error: this assignment does not end with ";"`,
-		"x = y;":               "1:5: error: undefined symbol: y",
-		"x = 1 / 0;":           "division by zero",
-		"x = 0x1z;":            "not a number",
-		"x = x + 1;":           "does not settle",
-		"/* open":              "never ends",
-		"OUTPUT_ARCH(arm)":     "not RISC-V",
-		"SECTIONS { OVERLAY":   "OVERLAY is not supported",
-		"SECTIONS { .a : { *(": `expected ")"`,
+		"x = 1":                            `1:1: error: this assignment does not end with ";"`,
+		"x = y;":                           "1:5: error: undefined symbol: y",
+		"x = 1 / 0;":                       "division by zero",
+		"x = 0x1z;":                        "not a number",
+		"x = x + 1;":                       "does not settle",
+		"/* open":                          "never ends",
+		"OUTPUT_ARCH(arm)":                 "not RISC-V",
+		"SECTIONS { OVERLAY":               "OVERLAY is not supported",
+		"SECTIONS { .a : AT(0) { } AT>r }": "both a load address",
+		"SECTIONS { .a : { CREATE_OBJECT_SYMBOLS } }":                "CREATE_OBJECT_SYMBOLS is not supported",
+		"x = SIZEOF(.nowhere);":                                      "no output section .nowhere",
+		"REGION_ALIAS(a, b)":                                         "MEMORY declares no region b",
+		"MEMORY { a (rq) : o = 0, l = 1 }":                           "the attributes of a may be",
+		"SECTIONS { .a : { *(":                                       `expected ")"`,
 		"SECTIONS { .text : { *(.text) . = 2; } }":                   "would move back",
 		"SECTIONS { .text : { *(.text) } >rom }":                     "MEMORY does not declare",
 		"SECTIONS { .text 0 : { *(.text) } .b 4 : { LONG(1) } }":     "overlap",
@@ -148,4 +159,40 @@ func FuzzScript(f *testing.F) {
 		}
 		linkSmall(t, Input{Name: "fuzz.ld", Script: true, Data: []byte(text + " ")}, Input{Name: "sample.o", Data: object})
 	})
+}
+
+// The index must give what trying every rule in turn gives.
+func TestRuleIndexFindsTheFirstMatch(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	draw := func(pieces ...string) (text string) {
+		for range 1 + random.IntN(4) {
+			text += pieces[random.IntN(len(pieces))]
+		}
+		return text
+	}
+	glob := func() script.Glob {
+		return script.Glob(draw("a", "b", "ab", "/", "*", "*", "?", "[ab]", "[!a]", "[", ":"))
+	}
+	matched := 0
+	for range 300 {
+		rules := make([]rule, 30)
+		for i := range rules {
+			rules[i] = rule{input: &script.Input{File: glob()}, pattern: &script.Pattern{Name: glob()}}
+		}
+		index := newRuleIndex(rules)
+		for range 30 {
+			file := &object{member: draw("a", "b", "/", "["), archive: []string{"", draw("a", "b", "/")}[random.IntN(2)]}
+			s := newSection(file, obj.Section{Name: draw("a", "b", "[")})
+			var want *rule
+			if i := slices.IndexFunc(rules, func(r rule) bool { return r.matches(s) }); i >= 0 {
+				want, matched = &rules[i], matched+1
+			}
+			if got := index.first(s); got != want {
+				t.Fatalf("%s(%s) %s: the index misses %s(%s)", file.archive, file.member, s.Name, want.input.File, want.pattern.Name)
+			}
+		}
+	}
+	if matched < 1000 {
+		t.Errorf("only %d sections matched any rule", matched)
+	}
 }

@@ -12,7 +12,7 @@ import (
 func (l *linker) markLive() error {
 	if !l.config.GCSections && !l.config.GCSystem {
 		for s := range l.allSections {
-			s.live = s.Link <= 0 || !s.has(elf.SHF_LINK_ORDER) || !s.file.sections[s.Link].discarded
+			s.live = !s.followsDiscarded()
 		}
 		return nil
 	}
@@ -52,6 +52,11 @@ func (l *linker) markLive() error {
 
 func (l *linker) mayCollect(o *object) bool { return l.config.GCSections || o.system }
 
+// followsDiscarded reports whether s describes another section, which is discarded.
+func (s *section) followsDiscarded() bool {
+	return s.has(elf.SHF_LINK_ORDER) && s.Link > 0 && s.file.sections[s.Link].discarded
+}
+
 // firstCode returns the section where a program without an entry symbol starts.
 func (l *linker) firstCode() *section {
 	for _, st := range l.steps {
@@ -73,7 +78,7 @@ func isRoot(s *section) bool {
 		return true
 	}
 	return s.keep || s.has(obj.SectionRetain) || isFrames(s) || s.Name == ".init" || s.Name == ".fini" || s.Name == ".tohost" ||
-		strings.HasPrefix(s.Name, ".init_array") || strings.HasPrefix(s.Name, ".ctors") || strings.HasPrefix(s.Name, ".dtors")
+		strings.HasPrefix(s.Name, ".init_array") || isOldInitList(s.Name)
 }
 
 // keepUnloaded keeps debug information and the like, except of archive members that add nothing to the program.
@@ -145,4 +150,9 @@ func (m *marker) run() {
 			m.mark(dependent)
 		}
 	}
+}
+
+// isOldInitList reports whether a section lists constructors or destructors in the way that came before .init_array.
+func isOldInitList(name string) bool {
+	return strings.HasPrefix(name, ".ctors") || strings.HasPrefix(name, ".dtors")
 }

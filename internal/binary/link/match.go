@@ -12,61 +12,6 @@ import (
 	"rivet/internal/binary/obj"
 )
 
-// step is a command of the script, with what the link has attached to it.
-type step struct {
-	command  script.Command
-	output   *output    // for a *script.Output
-	sections []*section // for a *script.Input
-}
-
-// output is a section of the program.
-type output struct {
-	*script.Output
-	steps []step
-
-	kind               elf.SectionType
-	flags              elf.SectionFlag
-	inputAlign         uint64
-	entSize            uint64
-	hasInputs          bool
-	region, loadRegion *region
-
-	addr, loadAddr, size, align, offset uint64
-	patches                             []patch // data commands and fills
-	data                                []byte
-	index                               obj.SectionIndex // in the program; 0 if left out
-}
-
-func (o *output) has(flags elf.SectionFlag) bool { return o.flags&flags != 0 }
-
-// inputs yields the input sections, in order.
-func (o *output) inputs(yield func(*section) bool) {
-	for i := range o.steps {
-		for _, s := range o.steps[i].sections {
-			if !yield(s) {
-				return
-			}
-		}
-	}
-}
-
-func (l *linker) newOutput(command *script.Output) *output {
-	o := &output{Output: command, steps: make([]step, len(command.Commands))}
-	for i, inner := range command.Commands {
-		o.steps[i].command = inner
-	}
-	if l.byName[o.Name] == nil && o.Name != script.Discard {
-		l.byName[o.Name] = o
-	}
-	return o
-}
-
-// sortKey orders a section among those of its input command.
-type sortKey struct {
-	pattern int32 // the first of the command's patterns with this order
-	order   script.Order
-}
-
 // rule is one pattern of an input command.
 type rule struct {
 	output  *output
@@ -76,84 +21,140 @@ type rule struct {
 	key     sortKey
 }
 
+// sortKey orders a section among those of its input command. Patterns that are sorted alike are sorted together.
+type sortKey struct {
+	order, then script.Order
+	rank        uint8 // of this way of sorting, among those of the command
+}
+
 // matchSections gives each input section to the first command of the script that matches it.
+// A KEEP that matches keeps it, even if an earlier command places it.
 func (l *linker) matchSections() error {
-	l.got.section = l.makeSection(l.own, obj.Section{Name: ".got", Type: elf.SHT_PROGBITS, Flags: elf.SHF_ALLOC | elf.SHF_WRITE, Align: uint64(l.xlen / 8)})
-	if l.config.FrameHeader {
-		l.frames.section = l.makeSection(l.own, obj.Section{Name: ".eh_frame_hdr", Type: elf.SHT_PROGBITS, Flags: elf.SHF_ALLOC, Align: 4})
-	}
+	l.makeOwnSections()
 	var rules []rule
+	unmet := l.unmetConstraints()
 	for _, command := range l.script.Commands {
 		top := step{command: command}
-		switch c := command.(type) {
-		case *script.Region:
-			l.regions = append(l.regions, &region{Region: c})
-		case *script.Output:
-			if !l.meetsConstraint(c) {
+		if c, ok := command.(*script.Output); ok {
+			if unmet[c] {
 				continue
 			}
-			top.output = l.newOutput(c)
-			rules = top.output.appendRules(rules)
-			if c.Name == script.Discard {
+			top.output = newOutput(c)
+			if rules = l.appendRules(rules, top.output); c.Name == script.Discard {
 				continue
 			}
+			l.byName[c.Name] = cmp.Or(l.byName[c.Name], top.output)
 		}
 		l.steps = append(l.steps, top)
 	}
+	all := newRuleIndex(rules)
+	keeps := newRuleIndex(slices.DeleteFunc(slices.Clone(rules), func(r rule) bool { return !r.input.Keep }))
 	for s := range l.allSections {
-		if s.Name == obj.DescriptionsSection {
-			continue // the program cannot run without it, whatever the script discards
+		if isRivetsRecord(s) {
+			continue // the program cannot be run without it, whatever the script discards
 		}
-		for i := range rules {
-			if r := &rules[i]; r.matches(s) {
-				s.discarded = r.output.Name == script.Discard
-				s.output, s.keep, s.sortKey = r.output, r.input.Keep, r.key
-				r.step.sections = append(r.step.sections, s)
-				break
-			}
+		r := all.first(s)
+		if (r == nil || r.output.Name == script.Discard) && s.renameAsOrdinaryData() {
+			r = all.first(s)
+		}
+		switch {
+		case r == nil:
+			s.discarded = l.config.Orphans == DiscardOrphans
+		case r.output.Name == script.Discard:
+			s.discarded = true
+		default:
+			s.output, s.sortKey = r.output, r.key
+			s.keep = r.input.Keep || keeps.first(s) != nil
+			r.step.sections = append(r.step.sections, s)
 		}
 	}
 	return nil
 }
 
-func (o *output) appendRules(rules []rule) []rule {
+// isRivetsRecord reports whether s says what the code was built for; see docs/formats.md.
+func isRivetsRecord(s *section) bool {
+	return strings.HasPrefix(s.Name, ".rivet.") && !s.has(elf.SHF_ALLOC)
+}
+
+func (l *linker) makeOwnSections() {
+	l.got.section = l.makeSection(l.own, obj.Section{Name: ".got", Type: elf.SHT_PROGBITS, Flags: elf.SHF_ALLOC | elf.SHF_WRITE, Align: uint64(l.xlen / 8)})
+	if l.config.FrameHeader {
+		l.frames.section = l.makeSection(l.own, obj.Section{Name: ".eh_frame_hdr", Type: elf.SHT_PROGBITS, Flags: elf.SHF_ALLOC, Align: 4})
+	}
+	if l.config.BuildID != "" {
+		l.makeBuildID()
+	}
+}
+
+// renameAsOrdinaryData turns .sdata into .data, and so on, if it was Rivet's compiler that chose the name.
+// A script that knows nothing of small data then still has every variable inside the bounds that its
+// start-up code copies and clears.
+func (s *section) renameAsOrdinaryData() bool {
+	rest, _ := strings.CutPrefix(s.Name, ".s")
+	kind, _, _ := strings.Cut(rest, ".")
+	if kind != "data" && kind != "bss" && kind != "rodata" || !s.file.compiledByRivet() {
+		return false
+	}
+	s.Name = "." + rest
+	return true
+}
+
+func (l *linker) appendRules(rules []rule, o *output) []rule {
 	for i := range o.steps {
 		in, ok := o.steps[i].command.(*script.Input)
 		if !ok {
 			continue
 		}
+		var ways []sortKey
 		for j := range in.Patterns {
 			p := &in.Patterns[j]
-			first := slices.IndexFunc(in.Patterns, func(other script.Pattern) bool { return other.Order == p.Order })
-			rules = append(rules, rule{o, &o.steps[i], in, p, sortKey{int32(first), p.Order}})
+			key := l.sortKeyOf(p)
+			if !slices.Contains(ways, key) {
+				ways = append(ways, key)
+			}
+			key.rank = uint8(slices.Index(ways, key))
+			rules = append(rules, rule{o, &o.steps[i], in, p, key})
 		}
 	}
 	return rules
 }
 
-// meetsConstraint applies ONLY_IF_RO and ONLY_IF_RW.
-func (l *linker) meetsConstraint(command *script.Output) bool {
-	if !command.OnlyIfRO && !command.OnlyIfRW {
-		return true
+// sortKeyOf applies --sort-section to a pattern.
+func (l *linker) sortKeyOf(p *script.Pattern) sortKey {
+	switch {
+	case p.Order == script.NeverSorted:
+		return sortKey{}
+	case p.Name == ".init" || p.Name == ".fini": // pieces of one function, in the order of the inputs
+	case p.Order == script.Unsorted:
+		return sortKey{order: l.config.SortSections}
+	case p.Order != script.ByPriority && p.Then == script.Unsorted && p.Order != l.config.SortSections:
+		return sortKey{order: p.Order, then: l.config.SortSections}
 	}
-	trial := output{steps: make([]step, len(command.Commands))}
-	for i, inner := range command.Commands {
-		trial.steps[i].command = inner
-	}
-	rules := trial.appendRules(nil)
-	for s := range l.allSections {
-		if s.has(elf.SHF_WRITE) && slices.ContainsFunc(rules, func(r rule) bool { return r.matches(s) }) {
-			return command.OnlyIfRW
+	return sortKey{order: p.Order, then: p.Then}
+}
+
+// unmetConstraints returns the output sections that ONLY_IF_RO and ONLY_IF_RW leave out.
+func (l *linker) unmetConstraints() map[*script.Output]bool {
+	var rules []rule
+	unmet := map[*script.Output]bool{}
+	for _, command := range l.script.Commands {
+		if c, ok := command.(*script.Output); ok && (c.OnlyIfRO || c.OnlyIfRW) {
+			rules, unmet[c] = l.appendRules(rules, newOutput(c)), c.OnlyIfRW
 		}
 	}
-	return command.OnlyIfRO
+	index := newRuleIndex(rules)
+	for s := range l.allSections {
+		if len(rules) > 0 && s.has(elf.SHF_WRITE) {
+			index.each(s, func(r *rule) { unmet[r.output.Output] = r.output.OnlyIfRO })
+		}
+	}
+	return unmet
 }
 
 func (r *rule) matches(s *section) bool {
 	flags := uint64(s.Flags)
-	return r.pattern.Name.Match(s.Name) && s.file.matches(r.input.File) &&
-		flags&r.input.WithFlags == r.input.WithFlags && flags&r.input.WithoutFlags == 0 &&
-		!slices.ContainsFunc(r.pattern.ExcludeFiles, s.file.matches)
+	hasFlags := flags&r.input.WithFlags == r.input.WithFlags && flags&r.input.WithoutFlags == 0
+	return hasFlags && r.pattern.Name.Match(s.Name) && s.file.matches(r.input.File) && !slices.ContainsFunc(r.pattern.ExcludeFiles, s.file.matches)
 }
 
 // matches takes a pattern for a file, an archive, or "archive:member".
@@ -161,13 +162,21 @@ func (o *object) matches(pattern script.Glob) bool {
 	if pattern == "*" {
 		return true
 	}
-	fits := func(pattern script.Glob, path string) bool {
-		return path != "" && (pattern.Match(path) || pattern.Match(filepath.Base(path)))
+	archive, member, isPair := strings.Cut(string(pattern), ":")
+	switch {
+	case !isPair:
+		return fitsPath(pattern, o.member) || fitsPath(pattern, o.archive)
+	case member != "" && !fitsPath(script.Glob(member), o.member):
+		return false
+	case archive == "":
+		return o.archive == ""
 	}
-	if archive, member, ok := strings.Cut(string(pattern), ":"); ok {
-		return (archive == "" && o.archive == "" || fits(script.Glob(archive), o.archive)) && (member == "" || fits(script.Glob(member), o.member))
-	}
-	return fits(pattern, o.member) || fits(pattern, o.archive)
+	return fitsPath(script.Glob(archive), o.archive)
+}
+
+// fitsPath matches a whole path. A name without wildcards also stands for that file in any directory.
+func fitsPath(pattern script.Glob, path string) bool {
+	return path != "" && (pattern.Match(path) || pattern.IsLiteral() && string(pattern) == filepath.Base(path))
 }
 
 // settle drops the dead sections of each input command, and sorts the rest.
@@ -179,7 +188,7 @@ func (o *output) settle() {
 			continue
 		}
 		st.sections = slices.DeleteFunc(st.sections, func(s *section) bool { return !s.live })
-		if in.SortFiles || slices.ContainsFunc(in.Patterns, func(p script.Pattern) bool { return p.Order != script.Unsorted }) {
+		if in.SortFiles || slices.ContainsFunc(st.sections, func(s *section) bool { return s.sortKey != sortKey{} }) {
 			slices.SortStableFunc(st.sections, func(a, b *section) int {
 				if in.SortFiles && a.file != b.file {
 					return strings.Compare(a.file.name, b.file.name)
@@ -192,65 +201,39 @@ func (o *output) settle() {
 
 func compareSections(a, b *section) int {
 	if a.sortKey != b.sortKey {
-		return cmp.Compare(a.sortKey.pattern, b.sortKey.pattern)
+		return cmp.Compare(a.sortKey.rank, b.sortKey.rank)
 	}
-	switch a.sortKey.order {
+	return cmp.Or(compareBy(a.sortKey.order, a, b), compareBy(a.sortKey.then, a, b))
+}
+
+func compareBy(order script.Order, a, b *section) int {
+	switch order {
 	case script.ByName:
 		return strings.Compare(a.Name, b.Name)
 	case script.ByAlignment:
-		return cmp.Compare(b.Align, a.Align)
+		return cmp.Compare(max(b.Align, 1), max(a.Align, 1))
 	case script.ByPriority:
-		return cmp.Compare(priority(a.Name), priority(b.Name))
+		if x, y := priority(a.Name), priority(b.Name); x != y && x != noPriority && y != noPriority {
+			return cmp.Compare(x, y)
+		}
+		return strings.Compare(a.Name, b.Name)
 	}
 	return 0
 }
+
+const (
+	noPriority   = -1
+	lastPriority = 65535
+)
 
 // priority returns the number in a name such as .init_array.00101. Those of .ctors count backwards.
 func priority(name string) int {
 	n, err := strconv.Atoi(name[strings.LastIndexByte(name, '.')+1:])
 	switch {
 	case err != nil:
-		return 65536
-	case strings.HasPrefix(name, ".ctors.") || strings.HasPrefix(name, ".dtors."):
-		return 65535 - n
+		return noPriority
+	case isOldInitList(name):
+		return lastPriority - n
 	}
 	return n
-}
-
-// describe derives the section's type, flags and alignment from its contents.
-func (o *output) describe() {
-	o.kind, o.flags, o.inputAlign, o.hasInputs = elf.SHT_NOBITS, 0, 1, false
-	const kept = elf.SHF_ALLOC | elf.SHF_WRITE | elf.SHF_EXECINSTR | elf.SHF_TLS
-	for s := range o.inputs {
-		if !o.hasInputs {
-			o.kind, o.entSize = s.Type, s.EntSize
-			o.flags = s.Flags & (elf.SHF_MERGE | elf.SHF_STRINGS)
-		} else if s.Type != o.kind && s.Type != elf.SHT_NOBITS {
-			o.kind = elf.SHT_PROGBITS
-		}
-		if s.EntSize != o.entSize || !s.has(elf.SHF_MERGE) {
-			o.entSize, o.flags = 0, o.flags&kept
-		}
-		o.flags |= s.Flags & kept
-		o.inputAlign, o.hasInputs = max(o.inputAlign, s.Align), true
-	}
-	if slices.ContainsFunc(o.Commands, func(c script.Command) bool { _, data := c.(*script.Data); return data }) {
-		o.kind, o.flags = elf.SHT_PROGBITS, o.flags&kept
-		if !o.hasInputs {
-			o.flags = elf.SHF_ALLOC
-		}
-	} else if !o.hasInputs {
-		if o.flags = elf.SHF_ALLOC | elf.SHF_WRITE; o.Name == ".data" {
-			o.kind = elf.SHT_PROGBITS // so that writable orphans can follow it
-		}
-	}
-	if o.NoLoad {
-		o.kind = elf.SHT_NOBITS
-	}
-	if o.NoAlloc {
-		o.flags &^= elf.SHF_ALLOC
-	}
-	if o.ReadOnly {
-		o.flags &^= elf.SHF_WRITE
-	}
 }

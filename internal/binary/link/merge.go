@@ -44,7 +44,7 @@ func (l *linker) mergeConstants() error {
 			st := &o.steps[i]
 			pools := map[kind]pool{}
 			for j, s := range st.sections {
-				if !mergeable(s) || s.Align > pageSize {
+				if !mergeable(s) || s.Align > defaultPageSize {
 					continue
 				}
 				st.sections[j] = nil

@@ -9,48 +9,73 @@ import (
 	"rivet/internal/binary/obj"
 )
 
+// An orphan is an input section that no command of the script matches. It joins the output section of its
+// name, or else starts one after the output section that is most like it. Scripts are written against
+// GNU ld and come to depend on its choices, so this file makes the same ones.
+
+// OrphanHandling is what --orphan-handling asks for.
+type OrphanHandling uint8
+
+// The ways to handle an orphan.
+const (
+	PlaceOrphans OrphanHandling = iota
+	WarnOfOrphans
+	RefuseOrphans
+	DiscardOrphans
+)
+
+var orphanHandlings = [...]string{PlaceOrphans: "place", WarnOfOrphans: "warn", RefuseOrphans: "error", DiscardOrphans: "discard"}
+
 // farBase is where globals of address space 1 start, unless a script places them.
 const farBase = 1 << 32
 
-// class groups sections as a conventional layout does, in its order.
-type class int
+// class is a kind of orphan. Those of one class follow each other.
+type class string
 
+// A class that starts with a dot is the name of the output section that it follows, if the script has one.
 const (
-	classCode class = iota
-	classConstant
-	classData
-	classTLSData
-	classTLSZeros
-	classZeros
-	classFarData
-	classFarZeros
-	classUnloaded
+	classCode        class = ".text"
+	classConstant    class = ".rodata"
+	classThreadLocal class = ".tdata"
+	classThreadZeros class = ".tbss"
+	classData        class = ".data"
+	classSmallData   class = ".sdata" // only for what it is presumed to hold: its orphans count as data
+	classZeros       class = ".bss"
+	classNote        class = ".interp"
+	classUnloaded    class = "unloaded"
+	classFar         class = "far"
 )
 
-func (o *output) class() class {
-	zeros := class(0)
-	if o.kind == elf.SHT_NOBITS {
-		zeros = 1
-	}
-	switch {
-	case !o.has(elf.SHF_ALLOC):
+func classOf(s *section) class {
+	switch t := traitsOf(s); {
+	case !t.has(allocated):
 		return classUnloaded
-	case obj.IsFar(o.Name):
-		return classFarData + zeros
-	case o.has(elf.SHF_TLS):
-		return classTLSData + zeros
-	case o.has(elf.SHF_EXECINSTR) && !o.has(elf.SHF_WRITE):
-		return classCode
-	case !o.has(elf.SHF_WRITE) || o.kind == elf.SHT_INIT_ARRAY || o.kind == elf.SHT_FINI_ARRAY || o.kind == elf.SHT_PREINIT_ARRAY:
-		// The arrays are marked writable, but firmware keeps them in ROM.
-		return classConstant
-	case o.kind == elf.SHT_NOBITS:
+	case obj.IsFar(s.Name):
+		return classFar
+	case s.Type == elf.SHT_NOTE:
+		return classNote
+	case t.has(threadLocal) && t.has(stored):
+		return classThreadLocal
+	case t.has(threadLocal):
+		return classThreadZeros
+	case !t.has(stored):
 		return classZeros
+	case !t.has(readOnly):
+		return classData
+	case !t.has(executable):
+		return classConstant
 	}
-	return classData
+	return classCode
 }
 
-// orphanHome returns the output section for an input that the script does not mention.
+// classTraits are those that a section with the name of a class is taken to have while it is empty.
+var classTraits = map[class]traits{
+	classCode: allocated | stored | readOnly | executable, classConstant: allocated | stored | readOnly,
+	classThreadLocal: allocated | stored | threadLocal, classData: allocated | stored, classZeros: allocated,
+	classSmallData: allocated | stored | small,
+}
+
+// orphanHome returns the name of the output section for an orphan.
 func orphanHome(s *section) string {
 	switch {
 	case s.Name == "COMMON":
@@ -60,146 +85,298 @@ func orphanHome(s *section) string {
 	case obj.IsFar(s.Name):
 		return ".far.data"
 	}
-	for _, name := range [...]string{".text", ".rodata", ".data.rel.ro", ".data", ".bss", ".sdata", ".sbss", ".srodata",
-		".tdata", ".tbss", ".init_array", ".fini_array", ".gcc_except_table"} {
-		if rest, ok := strings.CutPrefix(s.Name, name); ok && strings.HasPrefix(rest, ".") {
-			return name
+	// The linker defines the bounds of these arrays, so each must be in one piece.
+	for _, array := range [...]string{".init_array", ".fini_array"} {
+		if strings.HasPrefix(s.Name, array+".") {
+			return array
 		}
 	}
 	return s.Name
 }
 
-// placeOrphans completes the list of output sections. An input that no command matches joins the
-// output of its name, or else a new one that follows the last output like it.
+// node is a step of the script's top level, in a list that orphans are inserted into.
+type node struct {
+	step
+	next *node
+}
+
+// orphanage is the state of placeOrphans.
+type orphanage struct {
+	*linker
+	head     node // stands before the first step
+	links    map[*output]*node
+	namesake map[string][]*output
+	last     map[class]*node // the latest orphan of each class
+	measured map[string]bool
+	loose    []*output // the unloaded and the far ones, which go at the end
+}
+
+// placeOrphans completes the list of output sections.
 func (l *linker) placeOrphans() error {
-	var fresh []*output
-	orphans := &script.Input{Patterns: []script.Pattern{{}}}
-	ordered := &script.Input{Patterns: []script.Pattern{{Order: script.ByPriority}}}
-	for s := range l.allSections {
-		if s.output != nil || !s.live {
-			continue
+	p := orphanage{linker: l, links: map[*output]*node{}, namesake: map[string][]*output{}, last: map[class]*node{}, measured: l.measuredSections()}
+	tail := &p.head
+	for _, st := range l.steps {
+		tail.next = &node{step: st}
+		if tail = tail.next; st.output != nil {
+			st.output.settle()
+			l.describe(st.output)
+			p.links[st.output], p.namesake[st.output.Name] = tail, append(p.namesake[st.output.Name], st.output)
 		}
-		name, command := orphanHome(s), orphans
-		if s.output = l.byName[name]; s.output == nil {
-			s.output = l.newOutput(&script.Output{Name: name})
-			fresh = append(fresh, s.output)
-		}
-		if name == ".init_array" || name == ".fini_array" {
-			command, s.sortKey.order = ordered, script.ByPriority
-		}
-		o := s.output
-		if n := len(o.steps); n == 0 || o.steps[n-1].command != command {
-			o.steps = append(o.steps, step{command: command})
-		}
-		last := &o.steps[len(o.steps)-1]
-		last.sections = append(last.sections, s)
 	}
+	for s := range l.allSections {
+		if s.output == nil && s.live {
+			p.place(s)
+			l.reportOrphan(s)
+		}
+	}
+	l.steps = l.steps[:0]
+	for at := p.head.next; at != nil; at = at.next {
+		l.steps = append(l.steps, at.step)
+	}
+	p.appendLoose()
 	for _, st := range l.steps {
 		if st.output != nil {
 			st.output.settle()
-			st.output.describe()
-		}
-	}
-	for _, o := range fresh {
-		o.settle()
-		o.describe()
-	}
-	slices.SortStableFunc(fresh, func(a, b *output) int { return int(a.class() - b.class()) })
-	for len(fresh) > 0 {
-		n := 1
-		for n < len(fresh) && fresh[n].class() == fresh[0].class() {
-			n++
-		}
-		l.insertOrphans(fresh[:n])
-		fresh = fresh[n:]
-	}
-	for _, st := range l.steps {
-		if st.output != nil {
+			l.describe(st.output)
 			l.outputs = append(l.outputs, st.output)
 		}
 	}
-	return l.assignRegions()
+	return nil
 }
 
-// insertOrphans places new outputs of one class.
-func (l *linker) insertOrphans(orphans []*output) {
-	want, at := orphans[0].class(), len(l.steps)
-	var model *output
-	for i, st := range l.steps {
-		o := st.output
-		if o == nil || !o.hasInputs && o.Name != ".data" || o.class() > want || want >= classFarData && o.class() < classFarData {
-			continue
-		}
-		if model == nil || o.class() >= model.class() {
-			model, at = o, i+1
-		}
+func (l *linker) reportOrphan(s *section) {
+	if isRivetsRecord(s) || s.Type == obj.SectionAttributes {
+		return // no concern of the script's
 	}
-	if want == classUnloaded {
-		model, at = nil, len(l.steps)
+	switch l.config.Orphans {
+	case WarnOfOrphans:
+		l.warn(s.file.errorf("the script does not place the section %s, so it goes in %s", s.Name, s.output.Name))
+	case RefuseOrphans:
+		l.report(s.file.errorf("the script does not place the section %s", s.Name))
 	}
-	// Symbols that follow the model mark its end. Start-up code must find orphans of its kind inside them, and others outside.
-	for model != nil && model.class() != want && (model.class() != classData || want == classZeros) && at < len(l.steps) {
-		// A move of the location counter starts what comes next, which is where writable orphans belong.
-		if a, ok := l.steps[at].command.(*script.Assign); !ok || a.Name == script.Dot && (want < classData || model.class() >= classData) {
-			break
-		}
-		at++
-	}
-	steps := make([]step, len(orphans))
-	for i, o := range orphans {
-		if steps[i] = (step{command: o.Output, output: o}); model != nil {
-			o.Region, o.LoadRegion = model.Region, model.LoadRegion
-		}
-	}
-	if model == nil && (want == classFarData || want == classFarZeros) {
-		orphans[0].Addr = &script.Expr{Op: script.OpNumber, Number: farBase}
-	}
-	l.steps = slices.Insert(l.steps, at, steps...)
 }
 
-// region is an entry of MEMORY.
-type region struct {
-	*script.Region
-	origin, length uint64
-	used           uint64 // from the origin to the end of the last section
-	peak           uint64
+// The commands that orphans are attached to.
+var (
+	plainOrphans    = &script.Input{}
+	numberedOrphans = &script.Input{} // the parts of an init array that have a priority
+)
+
+func (p *orphanage) place(s *section) {
+	name := orphanHome(s)
+	o := p.namesakeFor(s, name)
+	if o == nil {
+		o = newOutput(&script.Output{Name: name})
+		p.insert(o, s)
+		if p.namesake[name] = append(p.namesake[name], o); p.byName[name] == nil {
+			p.byName[name] = o
+		}
+	}
+	if len(o.steps) == len(o.Commands) {
+		o.steps = append(o.steps, step{command: numberedOrphans}, step{command: plainOrphans})
+	}
+	st := &o.steps[len(o.steps)-1]
+	if isInitArray(s.Type) && name != s.Name {
+		st, s.sortKey = &o.steps[len(o.steps)-2], sortKey{order: script.ByPriority}
+	}
+	s.output, st.sections = o, append(st.sections, s)
+	o.absorb(s)
 }
 
-func (l *linker) region(name string) *region {
-	for range len(l.script.Aliases) + 1 {
-		if i := slices.IndexFunc(l.regions, func(r *region) bool { return r.Name == name }); i >= 0 {
-			return l.regions[i]
+// namesakeFor returns the output section of a name that s can join, or nil.
+func (p *orphanage) namesakeFor(s *section, name string) *output {
+	for _, o := range p.namesake[name] {
+		alike := o.nominalType() == s.Type && (o.traits^traitsOf(s))&(allocated|stored) == 0
+		if o.traits == 0 || alike || s.Name == "COMMON" || obj.IsFar(name) {
+			return o
 		}
-		name = l.script.Aliases[name]
 	}
 	return nil
 }
 
-// accepts applies attributes such as "rx" or "w!x".
-func (r *region) accepts(o *output) bool {
-	fits := func(letters string) bool {
-		return strings.ContainsFunc(letters, func(c rune) bool {
-			return c == 'a' || c == 'r' && !o.has(elf.SHF_WRITE) || c == 'w' && o.has(elf.SHF_WRITE) ||
-				c == 'x' && o.has(elf.SHF_EXECINSTR) || (c == 'i' || c == 'l') && o.kind != elf.SHT_NOBITS
-		})
+// nominalType is the type that an orphan's is compared with: that of the first input, or the one that ELF gives to the name.
+func (o *output) nominalType() elf.SectionType {
+	afterData := false
+	for _, st := range o.steps {
+		if _, isData := st.command.(*script.Data); isData {
+			afterData = true
+		}
+		if len(st.sections) == 0 {
+			continue
+		}
+		if first := st.sections[0]; !o.NoLoad && (!afterData || first.Type != elf.SHT_NOBITS) {
+			return first.Type
+		}
+		return elf.SHT_NULL // the script has made it something else than its input
 	}
-	with, without, _ := strings.Cut(r.Attributes, "!")
-	return fits(with) && !fits(without)
+	switch t := classTraits[class(o.Name)]; {
+	case t == 0 || t.has(small):
+		return elf.SHT_NULL
+	case t.has(stored):
+		return elf.SHT_PROGBITS
+	}
+	return elf.SHT_NOBITS
 }
 
-func (l *linker) assignRegions() error {
-	for _, o := range l.outputs {
-		o.region, o.loadRegion = l.region(o.Region), l.region(o.LoadRegion)
-		switch {
-		case o.region == nil && o.Region != "":
-			return o.Errorf("%s is placed in the region %s, which MEMORY does not declare", o.Name, o.Region)
-		case o.loadRegion == nil && o.LoadRegion != "":
-			return o.Errorf("%s is loaded in the region %s, which MEMORY does not declare", o.Name, o.LoadRegion)
-		case o.region == nil && o.Addr == nil && o.hasInputs && o.class() < classFarData:
-			if i := slices.IndexFunc(l.regions, func(r *region) bool { return r.accepts(o) }); i >= 0 {
-				o.region = l.regions[i]
+// insert finds the place of a new output section, whose first input is s.
+func (p *orphanage) insert(o *output, s *section) {
+	c := classOf(s)
+	if c == classUnloaded || c == classFar && p.lastFar() == nil {
+		p.loose = append(p.loose, o)
+		return
+	}
+	after := p.last[c]
+	model := after
+	if after == nil {
+		model = p.modelFor(s, c)
+		after = p.endOfGroup(model)
+	}
+	if m := model.output; m != nil {
+		o.Region, o.LoadRegion, o.Segments = m.Region, m.LoadRegion, m.Segments
+		if o.Region == "" && m.Addr == nil {
+			o.Region = m.LoadRegion
+		}
+	}
+	after.next = &node{step{command: o.Output, output: o}, after.next}
+	p.links[o], p.last[c] = after.next, after.next
+}
+
+func (p *orphanage) lastFar() *node {
+	return p.lastThat(func(o *output) bool { return obj.IsFar(o.Name) })
+}
+
+func (p *orphanage) lastThat(fits func(*output) bool) (found *node) {
+	for at := p.head.next; at != nil; at = at.next {
+		if at.output != nil && fits(at.output) {
+			found = at
+		}
+	}
+	return found
+}
+
+// modelFor returns the output section that the first orphan of a class follows, or else the head of the list.
+func (p *orphanage) modelFor(s *section, c class) *node {
+	if c == classFar {
+		return p.lastFar()
+	}
+	if named := p.links[p.byName[string(c)]]; named != nil {
+		return named
+	}
+	// The best model is alike in all traits. Failing that, some may differ, so that constants follow
+	// code, data follows constants, and zeros follow anything.
+	const all = allocated | stored | readOnly | executable | threadLocal | small
+	want := traitsOf(s)
+	var near traits
+	switch {
+	case want.has(executable):
+		near = all &^ readOnly
+	case want.has(readOnly):
+		near = allocated | stored | readOnly
+	case want.has(stored):
+		near = allocated | stored | threadLocal | small
+	default:
+		near = allocated
+	}
+	for _, sameType := range [...]bool{true, false} {
+		for _, compared := range [...]traits{all, near} {
+			if want.has(threadLocal) && compared != all {
+				return p.threadLocalModel(want)
+			}
+			found := p.lastThat(func(o *output) bool {
+				if sameType && o.traits != 0 && o.nominalType() != s.Type || obj.IsFar(o.Name) {
+					return false
+				}
+				return (p.presumedTraits(o)^want)&compared == 0
+			})
+			if found != nil {
+				return found
 			}
 		}
 	}
-	return nil
+	return &p.head
+}
+
+// threadLocalModel keeps thread-local sections together, with their zeros last. The first follows the data.
+func (p *orphanage) threadLocalModel(want traits) *node {
+	found, inBlock := &p.head, false
+	for at := p.head.next; at != nil; at = at.next {
+		if at.output == nil {
+			continue
+		}
+		switch t := p.presumedTraits(at.output); {
+		case t.has(threadLocal) && want.has(stored) && !t.has(stored), inBlock && !t.has(threadLocal):
+			return found
+		case t.has(threadLocal):
+			found, inBlock = at, true
+		case t.has(allocated) && t.has(stored) && !obj.IsFar(at.output.Name):
+			found = at
+		}
+	}
+	return found
+}
+
+// presumedTraits go by the name for a section that has nothing in it, and that no expression refers to.
+func (p *orphanage) presumedTraits(o *output) traits {
+	if o.traits == 0 && !p.measured[o.Name] && !slices.ContainsFunc(o.Commands, isNotInput) {
+		return classTraits[class(o.Name)]
+	}
+	return o.traits
+}
+
+func isNotInput(c script.Command) bool {
+	_, isInput := c.(*script.Input)
+	return !isInput
+}
+
+// measuredSections returns the names of the sections whose address or size the script asks for.
+func (l *linker) measuredSections() map[string]bool {
+	measured := map[string]bool{}
+	for _, command := range l.script.Commands {
+		for _, e := range expressions(command) {
+			e.Walk(func(e *script.Expr) {
+				if e.Op == "ADDR" || e.Op == "LOADADDR" || e.Op == "SIZEOF" {
+					measured[e.Name] = true
+				}
+			})
+		}
+	}
+	return measured
+}
+
+// endOfGroup returns the last step that belongs with an output section. The symbols that follow it mark its
+// end, but a move of the location counter prepares for the next one.
+func (p *orphanage) endOfGroup(model *node) *node {
+	var beforeMove *node
+	placesImage := model == &p.head // the script's first move says where everything starts
+	at := model
+	for ; at.next != nil && at.next.output == nil; at = at.next {
+		if a, ok := at.next.command.(*script.Assign); ok && a.Name == script.Dot && beforeMove == nil {
+			if !placesImage {
+				beforeMove = at
+			}
+			placesImage = false
+		}
+	}
+	if beforeMove == nil || at.next == nil {
+		return at
+	}
+	if next := at.next.output; next.hasInputs && !next.has(elf.SHF_ALLOC) {
+		return at
+	}
+	return beforeMove
+}
+
+// appendLoose ends the script with far data, far zeros, and what is not loaded.
+func (p *orphanage) appendLoose() {
+	rank := func(o *output) int { return slices.Index([]string{".far.bss", ".far.data"}, o.Name) }
+	slices.SortStableFunc(p.loose, func(a, b *output) int { return rank(b) - rank(a) })
+	for i, o := range p.loose {
+		switch {
+		case !o.has(elf.SHF_ALLOC):
+			o.Addr = &script.Expr{Op: script.OpNumber}
+		case i == 0:
+			o.Addr = &script.Expr{Op: script.OpNumber, Number: farBase}
+		}
+		p.steps = append(p.steps, step{command: o.Output, output: o})
+	}
 }

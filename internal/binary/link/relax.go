@@ -8,16 +8,40 @@ import (
 	"rivet/internal/binary/obj"
 )
 
-// site is a run of code that may be shortened: a call, padding, or a step of a thread-local access.
+// relaxation is what the link knows about the code that it may shorten.
+type relaxation struct {
+	relaxable []*section
+	accesses  []*access
+	accessFor map[accessKey]*access
+
+	gp      *global // nil if addresses may not be relaxed against it
+	setsGP  bool    // the program has code that loads it into gp
+	x3Taken bool    // an object says that it uses gp for something else
+}
+
+// site is a run of code that may be rewritten: a call, padding, or a step of an access.
 type site struct {
 	reloc      *obj.Reloc
+	access     *access
 	size, kept uint64
-	rd         uint32 // the link register of a call
+	rd         register // the link register of a call, or what a lui writes
+}
+
+func (l *linker) startRelaxation() {
+	l.accessFor = map[accessKey]*access{}
+	if g := l.globals[globalPointer]; g != nil && g.def != nil && !l.config.NoRelaxGP && !l.x3Taken {
+		l.gp = g
+	}
 }
 
 // findSites lists where a section can shrink. Padding must shrink even without relaxation, since the
 // assembler left the most that could be needed.
 func (l *linker) findSites(s *section) error {
+	// Start-up code may form addresses before it sets gp, or before it calls the code that does.
+	gpFrom := l.endOfSettingGP(s)
+	if l.setsGP = l.setsGP || gpFrom > 0; gpFrom == 0 && s == l.entry.home {
+		gpFrom = s.Size()
+	}
 	end := uint64(0)
 	for i := range s.Relocs {
 		r := &s.Relocs[i]
@@ -26,21 +50,30 @@ func (l *linker) findSites(s *section) error {
 		switch {
 		case r.Type == obj.RelocAlign:
 			st.size = uint64(r.Addend)
+		case r.Type == obj.RelocRelax || l.config.NoRelax:
 		case marked && (r.Type == obj.RelocCall || r.Type == obj.RelocCallPLT):
-			st.size = 8
-		case marked && (r.Type == obj.RelocTPRelHi20 || r.Type == obj.RelocTPRelAdd):
-			st.size = 4
+			st.size, st.rd = 8, destinationOf(s.insnAt(r.Offset+4))
+		default:
+			a := l.accessOf(s, r)
+			if a == nil {
+				continue
+			}
+			a.beforeGP = a.beforeGP || r.Offset < gpFrom
+			if insn := s.insnAt(r.Offset); marked && isUsualStep(r.Type, insn) {
+				st.access, st.size, st.rd = a, 4, destinationOf(insn)
+			} else {
+				a.pinned = true
+			}
 		}
 		if st.size == 0 {
 			continue
 		}
-		if size := uint64(len(s.Data)); r.Offset < end || r.Offset > size || st.size > size-r.Offset || st.size%2 != 0 || isFrames(s) {
+		size := uint64(len(s.Data))
+		if inside := r.Offset <= size && st.size <= size-r.Offset; !inside || r.Offset < end || st.size%2 != 0 || isFrames(s) {
 			return s.errorf(r.Offset, "%v lies outside its section or overlaps another", r.Type)
 		}
 		if r.Type == obj.RelocAlign {
 			s.Align = max(s.Align, paddingAlignment(st.size))
-		} else if st.size == 8 {
-			st.rd = le.Uint32(s.Data[r.Offset+4:]) >> 7 & 31
 		}
 		st.kept, end = st.size, r.Offset+st.size
 		s.sites = append(s.sites, st)
@@ -63,6 +96,11 @@ func paddingAlignment(size uint64) uint64 { return 1 << bits.Len64(size) }
 // Padding can make a distance grow, so a site may have to grow back; with onlyGrow none shrinks, which
 // ends any oscillation.
 func (l *linker) relax(onlyGrow bool) (changed bool) {
+	for _, a := range l.accesses {
+		if base := l.baseFor(a); base != a.base && (!onlyGrow || a.base != noRegister) {
+			a.base, changed = base, true
+		}
+	}
 	for _, s := range l.relaxable {
 		removed := uint64(0)
 		for i := range s.sites {
@@ -91,44 +129,74 @@ func (l *linker) relax(onlyGrow bool) (changed bool) {
 // shortest returns the fewest bytes that do a site's job. newOffset is its place after this round's earlier cuts.
 func (l *linker) shortest(s *section, st *site, newOffset uint64) uint64 {
 	r := st.reloc
-	home, sym := s.file.resolve(r.Symbol)
-	switch r.Type {
-	case obj.RelocAlign:
-		return min(obj.AlignUp(newOffset, paddingAlignment(st.size))-newOffset, st.size)
-	case obj.RelocTPRelHi20, obj.RelocTPRelAdd:
-		if fitsSigned(int64(l.tpOffset(sym, address(home, sym, r.Addend))), 12) {
-			return 0
-		}
-		return st.size
-	}
-	distance := l.signed(address(home, sym, r.Addend) - s.addressOf(r.Offset))
-	compressed := s.file.Flags&obj.FlagRVC != 0 && (st.rd == 0 || st.rd == 1 && l.xlen == 32)
 	switch {
-	case sym == nil || distance%2 != 0 || home != nil && !home.has(elf.SHF_ALLOC):
-	case compressed && fitsSigned(distance, 12):
+	case r.Type == obj.RelocAlign:
+		return min(obj.AlignUp(newOffset, paddingAlignment(st.size))-newOffset, st.size)
+	case st.access == nil:
+		return l.shortestCall(s, st)
+	case isLowStep(r.Type):
+	case st.access.base != noRegister:
+		return 0
+	case r.Type == obj.RelocHi20 && s.file.Flags&obj.FlagRVC != 0 && st.rd != regZero && st.rd != regSP:
+		target := s.file.target(r)
+		if high := upper20(l.signed(target)); high != 0 && fitsSigned(high, 6) && int64(target) < farBase {
+			return 2 // c.lui
+		}
+	}
+	return st.size
+}
+
+func (l *linker) shortestCall(s *section, st *site) uint64 {
+	home, sym := s.file.resolve(st.reloc.Symbol)
+	target := address(home, sym, st.reloc.Addend)
+	distance := l.signed(target - s.addressOf(st.reloc.Offset))
+	// RV64 has no c.jal.
+	compressible := s.file.Flags&obj.FlagRVC != 0 && (st.rd == regZero || st.rd == regRA && l.xlen == 32)
+	switch {
+	case distance%2 != 0 || home != nil && !home.has(elf.SHF_ALLOC):
+	case compressible && fitsSigned(distance, 12):
 		return 2
-	case fitsSigned(distance, 21):
+	case fitsSigned(distance, 21), fitsSigned(l.signed(target), 12):
 		return 4
 	}
 	return st.size
 }
 
-// The instructions that the linker itself writes, with zero operands.
+// The instructions that the linker itself reads and writes, with zero operands, and their fields.
 const (
-	opcodeMask = 0x7f
-	insnLUI    = 0x37
-	insnJAL    = 0x6f
-	insnADDI   = 0x13 // a nop as it stands
-	insnCNOP   = 0x0001
-	insnCJ     = 0xa001
-	insnCJAL   = 0x2001
-	regTP      = 4
-	regA0      = 10
+	insnLUI   = 0x37
+	insnAUIPC = 0x17
+	insnJAL   = 0x6f
+	insnJALR  = 0x67
+	insnADD   = 0x33
+	insnADDI  = 0x13 // a nop as it stands
+	insnADDIW = 0x1b
+	insnCNOP  = 0x0001
+	insnCJ    = 0xa001
+	insnCJAL  = 0x2001
+	insnCLUI  = 0x6001
+
+	opcodeLoad       = 0x03
+	opcodeLoadFloat  = 0x07
+	opcodeStore      = 0x23
+	opcodeStoreFloat = 0x27
+
+	opcodeMask   = 0x7f
+	registerMask = 31
+	rdShift      = 7
+	funct3Shift  = 12
+	rs1Shift     = 15
 )
 
-// rewrite writes the shortened form of a site into out, which is as long as that form.
-func (p *patcher) rewrite(st *site, out []byte, distance int64) {
+// compressedLUIField is where c.lui holds its operand.
+var compressedLUIField = []obj.BitRun{{From: 0, To: 2, Width: 5}, {From: 5, To: 12, Width: 1}}
+
+// rewrite writes the shortened form of a site into out, which is as long as that form and lies at pc.
+func (p *patcher) rewrite(st *site, out []byte, pc uint64) {
+	target := p.section.file.target(st.reloc)
+	rd, distance := uint32(st.rd)<<rdShift, p.signed(target-pc)
 	switch {
+	case st.kept == 0:
 	case st.reloc.Type == obj.RelocAlign:
 		for ; len(out) >= 4; out = out[4:] {
 			le.PutUint32(out, insnADDI)
@@ -136,11 +204,17 @@ func (p *patcher) rewrite(st *site, out []byte, distance int64) {
 		if len(out) >= 2 {
 			le.PutUint16(out, insnCNOP)
 		}
-	case st.kept == 4:
-		le.PutUint32(out, insnJAL|st.rd<<7)
-		p.field(out, obj.RelocJAL.Field(), distance)
+	case st.reloc.Type == obj.RelocHi20:
+		le.PutUint16(out, insnCLUI|uint16(rd))
+		p.field(out, compressedLUIField, upper20(p.signed(target)))
 	case st.kept == 2:
-		le.PutUint16(out, [...]uint16{insnCJ, insnCJAL}[st.rd])
+		le.PutUint16(out, [...]uint16{regZero: insnCJ, regRA: insnCJAL}[st.rd])
 		p.field(out, obj.RelocRVCJump.Field(), distance)
+	case fitsSigned(distance, 21):
+		le.PutUint32(out, insnJAL|rd)
+		p.field(out, obj.RelocJAL.Field(), distance)
+	default: // the target is near address zero
+		le.PutUint32(out, insnJALR|rd)
+		putLowI(out, int64(target))
 	}
 }

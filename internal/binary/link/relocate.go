@@ -1,9 +1,7 @@
 package link
 
 import (
-	"cmp"
 	"debug/elf"
-	"slices"
 
 	"rivet/internal/base/diag"
 	"rivet/internal/binary/obj"
@@ -59,7 +57,6 @@ type patcher struct {
 	*linker
 	section *section
 	reloc   *obj.Reloc // the one being applied
-	marked  bool       // it may be relaxed
 	runs    []obj.BitRun
 	uleb    uint64 // the value of a SET_ULEB128, which waits for its SUB_ULEB128
 	err     *diag.Diagnostic
@@ -78,7 +75,7 @@ func (l *linker) relocate(s *section, out []byte) error {
 		if r.Type == obj.RelocRelax {
 			continue
 		}
-		p.reloc, p.marked = r, l.mayRelax(s.Relocs[i:])
+		p.reloc = r
 		at := s.shrunk(r.Offset)
 		if len(sites) > 0 && sites[0].reloc == r {
 			st := &sites[0]
@@ -87,7 +84,11 @@ func (l *linker) relocate(s *section, out []byte) error {
 				return s.errorf(r.Offset, "%d bytes of padding are too few to align this code", st.size)
 			}
 			if st.kept < st.size {
-				p.rewrite(st, out[at:at+st.kept], l.signed(s.file.target(r)-s.addr-at))
+				p.rewrite(st, out[at:at+st.kept], s.addr+at)
+				continue
+			}
+			if st.access != nil && st.access.base != noRegister {
+				p.rebase(st.access, out[at:])
 				continue
 			}
 		}
@@ -164,6 +165,10 @@ func (p *patcher) applyToCode(out []byte, sym *obj.Symbol, target, pc uint64) {
 	case obj.RelocPCRelLo12I, obj.RelocPCRelLo12S:
 		if high, highPC := p.partner(); high != nil {
 			n, _ := p.pcRelative(high, highPC)
+			if upper20(n+r.Addend) != upper20(n) {
+				p.fail("%%pcrel_lo cannot add %d here, since the sum needs another %%pcrel_hi", r.Addend)
+				p.err = p.err.Notef("put the addend in the %%pcrel_hi of an auipc of its own")
+			}
 			putLow(out, n+r.Addend, r.Type == obj.RelocPCRelLo12S)
 		}
 	case obj.RelocHi20:
@@ -173,12 +178,7 @@ func (p *patcher) applyToCode(out []byte, sym *obj.Symbol, target, pc uint64) {
 	case obj.RelocTPRelHi20:
 		p.putHigh(out, int64(p.tpOffset(sym, target)))
 	case obj.RelocTPRelLo12I, obj.RelocTPRelLo12S:
-		offset := int64(p.tpOffset(sym, target))
-		if p.marked && fitsSigned(offset, 12) {
-			// The lui and add before it are gone.
-			le.PutUint32(out, le.Uint32(out)&^(31<<15)|regTP<<15)
-		}
-		putLow(out, offset, r.Type == obj.RelocTPRelLo12S)
+		putLow(out, int64(p.tpOffset(sym, target)), r.Type == obj.RelocTPRelLo12S)
 	case obj.RelocTLSDescHi20, obj.RelocTLSDescLoadLo12:
 		le.PutUint32(out, insnADDI)
 	case obj.RelocTLSDescAddLo12, obj.RelocTLSDescCall:
@@ -203,10 +203,10 @@ func (p *patcher) replaceDescriptorCall(out []byte) {
 	home, sym := p.section.file.resolve(high.Symbol)
 	offset := int64(p.tpOffset(sym, address(home, sym, high.Addend)))
 	if p.reloc.Type == obj.RelocTLSDescAddLo12 {
-		le.PutUint32(out, insnLUI|regA0<<7)
+		le.PutUint32(out, insnLUI|uint32(regA0)<<rdShift)
 		p.putHigh(out, offset)
 	} else {
-		le.PutUint32(out, insnADDI|regA0<<7|regA0<<15)
+		le.PutUint32(out, insnADDI|uint32(regA0)<<rdShift|uint32(regA0)<<rs1Shift)
 		putLowI(out, offset)
 	}
 }
@@ -248,17 +248,10 @@ func (p *patcher) putPCRelHigh(out []byte, r *obj.Reloc, pc uint64) int64 {
 // partner returns the relocation of the auipc whose label the present relocation names, and its address.
 func (p *patcher) partner() (*obj.Reloc, uint64) {
 	file := p.section.file
-	label := &file.Symbols[p.reloc.Symbol]
-	if home := file.home(label); home != nil && label.Type != elf.STT_SECTION {
-		i, _ := slices.BinarySearchFunc(home.Relocs, label.Value, func(r obj.Reloc, offset uint64) int { return cmp.Compare(r.Offset, offset) })
-		for ; i < len(home.Relocs) && home.Relocs[i].Offset == label.Value; i++ {
-			switch r := &home.Relocs[i]; r.Type {
-			case obj.RelocPCRelHi20, obj.RelocGOTHi20, obj.RelocTLSGOTHi20, obj.RelocTLSGDHi20, obj.RelocTLSDescHi20:
-				return r, home.addressOf(r.Offset)
-			}
-		}
+	if home, high := file.auipcOf(p.reloc); high != nil {
+		return high, home.addressOf(high.Offset)
 	}
-	p.fail("%v names %s, which is not the label of an auipc with %%pcrel_hi", p.reloc.Type, label.Name)
+	p.fail("%v names %s, which is not the label of an auipc with %%pcrel_hi", p.reloc.Type, file.Symbols[p.reloc.Symbol].Name)
 	return nil, 0
 }
 
@@ -298,7 +291,10 @@ func (p *patcher) putHigh(out []byte, n int64) {
 	putUpper20(out, n)
 }
 
-func putUpper20(out []byte, n int64) { le.PutUint32(out, le.Uint32(out)&0xfff|uint32(n+0x800)&^0xfff) }
+// upper20 returns the operand of a lui or auipc for n. It is rounded, since the low 12 bits are added with their sign.
+func upper20(n int64) int64 { return (n + 0x800) >> 12 }
+
+func putUpper20(out []byte, n int64) { le.PutUint32(out, le.Uint32(out)&0xfff|uint32(upper20(n))<<12) }
 func putLowI(out []byte, n int64)    { le.PutUint32(out, le.Uint32(out)&0xfffff|uint32(n)<<20) }
 
 func putLow(out []byte, n int64, store bool) {

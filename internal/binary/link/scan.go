@@ -82,6 +82,7 @@ type missing struct {
 // what can be relaxed.
 func (l *linker) scanRelocations() error {
 	l.got.offsets = map[slot]uint64{}
+	l.startRelaxation()
 	var undefined []*missing
 	byGlobal := map[*global]*missing{}
 	for s := range l.allSections {
@@ -110,6 +111,9 @@ func (l *linker) scanRelocations() error {
 			return err
 		}
 	}
+	if l.globals["_GLOBAL_OFFSET_TABLE_"] == nil && len(l.got.slots) == 0 {
+		l.got.section.live = false // so that its alignment moves nothing
+	}
 	for _, m := range undefined[:min(len(undefined), maxErrors+1)] {
 		l.report(l.explainUndefined(m))
 	}
@@ -119,14 +123,21 @@ func (l *linker) scanRelocations() error {
 func (l *linker) checkTarget(s *section, r *obj.Reloc, home *section, sym *obj.Symbol) error {
 	switch {
 	case home == nil:
-	case home.discarded && !strings.HasPrefix(s.Name, ".gcc_except_table"):
-		return s.errorf(r.Offset, "%s lies in the discarded section %s of %s", sym.Name, home.Name, home.file.name)
+	case home.discarded && !mayNameDiscarded(s):
+		return s.namesDiscarded(r, home, sym)
 	case sym.Type == elf.STT_GNU_IFUNC:
 		return s.errorf(r.Offset, "%s is an indirect function (ifunc), which is not supported", sym.Name)
 	case home.has(elf.SHF_TLS) != usesTLS(r.Type) && sym.Bind != elf.STB_LOCAL && r.Type != obj.RelocNone && r.Type != obj.RelocRelax:
 		return s.errorf(r.Offset, "%s is thread-local in only one of this file and %s, which defines it", sym.Name, home.file.name)
 	}
 	return nil
+}
+
+// mayNameDiscarded reports whether s is a table that compilers share between functions, some of which COMDAT may drop.
+func mayNameDiscarded(s *section) bool { return strings.HasPrefix(s.Name, ".gcc_except_table") }
+
+func (s *section) namesDiscarded(r *obj.Reloc, home *section, sym *obj.Symbol) error {
+	return s.errorf(r.Offset, "%s lies in the discarded section %s of %s", sym.Name, home.Name, home.file.name)
 }
 
 func usesTLS(t obj.RelocType) bool {

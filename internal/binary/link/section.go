@@ -1,9 +1,11 @@
 package link
 
 import (
+	"bytes"
 	"debug/elf"
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"strings"
 
 	"rivet/internal/base/diag"
@@ -19,6 +21,7 @@ type object struct {
 	archive, member string
 	stripDebug      bool
 	system          bool      // see Input.System
+	byRivet         *bool     // see compiledByRivet
 	sections        []section // parallel to File.Sections
 	globals         []*global // parallel to File.Symbols; nil for a local
 }
@@ -29,7 +32,7 @@ type section struct {
 	file      *object
 	discarded bool // by COMDAT, /DISCARD/ or its kind
 	live      bool
-	keep      bool
+	keep      bool // by KEEP
 	sortKey   sortKey
 
 	output   *output
@@ -132,6 +135,16 @@ func (s *section) errorf(offset uint64, format string, args ...any) *diag.Diagno
 
 func (o *object) errorf(format string, args ...any) *diag.Diagnostic {
 	return diag.Errorf(diag.Pos{File: o.name}, format, args...)
+}
+
+// compiledByRivet reports whether the object carries the compiler's mark.
+func (o *object) compiledByRivet() bool {
+	if o.byRivet == nil {
+		o.byRivet = new(slices.ContainsFunc(o.Sections, func(s obj.Section) bool {
+			return s.Name == ".comment" && bytes.Contains(s.Data, []byte(obj.CompilerMark+"\x00"))
+		}))
+	}
+	return *o.byRivet
 }
 
 // home returns the section of one of the object's symbols, or nil.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"debug/elf"
 	"slices"
+	"sort"
 
 	"rivet/internal/binary/link/script"
 	"rivet/internal/binary/obj"
@@ -52,24 +53,25 @@ func (l *linker) buildSegments() {
 		}
 	}
 	slices.SortStableFunc(l.loaded, func(a, b *output) int { return cmp.Compare(a.addr, b.addr) })
+	l.images = slices.DeleteFunc(append(l.images[:0], l.loaded...), func(o *output) bool { return o.kind == elf.SHT_NOBITS })
+	slices.SortStableFunc(l.images, func(a, b *output) int { return cmp.Compare(a.loadAddr, b.loadAddr) })
+	l.rankForLoading()
 	headers := false
 	if first := l.firstOutput(); first != nil {
 		l.imageStart = first.addr
 		if l.wantsHeaders() && min(first.addr, first.loadAddr) >= l.headerSize() {
-			l.imageStart, headers = (first.addr-l.headerSize())&^(pageSize-1), true
+			l.imageStart, headers = (first.addr-l.headerSize())&^(l.pageSize-1), true
 		}
 	}
 	if len(l.script.Segments) > 0 {
 		l.buildScriptSegments(headers)
 	} else {
-		for i, outputs := range l.groupForLoading() {
-			l.segments = append(l.segments, l.load(run{outputs, headers && i == 0}))
-		}
+		l.segments = l.loadAll(l.loaded, headers, l.needsOwnPages)
 	}
 	// What no segment loads still needs a place in the file.
 	for _, o := range l.outputs {
 		if o.has(elf.SHF_ALLOC) && o.offset == 0 && o.size > 0 {
-			if o.offset = l.fileEnd + (o.addr-l.fileEnd)%pageSize; o.kind != elf.SHT_NOBITS {
+			if o.offset = l.fileEnd + (o.addr-l.fileEnd)%l.pageSize; o.kind != elf.SHT_NOBITS {
 				l.fileEnd = o.offset + o.size
 			}
 		}
@@ -102,34 +104,69 @@ func (l *linker) addInformationSegments() {
 	l.segments = append(l.segments, stack)
 }
 
-// groupForLoading divides the loaded sections into segments. Sections that share a page stay together
-// whatever their permissions, since a page can be mapped only once.
-func (l *linker) groupForLoading() (groups [][]*output) {
-	start := 0
-	var writable bool
-	for i, o := range l.loaded {
-		if i > start {
-			last := l.loaded[i-1]
-			end := last.addr + last.size
-			samePage := (end-1)/pageSize == o.addr/pageSize
-			zeros := o.kind == elf.SHT_NOBITS
-			apart := o.loadAddr-o.addr != last.loadAddr-last.addr && !zeros || obj.IsFar(o.Name) != obj.IsFar(last.Name)
-			if apart || !samePage && (o.addr-end >= pageSize || o.has(elf.SHF_WRITE) != writable || last.kind == elf.SHT_NOBITS && !zeros) {
-				groups, start, writable = append(groups, l.loaded[start:i]), i, false
-			}
+// filled returns where a loader writes the section: its contents at the load address, or its zeros where it runs.
+func (o *output) filled() uint64 {
+	if o.kind == elf.SHT_NOBITS {
+		return o.addr
+	}
+	return o.loadAddr
+}
+
+// rankForLoading numbers the sections in the order of the memory that a loader writes them to.
+func (l *linker) rankForLoading() {
+	order := slices.SortedStableFunc(slices.Values(l.loaded), func(a, b *output) int { return cmp.Compare(a.filled(), b.filled()) })
+	for i, o := range order {
+		o.loadRank = i
+	}
+}
+
+// wipesImage reports whether o is zeros that run where another section is loaded. Start-up code clears them
+// once it has copied that section away, and a loader must not.
+func (l *linker) wipesImage(o *output) bool {
+	if o.kind != elf.SHT_NOBITS {
+		return false
+	}
+	i := sort.Search(len(l.images), func(i int) bool { return l.images[i].loadAddr+l.images[i].size > o.addr })
+	return i < len(l.images) && l.images[i].loadAddr < o.addr+o.size
+}
+
+// canShareSegment reports whether one segment may hold last and then o. A loader writes all of a segment, gaps
+// included, so no other section may be loaded between the two.
+func canShareSegment(last, o *output) bool {
+	sameDistance := o.filled()-o.addr == last.filled()-last.addr
+	return sameDistance && o.loadRank == last.loadRank+1 && obj.IsFar(o.Name) == obj.IsFar(last.Name)
+}
+
+// needsOwnPages reports whether o is better off in a new segment than after last, in one that may be writable.
+// Sections that share a page stay together whatever their permissions, since a page can be mapped only once.
+func (l *linker) needsOwnPages(last, o *output, writable bool) bool {
+	end := last.addr + last.size
+	if samePage := (end-1)/l.pageSize == o.addr/l.pageSize; samePage {
+		return false
+	}
+	wouldStoreZeros := last.kind == elf.SHT_NOBITS && o.kind != elf.SHT_NOBITS
+	return o.addr-end >= l.pageSize || o.has(elf.SHF_WRITE) != writable || wouldStoreZeros
+}
+
+// loadAll makes the fewest segments that load some sections, which are in order of address, without
+// harm to any other. It also starts one wherever split says so.
+func (l *linker) loadAll(outputs []*output, headers bool, split func(last, o *output, writable bool) bool) (segments []obj.Segment) {
+	outputs = slices.DeleteFunc(slices.Clone(outputs), l.wipesImage)
+	for len(outputs) > 0 {
+		n, writable := 1, outputs[0].has(elf.SHF_WRITE)
+		for ; n < len(outputs) && canShareSegment(outputs[n-1], outputs[n]) && !split(outputs[n-1], outputs[n], writable); n++ {
+			writable = writable || outputs[n].has(elf.SHF_WRITE)
 		}
-		writable = writable || o.has(elf.SHF_WRITE)
+		segments = append(segments, l.load(run{outputs[:n], headers && outputs[0] == l.firstOutput()}))
+		outputs = outputs[n:]
 	}
-	if start < len(l.loaded) {
-		groups = append(groups, l.loaded[start:])
-	}
-	return groups
+	return segments
 }
 
 // load places a run of sections in the file, and returns its segment.
 func (l *linker) load(r run) obj.Segment {
 	first := r.outputs[0]
-	offset := l.fileEnd + (first.addr-l.fileEnd)%pageSize
+	offset := l.fileEnd + (first.addr-l.fileEnd)%l.pageSize
 	if r.headers {
 		offset = first.addr - l.imageStart
 	}
@@ -140,14 +177,11 @@ func (l *linker) load(r run) obj.Segment {
 	if r.headers {
 		s.Addr, s.LoadAddr, s.Offset, s.FileSize, s.MemSize = s.Addr-offset, s.LoadAddr-offset, 0, s.FileSize+offset, s.MemSize+offset
 	}
-	if s.Align = pageSize; l.config.WritableText {
+	if s.Align = l.pageSize; l.config.WritableText {
 		s.Flags |= elf.PF_W
 	}
 	if obj.IsFar(first.Name) && l.xlen == 32 {
 		s.Type = obj.SegmentFar
-	}
-	if s.FileSize == 0 {
-		s.LoadAddr = s.Addr // nothing is copied, and a loader must not clear the image's memory instead
 	}
 	l.fileEnd = max(l.fileEnd, s.Offset+s.FileSize)
 	return s
@@ -158,7 +192,7 @@ func cover(kind elf.ProgType, outputs []*output) obj.Segment {
 	s := obj.Segment{Type: kind, Flags: elf.PF_R}
 	for i, o := range outputs {
 		if i == 0 {
-			s.Addr, s.LoadAddr, s.Offset = o.addr, o.loadAddr, o.offset
+			s.Addr, s.LoadAddr, s.Offset = o.addr, o.filled(), o.offset
 		}
 		s.MemSize, s.Align = max(s.MemSize, o.addr+o.size-s.Addr), max(s.Align, o.align)
 		if o.kind != elf.SHT_NOBITS {
@@ -174,63 +208,87 @@ func cover(kind elf.ProgType, outputs []*output) obj.Segment {
 	return s
 }
 
-// buildScriptSegments follows PHDRS. A section that names no segment joins those of the one before it.
+// buildScriptSegments follows PHDRS. A section that names no segment joins those of the one before it,
+// or at the start, of the first that names any.
 func (l *linker) buildScriptSegments(headers bool) {
-	members := map[string][]*output{}
+	members := map[string][]*output{"NONE": nil}
+	for _, declared := range l.script.Segments {
+		members[declared.Name] = nil
+	}
 	var names []string
+	if i := slices.IndexFunc(l.outputs, func(o *output) bool { return len(o.Segments) > 0 }); i >= 0 {
+		names = l.outputs[i].Segments
+	}
 	var far []*output
 	for _, o := range l.outputs {
 		if len(o.Segments) > 0 {
 			names = o.Segments
 		}
 		for _, name := range o.Segments {
-			if name != "NONE" && !slices.ContainsFunc(l.script.Segments, func(s script.Segment) bool { return s.Name == name }) {
+			if _, declared := members[name]; !declared {
 				l.complain(o.Errorf("%s is assigned to the segment %s, which PHDRS does not declare", o.Name, name))
 			}
 		}
-		if obj.IsFar(o.Name) && o.size > 0 && len(o.Segments) == 0 {
+		switch {
+		case o.size == 0 || !o.has(elf.SHF_ALLOC):
+		case obj.IsFar(o.Name) && len(o.Segments) == 0:
 			far = append(far, o)
-		} else if o.size > 0 && o.has(elf.SHF_ALLOC) {
+		case names == nil:
+			l.complain(o.Errorf("%s is in none of the segments that PHDRS declares", o.Name).Notef("name one after the section, as in :%s", l.script.Segments[0].Name))
+		default:
 			for _, name := range names {
 				members[name] = append(members[name], o)
 			}
 		}
 	}
-	l.segments = append(l.segments, make([]obj.Segment, len(l.script.Segments))...)
+	// The other kinds of segment describe what the loading ones have placed in the file.
+	made := make([][]obj.Segment, len(l.script.Segments))
 	for _, loads := range [...]bool{true, false} {
 		for i, declared := range l.script.Segments {
 			if (elf.ProgType(declared.Type) == elf.PT_LOAD) == loads {
-				l.segments[i] = l.scriptSegment(declared, members[declared.Name], headers)
+				made[i] = l.scriptSegments(declared, members[declared.Name], headers)
 			}
 		}
 	}
-	if len(far) > 0 {
-		l.segments = append(l.segments, l.load(run{outputs: far}))
-	}
+	l.segments = append(slices.Concat(made...), l.loadAll(far, false, lieFarApart)...)
 }
 
-func (l *linker) scriptSegment(declared script.Segment, outputs []*output, headers bool) (s obj.Segment) {
+// lieFarApart splits even a segment that PHDRS declares, where the file would otherwise hold a whole gap between two memories.
+func lieFarApart(last, o *output, _ bool) bool {
+	const maxGap = 1 << 20
+	return o.addr-(last.addr+last.size) >= maxGap
+}
+
+// scriptSegments makes an entry of PHDRS. That is one segment, unless its sections cannot be loaded as one.
+func (l *linker) scriptSegments(declared script.Segment, outputs []*output, headers bool) []obj.Segment {
 	kind := elf.ProgType(declared.Type)
 	outputs = slices.DeleteFunc(slices.Clone(outputs), func(o *output) bool {
 		return kind == elf.PT_LOAD && !o.takesMemory() || kind == elf.PT_TLS && !o.has(elf.SHF_TLS)
 	})
 	slices.SortStableFunc(outputs, func(a, b *output) int { return cmp.Compare(a.addr, b.addr) })
-	switch {
-	case kind == elf.PT_PHDR:
+	segments := make([]obj.Segment, 1)
+	switch kind {
+	case elf.PT_PHDR:
 		start := obj.HeaderSize(l.xlen, 0)
 		size := l.headerSize() - start
-		s = obj.Segment{Type: kind, Flags: elf.PF_R, Addr: l.imageStart + start, LoadAddr: l.imageStart + start, Offset: start, FileSize: size, MemSize: size}
-	case kind != elf.PT_LOAD:
-		s = cover(kind, outputs)
-	case len(outputs) > 0:
-		s = l.load(run{outputs, declared.Headers && headers && outputs[0] == l.firstOutput()})
+		segments[0] = obj.Segment{Type: kind, Flags: elf.PF_R, Addr: l.imageStart + start, LoadAddr: l.imageStart + start, Offset: start, FileSize: size, MemSize: size}
+	case elf.PT_LOAD:
+		if loads := l.loadAll(outputs, declared.Headers && headers, lieFarApart); len(loads) > 0 {
+			segments = loads
+		}
+	default:
+		segments[0] = cover(kind, outputs)
 	}
+	var shift uint64
 	if declared.At != nil {
-		s.LoadAddr = l.eval(declared.At).n
+		shift = l.evalAbsolute(declared.At) - segments[0].LoadAddr
 	}
-	// GNU ld lets FLAGS name what nothing defines, and scripts in use write SHF_ALLOC there. The sections then decide.
-	if declared.Flags != nil && l.allDefined(declared.Flags) {
-		s.Flags = elf.ProgFlag(l.eval(declared.Flags).n)
+	for i := range segments {
+		segments[i].LoadAddr += shift
+		// GNU ld lets FLAGS name what nothing defines, and scripts in use write SHF_ALLOC there. The sections then decide.
+		if declared.Flags != nil && l.allDefined(declared.Flags) {
+			segments[i].Flags = elf.ProgFlag(l.evalAbsolute(declared.Flags))
+		}
 	}
-	return s
+	return segments
 }

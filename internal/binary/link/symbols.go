@@ -3,7 +3,6 @@ package link
 import (
 	"cmp"
 	"debug/elf"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -35,6 +34,7 @@ type definition struct {
 type assignedSymbol struct {
 	obj.Symbol
 	value    value
+	home     *output    // the section that the symbol table shows it in, if any
 	pass     int        // the layout pass that last assigned it
 	original definition // an object's definition, which the assignment overrides
 }
@@ -181,7 +181,9 @@ func symbolsOf(e *script.Expr, visit func(name string)) {
 }
 
 func (l *linker) demandScriptSymbols() {
-	l.entry = l.demand(cmp.Or(l.config.Entry, l.script.Entry, "_start"))
+	if entry := cmp.Or(l.config.Entry, l.script.Entry); entry != "" || !l.config.Partial {
+		l.entry = l.demand(cmp.Or(entry, "_start"))
+	}
 	for _, name := range l.script.Externs {
 		l.demand(name)
 	}
@@ -294,7 +296,7 @@ func (l *linker) defineBuiltin(g *global) {
 	case section != "" && (section[0] == '.' || l.hasSection(section)):
 		b.section, b.value = section, func() value { return l.bound(section, end) }
 	case g.name == "__ehdr_start" && l.wantsHeaders(), g.name == "__dso_handle":
-		b.value = func() value { return value{n: l.imageStart, output: l.firstOutput()} }
+		b.value = func() value { return l.firstOutput().at(l.imageStart) }
 	case g.name == "__rivet_tls_start":
 		b.value = func() value { return value{n: l.tls.Addr} }
 	case g.name == "__rivet_tls_data_size":
@@ -313,10 +315,15 @@ func (l *linker) defineBuiltin(g *global) {
 
 // hasSection reports whether an input or the script has a section of that name.
 func (l *linker) hasSection(name string) bool {
-	return len(l.sectionsNamed(name)) > 0 || slices.ContainsFunc(l.script.Commands, func(c script.Command) bool {
-		o, ok := c.(*script.Output)
-		return ok && o.Name == name
-	})
+	if l.declared == nil {
+		l.declared = map[string]bool{}
+		for _, command := range l.script.Commands {
+			if o, ok := command.(*script.Output); ok {
+				l.declared[o.Name] = true
+			}
+		}
+	}
+	return l.declared[name] || len(l.sectionsNamed(name)) > 0
 }
 
 // sectionsNamed returns the input sections of a name that __start_ can follow.
@@ -339,7 +346,7 @@ func (l *linker) bound(name string, end bool) value {
 		// An empty range may lie anywhere, but pc-relative code must be able to reach it.
 		return value{n: l.imageStart}
 	case end:
-		return value{n: o.addr + o.size, output: o}
+		return value{n: o.size, base: o}
 	}
-	return value{n: o.addr, output: o}
+	return value{base: o}
 }

@@ -22,7 +22,7 @@ func (l *linker) writeSections() error {
 			continue
 		}
 		if !o.has(elf.SHF_ALLOC) {
-			total += min(o.size, l.maxOutput) + pageSize
+			total += min(o.size, l.maxOutput) + defaultPageSize
 		}
 		if total > l.maxOutput || o.size > l.maxOutput || o.offset > l.maxOutput {
 			return l.tooLarge()
@@ -43,7 +43,11 @@ func (l *linker) writeSections() error {
 		}
 		inputs = slices.AppendSeq(inputs, o.inputs)
 	}
-	return parallel.Each(len(inputs), func(_, i int) error { return l.writeInput(inputs[i]) })
+	if err := parallel.Each(len(inputs), func(_, i int) error { return l.writeInput(inputs[i]) }); err != nil {
+		return err
+	}
+	l.fillBuildID()
+	return nil
 }
 
 func (l *linker) writeInput(s *section) error {
@@ -55,6 +59,32 @@ func (l *linker) writeInput(s *section) error {
 		return s.file.errorf("%s lies past the end of the address space", s.Name)
 	}
 	out := s.output.data[start : start+size]
+	s.copyTo(out)
+	if err := l.relocate(s, out); err != nil {
+		return err
+	}
+	if runsBackwards(s) {
+		reverseWords(out, l.xlen/8)
+	}
+	return nil
+}
+
+// runsBackwards reports whether s is a list of functions that was written to be called in the other
+// direction than the array that now holds it.
+func runsBackwards(s *section) bool {
+	return isOldInitList(s.Name) && (s.output.Name == ".init_array" || s.output.Name == ".fini_array")
+}
+
+func reverseWords(data []byte, word int) {
+	data = data[:len(data)/word*word]
+	slices.Reverse(data)
+	for bytes := range slices.Chunk(data, word) {
+		slices.Reverse(bytes)
+	}
+}
+
+// copyTo writes the section's bytes, without its cuts.
+func (s *section) copyTo(out []byte) {
 	from, to := uint64(0), 0
 	for _, c := range s.cuts {
 		to += copy(out[to:], s.Data[from:c.start])
@@ -62,7 +92,6 @@ func (l *linker) writeInput(s *section) error {
 	}
 	copy(out[to:], s.Data[from:])
 	s.writeCIEPointers(out)
-	return l.relocate(s, out)
 }
 
 // finish encodes the program, and makes the reports.
@@ -130,7 +159,7 @@ func (l *linker) addSymbolTable(file *obj.File) {
 	}
 	for _, g := range l.globalList {
 		if g.assigned != nil {
-			l.addFinalSymbol(file, nil, g.def, g.assigned.value.output)
+			l.addFinalSymbol(file, nil, g.def, g.assigned.home)
 		} else if g.def != nil {
 			l.addFinalSymbol(file, g.home, g.def, nil)
 		}

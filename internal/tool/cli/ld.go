@@ -22,7 +22,10 @@ func newLDCommand() *cobra.Command {
   --gc-sections            drop the sections that nothing uses
   --oformat FORMAT         elf, binary, ihex or verilog (with --verilog-data-width N)
   -Map FILE                write a map; --print-memory-usage shows how full each region is
-  --no-relax               keep calls at full length
+  -r                       join the inputs into one object
+  --no-relax               keep calls and addresses at full length; --no-relax-gp, those near gp
+  --orphan-handling MODE   place, warn, error or discard the sections that the script omits
+  --sort-section KEY       sort sections by name or alignment
   -s, -S                   strip all symbols, or debug information
   -u --defsym --wrap --whole-archive -Ttext= --section-start= --eh-frame-hdr @FILE`,
 		Example: `  rivet ld -T board.ld --gc-sections --oformat ihex -o firmware.hex start.o main.o

@@ -52,3 +52,25 @@ func matchByte(pattern string, c byte) (rest string, ok bool) {
 	}
 	return rest, ok != negated
 }
+
+// Edge stands for the start and the end of a name in what Literals returns. No name holds it.
+const Edge = "\x00"
+
+// IsLiteral reports whether the pattern has no wildcard.
+func (g Glob) IsLiteral() bool { return !strings.ContainsAny(string(g), "*?[") }
+
+// Literals returns pieces of text that every matching name holds, once an Edge is put at each of its ends.
+func (g Glob) Literals() []string {
+	var pieces []string
+	for rest := Edge + string(g) + Edge; rest != ""; {
+		end := strings.IndexAny(rest, "*?[")
+		if end < 0 {
+			return append(pieces, rest)
+		}
+		if piece := rest[:end]; piece != "" {
+			pieces = append(pieces, piece)
+		}
+		rest, _ = matchByte(rest[end:], 0) // passes one wildcard or class
+	}
+	return pieces
+}

@@ -72,10 +72,8 @@ func (p *parser) topCommand() {
 	case "REGION_ALIAS":
 		if names := p.names("a region"); len(names) != 2 {
 			p.failAt(place, "REGION_ALIAS takes a new name and a region")
-		} else if s.Aliases == nil {
-			s.Aliases = map[string]string{names[0]: names[1]}
 		} else {
-			s.Aliases[names[0]] = names[1]
+			s.Aliases = append(s.Aliases, Alias{place, names[0], names[1]})
 		}
 	case "OUTPUT_FORMAT":
 		if names := p.names("a format"); len(names) > 0 {
@@ -86,6 +84,7 @@ func (p *parser) topCommand() {
 			p.failAt(place, "the script is for %s, not RISC-V", names[0])
 		}
 	case "FORCE_COMMON_ALLOCATION":
+		s.AllocateCommons = true
 	default:
 		p.unknown(place, p.name("a linker script command", isSymbolByte))
 	}
@@ -157,6 +156,9 @@ func (p *parser) region() {
 	r := &Region{Place: p.place(), Name: p.name("the name of a region", isSectionByte)}
 	if p.sees("(") {
 		r.Attributes = strings.ToLower(strings.Join(p.names("attributes"), ""))
+		if strings.Trim(r.Attributes, "rwxail!") != "" {
+			p.failAt(r.Place, "the attributes of %s may be r, w, x, a, i, l and !", r.Name)
+		}
 	}
 	p.expect(":")
 	field := func(names ...string) *Expr {

@@ -8,13 +8,15 @@ type Script struct {
 	Commands    []Command // in order, from inside and outside SECTIONS alike
 	HasSections bool
 	Entry       string
-	Segments    []Segment         // PHDRS
-	Aliases     map[string]string // REGION_ALIAS
-	Inputs      []string          // INPUT and GROUP: paths, and libraries as -lNAME
+	Segments    []Segment // PHDRS
+	Aliases     []Alias
+	Inputs      []string // INPUT and GROUP: paths, and libraries as -lNAME
 	Startup     []string
 	SearchDirs  []string
 	Externs     []string
 	Format      string // OUTPUT_FORMAT
+
+	AllocateCommons bool // FORCE_COMMON_ALLOCATION, which matters in a partial link only
 }
 
 // Place is where a construct stands in its script.
@@ -63,6 +65,12 @@ type Region struct {
 	Origin, Length *Expr
 }
 
+// Alias is a REGION_ALIAS.
+type Alias struct {
+	Place
+	Name, Region string
+}
+
 // Segment is an entry of PHDRS.
 type Segment struct {
 	Place
@@ -104,7 +112,8 @@ type Order uint8
 
 // The orders.
 const (
-	Unsorted Order = iota
+	Unsorted Order = iota // in the order of the inputs, unless --sort-section gives another
+	NeverSorted
 	ByName
 	ByAlignment
 	ByPriority
@@ -114,7 +123,7 @@ const (
 type Pattern struct {
 	Name         Glob
 	ExcludeFiles []Glob
-	Order        Order
+	Order, Then  Order // Then breaks the ties of Order
 }
 
 // Data is BYTE, SHORT, LONG or QUAD.

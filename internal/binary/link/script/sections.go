@@ -21,6 +21,12 @@ func (p *parser) sectionsCommand() {
 	p.outputAttributes(o)
 	p.block(func() { p.outputCommand(o) })
 	p.outputTrailer(o)
+	switch {
+	case o.At != nil && o.LoadRegion != "":
+		p.failAt(o.Place, "%s has both a load address, AT(...), and a load region, AT>%s", o.Name, o.LoadRegion)
+	case o.Align != nil && o.AlignWithInput:
+		p.failAt(o.Place, "%s has both ALIGN and ALIGN_WITH_INPUT", o.Name)
+	}
 	p.script.Commands = append(p.script.Commands, o)
 }
 
@@ -29,7 +35,7 @@ func (p *parser) outputType(o *Output) bool {
 	if !p.accept("(") {
 		return false
 	}
-	switch p.keyword("NOLOAD", "READONLY", "INFO", "COPY", "DSECT") {
+	switch p.keyword("NOLOAD", "READONLY", "INFO", "COPY", "DSECT", "OVERLAY", "TYPE") {
 	case "":
 		if !p.sees(")") {
 			p.at = start.offset
@@ -37,6 +43,8 @@ func (p *parser) outputType(o *Output) bool {
 		}
 	case "NOLOAD":
 		o.NoLoad = true
+	case "TYPE":
+		p.failAt(start, "TYPE is not supported")
 	case "READONLY":
 		o.ReadOnly = true
 	default:
@@ -94,6 +102,9 @@ func (p *parser) outputCommand(o *Output) {
 	switch word := p.keyword("BYTE", "SHORT", "LONG", "QUAD", "SQUAD", "FILL", "KEEP", "CONSTRUCTORS", "SORT(CONSTRUCTORS)", "CREATE_OBJECT_SYMBOLS"); word {
 	case "":
 		o.Commands = append(o.Commands, p.input())
+	case "CONSTRUCTORS", "SORT(CONSTRUCTORS)": // for formats that have no sections; ELF lists constructors in its own
+	case "CREATE_OBJECT_SYMBOLS":
+		p.failAt(place, "%s is not supported", word)
 	case "KEEP":
 		p.expect("(")
 		in := p.input()
@@ -116,6 +127,9 @@ func (p *parser) input() *Input {
 	}
 	file := p.pattern("a file name or *")
 	in.File, in.SortFiles = file.Name, file.Order == ByName
+	if file.Order == ByAlignment || file.Order == ByPriority {
+		p.failAt(in.Place, "files can be sorted by name only")
+	}
 	if !p.accept("(") {
 		in.Patterns = []Pattern{{Name: "*", ExcludeFiles: file.ExcludeFiles}}
 		return in
@@ -162,14 +176,14 @@ func (p *parser) pattern(what string) (pattern Pattern) {
 		p.expect("(")
 		pattern = p.pattern(what)
 		p.expect(")")
-		switch word {
-		case "SORT", "SORT_BY_NAME":
-			pattern.Order = ByName
-		case "SORT_BY_ALIGNMENT":
-			pattern.Order = ByAlignment
-		case "SORT_BY_INIT_PRIORITY":
-			pattern.Order = ByPriority
+		if pattern.Then != Unsorted {
+			p.fail("sorts nest at most two deep")
 		}
+		pattern.Order, pattern.Then = orders[word], pattern.Order
 	}
 	return pattern
+}
+
+var orders = map[string]Order{
+	"SORT": ByName, "SORT_BY_NAME": ByName, "SORT_BY_ALIGNMENT": ByAlignment, "SORT_BY_INIT_PRIORITY": ByPriority, "SORT_NONE": NeverSorted,
 }
