@@ -45,6 +45,9 @@ func TestBundledBehaviours(t *testing.T) {
 		lower.Attach(l)
 		for _, in := range l.Instrs {
 			name := fmt.Sprintf("rv%d %s", xlen, in.Mnemonic)
+			if in.Expands == nil && in.Doc() == "" {
+				t.Errorf("%s has no comment that says what it does", name)
+			}
 			var all []*Behaviour
 			if d := syntax.Catch(func() { all = behaviours(&in.Instr) }); d != nil {
 				t.Fatalf("%s: %v", name, d)
