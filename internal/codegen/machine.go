@@ -8,7 +8,9 @@ import (
 
 	"rivet/internal/base/diag"
 	"rivet/internal/codegen/idiom"
+	"rivet/internal/codegen/intfloat"
 	"rivet/internal/codegen/intrinsics"
+	"rivet/internal/codegen/ownfiles"
 	"rivet/internal/codegen/riscv"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
@@ -17,9 +19,11 @@ import (
 
 // machine is what a function is compiled for. It does not change once made.
 type machine struct {
-	target  *riscv.Target
-	names   *intrinsics.Table
-	matches *idiom.Table
+	target    *riscv.Target
+	names     *intrinsics.Table
+	matches   *idiom.Table
+	ownFiles  *ownfiles.Table
+	intFloats *intfloat.Table
 }
 
 func (c *compilation) newMachine(set *isa.Set, features riscv.Features) (*machine, error) {
@@ -39,7 +43,7 @@ func (c *compilation) newMachine(set *isa.Set, features riscv.Features) (*machin
 		return nil, err
 	}
 	matches := idiom.NewTable(set, idiom.Options{Machine: target.Legal(), Costs: target.Patterns().Costs, Expand: o.Expand, Report: o.Report})
-	return &machine{target, intrinsics.NewTable(set, o.Expand), matches}, nil
+	return &machine{target, intrinsics.NewTable(set, o.Expand), matches, ownfiles.NewTable(set, model, o.Expand), intfloat.NewTable(set, o.Expand)}, nil
 }
 
 // machineCache finds each function's machine from its "target-features". Those list all that the

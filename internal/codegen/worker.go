@@ -7,10 +7,12 @@ import (
 	"rivet/internal/codegen/control"
 	"rivet/internal/codegen/emit"
 	"rivet/internal/codegen/idiom"
+	"rivet/internal/codegen/intfloat"
 	"rivet/internal/codegen/intrinsics"
 	"rivet/internal/codegen/isel"
 	"rivet/internal/codegen/legal"
 	"rivet/internal/codegen/mir"
+	"rivet/internal/codegen/ownfiles"
 	"rivet/internal/codegen/regform"
 	"rivet/internal/codegen/riscv"
 	"rivet/internal/codegen/validate"
@@ -35,6 +37,8 @@ type worker struct {
 	intrinsics *intrinsics.Lowerer
 	simplifier opt.Simplifier
 	matcher    *idiom.Matcher
+	ownFiles   *ownfiles.Worker
+	intFloats  *intfloat.Table
 	legaliser  *legal.Legalizer
 	strength   opt.Strength
 	loops      loopPasses
@@ -53,6 +57,7 @@ func (c *compilation) newWorker(m *machine) *worker {
 	}
 	w.form, w.control = w.selector.Form, control.New(w.selector)
 	w.strength.Steps = w.matcher.Steps
+	w.ownFiles, w.intFloats = m.ownFiles.NewWorker(), m.intFloats
 	w.backend = m.target.NewBackend(c.module, &w.f, w.selector, &w.code)
 	return w
 }
@@ -141,7 +146,7 @@ func (w *worker) inlineRoots() {
 	}
 	machine := w.target.Legal()
 	opt.InlineRoots(&w.f, func(t ir.Type) bool {
-		return machine.HasRegisters(t) && machine.Legal(legal.Operation{Op: ir.OpFSqrt, Type: t})
+		return machine.HasRegisters(t) && machine.Legal(legal.Operation{Op: ir.OpFSqrt, Type: t}) || w.intFloats.Has(ir.OpFSqrt, t)
 	})
 }
 

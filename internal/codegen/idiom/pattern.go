@@ -1,12 +1,14 @@
 package idiom
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"slices"
 
 	"rivet/internal/codegen/costs"
 	"rivet/internal/codegen/operands"
+	"rivet/internal/codegen/ownfiles"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
 	"rivet/internal/prove/term"
@@ -315,7 +317,7 @@ func obstacleOf(in *isa.Instr) obstacle {
 		case port.Kind == isa.FPort:
 			return "works on floats"
 		case port.Kind == isa.OwnPort:
-			return obstacle("works on the register file " + port.File.Name)
+			return obstacle(cmp.Or(ownfiles.Obstacle(in), "works on the register file "+port.File.Name+", so it is used only for a value that a loop without calls carries"))
 		case port.Kind == isa.TrapPort:
 			return "can trap"
 		case port.Kind == isa.TablePort:

@@ -185,7 +185,9 @@ const (
 
 func newSearch(c *cycle, root ir.Value) *search {
 	s := &search{cycle: c, root: root}
-	s.cone = translator{f: c.f, most: largestCone, may: c.contains, leaf: func(t *translator, v ir.Value) (term.Ref, bool) {
+	// An operand that no round changes has been extended before the loop.
+	may := func(v ir.Value) bool { return c.contains(v) || c.f.Op(v).IsResize() }
+	s.cone = translator{f: c.f, most: largestCone, may: may, leaf: func(t *translator, v ir.Value) (term.Ref, bool) {
 		s.leaves++
 		return t.Input(s.leaves-1, c.f.Type(v).Bits()), c.f.Type(v).Bits() <= 64
 	}}

@@ -58,7 +58,7 @@ func (g *generator) described(v ir.Value, target mir.Block) {
 		case read:
 			operands[i] = mir.Use(g.source(argument(), instr, i))
 		default:
-			operands[i] = mir.Use(mir.Reg(32*int64(o.Kind) + registers.Numbers[i]))
+			operands[i] = mir.Use(unitOf(o, registers.Numbers[i]))
 		}
 	}
 	all := append(operands[:len(instr.Operands)], extras...)
@@ -159,7 +159,7 @@ func pinRegisters(in *isa.Instr, numbers *isa.Values, operands []mir.Operand) {
 		if !operands[i].IsVirtual() || o.Pair {
 			continue
 		}
-		r := mir.Reg(32*int64(o.Kind) + numbers[i])
+		r := unitOf(o, numbers[i])
 		if use, tied := operands[i].TiedTo(); tied {
 			operands[i], operands[use] = mir.Def(operands[i].Reg()), operands[use].Fixed(r)
 		}

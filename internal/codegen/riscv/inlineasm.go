@@ -63,6 +63,7 @@ func (g *generator) inlineAssembly(v ir.Value) {
 			s.constrain(constraint)
 		}
 	}
+	s.clobbers = s.clobbers.Union(g.ownRegistersIn(g.code.Texts[g.operands[0].Ref]))
 	// Neither inputs nor outputs may lie in a register that the statement says it destroys.
 	for i := range g.operands {
 		if o := &g.operands[i]; o.IsUse() && !s.clobbers.Empty() && !s.isTiedTo(i) {

@@ -75,7 +75,7 @@ func (t *Target) describeRegisters() {
 		Classes: []mir.ClassInfo{classX: {Name: "x", Order: xs, Unit: classX, SpillSize: word, SpillAlign: word},
 			classF16: floats(2), classF32: floats(4), classF64: floats(8)},
 		CalleeSaved: t.abi.calleeSaved(),
-		RegName:     registerName,
+		RegName:     t.nameOf,
 		OpName:      t.opName,
 	}
 	t.machine.Classes[classJump] = t.narrowed(classX, ^uint32(1<<ra|1<<t0))
@@ -107,11 +107,12 @@ func (t *Target) describeRegisters() {
 	}
 	t.reserved, t.clobbered = t.reserved.Union(t.options.Fixed), t.clobbered.Without(t.options.Fixed)
 	t.describeVectors()
+	t.describeOwnFiles()
 }
 
 func (t *Target) narrowed(class mir.Class, allowed uint32) mir.ClassInfo {
 	info := t.machine.Classes[class]
-	info.Order = slices.DeleteFunc(slices.Clone(info.Order), func(r mir.Reg) bool { return allowed>>(r&31)&1 == 0 })
+	info.Order = slices.DeleteFunc(slices.Clone(info.Order), func(r mir.Reg) bool { return allowed>>t.numberOf(r)&1 == 0 })
 	info.Name = fmt.Sprintf("%s[%#x]", info.Name, allowed)
 	return info
 }
@@ -136,6 +137,8 @@ func floatClass(bits int) mir.Class { return classF16 + mir.Class(bits/32) }
 // classOf returns the class of the registers that hold a legal type.
 func (t *Target) classOf(typ ir.Type) mir.Class {
 	switch {
+	case typ.IsOwn():
+		return t.ownFiles[typ.OwnFile()-int(isa.OwnReg)].class
 	case isVectorValue(typ):
 		return t.vectorClass(typ)
 	case typ.IsFloat():

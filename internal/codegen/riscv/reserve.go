@@ -28,13 +28,15 @@ func (w *Backend) scratchRegisters() (first, second mir.Reg) { return w.frame.sc
 // reserveRegisters keeps from the allocator the registers that the frame needs.
 func (w *Backend) reserveRegisters() error {
 	fr := &w.frame
-	fr.wantsScratch = fr.wantsScratch || w.outgrowsOffsets()
+	// A handler gets the slots for an extension's own registers after its frame has been measured.
+	fr.wantsScratch = fr.wantsScratch || w.outgrowsOffsets() || w.global.Interrupt != "" && len(w.ownFiles) > 0
 	hasVectors := fr.wantsScratch && w.usesVectorRegisters()
 	overaligned := slices.ContainsFunc(w.code.Slots, func(slot mir.SlotData) bool { return int64(slot.Align) > w.abi.stackAlign() })
 	asked := w.options.FramePointer || w.global.Attrs&ir.FuncFramePointer != 0
 	fr.pointer = fr.pointer || fr.dynamic || overaligned || hasVectors || asked
 	w.code.Reserved = w.reserved
-	if !fr.pointer && !fr.wantsScratch && w.options.Fixed.Empty() {
+	movesOwn := w.movesOwnRegisters()
+	if !fr.pointer && !fr.wantsScratch && w.options.Fixed.Empty() && !movesOwn {
 		return nil
 	}
 
@@ -57,6 +59,9 @@ func (w *Backend) reserveRegisters() error {
 		taken.Add(order[n])
 		w.code.Reserved.Add(order[n])
 		return order[n]
+	}
+	if movesOwn {
+		w.reserveOwnScratch(&taken)
 	}
 	if fr.wantsScratch {
 		fr.scratch = reserve(scratchOrder[:])

@@ -40,6 +40,7 @@ type Target struct {
 
 	machine    *mir.Machine
 	restricted map[restriction]mir.Class
+	ownFiles   []ownFile
 	clobbered  mir.RegSet // by a call
 	reserved   mir.RegSet
 	ops        opcodes
