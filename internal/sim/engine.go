@@ -50,7 +50,7 @@ func (m *Machine) chooseEngine() error {
 	o := &m.Options
 	m.interp = interp.NewTimed(m.Hart, m.Timer)
 	m.engine = m.interp
-	if o.Engine == Interpreter || o.Trace != nil {
+	if o.Engine == Interpreter || o.traces() {
 		return nil
 	}
 	engine, err := jit.New(m.Hart, m.interp, jit.Options{Counting: o.Counting, Eager: o.Eager})

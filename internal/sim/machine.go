@@ -4,6 +4,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,7 +37,15 @@ type Options struct {
 	MaxInstructions, MaxMemory uint64
 	// Trace, if set, gets a line for each instruction. It needs the interpreter.
 	Trace io.Writer
+	// TraceCycles ends each line with the cycle in which the instruction's turn came. It needs Clocked.
+	TraceCycles bool
+	// Check, if set, ends the run at the first instruction that differs from it. It needs the interpreter too.
+	Check *CommitLog
+	// Stacks gives the profile callers.
+	Stacks bool
 }
+
+func (o *Options) traces() bool { return o.Trace != nil || o.Check != nil }
 
 // System is what a program runs in. An error from it ends the run: an Exit, a *Fault or a *Limit.
 type System interface {
@@ -80,6 +89,8 @@ type Machine struct {
 	served          map[timing.Site]uint64 // instructions that the System completed
 	breakpoints     map[uint64]bool
 	slice, sliceEnd uint64
+	sampler         *sampler
+	frames          map[uint64]frames // by function
 	sibling         bool
 }
 
@@ -132,12 +143,15 @@ func newMachine(p *Program, o Options, space *mem.Space) (*Machine, error) {
 	if gp := p.File.Symbol("__global_pointer$"); gp != nil && !o.Bare {
 		h.Slots[hart.GP] = gp.Value // for Call, which skips the start-up code
 	}
-	m := &Machine{Hart: h, Program: p, Options: o, served: map[timing.Site]uint64{}, slice: longSlice, sliceEnd: longSlice}
+	m := &Machine{Hart: h, Program: p, Options: o, served: map[timing.Site]uint64{}, frames: map[uint64]frames{}, slice: longSlice, sliceEnd: longSlice}
 	m.startTiming()
 	if err := m.chooseEngine(); err != nil {
 		return nil, err
 	}
-	if o.Trace != nil {
+	if o.Stacks {
+		m.sampler = &sampler{byFunction: map[uint64][]*callers{}, known: map[string]*callers{}}
+	}
+	if o.traces() {
 		m.tracer = newTracer(m)
 		m.TickOften() // or Ctrl-C would wait for seconds
 	}
@@ -184,6 +198,11 @@ func (m *Machine) advance(ctx context.Context, system System, most uint64) error
 			return err
 		}
 	}
+	if board, ok := system.(Board); ok {
+		if interrupted, err := board.Attend(ctx); interrupted || err != nil {
+			return err
+		}
+	}
 	most = min(most, m.sliceEnd-m.Retired())
 	if limit := m.Options.MaxInstructions; limit != 0 {
 		if m.Retired() >= limit {
@@ -191,24 +210,43 @@ func (m *Machine) advance(ctx context.Context, system System, most uint64) error
 		}
 		most = min(most, limit-m.Retired())
 	}
-	if board, ok := system.(Board); ok {
-		if interrupted, err := board.Attend(ctx); interrupted || err != nil {
-			return err
+	if m.sampler != nil {
+		if m.Retired() >= m.sampler.next {
+			m.sampleStack()
 		}
+		most = min(most, m.sampler.next-m.Retired())
 	}
 
-	stop := m.execute(most)
-	if stop.Reason == hart.Trapped && stop.Cause == hart.StoreFault && m.Mem.Unwatch(stop.Value) {
-		address := stop.Value
-		for stop = m.execute(1); stop.Cause == hart.StoreFault && m.Mem.Unwatch(stop.Value); {
-			stop = m.execute(1)
-		}
-		if m.Watcher != nil {
-			if err := m.Watcher(address); err != nil {
-				return err
-			}
-		}
+	stop, err := m.executeWatched(most)
+	if err == nil {
+		err = m.handle(ctx, system, stop)
 	}
+	if m.tracer != nil && m.tracer.checker != nil {
+		return cmp.Or(m.tracer.checker.verdict, err)
+	}
+	return err
+}
+
+// executeWatched is execute, which goes past a store to a watched page.
+func (m *Machine) executeWatched(most uint64) (hart.Stop, error) {
+	isWatched := func(stop hart.Stop) bool {
+		return stop.Reason == hart.Trapped && stop.Cause == hart.StoreFault && m.Mem.Unwatch(stop.Value)
+	}
+	stop := m.execute(most)
+	if !isWatched(stop) {
+		return stop, nil
+	}
+	address := stop.Value
+	for stop = m.execute(1); isWatched(stop); {
+		stop = m.execute(1)
+	}
+	if m.Watcher != nil {
+		return stop, m.Watcher(address)
+	}
+	return stop, nil
+}
+
+func (m *Machine) handle(ctx context.Context, system System, stop hart.Stop) error {
 	switch stop.Reason {
 	case hart.Trapped:
 		return system.Trap(ctx, stop)
@@ -232,13 +270,14 @@ func (m *Machine) advance(ctx context.Context, system System, most uint64) error
 
 func (m *Machine) execute(most uint64) hart.Stop {
 	if m.Stale() {
-		m.engine.Invalidate()
+		if m.engine.Invalidate(); m.tracer != nil {
+			m.tracer.forget()
+		}
+		clear(m.frames)
 	}
-	if m.tracer != nil {
-		m.Refuel(1)
-		return m.tracer.step()
+	if m.Refuel(int64(most)); m.tracer != nil {
+		return m.tracer.run()
 	}
-	m.Refuel(int64(most))
 	return m.engine.Run()
 }
 
@@ -251,7 +290,7 @@ func (m *Machine) Complete() {
 	}
 	m.served[timing.Site{PC: m.PC, Fetched: in.Fetched}]++
 	if m.tracer != nil {
-		m.tracer.served(&in)
+		m.tracer.served()
 	}
 	if m.PC = m.Word(m.PC + uint64(in.Length)); m.Timer != nil {
 		m.Timer.Retire(&in, m.PC, [2]int64{}, nil)
@@ -266,6 +305,15 @@ var ErrBreakpoint = errors.New("a breakpoint is reached")
 func (m *Machine) SetBreakpoints(addresses map[uint64]bool) {
 	m.breakpoints = addresses
 	m.interp.SetBreakpoints(addresses)
+}
+
+// Observe has the accesses of each instruction reported, or with nil no longer. The engine must be the interpreter.
+func (m *Machine) Observe(observer func(interp.Access)) {
+	if t := m.tracer; t != nil {
+		t.observer = observer
+		return
+	}
+	m.interp.Observe(observer)
 }
 
 // X returns an integer register.

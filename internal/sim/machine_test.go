@@ -134,7 +134,7 @@ func FuzzRun(f *testing.F) {
 		defer cancel()
 		if !isBare {
 			_ = linux.Run(ctx, m, sandbox.Config{})
-		} else if board, err := bare.Start(m, nil, sandbox.Config{}); err == nil {
+		} else if board, err := bare.Start(m, bare.Layout{}, sandbox.Config{}); err == nil {
 			defer board.Close()
 			_ = m.Run(ctx, board)
 		}

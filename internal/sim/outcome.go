@@ -13,9 +13,10 @@ import (
 
 // The exit statuses of a run that the program did not end itself. A signal gives 128 plus its number.
 const (
-	StatusLimit   = 124
-	StatusFailure = 125
-	statusSignal  = 128
+	StatusMismatch = 123
+	StatusLimit    = 124
+	StatusFailure  = 125
+	statusSignal   = 128
 )
 
 // Exit is the end of a program by its own wish, with its status.
@@ -52,7 +53,7 @@ type Fault struct {
 	Trap             hart.Stop // what raised it, if an instruction did
 }
 
-// Limit is the end of a run that was cut short: by a limit, a deadlock or an interrupt.
+// Limit is the end of a run that was cut short: by a limit, a deadlock, an interrupt or a difference from a log.
 type Limit struct {
 	*diag.Diagnostic
 	Status int
@@ -88,10 +89,8 @@ func (m *Machine) Interrupted() *Limit {
 	return m.limit(statusSignal+int(SIGINT), "interrupted after %d instructions", m.Retired())
 }
 
-// Deadlocked returns the outcome of a run that can never go on.
-func (m *Machine) Deadlocked() *Limit {
-	return m.limit(StatusLimit, "deadlock: every thread waits for another")
-}
+// Stuck returns the outcome of a run that can never go on.
+func (m *Machine) Stuck(why string) *Limit { return m.limit(StatusLimit, "%s", why) }
 
 // MemoryError turns mem.ErrLimit into a *Limit, and leaves other errors as they are.
 func (m *Machine) MemoryError(err error) error {
@@ -138,9 +137,13 @@ func (m *Machine) Fault(trap hart.Stop) *Fault {
 	return &Fault{report, signal, m.PC, trap}
 }
 
+var faultedUses = map[hart.Cause]hart.Use{hart.FetchFault: hart.Fetching, hart.LoadFault: hart.Reading, hart.StoreFault: hart.Writing}
+
 func (m *Machine) explain(trap hart.Stop) string {
 	state := "which is not mapped"
 	switch perm := m.Mem.PermAt(trap.Value); {
+	case perm != 0 && m.Guarded && !m.Permits(trap.Value, 1, faultedUses[trap.Cause]):
+		state = "which PMP forbids"
 	case perm != 0 && trap.Cause == hart.FetchFault:
 		state = "which is not executable"
 	case perm != 0:
@@ -150,7 +153,7 @@ func (m *Machine) explain(trap hart.Stop) string {
 	}
 	// An access at the stack pointer, or within a frame of it, can fail only if the stack is used up.
 	const reach = 1 << 20
-	if sp := m.X(hart.SP); trap.Cause != hart.FetchFault && sp > reach && trap.Value-(sp-mem.PageSize) < reach &&
+	if sp := m.X(hart.SP); trap.Cause != hart.FetchFault && !m.Bare && sp > reach && trap.Value-(sp-mem.PageSize) < reach &&
 		m.Mem.PermAt(sp-1) == 0 && m.Mem.PermAt(trap.Value) == 0 {
 		state = "beyond the end of the stack: stack overflow"
 	}

@@ -2,12 +2,24 @@ package sim
 
 import (
 	"cmp"
+	"encoding/binary"
 	"fmt"
+	"math/bits"
 	"slices"
+	"strconv"
 
 	"rivet/internal/isa"
 	"rivet/internal/sim/hart"
 	"rivet/internal/sim/interp"
+)
+
+const (
+	templates  = 1 << 13
+	traceChunk = 1 << 17 // bytes that are written at once
+
+	fflagsNumber, frmNumber = 1, 2
+	firstStateNumber        = 1 << 12 // so that states sort after CSRs
+	privilegeColumn         = len("core   0: ")
 )
 
 // tracer runs one instruction at a time and prints it as Spike's --log-commits does.
@@ -15,7 +27,22 @@ type tracer struct {
 	m        *Machine
 	accesses []interp.Access
 	written  []writtenRegister
-	line     []byte
+	text     []byte
+	// templates is a cache, by address.
+	templates [templates]template
+	// checker, if set, gets each line.
+	checker  *checker
+	observer func(interp.Access)
+}
+
+// template is what all the lines of one instruction have in common.
+type template struct {
+	hart.Instruction
+	// opening is empty if the entry is unused.
+	opening []byte
+	// written is for a scalar instruction; that of a vector one depends on vtype.
+	written  []writtenRegister
+	floatEnv bool
 }
 
 // writtenRegister sorts as Spike lists them: by number, and then by file.
@@ -24,126 +51,205 @@ type writtenRegister struct {
 	kind   isa.PortKind
 }
 
-const fflagsNumber, frmNumber, fcsrNumber = 1, 2, 3
-
 func newTracer(m *Machine) *tracer {
 	t := &tracer{m: m}
-	m.interp.Observe(func(access interp.Access) { t.accesses = append(t.accesses, access) })
+	m.interp.Observe(func(access interp.Access) {
+		if t.accesses = append(t.accesses, access); t.observer != nil {
+			t.observer(access)
+		}
+	})
+	if m.Options.Check != nil {
+		t.checker = newChecker(m, m.Options.Check)
+	}
 	return t
 }
 
-func (t *tracer) step() hart.Stop {
+func (t *tracer) forget() {
+	for n := range t.templates {
+		t.templates[n].opening = nil
+	}
+}
+
+// template returns that of the instruction at PC, or nil if it cannot be executed.
+func (t *tracer) template() *template {
 	m := t.m
-	var in hart.Instruction
-	if trap, ok := m.Decode(m.PC, &in); !ok {
-		return trap
+	p := &t.templates[m.PC/2%templates]
+	if len(p.opening) > 0 && p.PC == m.PC {
+		return p
 	}
-	t.begin(&in)
-	vtype, behaviour := isa.VType(m.Slots[hart.VType]&0xff), in.Base.Behaviour()
-	var vector *isa.Vector
-	if in.Base.IsVector() {
-		if vector = in.Base.Vector(vtype.SEW()); vector == nil {
-			return m.interp.Run()
-		}
-		behaviour = vector.Full
+	p.opening = p.opening[:0]
+	if _, ok := m.Decode(m.PC, &p.Instruction); !ok {
+		return nil
 	}
+	p.opening = appendHex(append(p.opening, "core   0: 0"...), p.PC, m.Set.XLEN/4)
+	p.opening = append(appendDigits(append(p.opening, " (0x"...), p.Word, 2*p.Length), ')')
+	if !p.Base.IsVector() {
+		p.listWrites(m, p.Base.Behaviour(), nil)
+	}
+	return p
+}
 
-	// The flags are listed whenever one is raised, even if it was up already.
-	var earlier uint64
-	if behaviour.FloatEnv {
-		earlier, m.Slots[hart.FFlags] = m.Slots[hart.FFlags], 0
-	}
-	before := m.Retired()
-	stop := m.interp.Run()
-	if behaviour.FloatEnv && m.Slots[hart.FFlags] != 0 {
-		t.written = append(t.written, writtenRegister{fflagsNumber, isa.CSRPort})
-	}
-	m.Slots[hart.FFlags] |= earlier
-	if m.Retired() == before {
-		return stop
-	}
-
-	for i := range behaviour.Ports {
-		switch port := &behaviour.Ports[i]; {
+func (p *template) listWrites(m *Machine, b *isa.Behaviour, vector *isa.Vector) {
+	p.written, p.floatEnv = p.written[:0], b.FloatEnv
+	for i := range b.Ports {
+		switch port := &b.Ports[i]; {
 		case !port.Written:
 		case port.Kind == isa.VPort:
+			vtype, _ := m.VType()
 			span := vector.Span(port, vtype, m.VLEN)
 			for n := range span {
-				t.written = append(t.written, writtenRegister{in.Register(port) + port.Field*span + n, port.Kind})
+				p.written = append(p.written, writtenRegister{p.Register(port) + port.Field*span + n, port.Kind})
 			}
-		case port.Kind == isa.FPort || port.Kind == isa.XPort && in.Register(port) != 0:
-			t.written = append(t.written, writtenRegister{in.Register(port), port.Kind})
+		case port.Kind == isa.FPort || port.Kind == isa.XPort && p.Register(port) != 0:
+			p.written = append(p.written, writtenRegister{p.Register(port), port.Kind})
 		case port.Kind == isa.CSRPort && port.Operand < 0:
-			t.written = append(t.written, writtenRegister{port.Number, port.Kind})
-		case port.Kind == isa.StatePort && port.State.Ext.Custom():
-			t.written = append(t.written, writtenRegister{1<<12 + port.State.Index, port.Kind})
+			p.written = append(p.written, writtenRegister{port.Number, port.Kind})
+		case port.Kind == isa.OwnPort || port.Kind == isa.StatePort && port.State.Ext.Custom():
+			p.written = append(p.written, writtenRegister{firstStateNumber + port.StateAt(&p.Values).Index, isa.StatePort})
 		}
 	}
-	t.finish()
+}
+
+// run is the Run of an engine. It also stops after an instruction that the checker objects to.
+func (t *tracer) run() (stop hart.Stop) {
+	m := t.m
+	for m.Fuel > 0 && stop.Reason == hart.OutOfFuel && (t.checker == nil || t.checker.verdict == nil) {
+		if stop = t.step(); m.breakpoints[m.PC] && stop.Reason == hart.OutOfFuel {
+			stop.Reason = hart.AtBreakpoint
+		}
+	}
+	t.flush()
 	return stop
 }
 
-// served prints an instruction that the System completed, which has left its result in a0.
-func (t *tracer) served(in *hart.Instruction) {
-	t.begin(in)
-	t.written = append(t.written, writtenRegister{int(hart.A0), isa.XPort})
-	t.finish()
+func (t *tracer) flush() {
+	if w := t.m.Options.Trace; w != nil {
+		_, _ = w.Write(t.text) // the owner of the writer learns of a failure when it flushes
+	}
+	t.text = t.text[:0]
 }
 
-func (t *tracer) begin(in *hart.Instruction) {
-	m := t.m
-	t.accesses, t.written = t.accesses[:0], t.written[:0]
-	t.line = fmt.Appendf(t.line[:0], "core   0: %d 0x%0*x (0x%0*x)", m.Slots[hart.Privilege], m.Set.XLEN/4, in.PC, 2*in.Length, in.Word)
+func (t *tracer) step() hart.Stop {
+	m, p := t.m, t.template()
+	if p == nil {
+		return m.interp.Step()
+	}
+	if p.Base.IsVector() {
+		vtype, _ := m.VType()
+		vector := p.Base.Vector(vtype.SEW())
+		if vector == nil {
+			return m.interp.Step()
+		}
+		p.listWrites(m, vector.Full, vector)
+	}
+	// The flags are listed whenever one is raised, even if it was up already.
+	var earlier uint64
+	if p.floatEnv {
+		earlier, m.Slots[hart.FFlags] = m.Slots[hart.FFlags], 0
+	}
+	start, fuel, cycle := t.open(p), m.Fuel, m.Elapsed()
+	stop := m.interp.Step()
+	t.written = append(t.written[:0], p.written...)
+	if p.floatEnv && m.Slots[hart.FFlags] != 0 {
+		t.written = append(t.written, writtenRegister{fflagsNumber, isa.CSRPort})
+	}
+	if m.Slots[hart.FFlags] |= earlier; m.Fuel == fuel {
+		t.text = t.text[:start]
+	} else {
+		t.finish(p, start, cycle)
+	}
+	return stop
 }
 
-func (t *tracer) finish() {
+// served prints the instruction at PC, which the System has completed and which has left its result in a0.
+func (t *tracer) served() {
+	p := t.template()
+	start := t.open(p)
+	t.written = append(t.written[:0], writtenRegister{int(hart.A0), isa.XPort})
+	t.finish(p, start, t.m.Elapsed())
+	t.flush()
+}
+
+// open starts a line, and returns where.
+func (t *tracer) open(p *template) int {
+	start := len(t.text)
+	t.text, t.accesses = append(t.text, p.opening...), t.accesses[:0]
+	t.text[start+privilegeColumn] += byte(t.m.Slots[hart.Privilege])
+	return start
+}
+
+func (t *tracer) finish(p *template, start int, cycle uint64) {
+	t.appendRegisters()
+	t.appendAccesses(false)
+	t.appendAccesses(true)
+	if t.checker != nil {
+		t.checker.check(&p.Instruction, t.text[start:], t.accesses)
+	}
+	if t.m.Options.TraceCycles {
+		t.text = strconv.AppendUint(append(t.text, " ; cycle "...), cycle, 10)
+	}
+	if t.text = append(t.text, '\n'); len(t.text) >= traceChunk {
+		t.flush()
+	}
+}
+
+func (t *tracer) appendRegisters() {
 	for _, access := range t.accesses {
-		if access.CSR && access.Address == fcsrNumber {
+		if access.CSR && access.Address == hart.CSRFloatControl {
 			t.written = append(t.written, writtenRegister{fflagsNumber, isa.CSRPort}, writtenRegister{frmNumber, isa.CSRPort})
 		} else if access.CSR {
 			t.written = append(t.written, writtenRegister{int(access.Address), isa.CSRPort})
 		}
 	}
-	slices.SortFunc(t.written, func(a, b writtenRegister) int { return cmp.Or(a.number-b.number, cmp.Compare(a.kind, b.kind)) })
+	if len(t.written) > 1 {
+		slices.SortFunc(t.written, func(a, b writtenRegister) int { return cmp.Or(a.number-b.number, cmp.Compare(a.kind, b.kind)) })
+		t.written = slices.Compact(t.written)
+	}
 	sawVector := false
-	for _, w := range slices.Compact(t.written) {
+	for _, w := range t.written {
 		if w.kind == isa.VPort && !sawVector {
-			vtype := isa.VType(t.m.Slots[hart.VType] & 0xff)
+			vtype, _ := t.m.VType()
 			lmul := fmt.Sprint("m", 1<<max(vtype.LogLMUL(), 0))
 			if vtype.LogLMUL() < 0 {
 				lmul = fmt.Sprint("mf", 1<<-vtype.LogLMUL())
 			}
-			t.line, sawVector = fmt.Appendf(t.line, " e%d %s l%d", vtype.SEW(), lmul, t.m.Slots[hart.VL]), true
+			t.text, sawVector = fmt.Appendf(t.text, " e%d %s l%d", vtype.SEW(), lmul, t.m.Slots[hart.VL]), true
 		}
-		t.register(w)
+		t.appendRegister(w)
 	}
-	for _, stores := range [...]bool{false, true} {
-		for _, access := range t.accesses {
-			if access.CSR || access.Store != stores {
-				continue
-			}
-			t.line = fmt.Appendf(t.line, " mem 0x%0*x", t.m.Set.XLEN/4, access.Address)
-			if stores {
-				t.line = fmt.Appendf(t.line, " 0x%0*x", 2*access.Size, access.Value)
-			}
-		}
-	}
-	t.line = append(t.line, '\n')
-	_, _ = t.m.Options.Trace.Write(t.line) // the owner of the writer learns of a failure when it flushes
 }
 
-func (t *tracer) register(w writtenRegister) {
+func (t *tracer) appendAccesses(stores bool) {
+	for _, access := range t.accesses {
+		if access.CSR || access.Store != stores {
+			continue
+		}
+		digits := max(t.m.Set.XLEN, bits.Len64(access.Address)+3) / 4 // a far address may be longer
+		if t.text = appendHex(append(t.text, " mem"...), access.Address, digits); stores {
+			t.text = appendHex(t.text, access.Value, 2*access.Size)
+		}
+	}
+}
+
+// appendName adds a space, and a register's letter and number in three columns.
+func appendName(text []byte, letter byte, number int) []byte {
+	if number < 10 {
+		return append(text, ' ', letter, '0'+byte(number), ' ')
+	}
+	return append(text, ' ', letter, '0'+byte(number/10), '0'+byte(number%10))
+}
+
+func (t *tracer) appendRegister(w writtenRegister) {
 	m := t.m
 	switch w.kind {
 	case isa.XPort:
-		t.line = fmt.Appendf(t.line, " x%-2d 0x%0*x", w.number, m.Set.XLEN/4, m.Slots[w.number])
+		t.text = appendHex(appendName(t.text, 'x', w.number), m.Slots[w.number], m.Set.XLEN/4)
 	case isa.FPort:
-		flen := m.Set.FLEN()
-		t.line = fmt.Appendf(t.line, " f%-2d 0x%0*x", w.number, flen/4, m.Slots[int(hart.F0)+w.number]&(1<<flen-1))
+		t.text = appendHex(appendName(t.text, 'f', w.number), m.Slots[int(hart.F0)+w.number], m.Set.FLEN()/4)
 	case isa.VPort:
-		t.line = fmt.Appendf(t.line, " v%-2d 0x", w.number)
-		for _, b := range slices.Backward(m.Vector(w.number)[:m.VLEN/8]) {
-			t.line = fmt.Appendf(t.line, "%02x", b)
+		t.text = append(appendName(t.text, 'v', w.number), " 0x"...)
+		for at := m.VLEN/8 - 8; at >= 0; at -= 8 {
+			t.text = appendDigits(t.text, binary.LittleEndian.Uint64(m.Vector(w.number)[at:]), 16)
 		}
 	case isa.CSRPort:
 		name := "unknown"
@@ -151,12 +257,36 @@ func (t *tracer) register(w writtenRegister) {
 			name = csr.Name
 		}
 		value, _ := m.ReadCSR(w.number)
-		t.line = fmt.Appendf(t.line, " c%d_%s 0x%0*x", w.number, name, m.Set.XLEN/4, value)
+		t.text = strconv.AppendInt(append(t.text, " c"...), int64(w.number), 10)
+		t.text = appendHex(append(append(t.text, '_'), name...), value, m.Set.XLEN/4)
 	case isa.StatePort:
-		state := m.Set.States[w.number-1<<12]
-		t.line = fmt.Appendf(t.line, " %s 0x", state.Name)
+		state := m.Set.States[w.number-firstStateNumber]
+		t.text = append(append(append(t.text, ' '), state.Name...), " 0x"...)
 		for low := (state.Bits - 1) &^ 63; low >= 0; low -= 64 {
-			t.line = fmt.Appendf(t.line, "%0*x", (min(state.Bits-low, 64)+3)/4, m.Slots[int(m.StateSlot(state))+low/64])
+			t.text = appendDigits(t.text, m.Slots[int(m.StateSlot(state))+low/64], (min(state.Bits-low, 64)+3)/4)
 		}
 	}
+}
+
+func appendHex(text []byte, value uint64, digits int) []byte {
+	return appendDigits(append(text, " 0x"...), value, digits)
+}
+
+// appendDigits adds the last hexadecimal digits of a value. Package fmt would take most of a trace's time.
+func appendDigits(text []byte, value uint64, digits int) []byte {
+	var all [16]byte
+	binary.BigEndian.PutUint64(all[:], eightDigits(uint32(value>>32)))
+	binary.BigEndian.PutUint64(all[8:], eightDigits(uint32(value)))
+	return append(text, all[16-min(digits, 16):]...)
+}
+
+// eightDigits spreads the nibbles of a word over bytes, and turns all of them into characters at once.
+func eightDigits(word uint32) uint64 {
+	const ones = 0x0101010101010101
+	x := uint64(word)
+	x = (x | x<<16) & 0x0000ffff0000ffff
+	x = (x | x<<8) & 0x00ff00ff00ff00ff
+	x = (x | x<<4) & (0x0f * ones)
+	letters := (x + 6*ones) >> 4 & ones
+	return x + '0'*ones + letters*('a'-'0'-10)
 }

@@ -1,12 +1,10 @@
-// Package bare runs firmware on a hart with machine and user mode and physical memory, and nothing
-// else: no MMU, no interrupts and no devices. The program reaches the host through Spike's tohost
-// word and through semihosting.
+// Package bare runs firmware on a hart with machine and user mode, physical memory, and the devices
+// of QEMU's virt machine wherever a Layout puts them. Time is the core's cycles, so a run repeats
+// exactly. The program also reaches the host through Spike's tohost word and through semihosting.
 package bare
 
 import (
 	"context"
-	"debug/elf"
-	"errors"
 
 	"rivet/internal/sim"
 	"rivet/internal/sim/hart"
@@ -14,51 +12,23 @@ import (
 	"rivet/internal/sim/sandbox"
 )
 
-// Region is a range of physical memory, which is rounded out to whole pages.
-type Region struct{ Base, Size uint64 }
-
-// By default there is memory where Spike has it, and after each of the program's segments.
-const (
-	defaultBase  = 0x80000000
-	defaultSize  = 2 << 30
-	afterSegment = 256 << 20
-)
-
-// Board is the sim.System of firmware.
+// Board is the sim.Board of firmware.
 type Board struct {
 	m   *sim.Machine
 	box *sandbox.Sandbox
 	ctx context.Context // of the trap or tick at hand
 	hostInterface
 	semihost
+	bus
 }
 
-// Start gives a new bare machine its memory, the default if there are no regions, and loads its
-// program. The caller must Close the board.
-func Start(m *sim.Machine, regions []Region, c sandbox.Config) (*Board, error) {
-	if len(regions) == 0 {
-		regions = defaultRegions(m)
+// Start gives a new bare machine its memory and devices, and loads its program. With devices the machine
+// must be Clocked. The caller must Close the board.
+func Start(m *sim.Machine, layout Layout, c sandbox.Config) (*Board, error) {
+	if err := layout.build(m); err != nil {
+		return nil, err
 	}
-	for _, r := range regions {
-		if err := m.Mem.Map(r.Base, r.Size, mem.Write|mem.Exec); errors.Is(err, mem.ErrRange) {
-			return nil, m.Program.Errorf("the memory of %#x bytes at %#x lies outside the address space, which ends at %#x",
-				r.Size, r.Base, m.Mem.Size())
-		} else if err != nil {
-			return nil, m.MemoryError(err)
-		}
-	}
-	for _, s := range m.Program.File.Segments {
-		if s.Type != elf.PT_LOAD {
-			continue
-		}
-		data, ok := m.Mem.Writable(s.LoadAddr, s.FileSize)
-		if !ok {
-			return nil, m.Program.Errorf("the segment of %#x bytes at %#x lies outside the memory", s.FileSize, s.LoadAddr).
-				Notef("--memory BASE:SIZE adds some, and can be repeated")
-		}
-		copy(data, s.Data)
-	}
-	if err := m.LoadFarSegments(); err != nil {
+	if err := load(m); err != nil {
 		return nil, err
 	}
 	box, err := sandbox.New(c)
@@ -66,25 +36,12 @@ func Start(m *sim.Machine, regions []Region, c sandbox.Config) (*Board, error) {
 		return nil, err
 	}
 	b := &Board{m: m, box: box, ctx: context.Background()}
-	m.OpenMemory()
+	if err := b.connect(layout); err != nil {
+		b.Close()
+		return nil, err
+	}
 	b.findHostInterface()
 	return b, nil
-}
-
-func defaultRegions(m *sim.Machine) []Region {
-	var regions []Region
-	size, slack := uint64(defaultSize), uint64(afterSegment)
-	if limit := m.Options.MaxMemory; limit != 0 {
-		size, slack = 0, limit/4
-	}
-	for _, s := range m.Program.File.Segments {
-		for _, base := range [...]uint64{s.Addr, s.LoadAddr} {
-			if s.Type == elf.PT_LOAD && s.MemSize != 0 {
-				regions = append(regions, Region{base, max(min(s.MemSize+slack, m.Mem.Size()-base), s.MemSize)})
-			}
-		}
-	}
-	return append(regions, Region{defaultBase, size})
 }
 
 // Close closes the files that the program left open.
@@ -107,9 +64,25 @@ func (b *Board) Trap(ctx context.Context, trap hart.Stop) error {
 	if m.Mem.PermAt(vector) == 0 || m.PC == vector && m.Slots[hart.Privilege] == hart.MachineMode {
 		fault := m.Fault(trap)
 		fault.Notef("mtvec is %#x, where no handler can run", vector)
+		if sim.SignalFor(trap.Cause) == sim.SIGSEGV && m.Mem.PermAt(trap.Value) == 0 {
+			b.noteHowToMap(fault, trap.Value)
+		}
 		return fault
 	}
 	m.EnterTrap(trap.Cause, trap.Value)
 	m.TimeTrap()
 	return nil
+}
+
+func (b *Board) noteHowToMap(fault *sim.Fault, address uint64) {
+	if d := b.deviceAt(address); d != nil {
+		fault.Notef("the %s at %#x has no register there, or none of that width", d.Kind, d.Base)
+		return
+	}
+	for _, p := range Virt().Devices {
+		if address-p.Base < p.Kind.Size() && len(b.devices) == 0 {
+			fault.Notef("--board virt has its %s there", p.Kind)
+		}
+	}
+	fault.Notef("--memory %#x:4K puts memory there, and --device KIND@ADDRESS a device", mem.PageDown(address))
 }

@@ -26,16 +26,17 @@ const (
 )
 
 const (
-	// ticksPerSecond is the nominal rate of cycles, which are the only clock.
-	ticksPerSecond = 1_000_000_000
-	mostHandles    = 1024
+	// nominalFrequency is the rate of cycles, which are the only clock, on a hart without devices.
+	nominalFrequency = 1_000_000_000
+	mostHandles      = 1024
 	// features offers the extended exit, and standard error.
 	features = "SHFB\x03"
 )
 
 type semihost struct {
-	handles []*handle // numbered from 1
-	errno   sandbox.Errno
+	handles   []*handle // numbered from 1
+	errno     sandbox.Errno
+	frequency uint64
 }
 
 // handle is a stream of the console, or something that can seek.
@@ -106,14 +107,14 @@ func (b *Board) semihostingCall(operation, block uint64) (uint64, error) {
 		return 0, b.box.Rename(path(a[0], a[1]), path(a[2], a[3]))
 	case sysClock:
 		cycles, err := m.Cycles()
-		return cycles / (ticksPerSecond / 100), err
+		return scale(cycles, 100, b.frequency, false), err
 	case sysTime:
 		return uint64(time.Now().Unix()), nil
 	case sysElapsed:
 		cycles, err := m.Cycles()
 		return 0, cmp.Or(err, faultUnless(b.put(block, 8, cycles)))
 	case sysTickFrequency:
-		return ticksPerSecond, nil
+		return b.frequency, nil
 	case sysErrno:
 		return uint64(b.errno), nil
 	case sysCommandLine:

@@ -9,12 +9,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"rivet/internal/sim"
 	"rivet/internal/sim/hart"
+	"rivet/internal/sim/interp"
 )
 
 const (
@@ -32,8 +34,9 @@ type server struct {
 
 	registers   []register
 	breakpoints map[uint64]bool
-	newest      uint64            // the breakpoint that was set last
-	watchpoints map[uint64][]byte // the bytes last seen at each address
+	newest      uint64 // the breakpoint that was set last
+	watchpoints []watchpoint
+	hit         string // the part of the stop reply that names the one that was hit
 	lastStop    string
 	fatal       error // what the program stopped for, if it cannot go on from there
 	outcome     error // set once the session is over
@@ -62,7 +65,7 @@ func Serve(ctx context.Context, m *sim.Machine, system sim.System, in io.Reader,
 
 	s := &server{
 		m: m, system: system, out: out, packets: packets, registers: registersOf(m),
-		breakpoints: map[uint64]bool{}, watchpoints: map[uint64][]byte{}, lastStop: stopReply(sim.SIGTRAP),
+		breakpoints: map[uint64]bool{}, lastStop: stopReply(sim.SIGTRAP),
 	}
 	for s.outcome == nil {
 		select {
@@ -83,6 +86,7 @@ func Serve(ctx context.Context, m *sim.Machine, system sim.System, in io.Reader,
 			case p.text == "D":
 				s.send("+" + frame(done))
 				m.SetBreakpoints(nil)
+				m.Observe(nil)
 				return m.Run(ctx, system)
 			case p.text != interrupt:
 				s.send("+")
@@ -148,6 +152,13 @@ func (s *server) answer(ctx context.Context, request string) string {
 	if window, ok := strings.CutPrefix(request, "qXfer:features:read:target.xml:"); ok {
 		return s.description(window)
 	}
+	if encoded, ok := strings.CutPrefix(request, "qRcmd,"); ok {
+		command, err := hex.DecodeString(encoded)
+		if err != nil {
+			return refused
+		}
+		return hex.EncodeToString([]byte(s.monitor(string(command))))
+	}
 	switch name, _, _ := strings.Cut(request, ":"); name {
 	case "qSupported":
 		return fmt.Sprintf("PacketSize=%x;qXfer:features:read+;vContSupported+;swbreak+", largestPacket)
@@ -209,29 +220,57 @@ func (s *server) memory(args string) string {
 	return done
 }
 
-// point sets or clears a breakpoint, or a watchpoint on writes.
+// The kinds of point. The first two are breakpoints.
+const writeWatchpoint, readWatchpoint, accessWatchpoint = 2, 3, 4
+
+type watchpoint struct {
+	kind, address, length uint64
+	// seen holds the bytes as they last were, by which a system call's writes are noticed.
+	seen []byte
+}
+
+func (w *watchpoint) reply() string {
+	name := map[uint64]string{writeWatchpoint: "watch", readWatchpoint: "rwatch", accessWatchpoint: "awatch"}[w.kind]
+	return fmt.Sprintf("%s:%x;", name, w.address)
+}
+
+// point sets or clears a breakpoint or a watchpoint.
 func (s *server) point(args string, set bool) string {
-	const writeWatchpoint = 2
-	var kind, address, length uint64
-	if _, ok := numbers(args, &kind, &address, &length); !ok || kind > writeWatchpoint {
+	var w watchpoint
+	if _, ok := numbers(args, &w.kind, &w.address, &w.length); !ok || w.kind > accessWatchpoint {
 		return ""
 	}
-	switch data, readable := s.m.Mem.Readable(address, length); {
-	case kind == writeWatchpoint && !set:
-		delete(s.watchpoints, address)
-	case kind == writeWatchpoint && !readable:
-		return refused
-	case kind == writeWatchpoint:
-		s.watchpoints[address] = bytes.Clone(data)
-	default:
-		if s.breakpoints[address] = true; !set {
-			delete(s.breakpoints, address)
+	if w.kind < writeWatchpoint {
+		if s.breakpoints[w.address] = true; set {
+			s.newest = w.address
 		} else {
-			s.newest = address
+			delete(s.breakpoints, w.address)
 		}
 		s.m.SetBreakpoints(s.breakpoints)
+		return done
+	}
+	s.watchpoints = slices.DeleteFunc(s.watchpoints, func(old watchpoint) bool {
+		return old.kind == w.kind && old.address == w.address && old.length == w.length
+	})
+	if data, _ := s.m.Mem.Readable(w.address, min(w.length, largestPacket)); set {
+		w.seen = bytes.Clone(data)
+		s.watchpoints = append(s.watchpoints, w)
+	}
+	if len(s.watchpoints) == 0 {
+		s.m.Observe(nil)
+	} else {
+		s.m.Observe(s.observe)
 	}
 	return done
+}
+
+func (s *server) observe(a interp.Access) {
+	for _, w := range s.watchpoints {
+		overlaps := a.Address < w.address+w.length && w.address < a.Address+uint64(a.Size)
+		if overlaps && (w.kind == accessWatchpoint || a.Store == (w.kind == writeWatchpoint)) {
+			s.hit = w.reply()
+		}
+	}
 }
 
 func stopReply(signal sim.Signal) string { return fmt.Sprintf("T%02x", gdbSignal(signal)) }
@@ -305,18 +344,21 @@ func (s *server) run(ctx context.Context, step bool) (watched string, err error)
 	case !step && len(s.watchpoints) == 0:
 		return "", s.m.Run(ctx, s.system)
 	}
-	for {
+	for s.hit = ""; ; {
 		if err = s.m.Step(ctx, s.system); step && errors.Is(err, sim.ErrBreakpoint) {
 			err = nil
 		}
-		for address, seen := range s.watchpoints {
-			if now, ok := s.m.Mem.Readable(address, uint64(len(seen))); ok && !bytes.Equal(now, seen) {
-				copy(seen, now)
-				return fmt.Sprintf("watch:%x;", address), nil
+		for _, w := range s.watchpoints {
+			if now, _ := s.m.Mem.Readable(w.address, uint64(len(w.seen))); w.kind != readWatchpoint && now != nil && !bytes.Equal(now, w.seen) {
+				copy(w.seen, now)
+				s.hit = w.reply()
 			}
 		}
-		if step || err != nil {
-			return "", err
+		if s.hit != "" && errors.Is(err, sim.ErrBreakpoint) {
+			err = nil
+		}
+		if step || err != nil || s.hit != "" {
+			return s.hit, err
 		}
 	}
 }

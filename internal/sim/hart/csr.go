@@ -94,6 +94,13 @@ func TellsTime(number int) bool {
 	return number == csrCycle || number == csrMCycle || number == csrTime
 }
 
+// IsCoresOwn reports whether two correct cores may read different values from a CSR: a counter, an identity or a seed.
+func IsCoresOwn(number int) bool {
+	counters := number &^ upperHalf &^ 31
+	identifies := number == csrMISA || number >= csrMVendorID && number <= csrMConfigPtr
+	return counters == csrCycle || counters == csrMCycle || identifies || number == csrMIP || number == csrSeed
+}
+
 // Elapsed returns the cycles so far, or the instructions unless the Clock is Running.
 func (h *Hart) Elapsed() uint64 {
 	if h.Clock == Running {

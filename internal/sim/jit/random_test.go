@@ -153,7 +153,7 @@ func newRig(t testing.TB, s setting) rig {
 		r.timer, h.Clock, h.TrapsMisaligned = timing.New(h, s.model), s.clock, s.model.TrapsMisaligned
 		if s.alarmed {
 			h.Devices, h.Clock = noDevices{}, hart.Running
-			r.timer.Slow = []timing.SlowMemory{{Base: textAddress + 128, Size: 256, Wait: 2}, {Base: dataAddress, Size: dataSize / 2, Wait: 3}}
+			r.timer.SetSlow([]timing.SlowMemory{{Base: textAddress + 128, Size: 256, Wait: 2}, {Base: dataAddress, Size: dataSize / 2, Wait: 3}})
 		}
 	}
 	r.engine = interp.NewTimed(h, r.timer)

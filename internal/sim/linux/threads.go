@@ -124,7 +124,7 @@ func (p *Process) reschedule() error {
 		}
 		if soonest == never {
 			p.giveUpWaiting()
-			return p.m.Deadlocked()
+			return p.m.Stuck("deadlock: every thread waits for another")
 		}
 		select {
 		case <-p.ctx.Done():

@@ -36,7 +36,7 @@ type Timer struct {
 	*core.Model
 	// Clock has the caches and the predictor. Its own totals mean nothing.
 	Clock *core.Clock
-	// Slow must be complete before anything runs.
+	// Slow is what SetSlow was given.
 	Slow []SlowMemory
 
 	hart      *hart.Hart
@@ -75,14 +75,20 @@ type stepKey struct {
 // New returns the timer of a hart that has just been reset.
 func New(h *hart.Hart, model *core.Model) *Timer {
 	t := &Timer{
-		Model: model, Clock: model.NewClock(), hart: h, states: map[pipeline]State{}, steps: map[stepKey]Step{},
+		Model: model, Clock: model.NewClock(), hart: h, steps: map[stepKey]Step{},
 		interned: map[core.Stalls]*core.Stalls{}, meters: map[meterKey]*Meter{}, direct: map[Site]*core.Stalls{},
 	}
-	ret := core.Site{Instr: h.Set.Instr("jalr"), WordAt: t.wordAt}
-	afterReturn, _ := model.Step(core.Pipeline{}, &ret, core.Outcome{Taken: true}, new(core.Stalls))
-	t.stateOf(pipeline{Pipeline: afterReturn})
-	t.Drain()
+	t.SetSlow(nil)
 	return t
+}
+
+// SetSlow says which memory has wait states, in ranges that do not overlap. Nothing may have run yet.
+func (t *Timer) SetSlow(slow []SlowMemory) {
+	t.Slow, t.pipelines, t.states = slow, nil, map[pipeline]State{}
+	ret := core.Site{Instr: t.Set.Instr("jalr"), WordAt: t.wordAt}
+	afterReturn, _ := t.Model.Step(core.Pipeline{}, &ret, core.Outcome{Taken: true}, new(core.Stalls))
+	t.after(afterReturn, true)
+	t.Drain()
 }
 
 // Drain empties the pipeline.

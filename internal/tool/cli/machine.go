@@ -14,7 +14,7 @@ import (
 // machineFlags say what a program runs on. Every command that runs programs for the user has them.
 type machineFlags struct {
 	options sim.Options
-	regions regionsValue
+	board   boardFlags
 }
 
 func (f *machineFlags) addTo(cmd *cobra.Command) {
@@ -22,25 +22,22 @@ func (f *machineFlags) addTo(cmd *cobra.Command) {
 	flags.IntVar(&f.options.VLEN, "vlen", 0, "vector length in `BITS`, from 128 to 4096 (default: the least that the program allows)")
 	flags.Var((*engineValue)(&f.options.Engine), "engine", "interp or jit; auto is the JIT where it can run")
 	flags.BoolVar(&f.options.Bare, "bare", false, "run firmware in machine mode, without Linux")
-	flags.Var(&f.regions, "memory", "physical memory for --bare (repeatable)")
+	f.board.addTo(flags)
 	flags.Var((*countValue)(&f.options.MaxInstructions), "max-instructions", "stop after this many instructions")
 	flags.Var((*sizeValue)(&f.options.MaxMemory), "max-memory", "stop when the program needs more memory, as in 64M")
 }
 
 func (f *machineFlags) check() error {
-	switch o := &f.options; {
-	case len(f.regions) > 0 && !o.Bare:
-		return diag.Usagef("--memory needs --bare; --max-memory limits a Linux program")
-	case o.VLEN != 0 && (o.VLEN < 128 || o.VLEN > 4096 || o.VLEN&(o.VLEN-1) != 0):
+	if vlen := f.options.VLEN; vlen != 0 && (vlen < 128 || vlen > 4096 || vlen&(vlen-1) != 0) {
 		return diag.Usagef("--vlen must be a power of two from 128 to 4096")
 	}
-	return nil
+	return f.board.check(&f.options)
 }
 
 // start sets up Linux or the board around a machine.
 func (f *machineFlags) start(m *sim.Machine, config sandbox.Config) (compare.System, error) {
 	if f.options.Bare {
-		return bare.Start(m, f.regions, config)
+		return bare.Start(m, f.board.layout(), config)
 	}
 	return linux.Start(m, config)
 }

@@ -15,6 +15,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"rivet/internal/base/diag"
 	"rivet/internal/base/fileio"
@@ -36,7 +38,7 @@ type runFlags struct {
 	job                   *driver.Job // with cc's flags, and the core: --core's or, once loaded, the program's; nil for the default
 	dirs                  []string
 	stats, profile, trace string
-	gdb                   string
+	gdb, checkTrace       string
 	varch                 varchValue
 }
 
@@ -48,13 +50,13 @@ func newRunCommand() *cobra.Command {
 		Long: `Run a static RISC-V program, or a source file after compiling it at -O2.
 
 The program's own exit status is passed on. A fault gives 128 plus its signal, a limit 124,
-and a failure of the simulator 125. Flags come before PROGRAM.
+a failure of the simulator 125, and a difference from --check-trace's log 123. Flags come before PROGRAM.
 
 For a source it takes every flag of "rivet cc". Several sources and their flags end with --.`,
 		Example: `  rivet run a.out input.txt
   rivet run --ext xdsp.isa --stats filter.c
   rivet run -Os main.c fir.c -lm -- input.txt
-  rivet run --bare --memory 0x80000000:64K firmware.elf
+  rivet run --bare --board virt --core ibex firmware.elf
   gdb-multiarch a.out -ex 'target remote | rivet run --gdb a.out'`,
 		DisableFlagParsing: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -84,6 +86,7 @@ For a source it takes every flag of "rivet cc". Several sources and their flags 
 	flags.StringVar(&f.stats, "stats", "", "write counts of instructions to `FILE` as JSON, or print a summary")
 	flags.StringVar(&f.profile, "profile", "", "write a pprof profile to `FILE`")
 	flags.StringVar(&f.trace, "trace", "", "log each instruction to `FILE`, as Spike's --log-commits does")
+	flags.StringVar(&f.checkTrace, "check-trace", "", "stop at the first instruction that differs from the commit log in `FILE`")
 	flags.StringVar(&f.gdb, "gdb", "", "serve gdb on standard input and output, or on a loopback `PORT`")
 	flags.Lookup("stats").NoOptDefVal = toStandardError
 	flags.Lookup("trace").NoOptDefVal = toStandardError
@@ -93,13 +96,13 @@ For a source it takes every flag of "rivet cc". Several sources and their flags 
 
 func (f *runFlags) check() error {
 	o := &f.options
-	switch needsInterpreter := f.trace != "" || f.gdb != ""; {
+	switch needsInterpreter := f.trace != "" || f.checkTrace != "" || f.gdb != ""; {
 	case needsInterpreter && o.Engine == sim.JIT:
-		return diag.Usagef("--trace and --gdb need the interpreter; leave out --engine=jit")
+		return diag.Usagef("--trace, --check-trace and --gdb need the interpreter; leave out --engine=jit")
 	case needsInterpreter:
 		o.Engine = sim.Interpreter
 	}
-	o.Clocked = f.gdb != ""
+	o.Clocked, o.Stacks = f.gdb != "", f.profile != ""
 	o.Counting = f.stats != "" || f.profile != ""
 	return f.machineFlags.check()
 }
@@ -112,6 +115,13 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (outcome error) {
 	}
 	// The program may read its standard input, and the files that its arguments name.
 	fileio.NoteInputs(append([]string{"-"}, args[1:]...)...)
+	if f.checkTrace != "" {
+		log, err := f.openLog()
+		if err != nil {
+			return err
+		}
+		defer func() { _ = log.Close() }() // it is only read
+	}
 	outputs := slices.DeleteFunc([]string{f.stats, f.profile, f.trace}, func(path string) bool { return path == toStandardError })
 	if err := fileio.CheckOutputs(outputs...); err != nil {
 		return err
@@ -141,6 +151,9 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (outcome error) {
 	if f.gdb == overStdio {
 		config.Stdin, config.Stdout = nil, os.Stderr
 	}
+	if f.checkTrace == "-" {
+		config.Stdin = nil
+	}
 	system, err := f.start(m, config)
 	if err != nil {
 		return err
@@ -155,10 +168,25 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (outcome error) {
 	} else {
 		outcome = f.debug(ctx, m, system)
 	}
+	if _, exited := outcome.(sim.Exit); exited && f.checkTrace != "" {
+		fmt.Fprintf(os.Stderr, "%s: all %d instructions agree\n", f.checkTrace, m.Agreed())
+	}
 	if err := f.writeCounts(m); err != nil {
 		return err
 	}
 	return outcome
+}
+
+// openLog reads the log as it is needed, since it may be huge, or a pipe from a running simulation.
+func (f *runFlags) openLog() (file *os.File, err error) {
+	if file = os.Stdin; f.checkTrace != "-" {
+		if file, err = os.Open(f.checkTrace); err != nil {
+			return nil, fmt.Errorf("cannot read the commit log: %w", err)
+		}
+	}
+	fileio.NoteInputs(f.checkTrace)
+	f.options.Check = &sim.CommitLog{Name: f.checkTrace, Text: transform.NewReader(file, unicode.BOMOverride(transform.Nop))}
+	return file, nil
 }
 
 func (f *runFlags) startTrace() (finish func() error, err error) {
@@ -171,7 +199,10 @@ func (f *runFlags) startTrace() (finish func() error, err error) {
 		}
 	}
 	buffer := bufio.NewWriterSize(file, 1<<16)
-	f.options.Trace = buffer
+	// Without a core that was asked for, the lines stay exactly Spike's.
+	o := &f.options
+	o.Trace, o.TraceCycles = buffer, f.job.Core != nil
+	o.Clocked = o.Clocked || o.TraceCycles
 	return func() error {
 		if file == os.Stderr || file == os.Stdout {
 			return buffer.Flush()

@@ -7,26 +7,22 @@ import (
 	"strings"
 
 	"rivet/internal/sim"
-	"rivet/internal/sim/bare"
 )
 
 // The values of run's flags.
 type (
-	engineValue  sim.EngineKind
-	countValue   uint64
-	sizeValue    uint64
-	regionsValue []bare.Region
+	engineValue sim.EngineKind
+	countValue  uint64
+	sizeValue   uint64
 )
 
-func (*engineValue) Type() string  { return "ENGINE" }
-func (*countValue) Type() string   { return "N" }
-func (*sizeValue) Type() string    { return "SIZE" }
-func (*regionsValue) Type() string { return "BASE:SIZE" }
+func (*engineValue) Type() string { return "ENGINE" }
+func (*countValue) Type() string  { return "N" }
+func (*sizeValue) Type() string   { return "SIZE" }
 
 func (v *engineValue) String() string { return sim.EngineKind(*v).String() }
 func (*countValue) String() string    { return "" }
 func (*sizeValue) String() string     { return "" }
-func (*regionsValue) String() string  { return "" }
 
 func (v *engineValue) Set(text string) error {
 	for _, kind := range [...]sim.EngineKind{sim.Fastest, sim.Interpreter, sim.JIT} {
@@ -64,19 +60,6 @@ func (v *sizeValue) Set(text string) error {
 	n, ok := parseScaled(text, 1024)
 	if *v = sizeValue(n); !ok {
 		return errors.New("expected a positive size, as in 65536 or 64M")
-	}
-	return nil
-}
-
-func (v *regionsValue) Set(text string) error {
-	for region := range strings.SplitSeq(text, ",") {
-		baseText, sizeText, _ := strings.Cut(region, ":")
-		base, err := strconv.ParseUint(baseText, 0, 64)
-		size, ok := parseScaled(sizeText, 1024)
-		if err != nil || !ok {
-			return errors.New("expected a base and a size, as in 0x80000000:64M")
-		}
-		*v = append(*v, bare.Region{Base: base, Size: size})
 	}
 	return nil
 }
