@@ -60,6 +60,7 @@ func (ft fileTest) options(t *testing.T) Options {
 	flags := flag.NewFlagSet(ft.path, flag.ContinueOnError)
 	flags.StringVar(&config.March, "march", "rv32imac", "the target")
 	flags.BoolVar(&o.Size, "size", false, "prefer short code")
+	flags.BoolVar(&o.Speed, "speed", false, "spend code on speed")
 	flags.BoolVar(&o.PIC, "pic", false, "make position-independent code")
 	flags.BoolVar(&o.Expand, "expand", false, "inline custom instructions")
 	timing := flags.String("core", core.DefaultName, "a bundled core")
