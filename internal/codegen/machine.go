@@ -42,6 +42,9 @@ func (c *compilation) newMachine(set *isa.Set, features riscv.Features) (*machin
 	if err != nil {
 		return nil, err
 	}
+	if o.Report != nil && target.Vectors() != nil {
+		target.Vectors().Explain(o.Report.Mnemonic, o.Report.Miss)
+	}
 	matches := idiom.NewTable(set, idiom.Options{Machine: target.Legal(), Costs: target.Patterns().Costs, Expand: o.Expand, Report: o.Report})
 	return &machine{target, intrinsics.NewTable(set, o.Expand), matches, ownfiles.NewTable(set, model, o.Expand), intfloat.NewTable(set, o.Expand)}, nil
 }

@@ -107,6 +107,9 @@ func (r *Report) StoppedLoop(f *ir.Func, v ir.Value, in *isa.Instr, why string) 
 	}
 }
 
+// Miss records why v, which another package looked at, does not use the instruction.
+func (r *Report) Miss(f *ir.Func, v ir.Value, why string) { r.miss(f, v, miss{disagrees, why}) }
+
 func (r *Report) waste(f *ir.Func, v ir.Value, what string) {
 	r.update(f, f.Inst(v).Line, func(finding *Finding) { finding.Waste = what })
 }

@@ -43,6 +43,8 @@ type Machine struct {
 	forms        sync.Map // formKey to *form
 	patterns     sync.Map // patternKey to []*pattern
 	prototypes   sync.Map // Instr.ID to []*prototype
+	meanings     sync.Map // a width to []*meaning
+	findings     sync.Map // findingKey to finding
 	permutations sync.Map // permutationKey to *permutation
 }
 

@@ -115,8 +115,12 @@ type match struct {
 	r        *Lowerer
 	bound    [isa.MaxOperands]ir.Value
 	rounding ir.Value // to put in frm, or None
-	gain     int      // in quarters of an instruction
+	gain     int      // the operations that it saves beyond the root, less its cost
+	extends  bool     // its scalars must fill their registers, by their signs
 }
+
+// wholeGain is one instruction. Smaller amounts only choose between matches that are otherwise equal.
+const wholeGain = 4
 
 // bestMatch returns the match for v that leaves the least to do.
 func (r *Lowerer) bestMatch(v ir.Value) (best match, ok bool) {
@@ -125,11 +129,14 @@ func (r *Lowerer) bestMatch(v ir.Value) (best match, ok bool) {
 		width = r.typeOf(r.f.Arg(v, 0)).Bits()
 	}
 	for _, p := range r.patternsFor(r.plainOp(v), width) {
-		m := match{pattern: p, r: r, gain: -4 * p.Instr.Cost}
+		m := match{pattern: p, r: r, gain: -wholeGain * p.Instr.Cost}
 		complete := m.vector(p.root, v) && !slices.ContainsFunc(p.sources, func(s slot) bool { return m.bound[s.index] == ir.None })
 		if complete && m.keepsRules() && (!ok || m.beats(&best)) {
 			best, ok = m, true
 		}
+	}
+	if m, found := r.bestMeaning(v); found && (!ok || m.gain > best.gain) {
+		return m, true
 	}
 	return best, ok
 }
@@ -152,7 +159,15 @@ func (r *Lowerer) plainOp(v ir.Value) ir.Op {
 }
 
 // shared reports whether v has other uses than the one at hand.
-func (r *Lowerer) shared(v ir.Value) bool { return int(v) < len(r.uses) && r.uses[v] > 1 }
+func (r *Lowerer) shared(v ir.Value) bool { return r.usesOf(v) > 1 }
+
+// usesOf takes what an expansion has just added to have one use.
+func (r *Lowerer) usesOf(v ir.Value) int32 {
+	if int(v) >= len(r.uses) {
+		return 1
+	}
+	return r.uses[v]
+}
 
 // port returns the port that a node of the pattern reads, or nil.
 func (m *match) port(p ir.Value) *isa.Port {
@@ -188,11 +203,11 @@ func (m *match) bind(port *isa.Port, v ir.Value) bool {
 	case port.Kind == isa.XPort && r.f.Op(v) == ir.OpConst:
 		m.gain--
 	case port.Kind == isa.VPort && r.splatted(v) != ir.None:
-		m.gain -= 4
+		m.gain -= wholeGain
 	}
 	// A constant is made afresh for each use.
 	if m.dest.index == port.Operand && m.r.f.Op(v) != ir.OpConst && (m.r.shared(v) || m.r.f.Inst(v).Block != m.r.b.Block) {
-		m.gain -= 3 // it will be copied first
+		m.gain -= wholeGain - 1 // it will be copied first
 	}
 	return true
 }
@@ -214,7 +229,7 @@ func (m *match) vector(p, v ir.Value) bool {
 		return false
 	}
 	if p != m.root && (!r.shared(v) || len(args) == 1) {
-		m.gain += 4
+		m.gain += wholeGain
 	} else if p != m.root {
 		m.gain--
 	}
@@ -379,7 +394,9 @@ func (m *match) keepsRules() bool {
 func (m *match) emit(t ir.Type, c control) ir.Value {
 	sources := make([]ir.Value, len(m.sources))
 	for i, s := range m.sources {
-		sources[i] = m.bound[s.index]
+		if sources[i] = m.bound[s.index]; m.extends && s.Kind == isa.XReg {
+			sources[i] = m.r.resize(m.r.word, sources[i], true)
+		}
 	}
 	if c.rounding = m.rounding; m.accumulates {
 		c.old = m.bound[m.dest.index]

@@ -39,12 +39,15 @@ type Lowerer struct {
 	phis     []ir.Value            // oversized phis whose halves have no operands yet
 	widened  map[ir.Value]ir.Value // explicit lengths, as wide as a register
 	linear   map[ir.Value]progression
+	cuts     map[ir.Value][]frontier // below the value that is being matched
 	demands  []demand
 }
 
 // NewLowerer returns a lowerer for the machine.
 func (m *Machine) NewLowerer() *Lowerer {
-	return &Lowerer{Machine: m, halves: map[ir.Value][2]ir.Value{}, widened: map[ir.Value]ir.Value{}, linear: map[ir.Value]progression{}}
+	return &Lowerer{
+		Machine: m, cuts: map[ir.Value][]frontier{}, halves: map[ir.Value][2]ir.Value{}, widened: map[ir.Value]ir.Value{}, linear: map[ir.Value]progression{},
+	}
 }
 
 // Run rewrites the vector operations of f. It leaves those on fixed vectors of elements that no

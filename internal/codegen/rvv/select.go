@@ -47,7 +47,7 @@ func (r *Lowerer) selectOne(v ir.Value) ir.Value {
 	}
 	m, ok := r.bestMatch(v)
 	switch {
-	case IsMask(t) && in.Op == ir.OpXor && r.f.IsConst(args[1], -1) && (!ok || m.gain < -4) && r.offers("vmnand"):
+	case IsMask(t) && in.Op == ir.OpXor && r.f.IsConst(args[1], -1) && (!ok || m.gain < -wholeGain) && r.offers("vmnand"):
 		return r.instr("vmnand", t, c, args[0], args[0])
 	case ok:
 		return m.emit(t, c)

@@ -30,6 +30,7 @@ type Options struct {
 	Entry             string            // the function of an HLSL source to start from; "" is main
 	Constants         map[string]string // specialisation constants, by name or constant_id
 	BaseLevel         bool              // see spirv.Options
+	Debug             bool              // keep the lines of the source
 	Scalar            bool              // run invocations one after another, even with a vector unit
 	CheckBounds       bool              // see spirv.Options
 	Unoptimised       bool              // leave to the caller whatever need not be optimised in order to be scheduled
@@ -121,9 +122,15 @@ type compiler struct {
 }
 
 func newCompiler(source *spirv.Module, o Options) *compiler {
-	return &compiler{
-		Options: o, source: source, m: newModule(source.File, o.Set.XLEN), tidier: opt.Tidier{Numbering: opt.Numbering{Pure: spirv.IsPure}},
+	m := newModule(source.File, o.Set.XLEN)
+	if o.Debug {
+		const languageGLSL, dwarfVersion = 0x2e, 5
+		m.Debug = &ir.Debug{
+			Producer: "rivet", Language: languageGLSL, Version: dwarfVersion,
+			Files: []ir.SourceFile{{Name: source.File}}, Locs: make([]ir.SourceLoc, 1),
+		}
 	}
+	return &compiler{Options: o, source: source, m: m, tidier: opt.Tidier{Numbering: opt.Numbering{Pure: spirv.IsPure}}}
 }
 
 func (c *compiler) errorf(format string, args ...any) *diag.Diagnostic {

@@ -63,6 +63,9 @@ func compileSource(source *diag.Source, o Options) (module []byte, err error) {
 	if filepath.Ext(source.Name) == ".hlsl" {
 		args = append(args, "-D", "-e", cmp.Or(o.Entry, "main"), "--auto-map-bindings")
 	}
+	if o.Debug {
+		args = append(args, "-g")
+	}
 	for _, define := range o.Defines {
 		args = append(args, "-D"+define)
 	}

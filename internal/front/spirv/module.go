@@ -28,6 +28,7 @@ type Module struct {
 	functions   map[id]*function
 	imports     map[id]string
 	names       map[id]string
+	strings     map[id]string
 	memberNames map[member]string
 	decorations map[member]decorations
 	scalars     int // in constants, to hold them to maxScalars
@@ -126,7 +127,7 @@ func Parse(file string, data []byte, constants map[string]string) (m *Module, er
 	code, bound := split(data)
 	p := parser{overrides: constants, defined: make([]bool, bound), Module: &Module{
 		File: file, bound: bound, types: map[id]*Type{}, constants: map[id]constant{}, variables: map[id]*Variable{},
-		functions: map[id]*function{}, imports: map[id]string{}, names: map[id]string{},
+		functions: map[id]*function{}, imports: map[id]string{}, names: map[id]string{}, strings: map[id]string{},
 		memberNames: map[member]string{}, decorations: map[member]decorations{},
 	}}
 	for i := 0; i < len(code); i++ {
@@ -175,6 +176,8 @@ func (p *parser) declaration(in *instruction) {
 		p.EntryPoints = append(p.EntryPoints, &EntryPoint{Name: name, Stage: Stage(in.word(0)), function: in.word(1)})
 	case op == opExecutionMode, op == opExecutionModeID:
 		p.modes = append(p.modes, in)
+	case op == opString:
+		p.strings[in.word(0)], _ = in.text(1)
 	case op == opName:
 		p.names[in.word(0)], _ = in.text(1)
 	case op == opMemberName:

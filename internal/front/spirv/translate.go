@@ -244,6 +244,8 @@ func resultType(m *ir.Module, results []ir.Type) ir.Type {
 // instruction translates any instruction of a function's body.
 func (t *translator) instruction(in *instruction) {
 	switch op := in.op; {
+	case op == opLine:
+		t.locate(in)
 	case isComment(op), op == opLoopMerge, op == opSelectionMerge, op == opExtInst && t.isComment(in):
 	case op == opLabel:
 		t.label(in)

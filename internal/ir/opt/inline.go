@@ -1,6 +1,7 @@
 package opt
 
 import (
+	"cmp"
 	"slices"
 
 	"rivet/internal/ir"
@@ -115,7 +116,7 @@ func fitsCall(f *ir.Func, call ir.Value, callee *ir.Global) bool {
 // InlineCall replaces a call in f by a copy of callee, which is another function that neither catches exceptions
 // nor takes the address of a block.
 func InlineCall(f *ir.Func, call ir.Value, callee *ir.Func) {
-	c := copier{from: callee, to: f, values: make([]ir.Value, len(callee.Insts))}
+	c := copier{from: callee, to: f, line: f.Inst(call).Line, values: make([]ir.Value, len(callee.Insts))}
 	for i, param := range callee.Params {
 		c.values[param] = f.Arg(call, i+1)
 	}
@@ -155,13 +156,14 @@ func InlineCall(f *ir.Func, call ir.Value, callee *ir.Func) {
 
 type copier struct {
 	from, to *ir.Func
+	line     int32 // of the call, for instructions that have none
 	values   []ir.Value
 }
 
 // copyInst adds a copy of v whose operands are yet to be filled in. Blocks are numbered from entry.
 func (c *copier) copyInst(b *ir.Builder, v ir.Value, entry ir.Block) ir.Value {
 	in := *c.from.Inst(v)
-	b.Line = in.Line
+	b.Line = cmp.Or(in.Line, c.line)
 	switch in.Op {
 	case ir.OpAlloca:
 		return b.Alloca(in.Type, in.Aux, in.Align)

@@ -18,6 +18,7 @@ import (
 
 type compareFlags struct {
 	measuringFlags
+	scene    sceneFlags
 	baseline string
 	cores    []string
 }
@@ -29,16 +30,19 @@ func newCompareCommand() *cobra.Command {
 		Short: "Show what the extensions save in a program",
 		Long: `Builds a program with and without its extensions, at -O2 by default, and runs both on one core. It fails
 if their outputs differ, and otherwise shows cycles, stalls, instructions and code size: in total, by function
-and by instruction. In place of sources it takes two programs that are built already.`,
+and by instruction. In place of sources it takes two programs that are built already, or
+shaders with the flags of rivet shade.`,
 		Example: `  rivet compare --ext xdsp.isa --core cv32e40p -march=rv32imc filter.c
   rivet compare --ext xdsp.isa --core ibex,hazard3 --html report.html filter.c -- samples.raw
   rivet compare -march=rv64gc_zba_zbb --json filter.c
+  rivet compare --ext xtex.isa swirl.frag --texture 0=photo.jpg
   rivet compare --bare before.elf after.elf`,
 		RunE: f.run,
 	}
 	f.addTo(cmd)
 	cmd.Flags().StringVar(&f.baseline, "baseline", "", "compare against this `ISA` (default: the same -march, less the extensions)")
 	cmd.Flags().StringSliceVar(&f.cores, "core", nil, "count the cycles of each of these `CORES`: names or files")
+	f.scene.addTo(cmd.Flags(), "shader-")
 	return cmd
 }
 
@@ -65,14 +69,28 @@ func (f *compareFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt)
 	defer stop()
-	result, err := compareInputs(ctx, job, options)
+	result, err := f.compareInputs(ctx, job, options)
 	if err != nil {
 		return err
 	}
 	return f.write(result, text)
 }
 
-func compareInputs(ctx context.Context, job *driver.Job, options compare.Options) (_ *compare.Report, err error) {
+func (f *compareFlags) compareInputs(ctx context.Context, job *driver.Job, options compare.Options) (_ *compare.Report, err error) {
+	var shaders []string
+	for _, in := range job.Inputs {
+		if in.Language == driver.Shader {
+			shaders = append(shaders, in.Path)
+		}
+	}
+	// Beside C, a shader is part of a program. Alone, it is drawn.
+	if count := len(shaders); count == len(job.Inputs) && (count == 1 || count == 2) {
+		if err := f.scene.check(shaders); err != nil {
+			return nil, err
+		}
+		job.Inputs, f.scene.config.Job = nil, job
+		return compare.Shaders(ctx, f.scene.config, options)
+	}
 	programs := linkedPrograms(job.Inputs)
 	if len(programs) != 2 {
 		return compare.Sources(ctx, job, options)

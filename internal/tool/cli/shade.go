@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -14,21 +13,20 @@ import (
 
 	"rivet/internal/base/diag"
 	"rivet/internal/base/fileio"
-	"rivet/internal/binary/link"
-	"rivet/internal/ir"
 	"rivet/internal/sim"
 	"rivet/internal/tool/render"
 )
 
 type shadeFlags struct {
-	target                      targetFlags
-	config                      render.Config
-	size, groups, output, level string
-	expand                      bool
+	sceneFlags
+	target            targetFlags
+	output, level     string
+	defines, includes []string
+	expand            bool
 }
 
 func newShadeCommand() *cobra.Command {
-	f := shadeFlags{config: render.Config{Limit: render.DefaultLimit}}
+	var f shadeFlags
 	cmd := &cobra.Command{
 		Use:   "shade [flags] [VERTEX] SHADER",
 		Short: "Compile a shader to RISC-V and run it",
@@ -48,88 +46,15 @@ does, with the depth test "less". N is a binding's number, SET.BINDING, or its n
 	flags, c := cmd.Flags(), &f.config
 	flags.SortFlags = false
 	flags.StringVarP(&f.output, "output", "o", "", "write the picture to `FILE`.png or .ppm")
-	flags.StringVar(&f.size, "size", "256x256", "the picture's size, `WxH`")
-	flags.StringVar(&f.groups, "groups", "1,1,1", "how many workgroups to run, `X,Y,Z`")
-	flags.IntVar(&c.Vertices, "vertices", 0, "draw `N` vertices as triangles (default: all of --indices)")
-	flags.StringVar(&c.Indices, "indices", "", "take the numbers of the vertices from `FILE`.txt, or 32-bit words, or FILE,16")
-	flags.Var(&assignments{list: &c.Attributes}, "attribute",
-		"feed a vertex input by name or location, `NAME=FILE`[,OFFSET[,STRIDE]] or NAME=FILE.txt[,COLUMN]")
-	flags.Var(&assignments{list: &c.Textures}, "texture", "bind a PNG, JPEG or PPM picture, `N=FILE`; repeat it for layers and faces")
-	flags.Var(&assignments{list: &c.Samplers, unnamed: true}, "sampler",
-		"`[N=]WORDS` from nearest, linear, mip-nearest, repeat, mirror, clamp, border, ...")
-	flags.BoolVar(&c.Mipmaps, "mipmaps", false, "give textures mipmaps")
-	flags.Var(&assignments{list: &c.Buffers}, "buffer", "bind a buffer with the bytes of a file, `N=FILE`")
-	flags.Var(&assignments{list: &c.Zeros}, "zero", "bind zeros, `N=SIZE`: a number of bytes, or WxH for an image")
+	f.sceneFlags.addTo(flags, "")
 	flags.Var(&assignments{list: &c.Saves}, "save", "write a buffer or image afterwards, `N=FILE`")
-	flags.Var(&assignments{list: &c.Uniforms}, "uniform", "set a member of a block or a push constant, `NAME=X,Y,...`")
-	flags.Var(&assignments{list: &c.Constants}, "constant", "set a specialisation constant by name or id, `NAME=X`")
-	flags.Var(&assignments{list: &c.Inputs}, "input", "set an input other than uv by name or location, `NAME=X,Y,...`")
-	flags.StringVar(&c.Entry, "entry", "", "run the entry point `NAME` (default main)")
-	flags.StringVar(&c.VertexEntry, "vertex-entry", "", "the same for the vertex shader, `NAME`")
-	flags.StringArrayVarP(&c.Defines, "define", "D", nil, "define a `MACRO` in GLSL or HLSL")
-	flags.StringArrayVarP(&c.Includes, "include-directory", "I", nil, "look for included files in `DIR`")
+	flags.StringArrayVarP(&f.defines, "define", "D", nil, "define a `MACRO` in GLSL or HLSL")
+	flags.StringArrayVarP(&f.includes, "include-directory", "I", nil, "look for included files in `DIR`")
 	flags.StringVarP(&f.level, "optimize", "O", "2", "compile at this `LEVEL`")
-	flags.BoolVar(&c.Scalar, "scalar", false, "run invocations one after another, even with a vector unit")
 	flags.BoolVar(&f.expand, "expand", false, "expand the extensions' instructions")
 	flags.Var((*countValue)(&c.Limit), "max-instructions", "stop when one call of a shader takes this many instructions")
 	flags.Var((*engineValue)(&c.Machine.Engine), "engine", "interp or jit; auto is the JIT where it can run")
 	return cmd
-}
-
-// assignments is a repeatable flag whose values are NAME=VALUE.
-type assignments struct {
-	list    *[]render.Assignment
-	unnamed bool // NAME= may be left out
-}
-
-func (a *assignments) Set(text string) error {
-	name, value, ok := strings.Cut(text, "=")
-	if !ok && a.unnamed {
-		name, value = "", text
-	} else if name == "" || value == "" {
-		return errors.New("expected a binding or a name, then = and a value")
-	}
-	*a.list = append(*a.list, render.Assignment{Name: name, Value: value})
-	return nil
-}
-
-func (a *assignments) String() string { return "" }
-
-// Type names the flag's value in the help.
-func (a *assignments) Type() string { return "NAME=VALUE" }
-
-// maxGroups is the most workgroups along one axis.
-const maxGroups = 1 << 20
-
-func (f *shadeFlags) checkTriangles() error {
-	switch c := &f.config; {
-	case c.VertexPath == "" && (c.Vertices != 0 || c.Indices != "" || c.Attributes != nil || c.VertexEntry != ""):
-		return diag.Usagef("to draw triangles, give a vertex shader before the fragment shader")
-	case c.VertexPath == "":
-	case c.Inputs != nil:
-		return diag.Usagef("the vertex shader gives the fragment shader its inputs; its own are set by --attribute")
-	case (c.Vertices != 0 || c.Indices == "") && (c.Vertices < 3 || c.Vertices > render.MaxVertices):
-		return diag.Usagef("give --vertices N, from 3 to %d, or --indices FILE", render.MaxVertices)
-	}
-	return nil
-}
-
-func (f *shadeFlags) check(paths []string) error {
-	c := &f.config
-	if c.Path = paths[len(paths)-1]; len(paths) > 1 {
-		c.VertexPath = paths[0]
-	}
-	size, count, ok := render.ParseSize(f.size, render.MaxSide)
-	if c.Width, c.Height = size[0], size[1]; !ok || count != 2 {
-		return diag.Usagef("--size takes WxH, each from 1 to %d, not %q", render.MaxSide, f.size)
-	}
-	if c.Groups, _, ok = render.ParseSize(f.groups, maxGroups); !ok {
-		return diag.Usagef("--groups takes X,Y,Z, each from 1 to %d, not %q", maxGroups, f.groups)
-	}
-	if f.output != "" && f.output != "-" && !render.IsPicture(f.output) {
-		return diag.Usagef("the picture's name must end in .png or .ppm, not %q", f.output)
-	}
-	return f.checkTriangles()
 }
 
 func (f *shadeFlags) open(cmd *cobra.Command) (*render.Run, error) {
@@ -138,19 +63,7 @@ func (f *shadeFlags) open(cmd *cobra.Command) (*render.Run, error) {
 		return nil, err
 	}
 	job.Expand = f.expand
-	target, err := job.DefaultTarget()
-	if err != nil {
-		return nil, err
-	}
-	f.config.Set = target.Set
-	f.config.Build = func(m *ir.Module, entry string) ([]byte, error) {
-		object, err := job.Compile(m, target)
-		if err != nil {
-			return nil, err
-		}
-		job.Linker.Entry = entry
-		return job.LinkObjects(target, link.Input{Name: f.config.Path, Data: object})
-	}
+	job.Defines, job.IncludeDirs, f.config.Job = f.defines, f.includes, job
 	run, err := render.Open(f.config)
 	switch {
 	case err != nil:
@@ -166,6 +79,9 @@ func (f *shadeFlags) open(cmd *cobra.Command) (*render.Run, error) {
 func (f *shadeFlags) run(cmd *cobra.Command, paths []string) error {
 	if err := f.check(paths); err != nil {
 		return err
+	}
+	if f.output != "" && f.output != "-" && !render.IsPicture(f.output) {
+		return diag.Usagef("the picture's name must end in .png or .ppm, not %q", f.output)
 	}
 	run, err := f.open(cmd)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"rivet/internal/codegen/idiom"
 	"rivet/internal/codegen/intrinsics"
 	"rivet/internal/codegen/isel"
+	"rivet/internal/codegen/rvv"
 	"rivet/internal/isa"
 	"rivet/internal/tool/driver"
 )
@@ -102,8 +103,23 @@ func writeObstacle(out *strings.Builder, set *isa.Set, in *isa.Instr) error {
 		fmt.Fprintf(out, "%s is a compressed form, which is chosen after selection; ask about %s\n", in.Mnemonic, in.Expands.Instr.Mnemonic)
 		return nil
 	}
+	if in.IsVector() && in.Selectable() && !intrinsics.IsOwn(in.Ext) {
+		return nil
+	}
 	obstacle := idiom.Obstacle(in)
-	if obstacle == "" || !in.Ext.Custom() && !in.Manual && !in.Avoided {
+	name, header, named := intrinsics.Name(in)
+	if vectors := rvv.NewMachine(set, rvv.Options{}); vectors != nil && in.IsVector() && intrinsics.IsOwn(in.Ext) {
+		purpose, selected := vectors.Purpose(in)
+		if selected && in.Selectable() {
+			fmt.Fprintln(out, in.Mnemonic, purpose)
+			return nil
+		}
+		if name = vectors.Example(in); in.Selectable() {
+			obstacle = purpose
+		}
+		named = name != ""
+	}
+	if obstacle == "" || !intrinsics.IsOwn(in.Ext) && !in.Manual && !in.Avoided {
 		return nil
 	}
 	table, err := isel.NewTable(set, costs.Default(set), false)
@@ -114,12 +130,12 @@ func writeObstacle(out *strings.Builder, set *isa.Set, in *isa.Instr) error {
 		fmt.Fprintf(out, "%s works through flags, so it is selected as part of a compare and its user; rivet check --legality lists those\n", in.Mnemonic)
 		return nil
 	}
-	if table.HasPatternFor(in) || in.IsVector() && !in.Manual && !in.Avoided {
+	if table.HasPatternFor(in) {
 		fmt.Fprintf(out, "%s is selected only where the program has the shape of its behaviour: it %s\n", in.Mnemonic, obstacle)
 		return nil
 	}
 	fmt.Fprintf(out, "%s can never be selected: it %s\n", in.Mnemonic, obstacle)
-	if name, header, ok := intrinsics.Name(in); ok {
+	if named {
 		fmt.Fprintf(out, "  ask for it by name: %s, from <%s>\n", name, header)
 	}
 	if len(in.Binds) > 0 && !in.Avoided {

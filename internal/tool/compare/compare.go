@@ -117,14 +117,20 @@ func compareBuilds(ctx context.Context, job *driver.Job, o Options) (*Report, er
 		report.Sources = append(report.Sources, in.Path)
 	}
 	report.fill(before, after)
-	return report, report.leaveEachOut(ctx, job, target.Core.Core, after, o.Setup)
+	return report, report.leaveEachOut(job, after, func(less *driver.Job) (*Run, error) {
+		image, err := less.Build()
+		if err != nil {
+			return nil, nil // the program cannot do without it, so its saving is unknown
+		}
+		return Execute(ctx, "the program without "+less.LeaveOut, image, target.Core.Core, o.Setup)
+	})
 }
 
 // mostLeftOut bounds the further builds and runs of one comparison.
 const mostLeftOut = 32
 
 // leaveEachOut finds each instruction's own saving: what a build without it alone loses.
-func (r *Report) leaveEachOut(ctx context.Context, job *driver.Job, on *core.Core, with *Run, setup Setup) error {
+func (r *Report) leaveEachOut(job *driver.Job, with *Run, measure func(*driver.Job) (*Run, error)) error {
 	return parallel.Each(len(r.Instructions), func(_, i int) error {
 		use := &r.Instructions[i]
 		if use.Instructions == 0 {
@@ -135,12 +141,8 @@ func (r *Report) leaveEachOut(ctx context.Context, job *driver.Job, on *core.Cor
 		}
 		less := job.Clone()
 		less.LeaveOut = use.Mnemonic
-		image, err := less.Build()
-		if err != nil {
-			return nil // the program cannot do without it, so its saving is unknown
-		}
-		run, err := Execute(ctx, "the program without "+use.Mnemonic, image, on, setup)
-		if err != nil {
+		run, err := measure(less)
+		if run == nil {
 			return err
 		}
 		// Assembly keeps what it names. If that is all its uses, the build says nothing.
@@ -184,8 +186,8 @@ func ownStandard(target *driver.Target, march string) (files []*diag.Source) {
 	return files
 }
 
-// buildBaseline builds without the extensions, and notes in the report what they are.
-func buildBaseline(job *driver.Job, target *driver.Target, march string, report *Report) ([]byte, error) {
+// baselineJob returns the job without its extensions, and notes in the report what they are.
+func baselineJob(job *driver.Job, target *driver.Target, march string, report *Report) (*driver.Job, error) {
 	plain := job.Clone()
 	plain.Exts, plain.Descriptions = nil, ownStandard(target, cmp.Or(march, target.Set.Config().March))
 	if plain.March = cmp.Or(march, baselineArch(job.March, target, plain.Descriptions)); plain.March == "" {
@@ -199,6 +201,15 @@ func buildBaseline(job *driver.Job, target *driver.Target, march string, report 
 		return nil, err
 	}
 	report.noteTargets(stock.Set, target.Set, target.Core.Core)
+	return plain, nil
+}
+
+// buildBaseline builds without the extensions.
+func buildBaseline(job *driver.Job, target *driver.Target, march string, report *Report) ([]byte, error) {
+	plain, err := baselineJob(job, target, march, report)
+	if err != nil {
+		return nil, err
+	}
 	program, err := plain.Build()
 	if err == nil {
 		return program, nil

@@ -14,6 +14,7 @@ import (
 	"rivet/internal/isa/core"
 	"rivet/internal/sim"
 	"rivet/internal/sim/sandbox"
+	"rivet/internal/tool/render"
 )
 
 // System is what a program runs on: Linux, or a board.
@@ -43,6 +44,7 @@ type Run struct {
 	cycles         uint64
 	stdout, stderr capture
 	status         int
+	drawing        *render.Run // of a shader, in place of the outputs
 }
 
 // Cycles returns the time that it took.
@@ -112,6 +114,9 @@ func (r *Run) WordAt(address uint64) uint64 {
 
 // SameBehaviour fails if two runs differ in their outputs or their statuses.
 func SameBehaviour(without, with *Run) error {
+	if with.drawing != nil {
+		return sameDrawing(without.drawing, with.drawing)
+	}
 	for _, stream := range [...]struct{ name, without, with string }{
 		{"outputs", without.stdout.String(), with.stdout.String()},
 		{"outputs to standard error", without.stderr.String(), with.stderr.String()},

@@ -57,7 +57,11 @@ func (j *Job) loadModule(u *Unit) (err error) {
 		j.applyFlags(u.Module)
 		return nil
 	case Shader:
-		u.Module, err = shader.Load(u.Path, shader.Options{Set: u.Target.Set, Defines: j.Defines, Includes: j.IncludeDirs})
+		u.Module, err = shader.Load(u.Path, shader.Options{
+			Set: u.Target.Set, Defines: j.Defines, Includes: j.IncludeDirs, Debug: j.Debug,
+			// A user's pass must see the samples, which are gone once a shader runs in lanes.
+			Scalar: len(j.Passes) > 0 || slices.Contains(j.ClangFlags, "-fno-vectorize"),
+		})
 		if err == nil {
 			j.applyFlags(u.Module)
 		}

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 
 	"rivet/internal/base/diag"
 	"rivet/internal/base/parallel"
+	"rivet/internal/binary/obj"
 	"rivet/internal/front/shader"
 	"rivet/internal/sim"
 )
@@ -52,13 +54,19 @@ func (h *hart) call(count int, where func() string) error {
 }
 
 // newHarts returns a hart for each core that can be kept busy. The first is the guest's own machine.
-func (r *Run) newHarts(ctx context.Context, s *stage, g *guest, p plan, stackSize int) (harts []*hart, err error) {
-	count := max(parallel.Workers(p.jobs), 1)
-	if !shader.IsParallel(r.Set) && s.module.UsesAtomics() {
+func (r *Run) newHarts(ctx context.Context, s *stage, k shader.Kernel, g *guest, p plan) (harts []*hart, err error) {
+	count, stackSize := max(parallel.Workers(p.jobs), 1), stackSize(k.Module)
+	// Cycles depend on what a hart ran before, so they are counted on one.
+	if r.Machine.Counting || !shader.IsParallel(r.target.Set) && s.module.UsesAtomics() {
 		count = 1
 	}
+	symbols := g.machine.Program.File.Symbols
+	entry := slices.IndexFunc(symbols, func(symbol obj.Symbol) bool { return symbol.Name == k.Symbol })
+	if entry < 0 {
+		return nil, s.errorf("the linked shader has lost its symbol %s", k.Symbol)
+	}
 	for range count {
-		h := &hart{ctx: ctx, guest: g, machine: g.machine, limit: r.Limit, entry: g.machine.Program.File.Entry}
+		h := &hart{ctx: ctx, guest: g, machine: g.machine, limit: r.Limit, entry: symbols[entry].Value}
 		if h.launchAddress, h.launch, err = g.allocate("the invocations", p.launchSize); err != nil {
 			return nil, err
 		}

@@ -12,9 +12,8 @@ import (
 	"rivet/internal/base/diag"
 	"rivet/internal/front/shader"
 	"rivet/internal/front/spirv"
-	"rivet/internal/ir"
-	"rivet/internal/isa"
 	"rivet/internal/sim"
+	"rivet/internal/tool/driver"
 )
 
 // DefaultLimit is how many instructions one call of a shader may take unless told otherwise.
@@ -22,12 +21,10 @@ const DefaultLimit = 1_000_000_000
 
 // Config says what to run. The lists hold the values of the flags of the same names.
 type Config struct {
-	Path              string // a fragment or compute shader
-	Entry             string // "" for the only entry point, or main
-	Defines, Includes []string
-	Set               *isa.Set
-	// Build compiles a module for Set and links it into a program that starts at a symbol.
-	Build func(m *ir.Module, entry string) ([]byte, error)
+	Path  string // a fragment or compute shader
+	Entry string // "" for the only entry point, or main
+	// Job says how to compile. It gives the macros and the directories of included files too.
+	Job *driver.Job
 
 	Width, Height int    // of a fragment shader's picture
 	Groups        [3]int // of a compute shader
@@ -55,8 +52,11 @@ type Run struct {
 	Count       // of the fragment or compute shader
 	VertexCount Count
 	Picture     *image.NRGBA // of a fragment shader; opaque, and black where nothing is drawn
+	Program     *sim.Program // both shaders, linked
+	Counts      []sim.Count  // by address, if Machine.Counting asks for them
 	Saved       [][]byte     // the contents of each file in Saves
 
+	target       *driver.Target
 	main, vertex *stage // vertex may be nil
 	bindings     []*binding
 }
@@ -70,6 +70,9 @@ type Count struct {
 // Open reads the shaders and chooses their entry points.
 func Open(c Config) (r *Run, err error) {
 	r = &Run{Config: c}
+	if r.target, err = c.Job.DefaultTarget(); err != nil {
+		return nil, err
+	}
 	if c.VertexPath != "" {
 		if r.vertex, err = r.openStage(c.VertexPath, c.VertexEntry, spirv.Vertex); err != nil {
 			return nil, err
@@ -96,7 +99,7 @@ func (r *Run) stages() []*stage {
 
 func (r *Run) options(entry string) shader.Options {
 	o := shader.Options{
-		Set: r.Set, Defines: r.Defines, Includes: r.Includes, Entry: entry,
+		Set: r.target.Set, Defines: r.Job.Defines, Includes: r.Job.IncludeDirs, Entry: entry,
 		BaseLevel: !r.Mipmaps, Scalar: r.Scalar, Constants: map[string]string{},
 	}
 	for _, a := range r.Constants {
@@ -117,12 +120,17 @@ func (r *Run) warnf(format string, args ...any) {
 
 // Execute compiles the shaders and runs all their invocations.
 func (r *Run) Execute(ctx context.Context) (err error) {
+	var kernels []shader.Kernel
 	for _, s := range r.stages() {
 		if s.kernel, err = shader.CompileKernel(s.module, s.entry, s.options); err != nil {
 			return err
 		}
+		kernels = append(kernels, s.kernel)
 	}
 	if err := r.bind(); err != nil {
+		return err
+	}
+	if r.Program, err = r.link(kernels...); err != nil {
 		return err
 	}
 	var work workload
@@ -166,4 +174,12 @@ func (r *Run) save() error {
 		r.Saved = append(r.Saved, data)
 	}
 	return nil
+}
+
+// Contents returns what all buffers and images hold.
+func (r *Run) Contents() (all []byte) {
+	for _, b := range r.bindings {
+		all = append(all, slices.Concat(b.contents...)...)
+	}
+	return all
 }

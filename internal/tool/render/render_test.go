@@ -10,8 +10,6 @@ import (
 	"slices"
 	"testing"
 
-	"rivet/internal/binary/link"
-	"rivet/internal/ir"
 	"rivet/internal/testing/harness"
 	"rivet/internal/tool/driver"
 	"rivet/internal/tool/render"
@@ -22,19 +20,7 @@ func execute(t *testing.T, c render.Config, march string, exts ...string) *rende
 	harness.Need(t, "glslangValidator")
 	job := driver.NewJob()
 	job.Opt, job.March, job.Exts, job.Verify = "2", march, exts, true
-	target, err := job.DefaultTarget()
-	if err != nil {
-		t.Fatal(err)
-	}
-	c.Set, c.Limit = target.Set, 1e8
-	c.Build = func(m *ir.Module, entry string) ([]byte, error) {
-		object, err := job.Compile(m, target)
-		if err != nil {
-			return nil, err
-		}
-		job.Linker.Entry = entry
-		return job.LinkObjects(target, link.Input{Name: c.Path, Data: object})
-	}
+	c.Job, c.Limit = job, 1e8
 	run, err := render.Open(c)
 	if err == nil {
 		err = run.Execute(t.Context())

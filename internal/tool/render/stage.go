@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"rivet/internal/base/diag"
+	"rivet/internal/binary/link"
 	"rivet/internal/binary/obj"
 	"rivet/internal/front/shader"
 	"rivet/internal/front/spirv"
@@ -86,41 +87,49 @@ func (s *stage) slots(storage spirv.Storage) (variables []*spirv.Variable, slots
 // So a shader with such indices is first run with tests, and what that run writes is thrown away.
 func (r *Run) runStage(ctx context.Context, s *stage, work workload) (Count, error) {
 	if slices.ContainsFunc(s.entry.Uses, func(v *spirv.Variable) bool { return v.IsResource() && v.Storage != spirv.UniformConstant }) {
-		options := s.options
-		options.CheckBounds = true
-		checked, err := shader.CompileKernel(s.module, s.entry, options)
-		if err == nil && checked.Checks > 0 {
-			_, err = r.runKernel(ctx, s, checked, work, false)
-		}
-		if err != nil {
+		if err := r.checkBounds(ctx, s, work); err != nil {
 			return Count{}, err
 		}
 	}
-	return r.runKernel(ctx, s, s.kernel, work, true)
+	return r.runKernel(ctx, s, s.kernel, r.Program, work)
 }
 
-func (r *Run) runKernel(ctx context.Context, s *stage, k shader.Kernel, work workload, keep bool) (count Count, err error) {
-	stack := stackSize(k.Module)
-	program, err := r.link(s, k)
-	if err != nil {
-		return count, err
+func (r *Run) checkBounds(ctx context.Context, s *stage, work workload) error {
+	options := s.options
+	options.CheckBounds = true
+	checked, err := shader.CompileKernel(s.module, s.entry, options)
+	if err != nil || checked.Checks == 0 {
+		return err
 	}
+	program, err := r.link(checked)
+	if err == nil {
+		_, err = r.runKernel(ctx, s, checked, program, work)
+	}
+	return err
+}
+
+// runKernel keeps the results unless the kernel is one that checks.
+func (r *Run) runKernel(ctx context.Context, s *stage, k shader.Kernel, program *sim.Program, work workload) (count Count, err error) {
 	machine, err := sim.New(program, r.Machine)
 	if err != nil {
 		return count, err
 	}
 	defer func() { err = cmp.Or(err, machine.Close()) }()
-	g := &guest{machine: machine, wordSize: r.Set.XLEN / 8, next: dataStart}
+	g := &guest{machine: machine, wordSize: r.target.Set.XLEN / 8, next: dataStart}
 	if err := g.placeResources(r.bindings); err != nil {
 		return count, err
 	}
 	p := work.begin(k.Batch)
-	harts, err := r.newHarts(ctx, s, g, p, stack)
+	harts, err := r.newHarts(ctx, s, k, g, p)
 	if err != nil {
 		return count, err
 	}
-	if count, err = r.runAll(harts, work, p.jobs); err == nil && keep {
+	if count, err = r.runAll(harts, work, p.jobs); err == nil && k.Checks == 0 {
 		g.copyBack()
+		if r.Machine.Counting {
+			r.Counts = append(r.Counts, machine.Counts()...)
+			slices.SortStableFunc(r.Counts, func(a, b sim.Count) int { return cmp.Compare(a.PC, b.PC) })
+		}
 	}
 	return count, err
 }
@@ -142,14 +151,25 @@ func stackSize(m *ir.Module) int {
 	return size &^ (spill - 1)
 }
 
-func (r *Run) link(s *stage, k shader.Kernel) (*sim.Program, error) {
-	linked, err := r.Build(k.Module, k.Symbol)
+// link makes one program of some kernels.
+func (r *Run) link(kernels ...shader.Kernel) (*sim.Program, error) {
+	job := r.Job.Clone()
+	var objects []link.Input
+	for _, k := range kernels {
+		object, err := job.Compile(k.Module, r.target)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, link.Input{Name: k.Module.Source.Name, Data: object})
+		job.Linker.Entry, job.Linker.Undefined = k.Symbol, append(slices.Clip(job.Linker.Undefined), k.Symbol)
+	}
+	linked, err := job.LinkObjects(r.target, objects...)
 	if err != nil {
 		return nil, err
 	}
-	file, err := obj.Parse(s.module.File, linked)
+	file, err := obj.Parse(r.Path, linked)
 	if err != nil {
 		return nil, err
 	}
-	return sim.NewProgram(s.module.File, file, r.Set)
+	return sim.NewProgram(r.Path, file, r.target.Set)
 }
