@@ -135,10 +135,21 @@ func (m *Matcher) mayMatch(v id) bool {
 	switch {
 	case m.stage == Early && !n.oddBelow, !m.sieves[resultRole].within[n.kindsBelow]:
 		return false
-	case n.width == 1 && !m.givesBooleans && (n.op != ir.OpICmp || len(m.endings) == 0):
+	case n.width == 1 && !m.givesBooleans: // unless it is a comparison that was merged with a result
+		return n.op == ir.OpICmp && len(m.endings) > 0 && m.nodes[n.args[1]].op == ir.OpConst && m.nodes[n.args[0]].share > 2*instruction
+	case !m.fixesLowBit && m.endsInShift(v):
 		return false
 	}
 	return n.share > instruction || m.rivals[n.op] || m.partners.pure.within[n.kindsBelow] || m.partners.accessing.within[n.kindsBelow]
+}
+
+// endsInShift reports whether a value is another shifted left by a constant, and so is even.
+func (m *Matcher) endsInShift(v id) bool {
+	n := &m.nodes[v]
+	if isConversion(n.op) {
+		n = &m.nodes[n.args[0]]
+	}
+	return n.op == ir.OpShl && m.nodes[n.args[1]].op == ir.OpConst
 }
 
 // commitSimple takes the best match at a node. That was weighed before anything was chosen, and the choices since may

@@ -102,6 +102,7 @@ type catalogue struct {
 	// partners is the sieve for the results of instructions with several outputs, by whether those have an access.
 	partners struct{ pure, accessing sieve }
 
+	fixesLowBit   bool // some result may always be even, or always odd
 	givesBooleans bool // some result is 0 or 1
 	readsTables   bool // some form could stand for a lookup in a table
 	mostDying     int  // a chain of operations is followed no further, since no cone is so large
@@ -165,6 +166,7 @@ func (c *catalogue) addForm(r role, f *form) {
 	f.narrows = slices.ContainsFunc(f.registers, func(i int) bool { return f.inputs[i].read < f.inputs[i].width })
 	f.xors, c.leavesOf[r] = count(f.term, ir.OpXor), max(c.leavesOf[r], len(f.registers))
 	c.readsTables = c.readsTables || r == resultRole && f.mixesBits()
+	c.fixesLowBit = c.fixesLowBit || r == resultRole && f.fixesLowBit()
 	c.givesBooleans = c.givesBooleans || r == resultRole && f.givesBoolean()
 	if p := f.outputs[0].pattern; r == resultRole && p.isSimple() && p.instr.Ext.Custom() {
 		c.noteDisguises(f)
@@ -219,7 +221,29 @@ func (f *form) givesBoolean() bool {
 		n = f.term[n.Args[0]]
 	}
 	end := ending(f.term)
-	return n.Width == 1 || n.Op == ir.OpSelect || end.op == ir.OpAnd && end.value == 1 || end.op == ir.OpLShr && end.value == int64(end.width-1)
+	ofConstants := n.Op == ir.OpSelect && f.term[n.Args[1]].Op == ir.OpConst && f.term[n.Args[2]].Op == ir.OpConst
+	return n.Width == 1 || ofConstants || end.op == ir.OpAnd && end.value == 1 || end.op == ir.OpLShr && end.value == int64(end.width-1)
+}
+
+// fixesLowBit tries the form with its immediates at a few values.
+func (f *form) fixesLowBit() bool {
+	var e term.Evaluator
+	inputs := make([][]uint64, len(f.inputs))
+	for _, value := range [...]int64{0, 1, 2, -1, -2} {
+		for i, input := range f.inputs {
+			inputs[i] = make([]uint64, term.MaxLanes)
+			for lane := range inputs[i] {
+				if inputs[i][lane] = uint64(value); input.immediate == nil {
+					inputs[i][lane] = term.Sample(i, lane)
+				}
+			}
+		}
+		results, _ := e.Run(f.term, inputs, term.MaxLanes)
+		if !slices.ContainsFunc(results, func(v uint64) bool { return (v^results[0])&1 != 0 }) {
+			return true
+		}
+	}
+	return false
 }
 
 func count(t term.Term, op ir.Op) (n int) {
