@@ -28,6 +28,8 @@ func (w *Worker) Assign(f *ir.Func) error {
 	w.fillTwins()
 	w.retireIntegerPhis()
 	w.dead.Run(f)
+	w.leaveAfterLoops()
+	w.dead.Run(f)
 	for v := range w.each(ir.OpBitcast) {
 		if err := w.cross(v); err != nil {
 			return err
@@ -236,4 +238,65 @@ func (w *Worker) isExtended(v ir.Value, bits int, extension ir.Op, seen map[ir.V
 	}
 	seen[v] = true
 	return !slices.ContainsFunc(f.Args(v), func(arg ir.Value) bool { return !w.isExtended(arg, bits, extension, seen) })
+}
+
+// leaveAfterLoops takes a value out of its file where it is used, if that is outside the loop that computes it.
+func (w *Worker) leaveAfterLoops() {
+	f := w.f
+	w.cfg.Compute(f)
+	w.loops.Compute(f, &w.cfg)
+	type use struct {
+		user ir.Value
+		arg  int
+	}
+	var late []use
+	for _, block := range w.cfg.Order {
+		for user := range f.Values(block) {
+			for i, v := range f.Args(user) {
+				own := w.leftFrom(v)
+				if own == ir.None || f.Inst(own).Block == ir.NoBlock || !w.ways[f.Type(own)].Saves() {
+					continue // it might have to be spilt on the way
+				}
+				if loop := w.loops.Of(f.Inst(v).Block); loop != ir.NoLoop && !w.loops.Contains(loop, block) {
+					late = append(late, use{user, i})
+				}
+			}
+		}
+	}
+	for _, u := range late {
+		block := f.Inst(u.user).Block
+		b := f.Before(u.user)
+		if f.Op(u.user) == ir.OpPhi {
+			from := f.Incoming(u.user)[u.arg]
+			if f.Op(f.Terminator(from)) == ir.OpBr {
+				from = f.SplitEdge(from, block)
+			} else if f.Op(f.Terminator(from)) != ir.OpJump {
+				continue
+			}
+			b = f.Before(f.Terminator(from))
+		}
+		again := w.leaveAgain(&b, f.Arg(u.user, u.arg))
+		f.Args(u.user)[u.arg] = again
+	}
+}
+
+// leftFrom returns the value in a file that an integer is, resized or not, or None.
+func (w *Worker) leftFrom(v ir.Value) ir.Value {
+	f := w.f
+	for f.Op(v).IsResize() {
+		v = f.Arg(v, 0)
+	}
+	if f.Op(v) != ir.OpBitcast || !f.Type(f.Arg(v, 0)).IsOwn() {
+		return ir.None
+	}
+	return f.Arg(v, 0)
+}
+
+// leaveAgain repeats what leads from a file to v.
+func (w *Worker) leaveAgain(b *ir.Builder, v ir.Value) ir.Value {
+	if w.f.Type(v).IsOwn() {
+		return v
+	}
+	from := w.leaveAgain(b, w.f.Arg(v, 0))
+	return b.Op(w.f.Op(v), w.f.Type(v), from)
 }
