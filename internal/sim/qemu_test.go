@@ -68,7 +68,7 @@ type generator struct {
 
 func newGenerator(t *testing.T, xlen, vlen int) *generator {
 	g := &generator{Rand: newRand(), vlen: vlen}
-	g.set = loadSet(t, isa.Config{March: fmt.Sprintf("rv%dgcv_zfh_zba_zbb_zbc_zbs_zbkb", xlen)})
+	g.set = loadSet(t, isa.Config{March: fmt.Sprintf("rv%dgcv_zfh_zba_zbb_zbc_zbs_zkn_zks", xlen)})
 	g.li(outPtr, outputAddress)
 	g.emit("addi", 2, 0, 0)
 	return g
@@ -227,7 +227,7 @@ func (g *generator) check(t *testing.T) {
 		t.Fatal(err)
 	}
 	cmd := exec.CommandContext(t.Context(), qemu, "-cpu",
-		fmt.Sprintf("rv%d,v=true,vext_spec=v1.0,vlen=%d,Zfh=true,zbkb=true", g.set.XLEN, max(g.vlen, 128)), path)
+		fmt.Sprintf("rv%d,v=true,vext_spec=v1.0,vlen=%d,Zfh=true,zkn=true,zks=true", g.set.XLEN, max(g.vlen, 128)), path)
 	cmd.Dir, cmd.Stderr = filepath.Dir(path), t.Output()
 	want, err := cmd.Output()
 	if err != nil || len(want) != scratchSize+g.recorded {

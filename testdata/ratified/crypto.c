@@ -134,12 +134,14 @@ static void sm4(void) {
     __riscv_vse32(x + 32, block, 4);
 #else
 #define BYTES(op, a, b) op(op(op(op(a, b, 0), b, 1), b, 2), b, 3)
+    for (int i = 0; i < 4; i++) x[i] = __builtin_bswap32(x[i]), k[i] = __builtin_bswap32(k[i]);
     for (u32 i = 0; i < 32; i++) {
         u32 constant = 0;
-        for (u32 j = 0; j < 4; j++) constant = constant << 8 | ((4 * i + j) * 7 & 255);
+        for (u32 j = 0; j < 4; j++) constant |= ((4 * i + j) * 7 & 255) << 8 * j;
         k[i + 4] = BYTES(__builtin_riscv_sm4ks, k[i], k[i + 1] ^ k[i + 2] ^ k[i + 3] ^ constant);
         x[i + 4] = BYTES(__builtin_riscv_sm4ed, x[i], x[i + 1] ^ x[i + 2] ^ x[i + 3] ^ k[i + 4]);
     }
+    for (int i = 32; i < 36; i++) x[i] = __builtin_bswap32(x[i]);
 #endif
     show("sm4", (u32[]){x[35], x[34], x[33], x[32]}, 16, 4);
 }
