@@ -63,6 +63,8 @@ type campaign struct {
 	lock sync.Mutex
 	// These count descriptions.
 	agreed, differed, selected int
+	// These count functions, with -slower.
+	quicker, slightlySlower int
 }
 
 func main() {
@@ -74,7 +76,7 @@ func main() {
 	flag.IntVar(&c.jobs, "jobs", runtime.NumCPU(), "batches to work on at once")
 	flag.StringVar(&c.rivet, "rivet", "", "the rivet binary (default: build one)")
 	flag.StringVar(&c.dir, "keep", "", "a directory in which to keep the files of each seed that fails, or of the only seed")
-	flag.BoolVar(&c.slower, "slower", false, "also fail if a function takes more cycles with the extension than without")
+	flag.BoolVar(&c.slower, "slower", false, "also fail if a function is clearly slower with the extension than without")
 	flag.Parse()
 	if err := c.run(); err != nil {
 		fmt.Fprintln(os.Stderr, "descriptions:", err)
@@ -103,6 +105,9 @@ func (c *campaign) run() (err error) {
 		return err
 	}
 	_, _ = fmt.Fprintf(c.out, "%d agree, %d differ; %d ran an instruction of their own\n", c.agreed, c.differed, c.selected)
+	if c.slower {
+		_, _ = fmt.Fprintf(c.out, "%d functions are quicker, and %d slightly slower\n", c.quicker, c.slightlySlower)
+	}
 	if c.differed > 0 || c.agreed == 0 {
 		return errors.New("not every description passes; -keep DIR keeps their files")
 	}
@@ -254,6 +259,24 @@ func (c *campaign) simulate(b *batch, ir string, flags ...string) (checksums []s
 	return strings.Fields(printed), s, cmp.Or(err, json.Unmarshal(text, &s))
 }
 
+// The compiler cannot know which way the data will send a branch, nor what allocation will make of a choice. So a
+// function may lose a little: a tenth of its time, or two cycles in each of the harness's calls.
+const slackPercent, slackCycles = 10, 2 * 96
+
+func (c *campaign) compareCycles(name string, with, without int) error {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	switch {
+	case with-without > max(without*slackPercent/100, slackCycles):
+		return fmt.Errorf("on %s takes %d cycles with the extension, and %d without", name, with, without)
+	case with > without:
+		c.slightlySlower++
+	case with < without:
+		c.quicker++
+	}
+	return nil
+}
+
 func (c *campaign) check(b *batch, s sample, want []string) (selected bool, err error) {
 	name := strconv.Itoa(s.seed)
 	if err := cmp.Or(b.write(name+".isa", s.description), b.write(name+".ll", b.irOf(s.seed))); err != nil {
@@ -275,8 +298,8 @@ func (c *campaign) check(b *batch, s sample, want []string) (selected bool, err 
 	_, without, err := c.simulate(b, name+".ll")
 	for n := range testsEach {
 		test := fmt.Sprint("test", n)
-		if after, before := with.Functions[test].Cycles, without.Functions[test].Cycles; err == nil && after > before {
-			err = fmt.Errorf("on %s %s takes %d cycles with the extension, and %d without", b.march, test, after, before)
+		if err == nil {
+			err = c.compareCycles(b.march+" "+test, with.Functions[test].Cycles, without.Functions[test].Cycles)
 		}
 	}
 	return selected, err

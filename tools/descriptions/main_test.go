@@ -13,9 +13,12 @@ func TestSeededRun(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	c := campaign{first: 0, last: 2*batchSize - 1, jobs: 2, rivet: rivet, out: t.Output()}
+	c := campaign{first: 0, last: 2*batchSize - 1, jobs: 2, slower: true, rivet: rivet, out: t.Output()}
 	if err := c.run(); err != nil {
 		t.Error(err)
+	}
+	if 10*c.slightlySlower > c.quicker {
+		t.Errorf("extensions made %d functions quicker, and as many as %d slower", c.quicker, c.slightlySlower)
 	}
 	if 2*c.selected < c.agreed {
 		t.Errorf("only %d of %d programs ran an instruction of their extension", c.selected, c.agreed)

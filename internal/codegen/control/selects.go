@@ -80,7 +80,7 @@ func (s *Lowerer) absorbBooleans() {
 func (s *Lowerer) selectWithoutBranch(v ir.Value) bool {
 	f := s.F
 	c, then, otherwise := s.ComparisonAt(v), f.Arg(v, 2), f.Arg(v, 3)
-	if s.moveConditionally(v, c, then, otherwise, 3*costs.Instruction) {
+	if s.moveConditionally(v, c, then, otherwise, s.branchCost(v, c)) {
 		return true
 	}
 	if f.Type(v) != s.X {
@@ -105,6 +105,32 @@ func (s *Lowerer) selectWithoutBranch(v ir.Value) bool {
 	return false
 }
 
+// branchCost estimates a select as a branch and a move. What only one side needs is computed half the time, so the
+// other half counts against the ways without a branch.
+func (s *Lowerer) branchCost(v ir.Value, c regform.Comparison) costs.Cost {
+	f := s.F
+	cost := s.Table.Costs.Branch() + costs.Instruction
+	if s.Options.Size {
+		cost = 3 * costs.Instruction
+	}
+	if f.Op(c.Right) == ir.OpConst && !f.IsConst(c.Right, 0) {
+		cost += costs.Instruction
+	}
+	for _, arm := range f.Args(v)[2:] {
+		if f.Op(arm) == ir.OpConst {
+			cost += costs.Perhaps
+		} else if s.isSkippable(arm) {
+			cost -= costs.Perhaps
+		}
+	}
+	return cost
+}
+
+// isSkippable reports whether a side of a select would be computed on its own side of a branch.
+func (s *Lowerer) isSkippable(x ir.Value) bool {
+	return s.F.Inst(x).Block == s.Block && s.F.Op(x).IsPure() && s.UsedOnce(x)
+}
+
 // moveConditionally makes v a select that a pattern matches at no more than a cost, if one does.
 func (s *Lowerer) moveConditionally(v ir.Value, c regform.Comparison, then, otherwise ir.Value, most costs.Cost) bool {
 	t := s.F.Type(v)
@@ -117,11 +143,6 @@ func (s *Lowerer) moveConditionally(v ir.Value, c regform.Comparison, then, othe
 		}
 		return s.CostOf(ir.OpSelectCmp, t, uint8(c.Pred), c.Left, c.Right, then, otherwise)
 	})
-	for _, arg := range [...]ir.Value{c.Right, then, otherwise} {
-		if s.F.Op(arg) == ir.OpConst {
-			most += costs.Instruction
-		}
-	}
 	if least > most {
 		return false
 	}
@@ -151,8 +172,7 @@ func (s *Lowerer) moveOnTestOfZero(v ir.Value, c regform.Comparison, then, other
 		return false
 	}
 	// A branch compares for nothing. So it beats a comparison with three more instructions, or with a side that it can skip.
-	skippable := func(x ir.Value) bool { return f.Inst(x).Block == s.Block && f.Op(x).IsPure() && s.UsedOnce(x) }
-	if (!c.Pred.IsEquality() || !f.IsConst(c.Right, 0)) && (!direct || skippable(then) || skippable(otherwise)) {
+	if (!c.Pred.IsEquality() || !f.IsConst(c.Right, 0)) && (!direct || s.isSkippable(then) || s.isSkippable(otherwise)) {
 		return false
 	}
 	c = s.sharedTestOfZero(v, c)

@@ -36,6 +36,8 @@ func (m *Matcher) price(v id) {
 			continue
 		}
 		switch value := m.f.Inst(arg).Aux; {
+		case n.op == ir.OpSelect: // it is loaded on one side only
+			n.cost += m.constantCost(value, n.block) / 2
 		case k != 1 || n.op == ir.OpICmp && n.tests >= n.uses: // a branch has no immediate
 			n.cost += m.constantCost(value, n.block)
 		case n.op == ir.OpAdd && n.addresses == n.uses && fitsImmediate(value):

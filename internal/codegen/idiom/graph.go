@@ -46,6 +46,7 @@ type node struct {
 	share      cost
 
 	nearAccess        bool // an access that some instruction with a result could make is at it, or computed from it
+	isArm             bool // some select chooses it
 	hasCuts           bool
 	firstCut, numCuts int32
 	stamp             int32 // for walks
@@ -211,6 +212,7 @@ func (m *Matcher) countUses(v id) {
 		m.nodes[args[0]].tests++
 	case ir.OpSelect:
 		m.nodes[args[0]].tests++
+		m.nodes[args[1]].isArm, m.nodes[args[2]].isArm = true, true
 	case ir.OpAdd, ir.OpPtrAdd:
 		m.nodes[args[0]].summed++
 		m.nodes[args[1]].summed++

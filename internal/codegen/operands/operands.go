@@ -102,12 +102,26 @@ func Usable(in *isa.Instr) bool {
 	return Search(in, nil).Usable
 }
 
-// Copies estimates the moves that an instruction needs because it must have certain registers.
-func Copies(in *isa.Instr) costs.Cost {
-	if s := in.Summary(); in.Ext.Custom() && Search(in, nil).Fixed {
+// Copies estimates the moves that an instruction needs because it cannot take just any registers. It is never zero for
+// such an instruction, which so loses a tie.
+func Copies(in *isa.Instr) (cost costs.Cost) {
+	if !in.Ext.Custom() {
+		return 0
+	}
+	s := in.Summary()
+	if Search(in, nil).Fixed {
 		return costs.Cost(bits.OnesCount8(s.Read)+bits.OnesCount8(s.Written)) * costs.Instruction
 	}
-	return 0
+	for i := range in.Operands {
+		switch {
+		case (s.Read|s.Written)>>i&1 == 0:
+		case bits.OnesCount32(s.Allowed[i]) <= 16:
+			cost += costs.Perhaps
+		case s.Differs[i] != 0 && bits.OnesCount8(s.Written) == 1: // two results differ anyway
+			cost++
+		}
+	}
+	return cost
 }
 
 // Search looks for registers that keep the rules, given the immediates. Without those it fails if a rule ties a
