@@ -45,14 +45,15 @@ func (l *Legalizer) inlineBlock(in ir.Inst, to, from ir.Value, size int64) bool 
 	}
 	in.Flags &= ir.Volatile
 	var values [maxInlineStores]ir.Value
+	stored := 0
 	for i := range count {
 		values[i] = l.blockElement(in, ir.Int(8*int(starts[i+1]-starts[i])), from, l.f.Const(l.word, starts[i]))
-		if in.Op != ir.OpMemMove {
-			l.storePart(in, to, starts[i], values[i])
+		// A move loads all before it stores. A copy goes in pairs, so that no store waits for its load.
+		if i == count-1 || in.Op != ir.OpMemMove && i%2 == 1 && i != count-2 {
+			for ; stored <= i; stored++ {
+				l.storePart(in, to, starts[stored], values[stored])
+			}
 		}
-	}
-	for i := 0; i < count && in.Op == ir.OpMemMove; i++ {
-		l.storePart(in, to, starts[i], values[i])
 	}
 	return true
 }

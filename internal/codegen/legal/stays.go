@@ -65,7 +65,7 @@ func (l *Legalizer) stays(in *ir.Inst, args []ir.Value) bool {
 }
 
 func givesTuple(op ir.Op) bool {
-	return op == ir.OpInstr || op == ir.OpAsm || op == ir.OpLandingPad || op == ir.OpCmpXchg || op.ChecksOverflow()
+	return op == ir.OpInstr || op == ir.OpAsm || op == ir.OpLandingPad || op.ChecksOverflow()
 }
 
 func (l *Legalizer) scalarStays(in *ir.Inst, args []ir.Value) bool {
@@ -93,7 +93,9 @@ func (l *Legalizer) scalarStays(in *ir.Inst, args []ir.Value) bool {
 		return false
 	case op == ir.OpFCmp, op == ir.OpFClass, op.ChecksOverflow():
 		asked.Type = first
-	case op == ir.OpCmpXchg || op == ir.OpAtomicRMW:
+	case op == ir.OpCmpXchg:
+		return false // where it is legal, it becomes CompareAndSwap
+	case op == ir.OpAtomicRMW:
 		if asked.Type = last; !l.isLockFree(in.Align, last) {
 			return false
 		}

@@ -54,6 +54,18 @@ func (f *Func) Retarget(b Block, replace func(Block) Block) {
 	}
 }
 
+// Redirect has b lead to one block in place of another, and reports whether it led to that. It does not change phis.
+func (f *Func) Redirect(b, from, to Block) (changed bool) {
+	f.Retarget(b, func(succ Block) Block {
+		if succ != from {
+			return succ
+		}
+		changed = true
+		return to
+	})
+	return changed
+}
+
 // SplitBlock moves i and all after it to a new block at the end of the layout,
 // and returns that block. It adds no jump, and does not change phis.
 func (f *Func) SplitBlock(i Inst) Block {

@@ -86,7 +86,7 @@ func (t *Target) sizeOf(code *mir.Func, i mir.Inst) int {
 		return 2 * word
 	case op == emit.LoadImmediate:
 		return word * t.sequences.For(operands[1].Imm).Len
-	case op >= emit.CFIDefCFA && op < emit.FirstDescribed:
+	case isNote(op):
 		return 0
 	case op < emit.FirstDescribed:
 		return word

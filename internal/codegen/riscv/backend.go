@@ -36,6 +36,7 @@ type Backend struct {
 	frame    frame
 
 	generator generator
+	stepper   stepper
 	allocator regalloc.Allocator
 	scheduler *sched.Scheduler
 	handler   handler

@@ -84,3 +84,17 @@ func (a *arranger) invert(branch, jump mir.Inst) {
 		a.code.Operands(branch)[selector].Imm = inverse.Condition
 	}
 }
+
+// probability estimates how often b leads to another block, for each time that it runs.
+func (a *arranger) probability(b, to mir.Block) float32 {
+	branch, jump := a.branchAndJump(b)
+	switch {
+	case jump == mir.NoInst:
+		return 0.5 // of a table
+	case branch == mir.NoInst:
+		return 1
+	case a.targetOf(branch).Block() == to:
+		return float32(a.code.Insts[branch].Aux) / certain
+	}
+	return 1 - float32(a.code.Insts[branch].Aux)/certain
+}

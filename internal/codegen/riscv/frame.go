@@ -137,10 +137,20 @@ func (w *Backend) saves(yield func(r mir.Reg, offset int64) bool) {
 	}
 }
 
+// earlySaves is like saves, for the registers that the prologue looks after.
+func (w *Backend) earlySaves(yield func(r mir.Reg, offset int64) bool) {
+	for r, offset := range w.saves {
+		if !w.framer.late.regs.Has(r) && !yield(r, offset) {
+			return
+		}
+	}
+}
+
 // framer lays out frames and writes the code that builds and reaches them.
 type framer struct {
 	*Backend
 	order []mir.Slot
+	late  lateSaver
 	wrapper
 	merger
 }
@@ -152,7 +162,7 @@ func (w *Backend) LayOutFrame() error {
 		return err
 	}
 	w.fitBulkSave()
-	fr.start = mir.NoBlock
+	fr.start, fr.late.regs = mir.NoBlock, mir.RegSet{}
 	w.arranger.tidy()
 	fr.framed = ir.Sized(fr.framed, len(w.code.Blocks))
 	if w.frame.size == 0 && w.frame.scalable == 0 {

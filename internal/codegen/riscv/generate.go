@@ -61,6 +61,8 @@ const (
 	wholeLoop
 	// displaced marks a base load or store, whose offset can be the low part of an address.
 	displaced
+	// savedLate marks a save or a restore outside the prologue and the epilogues; see SaveLate.
+	savedLate
 )
 
 // A branch's Aux is the probability that it is taken, out of certain.

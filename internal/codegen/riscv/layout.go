@@ -43,6 +43,10 @@ func (w *Backend) LayOut() {
 		a.index[b] = int32(n)
 	}
 	a.graph.Build(code)
+	hasLateSaves := !w.framer.late.regs.Empty()
+	if hasLateSaves {
+		w.framer.findLateSaves()
+	}
 	a.weighEdges()
 	a.formChains()
 	a.orderChains()
@@ -54,7 +58,9 @@ func (w *Backend) LayOut() {
 		a.fallInto(b, next)
 		next = b
 	}
-	a.describeFrames()
+	if a.describeFrames(); hasLateSaves {
+		w.framer.describeLateSaves()
+	}
 	for _, label := range w.frame.orphans {
 		b := code.NewBlock(0)
 		code.Blocks[b].Flags, code.Blocks[b].Label = mir.AddressTaken, int32(label)
@@ -86,6 +92,12 @@ func (a *arranger) weighEdges() {
 	code := a.code
 	a.edges, a.soleWayIn = slices.Grow(a.edges[:0], len(code.Layout)*3/2), ir.Sized(a.soleWayIn, len(code.Blocks))
 	for _, b := range code.Layout {
+		// Estimates from several passes need not agree. Where a block has one way in, that decides.
+		if preds := a.graph.Preds(b); len(preds) == 1 && code.Insts[code.Blocks[preds[0]].Last].Op == mir.Jump && code.Blocks[b].Flags == 0 {
+			if p := a.probability(preds[0], b); p > loopLike {
+				code.Blocks[b].Freq = p * code.Blocks[preds[0]].Freq
+			}
+		}
 		branch, jump := a.branchAndJump(b)
 		if jump == mir.NoInst {
 			continue
@@ -140,7 +152,8 @@ func (a *arranger) formChains() {
 		if x.gain != y.gain {
 			return cmp.Compare(y.gain, x.gain)
 		}
-		return cmp.Or(cmp.Compare(a.index[x.from], a.index[y.from]), cmp.Compare(a.index[x.to], a.index[y.to]))
+		// Of two even sides the first follows the branch and the second runs into the join, so neither is out of line.
+		return cmp.Or(cmp.Compare(a.index[x.to], a.index[y.to]), cmp.Compare(a.index[y.from], a.index[x.from]))
 	})
 	a.next, a.prev, a.otherEnd = ir.Sized(a.next, len(code.Blocks)), ir.Sized(a.prev, len(code.Blocks)), ir.Sized(a.otherEnd, len(code.Blocks))
 	for _, b := range code.Layout {

@@ -44,12 +44,12 @@ func (fr *framer) prologue(b mir.Builder) {
 	fr.saveInBulk(b)
 	fr.addConstant(b, sp, sp, frame.bulk.bytes-frame.top, zero)
 	fr.unwindInfo(b, emit.CFIDefCFAOffset, mir.Imm(frame.top))
-	for r, offset := range fr.saves {
+	for r, offset := range fr.earlySaves {
 		if !fr.isSavedInBulk(r) {
 			b.EmitWith(fr.ops.store[fr.saveClass(r)], mir.Stores, mir.Use(r), mir.Imm(frame.top+offset), mir.Use(sp))
 		}
 	}
-	for r, offset := range fr.saves {
+	for r, offset := range fr.earlySaves {
 		fr.unwindInfo(b, emit.CFIOffset, mir.Use(r), mir.Imm(offset))
 	}
 	if frame.pointer {
@@ -89,7 +89,7 @@ func (fr *framer) epilogue(leaving mir.Inst) {
 	if frame.pointer || frame.size != frame.top {
 		fr.unwindInfo(b, emit.CFIDefCFA, mir.Use(sp), mir.Imm(frame.top))
 	}
-	for r, offset := range fr.saves {
+	for r, offset := range fr.earlySaves {
 		if !fr.isSavedInBulk(r) {
 			b.EmitWith(fr.ops.load[fr.saveClass(r)], mir.Loads, mir.Def(r), mir.Imm(frame.top+offset), mir.Use(sp))
 		}
@@ -112,7 +112,7 @@ func (w *Backend) describeFrame(b mir.Builder, present bool) {
 		distance = w.frame.size
 	}
 	w.unwindInfo(b, emit.CFIDefCFA, mir.Use(base), mir.Imm(distance))
-	for r, offset := range w.saves {
+	for r, offset := range w.earlySaves {
 		if present {
 			w.unwindInfo(b, emit.CFIOffset, mir.Use(r), mir.Imm(offset))
 		} else {

@@ -233,12 +233,7 @@ func (fr *framer) separateExits() {
 					code.Place(code.Clone(i), twin, mir.NoInst)
 				}
 			}
-			code.Retarget(pred, func(b mir.Block) mir.Block {
-				if b == exit {
-					return twin
-				}
-				return b
-			})
+			code.Redirect(pred, exit, twin)
 		}
 	}
 }

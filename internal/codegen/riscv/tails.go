@@ -21,6 +21,8 @@ type merger struct {
 const (
 	// worthSharing is the shortest ending, its jump included, that pays for one more jump.
 	worthSharing = 4
+	// rarelyRun is the frequency below which a block's size matters more than a jump.
+	rarelyRun = 0.05
 	// candidateTails bounds how many blocks each is compared with.
 	candidateTails = 12
 )
@@ -94,7 +96,9 @@ func (fr *framer) shareEnding(b mir.Block) bool {
 		}
 	}
 	whole := best > 0 && code.Insts[mine].Prev == mir.NoInst && !fr.isPinned(b)
-	if best < 2 || !whole && best < worthSharing && !fr.forSize {
+	// Sharing puts a jump before the ending, which only an ending that jumps anyway may hope to lose.
+	addsJump := !whole && !fr.forSize && (code.Blocks[b].Freq >= rarelyRun || code.Blocks[b].Flags&mir.AddressTaken != 0) && !fr.mayFallOut(b)
+	if best < 2 || !whole && best < worthSharing && !fr.forSize || addsJump {
 		fr.offerEnding(b)
 		return false
 	}
@@ -110,6 +114,13 @@ func (fr *framer) shareEnding(b mir.Block) bool {
 		fr.arranger.forward[b] = shared
 	}
 	return true
+}
+
+// mayFallOut reports whether a block ends in a jump that layout may remove. One to a computed goto is replaced by that.
+func (fr *framer) mayFallOut(b mir.Block) bool {
+	code := fr.code
+	last := code.Blocks[b].Last
+	return code.Insts[last].Op == mir.Jump && !code.Insts[code.Blocks[code.Operands(last)[0].Block()].Last].Is(mir.Indirect)
 }
 
 // isPinned reports whether a block must keep its own start, which no further edge may enter.
@@ -171,59 +182,4 @@ func (fr *framer) startingAt(i mir.Inst) mir.Block {
 	}
 	fr.offerEnding(head)
 	return tail
-}
-
-// copyShortExit replaces a jump by the block that it leads to, if that returns at once.
-func (a *arranger) copyShortExit(jump mir.Inst) {
-	code := a.code
-	exit := code.Blocks[a.targetOf(jump).Block()]
-	if exit.Last == mir.NoInst || !code.Insts[exit.Last].Is(leaves) || code.Insts[exit.Last].Op == emit.Tail ||
-		exit.First != exit.Last && (code.Insts[exit.First].Next != exit.Last || a.forSize || code.Insts[exit.First].Op == emit.InlineAsm) {
-		return
-	}
-	for i := range code.In(a.targetOf(jump).Block()) {
-		code.Place(code.Clone(i), code.Insts[jump].Block, jump)
-	}
-	code.Remove(jump)
-}
-
-// longestCopiedTest is how many instructions may be copied with a branch, to save a jump in a loop.
-const longestCopiedTest = 2
-
-// copyShortTests replaces each frequent jump that layout has left by the block that it leads to, if that is a short test.
-// A jump is then needed only on the rarer side of the test.
-func (a *arranger) copyShortTests() {
-	code := a.code
-	for _, b := range code.Layout {
-		branch, jump := a.branchAndJump(b)
-		if jump == mir.NoInst || branch != mir.NoInst || code.Blocks[b].Freq < 2 || code.Insts[code.Insts[jump].Prev].Is(mir.Terminator) {
-			continue
-		}
-		to := a.targetOf(jump).Block()
-		if to == a.next[b] || to == b || !a.isShortTest(to) {
-			continue
-		}
-		for i := range code.In(to) {
-			code.Place(code.Clone(i), b, jump)
-		}
-		code.Remove(jump)
-	}
-}
-
-func (a *arranger) isShortTest(b mir.Block) bool {
-	code, length := a.code, 0
-	branch, _ := a.branchAndJump(b)
-	if branch == mir.NoInst || a.framer.isPinned(b) {
-		return false
-	}
-	for i := range code.In(b) {
-		d := &code.Insts[i]
-		if i != branch && i != code.Blocks[b].Last {
-			if length++; length > longestCopiedTest || d.Op < emit.FirstDescribed || d.Is(mir.Call|mir.Terminator) || d.Op == a.named("auipc") || a.staysPut(i) {
-				return false
-			}
-		}
-	}
-	taken := float32(code.Insts[branch].Aux) / certain
-	return min(taken, 1-taken) < 0.25
 }

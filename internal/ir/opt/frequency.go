@@ -33,6 +33,7 @@ const (
 	coldProbability     = 1.0 / 1024
 	unlikelyProbability = 1.0 / 256
 	exitProbability     = 1.0 / 16
+	skipProbability     = 0.25
 	equalProbability    = 0.375
 )
 
@@ -128,6 +129,8 @@ func (q *Frequencies) probability(f *ir.Func, loops *ir.Loops, b ir.Block) float
 		return favour(in.Has(ir.SecondLikely), unlikelyProbability)
 	case leaves(0) != leaves(1):
 		return favour(leaves(0), exitProbability)
+	case entersLoop(f, loops, b, succs[0]) != entersLoop(f, loops, b, succs[1]):
+		return favour(entersLoop(f, loops, b, succs[1]), skipProbability)
 	case in.Has(ir.OnBoolean):
 		return 0.5
 	case in.Pred().IsEquality():
@@ -136,4 +139,12 @@ func (q *Frequencies) probability(f *ir.Func, loops *ir.Loops, b ir.Block) float
 		return favour(in.Pred() == ir.SLT || in.Pred() == ir.SLE, equalProbability)
 	}
 	return 0.5
+}
+
+// entersLoop reports whether an edge leads straight into a loop. The test before a loop seldom skips it.
+func entersLoop(f *ir.Func, loops *ir.Loops, from, to ir.Block) bool {
+	if succs := f.Succs(to); len(succs) == 1 && !loops.IsHeader(to) {
+		to = succs[0]
+	}
+	return loops.IsHeader(to) && !loops.Contains(loops.Of(to), from)
 }
