@@ -164,7 +164,7 @@ func firstDifference(want, got map[string]string) string {
 
 func (p *program) compare(got *elf.File, script string) outcome {
 	if detail := firstDifference(sectionsOf(p.File), sectionsOf(got)); detail != "" {
-		return difference("sections", "%s\n  GNU ld: %s\n  Rivet:  %s", detail, summary(p.File), summary(got))
+		return difference("sections near "+strings.Fields(detail)[0], "%s\n  GNU ld: %s\n  Rivet:  %s", detail, summary(p.File), summary(got))
 	}
 	// Rivet also provides a symbol that only the untaken arm of a conditional uses.
 	wantSymbols, gotSymbols := symbolsOf(p.File), symbolsOf(got)
@@ -191,7 +191,7 @@ func (p *program) compare(got *elf.File, script string) outcome {
 			return difference("loaded bytes", "%v", err)
 		}
 		if loaded := memory.at(start, s.Size); !bytes.Equal(loaded, data) {
-			return difference("loaded bytes", "%s at %#x is\n  % x with GNU ld, but\n  % x with Rivet", s.Name, start, data, loaded)
+			return difference("loaded bytes", "%s at %#x starts with\n  % .32x under GNU ld, but\n  % .32x under Rivet", s.Name, start, data, loaded)
 		}
 	}
 	return outcome{verdict: agree}

@@ -59,19 +59,19 @@ func generate(seed int) *trial {
 	for i := range families {
 		// What is skipped becomes orphans.
 		if f := &families[i]; !g.oneIn(5) || f.isThreadLocal() || f.flags == 0 || g.hasSegments {
-			g.between()
+			if f.name != ".tbss" {
+				g.between()
+			}
 			g.output(f)
 		}
 	}
 	if f := pick(g, g.used...); g.oneIn(6) && f != g.sections[0].family {
 		g.line("  /DISCARD/ : { *(%s*) }", f.name)
 	}
-	g.line("}")
+	// GNU ld makes an empty section for dynamic relocations, whose alignment would count if it were an orphan.
+	g.line("  /DISCARD/ : { *(.rela.*) } }")
 	if g.oneIn(8) {
 		g.line(`ASSERT(%s %s %s, "asserted");`, g.address(), pick(g, "<", ">=", "!="), g.address())
-	}
-	if slices.Contains(g.outputs, ".trailer") && g.oneIn(20) {
-		g.flags = append(g.flags, "--section-start=.trailer=0x4000")
 	}
 	return &g.trial
 }
@@ -241,7 +241,7 @@ func (g *generator) output(f *family) {
 	case !f.isThreadLocal():
 		address = g.maybe(5, pick(g, ".", "ALIGN(0x40)", ". + 0x22", ". + 0x3000"))
 	}
-	if isCopied && !strings.Contains(trailer, "AT>") && len(g.outputs) > 0 && g.oneIn(2) {
+	if isCopied && !f.isThreadLocal() && !strings.Contains(trailer, "AT>") && len(g.outputs) > 0 && g.oneIn(2) {
 		load = fmt.Sprintf(pick(g, "AT(LOADADDR(%s) + SIZEOF(%[1]s))", "AT(ADDR(%s) + 0x6000)"), g.outputs[len(g.outputs)-1])
 	}
 	if f.kind == elf.SHT_NOBITS {
@@ -254,16 +254,24 @@ func (g *generator) output(f *family) {
 		trailer += " :" + f.name[1:]
 	}
 	align := g.maybe(4, pick(g, fmt.Sprintf("ALIGN(%d)", g.alignment()), fmt.Sprintf("ALIGN(%d)", g.alignment()), "ALIGN_WITH_INPUT"))
-	header := strings.Fields(strings.Join([]string{f.name, address, kind, ":", load, align, g.maybe(12, fmt.Sprintf("SUBALIGN(%d)", g.alignment()))}, " "))
+	if !f.isThreadLocal() {
+		align += g.maybe(12, fmt.Sprintf(" SUBALIGN(%d)", g.alignment()))
+	}
+	header := strings.Fields(strings.Join([]string{f.name, address, kind, ":", load, align}, " "))
 	mark := ""
-	if address != "" {
+	placedByFlag := f.name == ".trailer" && g.oneIn(20)
+	if placedByFlag {
+		g.flags = append(g.flags, "--section-start=.trailer=0x4000")
+	}
+	if address != "" || placedByFlag {
 		// GNU ld moves on to the address of a section that it leaves out when it places sections, but not when it
 		// computes symbols. With a symbol inside, the section stays.
 		mark = fmt.Sprintf(" start%d = .;", len(g.outputs))
 	}
 	g.line("  %s {%s", strings.Join(header, " "), mark)
 	g.contents(f)
-	g.line("  }%s%s", trailer, g.maybe(8, " ="+pick(g, "0xff", "0x1234", "0xdeadbeef", "1 + 2")))
+	// Without a last pattern, GNU ld loses the fill of a gap that an orphan follows.
+	g.line("  *(.none) }%s%s", trailer, g.maybe(8, " ="+pick(g, "0xff", "0x1234", "0xdeadbeef", "1 + 2")))
 	g.outputs = append(g.outputs, f.name)
 }
 
@@ -279,6 +287,9 @@ func (g *generator) contents(f *family) {
 		case n < 7 && inputs > 0:
 			inputs--
 			g.line("    %s", g.input(f, inputs == 0))
+		case n < 10 && f.isThreadLocal():
+			// GNU ld aligns the block as a whole only if no expression has made it create a section in between.
+			g.line("    mark%d = .;", len(g.script))
 		case n < 10:
 			g.assignment("    ")
 		case f.isThreadLocal() || f.flags == 0:
@@ -303,22 +314,23 @@ func (g *generator) input(f *family, last bool) string {
 	}
 	file := pick(g, "*", "*", "*", "*", "*boot.o", "*/[mu]???.o", "SORT(*)", "EXCLUDE_FILE(*util.o) *")
 	patterns := pick(g, []string{"%"}, []string{"%.*"}, []string{"%.a", "%.[0-9]*"}, []string{"%.?"}, []string{"%*"})
-	if last && !g.oneIn(6) || f.isThreadLocal() {
+	whole := f.isThreadLocal() || g.hasSegments // these have no orphans
+	if last && !g.oneIn(6) || whole {
 		file, patterns = "*", pick(g, []string{"%*"}, []string{"%", "%.*"})
 	}
 	form := pick(g, "%", "%", "%", "%", "%", "SORT(%)", "SORT_BY_ALIGNMENT(%)", "SORT_BY_NAME(SORT_BY_ALIGNMENT(%))",
 		"SORT_BY_ALIGNMENT(SORT_BY_NAME(%))", "SORT_NONE(%)", "EXCLUDE_FILE(*main.o) %")
 	switch {
-	case f.isThreadLocal():
+	case whole:
 		form = "%"
 	case file == "SORT(*)":
 		form = "SORT(%)" // with unsorted sections, GNU ld 2.40 stops with an internal error
 	}
-	if g.oneIn(12) && !f.isThreadLocal() {
+	if g.oneIn(12) && !whole {
 		patterns, form = []string{"%.[0-9]*"}, "SORT_BY_INIT_PRIORITY(%)"
 	}
 	name := f.name
-	if g.oneIn(20) && !f.isThreadLocal() {
+	if g.oneIn(20) && !whole {
 		name = pick(g, ".rodata", ".table", ".sdata", ".noinit") // a section of another kind
 	}
 	for i, pattern := range patterns {

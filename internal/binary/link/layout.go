@@ -16,8 +16,8 @@ type layout struct {
 	pass              int
 	dot               uint64
 	current, previous *output // previous is the last one that takes up memory
-	threadEnd         uint64  // the end of the thread-local sections so far
-	anywhere          region  // holds the sections that lie in no region of MEMORY
+	lastThreadLocal   *output
+	anywhere          region // holds the sections that lie in no region of MEMORY
 	fill              []byte
 	trace             []uint64 // every result of the pass, to compare with the next
 	complaints        diag.List
@@ -72,7 +72,7 @@ func (l *linker) layOut() error {
 func (l *linker) complain(d *diag.Diagnostic) { l.complaints = append(l.complaints, d) }
 
 func (l *linker) runScript() {
-	l.dot, l.threadEnd, l.previous, l.complaints, l.anywhere = 0, 0, nil, nil, region{}
+	l.dot, l.lastThreadLocal, l.previous, l.complaints, l.anywhere = 0, nil, nil, nil, region{}
 	for _, r := range l.regions {
 		r.next, r.peak, r.last = r.origin, 0, nil
 	}
@@ -206,7 +206,7 @@ func (l *linker) placeOutput(o *output) {
 		return
 	}
 	if o.has(elf.SHF_TLS) {
-		l.threadEnd = l.dot
+		l.lastThreadLocal = o
 	}
 	if o.isMere() || !o.has(elf.SHF_ALLOC) {
 		return
@@ -256,19 +256,20 @@ func (l *linker) placeStart(o *output, r *region) (align, padding uint64) {
 	if o.align = max(o.inputAlign, o.statedAlign); o.hasInputs {
 		o.align = max(o.align, o.subAlign)
 	}
-	if o.has(elf.SHF_TLS) && l.threadEnd == 0 {
+	before := l.lastThreadLocal
+	if o.has(elf.SHF_TLS) && before == nil {
 		o.align = max(o.align, l.tls.Align) // the block starts as aligned as any of its parts
 	}
 	// A given address is aligned only as the script says, not as the contents would like.
-	start, given := l.config.SectionStarts[o.Name]
+	start, given := l.startByFlag(o)
 	switch align = o.statedAlign; {
 	case given:
 	case o.Addr != nil:
 		start = l.evalAbsolute(o.Addr)
 	case o.isDebug():
 		start = 0
-	case o.has(elf.SHF_TLS):
-		start, align = max(r.next, l.threadEnd), o.align // a .tbss before it did not move the region on
+	case o.has(elf.SHF_TLS) && before != nil && !before.takesMemory():
+		start, align = max(r.next, before.addr+before.size), o.align // that .tbss did not move the region on
 	default:
 		start, align = r.next, o.align
 	}

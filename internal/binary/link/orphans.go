@@ -107,13 +107,15 @@ type orphanage struct {
 	links    map[*output]*node
 	namesake map[string][]*output
 	last     map[class]*node // the latest orphan of each class
-	measured map[string]bool
-	loose    []*output // the unloaded and the far ones, which go at the end
+	located  map[string]bool
+	model    map[class]*node // whose regions they take, once a good one is found
+	loose    []*output       // the unloaded and the far ones, which go at the end
 }
 
 // placeOrphans completes the list of output sections.
 func (l *linker) placeOrphans() error {
-	p := orphanage{linker: l, links: map[*output]*node{}, namesake: map[string][]*output{}, last: map[class]*node{}, measured: l.measuredSections()}
+	p := orphanage{linker: l, links: map[*output]*node{}, namesake: map[string][]*output{}, last: map[class]*node{}, model: map[class]*node{},
+		located: l.locatedSections()}
 	tail := &p.head
 	for _, st := range l.steps {
 		tail.next = &node{step: st}
@@ -225,10 +227,11 @@ func (p *orphanage) insert(o *output, s *section) {
 		p.loose = append(p.loose, o)
 		return
 	}
-	after := p.last[c]
-	model := after
-	if after == nil {
+	model, after := p.model[c], p.last[c]
+	if model == nil {
 		model = p.modelFor(s, c)
+	}
+	if after == nil {
 		after = p.endOfGroup(model)
 	}
 	if m := model.output; m != nil {
@@ -254,7 +257,7 @@ func (p *orphanage) lastThat(fits func(*output) bool) (found *node) {
 	return found
 }
 
-// modelFor returns the output section that the first orphan of a class follows, or else the head of the list.
+// modelFor returns the output section that an orphan is most like, or else the head of the list.
 func (p *orphanage) modelFor(s *section, c class) *node {
 	if c == classFar {
 		return p.lastFar()
@@ -288,6 +291,9 @@ func (p *orphanage) modelFor(s *section, c class) *node {
 				}
 				return (p.presumedTraits(o)^want)&compared == 0
 			})
+			if found != nil && compared == all {
+				p.model[c] = found
+			}
 			if found != nil {
 				return found
 			}
@@ -315,9 +321,9 @@ func (p *orphanage) threadLocalModel(want traits) *node {
 	return found
 }
 
-// presumedTraits go by the name for a section that has nothing in it, and that no expression refers to.
+// presumedTraits go by the name for a section that has nothing in it, and whose address no expression uses.
 func (p *orphanage) presumedTraits(o *output) traits {
-	if o.traits == 0 && !p.measured[o.Name] && !slices.ContainsFunc(o.Commands, isNotInput) {
+	if o.traits == 0 && !o.NoLoad && !p.located[o.Name] && !slices.ContainsFunc(o.Commands, isNotInput) {
 		return classTraits[class(o.Name)]
 	}
 	return o.traits
@@ -328,19 +334,23 @@ func isNotInput(c script.Command) bool {
 	return !isInput
 }
 
-// measuredSections returns the names of the sections whose address or size the script asks for.
-func (l *linker) measuredSections() map[string]bool {
-	measured := map[string]bool{}
-	for _, command := range l.script.Commands {
-		for _, e := range expressions(command) {
-			e.Walk(func(e *script.Expr) {
-				if e.Op == "ADDR" || e.Op == "LOADADDR" || e.Op == "SIZEOF" {
-					measured[e.Name] = true
-				}
-			})
+// locatedSections returns the names of the sections whose address the script asks for.
+func (l *linker) locatedSections() map[string]bool {
+	located := map[string]bool{}
+	note := func(e *script.Expr) {
+		if e.Op == "ADDR" || e.Op == "LOADADDR" {
+			located[e.Name] = true
 		}
 	}
-	return measured
+	for _, command := range l.script.Commands {
+		for _, e := range expressions(command) {
+			e.Walk(note)
+		}
+	}
+	for a := range l.assignments {
+		a.Value.Walk(note) // those of PROVIDE among them
+	}
+	return located
 }
 
 // endOfGroup returns the last step that belongs with an output section. The symbols that follow it mark its

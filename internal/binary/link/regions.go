@@ -67,8 +67,14 @@ func (l *linker) declareRegions() error {
 	return nil
 }
 
+// startByFlag returns the address that the command line gives a section. Of several with one name, the first gets it.
+func (l *linker) startByFlag(o *output) (start uint64, given bool) {
+	start, given = l.config.SectionStarts[o.Name]
+	return start, given && l.byName[o.Name] == o
+}
+
 func (l *linker) hasAddress(o *output) bool {
-	_, given := l.config.SectionStarts[o.Name]
+	_, given := l.startByFlag(o)
 	return given || o.Addr != nil
 }
 

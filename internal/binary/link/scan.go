@@ -89,7 +89,8 @@ func (l *linker) scanRelocations() error {
 		if !s.live || !s.has(elf.SHF_ALLOC) {
 			continue
 		}
-		for i := range s.Relocs {
+		isWritten := s.output == nil || !s.output.NoLoad
+		for i := 0; isWritten && i < len(s.Relocs); i++ {
 			r := &s.Relocs[i]
 			home, sym := s.file.resolve(r.Symbol)
 			if sym == nil && s.file.Symbols[r.Symbol].Bind != elf.STB_WEAK {

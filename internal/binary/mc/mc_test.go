@@ -19,11 +19,13 @@ const pairs = `extension xpairs 1.0 "Branches"
 operand mask: u5
 operand wide: s5
 operand near: pcrel(s13)
-for (op, funct3, taken) in (bany, 000, (x[rs1] & mask) != 0), (bnone, 001, (x[rs1] & mask) == 0) {
-    instr p.{op} rs1, mask, near {
-        encoding near[12|10:5] mask rs1 funct3 near[4:1|11] 0001011
-        if taken { pc = pc + near }
-    }
+instr p.bany rs1, mask, near {
+    encoding near[12|10:5] mask rs1 000 near[4:1|11] 0001011
+    if (x[rs1] & mask) != 0 { pc = pc + near }
+}
+instr p.bnone rs1, mask, near {
+    encoding near[12|10:5] mask rs1 001 near[4:1|11] 0001011
+    if (x[rs1] & mask) == 0 { pc = pc + near }
 }
 instr p.beqi rs1, mask, near {
     encoding near[12|10:5] mask rs1 010 near[4:1|11] 0001011
