@@ -170,7 +170,7 @@ func run(t *testing.T, f *ir.Func, memory []byte, lane, uniform int) {
 		case ir.OpGlobal:
 			return bitvec.Zero(64), nil
 		}
-		part := func(arg, width, lane int) bitvec.Vec { return args[arg].Slice(lane*width, width) }
+		part := func(arg, width, lane int) bitvec.Vec { return args[arg].LShr(lane * width).Trunc(width) }
 		scatters := strings.HasSuffix(f.Intrinsic(v), "scatter")
 		for lane := range lanes {
 			word := bitvec.Zero(32)

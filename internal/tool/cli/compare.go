@@ -88,7 +88,7 @@ func (f *compareFlags) compareInputs(ctx context.Context, job *driver.Job, optio
 		if err := f.scene.check(shaders); err != nil {
 			return nil, err
 		}
-		job.Inputs, f.scene.config.Job = nil, job
+		job.Inputs, job.Linker.Inputs, f.scene.config.Job = nil, nil, job
 		return compare.Shaders(ctx, f.scene.config, options)
 	}
 	programs := linkedPrograms(job.Inputs)
