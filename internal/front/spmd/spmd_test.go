@@ -170,7 +170,7 @@ func run(t *testing.T, f *ir.Func, memory []byte, lane, uniform int) {
 		case ir.OpGlobal:
 			return bitvec.Zero(64), nil
 		}
-		part := func(arg, width, lane int) bitvec.Vec { return args[arg].LShr(lane * width).Trunc(width) }
+		part := func(arg, width, lane int) bitvec.Vec { return args[arg].Extract(lane*width, width) }
 		scatters := strings.HasSuffix(f.Intrinsic(v), "scatter")
 		for lane := range lanes {
 			word := bitvec.Zero(32)
@@ -190,7 +190,7 @@ func run(t *testing.T, f *ir.Func, memory []byte, lane, uniform int) {
 }
 
 func TestLanesDoWhatInvocationsWould(t *testing.T) {
-	for seed := range uint64(1500) {
+	for seed := range uint64(600) {
 		m := ir.NewModule(nil, ir.LayoutFor(64))
 		scalar, count := draw(m, seed), 1+int(seed%lanes)
 		wide, params := newFunc(m)

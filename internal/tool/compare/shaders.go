@@ -8,6 +8,7 @@ import (
 
 	"rivet/internal/base/diag"
 	"rivet/internal/isa/core"
+	"rivet/internal/sim"
 	"rivet/internal/tool/driver"
 	"rivet/internal/tool/render"
 )
@@ -44,7 +45,13 @@ func Shaders(ctx context.Context, scene render.Config, o Options) (*Report, erro
 			return nil, err
 		}
 		report.fill(before, after)
-		return report, report.leaveEachOut(job, after, measure)
+		return report, report.leaveEachOut(job, after, func(less *driver.Job) (*Run, error) {
+			run, err := measure(less)
+			if sim.Status(err) == sim.StatusFailure {
+				return nil, nil // it does not compile without the instruction, whose saving is then unknown
+			}
+			return run, err
+		})
 	})
 }
 
