@@ -3,8 +3,10 @@ package codegen
 import (
 	"errors"
 	"slices"
+	"sync"
 
 	"rivet/internal/codegen/control"
+	"rivet/internal/codegen/debuginfo"
 	"rivet/internal/codegen/emit"
 	"rivet/internal/codegen/idiom"
 	"rivet/internal/codegen/intfloat"
@@ -47,6 +49,7 @@ type worker struct {
 	control    *control.Lowerer
 	selector   *isel.Selector
 	backend    *riscv.Backend
+	tracker    *debuginfo.Tracker
 	output     *emit.Worker
 }
 
@@ -58,6 +61,7 @@ func (c *compilation) newWorker(m *machine) *worker {
 	w.form, w.control = w.selector.Form, control.New(w.selector)
 	w.strength.Steps = w.matcher.Steps
 	w.ownFiles, w.intFloats = m.ownFiles.NewWorker(), m.intFloats
+	w.legaliser.FarAtomics = sync.OnceValue(m.target.FindFarAtomics)
 	w.backend = m.target.NewBackend(c.module, &w.f, w.selector, &w.code)
 	return w
 }
@@ -82,7 +86,7 @@ func (w *worker) compile(j *job) error {
 	if w.options.StackUsage != nil {
 		j.usage = w.backend.StackUsage()
 	}
-	return w.output.Function(&w.f, &w.code, w.backend.Frame())
+	return w.output.Function(&w.f, &w.code, w.frame())
 }
 
 func (w *worker) runPasses(passes []pass) error {
@@ -99,6 +103,7 @@ func (w *worker) runPasses(passes []pass) error {
 		if p.result == registerForm || p.result == covered {
 			w.f.Settle()
 		}
+		w.followVariables(p)
 		if err := w.inspect(p); err != nil {
 			return err
 		}

@@ -129,6 +129,7 @@ type Func struct {
 	Calls  []Call
 	Masks  []Mask
 	Pads   []Pad
+	Debug  *FuncDebug // nil without debug information; it does not change, and copies share it
 
 	operands  []Value
 	targets   []Block // successors of terminators and incoming blocks of phis
@@ -160,7 +161,7 @@ func (f *Func) Reset(m *Module, sym Sym) {
 // CopyFrom makes f a copy of g, with the same numbering, that can be changed on its own.
 func (f *Func) CopyFrom(g *Func) {
 	f.Reset(g.Module, g.Sym)
-	f.Sig, f.aliased = g.Sig, g.aliased
+	f.Sig, f.Debug, f.aliased = g.Sig, g.Debug, g.aliased
 	f.Sig.Params = slices.Clone(g.Sig.Params)
 	f.Params = append(f.Params, g.Params...)
 	f.Insts = append(f.Insts[:0], g.Insts...)

@@ -196,6 +196,7 @@ type Initializer struct {
 type SourceLoc struct {
 	File         int32 // indexes Debug.Files
 	Line, Column int32
+	Scope        int32 // indexes FuncDebug.Scopes
 }
 
 // SourceFile is a file of that program.
@@ -215,6 +216,7 @@ type Debug struct {
 	Files       []SourceFile // the first is the compile unit's
 	Locs        []SourceLoc  // indexed by Inst.Line; a zero Line means none
 	Subprograms map[Sym]Subprogram
+	Unit        *DebugEntry // with the types, variables and functions below it
 }
 
 // Loc returns the source of the instructions from a line of IR. A nil d knows none.

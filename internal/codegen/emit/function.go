@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"rivet/internal/binary/mc"
+	"rivet/internal/codegen/debuginfo"
 	"rivet/internal/codegen/mir"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
@@ -17,6 +18,8 @@ import (
 type Frame struct {
 	// Scratch, if not zero, is a register that the function never uses. Jumps beyond 1 MiB need one.
 	Scratch mir.Reg
+	// Debug, if not nil, says where its variables and inlined calls are.
+	Debug *debuginfo.Function
 }
 
 // Worker emits one function after another. Several may work at once.
@@ -33,7 +36,8 @@ type Worker struct {
 	hasFrames  bool
 	auipc      mc.Symbol // the label of the last one
 	loc        mc.Loc
-	inBody     bool // the prologue has ended
+	inBody     bool        // the prologue has ended
+	marks      []mc.Symbol // by position, for those that Frame.Debug marks
 	sites      []callSite
 	targets    []bool  // by block
 	tablesUsed []bool  // a table that only lists successors is left out
@@ -49,7 +53,7 @@ func (e *Emitter) NewWorker() *Worker { return &Worker{Emitter: e, out: e.newOut
 func (w *Worker) Function(source *ir.Func, f *mir.Func, frame Frame) error {
 	g, out := w.module.Global(source.Sym), w.out
 	w.global, w.f, w.frame, w.err = g, f, frame, nil
-	w.auipc, w.loc, w.inBody, w.sites = 0, mc.Loc{}, false, w.sites[:0]
+	w.auipc, w.loc, w.inBody, w.sites, w.marks = 0, mc.Loc{}, false, w.sites[:0], nil
 	out.begin(g.Sym, len(f.Blocks)+len(f.Tables)+len(f.Constants))
 	w.tablesUsed = append(w.tablesUsed[:0], make([]bool, len(f.Tables))...)
 	out.blame(g.Line)
@@ -92,7 +96,7 @@ func (w *Worker) Function(source *ir.Func, f *mir.Func, frame Frame) error {
 	}
 
 	p := out.end()
-	p.code, p.blocks = code, blocks
+	p.code, p.blocks, p.debug, p.marks = code, blocks, frame.Debug, w.marks
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.functions[g.Sym] = p
@@ -170,8 +174,11 @@ func (w *Worker) writeBlocks() (labels []ir.Sym) {
 		}
 		for i := block.First; i != mir.NoInst; i = f.Insts[i].Next {
 			d, operands := &f.Insts[i], f.Operands(i)
-			if debug != nil && d.Line != 0 && (d.Op < CFIDefCFA || d.Op >= FirstDescribed) {
-				w.locateBody(debug.Loc(int32(d.Line)))
+			if debug != nil {
+				w.mark()
+				if d.Line != 0 && (d.Op < CFIDefCFA || d.Op >= FirstDescribed) {
+					w.locateBody(debug.Loc(int32(d.Line)))
+				}
 			}
 			if len(w.sites) > 0 && d.Is(mir.Call) {
 				w.noteCall(operands)
@@ -186,7 +193,21 @@ func (w *Worker) writeBlocks() (labels []ir.Sym) {
 			}
 		}
 	}
+	w.mark()
 	return labels
+}
+
+// mark labels the place before the next instruction, if the debug information refers to it.
+func (w *Worker) mark() {
+	if w.frame.Debug == nil {
+		return
+	}
+	var label mc.Symbol
+	if w.frame.Debug.Marked[len(w.marks)] {
+		label = w.out.NewLabel()
+		w.out.Label(label)
+	}
+	w.marks = append(w.marks, label)
 }
 
 func (w *Worker) locate(at ir.SourceLoc) {

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"rivet/internal/binary/mc"
+	"rivet/internal/codegen/debuginfo"
 	"rivet/internal/codegen/mir"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
@@ -158,20 +159,17 @@ func (e *Emitter) writeDebugInfo(out output, parts []*part) {
 	if debug == nil || len(debug.Files) == 0 {
 		return
 	}
-	unit := mc.CompileUnit{
-		Producer: debug.Producer, Name: debug.Files[0].Name, Directory: debug.Files[0].Directory,
-		Language: debug.Language, XLEN: e.options.Set.XLEN,
-	}
-	for _, p := range parts {
-		g := e.module.Global(p.owner)
-		code := mc.Range{Start: out.borrow(p, p.code.Start), End: out.borrow(p, p.code.End)}
-		unit.Ranges = append(unit.Ranges, code)
-		if s, ok := debug.Subprograms[p.owner]; ok {
-			unit.Subprograms = append(unit.Subprograms, mc.Subprogram{
-				Range: code, Name: s.Name, LinkageName: symbolName(g),
-				File: uint32(s.At.File) + 1, Line: uint32(s.At.Line), External: !g.Linkage.IsLocal(),
-			})
+	functions := make([]debuginfo.Code, len(parts))
+	for i, p := range parts {
+		borrowed := make([]mc.Symbol, len(p.marks))
+		label := func(position int) mc.Symbol {
+			if borrowed[position] == 0 {
+				borrowed[position] = out.borrow(p, p.marks[position])
+			}
+			return borrowed[position]
 		}
+		code := mc.Range{Start: out.borrow(p, p.code.Start), End: out.borrow(p, p.code.End)}
+		functions[i] = debuginfo.Code{Range: code, Function: p.debug, Label: label}
 	}
-	unit.Write(out)
+	debuginfo.Write(out, e.module, e.options.Set.XLEN, functions)
 }

@@ -6,6 +6,7 @@ import (
 
 	"rivet/internal/binary/mc"
 	"rivet/internal/binary/obj"
+	"rivet/internal/codegen/debuginfo"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
 )
@@ -55,6 +56,8 @@ type part struct {
 	labels int
 	code   mc.Range // of a function
 	blocks []ir.Sym // the labels of blocks that it defines
+	debug  *debuginfo.Function
+	marks  []mc.Symbol // by position
 
 	// In an object.
 	pieces       []piece

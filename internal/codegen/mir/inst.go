@@ -115,7 +115,9 @@ type InstData struct {
 	// Aux is the target's own.
 	Aux uint32
 	// Line is the source position, as in the IR.
-	Line       uint32
+	Line uint32
+	// Note is package debuginfo's own. It stays with the instruction, and with copies of it.
+	Note       uint32
 	Block      Block
 	Prev, Next Inst
 

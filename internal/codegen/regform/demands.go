@@ -31,8 +31,13 @@ func (r *Form) trim() {
 	}
 }
 
-// Demanded returns how many low bits of v are read, as DropExtensions found.
-func (r *Form) Demanded(v ir.Value) uint8 { return r.demands[v] }
+// Demanded returns how many low bits of v are read, as DropExtensions found. It is 0 for a value made since.
+func (r *Form) Demanded(v ir.Value) uint8 {
+	if int(v) >= len(r.demands) {
+		return 0
+	}
+	return r.demands[v]
+}
 
 func (r *Form) demand(v ir.Value, width int) {
 	if width = min(max(width, 1), r.XLEN); width > int(r.demands[v]) {

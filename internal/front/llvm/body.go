@@ -80,6 +80,9 @@ func (u *unit) load(g *ir.Global, f *ir.Func) (err error) {
 	f.Sig.Result, f.Sig.Variadic, f.Sig.Conv = g.Sig.Result, g.Sig.Variadic, g.Sig.Conv
 
 	p.line, p.lineAt, p.pos = s.line, s.value, s.value
+	if p.module.Debug != nil {
+		p.startDebug(s)
+	}
 	p.expect('{')
 	for first := true; first || p.peek() != '}'; first = false {
 		p.block(first)
@@ -258,7 +261,14 @@ func (p *parser) block(first bool) {
 	}
 	l.kind, l.defined, p.label = blockLocal, true, l.block
 	p.b.MoveTo(l.block)
+	var firstLine int32
+	if p.f.Debug != nil {
+		firstLine = p.currentLine()
+	}
 	for !p.statement() {
+	}
+	if p.f.Debug != nil {
+		p.noteBlock(firstLine)
 	}
 	for p.acceptWord("uselistorder") {
 		p.seek(p.lineEnd(p.pos))
@@ -268,6 +278,9 @@ func (p *parser) block(first bool) {
 // statement reads an instruction with its name and metadata, and reports whether it ends the block.
 func (p *parser) statement() (last bool) {
 	for p.peek() == '#' { // a debug record
+		if p.f.Debug != nil {
+			p.records = append(p.records, recordPlace{at: p.pos + 1, line: p.currentLine()})
+		}
 		p.pos++
 		p.word()
 		p.skipNode()
@@ -303,7 +316,9 @@ func (p *parser) finishBody(s *symbol) {
 	if p.split {
 		p.redirectPhis()
 	}
-	p.f.Settle()
+	if p.f.Settle(); p.f.Debug != nil {
+		p.finishDebug()
+	}
 }
 
 func (p *parser) redirectPhis() {

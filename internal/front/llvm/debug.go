@@ -7,7 +7,7 @@ import (
 	"rivet/internal/ir"
 )
 
-// debugInfo reads the compile unit, the files and the subprograms. Locations are read with the bodies.
+// debugInfo reads the compile unit, its files, and its types, variables and functions. Locations are read with the bodies.
 func (t *topLevel) debugInfo() {
 	units := t.tuple(t.namedNodes["llvm.dbg.cu"])
 	if len(units) == 0 {
@@ -41,7 +41,7 @@ func (t *topLevel) debugInfo() {
 			d.Subprograms[ir.Sym(sym)] = t.subprogram(node)
 		}
 	}
-	t.module.Debug = d
+	d.Unit, t.module.Debug = t.debugEntries(), d
 }
 
 func dwarfLanguage(name string) int {
@@ -85,8 +85,8 @@ func (p *parser) subprogram(node int) (sub ir.Subprogram) {
 	return sub
 }
 
-// location reads a DILocation. Inlined code keeps the place where it was written.
-func (p *parser) location(node int) (at ir.SourceLoc) {
+// place reads a DILocation. Inlined code keeps the place where it was written.
+func (p *parser) place(node int) (at ir.SourceLoc, scope scopeKey) {
 	for field, s := range p.items(node) {
 		switch field {
 		case "line":
@@ -94,10 +94,13 @@ func (p *parser) location(node int) (at ir.SourceLoc) {
 		case "column":
 			at.Column = int32(s.count("a column", math.MaxInt32))
 		case "scope":
-			at.File = p.scopeFile(p.follow(s.pos))
+			within := p.follow(s.pos)
+			at.File, scope.entry = p.scopeFile(within), p.scopeEntry(within)
+		case "inlinedAt":
+			scope.inlinedAt = p.follow(s.pos)
 		}
 	}
-	return at
+	return at, scope
 }
 
 func (p *parser) scopeFile(scope int) int32 {

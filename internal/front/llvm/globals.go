@@ -157,7 +157,9 @@ func (t *topLevel) variable() {
 	}
 	for t.accept(',') {
 		if t.peek() == '!' {
-			t.symbolAttachment()
+			if kind, node := t.symbolAttachment(); kind == "dbg" {
+				s.variables = append(s.variables, node)
+			}
 		} else if !t.placement(g) {
 			panic(t.unexpected("a section, an alignment or metadata"))
 		}

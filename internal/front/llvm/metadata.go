@@ -34,8 +34,12 @@ func (t *topLevel) metadataDefinition() {
 	}
 	start := t.pos
 	t.expect('!')
-	if t.word() == "DIFile" && t.options.Debug {
+	switch kind := t.word(); {
+	case !t.options.Debug:
+	case kind == "DIFile":
 		t.fileNodes = append(t.fileNodes, start)
+	case nodeTags[kind] != 0:
+		t.entryNodes = append(t.entryNodes, start)
 	}
 	t.skipNode()
 }
@@ -115,7 +119,11 @@ func (p *parser) instructionAttachment(v ir.Value) {
 	switch kind, at := p.attachment(); {
 	case kind == "dbg" && p.module.Debug != nil:
 		if locs := p.module.Debug.Locs; int(p.b.Line) < len(locs) {
-			locs[p.b.Line] = p.location(p.follow(at))
+			loc, scope := p.place(p.follow(at))
+			if p.f.Debug != nil {
+				loc.Scope = p.scopeIndex(scope, 0)
+			}
+			locs[p.b.Line] = loc
 		}
 	case kind == "prof" && p.f.Op(v) == ir.OpBr:
 		p.f.Inst(v).Sub = p.likelihood(p.follow(at))

@@ -37,7 +37,8 @@ type unit struct {
 	nodes      []int32  // where each numbered metadata node starts, or 0
 	farNodes   map[int64]int32
 	namedNodes map[string]int
-	files      map[int]int32 // from where a DIFile starts to its index in Debug.Files
+	files      map[int]int32          // from where a DIFile starts to its index in Debug.Files
+	entries    map[int]*ir.DebugEntry // by where their nodes start
 	labels     map[labelKey]ir.Sym
 
 	oddPointers map[int]int // the width, by address space, of pointers that have neither 32 nor 64 bits
@@ -55,7 +56,8 @@ type symbol struct {
 	attrs       int     // where its attributes start
 	forbidden   *string // the message of its attribute "dontcall-error"
 	personality int
-	subprogram  int // where the reference to its DISubprogram stands
+	subprogram  int   // where the reference to its DISubprogram stands
+	variables   []int // likewise for its DIGlobalVariableExpressions
 	intrinsic   intrinsic
 	labels      []labelUse
 }
@@ -65,6 +67,7 @@ type parser struct {
 	scanner
 	*unit
 	body
+	bodyDebug
 
 	typeCache  map[string]ir.Type
 	scopeFiles map[int]int32
@@ -80,6 +83,7 @@ type topLevel struct {
 	plainComdats  map[string]bool   // those that are never merged
 	typeOrder     []*namedType
 	fileNodes     []int
+	entryNodes    []int
 	patchable     bool       // the variable at hand is externally_initialized
 	attached      []string   // the metadata of the symbol at hand, if the module is foreign
 	started       bool       // the layout is in use

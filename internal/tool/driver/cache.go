@@ -40,7 +40,7 @@ const (
 	// Entries are spread over 16 directories, and each keeps its most recently used up to this size.
 	cacheShardBytes = 64 << 20
 	// With these flags clang may read files that it does not list.
-	uncachedFlags = `-Xclang -Xpreprocessor -Wp,* -mllvm -fprofile-* -fauto-profile* -fplugin* -fpass-plugin* -fmodule* -fbuiltin-module-map
+	uncachedFlags = `-Xclang* -Xpreprocessor -Wp,* -mllvm -fprofile-* -fauto-profile* -fplugin* -fpass-plugin* -fmodule* -fbuiltin-module-map
 		-fimplicit-module* -frandomize-layout-seed-file* -fmemory-profile-use* --warning-suppression-mappings* -fsave-optimization-record* -ftime-*`
 )
 
@@ -60,7 +60,7 @@ func cachePath(clang string, args []string, source []byte) string {
 			dir = filepath.Join(base, "rivet")
 		}
 	}
-	if dir == "" || dir == "off" || slices.ContainsFunc(args, func(arg string) bool { return listed(uncachedFlags, arg) }) {
+	if dir == "" || dir == "off" || slices.ContainsFunc(args, func(arg string) bool { return arg != plainDebugRecords && listed(uncachedFlags, arg) }) {
 		return ""
 	}
 	info, err := os.Stat(clang)

@@ -47,6 +47,8 @@ func (j *Job) triple(xlen int) string {
 	return fmt.Sprintf("riscv%d-unknown-elf", xlen)
 }
 
+const plainDebugRecords = "-Xclang=-fexperimental-assignment-tracking=disabled"
+
 // clangArgs returns all of clang's command line but the files that are new on each run.
 func (j *Job) clangArgs(in *Input, t *Target, preprocessOnly bool) []string {
 	args := []string{"--target=" + j.triple(t.Set.XLEN), "-march=" + t.Set.StockArch(), "-mabi=" + t.ABI, "-O" + j.Opt, "-fno-pic",
@@ -60,7 +62,10 @@ func (j *Job) clangArgs(in *Input, t *Target, preprocessOnly bool) []string {
 	if j.CodeModel != "" {
 		args = append(args, "-mcmodel="+j.CodeModel)
 	}
-	if j.Debug {
+	if j.Debug && j.Variables {
+		// Otherwise LLVM leaves it to its own code generator to find out when a variable is in memory.
+		args = append(args, "-g", plainDebugRecords)
+	} else if j.Debug {
 		args = append(args, "-gline-tables-only")
 	}
 	if file, ok := j.Messages.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" {
