@@ -201,7 +201,8 @@ func (l *linker) placeOutput(o *output) {
 	l.placeLoadAddress(o, r, align, padding)
 	l.trace = append(l.trace, o.addr, o.loadAddr, o.size)
 
-	if o.size == 0 && !o.marksPlace || o.isDebug() {
+	realigned := o.hasInputs && o.subAlign > o.inputAlign // GNU ld counts that padding as contents
+	if o.size == 0 && !o.marksPlace && !realigned || o.isDebug() {
 		l.dot = before // it is not in memory, so its address and alignment move nothing
 		return
 	}
