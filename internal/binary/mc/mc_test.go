@@ -124,7 +124,6 @@ func TestOppositesComeFromBehaviours(t *testing.T) {
 	equal(t, found, "beq bne", "bge blt", "bgeu bltu", "blt bge", "bltu bgeu", "bne beq", "p.bany p.bnone", "p.bnone p.bany")
 }
 
-// The words are those that llvm-mc gives.
 func TestBranchTakesTheShortestFormThatReaches(t *testing.T) {
 	for gap, want := range map[int64][]string{
 		252:  {"cd7d"},             // c.beqz, as far as it goes
