@@ -6,13 +6,16 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
 	"rivet/internal/testing/reference"
 )
 
-func (b *bench) source(workload string) string {
-	return filepath.Join(b.repo, "testdata", "workloads", workload+".c")
-}
+func (b *bench) source(workload string) string { return filepath.Join(b.sources, workload+".c") }
+
+// isInteger leaves out the one workload that is mostly floats, which flatters a simulator and says
+// little about a core that has no float unit.
+func isInteger(workload string) bool { return workload != "resize" }
 
 func (b *bench) testCase(name string) string { return filepath.Join(b.repo, "testdata", "cases", name) }
 func (b *bench) file(name string) string     { return filepath.Join(b.dir, name) }
@@ -50,22 +53,23 @@ func (b *bench) rivetBuild(march, workload string, flags ...string) string {
 	return path
 }
 
-// execution is what a program printed, and how many instructions that took.
+// execution is what a program printed, and what that took.
 type execution struct {
 	Instructions float64 `json:"instructions"`
+	Cycles       float64 `json:"cycles"`
 	output       string
 }
 
-func (b *bench) execute(program string) (e execution) {
+func (b *bench) execute(program string, flags ...string) (e execution) {
 	stats := b.file("stats.json")
-	e.output = must(reference.Output(b.command("run", "--stats="+stats, program)))
+	e.output = must(reference.Output(b.command(slices.Concat([]string{"run", "--stats=" + stats}, flags, []string{program})...)))
 	check(json.Unmarshal(must(os.ReadFile(stats)), &e))
 	return e
 }
 
 // executeLike is execute for a program that must print what another did.
-func (b *bench) executeLike(reference execution, program string) execution {
-	e := b.execute(program)
+func (b *bench) executeLike(reference execution, program string, flags ...string) execution {
+	e := b.execute(program, flags...)
 	sameOutput(reference.output, e.output)
 	return e
 }

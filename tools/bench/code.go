@@ -15,7 +15,7 @@ func (b *bench) codeQuality(marches []string) {
 				rivet.Instructions/1e6, llc.Instructions/1e6, count, codeSize(ours), codeSize(theirs), size)
 			counts, sizes = append(counts, count), append(sizes, size)
 		}
-		row("**Geometric mean, %s** | | | **%.3f** | | | **%.3f**", march, geometricMean(counts), geometricMean(sizes))
+		row("**Geometric mean, %s** | | | %s | | | %s", march, summary(counts), summary(sizes))
 	}
 }
 

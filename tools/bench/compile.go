@@ -14,14 +14,22 @@ func (b *bench) compile(march, ir string, flags ...string) *exec.Cmd {
 
 func (b *bench) compileTime(marches []string) {
 	table("Program | Rivet, ms | llc, ms | Times faster | Rivet CPU, ms | llc CPU, ms | Times less CPU | Rivet, MB | llc, MB")
+	var all, large []float64
 	for _, march := range marches {
 		for _, workload := range b.workloads {
 			ir := b.stockBuild(march, workload, 1) + ".ll"
 			c := measure(b.runs, b.compile(march, ir), b.toolchain(march).LLC(b.file("llc.o"), ir))
 			row("%s, %s | %.0f | %.0f | %.1f | %.0f | %.0f | %.1f | %.0f | %.0f", workload, march,
 				c[0].wall, c[1].wall, c[1].wall/c[0].wall, c[0].cpu, c[1].cpu, c[1].cpu/c[0].cpu, c[0].memory, c[1].memory)
+			if all = append(all, c[1].wall/c[0].wall); workload == "js" || workload == "image" {
+				large = append(large, c[1].wall/c[0].wall)
+			}
 		}
 	}
+	if large != nil {
+		row("**Geometric mean, js and image** | | | %s | | | | |", summary(large))
+	}
+	row("**Geometric mean, all** | | | %s | | | | |", summary(all))
 }
 
 func (b *bench) latency(marches []string) {

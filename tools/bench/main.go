@@ -29,16 +29,23 @@ var sections = [...]section{
 	{"latency", "A one-function file, a loaded extension, and a rebuild after editing it", "rv64gc", (*bench).latency},
 	{"growth", "Ten times the input", "rv64gc", (*bench).growth},
 	{"code", "Executed instructions and code size, against llc -O2", "rv64gc,rv32imac,rv64gcv,rv32gcv", (*bench).codeQuality},
+	{"cycles", "Cycles on real cores, against llc -O2", "rv32imac", (*bench).cycles},
+	{"peers", "Cycles from C at -O3, against the best of gcc and clang", "rv32imac", (*bench).peers},
+	{"size", "Bytes at -Os with -msave-restore, against gcc", "rv32imac", (*bench).size},
+	{"suggest", "Eight suggested instructions within 15,000 gates, on cv32e40p", "rv32imac", (*bench).suggestions},
 	{"vendor", "The share of executed instructions that extensions save", vendorMarches, (*bench).vendorSavings},
 	{"flags", "Executed instructions on a core that branches on flags", "rv64gc,rv32imac", (*bench).flagsCost},
 	{"tools", "Assembling and linking, against llvm-mc and lld", "rv64gc", (*bench).assembleAndLink},
 	{"simulate", "Simulation of stock-built programs, against QEMU and native code", "rv64gc,rv32imac,rv64gcv", (*bench).simulation},
+	{"timing", "Simulation that counts cycles, against QEMU, which does not", "rv32imac", (*bench).timedSimulation},
+	{"trace", "Tracing, and the interpreter", "rv32imac", (*bench).tracing},
 	{"custom", "Simulation of described instructions, against their expansion", "rv64gc", (*bench).customLoop},
 }
 
 // bench is one run of the benchmark. A step that fails ends the section by panicking with a failure.
 type bench struct {
 	repo, dir string
+	sources   string
 	rivet     string
 	workloads []string
 	runs      int
@@ -82,7 +89,8 @@ func main() {
 func run() (ok bool) {
 	b := &bench{tools: map[string]*reference.Toolchain{}}
 	marches := flag.String("march", "", "instruction sets, separated by commas (default: each section's own)")
-	workloads := flag.String("workloads", "", "names from testdata/workloads, separated by commas (default: all)")
+	workloads := flag.String("workloads", "", "names of programs, separated by commas (default: all)")
+	flag.StringVar(&b.sources, "sources", "", "a directory of programs, each one C file (default: testdata/workloads)")
 	flag.IntVar(&b.runs, "runs", 3, "how many times to time each command; the fastest counts")
 	flag.StringVar(&b.rivet, "rivet", "", "the rivet binary (default: build one)")
 	flag.StringVar(&b.dir, "keep", "", "a directory in which to keep the stock builds between runs")
@@ -124,6 +132,9 @@ func usage() {
 
 func (b *bench) setUp(workloads string) {
 	b.repo = strings.TrimSpace(must(reference.Output(exec.Command("go", "list", "-m", "-f", "{{.Dir}}"))))
+	if b.sources == "" {
+		b.sources = filepath.Join(b.repo, "testdata", "workloads")
+	}
 	if b.dir == "" {
 		b.dir = must(os.MkdirTemp("", "rivet-bench"))
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
@@ -48,9 +49,35 @@ func geometricMean(ratios []float64) float64 {
 	return math.Exp(sum / float64(len(ratios)))
 }
 
+// summary gives the geometric mean of some ratios, with their range.
+func summary(ratios []float64) string {
+	return fmt.Sprintf("**%.3g** (%.3g to %.3g)", geometricMean(ratios), slices.Min(ratios), slices.Max(ratios))
+}
+
 // table opens a Markdown table, whose columns are separated by bars.
 func table(columns string) {
 	fmt.Printf("\n| %s |\n|---%s|\n", columns, strings.Repeat("|--:", strings.Count(columns, "|")))
 }
 
 func row(format string, args ...any) { fmt.Printf("| "+format+" |\n", args...) }
+
+// columns collects rows of ratios, to end a table with the mean of each column.
+type columns [][]float64
+
+func (c *columns) row(name string, ratios ...float64) {
+	if *c == nil {
+		*c = make(columns, len(ratios))
+	}
+	for i, ratio := range ratios {
+		name, (*c)[i] = name+fmt.Sprintf(" | %.3f", ratio), append((*c)[i], ratio)
+	}
+	row("%s", name)
+}
+
+func (c columns) close(march string) {
+	line := "**Geometric mean, " + march + "**"
+	for _, ratios := range c {
+		line += " | " + summary(ratios)
+	}
+	row("%s", line)
+}

@@ -2,11 +2,11 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"math"
+	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
+	"strings"
 
 	"rivet/internal/testing/reference"
 )
@@ -17,31 +17,57 @@ func (b *bench) scaleForASecond(march, workload string) int {
 	return 1 << max(int(math.Round(math.Log2(1000/once.cpu))), 0)
 }
 
-func (b *bench) nativeBuild(workload string, scale int) string {
-	path := b.file(fmt.Sprintf("%s-native-%d", workload, scale))
-	args := slices.Concat([]string{"-O2", fmt.Sprint("-DSCALE=", scale), "-o", path, b.source(workload), "-lm"}, reference.WorkloadFlags())
-	return once(path, func() error { return reference.Run(exec.Command("clang-22", args...)) })
-}
-
 func (b *bench) simulation(marches []string) {
-	table("Program | Scale | Rivet, ms | QEMU, ms | Times faster | Times native's time | Cost of --stats | Interpreter, times QEMU's time")
+	table("Program | Scale | Rivet, ms | QEMU, ms | Times faster")
 	for _, march := range marches {
 		var ratios []float64
 		for _, workload := range b.workloads {
 			scale := b.scaleForASecond(march, workload)
 			program := b.stockBuild(march, workload, scale)
-			c := measure(b.runs, b.command("run", program), b.toolchain(march).QEMU(context.Background(), program),
-				exec.Command(b.nativeBuild(workload, scale)), b.command("run", "--stats="+b.file("stats.json"), program))
-			rivet, qemu, native, stats := c[0], c[1], c[2], c[3]
-			interpreter := measure(1, b.command("run", "--engine=interp", program))[0]
-			for _, other := range [...]cost{rivet, stats, interpreter} {
-				sameOutput(qemu.output, other.output)
+			c := measure(b.runs, b.command("run", program), b.toolchain(march).QEMU(context.Background(), program))
+			rivet, qemu := c[0], c[1]
+			sameOutput(qemu.output, rivet.output)
+			row("%s, %s | %d | %.0f | %.0f | %.2f", workload, march, scale, rivet.wall, qemu.wall, qemu.wall/rivet.wall)
+			if isInteger(workload) {
+				ratios = append(ratios, qemu.wall/rivet.wall)
 			}
-			row("%s, %s | %d | %.0f | %.0f | %.2f | %.1f | %+.0f%% | %.1f", workload, march, scale, rivet.wall, qemu.wall,
-				qemu.wall/rivet.wall, rivet.wall/native.wall, 100*(stats.wall/rivet.wall-1), interpreter.wall/qemu.wall)
-			ratios = append(ratios, qemu.wall/rivet.wall)
 		}
-		row("**Geometric mean, %s** | | | | **%.2f** | | |", march, geometricMean(ratios))
+		row("**Geometric mean of the integer programs, %s** | | | | %s", march, summary(ratios))
+	}
+}
+
+func (b *bench) timedSimulation(marches []string) {
+	cores := []string{"generic", "cv32e40p", "hazard3", "vexriscv"}
+	table("Times QEMU's speed, with --stats | " + strings.Join(cores, " | "))
+	for _, march := range marches {
+		var results columns
+		for _, workload := range b.workloads {
+			program := b.stockBuild(march, workload, b.scaleForASecond(march, workload))
+			commands := []*exec.Cmd{b.toolchain(march).QEMU(context.Background(), program)}
+			for _, core := range cores {
+				commands = append(commands, b.command("run", "--core", core, "--stats="+b.file("stats.json"), program))
+			}
+			c := measure(b.runs, commands...)
+			var ratios []float64
+			for _, timed := range c[1:] {
+				sameOutput(c[0].output, timed.output)
+				ratios = append(ratios, c[0].wall/timed.wall)
+			}
+			results.row(workload+", "+march, ratios...)
+		}
+		results.close(march)
+	}
+}
+
+// tracing runs one small program, since a trace of a second's work would fill a disk.
+func (b *bench) tracing(marches []string) {
+	table("Program | Million instructions | With --trace, million a second | Interpreter, times QEMU's time")
+	for _, march := range marches {
+		program := b.stockBuild(march, "diff", 1)
+		c := measure(b.runs, b.command("run", "--trace="+os.DevNull, program), b.command("run", "--engine=interp", program),
+			b.toolchain(march).QEMU(context.Background(), program))
+		instructions := b.execute(program).Instructions
+		row("diff, %s | %.1f | %.1f | %.1f", march, instructions/1e6, instructions/1e3/c[0].wall, c[1].wall/c[2].wall)
 	}
 }
 
