@@ -20,7 +20,19 @@ type Board struct {
 	hostInterface
 	semihost
 	bus
+	nesting
 }
+
+// nesting follows the exceptions since the last mret.
+type nesting struct {
+	first           hart.Stop
+	firstPC, lastPC uint64
+	// repeats counts those in a row at lastPC.
+	repeats int
+}
+
+// mostRepeats is how often one instruction may trap with no mret between, before the handler is taken to be caught in its own faults.
+const mostRepeats = 1 << 16
 
 // Start gives a new bare machine its memory and devices, and loads its program. With devices the machine
 // must be Clocked. The caller must Close the board.
@@ -64,17 +76,37 @@ func (b *Board) Trap(ctx context.Context, trap hart.Stop) error {
 	if m.Mem.PermAt(vector) == 0 || m.PC == vector && m.Slots[hart.Privilege] == hart.MachineMode {
 		fault := m.Fault(trap)
 		fault.Notef("mtvec is %#x, where no handler can run", vector)
-		if sim.SignalFor(trap.Cause) == sim.SIGSEGV && m.Mem.PermAt(trap.Value) == 0 {
-			b.noteHowToMap(fault, trap.Value)
-		}
+		b.noteHowToMap(fault)
 		return fault
+	}
+	if !m.IsInHandler() {
+		b.nesting = nesting{first: trap, firstPC: m.PC}
+	}
+	if b.repeats++; m.PC != b.lastPC {
+		b.lastPC, b.repeats = m.PC, 1
+	}
+	if b.repeats == mostRepeats {
+		return b.endlessFault()
 	}
 	m.EnterTrap(trap.Cause, trap.Value)
 	m.TimeTrap()
 	return nil
 }
 
-func (b *Board) noteHowToMap(fault *sim.Fault, address uint64) {
+// endlessFault reports the exception that began it all.
+func (b *Board) endlessFault() *sim.Fault {
+	b.m.PC = b.firstPC
+	fault := b.m.Fault(b.first)
+	fault.Notef("its handler never returns: that traps again and again at %s", b.m.Program.Place(b.lastPC))
+	b.noteHowToMap(fault)
+	return fault
+}
+
+func (b *Board) noteHowToMap(fault *sim.Fault) {
+	address := fault.Trap.Value
+	if fault.Signal != sim.SIGSEGV || b.m.Mem.PermAt(address) != 0 {
+		return
+	}
 	if d := b.deviceAt(address); d != nil {
 		fault.Notef("the %s at %#x has no register there, or none of that width", d.Kind, d.Base)
 		return

@@ -107,6 +107,9 @@ func (h *Hart) writeMachineCSR(number int, value uint64) {
 // TrapVector returns the address of the handler of exceptions.
 func (h *Hart) TrapVector() uint64 { return h.Slots[mtvec] &^ 3 }
 
+// IsInHandler reports whether a trap has come from machine mode, and no mret since. That clears MPP.
+func (h *Hart) IsInHandler() bool { return h.Slots[mstatus]&statusMPP == statusMPP }
+
 // EnterTrap takes an exception at PC into machine mode.
 func (h *Hart) EnterTrap(cause Cause, value uint64) {
 	status := h.Slots[mstatus]
