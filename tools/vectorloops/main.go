@@ -4,6 +4,7 @@
 //
 //	go run ./tools/vectorloops -seeds 1-5000
 //	go run ./tools/vectorloops -seeds 4711 -march rv32gcv -keep /tmp/loops
+//	go run ./tools/vectorloops -march rv64gcv_zvbb -flags "-O2 --ext examples/permute/xpermute.isa" -simulate
 package main
 
 import (
@@ -38,6 +39,7 @@ type campaign struct {
 	first, last  int
 	march, flags string
 	rivet, dir   string
+	simulate     bool
 }
 
 func main() {
@@ -51,6 +53,7 @@ func main() {
 	})
 	flag.StringVar(&c.march, "march", "", "the instruction set (default: several in turn)")
 	flag.StringVar(&c.flags, "flags", "", "flags for rivet cc (default: several levels in turn)")
+	flag.BoolVar(&c.simulate, "simulate", false, "run on Rivet's simulator, for extensions that QEMU lacks")
 	flag.StringVar(&c.rivet, "rivet", "", "the rivet binary (default: build one)")
 	flag.StringVar(&c.dir, "keep", "", "a directory in which to keep the last source and program")
 	flag.Parse()
@@ -145,6 +148,9 @@ func (c *campaign) compileAndRun(path, program string, flags []string, xlen stri
 	args := append([]string{"cc", "-w", "-ffp-contract=off", "-fno-math-errno", "--verify", "-o", program, path, "-lm"}, flags...)
 	if err := reference.Run(exec.Command(c.rivet, args...)); err != nil {
 		return "", err
+	}
+	if c.simulate {
+		return reference.Output(exec.Command(c.rivet, "run", "--vlen", strconv.Itoa(vlen), program))
 	}
 	cpu := fmt.Sprintf("rv%s,v=true,vext_spec=v1.0,vlen=%d,rvv_ta_all_1s=true,rvv_ma_all_1s=true", xlen, vlen)
 	return reference.Output(exec.Command("qemu-riscv"+xlen, "-cpu", cpu, program))

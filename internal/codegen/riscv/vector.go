@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"rivet/internal/codegen/intrinsics"
 	"rivet/internal/codegen/mir"
 	"rivet/internal/codegen/rvv"
 	"rivet/internal/ir"
@@ -35,7 +36,7 @@ type vectorAssigner = rvv.Convention
 // describeVectors adds the vector classes to t.machine. Only masks are given v0, so no masked
 // instruction can overwrite its mask or read it as data.
 func (t *Target) describeVectors() {
-	if t.vectors = rvv.NewMachine(t.set, rvv.Options{Target: &t.legal, Expand: t.options.Expand}); t.vectors == nil {
+	if t.vectors = rvv.NewMachine(t.set, rvv.Options{Target: &t.legal, Costs: t.table.Costs, Expand: t.options.Expand}); t.vectors == nil {
 		t.clobbered = t.clobbered.Without(mir.Span(v0, 32))
 		return
 	}
@@ -151,6 +152,13 @@ func (g *generator) describedVector(v ir.Value, instr *isa.Instr, parts rvv.Part
 			operands[i], sources = g.vectorOperand(v, instr, o, sources[0]), sources[1:]
 		}
 	}
+	for i, o := range instr.Operands {
+		if _, fixed := operands[i].FixedReg(); (o.Kind == isa.XReg || o.Kind == isa.FReg) && !fixed && operands[i].Reg() != zero {
+			if class, ok := g.restricted[restriction{g.code.ClassOf(operands[i].Reg()), instr.Constraints().Allowed[i]}]; ok {
+				operands[i] = operands[i].In(class)
+			}
+		}
+	}
 	if parts.Old != ir.None {
 		operands[0] = operands[0].Tied(len(operands))
 		operands = append(operands, mir.Use(g.reg(parts.Old)))
@@ -182,7 +190,7 @@ func (g *generator) vectorOperand(user ir.Value, instr *isa.Instr, o *isa.Operan
 		return mir.Imm(g.immediate(user, v, o))
 	case o.Min == o.Max:
 		return mir.Use(g.reg(v)).Fixed(mir.Reg(32*int64(o.Kind) + o.Min))
-	case o.Kind == isa.XReg && g.f.IsConst(v, 0) && !instr.Ext.Custom():
+	case o.Kind == isa.XReg && g.f.IsConst(v, 0) && !intrinsics.IsOwn(instr.Ext):
 		return mir.Use(zero)
 	case g.f.Op(v) == ir.OpUndef:
 		return mir.Use(g.copyable(v))

@@ -70,7 +70,7 @@ func TestWhateverCompilesWithoutVectors(t *testing.T) {
 		}
 	}
 	source := write(t, "awkward.ll", text.String())
-	for _, march := range []string{"rv64gc", "rv64gcv", "rv32gc_zve32f_zvl128b", "rv32imc_zve64x"} {
+	for _, march := range []string{"rv64gc", "rv64gcv", "rv32gc_zve32f_zvl128b", "rv32imc_zve64x", "rv64gcv_zvfh"} {
 		t.Run(march, func(t *testing.T) { compile(t, "-c", "-march="+march, source) })
 	}
 }

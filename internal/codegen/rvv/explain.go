@@ -85,6 +85,8 @@ func (m *Machine) Purpose(in *isa.Instr) (text string, selected bool) {
 	switch {
 	case fm == nil:
 		return "has several results, or no width that this machine has", false
+	case fm.unkept != "":
+		return "needs registers chosen so that " + fm.unkept + ", which only inline assembly can do", false
 	case laneResult(fm) != ir.None && fm.Shape == isa.LaneWise && !onlyMoves(fm):
 		return "is selected where vector code computes what one of its lanes does", true
 	case !onlyMoves(fm):

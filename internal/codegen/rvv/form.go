@@ -19,6 +19,7 @@ type form struct {
 	usesVXRM      bool
 	hasState      bool // it depends on or changes something beyond its operands, memory and the vector CSRs
 	needs         Needs
+	unkept        string // a rule on registers that the allocator cannot keep, or ""
 }
 
 // slot is one operand of a form.
@@ -67,21 +68,27 @@ func (m *Machine) readForm(in *isa.Instr, sew int) *form {
 	if vector.Lane != nil && fm.dest.index >= 0 {
 		fm.accumulates, _ = vector.Lane.Access(fm.dest.index)
 	}
-	m.readEnvironment(fm)
+	if fm.readEnvironment(); isOwn(in) {
+		fm.unkept = fm.unkeptRule()
+	}
 	return fm
 }
 
 // readEnvironment finds which CSRs a form depends on or changes.
-func (m *Machine) readEnvironment(fm *form) {
-	for _, port := range fm.Full.Ports {
-		switch name := csrName(m.set, port); {
-		case name == "vl":
-			fm.needs, fm.shortens = fm.needs|NeedLength|NeedRatio, port.Written
-		case name == "vxrm":
-			fm.usesVXRM = true
-		case port.Kind == isa.StatePort, port.Written && port.Kind == isa.CSRPort && !port.Sticky:
-			fm.hasState = true
-		}
+func (fm *form) readEnvironment() {
+	s := fm.Summary()
+	named := func(csrs []*isa.CSR, name string) bool {
+		return slices.ContainsFunc(csrs, func(csr *isa.CSR) bool { return csr.Name == name })
+	}
+	fm.shortens, fm.usesVXRM = named(s.CSRsWritten, "vl"), named(s.CSRsRead, "vxrm")
+	if fm.shortens || named(s.CSRsRead, "vl") {
+		fm.needs |= NeedLength | NeedRatio
+	}
+	// The standard instructions trap only on what no valid program does.
+	fm.hasState = s.ReadsState || s.WritesState || s.ReadsFlags || s.WritesFlags || s.Pinned || s.Ordered ||
+		len(s.CSRsWritten) > btoi(fm.shortens) || s.Traps && isOwn(fm.Instr)
+	if s.Machine && isOwn(fm.Instr) {
+		fm.needs |= NeedRatio // it may read vlmax
 	}
 	scales, grouped := false, false
 	for _, s := range append([]slot{fm.dest}, fm.sources...) {
@@ -117,10 +124,8 @@ func (fm *form) mustDiffer(sourceGroup int) bool {
 	if fm.dest.index < 0 || fm.dest.Kind != isa.VReg || fm.dest.layout == isa.First {
 		return false
 	}
-	for _, rule := range fm.Instr.Rules() {
-		if rule.Distinct && rule.Operands&(1<<fm.dest.index) != 0 {
-			return true
-		}
+	if fm.rulesKeepApart() {
+		return true
 	}
 	return slices.ContainsFunc(fm.sources, func(s slot) bool {
 		switch {
@@ -142,22 +147,6 @@ func (s slot) accepts(t ir.Type) bool {
 func csrName(set *isa.Set, port isa.Port) string {
 	if csr := set.CSRAt(port.Number); port.Kind == isa.CSRPort && port.Operand < 0 && csr != nil {
 		return csr.Name
-	}
-	return ""
-}
-
-// brokenRule describes a `where` rule on immediates alone that these values of them break, or returns "".
-func (fm *form) brokenRule(values *isa.Values) string {
-	var immediates uint8
-	for _, s := range fm.sources {
-		if !s.Kind.IsRegister() {
-			immediates |= 1 << s.index
-		}
-	}
-	for _, rule := range fm.Instr.Rules() {
-		if rule.Operands&^immediates == 0 && !rule.Holds(values) {
-			return "the operands must satisfy " + rule.Text
-		}
 	}
 	return ""
 }

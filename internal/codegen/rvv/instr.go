@@ -269,6 +269,9 @@ func (r *Lowerer) emitForm(fm *form, result ir.Type, c control, sources []ir.Val
 	if r.expands(fm.Instr) {
 		return r.expand(fm, result, shape, c, args)
 	}
+	if fm.unkept != "" {
+		return r.fail(result, "the compiler cannot choose registers for %s so that %s; use inline assembly", fm.Instr.Mnemonic, fm.unkept)
+	}
 	config := Config{
 		VType: isa.MakeVType(fm.SEW, 0), Needs: fm.needs, UsesVXRM: fm.usesVXRM, Apart: fm.mustDiffer(widest), Shortens: fm.shortens,
 		laneWise: fm.laneWise() && !fm.shortens || fm.stores && fm.needs != 0, reduces: fm.reduces(),

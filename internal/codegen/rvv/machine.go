@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"rivet/internal/codegen/costs"
 	"rivet/internal/codegen/intrinsics"
 	"rivet/internal/codegen/legal"
 	"rivet/internal/ir"
@@ -51,7 +52,8 @@ type Machine struct {
 // Options say what a Machine is part of, and what it may use.
 type Options struct {
 	Target *legal.Target // the scalar machine
-	Expand bool          // use no instruction that stock hardware lacks
+	Costs  *costs.Model
+	Expand bool // use no instruction that stock hardware lacks
 }
 
 // NewMachine returns the vector unit of a set, or nil if it has none that a vscale can describe.

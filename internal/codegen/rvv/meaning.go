@@ -344,7 +344,7 @@ func (r *Lowerer) bestMeaning(v ir.Value) (best match, ok bool) {
 }
 
 func (r *Lowerer) matchOf(m *meaning, d deal, c *cone, t ir.Type) match {
-	found := match{pattern: pattern{form: m.form}, r: r, gain: wholeGain * (c.dying - 1 - m.Instr.Cost), extends: true}
+	found := match{pattern: pattern{form: m.form}, r: r, gain: wholeGain*(c.dying-1) - r.costOf(m.Instr), extends: true}
 	for i, given := range d {
 		var v ir.Value
 		switch port := m.inputs[i]; {

@@ -199,7 +199,7 @@ func (r *Lowerer) placeBound(in *isa.Instr, t ir.Type, args []ir.Value) (ir.Valu
 
 // suitsBound reports whether a form can take these values: all vectors must be in registers, with as many lanes.
 func (r *Lowerer) suitsBound(fm *form, result ir.Type, c control, sources []ir.Value) bool {
-	if !r.kindsFit(fm.Instr, result, sources) || !r.fits(fm, result, c, sources) || r.checkImmediates(fm, sources) != "" {
+	if fm.unkept != "" || !r.kindsFit(fm.Instr, result, sources) || !r.fits(fm, result, c, sources) || r.checkImmediates(fm, sources) != "" {
 		return false
 	}
 	types := []ir.Type{r.typeOf(c.mask)}

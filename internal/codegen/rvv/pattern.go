@@ -1,6 +1,7 @@
 package rvv
 
 import (
+	"math"
 	"math/bits"
 	"slices"
 
@@ -88,7 +89,7 @@ func (m *Machine) patternsFor(op ir.Op, width int) []pattern {
 
 // laneResult returns the value that a form writes to a lane, if that is all that it does.
 func laneResult(fm *form) ir.Value {
-	if fm.Lane == nil || fm.loads || fm.stores || fm.Lane.Traps || fm.Registers > 0 || fm.GroupSize > 1 || fm.Fields > 1 ||
+	if fm.Lane == nil || fm.unkept != "" || fm.hasState || fm.loads || fm.stores || fm.Lane.Traps || fm.Registers > 0 || fm.GroupSize > 1 || fm.Fields > 1 ||
 		fm.dest.index < 0 || fm.dest.Kind != isa.VReg {
 		return ir.None
 	}
@@ -122,6 +123,12 @@ type match struct {
 // wholeGain is one instruction. Smaller amounts only choose between matches that are otherwise equal.
 const wholeGain = 4
 
+// costOf returns the cost of an instruction, where a plain vector operation is one wholeGain.
+func (m *Machine) costOf(in *isa.Instr) int {
+	model := m.options.Costs
+	return int(math.Round(wholeGain * float64(model.Of(in)) / float64(max(model.OfClass(isa.VectorClass), 1))))
+}
+
 // bestMatch returns the match for v that leaves the least to do.
 func (r *Lowerer) bestMatch(v ir.Value) (best match, ok bool) {
 	width := r.typeOf(v).Bits()
@@ -129,7 +136,7 @@ func (r *Lowerer) bestMatch(v ir.Value) (best match, ok bool) {
 		width = r.typeOf(r.f.Arg(v, 0)).Bits()
 	}
 	for _, p := range r.patternsFor(r.plainOp(v), width) {
-		m := match{pattern: p, r: r, gain: -wholeGain * p.Instr.Cost}
+		m := match{pattern: p, r: r, gain: -r.costOf(p.Instr)}
 		complete := m.vector(p.root, v) && !slices.ContainsFunc(p.sources, func(s slot) bool { return m.bound[s.index] == ir.None })
 		if complete && m.keepsRules() && (!ok || m.beats(&best)) {
 			best, ok = m, true
