@@ -1,21 +1,42 @@
 package codegen
 
 import (
+	"slices"
+	"sync"
+
 	"rivet/internal/codegen/idiom"
 	"rivet/internal/ir"
 	"rivet/internal/ir/analysis"
 	"rivet/internal/ir/opt"
 	"rivet/internal/isa"
+	"rivet/internal/isa/looping"
 )
 
 // loopPasses holds the memory of the passes over loops, and what they know of the machine.
 type loopPasses struct {
-	machine  opt.Machine
-	lanes    opt.Lanes
-	unroller opt.Unroller
+	*loopMeans
+	machine   opt.Machine
+	lanes     opt.Lanes
+	unroller  opt.Unroller
+	countdown opt.Countdown
+	cycles    [isa.NumClasses]int // of each class, once asked for
+}
+
+// loopMeans is what a set's custom instructions offer to loops.
+type loopMeans struct {
 	// hasLanes says that some instruction might be uncovered. The standard ones that work on lanes are vector ones.
-	hasLanes bool
-	cycles   [isa.NumClasses]int // of each class, once asked for
+	hasLanes  bool
+	repeating func() *looping.Means
+}
+
+func findLoopMeans(set *isa.Set, expand bool) *loopMeans {
+	custom := !expand && slices.ContainsFunc(set.Instrs, func(in *isa.Instr) bool { return in.Ext.Custom() && in.Searched() && !in.IsVector() })
+	return &loopMeans{custom, sync.OnceValue(func() *looping.Means {
+		if !custom {
+			return &looping.Means{}
+		}
+		return looping.Find(set)
+	})}
 }
 
 const (
@@ -37,13 +58,12 @@ func (w *worker) loopMachine() *opt.Machine {
 		Misaligned: w.target.Legal().Misaligned, Cost: w.estimate,
 		TakenBranch: control.Backward.Taken, UntakenBranch: control.Forward.NotTaken,
 	}
-	for _, in := range set.Instrs {
-		if w.options.Expand || !in.Ext.Custom() || !in.Searched() || in.IsVector() {
-			continue
-		}
-		s := in.Summary()
-		l.hasLanes, l.machine.StepsPointers = true, l.machine.StepsPointers || s.Address&s.Written&^s.Loaded != 0
+	means := l.repeating()
+	l.machine.Repeating = opt.Repeating{
+		Levels: len(means.Levels), CountBits: means.CountBits, Decrements: means.Branch != nil,
+		Branches: !slices.Contains(means.Rules.NoClasses, isa.BranchClass),
 	}
+	l.countdown.Refused = func(v ir.Value, why string) { w.refuseLoop(int32(w.f.Inst(v).Line), why) }
 	l.lanes.Match = w.matchTrial
 	return &l.machine
 }
@@ -63,6 +83,34 @@ func (w *worker) matchTrial(f *ir.Func) {
 	}
 }
 
+// mayRepeat reports whether the function's loops may be left to the machine. The set-up costs bytes. An interrupt
+// handler has by then saved what it changes.
+func (w *worker) mayRepeat() bool {
+	means := w.loops.repeating()
+	return (means.Branch != nil || len(means.Levels) > 0) && !w.forSize && w.global.Interrupt == ""
+}
+
+func (w *worker) countDown() {
+	if w.mayRepeat() {
+		w.loops.countdown.Run(&w.f, w.loopMachine())
+	}
+}
+
+func (w *worker) repeatLoops() {
+	if w.mayRepeat() {
+		w.backend.RepeatLoops(w.loops.repeating(), w.refuseLoop)
+	}
+}
+
+// refuseLoop tells `rivet explain` why the loop that holds a line is no hardware loop.
+func (w *worker) refuseLoop(line int32, why string) {
+	for _, level := range w.loops.repeating().Levels {
+		for _, step := range level.SetUp {
+			w.options.Report.StoppedLoop(&w.f, line, step.Instr, why)
+		}
+	}
+}
+
 func (w *worker) unroll() {
 	if w.options.Speed && !w.forSize && w.global.Attrs&ir.FuncCold == 0 {
 		w.loops.unroller.Run(&w.f, w.loopMachine(), unrollBudget)
@@ -71,9 +119,6 @@ func (w *worker) unroll() {
 
 // unrollBudget is the most instructions in an unrolled loop.
 const unrollBudget = 100
-
-// libraryCall is about the cycles of a routine of soft float or of division. It only has to dwarf a branch.
-const libraryCall = 100
 
 // estimate says about how many instructions and cycles a value takes, before any are chosen.
 func (w *worker) estimate(f *ir.Func, v ir.Value) (size, cycles int) {
@@ -92,7 +137,7 @@ func (w *worker) estimate(f *ir.Func, v ir.Value) (size, cycles int) {
 	case op == ir.OpInstr:
 		return 1, model.Cost(model.Set.Instrs[in.Aux])
 	case op == ir.OpCall, op.UsesFloats() && !machine.HasRegisters(floatAmong(in.Type, f.Type(f.Arg(v, 0)))):
-		return 4, libraryCall
+		return 4, opt.CallCycles
 	case op == ir.OpSelect, op == ir.OpSExt, op.IsExtremum(), op == ir.OpAbs:
 		size *= 2
 	case op.IsSaturating(), op.CountsOrReverses():

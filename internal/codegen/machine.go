@@ -24,6 +24,7 @@ type machine struct {
 	matches   *idiom.Table
 	ownFiles  *ownfiles.Table
 	intFloats *intfloat.Table
+	loops     *loopMeans
 }
 
 func (c *compilation) newMachine(set *isa.Set, features riscv.Features) (*machine, error) {
@@ -46,7 +47,7 @@ func (c *compilation) newMachine(set *isa.Set, features riscv.Features) (*machin
 		target.Vectors().Explain(o.Report.Mnemonic, o.Report.Miss)
 	}
 	matches := idiom.NewTable(set, idiom.Options{Machine: target.Legal(), Costs: target.Patterns().Costs, Expand: o.Expand, Report: o.Report})
-	return &machine{target, intrinsics.NewTable(set, o.Expand), matches, ownfiles.NewTable(set, model, o.Expand), intfloat.NewTable(set, o.Expand)}, nil
+	return &machine{target, intrinsics.NewTable(set, o.Expand), matches, ownfiles.NewTable(set, model, o.Expand), intfloat.NewTable(set, o.Expand), findLoopMeans(set, o.Expand)}, nil
 }
 
 // machineCache finds each function's machine from its "target-features". Those list all that the

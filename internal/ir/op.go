@@ -221,6 +221,10 @@ const (
 	Invariant
 	// KeepRolled, on the branch that ends a round of a loop, asks that the loop is not unrolled for its own sake.
 	KeepRolled
+	// CountsDown, on such a branch, says that it tests a counter of the loop's own, which should stay as it is.
+	CountsDown
+	// Counted adds that the counter starts above zero, and fits the count of a hardware loop.
+	Counted
 
 	Fast = NoNaNs | NoInfs | NoSignedZeros | AllowReciprocal | AllowContract | ApproxFunc | AllowReassoc
 	// PoisonFlags are promises about the operands, which a rewrite must drop unless they still hold.

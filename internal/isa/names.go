@@ -33,6 +33,8 @@ type (
 	Shape        = model.Shape
 	Slot         = model.Slot
 	State        = model.State
+	Trigger      = model.Trigger
+	LoopRules    = model.LoopRules
 	Summary      = model.Summary
 	Table        = model.Table
 	VType        = model.VType

@@ -262,6 +262,8 @@ func (m *Machine) handle(ctx context.Context, system System, stop hart.Stop) err
 	case hart.Unsupported:
 		return fmt.Errorf("cannot simulate %s at %s: its behaviour does what the simulator has no means for",
 			m.describeInstruction(m.PC), m.Program.Place(m.PC))
+	case hart.BrokenLoop:
+		return fmt.Errorf("the hardware loop from %s to %#x %s", m.Program.Place(m.PC), stop.Value, m.BrokenRule)
 	case hart.AtBreakpoint:
 		return ErrBreakpoint
 	}

@@ -31,7 +31,7 @@ const vendors = "_xventanacondops_xtheadba_xtheadbb_xtheadbs_xtheadcondmov_xthea
 
 // otherArchs enable the other bundled extensions that LLVM knows.
 var otherArchs = []string{
-	"rv64gv_zvbb_zvkng_zvksc_zvfh", "rv32imc_xcvalu_xcvbi_xcvmac_xcvmem", "rv32im" + vendors, "rv64im" + vendors,
+	"rv64gv_zvbb_zvkng_zvksc_zvfh", "rv32imc_xcvalu_xcvbi_xcvbitmanip_xcvmac_xcvmem_xcvsimd", "rv32im" + vendors, "rv64im" + vendors,
 	"rv32g" + ratified, "rv64g" + ratified, "rv32imc_zce_zclsd_zdinx_zhinx_zcmop_zihintntl", "rv64im_zce_zdinx_zhinx", "rv32e_zcmp",
 }
 

@@ -31,6 +31,7 @@ type Worker struct {
 	f      *mir.Func
 	frame  Frame
 	values isa.Values
+	fixed  bool // it is between BeginFixed and EndFixed
 	err    error
 
 	hasFrames  bool

@@ -73,6 +73,11 @@ func (w *Worker) symbolic(d *mir.InstData, in *isa.Instr, operand int, m mc.Modi
 		w.auipc = w.out.NewLabel()
 		w.out.Label(w.auipc)
 	}
+	// The low part of an address stays open to the linker, which may delete a high part that stands outside.
+	if w.fixed && (in == w.encoder.Lui || in == w.encoder.Auipc) {
+		w.out.pushOptions(true, false)
+		defer w.out.popOptions()
+	}
 	w.out.blame(int32(d.Line))
 	if err := w.out.symbolic(in, &w.values, operand, m, v); err != nil {
 		w.fail(d, "%s: %v", in.Mnemonic, err)
@@ -101,7 +106,7 @@ func (w *Worker) pseudo(d *mir.InstData, operands []mir.Operand) {
 		w.loadAddress(d, int64(operands[0].Ref), mc.Modifier(operands[1].Mod), w.address(d, &operands[1]))
 	case AddThreadPointer:
 		w.values = isa.Values{int64(operands[0].Ref), int64(operands[1].Ref), tp}
-		out.addThreadPointer(&w.values, w.address(d, &operands[2]))
+		w.addThreadPointer(w.address(d, &operands[2]))
 	case LoadImmediate:
 		w.constants.Load(int64(operands[0].Ref), operands[1].Imm, func(in *isa.Instr, values isa.Values) {
 			w.require(d, "a constant", in)
@@ -113,6 +118,14 @@ func (w *Worker) pseudo(d *mir.InstData, operands []mir.Operand) {
 			out.blame(int32(d.Line))
 			out.inline(text)
 		}
+	case BeginFixed:
+		const shortInstruction = 2
+		out.alignCode(operands[0].Imm)
+		out.pushOptions(operands[1].Imm <= shortInstruction, true)
+		w.fixed = true
+	case EndFixed:
+		out.popOptions()
+		w.fixed = false
 	default:
 		if d.Op < CFIDefCFA {
 			w.fail(d, "the generic instruction %d", d.Op)
@@ -130,6 +143,14 @@ func (w *Worker) require(d *mir.InstData, purpose string, instrs ...*isa.Instr) 
 				Notef("in function %s", w.global.Name)
 		}
 	}
+}
+
+func (w *Worker) addThreadPointer(v mc.Value) {
+	if w.fixed {
+		w.out.pushOptions(true, false)
+		defer w.out.popOptions()
+	}
+	w.out.addThreadPointer(&w.values, v)
 }
 
 func (w *Worker) jump(d *mir.InstData, target mc.Symbol) {
@@ -156,7 +177,7 @@ func (w *Worker) loadAddress(d *mir.InstData, rd int64, high mc.Modifier, v mc.V
 	w.symbolic(d, first, 1, high, v)
 	if high == mc.TPRelHi {
 		w.values = isa.Values{rd, rd, tp}
-		w.out.addThreadPointer(&w.values, v)
+		w.addThreadPointer(v)
 	}
 	if low == mc.PCRelLo {
 		v = mc.Address(w.auipc)

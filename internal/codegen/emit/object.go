@@ -36,6 +36,7 @@ type borrowing struct {
 type objectOutput struct {
 	*part
 	encoder, aligner *mc.Encoder
+	pushed           []*mc.Encoder
 	section          mc.SectionSpec
 	stream           mc.Stream
 	line             int32
@@ -99,6 +100,17 @@ func (o *objectOutput) loc(loc mc.Loc)            { o.stream.Loc(loc) }
 
 func (o *objectOutput) pushTarget(e *mc.Encoder) { o.target = e }
 func (o *objectOutput) popTarget()               {}
+
+func (o *objectOutput) pushOptions(compress, relax bool) {
+	e := *o.encoder
+	e.Compress, e.Relax = e.Compress && compress, e.Relax && relax
+	o.pushed, o.encoder = append(o.pushed, o.encoder), &e
+}
+
+func (o *objectOutput) popOptions() {
+	last := len(o.pushed) - 1
+	o.encoder, o.pushed = o.pushed[last], o.pushed[:last]
+}
 
 func (o *objectOutput) instr(in *isa.Instr, values *isa.Values) {
 	o.stream.Instr(o.encoder, in, values)

@@ -33,6 +33,9 @@ type output interface {
 	// pushTarget and popTarget enclose code for another set of instructions than the module's.
 	pushTarget(e *mc.Encoder)
 	popTarget()
+	// pushOptions and popOptions enclose code in which compressing or relaxing is switched off, if false.
+	pushOptions(compress, relax bool)
+	popOptions()
 	alignCode(bytes int64)
 	instr(in *isa.Instr, values *isa.Values)
 	symbolic(in *isa.Instr, values *isa.Values, operand int, m mc.Modifier, v mc.Value) error

@@ -26,6 +26,10 @@ const (
 	LoadImmediate
 	// InlineAsm (text) is assembly whose operands are filled in. BlockLabel names its goto targets.
 	InlineAsm
+	// BeginFixed (alignment, shortest) and EndFixed () enclose code that starts aligned, has no instruction of fewer
+	// bytes than shortest, and loses none to the linker.
+	BeginFixed
+	EndFixed
 
 	// CFIDefCFA (register, immediate) and the following describe the frame from here on, like the
 	// .cfi directives of the same names.
@@ -47,7 +51,7 @@ const NumPseudos = FirstDescribed - mir.FirstTarget
 // PseudoName returns the name of a pseudo-instruction, for listings.
 func PseudoName(op mir.Op) string {
 	return [NumPseudos]string{
-		"call", "tail", "call.t0", "address", "add.tp", "li", "asm",
+		"call", "tail", "call.t0", "address", "add.tp", "li", "asm", "begin.fixed", "end.fixed",
 		"cfi.def_cfa", "cfi.def_cfa_offset", "cfi.offset", "cfi.restore",
 		"cfi.remember_state", "cfi.restore_state", "cfi.escape",
 	}[op-mir.FirstTarget]

@@ -153,6 +153,18 @@ func (t *textOutput) pushTarget(e *mc.Encoder) {
 
 func (t *textOutput) popTarget() { t.line(".option\tpop") }
 
+func (t *textOutput) pushOptions(compress, relax bool) {
+	t.line(".option\tpush")
+	if !compress {
+		t.line(".option\tnorvc")
+	}
+	if !relax {
+		t.line(".option\tnorelax")
+	}
+}
+
+func (t *textOutput) popOptions() { t.line(".option\tpop") }
+
 func (t *textOutput) alignCode(bytes int64) { t.Align(bytes) }
 
 func (t *textOutput) Data(size int, v mc.Value) {

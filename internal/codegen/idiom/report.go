@@ -100,10 +100,10 @@ func (r *Report) Use(f *ir.Func, in *isa.Instr, line int32) {
 	}
 }
 
-// StoppedLoop records what kept a pass from giving an instruction to the loop that holds v. A nil report ignores it.
-func (r *Report) StoppedLoop(f *ir.Func, v ir.Value, in *isa.Instr, why string) {
+// StoppedLoop records what kept a pass from giving an instruction to the loop that holds a line. A nil report ignores it.
+func (r *Report) StoppedLoop(f *ir.Func, line int32, in *isa.Instr, why string) {
 	if r != nil && r.isAbout(in) {
-		r.miss(f, v, miss{stopped, why})
+		r.missAt(f, line, miss{stopped, why})
 	}
 }
 
@@ -114,11 +114,13 @@ func (r *Report) waste(f *ir.Func, v ir.Value, what string) {
 	r.update(f, f.Inst(v).Line, func(finding *Finding) { finding.Waste = what })
 }
 
-func (r *Report) miss(f *ir.Func, v ir.Value, why miss) {
+func (r *Report) miss(f *ir.Func, v ir.Value, why miss) { r.missAt(f, f.Inst(v).Line, why) }
+
+func (r *Report) missAt(f *ir.Func, line int32, why miss) {
 	if why.text == "" {
 		return
 	}
-	r.update(f, f.Inst(v).Line, func(finding *Finding) {
+	r.update(f, line, func(finding *Finding) {
 		if finding.Miss == "" || why.rank < finding.rank {
 			finding.Miss, finding.rank = why.text, why.rank
 		}

@@ -63,6 +63,8 @@ const (
 	displaced
 	// savedLate marks a save or a restore outside the prologue and the epilogues; see SaveLate.
 	savedLate
+	// countedLoop marks a branch that closes a loop, whose count is not zero on entry and fits a hardware loop's.
+	countedLoop
 )
 
 // A branch's Aux is the probability that it is taken, out of certain.
@@ -346,7 +348,9 @@ func (g *generator) matched(v ir.Value, pattern *isel.Pattern, bindings []isel.B
 	flags := mir.Flags(0)
 	switch in.Op {
 	case ir.OpBrCmp:
-		flags = mir.Terminator
+		if flags = mir.Terminator; in.Has(ir.Counted) {
+			flags |= countedLoop
+		}
 	case ir.OpLoad:
 		flags = mir.Loads
 	case ir.OpStore:

@@ -8,6 +8,7 @@ import (
 	"rivet/internal/codegen/mir"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
+	"rivet/internal/isa/transfer"
 )
 
 // An interrupt comes between any two instructions, so its handler must hand back everything that
@@ -26,6 +27,8 @@ const (
 	csrVStart = 0x008
 	csrVCSR   = 0x00f
 	csrVType  = 0xc21
+
+	firstReadOnlyCSR = 0xc00
 )
 
 // handler is what is known of an interrupt handler.
@@ -72,16 +75,13 @@ func (w *Backend) KeepInterrupted() error {
 		*h = handler{}
 		return nil
 	}
-	csrs, err := w.changedCSRs()
-	if err != nil {
-		return err
-	}
 	entry := code.After(w.generator.entry)
-	for _, number := range csrs {
-		value := code.NewReg(classX)
-		w.readCSR(entry, value, number)
-		for _, ret := range returns {
-			w.writeCSR(code.Before(ret), number, value)
+	if h.floats && w.set.CSRNamed("fcsr") != nil {
+		w.keepCSR(entry, returns, csrFCSR)
+	}
+	for _, flag := range h.flags {
+		if err := w.keepFlag(entry, returns, flag); err != nil {
+			return err
 		}
 	}
 	if !h.vectors {
@@ -92,20 +92,41 @@ func (w *Backend) KeepInterrupted() error {
 	return w.reserveRegisters()
 }
 
-// changedCSRs returns the CSRs, other than the vector unit's, that hold what the handler may change.
-func (w *Backend) changedCSRs() (numbers []int64, err error) {
-	if w.handler.floats && w.set.CSRNamed("fcsr") != nil {
-		numbers = append(numbers, csrFCSR)
+func (w *Backend) keepCSR(entry mir.Builder, returns []mir.Inst, number int64) {
+	value := w.code.NewReg(classX)
+	w.readCSR(entry, value, number)
+	for _, ret := range returns {
+		w.writeCSR(w.code.Before(ret), number, value)
 	}
-	for _, flag := range w.handler.flags {
-		n := slices.IndexFunc(w.set.CSRs, func(csr *isa.CSR) bool { return csr.State == flag })
-		if n < 0 {
-			return nil, w.f.Errorf(ir.None, "this interrupt handler may overwrite the flag %s, and no CSR reaches that flag to save it", flag.Name).
-				Notef("add a line such as `csr %s = 0x800` to %s", flag.Name, flag.Ext.Source.Name)
-		}
-		numbers = append(numbers, int64(w.set.CSRs[n].Number))
+}
+
+// keepFlag reads a flag through its CSR. If that is read-only, an instruction must write the flag back.
+func (w *Backend) keepFlag(entry mir.Builder, returns []mir.Inst, flag *isa.State) error {
+	n := slices.IndexFunc(w.set.CSRs, func(csr *isa.CSR) bool { return csr.State == flag })
+	if n < 0 {
+		return w.f.Errorf(ir.None, "this interrupt handler may overwrite the flag %s, and no CSR reaches that flag to save it", flag.Name).
+			Notef("add a line such as `csr %s = 0x800` to %s", flag.Name, flag.Ext.Source.Name)
 	}
-	return numbers, nil
+	number := int64(w.set.CSRs[n].Number)
+	if number < firstReadOnlyCSR {
+		w.keepCSR(entry, returns, number)
+		return nil
+	}
+	writes := transfer.OfState(w.set, flag).Write
+	if len(writes) != 1 || len(writes[0].Pieces) != 1 {
+		return w.f.Errorf(ir.None, "this interrupt handler may overwrite the flag %s, whose CSR is read-only and which no one instruction sets from a register", flag.Name)
+	}
+	value, move := w.code.NewReg(classX), &writes[0]
+	w.readCSR(entry, value, number)
+	operands := make([]mir.Operand, len(move.Instr.Operands))
+	for i := range operands {
+		operands[i] = mir.Imm(move.Values[i])
+	}
+	operands[move.Pieces[0].Operand] = mir.Use(value)
+	for _, ret := range returns {
+		w.code.Before(ret).EmitWith(opcode(move.Instr), mir.SideEffects, operands...)
+	}
+	return nil
 }
 
 // keepVectorCSRs clears vstart first and restores it last: the interrupted instruction resumes at that

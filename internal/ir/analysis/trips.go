@@ -87,22 +87,84 @@ func (r *Recurrences) cannotWrap(e *Exit) bool {
 	if f.Op(next) == ir.OpPhi {
 		next = f.PhiValue(next, r.Latch)
 	}
+	if !r.stepsOnce(next, step) {
+		return false
+	}
 	in := f.Inst(next)
-	if !IsSum(in) || !f.IsConst(f.Arg(next, 1), step) {
+	signed, unsigned := in.Has(ir.NoSignedWrap), in.Has(ir.InBounds) || in.Has(ir.NoUnsignedWrap) && step > 0
+	return signed && !e.GoesOn.IsUnsigned() || unsigned && !e.GoesOn.IsSigned() || r.stopsShort(e)
+}
+
+// stepsOnce reports whether next is the next value of a variable, by one addition of a step.
+func (r *Recurrences) stepsOnce(next ir.Value, step int64) bool {
+	f := r.F
+	if !IsSum(f.Inst(next)) || !f.IsConst(f.Arg(next, 1), step) {
 		return false
 	}
 	phi := f.Arg(next, 0)
-	if f.Op(phi) != ir.OpPhi || f.Inst(phi).Block != r.Header || f.PhiValue(phi, r.Latch) != next {
-		return false
-	}
-	signed, unsigned := in.Has(ir.NoSignedWrap), in.Has(ir.InBounds) || in.Has(ir.NoUnsignedWrap) && step > 0
-	return signed && !e.GoesOn.IsUnsigned() || unsigned && !e.GoesOn.IsSigned() || r.stopsShort(e)
+	return f.Op(phi) == ir.OpPhi && f.Inst(phi).Block == r.Header && f.PhiValue(phi, r.Latch) == next
 }
 
 // stopsShort reports whether a counter that rises to a limit has room above it for one more step.
 func (r *Recurrences) stopsShort(e *Exit) bool {
 	limit, step := KnownOf(r.F, e.Limit), e.Counter.Step.Constant
 	return step > 0 && e.GoesOn.IsUnsigned() && limit.IsNonNegative()
+}
+
+// StopsEarly reports whether a loop with a NoWrap exit is sure to end before its counter has had every value, so that
+// Trips is not zero.
+func (r *Recurrences) StopsEarly(cfg *ir.CFG, e *Exit) bool {
+	f, next := r.F, e.Counter.Value
+	if f.Op(next) == ir.OpPhi {
+		next = f.PhiValue(next, r.Latch)
+	}
+	// To come round to its first value again, the counter would have to wrap.
+	promised := f.Inst(next).Has(ir.NoSignedWrap|ir.NoUnsignedWrap|ir.InBounds) && r.stepsOnce(next, e.Counter.Step.Constant)
+	if promised || Magnitude(e.Counter.Step.Constant) > 1 {
+		return true
+	}
+	// An address that moves in each round would have been every address, null among them.
+	for _, b := range r.Loops.OwnBlocks(r.Loop) {
+		for v := range f.Values(b) {
+			if !f.Op(v).IsAccess() || f.Inst(v).Has(ir.Volatile) || !cfg.Dominates(b, r.Latch) {
+				continue
+			}
+			address := r.Of(f.Arg(v, 0))
+			if address != nil && address.Step.IsConstant() && f.Type(address.Value).Bits() <= f.Type(next).Bits() {
+				return true
+			}
+		}
+	}
+	return e.GoesOn == ir.NE && r.startsApart(cfg, e)
+}
+
+// farthestGuard bounds the dominators of a loop that are searched for a test of its count.
+const farthestGuard = 8
+
+// startsApart reports whether a test before the loop has shown that the counter, a step before its start, is not at its
+// limit. That is the test by which a loop that may not run at all is skipped.
+func (r *Recurrences) startsApart(cfg *ir.CFG, e *Exit) bool {
+	f, limit := r.F, AsLinear(r.F, e.Limit)
+	distance, ok := limit.Plus(&e.Counter.Start, -1)
+	distance.Constant += e.Counter.Step.Constant
+	for b, n := r.Preheader, 0; ok && b != ir.Entry && n < farthestGuard; b, n = cfg.Idom(b), n+1 {
+		branch := f.Terminator(cfg.Idom(b))
+		if len(cfg.Preds(b)) != 1 || f.Op(branch) != ir.OpBr || f.Op(f.Arg(branch, 0)) != ir.OpICmp {
+			continue
+		}
+		test, succs := f.Arg(branch, 0), f.Succs(cfg.Idom(b))
+		holds := f.Inst(test).Pred()
+		if succs[1] == b {
+			holds = holds.Inverse()
+		}
+		x, y := AsLinear(f, f.Arg(test, 0)), AsLinear(f, f.Arg(test, 1))
+		forwards, _ := x.Plus(&y, -1)
+		backwards, _ := y.Plus(&x, -1)
+		if succs[0] != succs[1] && !holds.Holds(0, 0) && (forwards == distance || backwards == distance) {
+			return true
+		}
+	}
+	return false
 }
 
 // Magnitude returns the absolute value of n.

@@ -21,7 +21,7 @@ type exitTest struct {
 func (s *Strength) findExitTest() {
 	s.exit = exitTest{target: noFamily}
 	e, ok := s.loop.Exit()
-	if !ok || e.Shared || int(e.Compare) >= len(s.uses) || s.uses[e.Compare] != 1 {
+	if !ok || e.Shared || s.f.Inst(s.f.Terminator(s.loop.Latch)).Has(ir.CountsDown) || int(e.Compare) >= len(s.uses) || s.uses[e.Compare] != 1 {
 		return
 	}
 	order, step := e.GoesOn.Unsigned(), e.Counter.Step.Constant

@@ -101,7 +101,7 @@ type reshaping struct {
 }
 
 func (l *Lanes) planLoop() func() {
-	exit, counted := l.countedExit()
+	exit, counted := countedExit(&l.loop)
 	accesses, size := l.loopAccesses()
 	if !counted || accesses == nil {
 		return nil
@@ -148,7 +148,7 @@ func (l *Lanes) reshapings(accesses *packing, trips int64) (ways []reshaping) {
 }
 
 func (l *Lanes) reshapeLoop(way reshaping) {
-	exit, _ := l.countedExit()
+	exit, _ := countedExit(&l.loop)
 	accesses, _ := l.loopAccesses()
 	main, p := strideLoop{exit: exit, stride: way.rounds}, accesses.planned(way.word, way.rounds, !l.machine.Misaligned)
 	if p == nil {

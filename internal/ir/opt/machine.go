@@ -2,6 +2,9 @@ package opt
 
 import "rivet/internal/ir"
 
+// CallCycles is the least that Machine.Cost gives for a call, or for what becomes one.
+const CallCycles = 100
+
 // Machine is what the passes over loops need to know of the target.
 type Machine struct {
 	RegisterBits int
@@ -11,8 +14,7 @@ type Machine struct {
 	Reach int64
 	// Misaligned says that loads and stores need no alignment.
 	Misaligned bool
-	// StepsPointers says that some load or store also steps its pointer.
-	StepsPointers bool
+	Repeating
 
 	// Cost estimates the instructions and the cycles that a value takes. It counts a branch as not taken.
 	Cost func(f *ir.Func, v ir.Value) (size, cycles int)

@@ -330,8 +330,8 @@ func (w *rewriter) run(f *ir.Func, registerBits int, plan func() func()) bool {
 }
 
 // countedExit returns the loop's test if it is the only way out, and tells beforehand how often the loop runs.
-func (w *rewriter) countedExit() (analysis.Exit, bool) {
-	exit, ok := w.loop.Exit()
+func countedExit(loop *analysis.Recurrences) (analysis.Exit, bool) {
+	exit, ok := loop.Exit()
 	size := analysis.Magnitude(exit.Counter.Step.Constant)
 	needsDivision := exit.GoesOn != ir.NE && size&(size-1) != 0
 	return exit, ok && exit.Only && exit.NoWrap && !needsDivision

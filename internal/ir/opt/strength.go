@@ -66,8 +66,7 @@ const (
 )
 
 // Run reduces the loops of f. For size, it does only what removes instructions in all.
-func (s *Strength) Run(f *ir.Func, width int, size bool) {
-	machine := &Machine{RegisterBits: width, Registers: 28, Reach: 2000}
+func (s *Strength) Run(f *ir.Func, machine *Machine, size bool) {
 	if !s.nest.Compute(f) {
 		return
 	}
@@ -215,9 +214,6 @@ func (s *Strength) weigh(rounds float32) {
 	variables := 0
 	for i := range s.families {
 		fam := &s.families[i]
-		if s.machine.StepsPointers && fam.accessed && fam.step.IsConstant() && !fam.original {
-			fam.spent-- // an access can do its addition
-		}
 		if !fam.original {
 			fam.spent += float32(max(fam.start.Work(), 1)+fam.step.Work()) / rounds
 		}

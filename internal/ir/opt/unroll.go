@@ -91,7 +91,7 @@ func (u *Unroller) copies(cost roundCost, saved float64, most int) int {
 
 func (u *Unroller) plan() func() {
 	cost := u.measure()
-	exit, counted := u.countedExit()
+	exit, counted := countedExit(&u.loop)
 	if u.loop.F.Inst(u.loop.F.Terminator(u.loop.Latch)).Has(ir.KeepRolled) {
 		return nil
 	}
@@ -105,12 +105,15 @@ func (u *Unroller) plan() func() {
 		}
 		return func() { u.copyWithTests(copies) }
 	}
+	if u.machine.refusesLoop(&u.nest.CFG, &u.loop, &exit, 0) == "" {
+		return nil // it will loop for nothing
+	}
 	stride := u.stride(cost, constantTrips(&u.loop, &exit))
 	if stride == 1 {
 		return nil
 	}
 	return func() {
-		exit, _ := u.countedExit()
+		exit, _ := countedExit(&u.loop)
 		(&strideLoop{exit: exit, stride: stride}).build(&u.rounds, &u.loop)
 	}
 }

@@ -44,10 +44,29 @@ func (l checker) checkFile(s *declare.Scope) {
 			}
 		})
 	}
+	for _, action := range l.Triggers {
+		if action.Scope == s {
+			l.Try(func() { checkTrigger(action) })
+		}
+	}
 	for _, sym := range s.Order {
 		if s.Audit.Steps <= declare.MaxFileSteps && l.Errors == 0 {
 			l.Try(func() { lower.Symbol(s, sym) })
 		}
+	}
+}
+
+// checkTrigger keeps an `at` declaration to what can be done between two instructions, where nothing can trap.
+func checkTrigger(action *declare.Instr) {
+	if tests := syntax.Must(action.Decl.Block()).Tests; len(tests) > 0 {
+		panic(tests[0].Errorf("a test runs one instruction, and `at` is none"))
+	}
+	b := action.Behaviour()
+	allowed := func(p model.Port) bool {
+		return p.Kind == model.StatePort || p.Kind == model.TablePort || p.Kind == model.NextPort || p.Kind == model.PCPort && !p.Read
+	}
+	if b.Effects != (model.Effects{Jumps: b.Jumps}) || slices.ContainsFunc(b.Ports, func(p model.Port) bool { return !allowed(p) }) {
+		panic(action.Decl.Errorf("`at` may use only state, flags and `next`, and assign to `pc`"))
 	}
 }
 

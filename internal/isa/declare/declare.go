@@ -1,6 +1,7 @@
 package declare
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -148,7 +149,11 @@ func (l *Loader) declare(s *Scope, decls []syntax.Decl, r *row) {
 		l.Try(func() {
 			switch d := d.(type) {
 			case *syntax.Instr:
-				l.declareInstr(s, d, r)
+				if d.Trigger != nil {
+					l.declareTrigger(s, d, r)
+				} else {
+					l.declareInstr(s, d, r)
+				}
 			case *syntax.Alias:
 				l.declareAlias(s, d, r)
 			case *syntax.CSR:
@@ -284,8 +289,8 @@ func (l *Loader) declareCSR(s *Scope, d *syntax.CSR, r *row) {
 	if d.Type != nil {
 		csr.Bits = s.declaredInt(d.Type, "a CSR", set.XLEN).Bits
 	}
-	if sym := s.Names[d.Text]; sym != nil && len(sym.States) == 1 {
-		if csr.State = sym.States[0]; csr.State.Bits > set.XLEN {
+	if csr.State = cmp.Or(s.stateNamed(d.Text), s.stateNamed(csr.Name)); csr.State != nil {
+		if csr.State.Bits > set.XLEN {
 			panic(d.Errorf("a CSR gives access to a state of at most %d bits", set.XLEN))
 		}
 		csr.Bits = csr.State.Bits

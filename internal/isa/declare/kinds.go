@@ -126,8 +126,8 @@ func (s *Scope) operandOfKind(name string, e *syntax.Expr) *model.Operand {
 		return &model.Operand{Name: name, Kind: model.Imm, Bits: bits.Len(uint(last - first)), Min: int64(first), Max: int64(last), Align: 1, Bias: int64(first)}
 	case head == "pcrel" && len(args) == 1:
 		t := s.declaredInt(args[0], "a distance", 32)
-		if !t.Signed() || t.Bits < 2 {
-			panic(args[0].Errorf("a distance is signed, as in pcrel(s13)"))
+		if t.Bits < 2 {
+			panic(args[0].Errorf("a distance has at least two bits, as in pcrel(s13)"))
 		}
 		o := numberOperand(name, model.PCRel, t)
 		alignTo(o, 2)

@@ -21,6 +21,7 @@ import (
 type Loader struct {
 	Set      *model.Set
 	Instrs   []*Instr // indexed by ID
+	Triggers []*Instr // the actions of Set.Triggers
 	Scopes   []*Scope // one for each enabled extension
 	Problems diag.List
 	Errors   int

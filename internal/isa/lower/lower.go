@@ -106,7 +106,7 @@ func ofType(t declare.Type, v ir.Value) value { return value{kind: typed, t: t, 
 
 // Attach gives each of a loader's instructions the means to lower its body.
 func Attach(l *declare.Loader) {
-	for _, in := range l.Instrs {
+	for _, in := range slices.Concat(l.Instrs, l.Triggers) {
 		in.Body = body{in}
 	}
 }
@@ -141,7 +141,12 @@ func (l *lowerer) pushFrame(fn *syntax.Fn) *frame {
 
 // instr lowers the instruction's body.
 func (l *lowerer) instr() *model.Behaviour {
-	l.statements(syntax.Must(l.in.Decl.Block()).Stmts)
+	statements := syntax.Must(l.in.Decl.Block()).Stmts
+	if t, at := l.in.Decl.Trigger, l.in.Decl.Pos; t != nil {
+		reached := &syntax.Expr{Pos: at, Kind: syntax.Binary, Text: "==", X: t.Address, Y: &syntax.Expr{Pos: at, Kind: syntax.Name, Text: "next"}}
+		statements = []*syntax.Stmt{{Pos: at, Kind: syntax.IfStmt, Value: reached, Body: statements}}
+	}
+	l.statements(statements)
 	return l.finish()
 }
 

@@ -20,6 +20,7 @@ type Set struct {
 	Aliases    []*Alias     // in the order declared
 	States     []*State     // indexed by State.Index
 	CSRs       []*CSR
+	Triggers   []*Trigger      // in the order declared
 	Files      []*RegisterFile // x, f and v, and then those of extensions
 	Warnings   diag.List       // about users' files
 	Unknown    []string        // the extensions that Config.Lenient skipped

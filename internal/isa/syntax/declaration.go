@@ -116,6 +116,8 @@ func (p *parser) declaration() Decl {
 		in.Header = p.textUntil(p.at, "{")
 		p.body(&in.Body, in)
 		return in
+	case "at":
+		return p.trigger(keyword)
 	case "alias", "pseudo":
 		return p.alias(keyword.Text == "pseudo")
 	case "family":
@@ -131,7 +133,7 @@ func (p *parser) declaration() Decl {
 		panic(keyword.Errorf("%q cannot stand here; a file opens with `extension`, and `experimental` follows it", keyword.Text))
 	}
 	panic(unknownWord(keyword.Pos, "declaration", keyword.Text,
-		"extension experimental primitive requires excludes avoids include operand registers state flag csr table let fn instr alias pseudo family rows if"))
+		"extension experimental primitive requires excludes avoids include operand registers state flag csr table let fn instr at alias pseudo family rows if"))
 }
 
 func unknownWord(at Pos, what, word, known string) *diag.Diagnostic {

@@ -99,6 +99,9 @@ func (p *parser) isAssignment() bool {
 
 // property parses a line of an instruction that is not behaviour, if one stands here.
 func (p *parser) property(in *Instr) bool {
+	if in.Trigger != nil {
+		return p.bodyRule(in.Trigger)
+	}
 	word := p.token
 	switch word {
 	case "encoding", "expands", "replaces", "where", "hint", "cost", "binds", "intrinsic", "manual", "pinned", "sew", "whole", "rounding":

@@ -202,6 +202,7 @@ type Instr struct {
 	SEW       []*Expr
 	Whole     *Expr
 	Rounding  *Expr
+	Trigger   *Trigger // set if it is an `at` declaration
 	Body
 }
 
@@ -274,11 +275,12 @@ func (c *Cell) Expr() (*Expr, error) {
 
 // Body is what stands between the braces of an instruction or a helper.
 type Body struct {
-	start Pos // of the opening brace
-	end   int
-	once  sync.Once
-	block Block
-	err   error
+	ofTrigger bool
+	start     Pos // of the opening brace
+	end       int
+	once      sync.Once
+	block     Block
+	err       error
 }
 
 // Block is a parsed Body.
@@ -292,7 +294,11 @@ func (b *Body) Block() (*Block, error) {
 	b.once.Do(func() {
 		b.err = parseSpan(b.start, b.end, func(p *parser) {
 			p.next()
-			p.body(b, new(Instr))
+			properties := new(Instr) // which were read the first time
+			if b.ofTrigger {
+				properties.Trigger = new(Trigger)
+			}
+			p.body(b, properties)
 		})
 	})
 	return &b.block, b.err

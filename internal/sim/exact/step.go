@@ -90,8 +90,12 @@ func (s *Stepper) Step() hart.Stop {
 		s.takeBack()
 		return s.stop
 	}
-	s.retire()
+	if s.retire(); len(h.Set.Triggers) > 0 {
+		s.trigger()
+	}
 	switch {
+	case s.stop.Reason != hart.OutOfFuel:
+		return s.stop
 	case s.resync:
 		h.Reprotect()
 		return hart.Stop{Reason: hart.Resync}

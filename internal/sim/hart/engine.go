@@ -25,6 +25,8 @@ const (
 	FarLimit
 	// Unsupported is an instruction whose behaviour is too large, or uses what cannot be simulated.
 	Unsupported
+	// BrokenLoop is a hardware loop that breaks Hart.BrokenRule. Value is its end.
+	BrokenLoop
 	// Hot and AtBreakpoint come only from an interpreter that was asked for them.
 	Hot
 	AtBreakpoint

@@ -65,6 +65,8 @@ const (
 	Cycles
 	// Alarm is the time from which a hart with Devices starts no instruction.
 	Alarm
+	// LoopTarget is where translated code keeps the address that a trigger has chosen.
+	LoopTarget
 	firstWindow
 
 	// FirstScratch and the slots after it belong to the interpreter.
@@ -131,6 +133,9 @@ type Hart struct {
 	alignment  uint64
 	embedded   bool   // there are 16 integer registers
 	states     []Slot // by isa.State.Index, and then the end of the last
+	// loopEnds and BrokenRule are for hardware loops; see triggers.go.
+	loopEnds   map[uint64]*LoopEnd
+	BrokenRule string
 	// narrowed records that mstatus turned floats or vectors off, or that the hart became Guarded, which makes translations stale.
 	narrowed bool
 }

@@ -483,7 +483,7 @@ func TestVectorPrograms(t *testing.T) {
 }
 
 func TestVendorPrograms(t *testing.T) {
-	for _, march := range []string{"rv32gc_xcvalu_xcvbi_xcvmac_xcvmem", "rv32gc_xfar", "rv64gc_xtheadba_xtheadbb_xtheadcondmov_xtheadmac_xtheadmemidx"} {
+	for _, march := range []string{"rv32gc_xcvalu_xcvbi_xcvmac_xcvmem", "rv32gc_xcvbitmanip_xcvsimd", "rv32gc_xfar", "rv64gc_xtheadba_xtheadbb_xtheadcondmov_xtheadmac_xtheadmemidx"} {
 		t.Run(march, func(t *testing.T) {
 			compareEngines(t, loadSet(t, march), func(in *isa.Instr) bool { return in.Ext.Custom() }, isBasic)
 		})

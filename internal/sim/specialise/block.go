@@ -69,6 +69,7 @@ type instruction struct {
 	jump           value
 	jumps, links   bool
 	returns        bool
+	triggered      bool // it is no instruction, but the action of a trigger
 	vtype, vl      value
 	setsVL, setsVT bool
 	// step is its time. unbounded says that it may take far longer.
@@ -112,6 +113,10 @@ func (l *Lifter) Lift(u *Unit, key Key, isHead func(pc uint64) bool) int32 {
 		site := timing.Site{PC: pc, Fetched: l.in.Fetched}
 		u.Instrs = append(u.Instrs, Instr{Counted{Site: site}, l.pipeline, int32(l.elapsed)})
 		if pc = l.next(); l.finish(pc) {
+			break
+		}
+		if end := l.hart.LoopEndAt(pc); end != nil {
+			l.endLoop(end)
 			break
 		}
 	}
@@ -211,7 +216,9 @@ func (l *Lifter) lift(pc uint64) End {
 	if _, ok := h.Decode(pc, &l.in); !ok {
 		return Step
 	}
-	h.Mem.NoteCode(pc, uint64(l.in.Length))
+	if h.Mem.NoteCode(pc, uint64(l.in.Length)); !l.canEndLoop() {
+		return Step
+	}
 	l.instruction = instruction{firstOp: int32(len(u.Ops)), firstBlock: int32(len(u.Blocks)), temps: FirstLocal}
 	l.failed = h.Waits(&l.in) || l.avoided[pc]
 	open, before, failure := l.open, u.Blocks[l.open], Step

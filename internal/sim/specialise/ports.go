@@ -157,6 +157,9 @@ func (l *Lifter) set(v ir.Value, in *ir.Inst) {
 	case isa.VPort:
 		l.setElement(v, in, port, x)
 	case isa.StatePort, isa.OwnPort:
+		if port.Kind == isa.StatePort {
+			l.guardLoopEnd(port, x)
+		}
 		l.pokes = append(l.pokes, l.slotPoke(l.stateSlot(port)+hart.Slot(in.Sub), x, width))
 	case isa.CSRPort:
 		if port.Operand < 0 || !l.arg(v, 1).is(0) {
@@ -164,8 +167,9 @@ func (l *Lifter) set(v ir.Value, in *ir.Inst) {
 			l.setCSR(port, l.zext(x, width))
 		}
 	case isa.PCPort:
-		l.jump, l.jumps = l.zext(x, width), true
-		l.guardJump()
+		if l.jump, l.jumps = l.zext(x, width), true; !l.triggered {
+			l.guardJump()
+		}
 	default:
 		l.failed = true
 	}
