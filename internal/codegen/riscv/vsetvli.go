@@ -2,6 +2,7 @@ package riscv
 
 import (
 	"math/bits"
+	"strings"
 
 	"rivet/internal/codegen/emit"
 	"rivet/internal/codegen/mir"
@@ -352,8 +353,12 @@ func (c *configurer) validateCopies(w *Backend) {
 					code.Before(i).EmitWith(setImmediate, mir.SideEffects, mir.Def(zero), mir.Imm(0), mir.Imm(int64(policies)))
 				}
 			}
-			// Inline assembly may have set them for the next statement.
-			doubtful = d.Is(mir.Call) || doubtful && !d.Is(copiesVectors) && d.Op != set && d.Op != setImmediate && d.Op != emit.InlineAsm
+			switch text := w.assemblyText(&d); {
+			case d.Is(copiesVectors), d.Op == set, d.Op == setImmediate, strings.Contains(text, "vset"):
+				doubtful = false // assembly may have set vl for its next statement, too
+			case d.Is(mir.Call), strings.Contains(text, "call"):
+				doubtful = true
+			}
 		}
 		changed := doubtful && c.exits[b].known != knownNothing
 		if changed {
@@ -365,4 +370,13 @@ func (c *configurer) validateCopies(w *Backend) {
 	for _, b := range code.Layout {
 		walk(b, true)
 	}
+}
+
+// assemblyText returns the text of inline assembly in lower case, and "" for any other instruction.
+func (w *Backend) assemblyText(d *mir.InstData) string {
+	if d.Op != emit.InlineAsm || d.Aux == 0 {
+		return ""
+	}
+	statement := w.f.Inst(w.generator.asms[d.Aux-1].inst)
+	return strings.ToLower(w.f.Calls[statement.Aux].Asm.Text)
 }

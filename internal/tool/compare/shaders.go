@@ -47,7 +47,7 @@ func Shaders(ctx context.Context, scene render.Config, o Options) (*Report, erro
 		report.fill(before, after)
 		return report, report.leaveEachOut(job, after, func(less *driver.Job) (*Run, error) {
 			run, err := measure(less)
-			if sim.Status(err) == sim.StatusFailure {
+			if err != nil && sim.Status(err) == sim.StatusFailure {
 				return nil, nil // it does not compile without the instruction, whose saving is then unknown
 			}
 			return run, err
