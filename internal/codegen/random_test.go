@@ -54,7 +54,7 @@ func machines(xlen int) []machine {
 		{"rv32imac_zcmp", "ilp32", "rv32imac", ""},
 		{"rv32gc", "ilp32d", "rv32imafdc", ""},
 		{"rv32gc_zfh_zba_zbb_zbs_zbkb_zicond_zcb", "ilp32", "rv32imac", ""},
-		{"rv32imafc_xcvalu_xcvbi_xcvmac_xcvmem", "ilp32f", "rv32imafc", ""},
+		{"rv32imafc_xcvalu_xcvbi_xcvbitmanip_xcvhwlp_xcvmac_xcvmem_xcvsimd", "ilp32f", "rv32imafc", ""},
 	}
 	plain := all[4]
 	if xlen == 64 {
@@ -242,6 +242,8 @@ func (b *bench) check(t *testing.T, batch []*trial, n int) []*trial {
 		flags, options.Size = "-Os -msave-restore", true
 	case 3:
 		flags, options.PIC = "-O2 -fPIC", true
+	case 4:
+		flags, options.Speed = "-O3", true
 	}
 	if len(batch) == 0 {
 		return nil

@@ -111,6 +111,13 @@ func (a *arranger) weighEdges() {
 			a.edges, a.soleWayIn[to] = append(a.edges, fallThrough{b, to, freq * perJump}), max(a.soleWayIn[to], freq*perJump)
 			continue
 		}
+		if code.Insts[branch].Is(countedLoop) { // a hardware loop must end in its test, and then runs on
+			if code.Insts[branch].Op != a.named("bne") {
+				to = a.targetOf(branch).Block()
+			}
+			a.edges = append(a.edges, fallThrough{b, to, freq})
+			continue
+		}
 		p := float32(code.Insts[branch].Aux) / certain
 		perJump, perTaken := a.prices(min(p, 1-p))
 		if a.forSize {

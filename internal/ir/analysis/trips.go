@@ -181,7 +181,10 @@ func (e *Exit) Trips(b *ir.Builder) ir.Value {
 	size := int64(Magnitude(step))
 	var distance ir.Value // that the counter has to go, which is best found before either end is computed
 	difference, ok := limit.Plus(&e.Counter.Start, -1)
-	if directed, _ := new(Linear).Plus(&difference, step/size); ok {
+	if directed, _ := new(Linear).Plus(&difference, step/size); ok && size == 1 && e.GoesOn == ir.NE {
+		directed.Constant++
+		return directed.Emit(b, t)
+	} else if ok {
 		distance = directed.Emit(b, t)
 	} else if from, to := e.Counter.Start.Emit(b, t), limit.Emit(b, t); step > 0 {
 		distance = b.Binary(ir.OpSub, to, from)

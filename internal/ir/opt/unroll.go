@@ -16,7 +16,7 @@ type Unroller struct {
 	budget  int
 }
 
-// These were tuned on the workloads and on llvm-test-suite's single-source benchmarks, for cv32e40p and ibex.
+// These were tuned on llvm-test-suite's single-source benchmarks, for cv32e40p.
 const (
 	mostCopies = 8
 	// mostTested bounds the copies where the count is unknown or the tests stay, since many such loops are short.
