@@ -68,7 +68,7 @@ type Board interface {
 // A time slice is how many instructions run between Ticks. Counting them, rather than time, makes a
 // program with threads do the same on every run and under every engine.
 const (
-	longSlice  = 1 << 23
+	longSlice  = 1 << 26
 	shortSlice = 1 << 18
 )
 

@@ -14,11 +14,12 @@ import (
 )
 
 const (
-	templates  = 1 << 13
+	templates  = 1 << 15
 	traceChunk = 1 << 17 // bytes that are written at once
 
 	fflagsNumber, frmNumber = 1, 2
 	firstStateNumber        = 1 << 12 // so that states sort after CSRs
+	longestOpening          = len("core   0: 0 0x0123456789abcdef (0x0123456789abcdef)")
 	privilegeColumn         = len("core   0: ")
 )
 
@@ -29,7 +30,8 @@ type tracer struct {
 	written  []writtenRegister
 	text     []byte
 	// templates is a cache, by address.
-	templates [templates]template
+	templates []template
+	used      bool
 	// checker, if set, gets each line.
 	checker  *checker
 	observer func(interp.Access)
@@ -37,12 +39,14 @@ type tracer struct {
 
 // template is what all the lines of one instruction have in common.
 type template struct {
-	hart.Instruction
-	// opening is empty if the entry is unused.
-	opening []byte
+	// opening has a fixed size, which is quicker to copy. Its length is 0 if the entry is unused.
+	length  int
+	opening [longestOpening]byte
+	vector  bool
 	// written is for a scalar instruction; that of a vector one depends on vtype.
 	written  []writtenRegister
 	floatEnv bool
+	hart.Instruction
 }
 
 // writtenRegister sorts as Spike lists them: by number, and then by file.
@@ -52,7 +56,7 @@ type writtenRegister struct {
 }
 
 func newTracer(m *Machine) *tracer {
-	t := &tracer{m: m}
+	t := &tracer{m: m, templates: make([]template, templates), text: make([]byte, 0, 2*traceChunk)}
 	m.interp.Observe(func(access interp.Access) {
 		if t.accesses = append(t.accesses, access); t.observer != nil {
 			t.observer(access)
@@ -65,8 +69,8 @@ func newTracer(m *Machine) *tracer {
 }
 
 func (t *tracer) forget() {
-	for n := range t.templates {
-		t.templates[n].opening = nil
+	if t.used {
+		clear(t.templates)
 	}
 }
 
@@ -74,16 +78,17 @@ func (t *tracer) forget() {
 func (t *tracer) template() *template {
 	m := t.m
 	p := &t.templates[m.PC/2%templates]
-	if len(p.opening) > 0 && p.PC == m.PC {
+	if p.length > 0 && p.PC == m.PC {
 		return p
 	}
-	p.opening = p.opening[:0]
+	p.length, t.used = 0, true
 	if _, ok := m.Decode(m.PC, &p.Instruction); !ok {
 		return nil
 	}
-	p.opening = appendHex(append(p.opening, "core   0: 0"...), p.PC, m.Set.XLEN/4)
-	p.opening = append(appendDigits(append(p.opening, " (0x"...), p.Word, 2*p.Length), ')')
-	if !p.Base.IsVector() {
+	opening := appendHex(append(p.opening[:0], "core   0: 0"...), p.PC, m.Set.XLEN/4)
+	opening = append(appendDigits(append(opening, " (0x"...), p.Word, 2*p.Length), ')')
+	p.length = copy(p.opening[:], opening)
+	if p.vector = p.Base.IsVector(); !p.vector {
 		p.listWrites(m, p.Base.Behaviour(), nil)
 	}
 	return p
@@ -114,7 +119,7 @@ func (p *template) listWrites(m *Machine, b *isa.Behaviour, vector *isa.Vector) 
 func (t *tracer) run() (stop hart.Stop) {
 	m := t.m
 	for m.Fuel > 0 && stop.Reason == hart.OutOfFuel && (t.checker == nil || t.checker.verdict == nil) {
-		if stop = t.step(); m.breakpoints[m.PC] && stop.Reason == hart.OutOfFuel {
+		if stop = t.step(); len(m.breakpoints) > 0 && m.breakpoints[m.PC] && stop.Reason == hart.OutOfFuel {
 			stop.Reason = hart.AtBreakpoint
 		}
 	}
@@ -134,7 +139,7 @@ func (t *tracer) step() hart.Stop {
 	if p == nil {
 		return m.interp.Step()
 	}
-	if p.Base.IsVector() {
+	if p.vector {
 		vtype, _ := m.VType()
 		vector := p.Base.Vector(vtype.SEW())
 		if vector == nil {
@@ -149,7 +154,7 @@ func (t *tracer) step() hart.Stop {
 	}
 	start, fuel, cycle := t.open(p), m.Fuel, m.Elapsed()
 	stop := m.interp.Step()
-	t.written = append(t.written[:0], p.written...)
+	t.written = slices.Clip(p.written) // so that adding to it copies
 	if p.floatEnv && m.Slots[hart.FFlags] != 0 {
 		t.written = append(t.written, writtenRegister{fflagsNumber, isa.CSRPort})
 	}
@@ -165,7 +170,7 @@ func (t *tracer) step() hart.Stop {
 func (t *tracer) served() {
 	p := t.template()
 	start := t.open(p)
-	t.written = append(t.written[:0], writtenRegister{int(hart.A0), isa.XPort})
+	t.written = []writtenRegister{{int(hart.A0), isa.XPort}}
 	t.finish(p, start, t.m.Elapsed())
 	t.flush()
 }
@@ -173,15 +178,19 @@ func (t *tracer) served() {
 // open starts a line, and returns where.
 func (t *tracer) open(p *template) int {
 	start := len(t.text)
-	t.text, t.accesses = append(t.text, p.opening...), t.accesses[:0]
+	t.text, t.accesses = slices.Grow(t.text, longestOpening), t.accesses[:0]
+	*(*[longestOpening]byte)(t.text[start : start+longestOpening]) = p.opening
+	t.text = t.text[:start+p.length]
 	t.text[start+privilegeColumn] += byte(t.m.Slots[hart.Privilege])
 	return start
 }
 
 func (t *tracer) finish(p *template, start int, cycle uint64) {
 	t.appendRegisters()
-	t.appendAccesses(false)
-	t.appendAccesses(true)
+	if len(t.accesses) > 0 {
+		t.appendAccesses(false)
+		t.appendAccesses(true)
+	}
 	if t.checker != nil {
 		t.checker.check(&p.Instruction, t.text[start:], t.accesses)
 	}
@@ -202,6 +211,7 @@ func (t *tracer) appendRegisters() {
 		}
 	}
 	if len(t.written) > 1 {
+		t.written = slices.Clone(t.written)
 		slices.SortFunc(t.written, func(a, b writtenRegister) int { return cmp.Or(a.number-b.number, cmp.Compare(a.kind, b.kind)) })
 		t.written = slices.Compact(t.written)
 	}
@@ -274,10 +284,12 @@ func appendHex(text []byte, value uint64, digits int) []byte {
 
 // appendDigits adds the last hexadecimal digits of a value. Package fmt would take most of a trace's time.
 func appendDigits(text []byte, value uint64, digits int) []byte {
-	var all [16]byte
-	binary.BigEndian.PutUint64(all[:], eightDigits(uint32(value>>32)))
-	binary.BigEndian.PutUint64(all[8:], eightDigits(uint32(value)))
-	return append(text, all[16-min(digits, 16):]...)
+	end := len(text) + digits
+	if value <<= 64 - 4*digits; digits > 8 {
+		text = binary.BigEndian.AppendUint64(text, eightDigits(uint32(value>>32)))
+		value <<= 32
+	}
+	return binary.BigEndian.AppendUint64(text, eightDigits(uint32(value>>32)))[:end]
 }
 
 // eightDigits spreads the nibbles of a word over bytes, and turns all of them into characters at once.

@@ -12,6 +12,9 @@ type Instruction struct {
 	Values        isa.Values
 }
 
+// decodedBits gives the size of the cache of decoded words.
+const decodedBits = 11
+
 // Decode reads the instruction at pc into in. If it cannot be executed, ok is false and trap says
 // why; an engine must not remember that, since it may change without translations becoming Stale.
 func (h *Hart) Decode(pc uint64, in *Instruction) (trap Stop, ok bool) {
@@ -30,13 +33,20 @@ func (h *Hart) Decode(pc uint64, in *Instruction) (trap Stop, ok bool) {
 	for i, b := range code[:in.Length] {
 		in.Word |= uint64(b) << (8 * i)
 	}
-	if in.Fetched, in.Values = h.Set.Decode(in.Word); in.Fetched == nil {
-		in.Fetched, in.Values = h.Set.Decode(withoutReservedFields(in.Word))
+	// Programs repeat their words, and each is decoded for the interpreter and again for the JIT.
+	const goldenRatio = 0x9e3779b97f4a7c15
+	known := &h.decoded[in.Word*goldenRatio>>(64-decodedBits)]
+	if known.Fetched == nil || known.Word != in.Word {
+		if in.Fetched, in.Values = h.Set.Decode(in.Word); in.Fetched == nil {
+			in.Fetched, in.Values = h.Set.Decode(withoutReservedFields(in.Word))
+		}
+		if in.Fetched == nil {
+			return Trap(IllegalInstruction, in.Word), false
+		}
+		in.Base, in.Values = in.Fetched.Uncompress(&in.Values)
+		*known = *in
 	}
-	if in.Fetched == nil {
-		return Trap(IllegalInstruction, in.Word), false
-	}
-	in.Base, in.Values = in.Fetched.Uncompress(&in.Values)
+	in.Fetched, in.Base, in.Values = known.Fetched, known.Base, known.Values
 	for i, o := range in.Base.Operands {
 		if o.Kind == isa.FReg && !h.enabled(statusFS) || (o.Kind == isa.VReg || o.Kind == isa.VTypeImm) && !h.enabled(statusVS) ||
 			o.Kind == isa.XReg && in.Values[i] >= 16 && h.embedded {

@@ -22,7 +22,7 @@ const Never = math.MaxInt64
 
 const (
 	mostMicroOps = 1 << 24 // beyond this, all translations are dropped
-	recentBlocks = 1 << 12
+	recentBlocks = 1 << 15
 )
 
 // Engine interprets one hart.
@@ -67,7 +67,7 @@ type directory struct {
 	// versions holds those for each address, which differ in the rest of their keys.
 	versions map[uint64][]int32
 	// recent holds some whose keys have no context, by their tagged addresses.
-	recent [recentBlocks]recentBlock
+	recent *[recentBlocks]recentBlock
 }
 
 type recentBlock struct {
@@ -79,7 +79,12 @@ func (d *directory) recentAt(tagged uint64) *recentBlock { return &d.recent[tagg
 
 func (d *directory) reset() {
 	// No address that is looked up in an entry can equal its mark.
-	*d = directory{versions: map[uint64][]int32{}}
+	if d.recent == nil {
+		d.recent = new([recentBlocks]recentBlock)
+	} else if len(d.versions) > 0 {
+		clear(d.recent[:])
+	}
+	d.versions = map[uint64][]int32{}
 	d.recent[0].tagged = 2
 }
 

@@ -26,6 +26,8 @@ func constant(k int64) value {
 	return value{k: k, known: true, def: -1, bits: analysis.Constant(64, k)}
 }
 
+var anyWord = analysis.Extended(64, 32, false)
+
 // variable returns a value of which nothing is known.
 func variable(v Var, float bool) value {
 	return value{v: v, def: -1, bits: analysis.Unknown(64), float: float}
@@ -65,8 +67,8 @@ func (l *Lifter) emit(op Op) value {
 	l.temps++
 	l.add(op)
 	x := variable(op.Dst, op.Float)
-	if x.def, x.lanes = int32(len(l.u.Ops)-1), op.Lanes; !op.Float {
-		x = x.below(8 * int(op.Size))
+	if x.def, x.lanes = int32(len(l.u.Ops)-1), op.Lanes; !op.Float && op.Size == 4 {
+		x.bits = anyWord
 	}
 	return x
 }
