@@ -92,7 +92,6 @@ func (s *Lowerer) selectWithoutBranch(v ir.Value) bool {
 	if f.IsConst(then, 0) || f.IsConst(otherwise, -1) {
 		c, then, otherwise = c.Inverse(), otherwise, then
 	}
-	// A mask pays only if the condition is all but there already.
 	if f.IsConst(otherwise, 0) || f.IsConst(then, -1) {
 		if mask := s.maskOf(v, c); mask != ir.None && f.IsConst(otherwise, 0) {
 			f.Rewrite(v, ir.OpAnd, mask, then)
@@ -281,7 +280,8 @@ func (s *Lowerer) selectConstants(v ir.Value, c regform.Comparison, then, otherw
 	return true
 }
 
-// maskOf returns a value that is all ones if c holds and else zero, or None if that takes more than one instruction.
+// maskOf returns a value that is all ones if c holds and else zero, or None if using that would cost more
+// than a branch. On most cores it pays only if the condition is all but there already.
 func (s *Lowerer) maskOf(v ir.Value, c regform.Comparison) ir.Value {
 	b := s.F.Before(v)
 	switch exact := s.F.Inst(v).Has(ir.OnBoolean); {
@@ -291,6 +291,11 @@ func (s *Lowerer) maskOf(v ir.Value, c regform.Comparison) ir.Value {
 		return b.Binary(ir.OpSub, s.Constant(0), c.Left)
 	case exact:
 		return b.BinaryImm(ir.OpAdd, c.Left, -1)
+	case s.Options.Size:
+	case s.SetCost(c)+2*costs.Instruction < s.Table.Costs.Branch()+costs.Perhaps:
+		return b.Binary(ir.OpSub, s.Constant(0), s.EmitComparison(&b, c))
+	case s.SetCost(c.Inverse())+2*costs.Instruction < s.Table.Costs.Branch()+costs.Perhaps:
+		return b.BinaryImm(ir.OpAdd, s.EmitComparison(&b, c.Inverse()), -1)
 	}
 	return ir.None
 }

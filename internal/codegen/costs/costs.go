@@ -45,9 +45,6 @@ func (m *Model) ofCycles(cycles float64) Cost {
 	return Cost(math.Round(cycles / m.plain * float64(Instruction)))
 }
 
-// Cycles returns the cycles that a cost stands for.
-func (m *Model) Cycles(c Cost) float64 { return float64(c) / float64(Instruction) * m.plain }
-
 // ofTiming counts half of the wait for a late result, since the scheduler often finds other work to do meanwhile.
 func (m *Model) ofTiming(t *core.Timing) Cost {
 	return m.ofCycles(float64(t.Usual) + float64(max(t.Latency-t.Cycles, 0))/2)
@@ -67,6 +64,3 @@ func (m *Model) OfClass(class isa.Class) Cost { return m.ofTiming(m.core.ClassTi
 
 // Branch returns the cost of a forward branch that may go either way, as that of a select does.
 func (m *Model) Branch() Cost { return m.ofCycles(m.core.Control.Forward.Erratic) }
-
-// TakenBranch returns the cost of a forward branch that is taken.
-func (m *Model) TakenBranch() Cost { return m.ofCycles(float64(m.core.Control.Forward.Taken)) }

@@ -11,11 +11,16 @@ import (
 func (r *Form) FoldOffsets() {
 	f := r.F
 	r.CountUses()
+	r.scaled = ir.Sized(r.scaled, len(f.Insts))
 	for _, b := range r.CFG.Order {
 		for v := range f.Values(b) {
 			switch in := f.Inst(v); in.Op {
 			case ir.OpAdd:
 				r.mergeOffsets(v)
+			case ir.OpShl:
+				if x := f.Arg(v, 0); int(x) < len(r.scaled) {
+					r.scaled[x] = v
+				}
 			case ir.OpLoad, ir.OpStore:
 				if address := f.Arg(v, 0); r.IsFullAdd(address) {
 					r.raiseOffset(address)
@@ -99,13 +104,28 @@ func (r *Form) withoutOffset(b *ir.Builder, term ir.Value, sofar int64) (ir.Valu
 		}
 	}
 	base, offset, ok := r.OffsetOf(inner)
-	if !ok || !FitsShort(offset) || !FitsShort(sofar+offset<<shift) || r.IsIncrement(inner) || !r.UsedOnce(inner) && shift != 0 {
+	if !ok || !FitsShort(offset) || !FitsShort(sofar+offset<<shift) || r.IsIncrement(inner) {
+		return term, 0
+	}
+	// If the sum is needed anyway, shifting its operand would only keep one more value alive.
+	if shift != 0 && !r.UsedOnce(inner) && !r.isScaledAlready(base, term) {
 		return term, 0
 	}
 	if shift != 0 {
 		base = b.BinaryImm(ir.OpShl, base, shift)
 	}
 	return base, offset << shift
+}
+
+// isScaledAlready reports whether x has been shifted as another shift does, on every path to that. Then a[i + 1] can
+// share the address of a[i].
+func (r *Form) isScaledAlready(x, shift ir.Value) bool {
+	f := r.F
+	if int(x) >= len(r.scaled) || f.Op(r.scaled[x]) != ir.OpShl {
+		return false
+	}
+	earlier := r.scaled[x]
+	return f.Inst(earlier).Sub == 0 && f.Arg(earlier, 1) == f.Arg(shift, 1) && r.CFG.Dominates(f.Inst(earlier).Block, f.Inst(shift).Block)
 }
 
 // splitOffset parts an offset that is too long into a short one and a round one, which

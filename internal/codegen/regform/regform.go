@@ -66,6 +66,7 @@ type Form struct {
 	bounds  []Bounds
 	demands []uint8
 	wanted  []ir.Block
+	scaled  []ir.Value // the last shift of it to the left
 
 	unknown              analysis.Known // of a whole register
 	numbering            opt.Numbering
