@@ -54,11 +54,11 @@ type choice struct {
 	load    id // the load that it replaces: the access itself, or the one that it updates
 	at      id // it is placed before this
 
-	saved   cost // by not computing the sites
-	spent   cost // on the instruction and on getting its operands ready
-	total   cost // with what is saved in the code that only its operands need
-	delayed []id // conversions of what an update loads, which must follow it
-	rebase  []id // addresses and accesses that must start from the pointer's new value
+	saved   cost      // by not computing the sites
+	spent   cost      // on the instruction and on getting its operands ready
+	total   cost      // with what is saved in the code that only its operands need
+	delayed []id      // conversions of what an update loads, which must follow it
+	rebase  []rebased // accesses that must start from the pointer's new value
 }
 
 // Select places the instructions that it finds by their meaning.
@@ -320,7 +320,7 @@ func (m *Matcher) isReady(v id, c *choice) bool {
 func (m *Matcher) weigh(c *choice) {
 	p := c.pattern
 	m.openLedgerFor(c)
-	c.spent, c.total = p.cost, 0
+	c.spent, c.total, c.rebase = p.cost, 0, nil
 	for _, s := range c.sites[:c.count] {
 		if s.output.role == resultRole {
 			c.spent += m.resultCost(s)

@@ -113,11 +113,11 @@ func (m *Matcher) prune(cuts []cut) []cut {
 		c := &cuts[uint16(keys[k])]
 		looseness := uint64(c.count)
 		for _, leaf := range c.leaves[:c.count] {
-			if n := &m.nodes[leaf]; n.arity > 0 && n.uses == 1 && n.narrow == 0 {
+			if m.nodes[leaf].isIntermediate() {
 				looseness++
 			}
 		}
-		keys[k] = (looseness<<16|uint64(^c.size))<<indexBits | uint64(uint16(keys[k]))
+		keys[k] = (looseness<<24|uint64(c.count)<<16|uint64(^c.size))<<indexBits | uint64(uint16(keys[k]))
 	}
 	slices.Sort(keys[nearCuts:])
 	var kept [nearCuts + farCuts]cut
@@ -126,6 +126,12 @@ func (m *Matcher) prune(cuts []cut) []cut {
 	}
 	m.cutKeys = keys
 	return append(cuts[:0], kept[:]...)
+}
+
+// isIntermediate reports whether a node is more likely the middle of an idiom than an input. An extension is where a
+// narrow input comes in.
+func (n *node) isIntermediate() bool {
+	return n.arity > 0 && n.uses == 1 && n.narrow == 0 && n.op != ir.OpSExt && n.op != ir.OpZExt
 }
 
 // cone is the part of the graph above a cut, as a term. Its leaves are numbered as they are met, so that equal shapes

@@ -72,15 +72,10 @@ func (m *Matcher) placeChoice(c *choice, replacements [][2]ir.Value) [][2]ir.Val
 		}
 		replacements = append(replacements, [2]ir.Value{s.root, intrinsics.Convert(&b, result, f.Type(s.root), s.binding.word.extend == signBits)})
 	}
-	for _, user := range c.rebase {
-		moved, step, steps := m.stepOf(c, f.Arg(user, 0))
-		offset, isSum := m.offsetFrom(user, f.Arg(user, 0))
-		if distance := f.Const(ir.Int(m.xlen), offset-step); isSum && steps {
-			f.Rewrite(user, ir.OpPtrAdd, moved, distance)
-		} else if before := f.Before(user); steps {
-			address := before.Binary(ir.OpPtrAdd, moved, distance)
-			f.Args(user)[0] = address
-		}
+	for _, r := range c.rebase {
+		moved, step, _ := m.stepOf(c, r.pointer)
+		before := f.Before(r.access)
+		f.SetArg(r.access, 0, before.Offset(moved, r.offset-step))
 	}
 	if p.plainLoad >= 0 {
 		replacements = append(replacements, [2]ir.Value{c.load, intrinsics.Convert(&b, results[p.plainLoad], f.Type(c.load), false)})

@@ -238,10 +238,8 @@ func (m *Matcher) commitBest(c choice) {
 	for _, input := range c.inputs[:len(c.pattern.Inputs)] {
 		m.nodes[input.node].state |= pinned
 	}
-	for _, v := range c.rebase {
-		if m.f.Op(v) == ir.OpPtrAdd {
-			m.nodes[v].state |= replaced
-		}
+	for _, r := range c.rebase { // its address is spoken for
+		m.nodes[r.access].taker = int32(len(m.chosen))
 	}
 	for _, v := range slices.Concat([]id{c.access, c.load}, c.roots(), c.delayed) {
 		if n := &m.nodes[v]; v != ir.None && n.order < at.order {
@@ -370,33 +368,44 @@ func (m *Matcher) releaseAccess(c *choice) {
 // isNeededAfter reports whether a value that the instruction overwrites must be copied first. If the instruction adds
 // a constant to it, later addresses near it can start from the new value instead.
 func (m *Matcher) isNeededAfter(c *choice, v id) bool {
-	c.rebase = nil
-	home, uses := m.nodes[v].block, m.usesOf(v)
+	home := m.nodes[v].block
 	isConstant := home == ir.NoBlock && m.f.Op(v) != ir.OpParam
 	neededNextRound := m.loops.Of(max(home, ir.Entry)) != m.loops.Of(m.nodes[c.at].block)
-	if isConstant || neededNextRound || len(uses) > maxPartners {
+	before := len(c.rebase)
+	if isConstant || neededNextRound || !m.rebaseUses(c, v, v, 0) {
+		c.rebase = c.rebase[:before]
 		return true
-	}
-	for _, u := range uses {
-		storesIt := m.f.Op(u.user) == ir.OpStore && m.f.Arg(u.user, 1) == v
-		if u.order < m.nodes[c.at].order || u.user == c.access && !storesIt || m.isDying(u.user) || m.isGone(u.user) {
-			continue
-		}
-		if !m.canRebase(c, u.user, v) {
-			c.rebase = nil
-			return true
-		}
-		c.rebase = append(c.rebase, u.user)
 	}
 	return false
 }
 
-// canRebase reports whether a user of a pointer is an address that could as well start from the pointer's new value.
-func (m *Matcher) canRebase(c *choice, user, pointer id) bool {
+// rebased is an access at a fixed distance from a pointer that an instruction steps.
+type rebased struct {
+	access, pointer id
+	offset          int64
+}
+
+// rebaseUses reports whether all that needs v, which is a pointer plus an offset, comes before a choice or can be rebased.
+func (m *Matcher) rebaseUses(c *choice, v, pointer id, offset int64) bool {
+	uses := m.usesOf(v)
 	_, step, steps := m.stepOf(c, pointer)
-	offset, isSum := m.offsetFrom(user, pointer)
-	isAddress := isSum && m.nodes[user].cost == 0 || m.isAccessAt(user, pointer)
-	return steps && isAddress && fitsImmediate(offset-step) && m.isFree(user) && m.precedes(c.at, user)
+	for _, u := range uses[:min(len(uses), maxPartners)] {
+		storesIt := m.f.Op(u.user) == ir.OpStore && m.f.Arg(u.user, 1) == v
+		more, isSum := m.offsetFrom(u.user, v)
+		switch {
+		case u.user == c.access && !storesIt, m.isDying(u.user), m.isGone(u.user):
+		case isSum && m.nodes[u.user].cost == 0 && v == pointer: // it will join its accesses, wherever they are
+			if !m.rebaseUses(c, u.user, pointer, more) {
+				return false
+			}
+		case u.order < m.nodes[c.at].order:
+		case steps && m.isAccessAt(u.user, v) && fitsImmediate(offset-step) && m.precedes(c.at, u.user):
+			c.rebase = append(slices.Clip(c.rebase), rebased{u.user, pointer, offset})
+		default:
+			return false
+		}
+	}
+	return len(uses) <= maxPartners
 }
 
 func (m *Matcher) isAccessAt(v, address id) bool {
