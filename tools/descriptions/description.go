@@ -15,6 +15,8 @@ type instruction struct {
 	address addressing
 	stored  *expression
 
+	total *expression // the new value of a register of the extension's own file, which is the leaf "total"
+
 	lane integer     // of a lane-wise instruction
 	each *expression // what that does to the lanes of rs1 and rs2
 	sums bool        // it adds them to rd
@@ -39,10 +41,14 @@ func (d dice) value(leaves ...string) *expression {
 }
 
 // instruction draws one that may overlap with the earlier ones, since two matches for one place are what goes wrong.
-func (d dice) instruction(earlier []*instruction) *instruction {
+func (d dice) instruction(earlier []*instruction, file integer) *instruction {
 	leaves := oneOf(d, []string{"rs1"}, []string{"rs1", "imm"}, []string{"rs1", "rs2"}, []string{"rs1", "rs2"},
 		[]string{"rs1", "rs2", "imm"}, []string{"rd", "rs1", "rs2"}, []string{"rs1", "rs2", "rs3"})
 	in, t := new(instruction), d.narrow()
+	if file.bits > 0 && d.oneIn(2) {
+		in.total = apply(oneOf(d, "+", "+", "-", "^", "max"), d.expression(file, []string{"total"}, d.IntN(3)/2), d.expression(file, []string{"rs1", "rs2", "imm"}, 1+d.IntN(2)))
+		return in
+	}
 	switch d.IntN(14) {
 	case 0: // one operation, which may become the machine's only way to do that
 		in.results = []*expression{apply(oneOf(d, binaryOps...), leaf("rs1", t), leaf(oneOf(d, "rs2", "rs2", "imm"), t))}
@@ -85,14 +91,14 @@ func (d dice) overlapping(earlier []*instruction, leaves []string) *expression {
 		whole = oneOf(d, oneOf(d, earlier...).outputs()...)
 	}
 	part := oneOf(d, whole.parts()...).with(func(l *expression) *expression {
-		return leaf(strings.Replace(l.op, "loaded", "rs1", 1), l.t)
+		return leaf(strings.NewReplacer("loaded", "rs1", "total", "rs1").Replace(l.op), l.t)
 	})
 	t := d.narrow()
 	return oneOf(d, convert(t, part), apply(oneOf(d, binaryOps...), convert(t, part), leaf("rs2", t)))
 }
 
 func (in *instruction) outputs() []*expression {
-	return slices.DeleteFunc(append([]*expression{in.condition, in.stored}, in.results...), func(e *expression) bool { return e == nil })
+	return slices.DeleteFunc(append([]*expression{in.condition, in.stored, in.total}, in.results...), func(e *expression) bool { return e == nil })
 }
 
 func (in *instruction) mentions(name string) bool {
@@ -117,6 +123,9 @@ func (in *instruction) statements() (lines []string) {
 	}
 	for i, result := range in.results {
 		lines = append(lines, fmt.Sprintf("x[%s] = %s", [...]string{"rd", "rs3"}[i], result.behaviour()))
+	}
+	if in.total != nil {
+		lines = append(lines, "acc[ad] = "+in.total.behaviour())
 	}
 	if in.address >= postIncrement {
 		lines = append(lines, "x[rs1] = x[rs1] + "+step)
@@ -143,7 +152,7 @@ var encodings = map[string]struct {
 	bits  int
 }{
 	"rd": {"rd", 5}, "rs1": {"rs1", 5}, "rs2": {"rs2", 5}, "rs3": {"rs3", 5}, "imm": {"imm", immediateBits}, "target": {"target[12:1]", 12},
-	"mode": {"mode", 3}, "way": {"way", 2}, "short": {"short", 3}, "only": {"", 0}, "label": {"label[4:1]", 4},
+	"ad": {"ad", 2}, "as": {"as", 2}, "mode": {"mode", 3}, "way": {"way", 2}, "short": {"short", 3}, "only": {"", 0}, "label": {"label[4:1]", 4},
 }
 
 // rule returns a `where` rule on some of the operands, or "".
@@ -161,10 +170,47 @@ func (d dice) rule(operands []string) string {
 	return ""
 }
 
+// encoding gives the first four instructions a custom opcode each if they fit, and tells the rest apart in 64 bits.
+func encoding(operands []string, index int) string {
+	fields, bits := "", 0
+	for _, name := range operands {
+		fields, bits = fields+encodings[name].field+" ", bits+encodings[name].bits
+	}
+	room, opcode := 64-7-4, fmt.Sprintf("%04b 0111111", index)
+	if index < 4 && bits <= 32-7 {
+		room, opcode = 32-7, [...]string{"0001011", "0101011", "1011011", "1111011"}[index]
+	}
+	return "encoding " + strings.Repeat("0", room-bits) + " " + fields + opcode
+}
+
+// firstMove is the index of the first instruction after the random ones.
+const firstMove = 8
+
+// registerFile declares four registers of a type, and most of the moves that the compiler could use.
+func (d dice) registerFile(t integer) string {
+	text := fmt.Sprintf("\nregisters acc[4]: %s\noperand ad: acc\noperand as: acc\n", t)
+	moves := [][2]string{{"ad", "acc[ad] = 0"}, {"ad, as", "acc[ad] = acc[as]"}}
+	if t.bits <= d.xlen {
+		moves = append(moves, [2]string{"ad, rs1", "acc[ad] = " + t.String() + "(x[rs1])"}, [2]string{"rd, as", "x[rd] = acc[as]"})
+	} else {
+		moves = append(moves, [2]string{"ad, rs1, rs2", "acc[ad] = concat(x[rs2], x[rs1])"},
+			[2]string{"rd, as", "x[rd] = acc[as][31:0]"}, [2]string{"rd, as", "x[rd] = acc[as][63:32]"})
+	}
+	for i, move := range moves {
+		if !d.oneIn(8) {
+			text += fmt.Sprintf("\ninstr move%d %s {\n    %s\n    %s\n}\n", i, move[0], encoding(strings.Split(move[0], ", "), firstMove+i), move[1])
+		}
+	}
+	return text
+}
+
 func (d dice) declaration(in *instruction, index int) string {
 	body := in.statements()
 	text := strings.Join(body, "\n    ")
 	var operands []string
+	if in.total != nil {
+		operands = append(operands, "ad")
+	}
 	for _, name := range [...]string{"rd", "rs1", "rs2", "rs3", "imm", "target"} {
 		if strings.Contains(text, name) || name == "rs1" || name[0] == 'r' && d.oneIn(12) {
 			operands = append(operands, name)
@@ -173,16 +219,7 @@ func (d dice) declaration(in *instruction, index int) string {
 	if ignored := oneOf(d, "mode", "mode", "way", "short", "only", "label"); d.oneIn(4) && (ignored != "label" || in.condition == nil) {
 		operands = append(operands, ignored)
 	}
-	fields, bits := "", 0
-	for _, name := range operands {
-		fields, bits = fields+encodings[name].field+" ", bits+encodings[name].bits
-	}
-	// The first four have a custom opcode each if they fit, and the rest are told apart in 64 bits.
-	room, opcode := 64-7-4, fmt.Sprintf("%04b 0111111", index)
-	if index < 4 && bits <= 32-7 {
-		room, opcode = 32-7, [...]string{"0001011", "0101011", "1011011", "1111011"}[index]
-	}
-	lines := []string{"encoding " + strings.Repeat("0", room-bits) + " " + fields + opcode}
+	lines := []string{encoding(operands, index)}
 	for range oneOf(d, 0, 0, 0, 1, 1, 2) {
 		if rule := d.rule(operands); rule != "" {
 			lines = append(lines, "where "+rule)
@@ -197,8 +234,13 @@ func (d dice) declaration(in *instruction, index int) string {
 // description returns the text of an extension, and its instructions.
 func (d dice) description() (text string, instructions []*instruction) {
 	text = "extension xrandom 1.0 \"Random instructions\"\n" + operandDeclarations
+	var file integer
+	if d.oneIn(6) {
+		file = integer{oneOf(d, 32, 64, 64), d.oneIn(2)}
+		text += d.registerFile(file)
+	}
 	for index := range 2 + d.IntN(5) {
-		in := d.instruction(instructions)
+		in := d.instruction(instructions, file)
 		text, instructions = text+d.declaration(in, index), append(instructions, in)
 	}
 	return text, instructions

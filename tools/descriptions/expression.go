@@ -178,6 +178,8 @@ func (e *expression) behaviour() string {
 		text = fmt.Sprintf("%s(%s, %s)", e.op, args[0], args[1])
 	case "<<", ">>":
 		text = fmt.Sprintf("%s %s (%s & %d)", args[0], e.op, args[1], e.t.bits-1)
+	case "total":
+		text = "acc[ad]"
 	case "rd", "rs1", "rs2", "rs3":
 		text = "x[" + e.op + "]"
 	default:

@@ -14,6 +14,7 @@ type function struct {
 	before, body strings.Builder // before any loop, and in it
 	values       []string
 	pointers     []string
+	totals       []string
 	variables    int
 }
 
@@ -28,13 +29,29 @@ func (d dice) function(name string, instructions []*instruction) string {
 		}
 	}
 	body, result := f.body.String(), "sum"
-	if d.oneIn(3) {
-		body = "for (word n = d & 7; n; n--) {\n" + body + oneOf(d, "", "a += sum;\n", "b ^= n;\n") + "}\n"
+	if d.oneIn(3) || len(f.totals) > 0 {
+		body = d.loop(body + oneOf(d, "", "a += sum;\n", "b ^= n;\n"))
+	}
+	for _, total := range f.totals {
+		result += fmt.Sprintf(" + (word)%s + (word)((u64)%[1]s >> 32)", total)
 	}
 	for _, pointer := range f.pointers {
 		result += " + (word)((u8 *)" + pointer + " - p)"
 	}
 	return fmt.Sprintf("\nword %s(word a, word b, word c, word d, u8 *p) {\nword sum = %s;\n%s%sreturn %s;\n}\n", name, oneOf(d, "0", "c"), &f.before, body, result)
+}
+
+// loop runs a body at most seven times, with a counter n.
+func (d dice) loop(body string) string {
+	switch d.IntN(5) {
+	case 0:
+		return "for (u8 n = 0; n < (d & 7); n++) {\n" + body + "}\n"
+	case 1:
+		return "word n = (d & 3) + 1;\ndo {\n" + body + "} while (--n);\n"
+	case 2:
+		return "for (int k = c & 1; k < 2; k++) for (int n = d & 3; n > 0; n--) {\n" + body + "}\n"
+	}
+	return "for (word n = d & 7; n; n--) {\n" + body + "}\n"
 }
 
 func (f *function) line(format string, args ...any) { fmt.Fprintf(&f.body, format+"\n", args...) }
@@ -121,6 +138,14 @@ func (f *function) imitate(in *instruction) {
 	for _, result := range in.results {
 		f.use(f.define(oneOf(f.dice, result.t, f.word()), spell(result)))
 		f.disturb()
+	}
+	if in.total != nil {
+		if len(f.totals) == 0 || f.oneIn(2) {
+			f.totals = append(f.totals, f.newName())
+			fmt.Fprintf(&f.before, "%s %s = %s;\n", in.total.t, f.totals[len(f.totals)-1], oneOf(f.dice, "0", "a", "(u64)b << 30"))
+		}
+		operands["total"] = oneOf(f.dice, f.totals...)
+		f.line("%s%s = %s;", oneOf(f.dice, "", "", "", "if (n & 1) "), operands["total"], spell(in.total))
 	}
 	if in.stored != nil {
 		f.line("%s = %s;", cell, spell(in.stored))

@@ -26,6 +26,8 @@ type search struct {
 	simple   []choice // the best at each node that has one
 	chosen   []choice
 	sum      sum
+
+	floatUses []int32
 }
 
 // site is a place where the program computes one output of an instruction.
@@ -70,13 +72,15 @@ func (m *Matcher) Select(f *ir.Func, stage Stage) {
 		return
 	}
 	m.once.Do(m.derive)
+	if m.f, m.stage = f, stage; stage == Early && len(m.floats) > 0 {
+		m.selectFloats()
+	}
 	if len(m.patterns) == 0 {
 		return
 	}
 	if m.looker.catalogue == nil {
 		m.looker = newLooker(&m.catalogue, m.xlen)
 	}
-	m.f, m.stage = f, stage
 	if stage == Early && !m.mayBeOdd() || !m.survey() {
 		return
 	}

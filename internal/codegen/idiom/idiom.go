@@ -13,6 +13,8 @@
 //   - disguises.go finds what an optimiser has folded with a constant or merged with its user.
 //   - pointers.go shifts the pointers of loops to where an access can step them.
 //   - choose.go, several.go, updates.go and regroup.go weigh the matches by cost.go, and rewrite.go places the winners.
+//
+// Floats have a simpler way of their own, in floats.go.
 package idiom
 
 import (
@@ -46,6 +48,7 @@ type Table struct {
 
 	once sync.Once
 	catalogue
+	floats   []*floatPattern
 	reported catalogue // of Options.Report's instruction alone
 }
 

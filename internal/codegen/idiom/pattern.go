@@ -117,6 +117,12 @@ type catalogue struct {
 
 func (t *Table) derive() {
 	t.add(t.searched, t.options.Costs)
+	for _, in := range t.searched {
+		if p := deriveFloats(in); p != nil {
+			p.cost = t.options.Costs.Of(in) + operands.Copies(in)
+			t.floats = append(t.floats, p)
+		}
+	}
 	if r := t.options.Report; r != nil {
 		t.reported.add(slices.DeleteFunc(slices.Clone(t.searched), func(in *isa.Instr) bool { return !r.isAbout(in) }), t.options.Costs)
 	}
@@ -339,7 +345,7 @@ func obstacleOf(in *isa.Instr) obstacle {
 		case port.Kind == isa.StatePort && port.Read:
 			return obstacle("reads " + port.State.Name + ", which no plain C can name")
 		case port.Kind == isa.FPort:
-			return "works on floats"
+			return "works on floats, and does more than compute one from others"
 		case port.Kind == isa.OwnPort:
 			return obstacle(cmp.Or(ownfiles.Obstacle(in), "works on the register file "+port.File.Name+", so it is used only for a value that a loop without calls carries"))
 		case port.Kind == isa.TrapPort:

@@ -163,6 +163,8 @@ func Obstacle(in *isa.Instr) string {
 		return "is avoided"
 	case in.IsVector():
 		return "works on vectors"
+	case deriveFloats(in) != nil:
+		return ""
 	}
 	_, why := derivePattern(in)
 	return string(why)
