@@ -153,6 +153,10 @@ func (s *Lowerer) moveConditionally(v ir.Value, c regform.Comparison, then, othe
 	return true
 }
 
+// dearestMove is the most that a move on a test of zero may cost, with a constant on each side, and still be worth
+// computing a condition for.
+const dearestMove = 4 * costs.Instruction
+
 // moveOnTestOfZero uses instructions that move, or that clear a register, if another is zero.
 func (s *Lowerer) moveOnTestOfZero(v ir.Value, c regform.Comparison, then, otherwise ir.Value) bool {
 	f := s.F
@@ -164,7 +168,7 @@ func (s *Lowerer) moveOnTestOfZero(v ir.Value, c regform.Comparison, then, other
 	zero := s.Constant(0)
 	offered := func(pred ir.Pred, then, otherwise ir.Value) bool {
 		return min(s.CostOf(ir.OpSelectCmp, t, uint8(pred), c.Left, zero, then, otherwise),
-			s.CostOf(ir.OpSelectCmp, t, uint8(pred.Inverse()), c.Left, zero, otherwise, then)) != costs.Impossible
+			s.CostOf(ir.OpSelectCmp, t, uint8(pred.Inverse()), c.Left, zero, otherwise, then)) <= dearestMove
 	}
 	direct := offered(ir.NE, then, otherwise) && offered(ir.EQ, then, otherwise)
 	if !direct && (t != s.X || !offered(ir.NE, v, zero) || !offered(ir.EQ, v, zero)) {

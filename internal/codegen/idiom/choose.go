@@ -376,6 +376,8 @@ func (m *Matcher) operandCost(c *choice, i int) (price cost) {
 	switch n := &m.nodes[input.node]; {
 	case !c.pattern.Inputs[i].Operand.Kind.IsRegister() || !input.bound:
 		return 0
+	case input.node == ir.None && input.value == 0 && !tied && !operands.TakesZero(c.pattern.instr, c.pattern.Inputs[i].Index):
+		return m.constantCost(1, m.nodes[c.at].block)
 	case input.node == ir.None && tied:
 		return max(m.constantCost(input.value, m.nodes[c.at].block), instruction)
 	case input.node == ir.None:

@@ -35,7 +35,15 @@ func (m *Matcher) price(v id) {
 		if m.nodes[arg].op != ir.OpConst {
 			continue
 		}
-		switch value := m.f.Inst(arg).Aux; {
+		constant, value := &m.nodes[arg], m.f.Inst(arg).Aux
+		isImmediate := k == 1 && n.op != ir.OpSelect && n.op != ir.OpMul && (n.op != ir.OpICmp || n.tests < n.uses) && m.immediateCost(n.op, value, n.block) == 0
+		loaded := constant.loadedIn == n.block+1 && n.op != ir.OpMul
+		if !isImmediate {
+			constant.loadedIn = n.block + 1
+		}
+		switch {
+		case !isImmediate && loaded: // an earlier operation has paid for it
+			n.cost++
 		case n.op == ir.OpSelect: // it is loaded on one side only
 			n.cost += m.constantCost(value, n.block) / 2
 		case k != 1 || n.op == ir.OpICmp && n.tests >= n.uses: // a branch has no immediate

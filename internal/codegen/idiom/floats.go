@@ -37,14 +37,16 @@ func deriveFloats(in *isa.Instr) *floatPattern {
 	if !in.Ext.Custom() {
 		return nil
 	}
-	s, f := in.Summary(), in.Behaviour().Func
+	s := in.Summary()
 	takesOthers := slices.ContainsFunc(s.Inputs, func(slot isa.Slot) bool { return !slot.Type.IsFloat() && slot.Role != isa.RoundingRole })
 	if s.Flags() != 0 || len(s.Results) != 1 || !isPlainFloat(s.Results[0].Type) || takesOthers || len(s.ImmediateRules) > 0 {
 		return nil
 	}
+	f := withSelects(in.Behaviour().Func)
 	p, count := &floatPattern{instr: in, f: f}, 0
-	for v := range f.Values(ir.Entry) {
+	for v := range ir.Value(len(f.Insts)) {
 		switch inst := f.Inst(v); {
+		case inst.Block == ir.NoBlock:
 		case inst.Op == ir.OpGet && !slices.ContainsFunc(s.Inputs, func(slot isa.Slot) bool { return int64(slot.Port) == inst.Aux }):
 			return nil // it reads one register at two types
 		case inst.Op == ir.OpSet:
@@ -59,6 +61,33 @@ func deriveFloats(in *isa.Instr) *floatPattern {
 		return nil
 	}
 	return p
+}
+
+// withSelects returns a copy of a behaviour in which the phi of each plain conditional is a select. A behaviour branches
+// round an operation that may raise an exception, which a program that is not strict does not care about. Only the
+// operands of the copy make sense, not its blocks.
+func withSelects(behaviour *ir.Func) *ir.Func {
+	f := new(ir.Func)
+	f.CopyFrom(behaviour)
+	var cfg ir.CFG
+	cfg.Compute(f)
+	for _, join := range cfg.Order[1:] {
+		head := cfg.Idom(join)
+		if branch := f.Terminator(head); f.Op(branch) == ir.OpBr && len(cfg.Preds(join)) == 2 {
+			// side returns the predecessor by which one successor of the branch leads to the join.
+			side := func(n int) int {
+				succ := f.Succs(head)[n]
+				return slices.IndexFunc(cfg.Preds(join), func(b ir.Block) bool { return succ == join && b == head || succ != join && cfg.Dominates(succ, b) })
+			}
+			for _, phi := range slices.Collect(f.Phis(join)) {
+				if then, otherwise := side(0), side(1); then+otherwise == 1 {
+					f.Rewrite(phi, ir.OpSelect, f.Arg(branch, 0), f.PhiValue(phi, cfg.Preds(join)[then]), f.PhiValue(phi, cfg.Preds(join)[otherwise]))
+				}
+			}
+		}
+	}
+	f.Settle()
+	return f
 }
 
 func isPlainFloat(t ir.Type) bool { return t == ir.F32 || t == ir.F64 }

@@ -45,8 +45,9 @@ type node struct {
 	oddBelow   bool
 	share      cost
 
-	nearAccess        bool // an access that some instruction with a result could make is at it, or computed from it
-	isArm             bool // some select chooses it
+	nearAccess        bool     // an access that some instruction with a result could make is at it, or computed from it
+	isArm             bool     // some select chooses it
+	loadedIn          ir.Block // of a constant: the last block that needs it in a register, plus one
 	hasCuts           bool
 	firstCut, numCuts int32
 	stamp             int32 // for walks

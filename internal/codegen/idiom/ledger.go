@@ -32,7 +32,12 @@ func (m *Matcher) kill(v id) {
 	if n.stamp == m.stamp || n.arity == 0 || !m.isFree(v) || len(m.dying) > m.mostDying || !m.sameLoop(v, m.loop) {
 		return
 	}
-	n.stamp, m.saved, m.dying = m.stamp, m.saved+n.cost, append(m.dying, v)
+	n.stamp, m.dying = m.stamp, append(m.dying, v)
+	if here := m.nodes[m.loop].block; n.block == here || m.cfg.Dominates(n.block, here) || m.cfg.Dominates(here, n.block) {
+		m.saved += n.cost
+	} else { // it lies on one side of a branch
+		m.saved += n.cost / 2
+	}
 	operands := n.operands()
 	if n.branchStays { // and the condition with it
 		operands = operands[1:]

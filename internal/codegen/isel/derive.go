@@ -298,9 +298,9 @@ func (d *deriver) addNode(v ir.Value, isRoot bool) bool {
 	n := node{signature: signatureOf(&in), slot: NoSlot, order: in.Order, flags: in.Flags & semanticFlags}
 	if in.Op == ir.OpConst {
 		n.kind = literalNode
-	} else if operands, ok := d.immediatesOf(v, new(largestPattern)); ok {
+	} else if immediates, ok := d.immediatesOf(v, new(largestPattern)); ok {
 		n.kind = immediateNode
-		if n.imm, n.slot = d.newImmediate(v, operands); n.imm == nil {
+		if n.imm, n.slot = d.newImmediate(v, immediates); n.imm == nil {
 			return false
 		}
 	} else if in.Op == ir.OpGet {
@@ -309,7 +309,7 @@ func (d *deriver) addNode(v ir.Value, isRoot bool) bool {
 			return false
 		}
 		n.kind, n.slot = registerNode, d.slots[in.Aux]
-		n.zero = port.Kind == isa.XPort && !port.Written && d.instr.Constraints().Allowed[port.Operand]&1 != 0
+		n.zero = operands.TakesZero(d.instr, port.Operand)
 	} else if !isRoot && !in.Op.IsPure() || in.NumArgs() > len(n.args) || in.Type.Bits() > d.XLEN && in.Type.IsInt() {
 		return false
 	}

@@ -3,6 +3,7 @@ package isel
 import (
 	"slices"
 
+	"rivet/internal/codegen/operands"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
 	"rivet/internal/prove/term"
@@ -124,10 +125,9 @@ func (d *deriver) stepWith(e isa.Expansion, result int, first int8, slots []int)
 }
 
 func (d *deriver) registerLeaf(operand int, slot int8, t ir.Type) node {
-	usage := d.instr.Summary()
 	return node{
 		signature: signature{op: ir.OpGet, typ: t}, kind: registerNode, slot: slot,
-		zero: usage.Allowed[operand]&1 != 0 && usage.Written>>operand&1 == 0,
+		zero: operands.TakesZero(d.instr, operand),
 	}
 }
 

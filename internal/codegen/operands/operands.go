@@ -6,6 +6,7 @@ package operands
 
 import (
 	"math/bits"
+	"slices"
 
 	"rivet/internal/codegen/costs"
 	"rivet/internal/isa"
@@ -74,11 +75,11 @@ type Registers struct {
 }
 
 // These are the registers that any function may use for a moment, the cheapest first. They leave out what some frame
-// needs: zero, sp, gp, tp, the frame and base pointers, two scratch registers, and the saved float registers, which
+// needs: zero, ra, sp, gp, tp, the frame and base pointers, two scratch registers, and the saved float registers, which
 // an ABI with narrower floats sets aside.
 var (
-	freeIntegers = []int64{10, 11, 12, 13, 14, 15, 16, 17, 28, 29, 6, 7, 5, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 1}
-	freeEmbedded = []int64{10, 11, 12, 13, 14, 15, 6, 1}
+	freeIntegers = []int64{10, 11, 12, 13, 14, 15, 16, 17, 28, 29, 6, 7, 5, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27}
+	freeEmbedded = []int64{10, 11, 12, 13, 14, 15, 6}
 	freeFloats   = []int64{10, 11, 12, 13, 14, 15, 16, 17, 0, 1, 2, 3, 4, 5, 6, 7, 28, 29, 30, 31}
 )
 
@@ -100,6 +101,16 @@ func free(in *isa.Instr, o *isa.Operand) (numbers []int64) {
 // Usable reports whether some registers keep the rules of a scalar instruction, whatever they are to hold.
 func Usable(in *isa.Instr) bool {
 	return Search(in, nil).Usable
+}
+
+// TakesZero reports whether x0 may be given for an operand that is to hold zero, whatever the others are.
+func TakesZero(in *isa.Instr, i int) bool {
+	s := in.Summary()
+	if s.Allowed[i]&1 == 0 || s.Written>>i&1 != 0 || s.Entangled || in.Operands[i].Kind != isa.XReg {
+		return false
+	}
+	// Another input that must differ from it may be zero too.
+	return !slices.ContainsFunc(in.Rules(), func(r *isa.Rule) bool { return r.Distinct && r.Operands>>i&1 != 0 && r.Operands&s.Written == 0 })
 }
 
 // Copies estimates the moves that an instruction needs because it cannot take just any registers. It is never zero for
