@@ -38,9 +38,24 @@ type bitTracer struct {
 	*isa.Summary
 	f      *ir.Func
 	atomic ir.Value
+	known  map[valueBit]bitOrigin
+}
+
+type valueBit struct {
+	v   ir.Value
+	bit int
 }
 
 func (b *bitTracer) origin(v ir.Value, bit int) bitOrigin {
+	found, ok := b.known[valueBit{v, bit}]
+	if !ok {
+		found = b.trace(v, bit)
+		b.known[valueBit{v, bit}] = found
+	}
+	return found
+}
+
+func (b *bitTracer) trace(v ir.Value, bit int) bitOrigin {
 	f, in := b.f, b.f.Inst(v)
 	zero, unknown := bitOrigin{port: zeroBits}, bitOrigin{port: unknownBits}
 	if v == b.atomic || in.Op == ir.OpExtract && in.Aux == 0 && f.Arg(v, 0) == b.atomic {
@@ -113,11 +128,11 @@ func (b *bitTracer) isCopy(v ir.Value, first, width int, from bitOrigin) bool {
 }
 
 // longestFarAtomic is far more operations than moving bits about takes, and bounds the time that tracing does.
-const longestFarAtomic = 24
+const longestFarAtomic = 256
 
 func farAtomicOf(in *isa.Instr) (atomic legal.FarAtomic, ok bool) {
 	const word = 32
-	b := bitTracer{Summary: in.Summary(), f: in.Behaviour().Func}
+	b := bitTracer{Summary: in.Summary(), f: in.Behaviour().Func, known: map[valueBit]bitOrigin{}}
 	f, written, count := b.f, map[int]ir.Value{}, 0
 	for v := range f.Values(ir.Entry) {
 		switch op := f.Op(v); {

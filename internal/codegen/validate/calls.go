@@ -2,6 +2,7 @@ package validate
 
 import (
 	"slices"
+	"strings"
 
 	"rivet/internal/base/bitvec"
 	"rivet/internal/ir"
@@ -39,7 +40,7 @@ func (r *run) call(in *ir.Inst) (datum, error) {
 		switch {
 		case !r.sites[siteOf(r.f, r.at)]:
 			return r.library(callee.Name, in)
-		case ir.IntrinsicName(callee.Name) != "", callee.Name == "sqrt", callee.Name == "sqrtf":
+		case ir.IntrinsicName(callee.Name) != "", strings.HasPrefix(callee.Name, "__rivet_far_"), callee.Name == "sqrt", callee.Name == "sqrtf":
 			return datum{}, errOpaque // a pass may compute these in place
 		}
 	}

@@ -104,6 +104,9 @@ func (r *run) read(address uint64, t ir.Type) (datum, error) {
 		return datum{Vec: bitvec.New(t.Bits(), (address-jumpTable)/jumpTableStep)}, nil
 	}
 	o, ok := r.find(address, size)
+	if !ok && r.mayBeWidened(address, size) {
+		return datum{}, errOpaque
+	}
 	if !ok {
 		return datum{}, r.undefined("it reads %d bytes at %#x, where there is no object", size, address)
 	}
@@ -120,6 +123,12 @@ func (r *run) read(address uint64, t ir.Type) (datum, error) {
 		values[i], unknown[i] = held.value, choose[byte](held.unknown, 0xff, 0)
 	}
 	return datum{bitvec.FromBytes(8*int(size), values), bitvec.FromBytes(8*int(size), unknown)}, nil
+}
+
+// mayBeWidened reports whether a read is of the word around a narrower value, as for an atomic or a far one.
+func (r *run) mayBeWidened(address, size uint64) bool {
+	_, startsWithin := r.find(address, 1)
+	return !r.exacting && r.widens && startsWithin && size <= 8 && address%size == 0
 }
 
 // write stores d, whose width is a whole number of bytes.

@@ -153,6 +153,8 @@ type original struct {
 	sites map[site]bool
 	// numbers has the constants that it compares with. Drawing them as inputs takes a trial down rare branches.
 	numbers []int64
+	// widens says that it has atomic or far accesses, for which the machine may have only whole words.
+	widens bool
 }
 
 // site identifies a call by name, or a described instruction, through all the passes.
@@ -181,6 +183,10 @@ func summarise(f *ir.Func) *original {
 			continue
 		}
 		switch f.Op(v) {
+		case ir.OpAtomicRMW, ir.OpCmpXchg:
+			o.widens = true
+		case ir.OpLoad, ir.OpStore:
+			o.widens = o.widens || f.Type(f.Arg(v, 0)) != f.Module.Layout.Ptr(0)
 		case ir.OpCall, ir.OpInstr:
 			o.sites[siteOf(f, v)] = true
 		case ir.OpICmp, ir.OpSwitch:
