@@ -111,6 +111,9 @@ func (j *Job) runFrontEnd(u *Unit, preprocessOnly bool) ([]byte, error) {
 		return nil, err
 	}
 	args := j.clangArgs(in, t, preprocessOnly)
+	if j.hasOwnErrno(u) {
+		args = append([]string{"-include", hookHeader}, args...)
+	}
 	var entry string
 	if !preprocessOnly {
 		entry = cachePath(clang, args, u.source)
@@ -145,12 +148,19 @@ func runClang(clang string, args []string, u *Unit) (*frontEndResult, error) {
 	}
 	defer scratch.Remove()
 	dir, rule := scratch.Dir, scratch.Path("rule")
-	for _, name := range headerNames(set) {
+	own := []string{"-isystem", dir, "-ffile-prefix-map=" + dir + "=" + generatedDir, "-MD", "-MT", "ir", "-MF", rule, "-Xclang", "-v"}
+	names := headerNames(set)
+	if u.Language.isCXX() {
+		if err := os.Mkdir(scratch.Path(cxxDir), 0o777); err != nil {
+			return result, err
+		}
+		names, args = append(names, cxxHeaderNames()...), append(slices.Clip(args), "-idirafter", scratch.Path(cxxDir))
+	}
+	for _, name := range names {
 		if err := os.WriteFile(scratch.Path(name), []byte(headerText(set, name)), 0o666); err != nil {
 			return result, err
 		}
 	}
-	own := []string{"-isystem", dir, "-ffile-prefix-map=" + dir + "=" + generatedDir, "-MD", "-MT", "ir", "-MF", rule, "-Xclang", "-v"}
 
 	// clang reads UTF-8 only. It gets the text in place of the file, whose name and directory still count.
 	text := diag.NewSource(u.Path, string(u.source)).Text
@@ -173,7 +183,7 @@ func runClang(clang string, args []string, u *Unit) (*frontEndResult, error) {
 		result.text = bytes.ReplaceAll(result.text, []byte(dir), []byte(generatedDir))
 	}
 	for _, path := range fileio.Prerequisites(rule) {
-		if name := filepath.Base(path); filepath.Dir(path) == dir {
+		if name, generated := strings.CutPrefix(filepath.ToSlash(path), filepath.ToSlash(dir)+"/"); generated {
 			result.generated = append(result.generated, fileDigest{name, digest([]byte(headerText(set, name)))})
 		} else if path != "-" && path != "<stdin>" {
 			result.included = append(result.included, path)

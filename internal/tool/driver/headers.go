@@ -1,6 +1,8 @@
 package driver
 
 import (
+	"strings"
+
 	"rivet/internal/codegen/intrinsics"
 	"rivet/internal/codegen/legal"
 	"rivet/internal/codegen/rvv"
@@ -15,13 +17,18 @@ const (
 
 // headerNames lists the headers that Rivet itself gives to C.
 func headerNames(set *isa.Set) []string {
-	return append(intrinsics.HeaderNames(set), shaderHeader, farHeader)
+	return append(intrinsics.HeaderNames(set), shaderHeader, farHeader, hookHeader)
 }
 
 func headerText(set *isa.Set, name string) string {
+	if inC, ok := strings.CutPrefix(name, cxxDir+"/c"); ok {
+		return cxxHeaderText(inC)
+	}
 	switch name {
 	case shaderHeader:
 		return shader.Header
+	case hookHeader:
+		return hookHeaderText
 	case farHeader:
 		return legal.FarHeader
 	}

@@ -1,8 +1,10 @@
 package driver
 
 import (
+	"bytes"
 	"debug/elf"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -43,9 +45,24 @@ func (j *Job) addNewlib(config *link.Config, t *Target, dirs libraryDirs) error 
 	return nil
 }
 
+// A file of hooks for newlib undefines errno and declares it as a plain variable, which picolibc's <errno.h> would
+// contradict. Such a file starts with this header; runtime/hookerrno.s does the rest.
+const (
+	hookHeader     = "rivet_hook_errno.h"
+	hookHeaderText = "#include <picolibc.h>\n#define NEWLIB_GLOBAL_ERRNO\n#pragma redefine_extname errno __rivet_hook_errno\n"
+)
+
+var undefinesErrno = regexp.MustCompile(`#\s*undef\s+errno\b`)
+
+func (j *Job) hasOwnErrno(u *Unit) bool {
+	usesPicolibc := j.Libc == Picolibc && !slices.Contains(j.ClangFlags, "-nostdinc")
+	return usesPicolibc && bytes.Contains(u.source, []byte("errno")) && undefinesErrno.Match(u.source)
+}
+
 // addNewlibHooks lets picolibc serve firmware that was written for newlib: its streams and its heap go through
 // _write, _sbrk and their kin, where the program defines them. With nosys.specs all of them do.
 func (j *Job) addNewlibHooks(config *link.Config, t *Target) {
+	config.Inputs = append(config.Inputs, runtimeLibrary(t, "hookerrno.s"))
 	hooks := runtimeLibrary(t, "hooks.s", "hookconsole.s")
 	if !j.nosys {
 		if !j.NoStartFiles && !j.nano {

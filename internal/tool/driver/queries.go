@@ -3,6 +3,7 @@ package driver
 import (
 	"fmt"
 	"io"
+	"os/exec"
 	"path/filepath"
 	"runtime/debug"
 	"strings"
@@ -41,7 +42,7 @@ func (j *Job) answerOne(query string) string {
 	}
 	switch name, value, _ := strings.Cut(strings.TrimLeft(query, "-"), "="); name {
 	case "version":
-		return "rivet cc version " + Version() + "\nTarget: " + triple
+		return "rivet cc version " + Version() + "\nTarget: " + triple + frontEndVersion()
 	case "dumpmachine":
 		return triple
 	case "dumpversion", "dumpfullversion":
@@ -63,4 +64,18 @@ func (j *Job) answerOne(query string) string {
 	default:
 		return value
 	}
+}
+
+// frontEndVersion returns a line that names clang, if it is installed. By that CMake knows how to drive the assembler.
+func frontEndVersion() string {
+	clang, err := findClang("")
+	if err != nil {
+		return ""
+	}
+	text, err := exec.Command(clang, "--version").Output()
+	if err != nil {
+		return ""
+	}
+	line, _, _ := strings.Cut(string(text), "\n")
+	return "\nFront end: " + line
 }

@@ -12,6 +12,19 @@
 # each: NAME=kill
 # exports: $NAME
 
+.weak __rivet_pass_errno # hookerrno.s, if some hook needs it
+
 function $NAME
-    tail _$NAME
+    addi sp, sp, -16
+    sx ra, 0(sp)
+    call _$NAME
+    lx ra, 0(sp)
+    addi sp, sp, 16
+    lla a1, 1f
+    lx a1, 0(a1)
+    bnez a1, 2f
+    ret
+2:  jr a1
+    .p2align 3
+1:  word __rivet_pass_errno
 endfunction $NAME
