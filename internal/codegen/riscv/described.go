@@ -61,9 +61,23 @@ func (g *generator) described(v ir.Value, target mir.Block) {
 			operands[i] = mir.Use(unitOf(o, registers.Numbers[i]))
 		}
 	}
-	all := append(operands[:len(instr.Operands)], extras...)
+	all := append(append(operands[:len(instr.Operands)], extras...), g.overwritten(summary)...)
 	g.constrain(instr, registers, all)
 	g.b.EmitWith(opcode(instr), describedFlags(&in, target), all...)
+}
+
+// overwritten returns a result that nothing uses for each allocatable register that a behaviour writes by number.
+func (g *generator) overwritten(s *isa.Summary) (results []mir.Operand) {
+	for _, r := range s.FixedWritten {
+		unit, class := mir.Reg(r.File.First+r.Number), classX
+		if r.File.Kind == isa.FReg {
+			class = floatClass(g.set.FLEN())
+		}
+		if slices.Contains(g.machine.Classes[class].Order, unit) && !g.reserved.Has(unit) {
+			results = append(results, mir.Def(g.code.NewReg(class)).Fixed(unit))
+		}
+	}
+	return results
 }
 
 // registersFor returns registers that keep the rules of an OpInstr. Only one that the program asked for by name can lack them.

@@ -48,6 +48,9 @@ func (w *Backend) reserveRegisters() error {
 		if byAssembly.Union(clobbered).Union(w.options.Fixed).Has(fp) {
 			return w.f.Errorf(ir.None, "s0 is this function's frame pointer, so neither inline assembly nor -ffixed-x8 can have it")
 		}
+		if byABI.Has(fp) {
+			return w.f.Errorf(ir.None, "s0 is this function's frame pointer, and an instruction that it uses needs s0 too")
+		}
 		w.code.Reserved.Add(fp)
 	}
 	taken, enough := byABI.Union(byAssembly).Union(w.options.Fixed), true

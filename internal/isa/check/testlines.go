@@ -36,6 +36,9 @@ type cell struct {
 func TestLine(in *declare.Instr, test *syntax.Test) int {
 	t := &trial{in: in, test: test, l: lower.NewEvaluator(in), m: newTestMachine(&in.Instr)}
 	if xlen, ok := t.setting("xlen", 32, 64); ok && xlen != in.Set().XLEN {
+		if only := fmt.Sprint("rv", in.Set().XLEN); slices.Contains(in.Ext.Requires, only) && in.Scope.Audit != nil {
+			in.Scope.Audit.Report(test.Source.Warningf(test.Offset, "this test never runs, since %s requires %s", in.Ext.Name, only))
+		}
 		return 0
 	}
 	if t.m.behaviour = in.Behaviour(); in.IsVector() {

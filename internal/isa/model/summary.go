@@ -121,9 +121,9 @@ func (s *Summary) Volatile() bool {
 	state := s.ReadsState || s.WritesState || s.ReadsFlags
 	csrs := s.AnyCSR || len(s.CSRsRead)+len(s.CSRsWritten)+len(s.CSRsAccrued) > 0
 	control := s.Jumps || s.Traps || s.ReadsPC
-	// The compiler allocates no register of an extension's own that is reached by number, so that is state too.
-	isOwn := func(r Register) bool { return r.File.Kind == OwnReg }
-	state = state || slices.ContainsFunc(s.FixedRead, isOwn) || slices.ContainsFunc(s.FixedWritten, isOwn)
+	// A register that is reached by number holds whatever the program left there. v0 is the mask, and x0 is nothing.
+	holdsState := func(r Register) bool { return r.File.Kind != VReg && (r.File.Kind != XReg || r.Number != 0) }
+	state = state || slices.ContainsFunc(s.FixedRead, holdsState) || slices.ContainsFunc(s.FixedWritten, holdsState)
 	return state || csrs || control || s.Ordered || s.Machine || s.Pinned
 }
 
