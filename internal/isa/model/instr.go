@@ -117,7 +117,9 @@ func (in *Instr) CName() string {
 }
 
 // Selectable reports whether the compiler may use the instruction where a program does not name it.
-func (in *Instr) Selectable() bool { return !in.Manual && !in.Pinned && !in.Avoided && in.Expands == nil }
+func (in *Instr) Selectable() bool {
+	return !in.Manual && !in.Pinned && !in.Avoided && in.Expands == nil
+}
 
 // Searched reports whether the compiler looks for the instruction by its meaning, in any spelling.
 func (in *Instr) Searched() bool { return in.Selectable() && !in.Ext.Primitive }

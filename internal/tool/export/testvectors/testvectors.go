@@ -1,5 +1,5 @@
 // Package testvectors exports seeded inputs and results for the test bench of an RTL design. The
-// results come from the simulator's interpreter.
+// results come from the simulator's exact stepper.
 package testvectors
 
 import (
@@ -13,8 +13,8 @@ import (
 
 	"rivet/internal/base/bitvec"
 	"rivet/internal/isa"
+	"rivet/internal/sim/exact"
 	"rivet/internal/sim/hart"
-	"rivet/internal/sim/interp"
 	"rivet/internal/sim/mem"
 	"rivet/internal/tool/export"
 )
@@ -37,9 +37,8 @@ const address = 0x8000_0800
 
 type bench struct {
 	*hart.Hart
-	engine   *interp.Engine
-	accesses []interp.Access
-	random   *rand.Rand
+	stepper *exact.Stepper
+	random  *rand.Rand
 	// edges counts down through the combinations of edge values. It is negative for random rows.
 	edges int
 }
@@ -59,8 +58,7 @@ func Export(d *export.Description, o Options) (text string, err error) {
 	if err != nil {
 		return "", err
 	}
-	b := &bench{Hart: h, engine: interp.New(h)}
-	b.engine.Observe(func(access interp.Access) { b.accesses = append(b.accesses, access) })
+	b := &bench{Hart: h, stepper: exact.New(h)}
 
 	var out strings.Builder
 	fmt.Fprintf(&out, "%s# RV%d, VLEN %d, seed %d.\n%s", export.Comment("#", d.Heading()), v.Set.XLEN, h.VLEN, o.Seed, legend)
@@ -191,7 +189,7 @@ func (b *bench) places(in *hart.Instruction, behaviour *isa.Behaviour, vector *i
 	for i := range behaviour.Ports {
 		port := &behaviour.Ports[i]
 		p := &place{port: port, width: port.Type.Bits(), read: port.Read, written: port.Written}
-		number := in.Register(port)
+		number := port.Register(&in.Values)
 		switch port.Kind {
 		case isa.XPort:
 			p.slots = b.Slots[number:][:1]
@@ -321,7 +319,7 @@ func (b *bench) attempt(fetched *isa.Instr, values isa.Values, try int) (line st
 			results += b.show(p)
 		}
 	}
-	for _, access := range b.accesses {
+	for _, access := range b.stepper.Accesses {
 		text := fmt.Sprintf(" mem[%0*x]=%0*x", b.Set.XLEN/4, access.Address, 2*access.Size, access.Value)
 		switch {
 		case access.CSR:
@@ -349,7 +347,6 @@ func (b *bench) run(word uint64) (stop hart.Stop, ok bool) {
 	if b.Mem.Patch(address, binary.LittleEndian.AppendUint64(nil, word)) != nil {
 		return stop, false
 	}
-	b.engine.Invalidate()
 	var before hart.Context
 	b.PC = address
 	b.Save(&before)
@@ -363,17 +360,16 @@ func (b *bench) run(word uint64) (stop hart.Stop, ok bool) {
 	}()
 	for len(pages) < mostPages {
 		b.Restore(&before)
-		b.accesses = b.accesses[:0]
-		stop = b.engine.Step()
+		stop = b.stepper.Step()
 		page := mem.PageDown(stop.Value)
 		if stop.Reason == hart.Trapped && (stop.Cause == hart.LoadFault || stop.Cause == hart.StoreFault) {
 			if !b.Mem.IsFree(page, 1) || b.Mem.Map(page, 1, mem.Write) != nil {
 				return stop, false
 			}
-		} else if at := slices.IndexFunc(b.accesses, func(a interp.Access) bool {
+		} else if at := slices.IndexFunc(b.stepper.Accesses, func(a exact.Access) bool {
 			return !a.CSR && !a.Store && !slices.Contains(pages, mem.PageDown(a.Address)) && !b.Mem.Far.IsNear(a.Address)
 		}); at >= 0 {
-			page = mem.PageDown(b.accesses[at].Address)
+			page = mem.PageDown(b.stepper.Accesses[at].Address)
 		} else {
 			misaligned := stop.Reason == hart.Trapped && stop.Cause == hart.StoreMisaligned
 			return stop, stop.Reason != hart.Unsupported && stop.Reason != hart.FarLimit && !misaligned
