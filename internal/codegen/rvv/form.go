@@ -100,12 +100,21 @@ func (fm *form) readEnvironment() {
 	if indexed := slices.ContainsFunc(fm.sources[min(1, len(fm.sources)):], isVectorSlot); scales && (!fm.loads && !fm.stores || indexed) {
 		fm.needs |= NeedSEW
 	}
+	// One that touches only first elements, such as a move from a scalar, asks only whether vl is zero.
 	if !grouped && fm.needs&NeedSEW != 0 && fm.needs&NeedLength != 0 {
 		fm.needs = NeedSEW | NeedAnyLength
 	}
 }
 
 func isVectorSlot(s slot) bool { return s.Kind == isa.VReg }
+
+// isPlain reports whether the form makes one vector of single elements and does nothing else, so that the compiler
+// may put it wherever that vector is wanted.
+func (fm *form) isPlain() bool {
+	oneVector := fm.dest.index == 0 && fm.dest.Kind == isa.VReg && fm.Registers == 0 && fm.GroupSize == 1 && fm.Fields == 1
+	hasEffect := fm.loads || fm.stores || fm.Full.Traps || fm.hasState || fm.shortens
+	return oneVector && !hasEffect && fm.unkept == ""
+}
 
 // laneWise reports whether each lane of the result depends on that lane of the vector sources alone.
 func (fm *form) laneWise() bool {

@@ -57,7 +57,7 @@ func (r *Lowerer) parse(v ir.Value, letters string) (c call, ok bool) {
 			}
 		default:
 			c.args = append(c.args, arg)
-			ok = [...]bool{t.IsVector(), t == c.Type, t.Elem() == r.pointer(), ok, t.Bits() > 0 && !t.IsVector(), r.f.Op(arg) == ir.OpConst}[strings.IndexByte("vVpsxc", letters[i])]
+			ok = r.isOperand(arg, letters[i], c.Type)
 		}
 		if !ok {
 			return c, false
@@ -65,6 +65,25 @@ func (r *Lowerer) parse(v ir.Value, letters string) (c call, ok bool) {
 	}
 	return c, true
 }
+
+func (r *Lowerer) isOperand(arg ir.Value, letter byte, result ir.Type) bool {
+	switch t := r.typeOf(arg); letter {
+	case 'v':
+		return t.IsVector()
+	case 'V':
+		return t == result
+	case 'p':
+		return t.Elem() == r.pointer()
+	case 's':
+		return t.IsInt()
+	case 'x':
+		return t.Bits() > 0 && !t.IsVector()
+	}
+	return r.f.Op(arg) == ir.OpConst
+}
+
+// longestRequest is more lanes than any vector has, and fits a register of any width.
+const longestRequest = 1 << 30
 
 // handler lowers one intrinsic, or returns None with a result type for one that does not fit.
 type handler struct {
@@ -313,7 +332,7 @@ func (r *Lowerer) vectorLength(c call) ir.Value {
 	}
 	t := ir.Vector(ir.I8, int(lanes), !r.f.IsConst(c.args[2], 0))
 	if r.typeOf(remaining).Bits() > r.word.Bits() {
-		remaining = r.imm(ir.OpUMin, remaining, 1<<30)
+		remaining = r.imm(ir.OpUMin, remaining, longestRequest)
 	}
 	if remaining = r.resize(r.word, remaining, false); r.Holds(t) && r.f.IsConst(r.lengthOf(t), WholeLength) {
 		return r.resize(c.Type, r.setLength(remaining, t.Lanes()), false)
@@ -327,7 +346,7 @@ func (r *Lowerer) laneMask(c call) ir.Value {
 	}
 	left := r.binary(ir.OpUSubSat, c.args[1], c.args[0])
 	if r.typeOf(left).Bits() > 32 {
-		left = r.imm(ir.OpUMin, left, 1<<30)
+		left = r.imm(ir.OpUMin, left, longestRequest)
 	}
 	return r.activeLanes(c.Type, control{length: left})
 }

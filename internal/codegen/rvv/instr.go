@@ -2,6 +2,7 @@ package rvv
 
 import (
 	"rivet/internal/ir"
+	"rivet/internal/ir/analysis"
 	"rivet/internal/isa"
 )
 
@@ -216,34 +217,28 @@ func (r *Lowerer) fits(fm *form, result ir.Type, c control, sources []ir.Value) 
 		}
 		return t
 	}
-	if len(sources) != len(fm.sources) || (fm.dest.index < 0) != (result == ir.Void) || c.mask != ir.None && fm.Mask < 0 {
+	hasResult, maskable := fm.dest.index >= 0, fm.Mask >= 0
+	if len(sources) != len(fm.sources) || hasResult != (result != ir.Void) || c.mask != ir.None && !maskable {
 		return false
 	}
 	for i, s := range fm.sources {
-		if t := lanes(r.typeOf(sources[i])); s.Kind == isa.VReg && !s.accepts(t) || s.Kind == isa.FReg && t.Bits() != s.bits {
+		switch t := lanes(r.typeOf(sources[i])); {
+		case s.Kind == isa.VReg && !s.accepts(t), s.Kind == isa.FReg && t.Bits() != s.bits:
 			return false
 		}
 	}
-	return fm.dest.index < 0 || fm.dest.Kind != isa.VReg || fm.dest.accepts(lanes(result))
+	return !hasResult || fm.dest.Kind != isa.VReg || fm.dest.accepts(lanes(result))
 }
 
 // fitsWord reports whether a scalar is the sign extension of what one register holds.
 func (r *Lowerer) fitsWord(v ir.Value) bool {
-	f, width := r.f, r.word.Bits()
-	switch in := f.Inst(v); {
-	case in.Type.Bits() <= width, in.Op == ir.OpUndef:
-		return true
-	case in.Op == ir.OpConst:
-		return in.Aux == ir.SignExtend(in.Aux, width)
-	case in.Op == ir.OpSExt:
-		return f.Type(f.Arg(v, 0)).Bits() <= width
-	default:
-		return in.Op == ir.OpZExt && f.Type(f.Arg(v, 0)).Bits() < width
-	}
+	width := r.word.Bits()
+	return r.typeOf(v).Bits() <= width || r.f.Op(v) == ir.OpUndef || analysis.KnownOf(r.f, v).Fits(width, true)
 }
 
 func (r *Lowerer) emitForm(fm *form, result ir.Type, c control, sources []ir.Value) ir.Value {
 	f := r.f
+	// The lanes of shape decide LMUL, and widest is the largest group among the sources.
 	shape, widest := c.field, 1
 	args := make([]ir.Value, 0, len(sources)+oldOperand)
 	for i, s := range fm.sources {
@@ -253,6 +248,8 @@ func (r *Lowerer) emitForm(fm *form, result ir.Type, c control, sources []ir.Val
 			source = r.number(int(f.Inst(source).Aux))
 		case s.Kind == isa.XReg && t.Bits() > r.word.Bits():
 			source = r.resize(r.word, source, true)
+		case r.isBoxed(t) && !r.expands(fm.Instr):
+			source = r.convert(ir.OpBitcast, ir.F32, r.imm(ir.OpOr, r.resize(ir.I32, r.scalarBits(source), false), -1<<t.Bits()))
 		case s.Kind == isa.VReg && s.layout != isa.First && t.IsVector():
 			if widest = max(widest, r.groupSize(t)); shape == ir.Void {
 				shape = t
@@ -282,11 +279,32 @@ func (r *Lowerer) emitForm(fm *form, result ir.Type, c control, sources []ir.Val
 	if c.rounding != ir.None && (fm.usesVXRM || !f.IsConst(c.rounding, int64(ir.RoundDynamic))) {
 		config.Rounds, config.Rounding = true, uint8(f.Inst(c.rounding).Aux)
 	}
+	c = r.settle(c, fm, shape)
+	config.VType |= c.agnostic
+	in := ir.Inst{Op: ir.OpInstr, Type: result, Aux: int64(fm.Instr.ID), Sub: Described, Flags: c.flags&ir.Volatile | fm.effects()}
+	if c.flags&ir.Invariant != 0 {
+		in.Flags = 0
+	}
+	args = append(args, c.old, c.mask, c.length, r.number(int(config.Pack())))
+	if !r.isBoxed(result) {
+		return r.b.Emit(in, args...)
+	}
+	in.Type = ir.F32
+	return r.convert(ir.OpBitcast, result, r.resize(result.AsInt(), r.scalarBits(r.b.Emit(in, args...)), false))
+}
+
+// isBoxed reports whether a t is a 16-bit float that scalar code keeps as an integer, as it does without Zfh. A vector
+// instruction takes it in a float register all the same, with the upper bits set.
+func (m *Machine) isBoxed(t ir.Type) bool { return t == ir.F16 && !m.options.Target.HasRegisters(t) }
+
+// settle gives a control all its operands, and keeps no more of the old value than can matter.
+func (r *Lowerer) settle(c control, fm *form, shape ir.Type) control {
+	f := r.f
 	absent := f.Undef(r.word)
 	switch {
 	case c.old == ir.None || f.Op(c.old) == ir.OpUndef:
 		c.old, c.agnostic = absent, agnostic
-	case fm.dest.bits == 1:
+	case fm.dest.bits == 1: // the tail of a mask is never kept
 		c.agnostic |= isa.TailAgnostic
 	}
 	if c.mask == ir.None || f.IsConst(c.mask, -1) || f.Op(c.mask) == ir.OpUndef {
@@ -300,12 +318,7 @@ func (r *Lowerer) emitForm(fm *form, result ir.Type, c control, sources []ir.Val
 	} else if c.length == ir.None {
 		c.length = r.number(WholeLength)
 	}
-	config.VType |= c.agnostic
-	in := ir.Inst{Op: ir.OpInstr, Type: result, Aux: int64(fm.Instr.ID), Sub: Described, Flags: c.flags&ir.Volatile | fm.effects()}
-	if c.flags&ir.Invariant != 0 {
-		in.Flags = 0
-	}
-	return r.b.Emit(in, append(args, c.old, c.mask, c.length, r.number(int(config.Pack())))...)
+	return c
 }
 
 func (fm *form) effects() (flags ir.Flags) {

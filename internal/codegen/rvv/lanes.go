@@ -81,7 +81,8 @@ func (r *Lowerer) lowerInsertLane(v ir.Value) ir.Value {
 	}
 	at, fixed := f.ConstValue(f.Arg(v, 2))
 	base := f.Arg(v, 0)
-	if known := f.Op(base) == ir.OpBuild || f.Op(base) == ir.OpUndef || r.splatted(base) != ir.None; !fixed || !known || uint64(at) >= uint64(t.Lanes()) {
+	lanesKnown := f.Op(base) == ir.OpBuild || f.Op(base) == ir.OpUndef || r.splatted(base) != ir.None
+	if !fixed || !lanesKnown || uint64(at) >= uint64(t.Lanes()) {
 		return r.insertLane(base, f.Arg(v, 1), f.Arg(v, 2))
 	}
 	lanes := make([]ir.Value, t.Lanes())
@@ -133,12 +134,16 @@ func (r *Lowerer) setFirstLane(t ir.Type, old, lane, length ir.Value) ir.Value {
 // fill puts a scalar in the lanes of a vector that registers hold.
 func (r *Lowerer) fill(t ir.Type, lane ir.Value, c control) ir.Value {
 	f := r.f
+	// Such a float is quicker to make in an integer register.
+	shortConstant := f.Op(lane) == ir.OpConst && (t.Bits() <= 32 || f.IsConst(lane, 0))
 	switch {
+	case IsMask(t) && f.IsConst(lane, 0):
+		return r.instr("vmxor", t, c, f.Undef(t), f.Undef(t))
 	case IsMask(t) && f.Op(lane) == ir.OpConst:
-		return r.instr([...]string{"vmxor", "vmxnor"}[-f.Inst(lane).Aux], t, c, f.Undef(t), f.Undef(t))
+		return r.instr("vmxnor", t, c, f.Undef(t), f.Undef(t))
 	case IsMask(t):
 		return r.toMask(r.splat(t.WithElem(ir.I8), r.resize(ir.I8, lane, false)))
-	case r.needsBits(t) || t.Elem().IsFloat() && f.Op(lane) == ir.OpConst && (t.Bits() <= 32 || f.IsConst(lane, 0)):
+	case r.needsBits(t) || t.Elem().IsFloat() && shortConstant:
 		lane = r.scalarBits(lane)
 	case t.Elem().IsFloat():
 		return r.instr("vfmv.v", t, c, lane)
@@ -146,25 +151,30 @@ func (r *Lowerer) fill(t ir.Type, lane ir.Value, c control) ir.Value {
 	if r.fitsWord(lane) {
 		return r.instr("vmv.v", t, c, lane)
 	}
+	// Two registers' worth goes through memory, and is loaded with a stride of zero.
 	if value, ok := eval.Const(f, lane); ok {
 		c.flags |= ir.Invariant
 		return r.instr("vlse", t, c, r.constantData(value), r.number(0))
 	}
-	slot := r.b.Alloca(r.pointer(), 8, 3)
-	r.b.Store(slot, lane, 3)
+	slot := r.b.Alloca(r.pointer(), 8, slotAlign)
+	r.b.Store(slot, lane, slotAlign)
 	return r.instr("vlse", t, c, slot, r.number(0))
 }
 
 // build returns the fixed vector with these lanes. It stays an OpBuild until selection.
 func (r *Lowerer) build(t ir.Type, lanes []ir.Value) ir.Value {
 	f := r.f
-	defined := func(lane ir.Value) bool { return f.Op(lane) != ir.OpUndef }
-	first := lanes[max(slices.IndexFunc(lanes, defined), 0)]
+	defined := slices.DeleteFunc(slices.Clone(lanes), func(lane ir.Value) bool { return f.Op(lane) == ir.OpUndef })
+	if len(defined) == 0 {
+		return f.Undef(t)
+	}
+	uniform := !slices.ContainsFunc(defined, func(lane ir.Value) bool { return lane != defined[0] })
+	constant := !slices.ContainsFunc(defined, func(lane ir.Value) bool { return f.Op(lane) != ir.OpConst })
 	switch {
-	case r.hasLanes(t) && !slices.ContainsFunc(lanes, func(lane ir.Value) bool { return lane != first && defined(lane) }) &&
-		(f.Op(first) == ir.OpConst || !slices.ContainsFunc(lanes, func(lane ir.Value) bool { return !defined(lane) })):
-		return r.splat(t, first)
-	case !slices.ContainsFunc(lanes, func(lane ir.Value) bool { return f.Op(lane) != ir.OpConst && defined(lane) }):
+	case r.hasLanes(t) && uniform && (constant || len(defined) == len(lanes)):
+		// A variable with undefined lanes beside it is not yet a splat: later insertions may fill those.
+		return r.splat(t, defined[0])
+	case constant:
 		return f.NewValue(ir.Inst{Op: ir.OpBuild, Type: t}, lanes...)
 	}
 	v := r.b.Op(ir.OpBuild, t, lanes...)
@@ -253,7 +263,7 @@ func (r *Lowerer) constantData(value bitvec.Vec) ir.Value {
 	digest := sha256.Sum256(data)
 	g := r.f.Module.Declare(ir.Global{
 		Name: fmt.Sprintf("rivet.vector.%x", digest[:12]), Kind: ir.GlobalVar, Linkage: ir.Private,
-		Defined: true, DSOLocal: true, Constant: true, Align: 3, Size: int64(len(data)), Data: data,
+		Defined: true, DSOLocal: true, Constant: true, Align: slotAlign, Size: int64(len(data)), Data: data,
 	})
 	return r.f.Address(r.pointer(), g.Sym, 0)
 }

@@ -105,7 +105,7 @@ func (r *Lowerer) findDemands(carried map[ir.Value]carry, commit bool) {
 func (r *Lowerer) dropLengthCasts() {
 	f := r.f
 	for v := range ir.Value(len(f.Insts)) {
-		if op := f.Op(v); op != ir.OpZExt && op != ir.OpSExt || r.typeOf(v) != r.word {
+		if extends := f.Op(v) == ir.OpZExt || f.Op(v) == ir.OpSExt; !extends || r.typeOf(v) != r.word {
 			continue
 		}
 		if narrow := f.Arg(v, 0); f.Op(narrow) == ir.OpTrunc && r.typeOf(narrow) == ir.I32 && r.isKind(f.Arg(narrow, 0), SetLength) {
@@ -123,20 +123,23 @@ func (r *Lowerer) keepsLanes(v ir.Value) bool {
 	return to.IsVector() && to.AsInt() == from.AsInt()
 }
 
+// require adds a use to the demands on some values. Of two constant lengths the greater serves both uses; any other
+// two that differ leave nothing to shorten to.
 func (r *Lowerer) require(d demand, values ...ir.Value) {
 	for _, v := range values {
 		known := &r.demands[v]
-		a, bothKnown := r.f.ConstValue(known.length)
-		b, ok := r.f.ConstValue(d.length)
-		switch bothKnown = bothKnown && ok && a >= 0 && b >= 0; {
+		old, oldIsConstant := r.f.ConstValue(known.length)
+		asked, askedIsConstant := r.f.ConstValue(d.length)
+		ordered := oldIsConstant && askedIsConstant && old >= 0 && asked >= 0
+		switch {
 		case d.whole || r.f.IsConst(d.length, WholeLength):
 			known.whole = true
 		case d.length == ir.None:
 		case known.length == ir.None:
 			known.length, known.logRatio = d.length, d.logRatio
-		case known.logRatio != d.logRatio || known.length != d.length && !bothKnown:
+		case known.logRatio != d.logRatio, known.length != d.length && !ordered:
 			known.whole = true
-		case b > a:
+		case ordered && asked > old:
 			known.length = d.length
 		}
 	}
@@ -154,8 +157,9 @@ func (r *Lowerer) shorten(v ir.Value, commit bool) {
 		r.require(demand{whole: true}, args...)
 		return
 	}
-	if !d.whole && d.length != ir.None && d.logRatio == ratio && f.IsConst(parts.Length, WholeLength) &&
-		!f.Inst(v).HasEffect() && r.precedes(d.length, v) {
+	usesAgree := !d.whole && d.length != ir.None && d.logRatio == ratio
+	free := f.IsConst(parts.Length, WholeLength) && !f.Inst(v).HasEffect()
+	if usesAgree && free && r.precedes(d.length, v) {
 		if parts.Length = d.length; commit {
 			f.Args(v)[f.Inst(v).NumArgs()-lengthOperand] = d.length
 		}

@@ -89,10 +89,11 @@ func (r *Lowerer) lowerAccess(v ir.Value) ir.Value {
 	if in.Op == ir.OpStore {
 		t, value = r.typeOf(args[1]), args[1]
 	}
+	far, partOfByte := r.typeOf(args[0]).Bits() > r.word.Bits(), IsMask(t) && !t.IsScalable() && t.Lanes()%8 != 0
 	switch {
 	case t.IsAggregate():
 		return r.accessMembers(in, t, args[0], value)
-	case in.Order != ir.NotAtomic || r.typeOf(args[0]).Bits() > r.word.Bits() || IsMask(t) && !t.IsScalable() && t.Lanes()%8 != 0:
+	case in.Order != ir.NotAtomic, far, partOfByte:
 		// Only scalar instructions are atomic, follow far pointers or clear the rest of a byte.
 		if t.IsScalable() || t.TotalBits() > ir.MaxIntBits {
 			return r.fail(in.Type, "%s cannot be accessed atomically or through a far pointer", t)
@@ -104,6 +105,7 @@ func (r *Lowerer) lowerAccess(v ir.Value) ir.Value {
 		return r.bitcast(t, r.b.Emit(in, args[0]))
 	}
 	moved, c := t, control{flags: in.Flags & ir.Volatile}
+	// An element that is not aligned may trap, so such a vector moves as bytes.
 	if 8<<in.Align < t.Bits() && t.TotalBits()/8 <= ir.MaxLanes {
 		moved = t.WithElem(ir.I8).WithLanes(t.TotalBits() / 8)
 	}

@@ -131,9 +131,11 @@ func (r *Lowerer) nativeByRule(name string, masked bool, t ir.Type, args []ir.Va
 	if fm == nil && !slides {
 		return ir.None
 	}
-	hasPolicy := masked && c.old != ir.None && !IsMask(lanes) && (slides || fm.dest.layout != isa.First)
-	if (hasPolicy || !slides && fm.accumulates || name == "vslidedown") && len(rest) > 0 {
-		c.agnostic, rest = isa.VType(r.f.Inst(rest[len(rest)-1]).Aux&3)*isa.TailAgnostic, rest[:len(rest)-1]
+	maskedData := masked && c.old != ir.None && !IsMask(lanes) && (slides || fm.dest.layout != isa.First)
+	readsOld := !slides && fm.accumulates || name == "vslidedown"
+	if (maskedData || readsOld) && len(rest) > 0 {
+		const policyBits = 3 // tail and mask, in the order of vtype's
+		c.agnostic, rest = isa.VType(r.f.Inst(rest[len(rest)-1]).Aux&policyBits)*isa.TailAgnostic, rest[:len(rest)-1]
 	}
 	if len(rest) == 2 && r.f.Op(rest[0]) == ir.OpConst {
 		c.rounding, rest = rest[0], rest[1:]

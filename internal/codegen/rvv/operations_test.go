@@ -185,3 +185,13 @@ func TestLanes(t *testing.T) {
 		p.check(t, []int{128, 512})
 	})
 }
+
+// TestHalvesWithoutZfh moves 16-bit floats between scalars and lanes, where only vector code has arithmetic on them.
+func TestHalvesWithoutZfh(t *testing.T) {
+	p, of := &program{xlen: 64}, ir.Vector(ir.F16, 4, true)
+	p.add(of, splatOf("%b")+"%r = fmul T %a, %s", of, of)
+	p.add(of, "%e = extractelement T %b, i32 2\n  %r = insertelement T %a, E %e, i32 1", of, of)
+	p.add(ir.F16, "%r = call E @llvm.vector.reduce.fadd.nxv4f16(E 1.0, T %a)", of)
+	source := p.source()
+	p.compare(t, source, 128, []byte(simulate(t, 128, compile(t, "-march=rv64gcv_zvfh", write(t, "cases.ll", source)))))
+}

@@ -89,8 +89,7 @@ func (m *Machine) patternsFor(op ir.Op, width int) []pattern {
 
 // laneResult returns the value that a form writes to a lane, if that is all that it does.
 func laneResult(fm *form) ir.Value {
-	if fm.Lane == nil || fm.unkept != "" || fm.hasState || fm.loads || fm.stores || fm.Lane.Traps || fm.Registers > 0 || fm.GroupSize > 1 || fm.Fields > 1 ||
-		fm.dest.index < 0 || fm.dest.Kind != isa.VReg {
+	if fm.Lane == nil || !fm.isPlain() {
 		return ir.None
 	}
 	f, result := fm.Lane.Func, ir.None
@@ -235,6 +234,7 @@ func (m *match) vector(p, v ir.Value) bool {
 	if r.plainOp(v) != want.Op || !m.roundsAlike(p, v) {
 		return false
 	}
+	// An inner operation is saved if this is its only use, or if it is a conversion, which its other users may absorb too.
 	if p != m.root && (!r.shared(v) || len(args) == 1) {
 		m.gain += wholeGain
 	} else if p != m.root {
@@ -245,7 +245,8 @@ func (m *match) vector(p, v ir.Value) bool {
 	if in.Sub == want.Sub && m.operands(want.Op, wanted, args) {
 		return true
 	}
-	if *m = untouched; compares && in.Pred().Swapped() == want.Pred() || want.Op.IsCommutative() {
+	*m = untouched
+	if mirrored := compares && in.Pred().Swapped() == want.Pred(); mirrored || want.Op.IsCommutative() {
 		return m.operands(want.Op, wanted, append([]ir.Value{args[1], args[0]}, args[2:]...))
 	}
 	return false
@@ -296,7 +297,8 @@ func (m *match) amount(p, v ir.Value) bool {
 	for {
 		in := lane.Inst(inner)
 		masks := in.Op == ir.OpAnd && lane.Op(lane.Arg(inner, 1)) == ir.OpConst && ^lane.Inst(lane.Arg(inner, 1)).Aux&int64(width-1) == 0
-		if !masks && in.Op != ir.OpZExt && in.Op != ir.OpSExt && (in.Op != ir.OpTrunc || 1<<min(in.Type.Bits(), 8) < width) {
+		truncates := in.Op == ir.OpTrunc && 1<<min(in.Type.Bits(), 8) >= width
+		if !masks && !truncates && in.Op != ir.OpZExt && in.Op != ir.OpSExt {
 			break
 		}
 		if seen = min(seen, in.Type.Bits()); masks {

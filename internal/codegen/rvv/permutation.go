@@ -133,8 +133,7 @@ func (p *permutation) deal(order []int, mask ir.Mask) (fault string) {
 // onlyMoves reports whether each element of the result is some element of a source, chosen without
 // looking at any. Then where elements go for one content of the registers is where they always go.
 func onlyMoves(fm *form) bool {
-	plain := fm.Registers == 0 && fm.GroupSize == 1 && fm.Fields == 1 && !fm.loads && !fm.stores && !fm.Full.Traps && !fm.hasState && !fm.shortens
-	if !plain || fm.unkept != "" || fm.dest.index < 0 || fm.dest.Kind != isa.VReg || fm.accumulates || fm.dest.bits != fm.SEW {
+	if !fm.isPlain() || fm.accumulates || fm.dest.bits != fm.SEW {
 		return false
 	}
 	f := fm.Full.Func

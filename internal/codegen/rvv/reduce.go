@@ -110,8 +110,8 @@ func (r *Lowerer) keepTotals() {
 		comesFromVector := func(x ir.Value) bool {
 			return is(x, "vfmv.f.s") && f.Inst(x).Block == block && r.typeOf(f.Arg(x, 0)) == t
 		}
-		if !f.IsConst(PartsOf(f, v).Length, 1) || f.Op(total) != ir.OpPhi || f.Inst(total).Block != block || r.uses[total] != 1 ||
-			f.Inst(total).NumArgs() != 2 {
+		carried := f.Op(total) == ir.OpPhi && f.Inst(total).Block == block && f.Inst(total).NumArgs() == 2
+		if !carried || r.uses[total] != 1 || !f.IsConst(PartsOf(f, v).Length, 1) {
 			continue
 		}
 		from := slices.Clone(f.Incoming(total))

@@ -46,8 +46,9 @@ func (r *Lowerer) selectOne(v ir.Value) ir.Value {
 		c.flags = ir.Volatile
 	}
 	m, ok := r.bestMatch(v)
+	invertsMask := IsMask(t) && in.Op == ir.OpXor && r.f.IsConst(args[1], -1)
 	switch {
-	case IsMask(t) && in.Op == ir.OpXor && r.f.IsConst(args[1], -1) && (!ok || m.gain < -wholeGain) && r.offers("vmnand"):
+	case invertsMask && (!ok || m.gain < -wholeGain) && r.offers("vmnand"): // needs no mask of ones
 		return r.instr("vmnand", t, c, args[0], args[0])
 	case ok:
 		return m.emit(t, c)

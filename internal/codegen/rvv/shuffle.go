@@ -61,6 +61,7 @@ func (r *Lowerer) moveRun(list []int32, x, y ir.Value) ir.Value {
 	if known < 0 {
 		return f.Undef(result)
 	}
+	// A run is adjacent lanes from start on, a uniform list repeats one lane, and a blend keeps each in its place.
 	start, run, uniform, blend := int(list[known])-known, true, true, len(list) == n
 	fromY := make([]ir.Value, len(list))
 	for i, lane := range list {

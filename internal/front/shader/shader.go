@@ -6,6 +6,7 @@
 package shader
 
 import (
+	"debug/dwarf"
 	_ "embed"
 	"path/filepath"
 	"slices"
@@ -127,7 +128,7 @@ func newCompiler(source *spirv.Module, o Options) *compiler {
 		const languageGLSL, dwarfVersion = 0x2e, 5
 		m.Debug = &ir.Debug{
 			Producer: "rivet", Language: languageGLSL, Version: dwarfVersion,
-			Files: []ir.SourceFile{{Name: source.File}}, Locs: make([]ir.SourceLoc, 1),
+			Files: []ir.SourceFile{{Name: source.File}}, Locs: make([]ir.SourceLoc, 1), Unit: &ir.DebugEntry{Tag: dwarf.TagCompileUnit},
 		}
 	}
 	return &compiler{Options: o, source: source, m: m, tidier: opt.Tidier{Numbering: opt.Numbering{Pure: spirv.IsPure}}}

@@ -92,8 +92,10 @@ func (m *mesh) bindAttributes(r *Run) error {
 		}
 		taken[given], m.attributes = true, append(m.attributes, a)
 	}
-	if i := slices.Index(taken, false); i >= 0 {
-		return r.vertex.errorf("the shader reads no input %q", r.Attributes[i].Name)
+	for i, a := range r.Attributes {
+		if !taken[i] {
+			r.warnf("--attribute %s is ignored: the vertex shader reads no such input", a.Name)
+		}
 	}
 	return nil
 }
