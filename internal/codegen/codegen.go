@@ -126,6 +126,7 @@ type job struct {
 	machine  *machine
 	messages strings.Builder // dumps and warnings
 	usage    string          // its line for Options.StackUsage
+	waiting  *waiting        // if it is yet to be emitted
 	err      error
 }
 
@@ -161,7 +162,10 @@ func (c *compilation) compileFunctions() error {
 			_, err = io.WriteString(c.options.StackUsage, j.usage)
 		}
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return c.outline(jobs)
 }
 
 func isCompiled(g *ir.Global) bool {

@@ -86,7 +86,7 @@ func (w *worker) compile(j *job) error {
 	if w.options.StackUsage != nil {
 		j.usage = w.backend.StackUsage()
 	}
-	return w.output.Function(&w.f, &w.code, w.frame())
+	return w.deliver()
 }
 
 func (w *worker) runPasses(passes []pass) error {

@@ -148,6 +148,9 @@ func (a *Allocator) isTooMuchWork(iv *interval) bool { return a.effort < 0 && iv
 
 // unopened returns the first units of the registers of c that would need a save and a restore.
 func (a *Allocator) unopened(c *class) uint64 {
+	if a.FreeSaves && c.base == 0 && uint32(c.starts) != 0 {
+		return 0
+	}
 	half := c.base >> 6
 	return c.touching(a.f.Machine.CalleeSaved[half] &^ a.opened[half])
 }

@@ -133,7 +133,7 @@ func (a *Allocator) canHoist(b *block, k int32, all, moves []move, live *mir.Reg
 func (a *Allocator) splitEdge(e *edge) mir.Builder {
 	f := a.f
 	from, to := a.blocks[e.from].id, a.blocks[e.to].id
-	b := f.NewBlock((e.freq - sizeFreq) / min(a.blocks[e.from].boost, a.blocks[e.to].boost) * f.Blocks[f.Layout[0]].Freq)
+	b := f.NewBlock(e.estimate * f.Blocks[f.Layout[0]].Freq)
 	f.Blocks[b].Flags = f.Blocks[to].Flags & mir.LandingPad
 	f.Blocks[b].Action = f.Blocks[to].Action
 	a.marks[e.to].stamp, a.marks[e.to].exit = -int32(from)-1, int32(b)

@@ -3,6 +3,7 @@ package regalloc
 import (
 	"math"
 
+	"rivet/internal/base/graph"
 	"rivet/internal/codegen/mir"
 )
 
@@ -37,6 +38,9 @@ const (
 	maxFreq = 1e20
 	// sizeFreq is added to every frequency, so that cold code still counts for its size.
 	sizeFreq = 1.0 / 64
+	// Where size matters most, the busiest block counts loopShare more than a cold one, and one
+	// of frequency loopHalf gets half of that.
+	loopShare, loopHalf = 0.25, 10
 )
 
 // program is the function as a line of steps. Blocks go by their position in the layout.
@@ -75,6 +79,8 @@ type edge struct {
 	from, to int32
 	// price is what a move on it costs, which is more than freq if that needs a jump too.
 	freq, price float32
+	// estimate is freq before it was weighed.
+	estimate float32
 	// rank falls as the price rises, by two for each doubling.
 	rank uint8
 }
@@ -171,7 +177,7 @@ func (a *Allocator) numberEdges() {
 			}
 			a.predEdges[to.preds.end] = int32(len(a.edges))
 			to.preds.end++
-			a.edges = append(a.edges, edge{from: int32(n), to: a.order[s], freq: freq})
+			a.edges = append(a.edges, edge{from: int32(n), to: a.order[s], freq: freq, estimate: freq})
 		}
 		b.succs.end = int32(len(a.edges))
 	}
@@ -180,25 +186,21 @@ func (a *Allocator) numberEdges() {
 // findLoops finds each block's loop and boost. Guesses make much real work seem
 // cold, so a loop counts as if it were entered as often as its way in counts.
 func (a *Allocator) findLoops() {
+	a.stretches.Reset(len(a.blocks))
 	for _, e := range a.edges {
-		if loop := &a.blocks[e.to].loop; e.to <= e.from {
-			loop.end = max(loop.end, e.from+1)
-		}
+		a.stretches.AddEdge(e.from, e.to)
 	}
-	open := a.work[:0]
+	a.stretches.Nest()
 	for n := range int32(len(a.blocks)) {
-		for len(open) > 0 && a.blocks[open[len(open)-1]].loop.end <= n {
-			open = open[:len(open)-1]
-		}
 		b := &a.blocks[n]
-		outer := b
-		if len(open) > 0 {
-			outer = &a.blocks[open[len(open)-1]]
+		if outer := a.stretches.Around(n); outer != graph.None {
+			b.loop, b.boost = a.blocks[outer].loop, a.blocks[outer].boost
 		}
-		if b.boost = outer.boost; b.loop.len() == 0 {
-			b.loop = outer.loop
+		own := a.stretches.From(n)
+		if own.End == n {
 			continue
 		}
+		b.loop = span{n, own.End}
 		entry := b.freq / 32
 		for _, k := range a.predsOf(b) {
 			if e := &a.edges[k]; e.from < n {
@@ -208,21 +210,25 @@ func (a *Allocator) findLoops() {
 		if entry > 1e-7 {
 			b.boost += sizeFreq / entry
 		}
-		open = append(open, n)
 	}
-	a.work = open
 }
 
 // weigh turns frequencies into what the allocator counts with.
 func (a *Allocator) weigh() {
+	scale := func(freq float32) float32 {
+		if a.Size {
+			return 1 + loopShare*freq/(freq+loopHalf)
+		}
+		return min(freq, maxFreq) + sizeFreq
+	}
 	for n := range a.blocks {
 		b := &a.blocks[n]
-		b.freq = min(b.freq*b.boost, maxFreq) + sizeFreq
+		b.freq = scale(b.freq * b.boost)
 	}
 	for n := range a.edges {
 		e := &a.edges[n]
 		from, to := &a.blocks[e.from], &a.blocks[e.to]
-		e.freq = min(e.freq*min(from.boost, to.boost), maxFreq) + sizeFreq
+		e.freq = scale(e.freq * min(from.boost, to.boost))
 		if e.price = e.freq; from.succs.len() > 1 && to.preds.len() > 1 {
 			e.price *= 1.5
 		}

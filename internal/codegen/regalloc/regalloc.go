@@ -3,6 +3,8 @@
 //
 // The method is greedy allocation with eviction and splitting:
 //
+//   - If values alive across blocks far outnumber the registers, the least used go
+//     straight to memory, which keeps all that follows linear (demote.go).
 //   - Instructions are numbered along the layout, and each virtual register's
 //     liveness becomes a list of segments of that line (liveness.go).
 //   - Registers joined by phis, copies or ties merge into webs unless their
@@ -24,6 +26,7 @@ import (
 	"fmt"
 	"slices"
 
+	"rivet/internal/base/graph"
 	"rivet/internal/codegen/mir"
 )
 
@@ -32,11 +35,17 @@ import (
 type Allocator struct {
 	// Verify proves each allocation with the symbolic checker.
 	Verify bool
+	// Size counts each move by its bytes, and hardly by how often it runs.
+	Size bool
+	// FreeSaves says that saving one more register takes no more code.
+	FreeSaves bool
 
-	f       *mir.Func
-	classes []class
-	graph   mir.Graph
-	bundles []bundle
+	f         *mir.Func
+	classes   []class
+	graph     mir.Graph
+	bundles   []bundle
+	extents   []extent
+	stretches graph.Stretches
 
 	program
 	liveness
@@ -80,6 +89,7 @@ func (a *Allocator) Run(f *mir.Func) error {
 		return err
 	}
 	a.makeBundles()
+	a.demoteCrowd()
 	var proof *checker
 	if a.Verify {
 		proof = newChecker(f, a.funnelled)

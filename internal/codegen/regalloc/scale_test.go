@@ -69,3 +69,53 @@ func BenchmarkChain(b *testing.B) {
 		})
 	}
 }
+
+// crowd makes a loop of n blocks, through which n values of each kind stay alive.
+func crowd(f *mir.Func, m *mir.Machine, n int) {
+	f.Reset("crowd", m)
+	b := f.AtEnd(f.NewBlock(1))
+	values := make([]mir.Reg, 2*n)
+	for k := range values {
+		values[k] = f.NewReg(scalar)
+		b.EmitWith(opCompute, mir.Remat*mir.Flags(k%2), mir.Def(values[k]), mir.Imm(int64(k)))
+	}
+	head := f.NewBlock(10)
+	b.Jump(head)
+	entry := b.Block
+	b = f.AtEnd(head)
+	carried := f.NewReg(scalar)
+	phi := b.Phi(carried, 2)
+	for k := range n {
+		b.Emit(opCompute, mir.Use(values[7*k%len(values)]), mir.Use(values[k]))
+		next := f.NewBlock(10)
+		b.EmitWith(opBranch, mir.Terminator, mir.Use(values[n+k]), mir.To(next))
+		b.Jump(next)
+		b = f.AtEnd(next)
+	}
+	f.SetPhiInput(phi, 0, values[0], entry)
+	f.SetPhiInput(phi, 1, values[2], b.Block)
+	b.EmitWith(opBranch, mir.Terminator, mir.Use(carried), mir.To(head))
+	b.Jump(f.NewBlock(1))
+}
+
+func TestCrowdIsThinnedBeforeLivenessSeesIt(t *testing.T) {
+	const n = 600
+	var f mir.Func
+	crowd(&f, testMachine(26), n)
+	a := Allocator{Verify: true}
+	if err := a.Run(&f); err != nil {
+		t.Fatal(err)
+	}
+	lived := 0
+	for _, v := range a.values {
+		for _, s := range a.segmentsIn(v.segments) {
+			lived += int(a.steps[stepOf(s.to-1)].block - a.steps[stepOf(s.from)].block)
+		}
+	}
+	if lived > 2*thinned*n {
+		t.Errorf("%d values are alive in the average block", lived/n)
+	}
+	if err := mir.Verify(&f, mir.Allocated); err != nil {
+		t.Error(err)
+	}
+}

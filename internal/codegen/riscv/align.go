@@ -4,7 +4,6 @@ import (
 	"rivet/internal/codegen/emit"
 	"rivet/internal/codegen/mir"
 	"rivet/internal/ir"
-	"rivet/internal/isa"
 )
 
 // wordAlign is the logarithm of the bytes that a core fetches at once.
@@ -19,7 +18,7 @@ const worthAligning = 0.3
 // block must run through.
 func (w *Backend) AlignTargets() {
 	straddle := float32(w.core.Control.Straddle)
-	if straddle <= 0 || w.forSize || !w.set.Has("zca") {
+	if straddle <= 0 || w.forSize || !w.compresses {
 		return
 	}
 	code := w.code
@@ -71,43 +70,8 @@ func (w *Backend) startsLong(b mir.Block) bool {
 	for i := range w.code.In(b) {
 		if size := w.sizeOf(w.code, i); size != 0 {
 			// A short branch is long if its target turns out to be far.
-			return size > 2 || w.code.Insts[i].Is(mir.Terminator) && !w.code.Insts[i].Is(leaves)
+			return size > shortBytes || w.code.Insts[i].Is(mir.Terminator) && !w.code.Insts[i].Is(leaves)
 		}
 	}
 	return false
-}
-
-// sizeOf estimates the bytes of a finished instruction once it is linked, where all that it refers to is near.
-func (t *Target) sizeOf(code *mir.Func, i mir.Inst) int {
-	const word = 4
-	op, operands := code.Insts[i].Op, code.Operands(i)
-	switch {
-	case op == emit.Address:
-		return 2 * word
-	case op == emit.LoadImmediate:
-		return word * t.sequences.For(operands[1].Imm).Len
-	case isNote(op):
-		return 0
-	case op < emit.FirstDescribed:
-		return word
-	}
-	in := t.instr(op)
-	var values isa.Values
-	for n := range in.Operands {
-		switch o := operands[n]; o.Kind {
-		case mir.KindReg:
-			values[n] = int64(o.Reg() % isa.MaxRegisters)
-		case mir.KindImm:
-			values[n] = o.Imm
-		case mir.KindBlock:
-		default:
-			return in.Length
-		}
-	}
-	if t.set.Has("zca") && in.Compressible() {
-		if short, _ := in.Compress(&values); short != nil {
-			return short.Length
-		}
-	}
-	return in.Length
 }

@@ -35,15 +35,16 @@ type Backend struct {
 	dump     io.Writer // takes warnings
 	frame    frame
 
-	generator generator
-	stepper   stepper
-	allocator regalloc.Allocator
-	scheduler *sched.Scheduler
-	handler   handler
-	framer    framer
-	standing  []mir.Inst // see DropCompares
-	jumpedTo  []float32  // see AlignTargets
-	arranger  arranger
+	generator  generator
+	recolourer regalloc.Recolourer
+	stepper    stepper
+	allocator  regalloc.Allocator
+	scheduler  *sched.Scheduler
+	handler    handler
+	framer     framer
+	standing   []mir.Inst // see DropCompares
+	jumpedTo   []float32  // see AlignTargets
+	arranger   arranger
 	vectorWorker
 }
 
@@ -67,9 +68,11 @@ var ErrRegenerate = errors.New("the frame needs a scratch register")
 // Allocate assigns registers. If spills make the frame so large that reaching it takes a scratch
 // register, and none was set aside, it returns ErrRegenerate.
 func (w *Backend) Allocate() error {
+	w.allocator.Size, w.allocator.FreeSaves = w.forSize, w.forSize && w.bulkMethod() != oneByOne
 	if err := w.allocator.Run(w.code); err != nil {
 		return w.f.Errorf(ir.None, "%v", err)
 	}
+	w.chooseShortRegisters()
 	if w.global.Interrupt != "" {
 		w.saveVectorRegisters()
 	}

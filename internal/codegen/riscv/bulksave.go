@@ -147,7 +147,7 @@ func (w *Backend) isReturn(leaving mir.Inst) bool {
 func (w *Backend) zeroResult(ret mir.Inst) mir.Inst {
 	code := w.code
 	for i := code.Insts[ret].Prev; i != mir.NoInst && !code.Insts[i].Is(mir.Call) && code.Insts[i].Op != emit.InlineAsm; i = code.Insts[i].Prev {
-		if operands := code.Operands(i); w.mentions(operands, a0) {
+		if operands := code.Operands(i); mentions(operands, a0) {
 			if w.isMove(i) && operands[0].Reg() == a0 && operands[1].Reg() == zero {
 				return i
 			}

@@ -24,14 +24,30 @@ func (g *generator) reg(v ir.Value) mir.Reg {
 	if code.reg != 0 && g.reaches(code.home, home, g.constantCost(v)) {
 		return code.reg
 	}
+	if g.forSize && code.reg != 0 && g.raise(v) {
+		return code.reg
+	}
 	here, block := g.b, g.block
 	if home != block {
 		g.block, g.b = home, g.code.BeforeTerminators(g.blocks[home].tail)
 	}
 	r := g.load(v)
 	g.b, g.block = here, block
-	g.codeOf(v).reg, g.codeOf(v).home = r, home
+	g.codeOf(v).reg, g.codeOf(v).home, g.codeOf(v).load = r, home, mir.Inst(len(g.code.Insts)-1)
 	return r
+}
+
+// raise moves the load of a constant up to where it serves the present block too, and reports whether it did.
+func (g *generator) raise(v ir.Value) bool {
+	code := g.codeOf(v)
+	load := &g.code.Insts[code.load]
+	if !g.optimize || !load.Is(mir.Remat) || g.code.Operands(code.load)[0].Reg() != code.reg {
+		return false
+	}
+	code.home = g.selector.CFG.CommonDominator(code.home, g.block)
+	at := g.code.BeforeTerminators(g.blocks[code.home].tail)
+	g.code.Move(code.load, at.Block, at.Before)
+	return true
 }
 
 // copyable is reg for a value that is about to be copied. A constant that is as quick to load as
@@ -55,7 +71,7 @@ func (g *generator) isConstant(v ir.Value) bool {
 // those that lead into the loops around it.
 func (g *generator) homeFor(b ir.Block) ir.Block {
 	s, home := g.selector, b
-	if !g.optimize {
+	if !g.optimize || g.forSize {
 		return b
 	}
 	for loop := s.Loops.Of(b); loop != ir.NoLoop; loop = s.Loops.All[loop].Parent {
@@ -72,7 +88,7 @@ func (g *generator) reaches(loaded, wanted ir.Block, cost int) bool {
 	if loaded == g.block || loaded == wanted {
 		return true
 	}
-	return g.optimize && cfg.Dominates(loaded, wanted) && (cost > 1 || cfg.Idom(wanted) == loaded)
+	return g.optimize && cfg.Dominates(loaded, wanted) && (cost > 1 || g.forSize || cfg.Idom(wanted) == loaded)
 }
 
 // constantCost returns how many instructions load v.

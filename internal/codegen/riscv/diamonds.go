@@ -25,7 +25,7 @@ func (w *Backend) FlattenDiamonds() {
 		}
 		for n, move := range sides {
 			r, other := code.Operands(move)[0].Reg(), sides[1-n]
-			if code.Operands(other)[0].Reg() == r && !w.mentions(code.Operands(other)[1:], r) && !w.terminatorsMention(b, r) {
+			if code.Operands(other)[0].Reg() == r && !mentions(code.Operands(other)[1:], r) && !w.terminatorsMention(b, r) {
 				code.Move(move, b, code.FirstTerminator(b))
 				changed = true
 				break
@@ -48,7 +48,7 @@ func (a *arranger) soleMove(b mir.Block) mir.Inst {
 	return first
 }
 
-func (w *Backend) mentions(operands []mir.Operand, r mir.Reg) bool {
+func mentions(operands []mir.Operand, r mir.Reg) bool {
 	return slices.ContainsFunc(operands, func(o mir.Operand) bool { return o.Kind == mir.KindReg && o.Reg() == r })
 }
 
@@ -56,7 +56,7 @@ func (w *Backend) mentions(operands []mir.Operand, r mir.Reg) bool {
 func (w *Backend) terminatorsMention(b mir.Block, r mir.Reg) bool {
 	code := w.code
 	for i := code.FirstTerminator(b); i != mir.NoInst; i = code.Insts[i].Next {
-		if w.mentions(code.Operands(i), r) {
+		if mentions(code.Operands(i), r) {
 			return true
 		}
 	}

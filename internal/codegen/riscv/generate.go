@@ -1,7 +1,6 @@
 package riscv
 
 import (
-	"math"
 	"slices"
 
 	"rivet/internal/codegen/emit"
@@ -37,6 +36,7 @@ type generator struct {
 // valueCode is what has been generated for a value. Zero is none.
 type valueCode struct {
 	reg  mir.Reg  // the members of a tuple have consecutive registers
+	load mir.Inst // of a constant: the last instruction that was made for it
 	home ir.Block // of a constant: where reg is set
 	// upper and its home are for the %hi of an address.
 	upper     mir.Reg
@@ -63,12 +63,14 @@ const (
 	displaced
 	// savedLate marks a save or a restore outside the prologue and the epilogues; see SaveLate.
 	savedLate
+	// framing marks a save or a restore in those.
+	framing
 	// countedLoop marks a branch that closes a loop, whose count is not zero on entry and fits a hardware loop's.
 	countedLoop
 )
 
 // A branch's Aux is the probability that it is taken, out of certain.
-const certain = math.MaxUint16
+const certain = 1 << 16
 
 // Generate turns the covered function into machine IR over virtual registers.
 func (w *Backend) Generate() error {

@@ -46,7 +46,7 @@ func (fr *framer) prologue(b mir.Builder) {
 	fr.unwindInfo(b, emit.CFIDefCFAOffset, mir.Imm(frame.top))
 	for r, offset := range fr.earlySaves {
 		if !fr.isSavedInBulk(r) {
-			b.EmitWith(fr.ops.store[fr.saveClass(r)], mir.Stores, mir.Use(r), mir.Imm(frame.top+offset), mir.Use(sp))
+			b.EmitWith(fr.ops.store[fr.saveClass(r)], mir.Stores|framing, mir.Use(r), mir.Imm(frame.top+offset), mir.Use(sp))
 		}
 	}
 	for r, offset := range fr.earlySaves {
@@ -91,7 +91,7 @@ func (fr *framer) epilogue(leaving mir.Inst) {
 	}
 	for r, offset := range fr.earlySaves {
 		if !fr.isSavedInBulk(r) {
-			b.EmitWith(fr.ops.load[fr.saveClass(r)], mir.Loads, mir.Def(r), mir.Imm(frame.top+offset), mir.Use(sp))
+			b.EmitWith(fr.ops.load[fr.saveClass(r)], mir.Loads|framing, mir.Def(r), mir.Imm(frame.top+offset), mir.Use(sp))
 		}
 	}
 	if fr.addConstant(b, sp, sp, frame.top-frame.bulk.bytes, zero); frame.bulk.method != oneByOne && frame.top != frame.bulk.bytes {

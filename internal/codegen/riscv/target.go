@@ -29,14 +29,15 @@ type Options struct {
 
 // Target is what follows from the options, for all functions alike. It does not change once made.
 type Target struct {
-	options Options
-	set     *isa.Set
-	core    *core.Model
-	xlen    int
-	x       ir.Type
-	abi     abi
-	table   *isel.Table
-	legal   legal.Target
+	options    Options
+	set        *isa.Set
+	core       *core.Model
+	compresses bool
+	xlen       int
+	x          ir.Type
+	abi        abi
+	table      *isel.Table
+	legal      legal.Target
 
 	machine    *mir.Machine
 	restricted map[restriction]mir.Class
@@ -71,6 +72,7 @@ func NewTarget(o Options) (*Target, error) {
 	if o.Fixed.Has(ra) {
 		return nil, diag.Usagef("-ffixed-x1 is not supported: every call writes ra")
 	}
+	t.compresses = o.Set.Has("zca")
 	t.describeRegisters()
 	t.findOpcodes()
 	offers := t.offers
