@@ -24,8 +24,11 @@ func IsOwn(e *isa.Extension) bool { return e.Custom() || e.Experimental }
 
 func hasVectors(e *isa.Extension) bool { return slices.ContainsFunc(e.Instrs, (*isa.Instr).IsVector) }
 
-// hasHeader holds for the standard vector extensions too, whose headers only include clang's.
-func hasHeader(e *isa.Extension) bool { return IsOwn(e) || !e.Primitive && hasVectors(e) }
+// hasHeader holds for standard extensions too, but for the primitive ones, which C reaches anyway. That of a standard
+// vector extension only includes clang's.
+func hasHeader(e *isa.Extension) bool {
+	return IsOwn(e) || !e.Primitive && slices.ContainsFunc(e.Instrs, func(in *isa.Instr) bool { return in.Expands == nil })
+}
 
 // HeaderNames returns the names of the C headers that a set offers.
 func HeaderNames(set *isa.Set) (names []string) {
@@ -95,7 +98,9 @@ const headerEpilogue = `
 #endif
 `
 
-func hasIntrinsic(in *isa.Instr) bool { return IsOwn(in.Ext) && in.Expands == nil && !in.IsVector() }
+func hasIntrinsic(in *isa.Instr) bool {
+	return (IsOwn(in.Ext) || !in.Ext.Primitive) && in.Expands == nil && !in.IsVector()
+}
 
 // Name returns the name of an instruction's intrinsic and of the header that declares it, if it has one.
 func Name(in *isa.Instr) (name, header string, ok bool) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"rivet/internal/base/bitvec"
+	"rivet/internal/base/parallel"
 	"rivet/internal/ir"
 	"rivet/internal/ir/eval"
 	"rivet/internal/isa"
@@ -23,36 +24,47 @@ type patternKey struct {
 }
 
 // findRoots sorts the primitive instructions by the last operation in a lane, so that patternsFor need read only a
-// few. That operation depends neither on the width nor on the kinds of operand, so one variant of each stem is read,
-// at one width.
+// few. That operation depends neither on the width nor on the kinds of operand, so one variant of each standard stem is
+// read, at one width. Every worker waits for this, so it runs on all cores.
 func (m *Machine) findRoots() {
 	m.indexing.Do(m.index)
-	roots := map[string]ir.Op{}
+	var groups [][]*isa.Instr
+	byStem := map[string]int{}
 	for _, in := range m.set.Instrs {
-		if !in.IsVector() || in.Searched() || !in.Selectable() || m.expands(in) || addressesMemory(in) {
+		if !in.IsVector() || in.Searched() || !in.Selectable() || m.expands(in) || addressesMemory(in) || in.Operands[0].Kind != isa.VReg {
 			continue
 		}
-		root, known := roots[stemOf(in)]
-		if !known || isOwn(in) {
-			root = m.rootOf(in)
+		if i, known := byStem[stemOf(in)]; known && !isOwn(in) {
+			groups[i] = append(groups[i], in)
+			continue
 		}
-		if !isOwn(in) {
-			roots[stemOf(in)] = root
+		if groups = append(groups, []*isa.Instr{in}); !isOwn(in) {
+			byStem[stemOf(in)] = len(groups) - 1
 		}
-		m.roots[root] = append(m.roots[root], in)
+	}
+	roots := make([]ir.Op, len(groups))
+	_ = parallel.Each(len(groups), func(_, i int) error {
+		roots[i] = m.rootOf(groups[i][0])
+		return nil
+	})
+	for i, root := range roots {
+		m.roots[root] = append(m.roots[root], groups[i]...)
 	}
 }
 
 // rootOf returns the last operation in a lane of an instruction, or OpInvalid if it is not to be selected for one.
 func (m *Machine) rootOf(in *isa.Instr) ir.Op {
 	fm := m.someForm(in)
-	if fm == nil {
+	if fm == nil || fm.Shape != isa.LaneWise || laneResult(fm) == ir.None {
 		return ir.OpInvalid
 	}
-	if root := laneResult(fm); root != ir.None && (isOwn(in) || !truncatesStatically(fm, root)) {
-		return fm.Lane.Func.Op(root)
+	// No expression of a program is like one that reads a CSR or a table, or that notes saturation.
+	root := laneResult(fm)
+	beyondOperands := slices.ContainsFunc(fm.Lane.Ports, func(p isa.Port) bool { return p.Operand < 0 })
+	if !isOwn(in) && (beyondOperands || truncatesStatically(fm, root)) {
+		return ir.OpInvalid
 	}
-	return ir.OpInvalid
+	return fm.Lane.Func.Op(root)
 }
 
 // truncatesStatically reports whether a lane converts to an integer in a rounding mode of its own. QEMU 7.2 aborts
