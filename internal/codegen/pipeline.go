@@ -60,6 +60,7 @@ var pipeline = [...]pass{
 	{"diamonds", optional, allocatedCode, do(func(w *worker) { w.backend.FlattenDiamonds() })},
 	{"compares", optional, allocatedCode, do(func(w *worker) { w.backend.DropCompares() })},
 	{"pairs", optional, allocatedCode, do(func(w *worker) { w.backend.PairMoves() })},
+	{"doublewords", optional, allocatedCode, do(func(w *worker) { w.backend.PairAccesses() })},
 	{"layout", required, finalCode, do(func(w *worker) { w.backend.LayOut() })},
 	{"align", optional, finalCode, do(func(w *worker) { w.backend.AlignTargets() })},
 	{"atomics", required, finalCode, do(func(w *worker) { w.backend.ExpandAtomics() })},

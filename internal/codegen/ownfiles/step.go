@@ -126,3 +126,19 @@ func (t *translator) translate(v ir.Value) (r term.Ref, ok bool) {
 	t.refs[v], t.order = r, append(t.order, v)
 	return r, true
 }
+
+// Purpose says where the compiler emits an instruction of its own accord, to follow its mnemonic, or returns "".
+func Purpose(in *isa.Instr) string {
+	if !Uses(in) {
+		return ""
+	}
+	for _, file := range in.Set().OwnFiles() {
+		if transfer.OfFile(in.Set(), file).Include(in) {
+			return "is a move for the register file " + file.Name + ", and is used wherever a value needs that"
+		}
+	}
+	if in.Selectable() && Obstacle(in) == "" {
+		return "works on a register file of its own, so it is selected only for a value that a loop without calls carries"
+	}
+	return ""
+}

@@ -3,6 +3,7 @@ package riscv
 import (
 	"slices"
 
+	"rivet/internal/codegen/isel"
 	"rivet/internal/codegen/legal"
 	"rivet/internal/codegen/mir"
 	"rivet/internal/ir"
@@ -37,6 +38,37 @@ func (g *generator) fenceAfter(access *ir.Inst) {
 	case access.Op == ir.OpStore && access.Order == ir.SeqCst:
 		g.fence(reads|writes, reads|writes)
 	}
+}
+
+// orderedAccess generates a load-acquire or a store-release of Zalasr's for a pattern, if there is one that serves.
+// A sequentially consistent access keeps its other fence, so the code still mixes with any that uses fences alone.
+func (g *generator) orderedAccess(access *ir.Inst, pattern *isel.Pattern, operands []mir.Operand) bool {
+	loads := access.Op == ir.OpLoad
+	if access.Order < ir.Acquire || !loads && access.Op != ir.OpStore || len(pattern.Steps) != 1 || !g.set.Has("zalasr") {
+		return false
+	}
+	plain := pattern.Steps[0].Instr
+	mnemonic := plain.Mnemonic + ".rl"
+	if loads {
+		mnemonic = plain.Mnemonic + ".aq"
+	}
+	if plain.Ext.Custom() || !g.offers(mnemonic) {
+		return false
+	}
+	data, offset, address := operands[0], operands[1], operands[2]
+	if offset != mir.Imm(0) {
+		sum := g.newInteger()
+		g.b.Emit(g.ops.addi, mir.Def(sum), address, offset)
+		address = mir.Use(sum)
+	}
+	if loads {
+		g.fenceBefore(access)
+	}
+	g.b.EmitWith(g.named(mnemonic), atomicAccess, data, address)
+	if !loads {
+		g.fenceAfter(access)
+	}
+	return true
 }
 
 func (g *generator) fenceInstruction(in *ir.Inst) {

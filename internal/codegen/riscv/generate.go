@@ -67,6 +67,8 @@ const (
 	framing
 	// countedLoop marks a branch that closes a loop, whose count is not zero on entry and fits a hardware loop's.
 	countedLoop
+	// startsDoubleword marks an access at a multiple of eight; see PairAccesses.
+	startsDoubleword
 )
 
 // A branch's Aux is the probability that it is taken, out of certain.
@@ -361,7 +363,7 @@ func (g *generator) matched(v ir.Value, pattern *isel.Pattern, bindings []isel.B
 		flags = mir.Loads | mir.Stores
 	}
 	if pattern.Base != isel.NoSlot {
-		flags |= displaced
+		flags |= displaced | g.alignmentFlags(&in)
 	}
 	if in.Has(ir.Volatile|ir.Strict) || in.Order != ir.NotAtomic {
 		flags |= mir.SideEffects
@@ -370,6 +372,9 @@ func (g *generator) matched(v ir.Value, pattern *isel.Pattern, bindings []isel.B
 	g.operands = g.operands[:0]
 	for _, step := range pattern.Steps {
 		g.stepOperands(v, pattern, step, bindings)
+	}
+	if g.orderedAccess(&in, pattern, g.operands) {
+		return
 	}
 	g.fenceBefore(&in)
 	operands := g.operands

@@ -50,6 +50,8 @@ func (g *generator) intrinsic(v ir.Value, name string) {
 		g.compareAndSwap(v, 32)
 	case name == legal.CompareAndSwap+".i64":
 		g.compareAndSwap(v, 64)
+	case is("prefetch"):
+		g.prefetch(v)
 	case is("debugtrap"):
 		g.b.EmitWith(g.named("ebreak"), mir.SideEffects)
 	case is("readcyclecounter"):
@@ -58,6 +60,24 @@ func (g *generator) intrinsic(v ir.Value, name string) {
 		g.readCounter(v, csrTime)
 	default:
 		g.failf(v, "the intrinsic %s is unknown, or has no instruction in %s", name, g.set.Arch())
+	}
+}
+
+// prefetch generates a hint of Zicbop's. The call gives an address, whether to write, a locality, and whether it is data.
+func (g *generator) prefetch(call ir.Value) {
+	f := g.f
+	if f.Inst(call).NumArgs() != 5 || f.Type(f.Arg(call, 1)) != g.x {
+		return // any hint may be ignored
+	}
+	mnemonic := "prefetch.r"
+	switch {
+	case f.IsConst(f.Arg(call, 4), 0):
+		mnemonic = "prefetch.i"
+	case f.IsConst(f.Arg(call, 2), 1):
+		mnemonic = "prefetch.w"
+	}
+	if g.offers(mnemonic) {
+		g.b.EmitWith(g.named(mnemonic), mir.SideEffects, mir.Imm(0), mir.Use(g.reg(f.Arg(call, 1))))
 	}
 }
 

@@ -151,7 +151,7 @@ func (w *Backend) staysPut(i mir.Inst) bool {
 func (w *Backend) alike(i, j mir.Inst) bool {
 	code := w.code
 	d := &code.Insts[i]
-	return d.Op == code.Insts[j].Op && (d.Flags^code.Insts[j].Flags)&(leaves|mir.Private|mir.SideEffects) == 0 && d.Op != emit.InlineAsm && !d.Is(mir.ReturnsTwice) &&
+	return d.Op == code.Insts[j].Op && (d.Flags^code.Insts[j].Flags)&(leaves|startsDoubleword|mir.Private|mir.SideEffects) == 0 && d.Op != emit.InlineAsm && !d.Is(mir.ReturnsTwice) &&
 		slices.EqualFunc(code.Operands(i), code.Operands(j), func(x, y mir.Operand) bool {
 			return x.Kind == y.Kind && x.Ref == y.Ref && (x.Kind == mir.KindReg || x.Imm == y.Imm && x.Mod == y.Mod)
 		})

@@ -52,6 +52,7 @@ type Target struct {
 // opcodes are the instructions that the ABI's own sequences are made of. One that the set lacks is zero.
 type opcodes struct {
 	lui, addi, add, sub, andi, and, slli, jalr mir.Op
+	loadPair, storePair                        mir.Op // Zilsd's, or zero
 	// The rest is indexed by class.
 	load, store, move, toInteger, fromInteger [classF64 + 1]mir.Op
 }
@@ -115,6 +116,9 @@ func (t *Target) findOpcodes() {
 	t.ops = opcodes{
 		lui: t.named("lui"), addi: t.named("addi"), add: t.named("add"), sub: t.named("sub"),
 		andi: t.named("andi"), and: t.named("and"), slli: t.named("slli"), jalr: t.named("jalr"),
+	}
+	if t.set.Has("zilsd") && t.offers("ld") && t.offers("sd") {
+		t.ops.loadPair, t.ops.storePair = t.named("ld"), t.named("sd")
 	}
 	word := t.sizeSuffix(t.xlen)
 	t.ops.load[classX], t.ops.store[classX] = t.named("l"+word), t.named("s"+word)

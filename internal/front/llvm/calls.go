@@ -57,6 +57,8 @@ func (p *parser) call(flags ir.Flags) ir.Value {
 	switch {
 	case asm != nil:
 		v = p.b.Emit(ir.Inst{Op: ir.OpAsm, Type: c.sig.Result.Type, Flags: c.flags &^ ir.Tail, Aux: p.f.AddCall(ir.Call{Signature: c.sig, Asm: asm})}, p.args[1:]...)
+	case p.options.Prefetches && c.name == "llvm.prefetch.p0":
+		v = p.emitCall(&c, calleeType)
 	case known != intrinsic{}:
 		v = p.intrinsicCall(&c, known)
 	default:

@@ -22,9 +22,10 @@ const (
 
 // Options say what Parse reads.
 type Options struct {
-	Debug     bool // read source locations into Module.Debug, if the file has them
-	AnyTarget bool // accept IR for another target, which can then be transformed and printed, but not compiled
-	XLEN      int  // the pointer width for a file that names no target; 0 means 64
+	Debug      bool // read source locations into Module.Debug, if the file has them
+	AnyTarget  bool // accept IR for another target, which can then be transformed and printed, but not compiled
+	Prefetches bool // keep calls of llvm.prefetch, which are otherwise dropped as hints
+	XLEN       int  // the pointer width for a file that names no target; 0 means 64
 }
 
 // unit is what is known of a file. After Parse it does not change.

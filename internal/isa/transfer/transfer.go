@@ -75,6 +75,16 @@ func (w *Ways) Saves() bool {
 	return (w.Read != nil || w.Store != nil) && (w.Write != nil || w.Load != nil)
 }
 
+// Include reports whether an instruction is one of the moves.
+func (w *Ways) Include(in *isa.Instr) bool {
+	for _, m := range [...]*Move{w.Load, w.Store, w.Copy, w.Clear} {
+		if m != nil && m.Instr == in {
+			return true
+		}
+	}
+	return slices.ContainsFunc(slices.Concat(w.Read, w.Write), func(m Move) bool { return m.Instr == in })
+}
+
 // OfFile returns the ways that work for every register of a file of an extension's own.
 func OfFile(set *isa.Set, file *isa.RegisterFile) *Ways {
 	s := search{file: file, Ways: &Ways{Bits: file.Bits}}

@@ -13,6 +13,7 @@ import (
 	"rivet/internal/codegen/idiom"
 	"rivet/internal/codegen/intrinsics"
 	"rivet/internal/codegen/isel"
+	"rivet/internal/codegen/ownfiles"
 	"rivet/internal/codegen/rvv"
 	"rivet/internal/isa"
 	"rivet/internal/tool/driver"
@@ -104,6 +105,10 @@ func writeObstacle(out *strings.Builder, set *isa.Set, in *isa.Instr) error {
 		return nil
 	}
 	if in.IsVector() && in.Selectable() && !intrinsics.IsOwn(in.Ext) {
+		return nil
+	}
+	if purpose := ownfiles.Purpose(in); purpose != "" {
+		fmt.Fprintln(out, in.Mnemonic, purpose)
 		return nil
 	}
 	obstacle := idiom.Obstacle(in)

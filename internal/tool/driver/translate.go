@@ -40,7 +40,7 @@ func (j *Job) read(u *Unit) (err error) {
 func (j *Job) parseIR(u *Unit, name string, text []byte) (err error) {
 	options := llvm.Options{Debug: j.Debug}
 	if u.Target != nil {
-		options.XLEN = u.Target.Set.XLEN
+		options.XLEN, options.Prefetches = u.Target.Set.XLEN, u.Target.Set.Has("zicbop")
 	} else if strings.HasPrefix(strings.ToLower(j.March), "rv32") || j.March == "" && strings.HasPrefix(j.ABI, "ilp32") {
 		options.XLEN = 32
 	}
