@@ -49,7 +49,7 @@ var targets = [...]struct{ march, level string }{
 	{"rv64gc_zba_zbb_zbs", "-O3"}, {"rv32emc", "-O2"},
 }
 
-const rivetTimeout = time.Minute
+const rivetTimeout = 5 * time.Minute
 
 type campaign struct {
 	first, last int

@@ -378,6 +378,8 @@ func (m *Matcher) operandCost(c *choice, i int) (price cost) {
 		return 0
 	case input.node == ir.None && input.value == 0 && !tied && !operands.TakesZero(c.pattern.instr, c.pattern.Inputs[i].Index):
 		return m.constantCost(1, m.nodes[c.at].block)
+	case input.node == ir.None && tied && m.hoists(m.nodes[c.at].block):
+		return hoisted + instruction
 	case input.node == ir.None && tied:
 		return max(m.constantCost(input.value, m.nodes[c.at].block), instruction)
 	case input.node == ir.None:
@@ -393,12 +395,23 @@ func (m *Matcher) operandCost(c *choice, i int) (price cost) {
 	} else if input.extend != anyBits && input.extend != n.extend {
 		price += 2 * instruction
 	}
-	if tied && c.pattern.isSimple() && m.nodes[input.node].uses > 0 {
-		price += perhaps
-	} else if tied && !c.pattern.isSimple() && m.isNeededAfter(c, input.node) {
-		price += instruction
+	if tied {
+		price += m.copyCost(c, input.node)
 	}
 	return price
+}
+
+// copyCost is for keeping a value that the instruction overwrites.
+func (m *Matcher) copyCost(c *choice, v id) cost {
+	switch loop := m.loops.Of(m.nodes[c.at].block); {
+	case loop != ir.NoLoop && !m.loops.Contains(loop, m.nodes[v].block): // the next round needs it
+		return instruction
+	case c.pattern.isSimple() && m.nodes[v].uses > 0:
+		return perhaps
+	case !c.pattern.isSimple() && m.isNeededAfter(c, v):
+		return instruction
+	}
+	return 0
 }
 
 // commit takes a choice, and leaves the counts of uses as they will be once it is placed.

@@ -86,6 +86,14 @@ func withSelects(behaviour *ir.Func) *ir.Func {
 			}
 		}
 	}
+	// The value of an arm comes out of its branch by one select, and is chosen by another on the same condition.
+	for v := range ir.Value(len(f.Insts)) {
+		for arm := 1; f.Op(v) == ir.OpSelect && arm <= 2; arm++ {
+			if inner := f.Arg(v, arm); f.Op(inner) == ir.OpSelect && f.Arg(inner, 0) == f.Arg(v, 0) {
+				f.SetArg(v, arm, f.Arg(inner, arm))
+			}
+		}
+	}
 	f.Settle()
 	return f
 }

@@ -309,7 +309,7 @@ func (d *deriver) addNode(v ir.Value, isRoot bool) bool {
 			return false
 		}
 		n.kind, n.slot = registerNode, d.slots[in.Aux]
-		n.zero = operands.TakesZero(d.instr, port.Operand)
+		n.zero, n.tied = operands.TakesZero(d.instr, port.Operand), d.instr.Summary().Written>>port.Operand&1 != 0
 	} else if !isRoot && !in.Op.IsPure() || in.NumArgs() > len(n.args) || in.Type.Bits() > d.XLEN && in.Type.IsInt() {
 		return false
 	}

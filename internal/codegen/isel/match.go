@@ -177,6 +177,9 @@ func (s *Selector) matchRegister(c *candidate, n *node, v ir.Value, in *ir.Inst)
 	}
 	c.bound |= 1 << n.slot
 	c.slots[n.slot] = Binding{Value: v}
+	if n.tied && c.pattern.root().op != ir.OpSelectCmp { // a branch would need that copy too
+		c.cost += s.copyCost(v, in)
+	}
 	switch {
 	case in.Op != ir.OpConst || !in.Type.IsInt():
 	case in.Aux == 0 && n.zero:
@@ -188,6 +191,17 @@ func (s *Selector) matchRegister(c *candidate, n *node, v ir.Value, in *ir.Inst)
 		c.constants++
 	}
 	return true
+}
+
+// copyCost is for keeping a value that an instruction overwrites. Where the copy is certain, it also loses a tie.
+func (s *Selector) copyCost(v ir.Value, in *ir.Inst) costs.Cost {
+	switch inLoop := s.Loops.Of(s.Block); {
+	case inLoop != ir.NoLoop && !s.Loops.Contains(inLoop, in.Block): // the next round needs it
+		return costs.Instruction + 1
+	case !in.Op.IsConstant() && !s.UsedOnce(v):
+		return costs.Perhaps
+	}
+	return 0
 }
 
 func (s *Selector) matchImmediate(c *candidate, n *node, constant int64) bool {

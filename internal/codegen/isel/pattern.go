@@ -75,6 +75,7 @@ type node struct {
 	kind  nodeKind
 	slot  int8
 	zero  bool // a register that may be x0
+	tied  bool // a register that the instruction overwrites
 	order ir.Ordering
 	flags ir.Flags
 	count uint8
