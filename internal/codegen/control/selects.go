@@ -112,8 +112,13 @@ func (s *Lowerer) branchCost(v ir.Value, c regform.Comparison) costs.Cost {
 	if s.Options.Size {
 		cost = 3 * costs.Instruction
 	}
-	if f.Op(c.Right) == ir.OpConst && !f.IsConst(c.Right, 0) {
+	// The branch needs a constant in a register. But an equality with one is seldom true, and layout makes up for that by
+	// letting the branch fall through.
+	if f.Op(c.Right) == ir.OpConst && !f.IsConst(c.Right, 0) && (!c.Pred.IsEquality() || s.Options.Size) {
 		cost += costs.Instruction
+	}
+	if hasZero := f.IsConst(f.Arg(v, 2), 0) || f.IsConst(f.Arg(v, 3), 0); hasZero && f.Inst(v).Has(ir.OnBoolean) && f.Type(v) == s.X {
+		cost = 2 * costs.Instruction // by a mask instead
 	}
 	for _, arm := range f.Args(v)[2:] {
 		if f.Op(arm) == ir.OpConst {
@@ -178,9 +183,16 @@ func (s *Lowerer) moveOnTestOfZero(v ir.Value, c regform.Comparison, then, other
 	if (!c.Pred.IsEquality() || !f.IsConst(c.Right, 0)) && (!direct || s.isSkippable(then) || s.isSkippable(otherwise)) {
 		return false
 	}
+	most := s.branchCost(v, c)
+	if !f.IsConst(c.Right, 0) || !c.Pred.IsEquality() {
+		most -= costs.Instruction // for computing what is tested
+	}
+	if value, ok := f.ConstValue(c.Right); ok && !regform.FitsShort(value) {
+		most -= costs.Instruction // and that needs the constant too
+	}
 	c = s.sharedTestOfZero(v, c)
 	if direct {
-		return s.moveConditionally(v, c, then, otherwise, costs.Impossible/2)
+		return s.moveConditionally(v, c, then, otherwise, most)
 	}
 	b := f.Before(v)
 	// keepIf returns None if the instructions that were offered turn out not to take these operands.

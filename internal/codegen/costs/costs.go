@@ -6,6 +6,7 @@ import (
 	"math"
 	"strconv"
 
+	"rivet/internal/ir"
 	"rivet/internal/isa"
 	"rivet/internal/isa/core"
 )
@@ -64,3 +65,31 @@ func (m *Model) OfClass(class isa.Class) Cost { return m.ofTiming(m.core.ClassTi
 
 // Branch returns the cost of a forward branch that may go either way, as that of a select does.
 func (m *Model) Branch() Cost { return m.ofCycles(m.core.Control.Forward.Erratic) }
+
+// Select returns the cost of choosing between two values without an instruction for that: a branch and half a move, or
+// the two instructions or so that may do without the branch.
+func (m *Model) Select() Cost { return min(m.Branch()+Perhaps, 2*Instruction) }
+
+// Expansion estimates an operation on integers of a width for a machine that has no instruction for it. The figures
+// are the lengths of what package legal makes, and of libgcc's loops on usual operands.
+func (m *Model) Expansion(op ir.Op, width int) Cost {
+	switch {
+	case op.IsExtremum():
+		return m.Select()
+	case op.IsRotation():
+		return 2*m.OfClass(isa.ShiftClass) + Instruction
+	case op == ir.OpMul:
+		return 30 * Instruction
+	case op.IsDivision():
+		return 100 * Instruction
+	case op == ir.OpBswap:
+		return Cost(min(width, 64)/3) * Instruction
+	case op.CountsOrReverses():
+		return Cost(min(width, 32)/2) * Instruction
+	case op == ir.OpUAddOverflow, op == ir.OpUSubOverflow:
+		return Instruction
+	case op == ir.OpSAddSat, op == ir.OpSSubSat:
+		return 5 * Instruction
+	}
+	return 3 * Instruction
+}

@@ -18,8 +18,7 @@ const (
 	instruction = costs.Instruction
 	perhaps     = costs.Perhaps
 	// hoisted is for a constant in a loop, which only takes a register.
-	hoisted     cost = 1
-	libraryCall      = 30 * instruction
+	hoisted cost = 1
 )
 
 // price sets what a node costs in standard instructions.
@@ -87,7 +86,10 @@ func (m *Matcher) operationCost(v id, width int) cost {
 		if n.branchStays {
 			return 0
 		}
-		return m.selectCost()
+		if test := &m.nodes[n.args[0]]; test.op == ir.OpICmp && test.pred.IsEquality() && m.isNonZeroConstant(test.args[1]) {
+			return instruction + 1 // it seldom holds, so its branch falls through
+		}
+		return m.options.Costs.Select()
 	case ir.OpAdd, ir.OpSub, ir.OpAnd, ir.OpOr, ir.OpXor:
 		return instruction
 	case ir.OpShl, ir.OpLShr, ir.OpAShr:
@@ -100,7 +102,7 @@ func (m *Matcher) operationCost(v id, width int) cost {
 	switch price := m.options.Machine.Cost(operation); {
 	case price == costs.Impossible:
 		n.odd = true
-		return m.expansionCost(n.op, width)
+		return m.options.Costs.Expansion(n.op, width)
 	case n.op.IsDivision() && byConstant: // it would become a product and a shift
 		n.odd, operation.Op = true, ir.OpMul
 		return min(price, m.options.Machine.Cost(operation)+instruction)
@@ -109,8 +111,9 @@ func (m *Matcher) operationCost(v id, width int) cost {
 	}
 }
 
-// selectCost is for a branch and half a move, or for the two instructions or so that may do without the branch.
-func (m *Matcher) selectCost() cost { return min(m.options.Costs.Branch()+perhaps, 2*instruction) }
+func (m *Matcher) isNonZeroConstant(v id) bool {
+	return m.nodes[v].op == ir.OpConst && m.f.Inst(v).Aux != 0
+}
 
 // isScaledTerm reports whether a standard instruction would do a shift as part of the sum that uses it.
 func (m *Matcher) isScaledTerm(v id) bool {
@@ -148,24 +151,6 @@ func (m *Matcher) immediateCost(op ir.Op, value int64, b ir.Block) cost {
 		return min(m.widening(bits.Len64(uint64(value)), false)-instruction, m.constantCost(value, b))
 	}
 	return m.constantCost(value, b)
-}
-
-func (m *Matcher) expansionCost(op ir.Op, width int) cost {
-	switch {
-	case op.IsExtremum():
-		return m.selectCost()
-	case op == ir.OpMul, op.IsDivision():
-		return libraryCall
-	case op == ir.OpBswap:
-		return cost(min(width, 64)/3) * instruction
-	case op.CountsOrReverses():
-		return cost(min(width, 32)/2) * instruction
-	case op == ir.OpUAddOverflow, op == ir.OpUSubOverflow:
-		return instruction
-	case op == ir.OpSAddSat, op == ir.OpSSubSat:
-		return 5 * instruction
-	}
-	return 3 * instruction
 }
 
 func (m *Matcher) constantCost(value int64, b ir.Block) cost {

@@ -338,7 +338,7 @@ func (m *Matcher) floatCost(v ir.Value) cost {
 	operation := legal.Operation{Op: in.Op, Type: in.Type}
 	switch in.Op {
 	case ir.OpSelect:
-		return m.options.Costs.OfClass(isa.FloatCompareClass) + m.selectCost()
+		return m.options.Costs.OfClass(isa.FloatCompareClass) + m.options.Costs.Select()
 	case ir.OpFMulAdd:
 		operation.Op = ir.OpFMA
 	case ir.OpFPExt, ir.OpFPTrunc:
@@ -347,7 +347,7 @@ func (m *Matcher) floatCost(v ir.Value) cost {
 	if price := m.options.Machine.Cost(operation); price != costs.Impossible {
 		return price
 	}
-	return libraryCall
+	return m.options.Costs.Expansion(ir.OpMul, in.Type.Bits()) // a call to the library, at the least
 }
 
 func (m *Matcher) placeFloats(s *floatMatch, root ir.Value) {

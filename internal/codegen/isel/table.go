@@ -178,7 +178,7 @@ func (t *Table) tests(op ir.Op, pred ir.Pred) bool {
 // Legal reports whether the patterns cover an operation on any operands.
 func (t *Table) Legal(o legal.Operation) bool { return t.Cost(o) != costs.Impossible }
 
-// Cost returns what the cheapest of those patterns costs.
+// Cost returns what the cheapest of those patterns costs, or costs.Impossible.
 func (t *Table) Cost(o legal.Operation) costs.Cost {
 	sig, from := signature{op: o.Op, sub: o.Sub, typ: o.Type}, ir.Void
 	width := o.Type.Bits()
@@ -217,6 +217,10 @@ func (t *Table) Cost(o legal.Operation) costs.Cost {
 	}
 	family := t.familyFor(o.Op, sig.typ, from)
 	cost := t.plainCost(family, sig, from, o.Flags)
+	// An instruction that is slower than doing without it is as good as missing.
+	if expands := o.Op.IsExtremum() || o.Op.IsRotation() || o.Op.CountsOrReverses() || o.Op == ir.OpAbs; expands && cost > t.Costs.Expansion(o.Op, width) {
+		return costs.Impossible
+	}
 	if cost != costs.Impossible && o.Type == ir.I32 && t.wordForms[o.Op] {
 		sig.sub = regform.WordBits // which is what register form will use, and a narrower division is quicker
 		return t.plainCost(family, sig, from, 0)
