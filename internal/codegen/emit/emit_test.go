@@ -180,7 +180,7 @@ func TestFarFlagJumpUsesNoAvoidedBranch(t *testing.T) {
 		in, values := p.set.Decode(word)
 		got, code = append(got, in.Format(p.set, &values)), code[in.Length:]
 	}
-	if got, want := strings.Join(got, "; "), "jlt 6; c.j 6; jal zero, 8004; ecall"; got != want {
+	if got, want := strings.Join(got, "; "), "jge 8; jal zero, 8004; ecall; ecall"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -2,6 +2,7 @@ package llvm
 
 import (
 	"math"
+	"path"
 	"strings"
 
 	"rivet/internal/ir"
@@ -26,14 +27,18 @@ func (t *topLevel) debugInfo() {
 		}
 	}
 	t.files = map[int]int32{}
-	indexes := map[ir.SourceFile]int32{}
+	indexes := map[string]int32{} // clang may divide one path into directory and name in several ways
 	for _, node := range append([]int{mainFile}, t.fileNodes...) {
 		file := t.sourceFile(node)
-		if _, ok := indexes[file]; !ok {
-			indexes[file] = int32(len(d.Files))
+		whole := file.Name
+		if !path.IsAbs(whole) {
+			whole = path.Join(file.Directory, whole)
+		}
+		if _, ok := indexes[whole]; !ok {
+			indexes[whole] = int32(len(d.Files))
 			d.Files = append(d.Files, file)
 		}
-		t.files[node] = indexes[file]
+		t.files[node] = indexes[whole]
 	}
 	d.Locs = make([]ir.SourceLoc, t.line+1)
 	for sym, s := range t.symbols {
