@@ -57,6 +57,9 @@ type Timing struct {
 	Sources [2]int
 	// Usual is Cycles, plus Varies on usual operands. It is what the compiler counts.
 	Usual int
+	// Work is the cycles that a custom instruction's own hardware has: Cycles, less what the core spends on ports, on
+	// its interface, on memory and on jumps.
+	Work int
 
 	// Latency is when a result can be read, again without Varies. Late holds the written operands that
 	// it applies to; the others, such as a load's stepped pointer, can be read after Cycles.
@@ -182,7 +185,7 @@ func (m *Model) timeCustom(it subject, cost, accesses, reads, writes int) *Timin
 	if r := m.find("cycles", it); r != nil && (r.who.custom || r.who.names(it.mnemonic)) {
 		return m.time(it, cost, accesses, 0)
 	}
-	t := &Timing{Class: it.class, Cycles: cost + extra, Usual: cost + extra, Sources: [2]int{-1, -1}}
+	t := &Timing{Class: it.class, Cycles: cost + extra, Usual: cost + extra, Work: cost, Sources: [2]int{-1, -1}}
 	it.ownTime = true
 	m.timeResults(t, it, &variables{varXLEN: int64(m.Set.XLEN), varCost: int64(cost)})
 	return t
@@ -193,7 +196,7 @@ func isControl(class isa.Class) bool {
 }
 
 func (m *Model) time(it subject, cost, accesses, extra int) *Timing {
-	t := &Timing{Class: it.class, Sources: [2]int{-1, -1}}
+	t := &Timing{Class: it.class, Work: cost, Sources: [2]int{-1, -1}}
 	v := variables{varXLEN: int64(m.Set.XLEN), varCost: int64(cost), varAccesses: int64(accesses)}
 	cycles := formula.Number(int64(cost))
 	if r := m.find("cycles", it); r != nil {
@@ -207,6 +210,9 @@ func (m *Model) time(it subject, cost, accesses, extra int) *Timing {
 	if cycles.Op == formula.Constant {
 		t.Cycles = clamp(cycles.Value) + extra
 		t.Usual = t.Cycles
+		if accesses == 0 && !isControl(it.class) {
+			t.Work = t.Cycles - extra
+		}
 	} else {
 		t.Cycles = 1 + extra
 		beyond := formula.Apply(formula.Max, formula.Apply("-", cycles, formula.Number(1)), formula.Number(0))
