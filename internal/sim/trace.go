@@ -29,24 +29,32 @@ type tracer struct {
 	accesses []interp.Access
 	written  []writtenRegister
 	text     []byte
-	// templates is a cache, by address.
-	templates []template
+	// templates and details are a cache, by address.
+	templates *[templates]template
+	details   *[templates]details
 	used      bool
 	// checker, if set, gets each line.
 	checker  *checker
 	observer func(interp.Access)
 }
 
-// template is what all the lines of one instruction have in common.
+// template is what all the lines of one instruction have in common. It fits a line of the host's cache.
 type template struct {
+	pc uint64
 	// opening has a fixed size, which is quicker to copy. Its length is 0 if the entry is unused.
-	length  int
 	opening [longestOpening]byte
-	vector  bool
+	length  uint8
+	// plain says that the instruction writes no register but x[rd], which may be x0. Then its details are not needed.
+	plain bool
+	rd    uint8
+}
+
+// details is the rest of what is known of an instruction.
+type details struct {
+	hart.Instruction
 	// written is for a scalar instruction; that of a vector one depends on vtype.
 	written  []writtenRegister
 	floatEnv bool
-	hart.Instruction
 }
 
 // writtenRegister sorts as Spike lists them: by number, and then by file.
@@ -56,7 +64,7 @@ type writtenRegister struct {
 }
 
 func newTracer(m *Machine) *tracer {
-	t := &tracer{m: m, templates: make([]template, templates), text: make([]byte, 0, 2*traceChunk)}
+	t := &tracer{m: m, templates: new([templates]template), details: new([templates]details), text: make([]byte, 0, 2*traceChunk)}
 	m.interp.Observe(func(access interp.Access) {
 		if t.accesses = append(t.accesses, access); t.observer != nil {
 			t.observer(access)
@@ -70,31 +78,40 @@ func newTracer(m *Machine) *tracer {
 
 func (t *tracer) forget() {
 	if t.used {
-		clear(t.templates)
+		clear(t.templates[:])
 	}
 }
 
 // template returns that of the instruction at PC, or nil if it cannot be executed.
-func (t *tracer) template() *template {
+func (t *tracer) template() (*template, *details) {
 	m := t.m
-	p := &t.templates[m.PC/2%templates]
-	if p.length > 0 && p.PC == m.PC {
-		return p
+	index := m.PC / 2 % templates
+	p, d := &t.templates[index], &t.details[index]
+	if p.length > 0 && p.pc == m.PC {
+		return p, d
 	}
-	p.length, t.used = 0, true
-	if _, ok := m.Decode(m.PC, &p.Instruction); !ok {
-		return nil
+	*p, t.used = template{pc: m.PC}, true
+	if _, ok := m.Decode(m.PC, &d.Instruction); !ok {
+		return nil, nil
 	}
-	opening := appendHex(append(p.opening[:0], "core   0: 0"...), p.PC, m.Set.XLEN/4)
-	opening = append(appendDigits(append(opening, " (0x"...), p.Word, 2*p.Length), ')')
-	p.length = copy(p.opening[:], opening)
-	if p.vector = p.Base.IsVector(); !p.vector {
-		p.listWrites(m, p.Base.Behaviour(), nil)
+	opening := appendHex(append(p.opening[:0], "core   0: 0"...), d.PC, m.Set.XLEN/4)
+	opening = append(appendDigits(append(opening, " (0x"...), d.Word, 2*d.Length), ')')
+	p.length = uint8(copy(p.opening[:], opening))
+	if d.Base.IsVector() {
+		return p, d
 	}
-	return p
+	d.listWrites(m, d.Base.Behaviour(), nil)
+	switch {
+	case d.floatEnv:
+	case len(d.written) == 0:
+		p.plain = true
+	case len(d.written) == 1 && d.written[0].kind == isa.XPort:
+		p.plain, p.rd = true, uint8(d.written[0].number)
+	}
+	return p, d
 }
 
-func (p *template) listWrites(m *Machine, b *isa.Behaviour, vector *isa.Vector) {
+func (p *details) listWrites(m *Machine, b *isa.Behaviour, vector *isa.Vector) {
 	p.written, p.floatEnv = p.written[:0], b.FloatEnv
 	for i := range b.Ports {
 		switch port := &b.Ports[i]; {
@@ -135,43 +152,48 @@ func (t *tracer) flush() {
 }
 
 func (t *tracer) step() hart.Stop {
-	m, p := t.m, t.template()
+	m := t.m
+	p, d := t.template()
 	if p == nil {
 		return m.interp.Step()
 	}
-	if p.vector {
-		vtype, _ := m.VType()
-		vector := p.Base.Vector(vtype.SEW())
-		if vector == nil {
-			return m.interp.Step()
-		}
-		p.listWrites(m, vector.Full, vector)
-	}
 	// The flags are listed whenever one is raised, even if it was up already.
 	var earlier uint64
-	if p.floatEnv {
-		earlier, m.Slots[hart.FFlags] = m.Slots[hart.FFlags], 0
+	floatEnv := false
+	if t.written = t.written[:0]; p.rd != 0 {
+		t.written = append(t.written, writtenRegister{int(p.rd), isa.XPort})
+	} else if !p.plain {
+		if d.Base.IsVector() {
+			vtype, _ := m.VType()
+			vector := d.Base.Vector(vtype.SEW())
+			if vector == nil {
+				return m.interp.Step()
+			}
+			d.listWrites(m, vector.Full, vector)
+		}
+		if t.written, floatEnv = append(t.written, d.written...), d.floatEnv; floatEnv {
+			earlier, m.Slots[hart.FFlags] = m.Slots[hart.FFlags], 0
+		}
 	}
 	start, fuel, cycle := t.open(p), m.Fuel, m.Elapsed()
 	stop := m.interp.Step()
-	t.written = slices.Clip(p.written) // so that adding to it copies
-	if p.floatEnv && m.Slots[hart.FFlags] != 0 {
+	if floatEnv && m.Slots[hart.FFlags] != 0 {
 		t.written = append(t.written, writtenRegister{fflagsNumber, isa.CSRPort})
 	}
 	if m.Slots[hart.FFlags] |= earlier; m.Fuel == fuel {
 		t.text = t.text[:start]
 	} else {
-		t.finish(p, start, cycle)
+		t.finish(d, start, cycle)
 	}
 	return stop
 }
 
 // served prints the instruction at PC, which the System has completed and which has left its result in a0.
 func (t *tracer) served() {
-	p := t.template()
+	p, d := t.template()
 	start := t.open(p)
-	t.written = []writtenRegister{{int(hart.A0), isa.XPort}}
-	t.finish(p, start, t.m.Elapsed())
+	t.written = append(t.written[:0], writtenRegister{int(hart.A0), isa.XPort})
+	t.finish(d, start, t.m.Elapsed())
 	t.flush()
 }
 
@@ -180,19 +202,19 @@ func (t *tracer) open(p *template) int {
 	start := len(t.text)
 	t.text, t.accesses = slices.Grow(t.text, longestOpening), t.accesses[:0]
 	*(*[longestOpening]byte)(t.text[start : start+longestOpening]) = p.opening
-	t.text = t.text[:start+p.length]
+	t.text = t.text[:start+int(p.length)]
 	t.text[start+privilegeColumn] += byte(t.m.Slots[hart.Privilege])
 	return start
 }
 
-func (t *tracer) finish(p *template, start int, cycle uint64) {
+func (t *tracer) finish(d *details, start int, cycle uint64) {
 	t.appendRegisters()
 	if len(t.accesses) > 0 {
 		t.appendAccesses(false)
 		t.appendAccesses(true)
 	}
 	if t.checker != nil {
-		t.checker.check(&p.Instruction, t.text[start:], t.accesses)
+		t.checker.check(&d.Instruction, t.text[start:], t.accesses)
 	}
 	if t.m.Options.TraceCycles {
 		t.text = strconv.AppendUint(append(t.text, " ; cycle "...), cycle, 10)
@@ -211,7 +233,6 @@ func (t *tracer) appendRegisters() {
 		}
 	}
 	if len(t.written) > 1 {
-		t.written = slices.Clone(t.written)
 		slices.SortFunc(t.written, func(a, b writtenRegister) int { return cmp.Or(a.number-b.number, cmp.Compare(a.kind, b.kind)) })
 		t.written = slices.Compact(t.written)
 	}
@@ -279,7 +300,7 @@ func (t *tracer) appendRegister(w writtenRegister) {
 }
 
 func appendHex(text []byte, value uint64, digits int) []byte {
-	return appendDigits(append(text, " 0x"...), value, digits)
+	return appendDigits(append(text, ' ', '0', 'x'), value, digits)
 }
 
 // appendDigits adds the last hexadecimal digits of a value. Package fmt would take most of a trace's time.

@@ -36,24 +36,42 @@ func (h *Hart) Decode(pc uint64, in *Instruction) (trap Stop, ok bool) {
 	// Programs repeat their words, and each is decoded for the interpreter and again for the JIT.
 	const goldenRatio = 0x9e3779b97f4a7c15
 	known := &h.decoded[in.Word*goldenRatio>>(64-decodedBits)]
-	if known.Fetched == nil || known.Word != in.Word {
-		if in.Fetched, in.Values = h.Set.Decode(in.Word); in.Fetched == nil {
-			in.Fetched, in.Values = h.Set.Decode(withoutReservedFields(in.Word))
-		}
-		if in.Fetched == nil {
+	if known.fetched == nil || known.word != in.Word {
+		if *known = decode(h.Set, in.Word); known.fetched == nil {
 			return Trap(IllegalInstruction, in.Word), false
 		}
-		in.Base, in.Values = in.Fetched.Uncompress(&in.Values)
-		*known = *in
 	}
-	in.Fetched, in.Base, in.Values = known.Fetched, known.Base, known.Values
-	for i, o := range in.Base.Operands {
-		if o.Kind == isa.FReg && !h.enabled(statusFS) || (o.Kind == isa.VReg || o.Kind == isa.VTypeImm) && !h.enabled(statusVS) ||
-			o.Kind == isa.XReg && in.Values[i] >= 16 && h.embedded {
-			return Trap(IllegalInstruction, in.Word), false
-		}
+	in.Fetched, in.Base, in.Values = known.fetched, known.base, known.values
+	if known.floats && !h.enabled(statusFS) || known.vectors && !h.enabled(statusVS) || known.upperHalf && h.embedded {
+		return Trap(IllegalInstruction, in.Word), false
 	}
 	return Stop{}, true
+}
+
+// decodedWord is what a word means, wherever it lies.
+type decodedWord struct {
+	word          uint64
+	fetched, base *isa.Instr
+	// These say which registers its operands name. The upper half is x16 to x31.
+	floats, vectors, upperHalf bool
+	values                     isa.Values
+}
+
+func decode(set *isa.Set, word uint64) decodedWord {
+	d := decodedWord{word: word}
+	if d.fetched, d.values = set.Decode(word); d.fetched == nil {
+		d.fetched, d.values = set.Decode(withoutReservedFields(word))
+	}
+	if d.fetched == nil {
+		return d
+	}
+	d.base, d.values = d.fetched.Uncompress(&d.values)
+	for i, o := range d.base.Operands {
+		d.floats = d.floats || o.Kind == isa.FReg
+		d.vectors = d.vectors || o.Kind == isa.VReg || o.Kind == isa.VTypeImm
+		d.upperHalf = d.upperHalf || o.Kind == isa.XReg && d.values[i] >= 16
+	}
+	return d
 }
 
 // withoutReservedFields clears what the manual has a fence ignore, for the sake of finer fences to come:

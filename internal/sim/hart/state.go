@@ -130,7 +130,7 @@ type Hart struct {
 
 	protection protection
 	wfi        *isa.Instr
-	decoded    [1 << decodedBits]Instruction
+	decoded    [1 << decodedBits]decodedWord
 	alignment  uint64
 	embedded   bool   // there are 16 integer registers
 	states     []Slot // by isa.State.Index, and then the end of the last

@@ -18,6 +18,7 @@ func (c *encoder) translate(key specialise.Key, chained bool) (header int) {
 	c.lifter.Lift(u, key, func(pc uint64) bool { return !chained || c.breakpoints[pc] })
 	c.blockEncoder, c.overflowed = blockEncoder{chained, c.starts[:0], c.gotos[:0], c.jumps[:0]}, false
 
+	c.code, c.owners, c.placed, c.keys = roomy(c.code), roomy(c.owners), roomy(c.placed), roomy(c.keys)
 	c.owner = c.keyNumber(key)
 	header = c.emit(microOp{op: opHeader})
 	firstPlaced := int32(len(c.placed))
@@ -44,6 +45,14 @@ func (c *encoder) translate(key specialise.Key, chained bool) (header int) {
 		c.code[header].a++
 	}
 	return header
+}
+
+// roomy grows a list that is nearly full by a large step. The small ones of append would copy it over and over.
+func roomy[T any](list []T) []T {
+	if cap(list)-len(list) > specialise.LongestBlock {
+		return list
+	}
+	return append(make([]T, 0, 4*(len(list)+specialise.LongestBlock)), list...)
 }
 
 func (c *encoder) keyNumber(key specialise.Key) int32 {

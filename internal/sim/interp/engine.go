@@ -23,6 +23,7 @@ const Never = math.MaxInt64
 const (
 	mostMicroOps = 1 << 24 // beyond this, all translations are dropped
 	recentBlocks = 1 << 15
+	startBits    = 1 << 19
 )
 
 // Engine interprets one hart.
@@ -68,6 +69,8 @@ type directory struct {
 	versions map[uint64][]int32
 	// recent holds some whose keys have no context, by their tagged addresses.
 	recent *[recentBlocks]recentBlock
+	// starts has the bits of the addresses in versions, so that most others need no look-up.
+	starts *[startBits / 64]uint64
 }
 
 type recentBlock struct {
@@ -77,12 +80,26 @@ type recentBlock struct {
 
 func (d *directory) recentAt(tagged uint64) *recentBlock { return &d.recent[tagged/2%recentBlocks] }
 
+func (d *directory) add(pc uint64, header int) {
+	d.versions[pc] = append(d.versions[pc], int32(header))
+	d.starts[pc/2%startBits/64] |= 1 << (pc / 2 % 64)
+}
+
+// at returns the headers of the blocks at an address.
+func (d *directory) at(pc uint64) []int32 {
+	if d.starts[pc/2%startBits/64]>>(pc/2%64)&1 == 0 {
+		return nil
+	}
+	return d.versions[pc]
+}
+
 func (d *directory) reset() {
 	// No address that is looked up in an entry can equal its mark.
 	if d.recent == nil {
-		d.recent = new([recentBlocks]recentBlock)
+		d.recent, d.starts = new([recentBlocks]recentBlock), new([startBits / 64]uint64)
 	} else if len(d.versions) > 0 {
 		clear(d.recent[:])
+		clear(d.starts[:])
 	}
 	d.versions = map[uint64][]int32{}
 	d.recent[0].tagged = 2
@@ -181,7 +198,7 @@ func (e *Engine) report(accesses []Access) {
 }
 
 func (e *Engine) find(key specialise.Key, in *directory) (header int, ok bool) {
-	for _, header := range in.versions[key.PC] {
+	for _, header := range in.at(key.PC) {
 		if e.keys[e.owners[header]] == key {
 			return int(header), true
 		}
@@ -202,7 +219,7 @@ func (e *Engine) blockAt(key specialise.Key, in *directory) int {
 			e.Invalidate()
 		}
 		header = e.encoder.translate(key, in == &e.blocks)
-		in.versions[key.PC] = append(in.versions[key.PC], int32(header))
+		in.add(key.PC, header)
 	}
 	if memorable && !e.breakpoints[key.PC] {
 		*recent = recentBlock{tagged, header}
@@ -281,7 +298,7 @@ func (e *Engine) abandon(ip int) specialise.Key {
 
 // Entries returns how often a block that starts at pc has been entered since the last Invalidate.
 func (e *Engine) Entries(pc uint64) (entries int64) {
-	for _, header := range e.blocks.versions[pc] {
+	for _, header := range e.blocks.at(pc) {
 		entries += e.code[header].imm
 	}
 	return entries

@@ -10,6 +10,9 @@ import (
 // loop runs micro-ops from ip on, and returns the index of the first that it cannot finish. It
 // calls nothing, so that Go keeps its variables in registers; all rare work is left to settle.
 func (e *Engine) loop(code []microOp, ip int) int {
+	// Wide products and quotients tie the host's registers. If they went round the inner loop, Go would
+	// shuffle those registers after every micro-op, so they start afresh from here.
+afresh:
 	state, window := e.hart.State, e.window
 	r := &state.Slots
 	_ = r[0]
@@ -67,33 +70,39 @@ func (e *Engine) loop(code []microOp, ip int) int {
 			r[u.d] = (r[u.a] ^ r[u.b]) & uint64(u.imm)
 		case opMulHigh:
 			r[u.d], _ = bits.Mul64(r[u.a], r[u.b])
+			goto afresh
 		case opMulHighSigned:
 			high, _ := bits.Mul64(r[u.a], r[u.b])
 			r[u.d] = high - uint64(int64(r[u.a])>>63)&r[u.b] - uint64(int64(r[u.b])>>63)&r[u.a]
+			goto afresh
 		case opDiv:
 			quotient := uint64(math.MaxUint64)
 			if b := r[u.b]; b != 0 {
 				quotient = r[u.a] / b
 			}
 			r[u.d] = quotient & uint64(u.imm)
+			goto afresh
 		case opDivSigned:
 			quotient := int64(-1)
 			if b := int64(r[u.b]); b != 0 {
 				quotient = int64(r[u.a]) / b
 			}
 			r[u.d] = uint64(quotient & u.imm)
+			goto afresh
 		case opRem:
 			remainder := r[u.a]
 			if b := r[u.b]; b != 0 {
 				remainder %= b
 			}
 			r[u.d] = remainder & uint64(u.imm)
+			goto afresh
 		case opRemSigned:
 			remainder := int64(r[u.a])
 			if b := int64(r[u.b]); b != 0 {
 				remainder %= b
 			}
 			r[u.d] = uint64(remainder & u.imm)
+			goto afresh
 		case opRotate32:
 			r[u.d] = uint64(bits.RotateLeft32(uint32(r[u.a]), -int(r[u.b])))
 		case opRotate64:

@@ -56,8 +56,9 @@ func (c *machine) integer() Reg {
 // setIf makes a condition the result. Finding a register never changes the flags.
 func (c *machine) setIf(cond Cond) Reg {
 	dst := c.Result()
+	// Clearing the register beforehand, unlike extending it afterwards, need not wait for the condition.
+	c.MoveImm(dst, 0)
 	c.Set(cond, dst)
-	c.Extend(false, 4, dst, 1, R(dst))
 	return dst
 }
 
