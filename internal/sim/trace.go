@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	templates  = 1 << 15
+	templates  = 1 << 17
 	traceChunk = 1 << 17 // bytes that are written at once
 
 	fflagsNumber, frmNumber = 1, 2
@@ -32,7 +32,8 @@ type tracer struct {
 	// templates and details are a cache, by address.
 	templates *[templates]template
 	details   *[templates]details
-	used      bool
+	// used lists the entries that forget must clear.
+	used []int32
 	// checker, if set, gets each line.
 	checker  *checker
 	observer func(interp.Access)
@@ -77,9 +78,10 @@ func newTracer(m *Machine) *tracer {
 }
 
 func (t *tracer) forget() {
-	if t.used {
-		clear(t.templates[:])
+	for _, index := range t.used {
+		t.templates[index] = template{}
 	}
+	t.used = t.used[:0]
 }
 
 // template returns that of the instruction at PC, or nil if it cannot be executed.
@@ -90,10 +92,14 @@ func (t *tracer) template() (*template, *details) {
 	if p.length > 0 && p.pc == m.PC {
 		return p, d
 	}
-	*p, t.used = template{pc: m.PC}, true
-	if _, ok := m.Decode(m.PC, &d.Instruction); !ok {
+	var in hart.Instruction
+	if _, ok := m.Decode(m.PC, &in); !ok {
 		return nil, nil
 	}
+	if p.length == 0 {
+		t.used = append(t.used, int32(index))
+	}
+	*p, d.Instruction = template{pc: m.PC}, in
 	opening := appendHex(append(p.opening[:0], "core   0: 0"...), d.PC, m.Set.XLEN/4)
 	opening = append(appendDigits(append(opening, " (0x"...), d.Word, 2*d.Length), ')')
 	p.length = uint8(copy(p.opening[:], opening))

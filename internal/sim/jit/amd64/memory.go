@@ -1,6 +1,9 @@
 package amd64
 
-import "rivet/internal/sim/specialise"
+import (
+	"rivet/internal/sim/mem"
+	"rivet/internal/sim/specialise"
+)
 
 // guestAddress returns the memory that the operation at hand reaches, and the register with its address, if it needs one.
 func (c *machine) guestAddress() (at Operand, address Reg) {
@@ -14,7 +17,12 @@ func (c *machine) guestAddress() (at Operand, address Reg) {
 func (c *machine) hostAddress() Operand {
 	op := c.op
 	base, index, offset := stateReg, NoReg, op.Imm-stateBias
-	if op.Args[0] != specialise.None {
+	// Counters and tables mostly lie on the same heap as the hart, and then need no register of their own.
+	address, isConstant := c.Constant(op.Args[0])
+	distance := address - int64(mem.AddressOf(&c.hart.Slots)) + int64(offset)
+	if isConstant && distance == int64(int32(distance)) {
+		offset = int32(distance)
+	} else if op.Args[0] != specialise.None {
 		base, offset = c.reg(0, 8), op.Imm
 	}
 	if op.Args[1] != specialise.None {
