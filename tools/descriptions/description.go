@@ -152,7 +152,7 @@ var encodings = map[string]struct {
 	bits  int
 }{
 	"rd": {"rd", 5}, "rs1": {"rs1", 5}, "rs2": {"rs2", 5}, "rs3": {"rs3", 5}, "imm": {"imm", immediateBits}, "target": {"target[12:1]", 12},
-	"ad": {"ad", 2}, "as": {"as", 2}, "mode": {"mode", 3}, "way": {"way", 2}, "short": {"short", 3}, "only": {"", 0}, "label": {"label[4:1]", 4},
+	"level": {"level", 1}, "span": {"span[11:1]", 11}, "ad": {"ad", 2}, "as": {"as", 2}, "mode": {"mode", 3}, "way": {"way", 2}, "short": {"short", 3}, "only": {"", 0}, "label": {"label[4:1]", 4},
 }
 
 // rule returns a `where` rule on some of the operands, or "".
@@ -183,8 +183,8 @@ func encoding(operands []string, index int) string {
 	return "encoding " + strings.Repeat("0", room-bits) + " " + fields + opcode
 }
 
-// firstMove is the index of the first instruction after the random ones.
-const firstMove = 8
+// The indices of the instructions that come after the random ones.
+const firstMove, loopIndex = 8, 15
 
 // registerFile declares four registers of a type, and most of the moves that the compiler could use.
 func (d dice) registerFile(t integer) string {
@@ -203,6 +203,41 @@ func (d dice) registerFile(t integer) string {
 	}
 	return text
 }
+
+// loops declares a decrement-and-branch, or two levels of hardware loops with some rules on their bodies.
+func (d dice) loops() string {
+	if d.oneIn(3) {
+		return fmt.Sprintf("\ninstr randomcount rs1, target {\n    %s\n    x[rs1] = x[rs1] - 1\n    if x[rs1] != 1 { pc = pc + target }\n}\n",
+			encoding([]string{"rs1", "target"}, loopIndex))
+	}
+	rules := ""
+	for _, rule := range [...]string{"least 3", "gap 2", "excludes compressed", "excludes branch, jump, indirect_jump"} {
+		if d.oneIn(2) {
+			rules += "body " + rule + "; "
+		}
+	}
+	return fmt.Sprintf(hardwareLoops, rules, encoding([]string{"level", "rs1", "span"}, loopIndex))
+}
+
+const hardwareLoops = `
+flag start[2]: ux
+flag end[2]: ux
+flag left[2]: ux
+operand level: u1
+operand span: pcrel(u12)
+family n in 0..2 {
+    at end[n] {
+        %sif left[n] != 0 { left[n] = left[n] - 1 }
+        if left[n] > 1 { pc = start[n] }
+    }
+}
+instr randomloop level, rs1, span {
+    %s
+    start[level] = next
+    end[level] = pc + ux(span)
+    left[level] = x[rs1]
+}
+`
 
 func (d dice) declaration(in *instruction, index int) string {
 	body := in.statements()
@@ -234,6 +269,9 @@ func (d dice) declaration(in *instruction, index int) string {
 // description returns the text of an extension, and its instructions.
 func (d dice) description() (text string, instructions []*instruction) {
 	text = "extension xrandom 1.0 \"Random instructions\"\n" + operandDeclarations
+	if d.oneIn(5) {
+		text += d.loops()
+	}
 	var file integer
 	if d.oneIn(6) {
 		file = integer{oneOf(d, 32, 64, 64), d.oneIn(2)}

@@ -81,14 +81,20 @@ func (m *Matcher) Select(f *ir.Func, stage Stage) {
 	if m.looker.catalogue == nil {
 		m.looker = newLooker(&m.catalogue, m.xlen)
 	}
-	if stage == Early && !m.mayBeOdd() || !m.survey() {
+	if stage == Early && !m.mayBeOdd() {
+		return
+	}
+	if m.begin(); stage == Early && !m.anyOdd {
 		return
 	}
 	for _, prepare := range [...]func() bool{m.shiftPointers, m.regroup} {
 		if prepare() {
 			m.dead.Run(f)
-			m.survey()
+			m.begin()
 		}
+	}
+	for _, v := range m.ops {
+		m.survey(v)
 	}
 	m.chooseSeveral()
 	for _, v := range slices.Backward(m.ops) {
@@ -102,18 +108,24 @@ func (m *Matcher) Select(f *ir.Func, stage Stage) {
 	m.rewrite()
 }
 
-// survey finds the cuts and the best simple match of every node, from the leaves up. It reports whether there is
-// anything for this stage.
-func (m *Matcher) survey() bool {
+// begin builds the graph of the function as it now is, and forgets all matches.
+func (m *Matcher) begin() {
 	m.values, m.stamp = id(len(m.f.Insts)), 0
-	if m.buildGraph(); m.stage == Early && !m.anyOdd {
-		return false
-	}
 	m.cuts, m.partials, m.simple, m.chosen, m.users.ready = m.cuts[:0], m.partials[:0], m.simple[:0], m.chosen[:0], false
-	for _, v := range m.ops {
-		m.findBest(v)
+	m.buildGraph()
+}
+
+// survey finds the best simple match of a node and of all below it, unless that is done.
+func (m *Matcher) survey(v id) {
+	n := &m.nodes[v]
+	if n.surveyed || n.arity == 0 {
+		return
 	}
-	return true
+	n.surveyed = true
+	for _, arg := range n.operands() {
+		m.survey(arg)
+	}
+	m.findBest(v)
 }
 
 // findBest weighs every simple match at a node, given the best at its operands.

@@ -1,6 +1,7 @@
 package idiom
 
 import (
+	"math/bits"
 	"slices"
 
 	"rivet/internal/ir"
@@ -11,14 +12,16 @@ import (
 // never leaves.
 type cut struct {
 	leaves [maxLeaves]id // rising, then None
-	count  uint8
-	odd    bool   // some node of the cone is
-	kinds  kinds  // of the cone
-	size   uint16 // of the cone, if it were a tree
-	cost   cost   // likewise
+	// bloom has a bit for each leaf, by its number modulo 64. It shows at once that most unions are too large.
+	bloom uint64
+	count uint8
+	odd   bool   // some node of the cone is
+	kinds kinds  // of the cone
+	size  uint16 // of the cone, if it were a tree
+	cost  cost   // likewise
 }
 
-func leafCut(v id) cut { return cut{leaves: [maxLeaves]id{v}, count: 1} }
+func leafCut(v id) cut { return cut{leaves: [maxLeaves]id{v}, bloom: 1 << (v & 63), count: 1} }
 
 // union merges two cuts, unless that makes too many leaves.
 func (c *cut) union(d *cut, limit uint8) (u cut, ok bool) {
@@ -37,7 +40,7 @@ func (c *cut) union(d *cut, limit uint8) (u cut, ok bool) {
 		}
 	}
 	u.odd, u.size, u.cost = c.odd || d.odd, min(c.size+d.size, 1<<14), min(c.cost+d.cost, 1<<14)
-	u.kinds = c.kinds | d.kinds
+	u.kinds, u.bloom = c.kinds|d.kinds, c.bloom|d.bloom
 	return u, true
 }
 
@@ -79,12 +82,15 @@ func (m *Matcher) findCuts(v id) {
 }
 
 func (m *Matcher) addUnion(cuts []cut, c, d *cut) []cut {
+	if bits.OnesCount64(c.bloom|d.bloom) > m.leaves {
+		return cuts
+	}
 	u, ok := c.union(d, uint8(m.leaves))
 	if !ok {
 		return cuts
 	}
 	for i := range cuts {
-		if cuts[i].leaves == u.leaves {
+		if cuts[i].bloom == u.bloom && cuts[i].leaves == u.leaves {
 			return cuts
 		}
 	}

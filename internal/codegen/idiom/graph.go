@@ -48,6 +48,7 @@ type node struct {
 	nearAccess        bool     // an access that some instruction with a result could make is at it, or computed from it
 	isArm             bool     // some select chooses it
 	loadedIn          ir.Block // of a constant: the last block that needs it in a register, plus one
+	surveyed          bool
 	hasCuts           bool
 	firstCut, numCuts int32
 	stamp             int32 // for walks
@@ -137,9 +138,9 @@ func (m *Matcher) markAccesses() {
 		}
 	}
 	for _, v := range m.accesses {
-		for _, p := range m.patterns {
+		for _, p := range m.accessors {
 			hasResult := p.outputs[len(p.outputs)-1].role == resultRole
-			if p.access == ir.OpInvalid || !hasResult || !m.fits(p, v) {
+			if !hasResult || !m.fits(p, v) {
 				continue
 			}
 			for _, o := range p.outputs {

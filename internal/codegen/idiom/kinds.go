@@ -50,6 +50,8 @@ func kindOf(n term.Node, width int, constant *int64) kinds {
 		return 0 // an extension
 	case op == ir.OpAnd && constant != nil && isSignBit(*constant):
 		return masks | orders | chooses
+	case op == ir.OpXor && width == 1 && constant != nil:
+		return 0 // the inverse of a condition
 	case op == ir.OpXor:
 		return masks | mixes
 	case op.IsBitwise():
@@ -149,6 +151,8 @@ func (f *form) canDo(cone kinds) bool {
 	switch mine := f.kinds; {
 	case cone.has(divides) && !mine.has(divides|multiplies|movesBits):
 		return false
+	case mine == chooses && f.size <= 2: // a plain test of equality
+		return !cone.has(movesBits|multiplies|counts) && (f.isSelect() || !cone.has(masks))
 	case cone.has(counts) && !mine.has(onBits):
 		return false
 	case cone.has(masks|chooses) && !mine.has(onBits):
@@ -162,6 +166,8 @@ func (f *form) canDo(cone kinds) bool {
 	}
 	return true
 }
+
+func (f *form) isSelect() bool { return count(f.term, ir.OpSelect) > 0 }
 
 // limits says how many operations a cone may have and still be worth looking up, by its leaves. Zero means none is.
 type limits [maxLeaves + 1]int16
@@ -198,4 +204,28 @@ func (f *form) longestSpelling(r role) int {
 		slack = 3
 	}
 	return min(slack+3*f.size, term.MaxNodes/8)
+}
+
+// MayUncover reports whether unrolling some code or packing its lanes could bring an instruction to light. Neither adds
+// a product or an exclusive or, so an instruction that needs one is ruled out where there is none.
+func (t *Table) MayUncover(f *ir.Func) bool {
+	t.once.Do(t.derive)
+	has := func(op ir.Op) bool { return slices.ContainsFunc(f.Insts, func(in ir.Inst) bool { return in.Op == op }) }
+	hasProduct, hasXor := has(ir.OpMul), has(ir.OpXor)
+	for _, forms := range t.forms {
+		for _, form := range forms {
+			possible := (hasProduct || !form.needs.has(multiplies)) && (hasXor || !form.mixesBits())
+			if possible && form.mayJoinRounds() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// mayJoinRounds reports whether a form could do the work of several rounds of a loop: it is large, or takes registers apart.
+func (f *form) mayJoinRounds() bool {
+	hasLanes := slices.ContainsFunc(f.registers, func(i int) bool { return f.lastLane(i) > 0 })
+	rearranges := slices.ContainsFunc(f.term, func(n term.Node) bool { return n.Op.CountsOrReverses() || n.Op == ir.OpOr })
+	return hasLanes || rearranges || f.kinds.has(masks) || f.size > smallForm || len(f.registers) > 2 && !f.needs.has(multiplies)
 }

@@ -98,7 +98,8 @@ type catalogue struct {
 	// terms are all computed, so that it adds to no running total.
 	rivals, wholeSums [ir.NumOps]bool
 
-	sieves [numRoles]sieve
+	accessors []*pattern // those with a load or a store
+	sieves    [numRoles]sieve
 	// partners is the sieve for the results of instructions with several outputs, by whether those have an access.
 	partners struct{ pure, accessing sieve }
 
@@ -137,6 +138,9 @@ func (c *catalogue) add(instrs []*isa.Instr, model *costs.Model) {
 		}
 		c.patterns, c.custom = append(c.patterns, p), c.custom || in.Ext.Custom()
 		p.cost, c.updates = model.Of(in)+operands.Copies(in), c.updates || p.updates
+		if p.access != ir.OpInvalid {
+			c.accessors = append(c.accessors, p)
+		}
 		p.stepping = p.findStepping()
 		c.steps = c.steps || p.stepping != neverSteps
 		for _, o := range p.outputs {

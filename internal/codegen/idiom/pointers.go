@@ -46,7 +46,7 @@ func (m *Matcher) Steps(f *ir.Func, access ir.Value, byConstant bool) bool {
 	if f.Op(access) == ir.OpStore {
 		data = f.Arg(access, 1)
 	}
-	return m.steps && isScalarInteger(f.Type(data)) && slices.ContainsFunc(m.patterns, func(p *pattern) bool {
+	return m.steps && isScalarInteger(f.Type(data)) && slices.ContainsFunc(m.accessors, func(p *pattern) bool {
 		plain := p.plainLoad >= 0 || !p.Loads && !m.storesResult
 		return p.stepping != neverSteps && plain && p.access == f.Op(access) && p.accessWidth == f.Type(data).Bits() &&
 			(byConstant || p.stepsByRegister()) && p.cost < m.accessCost(p)+instruction
@@ -135,7 +135,7 @@ func (m *Matcher) anchorOf(c *cursor) (anchor id, shift int64) {
 		if op != ir.OpLoad && op != ir.OpStore || !m.loops.Contains(c.loop, block) || !m.cfg.Dominates(block, c.latch) {
 			continue
 		}
-		for _, p := range m.patterns {
+		for _, p := range m.accessors {
 			if p.stepping == neverSteps || !m.fits(p, u.user) {
 				continue
 			}

@@ -66,9 +66,11 @@ func (m *Matcher) regroup() (changed bool) {
 			continue
 		}
 		s.root, s.terms, s.groups, s.tried = v, s.terms[:0], s.groups[:0], s.tried[:0]
-		if m.flatten(summand{node: v}, maxTerms); len(s.terms) < 3 {
-			continue
+		if !slices.ContainsFunc(m.nodes[v].operands(), m.isInnerSum) {
+			continue // two terms have one order
 		}
+		m.survey(v)
+		m.flatten(summand{node: v}, maxTerms)
 		if m.findGroups(); m.wholeSums[s.op] {
 			m.findWholeGroups()
 		}
@@ -83,10 +85,16 @@ func (m *Matcher) regroup() (changed bool) {
 	return changed
 }
 
+// isInnerSum reports whether a node only adds up terms for the sum at hand.
+func (m *Matcher) isInnerSum(v id) bool {
+	n := &m.nodes[v]
+	return m.associative(v) == m.sum.op && n.uses == 1 && n.block == m.nodes[m.sum.root].block
+}
+
 // flatten adds at most room terms.
 func (m *Matcher) flatten(t summand, room int) {
 	s, n := &m.sum, &m.nodes[t.node]
-	if room < 2 || t.node != s.root && (m.associative(t.node) != s.op || n.uses != 1 || n.block != m.nodes[s.root].block) {
+	if room < 2 || t.node != s.root && !m.isInnerSum(t.node) {
 		s.terms = append(s.terms, t)
 		return
 	}
@@ -195,7 +203,9 @@ func (m *Matcher) tryGroup(g group, c *cut) {
 	leaves := append(make([]id, 0, maxLeaves), c.leaves[:c.count]...)
 	if !g.alone {
 		leaves = append(leaves, s.root)
-		m.nodes[s.root].narrow = 0 // the running total is not yet masked
+		root := &m.nodes[s.root]
+		defer func(narrow uint8) { root.narrow = narrow }(root.narrow)
+		root.narrow = 0 // the running total is not yet masked
 	}
 	m.beginCone(leaves, m.largest[resultRole][len(leaves)])
 	terms := s.members(g)

@@ -34,7 +34,7 @@ func (m *Matcher) chooseSeveral() {
 	}
 	if m.stage == Late && len(m.forms[addressRole]) > 0 {
 		for _, v := range m.accesses {
-			if m.nodes[v].taker == 0 && slices.ContainsFunc(m.patterns, func(p *pattern) bool { return m.fits(p, v) }) {
+			if m.nodes[v].taker == 0 && slices.ContainsFunc(m.accessors, func(p *pattern) bool { return m.fits(p, v) }) {
 				m.chooseAt(v, m.asLoad(v), addressRole)
 			}
 		}
