@@ -9,7 +9,6 @@ import (
 	"debug/dwarf"
 	_ "embed"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"rivet/internal/base/diag"
@@ -125,7 +124,7 @@ type compiler struct {
 func newCompiler(source *spirv.Module, o Options) *compiler {
 	m := newModule(source.File, o.Set.XLEN)
 	if o.Debug {
-		const languageGLSL, dwarfVersion = 0x2e, 5
+		const languageGLSL, dwarfVersion = 0x34, 5
 		m.Debug = &ir.Debug{
 			Producer: "rivet", Language: languageGLSL, Version: dwarfVersion,
 			Files: []ir.SourceFile{{Name: source.File}}, Locs: make([]ir.SourceLoc, 1), Unit: &ir.DebugEntry{Tag: dwarf.TagCompileUnit},
@@ -222,7 +221,7 @@ func (c *compiler) finish() error {
 		}
 	}
 	opt.Inline(c.m, opt.Everything, c.tidier.Run)
-	if opt.RemoveUnused(c.m); accessesFar(c.m) && !reachesFar(c.Set) {
+	if opt.RemoveUnused(c.m); accessesFar(c.m) && !isa.ReachesFar(c.Set) {
 		return c.errorf("the shader needs the capability PhysicalStorageBufferAddresses, but no enabled instruction reaches address space 1").
 			Notef("add _xfar to -march, or give --ext a description of instructions that use far")
 	}
@@ -241,10 +240,4 @@ func accessesFar(m *ir.Module) bool {
 		}
 	}
 	return false
-}
-
-func reachesFar(set *isa.Set) bool {
-	return slices.ContainsFunc(set.Instrs, func(in *isa.Instr) bool {
-		return in.Ext.Custom() && in.Expands == nil && !in.IsVector() && in.Behaviour().Far
-	})
 }

@@ -18,7 +18,7 @@ import (
 func (j *Job) Compile(m *ir.Module, t *Target) ([]byte, error) { return j.compile(m, t, nil) }
 
 func (j *Job) compile(m *ir.Module, t *Target, stackUsage io.Writer) ([]byte, error) {
-	if narrow := llvm.NarrowFarPointer(m); narrow != nil && reachesFar(t.Set) {
+	if narrow := llvm.NarrowFarPointer(m); narrow != nil && isa.ReachesFar(t.Set) {
 		return nil, narrow
 	}
 	for _, pass := range j.Passes {
@@ -82,8 +82,4 @@ func (j *Job) applyFlags(m *ir.Module) {
 		}
 		g.Attrs |= j.stackProtector
 	}
-}
-
-func reachesFar(set *isa.Set) bool {
-	return slices.ContainsFunc(set.Instrs, func(in *isa.Instr) bool { return (in.Ext.User || in.Ext.Custom()) && in.Summary().Effects.Far })
 }
