@@ -232,7 +232,10 @@ func (l *Loader) declareInstr(s *Scope, d *syntax.Instr, r *row) {
 	in := &Instr{Instr: model.Instr{Cost: 1, CostDeclared: d.Cost != nil, Manual: d.Manual, Pinned: d.Pinned}, Scope: s, Decl: d, Row: r}
 	s.declareForm(&in.Form, d.Word, d.Header, d.Where, r)
 	s.declareEncoding(in)
-	in.Hints = s.rules(d.Hints, &in.Form, r)
+	// Any one hint is enough, so they are not parted at && as rules are, nor dropped for being always true.
+	for _, hint := range d.Hints {
+		in.Hints = append(in.Hints, s.rule(hint, &in.Form, r))
+	}
 	if d.Cost != nil {
 		in.Cost = s.ConstantIn(d.Cost, r, "the cost", 0, 1<<16)
 	}
