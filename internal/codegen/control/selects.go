@@ -55,7 +55,7 @@ func (s *Lowerer) absorbBooleans() {
 	for _, block := range s.CFG.Order {
 		for v := range f.Values(block) {
 			in := *f.Inst(v)
-			if in.Op != ir.OpAdd && in.Op != ir.OpSub && in.Op != ir.OpOr && in.Op != ir.OpXor || in.Sub != 0 {
+			if !ignoresZero(&in) {
 				continue
 			}
 			x, boolean := f.Arg(v, 0), f.Arg(v, 1)
@@ -180,11 +180,11 @@ func (s *Lowerer) moveOnTestOfZero(v ir.Value, c regform.Comparison, then, other
 		return false
 	}
 	// A branch compares for nothing. So it beats a comparison with three more instructions, or with a side that it can skip.
-	if (!c.Pred.IsEquality() || !f.IsConst(c.Right, 0)) && (!direct || s.isSkippable(then) || s.isSkippable(otherwise)) {
+	if skips := s.isSkippable(then) || s.isSkippable(otherwise); !s.TestsZero(c) && (!direct || skips) {
 		return false
 	}
 	most := s.branchCost(v, c)
-	if !f.IsConst(c.Right, 0) || !c.Pred.IsEquality() {
+	if !s.TestsZero(c) {
 		most -= costs.Instruction // for computing what is tested
 	}
 	if value, ok := f.ConstValue(c.Right); ok && !regform.FitsShort(value) {
@@ -279,8 +279,11 @@ func (s *Lowerer) selectConstants(v ir.Value, c regform.Comparison, then, otherw
 		c, high, low = c.Inverse(), low, high
 	}
 	shift := powerOfTwo(high - low)
-	if shift < 0 || shift >= s.XLEN || !regform.FitsShort(low) || s.booleanCost(v, c) > 2*costs.Instruction ||
-		shift > 0 && low != 0 && s.booleanCost(v, c) > costs.Instruction {
+	most := 2 * costs.Instruction
+	if shift > 0 && low != 0 { // the boolean then needs both a shift and a sum
+		most = costs.Instruction
+	}
+	if shift < 0 || shift >= s.XLEN || !regform.FitsShort(low) || s.booleanCost(v, c) > most {
 		return false
 	}
 	b, result := f.Before(v), s.boolean(v, c)
@@ -403,8 +406,10 @@ func (s *Lowerer) sinkOperands(v ir.Value, from ir.Block, depth int) {
 }
 
 func (s *Lowerer) sinkValue(v, before ir.Value, from ir.Block, depth int) {
-	if in := s.F.Inst(v); depth < sinkReach && in.Block == from && in.Op.IsPure() && !in.HasEffect() &&
-		in.Op != ir.OpExtract && in.Op != ir.OpSelectCmp && in.Op != ir.OpICmp && int(v) < len(s.Uses) && s.Uses[v] == 1 {
+	in := s.F.Inst(v)
+	// Selects and comparisons have been settled where they stand, and an extract stays with its instruction.
+	movable := in.Op.IsPure() && !in.HasEffect() && in.Op != ir.OpExtract && in.Op != ir.OpSelectCmp && in.Op != ir.OpICmp
+	if usedOnce := int(v) < len(s.Uses) && s.Uses[v] == 1; depth < sinkReach && in.Block == from && movable && usedOnce {
 		s.F.MoveBefore(v, before)
 		s.sinkOperands(v, from, depth+1)
 	}

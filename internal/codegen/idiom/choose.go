@@ -254,7 +254,9 @@ func (m *Matcher) considerSimple(s site) {
 		return
 	}
 	m.weigh(&c)
-	if !c.pays() || c.total < n.total || c.total == n.total && n.best != 0 && c.saved <= m.simple[n.best-1].saved || !c.proved() {
+	// Of two that gain as much, the one that takes in more leaves fewer values alive. The proof is the dear part, so it is last.
+	winsTie := n.best == 0 || c.saved > m.simple[n.best-1].saved
+	if better := c.total > n.total || c.total == n.total && winsTie; !better || !c.pays() || !c.proved() {
 		return
 	}
 	if n.total = c.total; n.best == 0 {
@@ -330,100 +332,6 @@ func (m *Matcher) canStandAt(c *choice) bool {
 // will not, and nor will what the instruction itself loads or computes.
 func (m *Matcher) isReady(v id, c *choice) bool {
 	return !m.isGone(v) && v != c.load && !c.serves(v) && m.precedes(v, c.at)
-}
-
-// weigh sets the costs of a choice, and leaves in m.dying what it makes needless.
-func (m *Matcher) weigh(c *choice) {
-	p := c.pattern
-	m.openLedgerFor(c)
-	c.spent, c.total, c.rebase = p.cost, 0, nil
-	for _, s := range c.sites[:c.count] {
-		if s.output.role == resultRole {
-			c.spent += m.resultCost(s)
-		}
-	}
-	shared := m.weighAccess(c)
-	for i, input := range c.inputs[:len(p.Inputs)] {
-		c.spent += m.operandCost(c, i)
-		if n := &m.nodes[input.node]; n.uses == 0 && !slices.Contains(c.inputs[:i], input) {
-			c.total += n.total
-		}
-	}
-	c.saved = m.saved - shared
-	c.total += c.saved - c.spent
-	m.closeLedger()
-}
-
-// openLedgerFor enters the results of a choice in a new ledger.
-func (m *Matcher) openLedgerFor(c *choice) {
-	m.openLedger(c.at)
-	for _, input := range c.inputs[:len(c.pattern.Inputs)] {
-		m.keep(input.node)
-	}
-	for _, s := range c.sites[:c.count] {
-		if s.output.role == resultRole {
-			m.kill(s.root)
-		}
-	}
-}
-
-// resultCost is for the extension that a result may need and that a standard instruction would have given it.
-func (m *Matcher) resultCost(s site) cost {
-	switch b := s.binding; {
-	case b.rest.op != ir.OpInvalid:
-		return instruction + m.immediateCost(b.rest.op, b.rest.value, m.nodes[s.root].block)
-	case b.word.extend != anyBits && m.demandOf(s.root, lookBack) > b.word.width:
-		return m.widening(b.word.width, b.word.extend == signBits)
-	case b.word.extend != anyBits:
-		return 0
-	case m.nodes[s.root].width == wordBits && !b.signed:
-		return perhaps
-	}
-	return 0
-}
-
-// operandCost is for getting an input into a register, while the ledger is open.
-func (m *Matcher) operandCost(c *choice, i int) (price cost) {
-	input, tied := c.inputs[i], c.pattern.isTied(i)
-	switch n := &m.nodes[input.node]; {
-	case !c.pattern.Inputs[i].Operand.Kind.IsRegister() || !input.bound:
-		return 0
-	case input.node == ir.None && input.value == 0 && !tied && !operands.TakesZero(c.pattern.instr, c.pattern.Inputs[i].Index):
-		return m.constantCost(1, m.nodes[c.at].block)
-	case input.node == ir.None && tied && m.hoists(m.nodes[c.at].block):
-		return hoisted + instruction
-	case input.node == ir.None && tied:
-		return max(m.constantCost(input.value, m.nodes[c.at].block), instruction)
-	case input.node == ir.None:
-		return m.constantCost(input.value, m.nodes[c.at].block)
-	case n.op == ir.OpICmp && n.tests > 0, n.op == ir.OpAdd && n.cost == 0:
-		price = instruction // it would have been folded into its user
-	}
-	if n := &m.nodes[input.node]; n.uses == 0 && n.isArm && len(m.usesOf(input.node)) == 1 {
-		price += n.cost / 2 // a branch would have skipped it half the time
-	}
-	if n := &m.nodes[input.node]; n.narrow == 0 {
-		price += m.extensionCost(input.node, input.extend)
-	} else if input.extend != anyBits && input.extend != n.extend {
-		price += 2 * instruction
-	}
-	if tied {
-		price += m.copyCost(c, input.node)
-	}
-	return price
-}
-
-// copyCost is for keeping a value that the instruction overwrites.
-func (m *Matcher) copyCost(c *choice, v id) cost {
-	switch loop := m.loops.Of(m.nodes[c.at].block); {
-	case loop != ir.NoLoop && !m.loops.Contains(loop, m.nodes[v].block): // the next round needs it
-		return instruction
-	case c.pattern.isSimple() && m.nodes[v].uses > 0:
-		return perhaps
-	case !c.pattern.isSimple() && m.isNeededAfter(c, v):
-		return instruction
-	}
-	return 0
 }
 
 // commit takes a choice, and leaves the counts of uses as they will be once it is placed.

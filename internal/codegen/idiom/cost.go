@@ -35,7 +35,9 @@ func (m *Matcher) price(v id) {
 			continue
 		}
 		constant, value := &m.nodes[arg], m.f.Inst(arg).Aux
-		isImmediate := k == 1 && n.op != ir.OpSelect && n.op != ir.OpMul && (n.op != ir.OpICmp || n.tests < n.uses) && m.immediateCost(n.op, value, n.block) == 0
+		onlyTested := n.op == ir.OpICmp && n.tests >= n.uses
+		hasImmediate := k == 1 && n.op != ir.OpSelect && n.op != ir.OpMul && !onlyTested
+		isImmediate := hasImmediate && m.immediateCost(n.op, value, n.block) == 0
 		loaded := constant.loadedIn == n.block+1 && n.op != ir.OpMul
 		if !isImmediate {
 			constant.loadedIn = n.block + 1
@@ -45,7 +47,7 @@ func (m *Matcher) price(v id) {
 			n.cost++
 		case n.op == ir.OpSelect: // it is loaded on one side only
 			n.cost += m.constantCost(value, n.block) / 2
-		case k != 1 || n.op == ir.OpICmp && n.tests >= n.uses: // a branch has no immediate
+		case k != 1, onlyTested: // a branch has no immediate
 			n.cost += m.constantCost(value, n.block)
 		case n.op == ir.OpAdd && n.addresses == n.uses && fitsImmediate(value):
 			n.cost = 0

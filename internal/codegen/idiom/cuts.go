@@ -198,8 +198,8 @@ func (m *Matcher) coneOperation(n *node) term.Ref {
 		op.Args[k] = m.coneRef(arg)
 	}
 	// Legalisation counts on the hardware's taking an amount modulo the width.
-	if m.stage == Late && n.op.IsShift() && n.flags&ir.Total == 0 && m.nodes[n.args[1]].op != ir.OpConst &&
-		(n.width == 32 || n.width == 64) && c.room >= 0 {
+	byVariable := n.op.IsShift() && n.flags&ir.Total == 0 && m.nodes[n.args[1]].op != ir.OpConst
+	if wraps := n.width == 32 || n.width == 64; m.stage == Late && byVariable && wraps && c.room >= 0 {
 		op.Args[1] = c.term.Binary(ir.OpAnd, op.Args[1], c.term.Const(int(n.width), int64(n.width-1)))
 	}
 	return c.term.Add(op)

@@ -66,8 +66,9 @@ func (c *catalogue) noteDisguises(f *form) {
 // resembles reports whether a cone could be a form in disguise: they are of a size, and do the same kinds of work.
 func (f *form) resembles(size int, cone kinds) bool {
 	const telling = divides | counts | orders
-	return 2*size >= f.size && size <= 2*f.size+1 && cone&telling == f.kinds&telling && f.canDoWithout(cone) && f.canDo(cone) &&
-		(f.kinds.has(multiplies) || !cone.has(multiplies))
+	ofASize := 2*size >= f.size && size <= 2*f.size+1
+	addsProduct := cone.has(multiplies) && !f.kinds.has(multiplies)
+	return ofASize && cone&telling == f.kinds&telling && !addsProduct && f.canDoWithout(cone) && f.canDo(cone)
 }
 
 func (l *looker) searchDisguised(cone term.Term, leaves widths) {

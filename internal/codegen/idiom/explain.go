@@ -110,7 +110,8 @@ func (m *Matcher) explainValue(r role, v, access id) {
 	}
 	for _, c := range m.cutsOf(v) {
 		// No change to the program or to the description would make an instruction pay for so little.
-		tooSmall := c.cost == 0 && r != conditionRole || (c.size == 1 || c.cost <= instruction) && r == resultRole && access == ir.None
+		isFree, isOneInstruction := c.cost == 0 && r != conditionRole, c.size == 1 || c.cost <= instruction
+		tooSmall := isFree || isOneInstruction && r == resultRole && access == ir.None
 		if !m.inStage(&c) || tooSmall || !m.buildCone(r, v, &c, term.MaxNodes) {
 			continue
 		}

@@ -191,7 +191,9 @@ func (m *Matcher) mayBeOdd() bool {
 
 func (m *Matcher) findForks(condition id, b ir.Block, depth int) {
 	n := &m.nodes[condition]
-	if op := m.f.Op(condition); depth == 0 || n.uses != 1 || n.block != b || op != ir.OpAnd && op != ir.OpOr && op != ir.OpSelect {
+	op := m.f.Op(condition)
+	joins, onlyForBranch := op == ir.OpAnd || op == ir.OpOr || op == ir.OpSelect, n.uses == 1 && n.block == b
+	if depth == 0 || !joins || !onlyForBranch {
 		return
 	}
 	n.forks = true

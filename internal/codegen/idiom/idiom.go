@@ -12,7 +12,8 @@
 //     order of operands and every immediate. Package term then proves the agreement.
 //   - disguises.go finds what an optimiser has folded with a constant or merged with its user.
 //   - pointers.go shifts the pointers of loops to where an access can step them.
-//   - choose.go, several.go, updates.go and regroup.go weigh the matches by cost.go, and rewrite.go places the winners.
+//   - choose.go, several.go, updates.go and regroup.go choose among the matches by weigh.go and cost.go, and
+//     rewrite.go places the winners.
 //
 // Floats have a simpler way of their own, in floats.go.
 package idiom

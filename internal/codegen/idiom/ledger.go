@@ -29,7 +29,9 @@ func (m *Matcher) release(v id) {
 
 func (m *Matcher) kill(v id) {
 	n := &m.nodes[v]
-	if n.stamp == m.stamp || n.arity == 0 || !m.isFree(v) || len(m.dying) > m.mostDying || !m.sameLoop(v, m.loop) {
+	stays := n.stamp == m.stamp || n.arity == 0 || !m.isFree(v)
+	// What lies outside the loop runs too seldom to count.
+	if stays || len(m.dying) > m.mostDying || !m.sameLoop(v, m.loop) {
 		return
 	}
 	n.stamp, m.dying = m.stamp, append(m.dying, v)

@@ -231,12 +231,15 @@ func (l *looker) search(cone term.Term, leaves widths, values []int64, after res
 		if p.width < 8 {
 			l.scan(prints, &p)
 		}
-		if len(values) == 0 && len(f.immediates) > 0 && (prints.settings == nil || flat) && p.admits(f) && size <= 2*f.size+1 {
+		// The shelf lacks immediates that are too many to list, and those that make the result flat.
+		offShelf := len(f.immediates) > 0 && (prints.settings == nil || flat)
+		if offShelf && len(values) == 0 && p.admits(f) && size <= 2*f.size+1 {
 			l.scan(l.solved(prints, leaves), &p)
 		}
 	}
 	// Where the program is poison, the instruction may do anything: an exact sum may stand for one that must not wrap.
-	if poison != 0 && bits.OnesCount64(poison) <= keyLanes-2 && len(l.query.found) == before && !flat && len(values) == 0 && readsOverflow(cone) {
+	enoughDefined, foundNothing := bits.OnesCount64(poison) <= keyLanes-2 && !flat, len(l.query.found) == before
+	if poison != 0 && enoughDefined && foundNothing && len(values) == 0 && readsOverflow(cone) {
 		p.ignored = poison
 		for _, prints := range shelf.all {
 			l.scan(prints, &p)

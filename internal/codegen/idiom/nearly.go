@@ -163,7 +163,8 @@ func (e *explainer) otherSign(r role, cone term.Term, leaves widths) string {
 			changed := slices.Clone(cone)
 			for j := range changed {
 				other, its := withOtherSign(changed[j])
-				if j == i || reach == 1 && its == difference || reach == 2 && its != "" && strings.HasSuffix(its, "an unsigned one") == strings.HasSuffix(difference, "an unsigned one") {
+				sameSign := its != "" && strings.HasSuffix(its, "an unsigned one") == strings.HasSuffix(difference, "an unsigned one")
+				if j == i || reach == 1 && its == difference || reach == 2 && sameSign {
 					changed[j] = other
 				}
 				changed[j].Flags &= ir.Total

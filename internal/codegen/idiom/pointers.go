@@ -48,8 +48,9 @@ func (m *Matcher) Steps(f *ir.Func, access ir.Value, byConstant bool) bool {
 	}
 	return m.steps && isScalarInteger(f.Type(data)) && slices.ContainsFunc(m.accessors, func(p *pattern) bool {
 		plain := p.plainLoad >= 0 || !p.Loads && !m.storesResult
-		return p.stepping != neverSteps && plain && p.access == f.Op(access) && p.accessWidth == f.Type(data).Bits() &&
-			(byConstant || p.stepsByRegister()) && p.cost < m.accessCost(p)+instruction
+		fits := p.access == f.Op(access) && p.accessWidth == f.Type(data).Bits()
+		steps := p.stepping != neverSteps && (byConstant || p.stepsByRegister())
+		return fits && steps && plain && p.cost < m.accessCost(p)+instruction
 	})
 }
 

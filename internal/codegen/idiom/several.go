@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"rivet/internal/ir"
-	"rivet/internal/isa"
 	"rivet/internal/prove/term"
 )
 
@@ -153,8 +152,10 @@ func (m *Matcher) chooseAt(v, load id, r role) {
 		if r == conditionRole { // a single comparison is left to package isel, which can also invert the branch
 			return m.inStage(&c) && c.size > 1 && c.cost > 0
 		}
-		return c.cost > 0 || m.nodes[v].partial != 0 || (m.storesResult || m.updates) && m.f.Op(v) == ir.OpStore ||
-			slices.ContainsFunc(c.leaves[:c.count], func(leaf id) bool { return m.nodes[leaf].partial != 0 })
+		// An address that costs nothing is worth a look only if the instruction could do more than the access.
+		hasPartner := func(v id) bool { return m.nodes[v].partial != 0 }
+		computesStored := (m.storesResult || m.updates) && m.f.Op(v) == ir.OpStore
+		return c.cost > 0 || computesStored || hasPartner(v) || slices.ContainsFunc(c.leaves[:c.count], hasPartner)
 	}
 	m.eachSite(r, m.f.Arg(v, 0), worthwhile, func(s site) {
 		if !m.fits(s.output.pattern, v) || s.output.pattern.Loads != (load != ir.None) {
@@ -312,163 +313,4 @@ func (m *Matcher) canDelayLoad(c *choice) bool {
 		}
 	}
 	return true
-}
-
-// weighAccess enters the access or branch of a choice in the ledger. An address that several accesses share goes only
-// if all of them take it in, so it returns the part of the saving that belongs to the others.
-func (m *Matcher) weighAccess(c *choice) (shared cost) {
-	if c.access == ir.None {
-		return 0
-	}
-	p, load, pointer := c.pattern, &m.nodes[c.load], m.f.Arg(c.access, 0)
-	m.saved += m.accessCost(p)
-	address, before := &m.nodes[pointer], m.saved
-	if others := address.addresses - c.accesses(); others > 0 && address.uses == address.addresses && !c.serves(pointer) {
-		m.kill(pointer)
-		shared = (m.saved - before) * cost(others) / cost(address.addresses)
-	}
-	m.releaseAccess(c)
-	switch {
-	case !p.Loads:
-	case p.plainLoad < 0 && load.uses > 0, p.updates && !m.loadCanWait(c):
-		c.spent -= impossible // the load would have to stay
-	case p.plainLoad < 0 || p.accessWidth == m.xlen:
-	case p.signedLoad != (load.signs > 0 || load.signs == 0 && p.accessWidth == wordBits):
-		// The program would rather have the other extension.
-		if c.spent++; load.signs != 0 {
-			c.spent += m.widening(p.accessWidth, !p.signedLoad)
-		}
-	}
-	return shared
-}
-
-// accessCost is for the standard loads, stores and branches that an instruction replaces.
-func (m *Matcher) accessCost(p *pattern) (sum cost) {
-	if p.Loads {
-		sum += m.options.Costs.OfClass(isa.LoadClass)
-	}
-	if p.Stores {
-		sum += m.options.Costs.OfClass(isa.StoreClass)
-	}
-	if p.Jumps {
-		sum += m.options.Costs.OfClass(isa.BranchClass)
-	}
-	return sum
-}
-
-func (m *Matcher) releaseAccess(c *choice) {
-	for _, arg := range m.f.Args(c.access) {
-		m.release(arg)
-	}
-	if c.pattern.updates {
-		m.release(m.f.Arg(c.load, 0))
-	}
-}
-
-// isNeededAfter reports whether a value that the instruction overwrites must be copied first. If the instruction adds
-// a constant to it, later addresses near it can start from the new value instead.
-func (m *Matcher) isNeededAfter(c *choice, v id) bool {
-	home := m.nodes[v].block
-	isConstant := home == ir.NoBlock && m.f.Op(v) != ir.OpParam
-	neededNextRound := m.loops.Of(max(home, ir.Entry)) != m.loops.Of(m.nodes[c.at].block)
-	before := len(c.rebase)
-	if isConstant || neededNextRound || !m.rebaseUses(c, v, v, 0) {
-		c.rebase = c.rebase[:before]
-		return true
-	}
-	return false
-}
-
-// rebased is an access at a fixed distance from a pointer that an instruction steps.
-type rebased struct {
-	access, pointer id
-	offset          int64
-}
-
-// rebaseUses reports whether all that needs v, which is a pointer plus an offset, comes before a choice or can be rebased.
-func (m *Matcher) rebaseUses(c *choice, v, pointer id, offset int64) bool {
-	uses := m.usesOf(v)
-	_, step, steps := m.stepOf(c, pointer)
-	for _, u := range uses[:min(len(uses), maxPartners)] {
-		storesIt := m.f.Op(u.user) == ir.OpStore && m.f.Arg(u.user, 1) == v
-		more, isSum := m.offsetFrom(u.user, v)
-		switch {
-		case u.user == c.access && !storesIt, m.isDying(u.user), m.isGone(u.user):
-		case isSum && m.nodes[u.user].cost == 0 && v == pointer: // it will join its accesses, wherever they are
-			if !m.rebaseUses(c, u.user, pointer, more) {
-				return false
-			}
-		case u.order < m.nodes[c.at].order:
-		case steps && m.isAccessAt(u.user, v) && fitsImmediate(offset-step) && m.precedes(c.at, u.user):
-			c.rebase = append(slices.Clip(c.rebase), rebased{u.user, pointer, offset})
-		default:
-			return false
-		}
-	}
-	return len(uses) <= maxPartners
-}
-
-func (m *Matcher) isAccessAt(v, address id) bool {
-	op := m.f.Op(v)
-	return (op == ir.OpLoad || op == ir.OpStore && m.f.Arg(v, 1) != address) && m.f.Arg(v, 0) == address && m.nodes[v].taker == 0
-}
-
-func (m *Matcher) offsetFrom(v, base id) (offset int64, ok bool) {
-	if m.f.Op(v) != ir.OpPtrAdd || m.f.Arg(v, 0) != base {
-		return 0, false
-	}
-	return m.f.ConstValue(m.f.Arg(v, 1))
-}
-
-// stepOf returns the result of a choice that is a pointer plus a constant.
-func (m *Matcher) stepOf(c *choice, pointer id) (root id, step int64, ok bool) {
-	for _, s := range c.sites[:c.count] {
-		if step, ok = m.offsetFrom(s.root, pointer); ok && s.output.role == resultRole {
-			return s.root, step, true
-		}
-	}
-	return ir.None, 0, false
-}
-
-// use is an operand. That of a phi is placed at the end of the block that it comes from.
-type use struct {
-	user  id
-	order int32
-}
-
-// users lists the uses of every value, once some choice needs them.
-type users struct {
-	ready bool
-	ends  []int32
-	all   []use
-}
-
-func (m *Matcher) usesOf(v id) []use {
-	u, f := &m.users, m.f
-	if !u.ready {
-		u.ready, u.ends = true, f.CountUses(u.ends)
-		total := int32(0)
-		for i, count := range u.ends {
-			u.ends[i], total = total, total+count
-		}
-		u.all = ir.Sized(u.all, int(total))
-		for user := range m.values {
-			if in := f.Inst(user); in.Block != ir.NoBlock || in.Op == ir.OpBuild {
-				m.addUses(user)
-			}
-		}
-	}
-	return u.all[u.ends[v-1]:u.ends[v]]
-}
-
-func (m *Matcher) addUses(user id) {
-	u, f := &m.users, m.f
-	for i, arg := range f.Args(user) {
-		at := user
-		if f.Op(user) == ir.OpPhi {
-			at = f.Terminator(f.Incoming(user)[i])
-		}
-		u.all[u.ends[arg]] = use{user, m.nodes[at].order}
-		u.ends[arg]++
-	}
 }

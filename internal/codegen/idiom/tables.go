@@ -26,14 +26,18 @@ func (f *form) mixesBits() bool { return f.xors >= bits.Len(fewestEntries-1) }
 func (m *Matcher) entriesOf(load id) (entries []byte, size int) {
 	f, width := m.f, int(m.nodes[load].width)
 	in, address, size := f.Inst(load), f.Arg(load, 0), width/8
-	if in.Has(ir.Volatile) || in.Order != ir.NotAtomic || width < 8 || width > 64 || width&(width-1) != 0 || 1<<in.Align < size ||
-		f.Op(address) != ir.OpPtrAdd || f.Op(f.Arg(address, 0)) != ir.OpGlobal {
+	isPlain := !in.Has(ir.Volatile) && in.Order == ir.NotAtomic && 1<<in.Align >= size
+	indexesGlobal := f.Op(address) == ir.OpPtrAdd && f.Op(f.Arg(address, 0)) == ir.OpGlobal
+	if !isPlain || !indexesGlobal || !slices.Contains([]int{8, 16, 32, 64}, width) {
 		return nil, 0
 	}
 	sym, offset := f.Inst(f.Arg(address, 0)).Symbol()
 	g := f.Module.Global(sym)
-	if g.Kind != ir.GlobalVar || !g.Constant || !g.Defined || g.Linkage == ir.Weak || g.Linkage == ir.LinkOnce || len(g.Relocs) > 0 ||
-		offset != 0 || 1<<g.Align < size || g.Size&(g.Size-1) != 0 || g.Size < fewestEntries*int64(size) || g.Size > mostEntries*int64(size) {
+	replaceable := g.Linkage == ir.Weak || g.Linkage == ir.LinkOnce
+	isKnown := g.Kind == ir.GlobalVar && g.Constant && g.Defined && !replaceable && len(g.Relocs) == 0
+	entryCount := g.Size / int64(size)
+	hasSize := g.Size&(g.Size-1) == 0 && fewestEntries <= entryCount && entryCount <= mostEntries
+	if !isKnown || !hasSize || offset != 0 || 1<<g.Align < size {
 		return nil, 0
 	}
 	return append(slices.Clip(g.Data), make([]byte, int(g.Size)-len(g.Data))...), size

@@ -36,38 +36,6 @@ func (t *Table) checkConditions() error {
 	return nil
 }
 
-// Condition says what becomes of one use of a comparison of two registers.
-type Condition struct {
-	Form   string
-	Pred   ir.Pred
-	Action string
-}
-
-// Conditions lists what becomes of each use of equality and of the two orders.
-func (t *Table) Conditions() []Condition {
-	var list []Condition
-	selects := len(t.families[integerFamily].byRoot[ir.OpSelectCmp]) > 0
-	for _, pred := range [...]ir.Pred{ir.EQ, ir.SLT, ir.ULT} {
-		branch, value, choice := "expanded: a comparison, then a branch", "expanded: a branch", "expanded: a branch"
-		if t.branchesOn(pred) {
-			branch = "legal"
-		}
-		switch {
-		case t.tests(ir.OpICmp, pred):
-			value = "legal"
-		case t.setsOn[pred]:
-			value = "expanded"
-		case selects:
-			value = "expanded: a conditional move"
-		}
-		if selects {
-			choice = "expanded: a conditional move"
-		}
-		list = append(list, Condition{"branch", pred, branch}, Condition{"compare", pred, value}, Condition{"select", pred, choice})
-	}
-	return list
-}
-
 // SetsOn reports whether a comparison can be had as a value without a branch.
 func (t *Table) SetsOn(pred ir.Pred) bool { return t.setsOn[pred] }
 
@@ -133,7 +101,7 @@ func (s *Selector) shapeBranch(v ir.Value) {
 // testByShift tests a run of bits by shifting the others out, where the mask would need a register.
 func (s *Selector) testByShift(user ir.Value, c regform.Comparison) regform.Comparison {
 	f := s.F
-	if !c.Pred.IsEquality() || !f.IsConst(c.Right, 0) || f.Op(c.Left) != ir.OpAnd || !s.UsedOnce(c.Left) || f.Inst(c.Left).Block != s.Block {
+	if !s.TestsZero(c) || f.Op(c.Left) != ir.OpAnd || !s.isPrivate(c.Left) {
 		return c
 	}
 	mask, ok := f.ConstValue(f.Arg(c.Left, 1))

@@ -66,7 +66,8 @@ func (s *Selector) coverValue(v ir.Value) {
 	if _, _, ok := s.FrameAddress(v); ok {
 		return
 	}
-	if in.NumArgs() == 0 || !in.Op.IsPure() && in.Op != ir.OpLoad && in.Op != ir.OpStore && in.Op != ir.OpAtomicRMW && in.Op != ir.OpBrCmp {
+	mayHavePattern := in.Op.IsPure() || in.Op == ir.OpLoad || in.Op == ir.OpStore || in.Op == ir.OpAtomicRMW || in.Op == ir.OpBrCmp
+	if in.NumArgs() == 0 || !mayHavePattern {
 		s.needArgs(v)
 		return
 	}

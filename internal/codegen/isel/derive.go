@@ -156,7 +156,9 @@ func (d *deriver) derive(e isa.Expansion) *Pattern {
 		}
 	}
 	// An access that is not the root would be moved past others, or lost.
-	if op := f.Op(root); d.behaviour.Loads && op != ir.OpLoad && op != ir.OpAtomicRMW || d.behaviour.Stores && op != ir.OpStore && op != ir.OpAtomicRMW {
+	op := f.Op(root)
+	losesLoad, losesStore := d.behaviour.Loads && op != ir.OpLoad, d.behaviour.Stores && op != ir.OpStore
+	if op != ir.OpAtomicRMW && (losesLoad || losesStore) {
 		return nil
 	}
 	p := &Pattern{Base: NoSlot, Offset: NoSlot, cost: d.Table.costOf(e.Instr), custom: e.Instr.Ext.Custom()}
@@ -342,7 +344,8 @@ func (p *Pattern) findDisplacement() {
 	if base.kind == immediateNode {
 		base, offset = offset, base
 	}
-	if base.kind == registerNode && offset.kind == immediateNode && offset.imm.isDirect() && offset.imm.operand.Bits == 12 && step.Instr.Length == 4 {
+	holdsLowPart := offset.kind == immediateNode && offset.imm.isDirect() && offset.imm.operand.Bits == 12
+	if base.kind == registerNode && holdsLowPart && step.Instr.Length == 4 {
 		p.Base, p.Offset = base.slot, offset.slot
 	}
 }

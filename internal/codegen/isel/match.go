@@ -229,8 +229,11 @@ func (s *Selector) foldable(v ir.Value, in *ir.Inst) bool {
 	case (in.Op.IsBitwise() || in.Op.IsShift()) && s.F.Op(s.F.Arg(v, 1)) == ir.OpConst:
 		return true
 	}
-	return in.Block == s.Block && s.UsedOnce(v)
+	return s.isPrivate(v)
 }
+
+// isPrivate reports whether v serves only the operation at hand, and lies in its block.
+func (s *Selector) isPrivate(v ir.Value) bool { return s.F.Inst(v).Block == s.Block && s.UsedOnce(v) }
 
 // obeysRules checks the `where` rules on immediates. Those on registers are left to allocation.
 func (s *Selector) obeysRules(c *candidate) bool {

@@ -51,10 +51,13 @@ func (s *Selector) shiftTwice(v, x ir.Value, first ir.Op, by int, second ir.Op, 
 	return true
 }
 
+// isPlainShift reports whether a shift works on the whole register, with its amount modulo the width.
+func isPlainShift(in *ir.Inst) bool { return in.Sub == 0 && !in.Has(ir.Total) }
+
 // shiftOf takes v apart if it is a shift by a constant that nothing else uses.
 func (s *Selector) shiftOf(v ir.Value, op ir.Op) (x ir.Value, amount int, ok bool) {
 	in := s.F.Inst(v)
-	if in.Op != op || in.Sub != 0 || in.Has(ir.Total) || !s.UsedOnce(v) || in.Block != s.Block {
+	if in.Op != op || !isPlainShift(in) || !s.isPrivate(v) {
 		return v, 0, false
 	}
 	by, ok := s.F.ConstValue(s.F.Arg(v, 1))
@@ -193,7 +196,7 @@ func (s *Selector) mergeShifts(v ir.Value) bool {
 	in, extension := *f.Inst(v), f.Arg(v, 0)
 	amount, ok := f.ConstValue(f.Arg(v, 1))
 	inner := *f.Inst(extension)
-	if !ok || in.Sub != 0 || in.Has(ir.Total) || amount <= 0 || inner.Op != ir.OpSExtIn && inner.Op != ir.OpAnd {
+	if extends := inner.Op == ir.OpSExtIn || inner.Op == ir.OpAnd; !ok || amount <= 0 || !isPlainShift(&in) || !extends {
 		return false
 	}
 	x, width, back, by := f.Arg(extension, 0), int(inner.Aux), ir.OpAShr, int(amount)
@@ -215,7 +218,7 @@ func (s *Selector) mergeShifts(v ir.Value) bool {
 		f.SetArgs(v, x, f.Arg(v, 1))
 		f.Inst(v).Sub = regform.WordBits
 		return true
-	case !s.UsedOnce(extension) || inner.Block != s.Block:
+	case !s.isPrivate(extension):
 		return false
 	}
 	if s.best(&inner, f.Args(extension)).cost <= costs.Instruction {

@@ -77,8 +77,8 @@ func (t *Table) family(which int) *family {
 			}
 		}
 		for _, alias := range t.Set.Aliases {
-			if e := alias.Body[0]; len(alias.Body) == 1 && t.selectable(e.Instr) && familyOf(e.Instr) == which && len(alias.Operands) == 2 &&
-				alias.Operands[0].Kind.IsRegister() && alias.Operands[1].Kind.IsRegister() {
+			isUnary := len(alias.Operands) == 2 && alias.Operands[0].Kind.IsRegister() && alias.Operands[1].Kind.IsRegister()
+			if e := alias.Body[0]; len(alias.Body) == 1 && isUnary && t.selectable(e.Instr) && familyOf(e.Instr) == which {
 				t.addSpecialCase(family, d.derive(e))
 			}
 		}
@@ -218,7 +218,8 @@ func (t *Table) Cost(o legal.Operation) costs.Cost {
 	family := t.familyFor(o.Op, sig.typ, from)
 	cost := t.plainCost(family, sig, from, o.Flags)
 	// An instruction that is slower than doing without it is as good as missing.
-	if expands := o.Op.IsExtremum() || o.Op.IsRotation() || o.Op.CountsOrReverses() || o.Op == ir.OpAbs; expands && cost > t.Costs.Expansion(o.Op, width) {
+	expands := o.Op.IsExtremum() || o.Op.IsRotation() || o.Op.CountsOrReverses() || o.Op == ir.OpAbs
+	if expands && cost > t.Costs.Expansion(o.Op, width) {
 		return costs.Impossible
 	}
 	if cost != costs.Impossible && o.Type == ir.I32 && t.wordForms[o.Op] {
@@ -313,7 +314,9 @@ func sameOperands(p, q *Pattern) bool {
 func (t *Table) Constant(value int64, standard int) (*Pattern, int64) {
 	for _, p := range t.constants {
 		in := p.Steps[0].Instr
-		if usual := costs.Cost(standard) * costs.Instruction; p.cost > usual || p.cost == usual && (standard == 1 || in.Length > 4*standard) || len(in.Rules()) > 0 {
+		usual := costs.Cost(standard) * costs.Instruction
+		winsTie := standard > 1 && in.Length <= 4*standard
+		if better := p.cost < usual || p.cost == usual && winsTie; !better || len(in.Rules()) > 0 {
 			continue
 		}
 		if imm, ok := p.root().imm.solve(t, value); ok {

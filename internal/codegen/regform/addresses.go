@@ -133,7 +133,9 @@ func (r *Form) isScaledAlready(x, shift ir.Value) bool {
 func (r *Form) splitOffset(address ir.Value) {
 	f := r.F
 	base, offset, ok := r.OffsetOf(address)
-	if !ok || FitsShort(offset) || offset > math.MaxInt32-4096 || offset < math.MinInt32 || f.Op(base) == ir.OpAlloca || r.IsIncrement(address) {
+	// The frame has its own way with long offsets, and the step of a loop is needed whole.
+	inReach := math.MinInt32 <= offset && offset <= math.MaxInt32-4096
+	if !ok || FitsShort(offset) || !inReach || f.Op(base) == ir.OpAlloca || r.IsIncrement(address) {
 		return
 	}
 	round := offset - ir.SignExtend(offset, 12)

@@ -243,6 +243,9 @@ func (r *Form) ComparisonAt(v ir.Value) Comparison {
 	return Comparison{Pred: r.F.Inst(v).Pred(), Left: r.F.Arg(v, 0), Right: r.F.Arg(v, 1)}
 }
 
+// TestsZero reports whether c asks if its left side is zero, or is not.
+func (r *Form) TestsZero(c Comparison) bool { return c.Pred.IsEquality() && r.F.IsConst(c.Right, 0) }
+
 // Inverse returns the comparison that holds when c does not.
 func (c Comparison) Inverse() Comparison {
 	c.Pred = c.Pred.Inverse()

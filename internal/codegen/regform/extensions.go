@@ -62,7 +62,9 @@ func (r *Form) simplifySignExtension(v ir.Value) {
 			f.Rewrite(v, ir.OpAShr, f.Arg(arg, 0), f.Arg(arg, 1))
 		}
 	case ir.OpAdd, ir.OpSub, ir.OpMul, ir.OpShl:
-		if width == WordBits && r.HasWordForm(inner.Op) && r.wrapsAlike(arg) && inner.Block == f.Inst(v).Block && !r.IsIncrement(arg) {
+		// A word operation extends for nothing. It is done again here, so it must be near, and no step of a loop.
+		mayRepeat := inner.Block == f.Inst(v).Block && !r.IsIncrement(arg)
+		if width == WordBits && r.HasWordForm(inner.Op) && r.wrapsAlike(arg) && mayRepeat {
 			f.Rewrite(v, inner.Op, f.Arg(arg, 0), f.Arg(arg, 1))
 			f.Inst(v).Sub = WordBits
 		}
@@ -176,12 +178,15 @@ func (r *Form) simplifyMask(v, operand ir.Value, mask int64) {
 // IsIncrement reports whether v steps a variable of a loop. Its users should not be rewritten in
 // terms of the old value, which would keep both in registers.
 func (r *Form) IsIncrement(v ir.Value) bool {
-	f := r.F
-	if f.Op(v) != ir.OpAdd {
-		return false
-	}
-	phi := f.Arg(v, 0)
-	return f.Op(phi) == ir.OpPhi && f.Inst(phi).NumArgs() <= 4 && slices.Contains(f.Args(phi), v)
+	return r.F.Op(v) == ir.OpAdd && r.feeds(v, r.F.Arg(v, 0))
+}
+
+// widestVariable bounds the phis that are searched for a loop's next value, which keeps that search short.
+const widestVariable = 4
+
+// feeds reports whether v is an operand of a phi.
+func (r *Form) feeds(v, phi ir.Value) bool {
+	return r.F.Op(phi) == ir.OpPhi && r.F.Inst(phi).NumArgs() <= widestVariable && slices.Contains(r.F.Args(phi), v)
 }
 
 // Fold evaluates integer arithmetic in register form on constants.

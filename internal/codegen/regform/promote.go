@@ -125,7 +125,8 @@ func (r *Form) extended(user, arg ir.Value, how extension) ir.Value {
 		return arg
 	case in.Op == ir.OpConst:
 		unsigned := int64(ir.ZeroExtend(in.Aux, width))
-		if how == zeroBits || how == cheapBits && width < WordBits && (FitsShort(unsigned) || !FitsShort(in.Aux)) {
+		zerosAreCheap := width < WordBits && (FitsShort(unsigned) || !FitsShort(in.Aux))
+		if how == zeroBits || how == cheapBits && zerosAreCheap {
 			return r.Constant(unsigned)
 		}
 		return r.Constant(in.Aux)
@@ -342,8 +343,8 @@ func (r *Form) promotePhi(v ir.Value) {
 	for i := range f.Inst(v).NumArgs() {
 		from, arg := f.Incoming(v)[i], f.Arg(v, i)
 		how := cheapBits
-		if width == WordBits && r.votes[v] >= 0 && r.Loops.IsHeader(block) && r.CFG.Index(from) < r.CFG.Index(block) &&
-			f.Op(f.Terminator(from)) == ir.OpJump && !f.Op(arg).IsConstant() {
+		entersLoop := r.Loops.IsHeader(block) && r.CFG.Index(from) < r.CFG.Index(block) && f.Op(f.Terminator(from)) == ir.OpJump
+		if width == WordBits && r.votes[v] >= 0 && entersLoop && !f.Op(arg).IsConstant() {
 			how = signBits
 		}
 		if promoted := r.extended(f.Terminator(from), arg, how); promoted != arg {
@@ -370,7 +371,8 @@ func (r *Form) promoteAccess(v ir.Value) {
 			in.Sub = FarAccess
 		}
 	}
-	if in.Op == ir.OpLoad && how == anyBits && width != 0 && width < r.XLEN && (r.votes[v] > 0 || r.votes[v] == 0 && width == WordBits) {
+	loadsNarrow := in.Op == ir.OpLoad && how == anyBits && 0 < width && width < r.XLEN
+	if loadsNarrow && (r.votes[v] > 0 || r.votes[v] == 0 && width == WordBits) {
 		in.Sub |= SignedLoad
 	}
 	r.extendArgs(v, how)

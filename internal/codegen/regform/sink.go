@@ -57,10 +57,18 @@ func (r *Form) wantIn(v ir.Value, b ir.Block) {
 	r.wanted[v] = common + 1
 }
 
+// rarer is how often a block may run, beside the one that has a value now, for sinking to be worth it.
+const rarer = 0.9
+
+// mayMove leaves out an extract, which is only a name for a result of the instruction before it.
+func mayMove(in *ir.Inst) bool { return in.Op.IsPure() && !in.HasEffect() && in.Op != ir.OpExtract }
+
 func (r *Form) gainsBySinking(v ir.Value, to ir.Block) bool {
 	in := r.F.Inst(v)
-	if !in.Op.IsPure() || in.HasEffect() || in.Op == ir.OpExtract || r.Loops.Of(to) != r.Loops.Of(in.Block) ||
-		r.Freq.Of[to] > 0.9*r.Freq.Of[in.Block] && !r.IsIncrement(v) || r.F.Op(r.F.Terminator(in.Block)) == ir.OpTry {
+	if !mayMove(in) || r.Loops.Of(to) != r.Loops.Of(in.Block) || r.F.Op(r.F.Terminator(in.Block)) == ir.OpTry {
+		return false
+	}
+	if r.Freq.Of[to] > rarer*r.Freq.Of[in.Block] && !r.IsIncrement(v) {
 		return false
 	}
 	// Going far with two operands would keep both in registers in place of one result.
@@ -76,11 +84,11 @@ func (r *Form) gainsBySinking(v ir.Value, to ir.Block) bool {
 // isUpdate reports whether v computes the next value of a loop's variable from the present one.
 func (r *Form) isUpdate(v ir.Value) bool {
 	f := r.F
-	if in := f.Inst(v); !in.Op.IsPure() || in.HasEffect() || in.Op == ir.OpExtract || in.NumArgs() > 2 {
+	if in := f.Inst(v); !mayMove(in) || in.NumArgs() > 2 {
 		return false
 	}
 	return slices.ContainsFunc(f.Args(v), func(phi ir.Value) bool {
-		return f.Op(phi) == ir.OpPhi && f.Inst(phi).NumArgs() <= 4 && slices.Contains(f.Args(phi), v) && (r.IsIncrement(v) || r.isReadSoon(phi, v))
+		return r.feeds(v, phi) && (r.IsIncrement(v) || r.isReadSoon(phi, v))
 	})
 }
 
@@ -118,7 +126,8 @@ func (r *Form) delay(v ir.Value) {
 func (r *Form) addressFromOld(access, next ir.Value) bool {
 	f := r.F
 	op, pointer := f.Op(access), f.Arg(next, 0)
-	if op != ir.OpLoad && (op != ir.OpStore || f.Arg(access, 1) == next) || !r.IsIncrement(next) || !r.isReadSoon(pointer, access) {
+	onlyAsAddress := op == ir.OpLoad || op == ir.OpStore && f.Arg(access, 1) != next
+	if !onlyAsAddress || !r.IsIncrement(next) || !r.isReadSoon(pointer, access) {
 		return false
 	}
 	step, ok := f.ConstValue(f.Arg(next, 1))

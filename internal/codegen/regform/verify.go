@@ -32,7 +32,8 @@ func Verify(f *ir.Func) error {
 					use = f.Incoming(v)[i]
 					at = position[f.Terminator(use)]
 				}
-				if def.Op == ir.OpInvalid || def.Block != ir.NoBlock && (!cfg.Dominates(def.Block, use) || def.Block == use && position[arg] >= at) {
+				precedes := def.Block == ir.NoBlock || cfg.Dominates(def.Block, use) && (def.Block != use || position[arg] < at)
+				if def.Op == ir.OpInvalid || !precedes {
 					return f.Errorf(v, "operand %d of %s is not defined before it", i, f.Describe(v))
 				}
 			}

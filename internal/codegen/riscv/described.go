@@ -130,7 +130,7 @@ func (g *generator) immediate(user, v ir.Value, o *isa.Operand) int64 {
 // source returns a register that holds v and that operand i of an instruction may be.
 func (g *generator) source(v ir.Value, in *isa.Instr, i int) mir.Reg {
 	if g.f.IsConst(v, 0) && g.f.Type(v) == g.x {
-		if in.Constraints().Allowed[i]&1 != 0 && len(in.Rules()) == 0 {
+		if operands.TakesZero(in, i) {
 			return zero
 		}
 	}
