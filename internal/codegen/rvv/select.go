@@ -2,6 +2,7 @@ package rvv
 
 import (
 	"math"
+	"slices"
 
 	"rivet/internal/codegen/legal"
 	"rivet/internal/ir"
@@ -19,12 +20,21 @@ func (r *Lowerer) selectLanes() {
 		}
 		return r.Holds(r.typeOf(v)) && (isLaneWise(f, v) || f.Op(v) == ir.OpBuild)
 	})
-	for len(r.work) > 0 {
-		v := r.work[len(r.work)-1]
-		r.work = r.work[:len(r.work)-1]
+	depths := make([]int, len(r.work)) // for each entry of work, of expansions within expansions
+	for len(r.work) > 0 && r.err == nil {
+		last := len(r.work) - 1
+		v, depth := r.work[last], depths[last]
+		if r.work, depths = r.work[:last], depths[:last]; depth > deepestExpansion {
+			r.current = v
+			r.fail(ir.Void, "%s of %s cannot be built from the instructions that are enabled and not avoided", f.Op(v), r.typeOf(v))
+		}
 		r.rewrite(v, func() ir.Value { return r.selectOne(v) })
+		depths = append(depths, slices.Repeat([]int{depth + 1}, len(r.work)-last)...)
 	}
 }
+
+// deepestExpansion stops operations whose instructions are avoided from being built from each other for ever.
+const deepestExpansion = 24
 
 func (r *Lowerer) selectOne(v ir.Value) ir.Value {
 	in, args := *r.f.Inst(v), r.f.Args(v)
@@ -69,6 +79,10 @@ func (r *Lowerer) selectOne(v ir.Value) ir.Value {
 		if results := r.asScalar(in, args); results != nil {
 			expansion = results[0]
 		}
+	}
+	// A loop over elements gets its masks to and from memory by these very operations.
+	if expansion == ir.None && (in.Op == ir.OpSelect || in.Op == ir.OpICmp) {
+		return r.fail(t, "no enabled instruction does %s on %s", in.Op, r.typeOf(args[1]))
 	}
 	if expansion == ir.None {
 		in.Type = t.Elem()
