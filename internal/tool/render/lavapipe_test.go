@@ -26,7 +26,7 @@ var scenes = []scene{
 	{"cases/shaders/mandelbrot.frag", 0, ""}, {"cases/shaders/sphere.frag.hlsl", 0, ""}, {"cases/shaders/swirl.frag", 1, ""},
 	{"shaders/aggregates.frag", 0, ""}, {"shaders/common.frag", 0, ""}, {"shaders/constants.frag", 0, ""},
 	{"shaders/control.frag", 0, ""}, {"shaders/derivatives.frag", 0, ""}, {"shaders/integers.frag", 0, ""},
-	{"shaders/maths.frag", 0, ""}, {"shaders/matrices.frag", 0, ""}, {"shaders/terrain.frag", 0, ""},
+	{"shaders/maths.frag", 0, ""}, {"shaders/matrices.frag", 0, ""}, {"../examples/shaders/terrain.frag", 0, ""},
 	{"shaders/sized.frag", 0, ""}, {"shaders/texels.frag", 1, ""}, {"shaders/tiles.frag.hlsl", 1, ""},
 	{"shaders/sampling.frag", 1, ""}, {"shaders/sampling.frag", 1, "mirror"}, {"shaders/sampling.frag", 1, "clamp"},
 	{"shaders/sampling.frag", 1, "border"}, {"cases/shaders/swirl.frag", 1, "nearest mirror"},
