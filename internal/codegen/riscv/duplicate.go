@@ -48,6 +48,9 @@ func (a *arranger) replaceByTarget(jump mir.Inst) {
 // copyShortExit replaces a jump by the block that it leads to, if that soon returns or jumps to a computed address.
 func (a *arranger) copyShortExit(jump mir.Inst) {
 	code, exit := a.code, a.targetOf(jump).Block()
+	if before := code.Insts[jump].Prev; before != mir.NoInst && code.Insts[before].Is(mir.Terminator) {
+		return // nothing but a jump may follow an asm goto
+	}
 	last := code.Blocks[exit].Last
 	for last != mir.NoInst && isNote(code.Insts[last].Op) {
 		last = code.Insts[last].Prev
