@@ -40,7 +40,7 @@ func (l *Legalizer) atomicUpdate(in ir.Inst, pointer, x ir.Value) ir.Value {
 		in.Sub = ir.RMWAdd
 		return l.emit(in, pointer, l.neg(x))
 	}
-	at := l.fieldOf(t, ir.Int(max(t.Bits(), 32)), pointer, in.Align)
+	at := l.fieldOf(t, l.swapUnit(t), pointer, in.Align)
 	placed := l.position(at, x)
 	if (in.Sub == ir.RMWAnd || in.Sub == ir.RMWOr || in.Sub == ir.RMWXor) && offered(in.Sub, at.unit) {
 		if in.Sub == ir.RMWAnd {
@@ -64,9 +64,17 @@ func (l *Legalizer) atomicUpdate(in ir.Inst, pointer, x ir.Value) ir.Value {
 	return l.extractField(at, t, seen[0])
 }
 
+// swapUnit returns the least unit of memory that holds a type and can be compared and swapped.
+func (l *Legalizer) swapUnit(t ir.Type) ir.Type {
+	if exact := ir.Int(t.Bits()); t.Bits() >= 32 || l.offers(ir.OpCmpXchg, exact) {
+		return exact
+	}
+	return ir.I32
+}
+
 // CompareAndSwap, with the suffix of its type, is the intrinsic that is left to a target on which
 // OpCmpXchg is legal. It takes a pointer, the expected value, the new value and an ir.Ordering, and
-// returns what memory held.
+// returns what memory held. Narrower values travel in the low bits of an i32.
 const CompareAndSwap = "llvm.compare.and.swap"
 
 // compareAndSwap stores next in a whole unit if that holds expected, and returns what it held.
@@ -78,7 +86,10 @@ func (l *Legalizer) compareAndSwap(order ir.Ordering, at field, expected, next i
 		return l.placeFarAtomic(l.farAtomic(ir.OpCmpXchg, 0, at.unit, order), order, at.pointer, expected, next)
 	}
 	if l.offers(ir.OpCmpXchg, at.unit) {
-		return l.libcall(at.unit, CompareAndSwap+ir.Mangled(at.unit), 0, at.pointer, expected, next, l.f.Const(l.word, int64(order)))
+		carrier := ir.Int(max(at.unit.Bits(), 32))
+		expected, next = l.zext(carrier, expected), l.zext(carrier, next)
+		old := l.libcall(carrier, CompareAndSwap+ir.Mangled(at.unit), 0, at.pointer, expected, next, l.f.Const(l.word, int64(order)))
+		return l.zext(at.unit, old)
 	}
 	// A core that lacks the base branches has no such guarantee to keep. Its loop takes the branches that it has.
 	rest, head, equal := l.cut(), l.f.NewBlock(), l.f.NewBlock()
@@ -134,7 +145,7 @@ func (l *Legalizer) compareExchange(in ir.Inst, pointer, expected, next ir.Value
 		}
 		old, exchanged = l.exchangeWithin(unit, in, pointer, l.bitsOf(expected), l.bitsOf(next))
 	case l.isLockFree(in.Align, t):
-		old, exchanged = l.exchangeWithin(ir.Int(max(t.Bits(), 32)), in, pointer, l.bitsOf(expected), l.bitsOf(next))
+		old, exchanged = l.exchangeWithin(l.swapUnit(t), in, pointer, l.bitsOf(expected), l.bitsOf(next))
 	default:
 		old, exchanged = l.exchangeByLibrary(in, pointer, l.bitsOf(expected), l.bitsOf(next))
 	}

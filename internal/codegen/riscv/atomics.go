@@ -88,7 +88,8 @@ func (g *generator) fenceInstruction(in *ir.Inst) {
 // What the instructions below do depends on other harts, which a behaviour cannot say. So they are taken by name.
 
 func (t *Target) hasAtomic(stem string, bits int) bool {
-	return (bits == 32 || bits == t.xlen) && t.offers(stem+"."+t.sizeSuffix(bits))
+	isSize := bits == 8 || bits == 16 || bits == 32 || bits == t.xlen
+	return isSize && t.offers(stem+"."+t.sizeSuffix(bits))
 }
 
 func (t *Target) atomicOp(stem string, bits int, order ir.Ordering) mir.Op {

@@ -46,12 +46,18 @@ func (g *generator) intrinsic(v ir.Value, name string) {
 		g.readRegister(v)
 	case is("write_register"):
 		g.writeRegister(v)
+	case name == legal.CompareAndSwap+".i8":
+		g.compareAndSwap(v, 8)
+	case name == legal.CompareAndSwap+".i16":
+		g.compareAndSwap(v, 16)
 	case name == legal.CompareAndSwap+".i32":
 		g.compareAndSwap(v, 32)
 	case name == legal.CompareAndSwap+".i64":
 		g.compareAndSwap(v, 64)
 	case is("prefetch"):
 		g.prefetch(v)
+	case is("riscv.pause"):
+		g.fence(writes, 0)
 	case is("debugtrap"):
 		g.b.EmitWith(g.named("ebreak"), mir.SideEffects)
 	case is("readcyclecounter"):

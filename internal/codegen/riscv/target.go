@@ -130,7 +130,12 @@ func (t *Target) findOpcodes() {
 }
 
 func (t *Target) sizeSuffix(bits int) string {
-	if bits == 64 {
+	switch bits {
+	case 8:
+		return "b"
+	case 16:
+		return "h"
+	case 64:
 		return "d"
 	}
 	return "w"
