@@ -4,6 +4,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -164,5 +165,32 @@ func TestPipelineKeepsItsRules(t *testing.T) {
 		if checkOrder(swapped[:], orderRules[:]) == nil {
 			t.Errorf("exchanging %s and %s goes unnoticed", rule.first, rule.second)
 		}
+	}
+}
+
+// The manual follows one function through every form. Its listings are the compiler's own.
+func TestTheManualsListings(t *testing.T) {
+	path := harness.Path(t, "docs/architecture.md")
+	page, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	listing := regexp.MustCompile("(?s)```dump\n; after (\\w+)\n.*?```")
+	input := regexp.MustCompile("(?s)```llvm\n(.*?)```").FindSubmatch(page)
+	if input == nil || !listing.Match(page) {
+		t.Fatal("the manual has no function with its listings")
+	}
+	got := listing.ReplaceAllStringFunc(string(page), func(old string) string {
+		pass := listing.FindStringSubmatch(old)[1]
+		ft := fileTest{path, pass, &txtar.Archive{Files: []txtar.File{{Name: "input.ll", Data: input[1]}}}}
+		return "```dump\n; after " + pass + "\n" + ft.dump(t, ft.options(t)) + "```"
+	})
+	if harness.Updating() {
+		err = os.WriteFile(path, []byte(got), 0o644)
+	} else if diff := cmp.Diff(string(page), got); diff != "" {
+		t.Errorf("docs/architecture.md (-want +got; RIVET_UPDATE=1 rewrites it):\n%s", diff)
+	}
+	if err != nil {
+		t.Fatal(err)
 	}
 }

@@ -26,6 +26,7 @@ type arranger struct {
 	soleWayIn []float32
 
 	edges     []fallThrough
+	values    valueTracker
 	unordered []mir.Block
 	proofs    map[string]bool // see isNeedless
 }

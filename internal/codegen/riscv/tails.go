@@ -97,7 +97,7 @@ func (fr *framer) shareEnding(b mir.Block) bool {
 	}
 	whole := best > 0 && code.Insts[mine].Prev == mir.NoInst && !fr.isPinned(b)
 	// Sharing puts a jump before the ending, which only an ending that jumps anyway may hope to lose.
-	addsJump := !whole && !fr.forSize && (code.Blocks[b].Freq >= rarelyRun || code.Blocks[b].Flags&mir.AddressTaken != 0) && !fr.mayFallOut(b)
+	addsJump := !whole && !fr.forSize && best > 0 && fr.needsOwnEnding(b)
 	if best < 2 || !whole && best < worthSharing && !fr.forSize || addsJump {
 		fr.offerEnding(b)
 		return false
@@ -116,11 +116,15 @@ func (fr *framer) shareEnding(b mir.Block) bool {
 	return true
 }
 
-// mayFallOut reports whether a block ends in a jump that layout may remove. One to a computed goto is replaced by that.
-func (fr *framer) mayFallOut(b mir.Block) bool {
+// needsOwnEnding reports whether a jump to a shared ending would cost a block too much. The handlers of
+// an interpreter are each rare, and together all that it runs; layout gives each its computed goto back.
+func (fr *framer) needsOwnEnding(b mir.Block) bool {
 	code := fr.code
 	last := code.Blocks[b].Last
-	return code.Insts[last].Op == mir.Jump && !code.Insts[code.Blocks[code.Operands(last)[0].Block()].Last].Is(mir.Indirect)
+	if code.Insts[last].Op != mir.Jump {
+		return code.Blocks[b].Freq >= rarelyRun
+	}
+	return code.Insts[code.Blocks[code.Operands(last)[0].Block()].Last].Is(mir.Indirect)
 }
 
 // isPinned reports whether a block must keep its own start, which no further edge may enter.

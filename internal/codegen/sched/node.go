@@ -152,17 +152,31 @@ func (s *Scheduler) disjoint(a, b *node) bool {
 		return false
 	}
 	x, y := s.f.Operands(a.inst), s.f.Operands(b.inst)
-	p, q := x[1], y[1]
-	apart := p.Imm+int64(a.bytes) <= q.Imm || q.Imm+int64(b.bytes) <= p.Imm
+	if x[1].Kind == mir.KindImm && y[1].Kind == mir.KindImm && x[2].Ref == y[2].Ref {
+		return apart(x[1].Imm, a.bytes, y[1].Imm, b.bytes)
+	}
+	p, q := s.objectOf(x), s.objectOf(y)
 	switch {
 	case p.Kind == mir.KindImm || q.Kind == mir.KindImm:
-		return p.Kind == q.Kind && x[2].Ref == y[2].Ref && apart
+		return false
 	case p.Kind != q.Kind:
 		return true // of a slot, a symbol and a constant
 	case p.Ref == q.Ref:
-		return apart
+		return x[1].Kind == y[1].Kind && x[1].Kind != mir.KindImm && apart(p.Imm, a.bytes, q.Imm, b.bytes)
 	case p.Kind == mir.KindSlot:
 		return s.f.Slots[p.Ref].Kind != mir.IncomingSlot || s.f.Slots[q.Ref].Kind != mir.IncomingSlot
 	}
 	return p.Kind == mir.KindSym && s.target.Distinct(p.Ref, q.Ref)
+}
+
+func apart(first int64, firstBytes uint8, second int64, secondBytes uint8) bool {
+	return first+int64(firstBytes) <= second || second+int64(secondBytes) <= first
+}
+
+// objectOf returns the slot, symbol or constant that an access is known to reach into, or else its plain offset.
+func (s *Scheduler) objectOf(access []mir.Operand) mir.Operand {
+	if base := access[2]; access[1].Kind == mir.KindImm && base.IsVirtual() && s.symbols[base.Reg().Index()] != 0 {
+		return mir.Sym(s.symbols[base.Reg().Index()], 0)
+	}
+	return access[1]
 }

@@ -67,7 +67,9 @@ type Scheduler struct {
 	// alias gives each virtual register that flows into a phi the phi's own. The two should come to
 	// share a register, which they cannot if they are made to overlap.
 	alias []mir.Reg
-	nodes []node
+	// symbols has, for each virtual register that holds the address of a symbol, that symbol; else 0.
+	symbols []int32
+	nodes   []node
 }
 
 // New returns a scheduler for a target.
@@ -81,6 +83,7 @@ const window = 12
 func (s *Scheduler) Run(f *mir.Func, virtual bool) {
 	if s.f, s.virtual = f, virtual; virtual {
 		s.findAliases()
+		s.findSymbols()
 	}
 	for _, b := range f.Layout {
 		if s.hasLateResult(b) {
@@ -127,6 +130,18 @@ func (s *Scheduler) findAliases() {
 				if input := operands[n]; input.IsVirtual() {
 					s.alias[input.Reg().Index()] = operands[0].Reg()
 				}
+			}
+		}
+	}
+}
+
+func (s *Scheduler) findSymbols() {
+	f := s.f
+	s.symbols = append(s.symbols[:0], make([]int32, f.NumVirtual())...)
+	for i := range f.Insts {
+		if f.Insts[i].Is(mir.Remat) {
+			if operands := f.Operands(mir.Inst(i)); len(operands) > 1 && operands[1].Kind == mir.KindSym {
+				s.symbols[operands[0].Reg().Index()] = operands[1].Ref
 			}
 		}
 	}

@@ -22,11 +22,15 @@ type Frequencies struct {
 type loopFlow struct {
 	entering float32
 	exits    int32
+	// recurses says that it calls its own function. A tree of calls has one more node than edges, so
+	// the average call goes round such a loop less than once.
+	recurses bool
 }
 
 const (
-	assumedTrips = 10
-	mostFrequent = 1e12
+	assumedTrips   = 10
+	recursiveTrips = 2
+	mostFrequent   = 1e12
 	// Even blocks that should never run keep a frequency, so that they can be compared.
 	leastFrequent = 1e-9
 
@@ -43,6 +47,9 @@ func (q *Frequencies) Compute(f *ir.Func, cfg *ir.CFG, loops *ir.Loops) {
 	q.loops = ir.Sized(q.loops, len(loops.All))
 	q.findCold(f, cfg)
 	for _, b := range loops.Blocks(ir.NoLoop)[len(loops.OwnBlocks(ir.NoLoop)):] {
+		if callsItself(f, b) {
+			q.loops[loops.Of(b)].recurses = true
+		}
 		for _, succ := range f.Succs(b) {
 			if left := outermostLeft(loops, b, succ); left != ir.NoLoop && !q.cold[succ] {
 				q.loops[left].exits++
@@ -52,12 +59,27 @@ func (q *Frequencies) Compute(f *ir.Func, cfg *ir.CFG, loops *ir.Loops) {
 	q.Of[ir.Entry] = 1
 	for _, b := range cfg.Order {
 		if loops.IsHeader(b) {
-			q.loops[loops.Of(b)].entering = q.Of[b]
-			q.Of[b] *= assumedTrips
+			loop := &q.loops[loops.Of(b)]
+			if loop.entering = q.Of[b]; loop.recurses {
+				q.Of[b] *= recursiveTrips
+			} else {
+				q.Of[b] *= assumedTrips
+			}
 		}
 		q.Of[b] = min(max(q.Of[b], leastFrequent), mostFrequent)
 		q.distribute(f, cfg, loops, b)
 	}
+}
+
+func callsItself(f *ir.Func, b ir.Block) bool {
+	for v := range f.Values(b) {
+		if f.Op(v) == ir.OpCall && f.Op(f.Arg(v, 0)) == ir.OpGlobal {
+			if callee, _ := f.Inst(f.Arg(v, 0)).Symbol(); callee == f.Sym {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // distribute passes the frequency of b on to its later successors.
@@ -127,6 +149,8 @@ func (q *Frequencies) probability(f *ir.Func, loops *ir.Loops, b ir.Block) float
 		return 0.5
 	case in.Has(ir.FirstLikely | ir.SecondLikely):
 		return favour(in.Has(ir.SecondLikely), unlikelyProbability)
+	case leaves(0) != leaves(1) && q.loops[loops.Of(b)].recurses:
+		return favour(leaves(0), 1.0/recursiveTrips)
 	case leaves(0) != leaves(1):
 		return favour(leaves(0), exitProbability)
 	case entersLoop(f, loops, b, succs[0]) != entersLoop(f, loops, b, succs[1]):

@@ -95,6 +95,9 @@ func (u *Unroller) plan() func() {
 	if u.loop.F.Inst(u.loop.F.Terminator(u.loop.Latch)).Has(ir.KeepRolled) {
 		return nil
 	}
+	if u.makesCalls() {
+		return nil // the callee's cycles dwarf the branch, and more values would have to outlive it
+	}
 	if most := u.mostRounds(); !counted && most > 1 && most <= mostCopies && int(most)*cost.size <= boundedBudget*u.budget {
 		return func() { u.copyAll(int(most)) }
 	}
@@ -182,4 +185,15 @@ func (u *Unroller) copyWithTests(copies int) {
 	}
 	// That leaves the header's phis an operand from the latch, which Flow drops.
 	redirect(f, loop.Latch, loop.Header, second)
+}
+
+func (u *Unroller) makesCalls() bool {
+	for _, b := range u.loop.Loops.Blocks(u.loop.Loop) {
+		for v := range u.loop.F.Values(b) {
+			if u.loop.F.Op(v) == ir.OpCall && u.loop.F.Intrinsic(v) == "" {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -59,6 +59,10 @@ func (j *Job) clangArgs(in *Input, t *Target, preprocessOnly bool) []string {
 			args = append(args, fmt.Sprintf("-D__riscv_%s=%d", e.Name, e.Major*1000000+e.Minor*1000))
 		}
 	}
+	if j.Opt == "s" {
+		// gcc's -Os inlines only what makes code shorter; clang's would add a twentieth to it.
+		args = append(args, "-mllvm", "-inline-threshold=0", "-mllvm", "-inlinehint-threshold=0")
+	}
 	if j.CodeModel != "" {
 		args = append(args, "-mcmodel="+j.CodeModel)
 	}
