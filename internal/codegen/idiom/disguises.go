@@ -65,10 +65,10 @@ func (c *catalogue) noteDisguises(f *form) {
 
 // resembles reports whether a cone could be a form in disguise: they are of a size, and do the same kinds of work.
 func (f *form) resembles(size int, cone kinds) bool {
-	const telling = divides | counts | orders
+	const telling = divides | counts
 	ofASize := 2*size >= f.size && size <= 2*f.size+1
-	addsProduct := cone.has(multiplies) && !f.kinds.has(multiplies)
-	return ofASize && cone&telling == f.kinds&telling && !addsProduct && f.canDoWithout(cone) && f.canDo(cone)
+	doesMore := cone&^f.kinds&(multiplies|orders) != 0
+	return ofASize && cone&telling == f.kinds&telling && !doesMore && f.canDoWithout(cone) && f.canDo(cone)
 }
 
 func (l *looker) searchDisguised(cone term.Term, leaves widths) {
@@ -83,7 +83,7 @@ func (l *looker) searchDisguised(cone term.Term, leaves widths) {
 		case !f.resembles(size, kinds):
 		case len(f.registers) == count:
 			merged = true
-		case len(f.registers) == count+1 && f.size > fewestDisguised && len(l.query.constants) > 0:
+		case len(f.registers) == count+1 && (f.size > fewestDisguised || f.kinds.has(multiplies|orders)) && len(l.query.constants) > 0:
 			l.searchFolded(f, leaves)
 		}
 	}

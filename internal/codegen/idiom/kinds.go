@@ -121,8 +121,8 @@ func (f *form) canDoWithout(cone kinds) bool {
 	switch mine := f.needs; {
 	case mine.has(divides):
 		return cone.has(divides | multiplies)
-	case mine.has(multiplies) && !cone.has(multiplies|divides):
-		return false
+	case mine.has(multiplies): // that rules out enough, and a small factor may have made a clamp needless
+		return cone.has(multiplies | divides)
 	case f.mixesBits() && !cone.has(mixes|counts):
 		return false
 	case tricks && (f.size > smallForm || mine.has(counts)):

@@ -29,6 +29,8 @@ static inline uint32_t mixed(uint32_t a, uint32_t b) { return ((a ^ a >> 7) & b)
 CASE(mix_plus_constant) { return mixed(a, b) + 5; }
 CASE(mix_masked) { return mixed(a, b) & 0xfff; }
 
+CASE(scale_without_clamp) { return (int16_t)(((int16_t)a * 23170 + 16384) >> 15); }
+
 CASE(rem_of_words) { return (int32_t)a % (int32_t)(b >> 1 | 1); }
 CASE(miss_rem_unsigned) { return (uint64_t)(int32_t)a % (b | 1); }
 
@@ -48,7 +50,7 @@ CASE(next_in_two_rows) {
 
 static uint32_t (*const cases[])(uint32_t, uint32_t, uint32_t) = {
     fqmul_constant, fqmul_shifted, fqmul_scaled, fqmul_compared, fqmul_summed, round_constant, round_then_offset,
-    round_subtracted, mix_plus_constant, mix_masked, rem_of_words, miss_rem_unsigned, add_one, add_value,
+    round_subtracted, mix_plus_constant, mix_masked, scale_without_clamp, rem_of_words, miss_rem_unsigned, add_one, add_value,
     miss_add_old_value_needed, miss_add_written_between, miss_add_elsewhere, flip_giving_old, next_in_two_rows,
 };
 
