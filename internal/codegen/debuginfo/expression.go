@@ -11,6 +11,8 @@ import (
 // The operations of DWARF 4, section 7.7.1, beyond those that package ir names.
 const (
 	opAddress       = 0x03
+	opConst4        = 0x0c
+	opConst8        = 0x0e
 	opAnd           = 0x1a
 	opMinus         = 0x1c
 	opMul           = 0x1e
@@ -29,6 +31,9 @@ const (
 	opImplicitValue = 0x9e
 
 	shortRegisters = 32 // have operations of their own
+
+	threadPointer    = 4
+	threadOffsetBias = 0x800 // which the psABI has the linker subtract
 )
 
 // Expr is a DWARF expression.
@@ -37,7 +42,7 @@ type Expr struct {
 	Addresses []Address // to be put into Code, which has no room for them
 }
 
-// Address is the operand of a DW_OP_addr.
+// Address is the operand of a DW_OP_addr, or the offset of a thread-local variable.
 type Address struct {
 	At     int
 	Sym    ir.Sym
@@ -78,11 +83,21 @@ func (c composer) pushConstant(e *Expr, sym ir.Sym, n int64) bool {
 	}
 	g := c.module.Global(sym)
 	defined := g.Defined && g.Linkage != ir.AvailableExternally && c.module.Lookup(g.Name) == g
-	if !defined || g.TLS != ir.NotThreadLocal || c.module.Layout.Ptr(g.Space).Bits() > c.word {
+	switch {
+	case !defined, c.module.Layout.Ptr(g.Space).Bits() > c.word:
+		return false
+	case g.TLS == ir.NotThreadLocal:
+		e.op(opAddress)
+		e.Addresses = append(e.Addresses, Address{len(e.Code), sym, n})
+		return true
+	case c.module.PIC: // it may be part of a shared library, whose data is at no fixed distance from tp
 		return false
 	}
-	e.op(opAddress)
+	// Counting from tp asks nothing of the debugger, which knows of no threads in firmware.
+	e.signed(opBase0+threadPointer, threadOffsetBias)
+	e.op(map[int]byte{32: opConst4, 64: opConst8}[c.word])
 	e.Addresses = append(e.Addresses, Address{len(e.Code), sym, n})
+	e.op(opPlus)
 	return true
 }
 

@@ -24,9 +24,17 @@ const (
 	version = 4
 )
 
+// Output is where debug information goes.
+type Output interface {
+	mc.Writer
+	// ThreadOffset is Data for the offset of a thread-local variable in its block.
+	ThreadOffset(size int, v mc.Value)
+}
+
 // writer writes the entries twice: first only to find their offsets and abbreviations.
 type writer struct {
-	out     mc.Writer
+	out     Output
+	module  *ir.Module
 	pointer int // bytes
 	nodes   map[*ir.DebugEntry]*node
 
@@ -41,8 +49,8 @@ type writer struct {
 
 // Write writes a module's debug information. It must come before the line table, whose start it labels. A positive
 // mc.Symbol stands for the ir.Sym of that number.
-func Write(out mc.Writer, m *ir.Module, word int, functions []Code) {
-	w := &writer{out: out, pointer: word / 8, abbrevs: map[string]int{}}
+func Write(out Output, m *ir.Module, word int, functions []Code) {
+	w := &writer{out: out, module: m, pointer: word / 8, abbrevs: map[string]int{}}
 	open := func(section string) mc.Symbol {
 		out.Switch(mc.Conventional(section))
 		return w.here()
@@ -167,7 +175,12 @@ func (w *writer) expression(e *Expr) {
 	at := 0
 	for _, a := range e.Addresses {
 		w.bytes(e.Code[at:a.At]...)
-		w.data(w.pointer, mc.Value{Add: mc.Symbol(a.Sym), Const: a.Offset})
+		if v := (mc.Value{Add: mc.Symbol(a.Sym), Const: a.Offset}); w.measuring || w.module.Global(a.Sym).TLS == ir.NotThreadLocal {
+			w.data(w.pointer, v)
+		} else {
+			w.flush()
+			w.out.ThreadOffset(w.pointer, v)
+		}
 		at = a.At
 	}
 	w.bytes(e.Code[at:]...)

@@ -98,6 +98,11 @@ func (o *objectOutput) alignCode(bytes int64)     { o.stream.AlignCode(o.aligner
 func (o *objectOutput) cfi(step mc.CFI)           { o.stream.CFI(step) }
 func (o *objectOutput) loc(loc mc.Loc)            { o.stream.Loc(loc) }
 
+func (o *objectOutput) ThreadOffset(size int, v mc.Value) {
+	o.stream.Reloc(map[int]obj.RelocType{4: obj.RelocDTPRel32, 8: obj.RelocDTPRel64}[size], v)
+	o.stream.Int(size, 0)
+}
+
 func (o *objectOutput) pushTarget(e *mc.Encoder) { o.target = e }
 func (o *objectOutput) popTarget()               {}
 

@@ -15,7 +15,7 @@ import (
 //
 // A positive mc.Symbol is an ir.Sym. A negative one is a label of the part, numbered by localLabel.
 type output interface {
-	mc.Writer
+	debuginfo.Output
 
 	// begin starts the part of a function, or of the module for NoSym, with some labels made already.
 	begin(owner ir.Sym, labels int)

@@ -171,6 +171,10 @@ func (t *textOutput) Data(size int, v mc.Value) {
 	t.line("%s\t%s", [...]string{1: ".byte", 2: ".half", 4: ".word", 8: ".quad"}[size], t.value(v))
 }
 
+func (t *textOutput) ThreadOffset(size int, v mc.Value) {
+	t.line("%s\t%s", [...]string{4: ".dtprelword", 8: ".dtpreldword"}[size], t.value(v))
+}
+
 func (t *textOutput) ULEB128(v mc.Value) { t.line(".uleb128\t%s", t.value(v)) }
 
 func (t *textOutput) Text(text string) {
