@@ -79,6 +79,20 @@ func TestImportsFollowTheTable(t *testing.T) {
 	}
 }
 
+// The simulator checks the compiler's work, so it must not depend on the code generator.
+func TestSimulatorStandsApartFromCodegen(t *testing.T) {
+	for name, p := range packages(t) {
+		if wing, _, _ := strings.Cut(name, "/"); wing != "sim" {
+			continue
+		}
+		for _, imported := range p.Imports {
+			if strings.HasPrefix(imported, "rivet/internal/codegen") {
+				t.Errorf("%s imports %s", name, imported)
+			}
+		}
+	}
+}
+
 func TestUnsafeStaysWithMemory(t *testing.T) {
 	for name, p := range packages(t) {
 		if (slices.Contains(p.Imports, "unsafe") || len(p.SFiles) > 0) && name != "sim/mem" && name != "sim/jit/amd64/native" {

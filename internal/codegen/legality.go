@@ -5,9 +5,9 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"rivet/internal/codegen/legal"
 	"rivet/internal/codegen/riscv"
 	"rivet/internal/ir"
+	"rivet/internal/ir/legal"
 	"rivet/internal/isa"
 )
 

@@ -12,13 +12,13 @@ import (
 	"rivet/internal/codegen/intfloat"
 	"rivet/internal/codegen/intrinsics"
 	"rivet/internal/codegen/isel"
-	"rivet/internal/codegen/legal"
 	"rivet/internal/codegen/mir"
 	"rivet/internal/codegen/ownfiles"
 	"rivet/internal/codegen/regform"
 	"rivet/internal/codegen/riscv"
 	"rivet/internal/codegen/validate"
 	"rivet/internal/ir"
+	"rivet/internal/ir/legal"
 	"rivet/internal/ir/opt"
 )
 

@@ -4,29 +4,22 @@ package costs
 
 import (
 	"math"
-	"strconv"
 
 	"rivet/internal/ir"
+	"rivet/internal/ir/legal"
 	"rivet/internal/isa"
 	"rivet/internal/isa/core"
 )
 
-// Cost is time, in quarters of what the core takes for a plain instruction such as add. Quarters let small preferences
-// break ties.
-type Cost int32
+// Cost is time, in quarters of a plain instruction. The legaliser defines it, as the lowest package to weigh choices.
+type Cost = legal.Cost
 
 // The landmarks.
 const (
-	Instruction Cost = 4
-	// Perhaps is for an instruction that is needed about half the time, such as the move of a select.
-	Perhaps    = Instruction / 2
-	Impossible = Cost(math.MaxInt32 / 4)
+	Instruction = legal.Instruction
+	Perhaps     = legal.Perhaps
+	Impossible  = legal.Impossible
 )
-
-// String gives the cost in plain instructions.
-func (c Cost) String() string {
-	return strconv.FormatFloat(float64(c)/float64(Instruction), 'f', -1, 64)
-}
 
 // Model gives the costs on one core. It is safe for concurrent use.
 type Model struct {

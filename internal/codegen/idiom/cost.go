@@ -4,9 +4,9 @@ import (
 	"math/bits"
 
 	"rivet/internal/codegen/costs"
-	"rivet/internal/codegen/legal"
 	"rivet/internal/ir"
 	"rivet/internal/ir/analysis"
+	"rivet/internal/ir/legal"
 )
 
 // The standard code is priced low where there is doubt, and what a custom instruction needs is priced high, so that an

@@ -7,9 +7,9 @@ import (
 
 	"rivet/internal/codegen/costs"
 	"rivet/internal/codegen/intrinsics"
-	"rivet/internal/codegen/legal"
 	"rivet/internal/codegen/operands"
 	"rivet/internal/ir"
+	"rivet/internal/ir/legal"
 	"rivet/internal/isa"
 )
 

@@ -5,8 +5,8 @@ import (
 	"math/bits"
 
 	"rivet/internal/codegen/costs"
-	"rivet/internal/codegen/legal"
 	"rivet/internal/ir"
+	"rivet/internal/ir/legal"
 	"rivet/internal/prove/term"
 )
 

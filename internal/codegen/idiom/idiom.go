@@ -22,8 +22,8 @@ import (
 	"sync"
 
 	"rivet/internal/codegen/costs"
-	"rivet/internal/codegen/legal"
 	"rivet/internal/ir"
+	"rivet/internal/ir/legal"
 	"rivet/internal/ir/opt"
 	"rivet/internal/isa"
 )

@@ -7,8 +7,8 @@ import (
 
 	"rivet/internal/base/diag"
 	"rivet/internal/codegen/costs"
-	"rivet/internal/codegen/legal"
 	"rivet/internal/ir"
+	"rivet/internal/ir/legal"
 	"rivet/internal/isa"
 )
 

@@ -5,10 +5,10 @@ import (
 	"sync"
 
 	"rivet/internal/codegen/costs"
-	"rivet/internal/codegen/legal"
 	"rivet/internal/codegen/operands"
 	"rivet/internal/codegen/regform"
 	"rivet/internal/ir"
+	"rivet/internal/ir/legal"
 	"rivet/internal/isa"
 )
 

@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"rivet/internal/codegen/isel"
-	"rivet/internal/codegen/legal"
 	"rivet/internal/codegen/mir"
 	"rivet/internal/ir"
+	"rivet/internal/ir/legal"
 )
 
 // The mapping of orderings to fences and suffixes is the psABI's "RISC-V Atomics ABI".

@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"rivet/internal/codegen/intrinsics"
-	"rivet/internal/codegen/legal"
 	"rivet/internal/codegen/operands"
 	"rivet/internal/ir"
+	"rivet/internal/ir/legal"
 	"rivet/internal/isa"
 )
 

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"rivet/internal/codegen/emit"
-	"rivet/internal/codegen/legal"
 	"rivet/internal/codegen/mir"
 	"rivet/internal/ir"
+	"rivet/internal/ir/legal"
 	"rivet/internal/isa"
 )
 

@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"rivet/internal/codegen/emit"
-	"rivet/internal/codegen/legal"
 	"rivet/internal/codegen/mir"
 	"rivet/internal/front/llvm"
 	"rivet/internal/ir"
+	"rivet/internal/ir/legal"
 )
 
 // The numbers of the CSRs that compiled code reads.

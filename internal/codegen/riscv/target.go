@@ -5,9 +5,9 @@ import (
 	"rivet/internal/binary/li"
 	"rivet/internal/codegen/costs"
 	"rivet/internal/codegen/isel"
-	"rivet/internal/codegen/legal"
 	"rivet/internal/codegen/mir"
 	"rivet/internal/ir"
+	"rivet/internal/ir/legal"
 	"rivet/internal/isa"
 	"rivet/internal/isa/core"
 )

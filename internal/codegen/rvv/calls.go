@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"rivet/internal/codegen/legal"
 	"rivet/internal/ir"
+	"rivet/internal/ir/legal"
 )
 
 // Vectors are passed whole in registers, or else by reference; an oversized one is passed as its

@@ -3,8 +3,8 @@ package rvv
 import (
 	"slices"
 
-	"rivet/internal/codegen/legal"
 	"rivet/internal/ir"
+	"rivet/internal/ir/legal"
 	"rivet/internal/ir/opt"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"rivet/internal/codegen/costs"
 	"rivet/internal/codegen/intrinsics"
-	"rivet/internal/codegen/legal"
 	"rivet/internal/ir"
+	"rivet/internal/ir/legal"
 	"rivet/internal/isa"
 )
 

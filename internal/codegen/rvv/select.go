@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"rivet/internal/codegen/legal"
 	"rivet/internal/ir"
+	"rivet/internal/ir/legal"
 )
 
 // selectLanes chooses instructions for the lane-wise operations. It goes backwards, so that a

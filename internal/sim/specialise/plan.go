@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"rivet/internal/base/graph"
-	"rivet/internal/codegen/legal"
 	"rivet/internal/ir"
+	"rivet/internal/ir/legal"
 	"rivet/internal/isa"
 	"rivet/internal/isa/core"
 )

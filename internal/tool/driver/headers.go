@@ -4,9 +4,9 @@ import (
 	"strings"
 
 	"rivet/internal/codegen/intrinsics"
-	"rivet/internal/codegen/legal"
 	"rivet/internal/codegen/rvv"
 	"rivet/internal/front/shader"
+	"rivet/internal/ir/legal"
 	"rivet/internal/isa"
 )
 

@@ -3,7 +3,6 @@ package legal
 import (
 	"math/bits"
 
-	"rivet/internal/codegen/costs"
 	"rivet/internal/ir"
 )
 
@@ -17,7 +16,7 @@ type shiftSum struct{ added, subtracted uint64 }
 type shiftPlan struct {
 	first, second shiftSum
 	shift         int
-	cost          costs.Cost
+	cost          Cost
 }
 
 var timesOne = shiftSum{added: 1}
@@ -37,7 +36,7 @@ func (t *Target) sumFor(c int64) shiftSum {
 	return s
 }
 
-func (t *Target) sumCost(s shiftSum) costs.Cost {
+func (t *Target) sumCost(s shiftSum) Cost {
 	all, scaled := s.added|s.subtracted, s.added&t.ScaledSums
 	if scaled == s.added {
 		scaled &= scaled - 1 // one term must be there to add the others to
@@ -46,7 +45,7 @@ func (t *Target) sumCost(s shiftSum) costs.Cost {
 	if s.added != 0 {
 		count-- // otherwise the first term is subtracted from zero
 	}
-	return costs.Cost(count) * costs.Instruction
+	return Cost(count) * Instruction
 }
 
 // planFor tries c by itself, and with each factor that is next to a power of two.
@@ -54,10 +53,10 @@ func (t *Target) planFor(c int64) shiftPlan {
 	shift := bits.TrailingZeros64(uint64(c)) % 64
 	odd := c >> shift
 	plan := func(first, second shiftSum) shiftPlan {
-		return shiftPlan{first, second, shift, t.sumCost(first) + t.sumCost(second) + costs.Cost(min(shift, 1))*costs.Instruction}
+		return shiftPlan{first, second, shift, t.sumCost(first) + t.sumCost(second) + Cost(min(shift, 1))*Instruction}
 	}
 	best := plan(t.sumFor(odd), timesOne)
-	for power := int64(2); best.cost > 2*costs.Instruction && power < max(odd, -odd)/2 && power < 1<<32; power *= 2 {
+	for power := int64(2); best.cost > 2*Instruction && power < max(odd, -odd)/2 && power < 1<<32; power *= 2 {
 		for _, factor := range [...]int64{power - 1, power + 1} {
 			if factor == 1 || odd%factor != 0 {
 				continue
@@ -71,20 +70,20 @@ func (t *Target) planFor(c int64) shiftPlan {
 }
 
 // ShiftsCost returns what a product with a constant takes as shifts and additions.
-func (t *Target) ShiftsCost(c int64) costs.Cost { return t.planFor(c).cost }
+func (t *Target) ShiftsCost(c int64) Cost { return t.planFor(c).cost }
 
 // costOf returns what an operation on registers takes.
-func (l *Legalizer) costOf(op ir.Op, t ir.Type) costs.Cost {
+func (l *Legalizer) costOf(op ir.Op, t ir.Type) Cost {
 	if l.target.Cost == nil {
-		return costs.Instruction
+		return Instruction
 	}
 	return l.target.Cost(Operation{Op: op, Type: t})
 }
 
 // The most that shifts and additions may take in place of a call to the library: in any case, and where speed counts.
 const (
-	shortShifts = 7 * costs.Instruction
-	longShifts  = 23 * costs.Instruction
+	shortShifts = 7 * Instruction
+	longShifts  = 23 * Instruction
 )
 
 // multipliesByShifts reports whether a multiplication by y is better made of shifts and additions.
@@ -98,10 +97,10 @@ func (l *Legalizer) multipliesByShifts(y ir.Value) bool {
 	case !l.multiply:
 		return shifts <= shortShifts || fits && !l.target.Size && shifts <= longShifts
 	case l.target.Size:
-		return fits && shifts <= 2*costs.Instruction
+		return fits && shifts <= 2*Instruction
 	}
 	// The constant needs an instruction too, except in a loop.
-	return fits && shifts <= l.costOf(ir.OpMul, l.typeOf(y))+costs.Perhaps
+	return fits && shifts <= l.costOf(ir.OpMul, l.typeOf(y))+Perhaps
 }
 
 func (l *Legalizer) productByShifts(x ir.Value, c int64) ir.Value {

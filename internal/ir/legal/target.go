@@ -1,7 +1,6 @@
 package legal
 
 import (
-	"rivet/internal/codegen/costs"
 	"rivet/internal/ir"
 )
 
@@ -34,8 +33,8 @@ type Target struct {
 	HasRegisters func(ir.Type) bool
 	// Legal reports whether the back end has code for an operation.
 	Legal func(Operation) bool
-	// Cost returns what an operation takes, or costs.Impossible if it is not Legal. Without it, all cost the same.
-	Cost func(Operation) costs.Cost
+	// Cost returns what an operation takes, or Impossible if it is not Legal. Without it, all cost the same.
+	Cost func(Operation) Cost
 	// ScaledSums has bit n set if one instruction adds a register to another that it shifts left by n.
 	ScaledSums uint64
 	// ExtendsAtOnce reports whether one instruction extends the low bits of a register.

@@ -4,7 +4,6 @@ import (
 	"math/big"
 
 	"rivet/internal/base/bitvec"
-	"rivet/internal/codegen/costs"
 	"rivet/internal/ir"
 	"rivet/internal/ir/eval"
 )
@@ -34,11 +33,11 @@ func (l *Legalizer) dividesQuickly(op ir.Op, t ir.Type) bool {
 	}
 	product := l.costOf(ir.OpMul, l.word)
 	if 2*t.Bits() > l.word.Bits() {
-		product = min(l.costOf(ir.OpMulHiU, l.word), 4*product+8*costs.Instruction)
+		product = min(l.costOf(ir.OpMulHiU, l.word), 4*product+8*Instruction)
 	}
-	reciprocal := product + costs.Instruction
+	reciprocal := product + Instruction
 	if op.IsRemainder() {
-		reciprocal += 2 * costs.Instruction
+		reciprocal += 2 * Instruction
 	}
 	return l.costOf(op, t) < reciprocal
 }
