@@ -47,6 +47,7 @@ func (j *Job) triple(xlen int) string {
 	return fmt.Sprintf("riscv%d-unknown-elf", xlen)
 }
 
+// Without plainDebugRecords, LLVM leaves it to its own code generator to find out when a variable is in memory.
 const plainDebugRecords = "-Xclang=-fexperimental-assignment-tracking=disabled"
 
 // clangArgs returns all of clang's command line but the files that are new on each run.
@@ -67,8 +68,8 @@ func (j *Job) clangArgs(in *Input, t *Target, preprocessOnly bool) []string {
 		args = append(args, "-mcmodel="+j.CodeModel)
 	}
 	if j.Debug && j.Variables {
-		// Otherwise LLVM leaves it to its own code generator to find out when a variable is in memory.
-		args = append(args, "-g", plainDebugRecords)
+		// clang would otherwise leave out the types that it expects a library to describe.
+		args = append(args, "-g", "-fstandalone-debug", plainDebugRecords)
 	} else if j.Debug {
 		args = append(args, "-gline-tables-only")
 	}
