@@ -166,6 +166,13 @@ func (g *generator) describedVector(v ir.Value, instr *isa.Instr, parts rvv.Part
 	if parts.Apart {
 		operands[0] = operands[0].Early()
 	}
+	if instr.Ext.Custom() {
+		summary := instr.Summary()
+		if slices.ContainsFunc(summary.FixedWritten, func(r isa.Register) bool { return r.File.Kind == isa.VReg }) {
+			g.failf(v, "%s writes a vector register by number, so it can be used only in inline assembly", instr.Mnemonic)
+		}
+		operands = append(operands, g.overwritten(summary)...)
+	}
 	operands = append(operands, g.lengthOperand(parts.Length))
 	saved := zero
 	if parts.Rounds {
