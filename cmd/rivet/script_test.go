@@ -19,6 +19,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"rivet": main
 //	rivet ARG...            the command under test
 //	need TOOL...            skip (or fail in CI) unless the commands or absolute paths exist
 //	status N COMMAND ARG... run a command and require its exit status
+//	confirmed A.json B.json  require that compare gave the figures that suggest did
 //	$REPO                   the root of the repository; $CASES and $WORKLOADS lie under its testdata
 //
 // RIVET_UPDATE=1 rewrites the files that cmp finds different.
@@ -37,7 +38,7 @@ func TestScripts(t *testing.T) {
 			env.Values[testKey{}] = env.T()
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"need": need, "status": status},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"need": need, "status": status, "confirmed": confirmed},
 	})
 }
 

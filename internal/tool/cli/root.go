@@ -20,6 +20,7 @@ func commands() []*cobra.Command {
 		newLDCommand(),
 		newWhyCommand(),
 		newCompareCommand(),
+		newSuggestCommand(),
 		newOptCommand(),
 		newShadeCommand(),
 		newDisCommand(),

@@ -1,0 +1,310 @@
+package suggest
+
+import (
+	"rivet/internal/base/diag"
+	"rivet/internal/base/graph"
+	"rivet/internal/ir"
+	"rivet/internal/isa"
+	"rivet/internal/isa/core"
+)
+
+// opaque is the operation of a value that no proposal can compute: it can only arrive in a register.
+const opaque = ir.OpParam
+
+// node is an operation of a hot block. Pointers are integers here.
+type node struct {
+	id    int32 // among the nodes of all programs
+	op    ir.Op
+	pred  ir.Pred
+	bits  int   // of its result, or of what it stores
+	value int64 // of a constant
+	args  []*node
+
+	users   []*node // in the block, once for each operand
+	escapes bool    // something else needs it too: another block, a phi, or a later round of a loop
+	// A phi of a loop that is this one block has its next value here.
+	carried *node
+
+	cost  float64 // the cycles that it takes without a proposal
+	epoch int     // how many writes to memory come before it in the block
+	line  int32
+	cuts  []cut
+	shape uint64 // scratch for shaper
+	stamp int    // scratch for walks
+}
+
+// block is a hot basic block.
+type block struct {
+	program  int
+	function *ir.Func
+	times    float64 // how often it runs, for each cycle of its program
+	nodes    []*node // operands first
+	// constants is what it costs, as a share of an instruction, to have a constant in a register here.
+	constants float64
+	loops     bool // it is a loop by itself
+}
+
+// place returns the line of source that a node came from.
+func (b *block) place(n *node) diag.Pos { return b.function.SourcePos(n.line) }
+
+// grapher turns the blocks of one function into graphs.
+type grapher struct {
+	*search
+	f      *ir.Func
+	counts []uint64 // by block
+	uses   []int32  // by value, with those of copies counted for what they copy
+	cfg    ir.CFG
+	loops  ir.Loops
+
+	at    ir.Block
+	block *block
+	nodes map[ir.Value]*node
+}
+
+func (s *search) newGrapher(f *ir.Func, counts []uint64) *grapher {
+	g := &grapher{search: s, f: f, counts: counts, uses: make([]int32, len(f.Insts))}
+	g.cfg.Compute(f)
+	g.loops.Compute(f, &g.cfg)
+	for b := range f.Blocks {
+		for v := range f.Values(ir.Block(b)) {
+			if g.source(v) != v {
+				continue
+			}
+			for _, arg := range f.Args(v) {
+				g.uses[g.source(arg)]++
+			}
+		}
+	}
+	return g
+}
+
+// width returns the bits of a value that fits an integer register, or 0.
+func (g *grapher) width(t ir.Type) int {
+	switch {
+	case t.IsPtr() && t.Space() == 0:
+		return g.xlen
+	case t.IsInt() && t.Bits() <= g.xlen:
+		return t.Bits()
+	}
+	return 0
+}
+
+// source looks through the operations that only rename a value.
+func (g *grapher) source(v ir.Value) ir.Value {
+	for {
+		op := g.f.Op(v)
+		renames := op == ir.OpFreeze || op == ir.OpPtrToInt || op == ir.OpIntToPtr
+		if !renames || g.width(g.f.Type(v)) != g.width(g.f.Type(g.f.Arg(v, 0))) {
+			return v
+		}
+		v = g.f.Arg(v, 0)
+	}
+}
+
+// smallLoop is the most blocks of a loop whose constants are likely to stay in registers.
+const smallLoop = 8
+
+func (g *grapher) graph(at ir.Block, program int, cycles float64) *block {
+	f := g.f
+	b := &block{program: program, function: f, times: float64(g.counts[at]) / cycles, constants: 0.9}
+	if loop := g.loops.Of(at); loop != ir.NoLoop && g.loopSize(loop) <= smallLoop {
+		b.constants = 0.1
+	}
+	g.at, g.block, g.nodes = at, b, map[ir.Value]*node{}
+	epoch := 0
+	for v := range f.Values(at) {
+		if g.source(v) != v {
+			continue
+		}
+		n := g.operation(v)
+		if n.epoch = epoch; f.Inst(v).MayWrite() {
+			epoch++
+		}
+		g.nodes[v] = n
+	}
+	for v, n := range g.nodes {
+		// A value from a colder block must last for the next time round.
+		home := max(f.Inst(v).Block, ir.Entry)
+		n.escapes = int(g.uses[v]) > len(n.users) || 2*g.counts[home] < g.counts[at]
+	}
+	for phi := range f.Phis(at) {
+		if next := f.PhiValue(phi, at); next != ir.None {
+			b.loops, g.nodes[phi].carried = true, g.nodes[g.source(next)]
+		}
+	}
+	for _, n := range b.nodes {
+		n.cost = g.price(n, b)
+	}
+	return b
+}
+
+func (g *grapher) loopSize(loop graph.Loop) (blocks int) {
+	for b := range g.f.Blocks {
+		if g.loops.Of(ir.Block(b)) == loop {
+			blocks++
+		}
+	}
+	return blocks
+}
+
+func (g *grapher) add(n *node, args ...*node) *node {
+	n.id, n.args = g.newID(), args
+	for _, arg := range args {
+		arg.users = append(arg.users, n)
+	}
+	g.block.nodes = append(g.block.nodes, n)
+	return n
+}
+
+func (s *search) newID() int32 {
+	s.nodeCount++
+	return s.nodeCount - 1
+}
+
+// operand returns the node of a value. Each use of a constant gets one of its own.
+func (g *grapher) operand(v ir.Value) *node {
+	v = g.source(v)
+	bits := g.width(g.f.Type(v))
+	if value, ok := g.f.ConstValue(v); ok && bits > 0 {
+		return g.add(&node{op: ir.OpConst, bits: bits, value: value})
+	}
+	if g.nodes[v] == nil {
+		g.nodes[v] = g.add(&node{op: opaque, bits: bits})
+	}
+	return g.nodes[v]
+}
+
+func (g *grapher) operation(v ir.Value) *node {
+	f := g.f
+	in := *f.Inst(v)
+	n := &node{op: in.Op, bits: g.width(in.Type), line: in.Line}
+	if !g.expressible(v) {
+		n.op = opaque
+		return g.add(n)
+	}
+	var args []*node
+	for _, arg := range f.Args(v) {
+		args = append(args, g.operand(arg))
+	}
+	switch in.Op {
+	case ir.OpPtrAdd:
+		n.op = ir.OpAdd
+	case ir.OpICmp:
+		n.pred = in.Pred()
+	case ir.OpStore:
+		n.bits = args[1].bits
+	case ir.OpBr:
+		// The instruction must jump where layout will want the jump: back, or to the colder side.
+		if n.pred = ir.NE; !g.jumpsTo(f.Succs(g.at)[0], f.Succs(g.at)[1]) {
+			n.pred = ir.EQ
+		}
+	}
+	return g.add(n, args...)
+}
+
+func (g *grapher) jumpsTo(side, other ir.Block) bool {
+	loop := g.loops.Of(g.at)
+	if loop != ir.NoLoop {
+		if header := g.loops.All[loop].Header; side == header || other == header {
+			return side == header
+		}
+	}
+	return g.counts[side] < g.counts[other]
+}
+
+// expressible reports whether a proposal may take over an instruction.
+func (g *grapher) expressible(v ir.Value) bool {
+	in := g.f.Inst(v)
+	for _, arg := range g.f.Args(v) {
+		if g.width(g.f.Type(arg)) == 0 {
+			return false
+		}
+	}
+	// Only hardware in the pipeline reaches memory and the program counter.
+	inPipeline := g.core.Attachment.Interface == core.Plain
+	switch in.Op {
+	case ir.OpBr:
+		return inPipeline
+	case ir.OpLoad, ir.OpStore:
+		plain := !in.Has(ir.Volatile) && in.Order == ir.NotAtomic
+		return inPipeline && plain && (in.Op == ir.OpStore || g.width(in.Type) >= 8)
+	case ir.OpPtrAdd:
+		return true
+	}
+	_, known := words[in.Op]
+	return known && g.width(in.Type) > 0
+}
+
+// fitsImmediate reports whether a standard instruction can hold a constant.
+func fitsImmediate(value int64) bool { return value == ir.SignExtend(value, 12) }
+
+// onlyServes reports whether a node is needed for nothing but some operand of some operations.
+func (n *node) onlyServes(role func(user *node) bool) bool {
+	for _, user := range n.users {
+		if !role(user) {
+			return false
+		}
+	}
+	return !n.escapes && len(n.users) > 0
+}
+
+func (n *node) isAccess() bool { return n.op == ir.OpLoad || n.op == ir.OpStore }
+
+// price guesses what the standard instructions for a node take. A run corrects the guess later.
+func (g *grapher) price(n *node, b *block) float64 {
+	cycles := func(class isa.Class) float64 { return float64(g.core.ClassTiming(class).Usual) }
+	unit := cycles(isa.ALUClass)
+	constant := func(i int) bool { return n.args[i].op == ir.OpConst }
+	switch n.op {
+	case opaque, ir.OpTrunc:
+		return 0
+	case ir.OpConst:
+		return unit * b.constants * n.constantCost()
+	case ir.OpLoad:
+		return cycles(isa.LoadClass)
+	case ir.OpStore:
+		return cycles(isa.StoreClass)
+	case ir.OpAdd:
+		isOffset := n.onlyServes(func(user *node) bool { return user.isAccess() && user.args[0] == n })
+		if isOffset && constant(1) && fitsImmediate(n.args[1].value) {
+			return 0
+		}
+	case ir.OpICmp:
+		if n.onlyServes(func(user *node) bool { return user.op == ir.OpBr || user.op == ir.OpSelect }) {
+			return 0
+		}
+	case ir.OpZExt, ir.OpSExt:
+		from := n.args[0]
+		wordOnRV64 := n.op == ir.OpSExt && from.bits == 32
+		switch {
+		case from.op == ir.OpLoad, wordOnRV64, n.op == ir.OpZExt && from.bits == 1:
+			return 0
+		case from.op == opaque:
+			return unit / 2 // it may well be extended already
+		case n.op == ir.OpSExt || from.bits > 8:
+			return 2 * unit
+		}
+	case ir.OpSelect:
+		return g.core.Control.Forward.Erratic + unit/2
+	case ir.OpMul:
+		return cycles(isa.ProductClass)
+	case ir.OpMulHiS, ir.OpMulHiU, ir.OpMulHiSU:
+		return cycles(isa.HighProductClass)
+	case ir.OpSDiv, ir.OpUDiv, ir.OpSRem, ir.OpURem:
+		return cycles(isa.DivisionClass)
+	}
+	return unit
+}
+
+// constantCost counts the instructions that make a constant, if its user cannot hold it.
+func (n *node) constantCost() float64 {
+	user := n.users[0]
+	holds := user.op == ir.OpAdd || user.op.IsBitwise() || user.op.IsShiftOrRotation()
+	switch {
+	case n.value == 0, holds && fitsImmediate(n.value):
+		return 0
+	case fitsImmediate(n.value), n.value&0xfff == 0:
+		return 1
+	}
+	return 2
+}
