@@ -154,7 +154,7 @@ func readers(t term.Term, input term.Node) (count int) {
 
 func (f *form) givesBoolean() bool {
 	n := f.term[f.term.Root()]
-	for isConversion(n.Op) {
+	for isConversion(n.Op) && n.Width > 1 {
 		n = f.term[n.Args[0]]
 	}
 	end := ending(f.term)

@@ -159,7 +159,7 @@ func (f *form) canDo(cone kinds) bool {
 		return false
 	case cone.has(multiplies) && f.size <= smallForm && !mine.has(multiplies|divides|counts|scales):
 		return false
-	case cone.has(chooses) && f.size <= smallForm && !mine.has(chooses|counts|divides|masks):
+	case cone.has(chooses) && f.size <= smallForm && !mine.has(chooses|counts|divides|masks) && !f.givesBoolean():
 		return false
 	case cone.has(movesBits) && !mine.has(onBits):
 		return f.narrows && cone.has(scales) // two shifts that extend a narrow value

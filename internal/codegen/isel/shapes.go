@@ -22,7 +22,12 @@ func (s *Selector) reshape(v ir.Value, best progress) bool {
 	case ir.OpAdd:
 		return best.constants > 0 && !s.hoistsConstants() && s.addTwice(v)
 	case ir.OpAnd:
+		if best.cost == costs.Impossible {
+			return s.maskByShifts(v) || s.doWithout(v, ir.OpOr)
+		}
 		return best.constants > 0 && s.maskByShifts(v)
+	case ir.OpSub:
+		return best.cost == costs.Impossible && s.doWithout(v, ir.OpAdd)
 	case ir.OpShl, ir.OpLShr, ir.OpAShr:
 		return best.cost >= costs.Instruction-1 && s.mergeShifts(v)
 	}
@@ -84,6 +89,23 @@ func (s *Selector) extendByShifts(v ir.Value) bool {
 	}
 	x, low := s.fieldOf(x, width)
 	return s.shiftTwice(v, x, ir.OpShl, s.XLEN-width-low, ir.OpAShr, s.XLEN-width)
+}
+
+// doWithout rewrites x & y as ~(~x | ~y), or x - y as ~(~x + y), for a machine that avoids the operation. Legalisation
+// has done so for the program's own, but extensions and masks have made more.
+func (s *Selector) doWithout(v ir.Value, other ir.Op) bool {
+	f := s.F
+	x, y := f.Arg(v, 0), f.Arg(v, 1)
+	if f.Type(v) != s.X || s.CostOf(other, s.X, 0, x, x) == costs.Impossible {
+		return false
+	}
+	b := f.Before(v)
+	if other == ir.OpOr {
+		y = b.BinaryImm(ir.OpXor, y, -1)
+	}
+	inverse := b.Emit(ir.Inst{Op: other, Type: s.X, Sub: f.Inst(v).Sub}, b.BinaryImm(ir.OpXor, x, -1), y)
+	f.Rewrite(v, ir.OpXor, inverse, s.Constant(-1))
+	return true
 }
 
 // rotateOtherWay turns a rotation by a constant round, if that is cheaper. The canonical form goes right, and a machine
