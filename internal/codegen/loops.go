@@ -56,7 +56,7 @@ func (w *worker) loopMachine() *opt.Machine {
 	control := w.target.Core().Control
 	l.machine = opt.Machine{
 		RegisterBits: set.XLEN, Registers: set.NumX() - reservedRegisters, Reach: immediateReach,
-		Misaligned: w.target.Legal().Misaligned, Cost: w.estimate,
+		Misaligned: w.target.Legal().Misaligned, Cost: w.estimate, MayBranch: w.mayBranch,
 		TakenBranch: control.Backward.Taken, UntakenBranch: control.Forward.NotTaken,
 	}
 	means := l.repeating()
@@ -165,6 +165,18 @@ func (w *worker) estimate(f *ir.Func, v ir.Value) (size, cycles int) {
 		class = isa.FloatDivisionClass
 	}
 	return size, size * w.classCycles(class)
+}
+
+// mayBranch is a guess. If it is wrong, a loop misses its hardware or keeps a needless counter.
+func (w *worker) mayBranch(f *ir.Func, v ir.Value) bool {
+	set := w.target.Patterns().Set
+	switch op := f.Op(v); {
+	case op == ir.OpSelect:
+		return !set.Has("zicond") && !f.IsConst(f.Arg(v, 1), 0) && !f.IsConst(f.Arg(v, 2), 0)
+	case op.IsExtremum():
+		return !set.Has("zbb") && !set.Has("zicond")
+	}
+	return false
 }
 
 func floatAmong(result, operand ir.Type) ir.Type {

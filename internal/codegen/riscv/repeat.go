@@ -52,6 +52,34 @@ func (w *Backend) RepeatLoops(means *looping.Means, refuse func(line int32, why 
 	}
 }
 
+// pinDecrements holds the decrement of each counted loop against its branch. A hardware loop will drop both, so
+// the scheduler must fill a stall with something else.
+func (w *Backend) pinDecrements() {
+	r, code := repeater{Backend: w}, w.code
+	for _, b := range code.Layout {
+		branch := code.FirstTerminator(b)
+		if branch == mir.NoInst || !code.Insts[branch].Is(countedLoop) {
+			continue
+		}
+		counter := code.Operands(branch)[0].Reg()
+		for i := code.Insts[branch].Prev; i != mir.NoInst; i = code.Insts[i].Prev {
+			if r.decrements(i, counter) {
+				code.Move(i, b, branch)
+				code.Insts[i].Flags |= mir.SideEffects
+			}
+			if read, written := r.touches(i, counter); read || written {
+				break
+			}
+		}
+	}
+}
+
+// decrements reports whether an instruction is "addi counter, counter, -1".
+func (r *repeater) decrements(i mir.Inst, counter mir.Reg) bool {
+	read, written := r.touches(i, counter)
+	return r.code.Insts[i].Op == r.ops.addi && read && written && r.code.Operands(i)[2] == mir.Imm(-1)
+}
+
 // longestLoop bounds the blocks of a loop that is looked at, which keeps the pass linear.
 const longestLoop = 64
 
@@ -69,7 +97,7 @@ func (r *repeater) findCountdown(latch mir.Block, branch mir.Inst) (loop countdo
 	for _, b := range r.blocksOf(&loop) {
 		for i := range code.In(b) {
 			read, written := r.touches(i, loop.counter)
-			if operands := code.Operands(i); b == latch && code.Insts[i].Op == r.ops.addi && read && written && operands[2] == mir.Imm(-1) {
+			if b == latch && r.decrements(i, loop.counter) {
 				loop.decrement = i
 			}
 			if read || written {

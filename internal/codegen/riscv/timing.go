@@ -20,6 +20,9 @@ func (w *Backend) Schedule(virtual bool) {
 			Distinct: func(a, b int32) bool { return w.areDistinct(ir.Sym(a), ir.Sym(b)) },
 		})
 	}
+	if !virtual {
+		w.pinDecrements()
+	}
 	w.scheduler.Run(w.code, virtual)
 }
 

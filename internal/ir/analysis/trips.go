@@ -81,6 +81,8 @@ func (r *Recurrences) cannotWrap(e *Exit) bool {
 		return false
 	case Magnitude(step) == 1 && order != ir.ULE && order != ir.UGE:
 		return true
+	case order == ir.NE && r.landsOnLimit(e):
+		return true
 	}
 	// Otherwise it takes a promise on the step. If that were broken the test would be of poison, which is undefined.
 	next := e.Counter.Value
@@ -93,6 +95,19 @@ func (r *Recurrences) cannotWrap(e *Exit) bool {
 	in := f.Inst(next)
 	signed, unsigned := in.Has(ir.NoSignedWrap), in.Has(ir.InBounds) || in.Has(ir.NoUnsignedWrap) && step > 0
 	return signed && !e.GoesOn.IsUnsigned() || unsigned && !e.GoesOn.IsSigned() || r.stopsShort(e)
+}
+
+// landsOnLimit reports whether the step is a power of two, of which the counter's start and its limit are multiples.
+func (r *Recurrences) landsOnLimit(e *Exit) bool {
+	f, size, phi := r.F, Magnitude(e.Counter.Step.Constant), e.Counter.Value
+	if f.Op(phi) != ir.OpPhi && r.stepsOnce(phi, e.Counter.Step.Constant) {
+		phi = f.Arg(phi, 0)
+	}
+	if size&(size-1) != 0 || f.Op(phi) != ir.OpPhi || f.Inst(phi).Block != r.Header || !f.Type(phi).IsInt() {
+		return false
+	}
+	zeros := min(KnownOf(f, f.PhiValue(phi, r.Preheader)).TrailingZeros(), KnownOf(f, e.Limit).TrailingZeros())
+	return zeros >= bits.TrailingZeros64(uint64(size))
 }
 
 // stepsOnce reports whether next is the next value of a variable, by one addition of a step.

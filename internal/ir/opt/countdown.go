@@ -95,6 +95,9 @@ func (m *Machine) refusesLoop(cfg *ir.CFG, loop *analysis.Recurrences, exit *ana
 			if _, cycles := m.Cost(f, v); f.Op(v) == ir.OpAsm || cycles >= CallCycles {
 				return "it holds a call or assembly"
 			}
+			if !m.Branches && m.MayBranch(f, v) {
+				return "it holds a choice, which takes a branch"
+			}
 		}
 	}
 	return ""

@@ -28,6 +28,19 @@ type Means struct {
 // Uses reports whether a state belongs to one of the hardware loops.
 func (m *Means) Uses(state *isa.State) bool { return slices.Contains(m.states, state) }
 
+// Purpose says what the compiler does with an instruction, or gives "" if it is none of the means.
+func (m *Means) Purpose(in *isa.Instr) string {
+	if m.Branch != nil && m.Branch.Instr == in {
+		return "ends loops that only count"
+	}
+	for _, level := range m.Levels {
+		if slices.ContainsFunc(level.SetUp, func(s Step) bool { return s.Instr == in }) {
+			return "sets up hardware loops"
+		}
+	}
+	return ""
+}
+
 // Level is one hardware loop.
 type Level struct {
 	// SetUp, directly before some code, has it run as often as a register says, which is at least once.

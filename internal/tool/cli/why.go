@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -16,6 +17,7 @@ import (
 	"rivet/internal/codegen/ownfiles"
 	"rivet/internal/codegen/rvv"
 	"rivet/internal/isa"
+	"rivet/internal/isa/looping"
 	"rivet/internal/tool/driver"
 )
 
@@ -107,7 +109,7 @@ func writeObstacle(out *strings.Builder, set *isa.Set, in *isa.Instr) error {
 	if in.IsVector() && in.Selectable() && !intrinsics.IsOwn(in.Ext) {
 		return nil
 	}
-	if purpose := ownfiles.Purpose(in); purpose != "" {
+	if purpose := cmp.Or(ownfiles.Purpose(in), looping.Find(set).Purpose(in)); purpose != "" {
 		fmt.Fprintln(out, in.Mnemonic, purpose)
 		return nil
 	}

@@ -107,6 +107,11 @@ func Export(d *export.Description) string {
 			fmt.Fprintf(&states, "    uint64_t file_%s[%d] = {};\n", file.Name, file.Count)
 		}
 	}
+	for _, t := range d.Variants[0].Set.Triggers {
+		if t.Action.Ext == d.Variants[0].Extension {
+			d.Warnf(&t.Action.Form, "it is left out: a plug-in cannot act between instructions, so Spike runs such a loop once")
+		}
+	}
 	for _, csr := range d.Variants[0].Set.CSRs {
 		if csr.State != nil && csr.State.Ext == d.Variants[0].Extension {
 			d.WarnAllf("Spike's CSR instructions do not reach %s", csr.Name)
