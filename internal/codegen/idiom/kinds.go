@@ -193,11 +193,13 @@ func (s *sieve) fill(r role, forms []*form) {
 }
 
 // longestSpelling bounds the operations of a cone that is the form. Another spelling may be much longer than the
-// behaviour, but hardly more than this. Counts and reversals have more slack, since they may be spelt out at length.
+// behaviour, but hardly more than this. An operation that C lacks has more slack, since it is spelt out at length.
 func (f *form) longestSpelling(r role) int {
 	slack := 1
 	switch {
 	case r != resultRole && r != storedRole:
+	case slices.ContainsFunc(f.term, func(n term.Node) bool { return n.Op.CountsOrReverses() }):
+		slack = 24
 	case slices.ContainsFunc(f.term, func(n term.Node) bool { return n.Op.Class() == ir.ClassInteger && !n.Op.IsOperator() }):
 		slack = 9
 	default:
