@@ -65,7 +65,7 @@ func (w *worker) loopMachine() *opt.Machine {
 		Branches: !slices.Contains(means.Rules.NoClasses, isa.BranchClass),
 	}
 	l.countdown.Refused = func(v ir.Value, why string) { w.refuseLoop(int32(w.f.Inst(v).Line), why) }
-	l.lanes.Match = w.matchTrial
+	l.lanes.Match, l.lanes.MayUncover = w.matchTrial, w.matcher.MayUncover
 	return &l.machine
 }
 

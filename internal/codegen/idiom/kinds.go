@@ -210,9 +210,9 @@ func (f *form) longestSpelling(r role) int {
 
 // MayUncover reports whether unrolling some code or packing its lanes could bring an instruction to light. Neither adds
 // a product or an exclusive or, so an instruction that needs one is ruled out where there is none.
-func (t *Table) MayUncover(f *ir.Func) bool {
+func (t *Table) MayUncover(f *ir.Func, code []ir.Value) bool {
 	t.once.Do(t.derive)
-	has := func(op ir.Op) bool { return slices.ContainsFunc(f.Insts, func(in ir.Inst) bool { return in.Op == op }) }
+	has := func(op ir.Op) bool { return slices.ContainsFunc(code, func(v ir.Value) bool { return f.Op(v) == op }) }
 	hasProduct, hasXor := has(ir.OpMul), has(ir.OpXor)
 	for _, forms := range t.forms {
 		for _, form := range forms {

@@ -20,6 +20,8 @@ import (
 type Lanes struct {
 	// Match puts the machine's own instructions into a function, and makes the rest of it legal.
 	Match func(*ir.Func)
+	// MayUncover, if set, reports whether some instruction could be found in a piece of code once it is reshaped.
+	MayUncover func(*ir.Func, []ir.Value) bool
 
 	rewriter
 	machine *Machine
@@ -49,6 +51,10 @@ func (l *Lanes) Run(f *ir.Func, machine *Machine) {
 	if changed {
 		l.simplifier.Run(f)
 	}
+}
+
+func (l *Lanes) isWorthTrying(f *ir.Func, code []ir.Value) bool {
+	return l.MayUncover == nil || l.MayUncover(f, code)
 }
 
 // wordSizes returns the bytes that lanes may fill: a register, and on a wide machine the low half too.
@@ -103,7 +109,7 @@ type reshaping struct {
 func (l *Lanes) planLoop() func() {
 	exit, counted := countedExit(&l.loop)
 	accesses, size := l.loopAccesses()
-	if !counted || accesses == nil {
+	if !counted || accesses == nil || !l.isWorthTrying(l.loop.F, slices.Collect(l.loop.F.Values(l.loop.Header))) {
 		return nil
 	}
 	trips := constantTrips(&l.loop, &exit)
@@ -289,7 +295,7 @@ func (l *Lanes) packStraightLines(f *ir.Func) (changed bool) {
 func (l *Lanes) packLine(f *ir.Func, line []ir.Value) bool {
 	// The guard goes before the first access, so it can test only addresses that are known by then.
 	first := slices.IndexFunc(line, func(v ir.Value) bool { return isPlainAccess(f, v) })
-	if !l.hasNarrowAccesses(f, line) {
+	if !l.hasNarrowAccesses(f, line) || !l.isWorthTrying(f, line) {
 		return false
 	}
 	bases, line := separateBases(f, line[first:])
