@@ -7,6 +7,9 @@
 package hardware
 
 import (
+	"errors"
+
+	"rivet/internal/base/diag"
 	"rivet/internal/hardware/area"
 	"rivet/internal/hardware/unit"
 	"rivet/internal/isa"
@@ -32,7 +35,7 @@ type Instruction struct {
 	Timing *core.Timing
 }
 
-// Plan returns the hardware of an instruction. The error says why it has none.
+// Plan returns the hardware of an instruction. The error is a *diag.Diagnostic that says why it has none.
 func Plan(c *core.Core, in *isa.Instr) (Instruction, error) {
 	p, err := unit.Analyse(in, c)
 	if err != nil {
@@ -41,6 +44,31 @@ func Plan(c *core.Core, in *isa.Instr) (Instruction, error) {
 	timing := c.Bind(in.Set(), func(*isa.Instr) int { return p.Needs * c.Depth }).Timing(in)
 	p.Fit(timing.Work, in.CostDeclared)
 	return Instruction{p, timing}, nil
+}
+
+// PlanAll returns the hardware of the instructions that have any, and an error for each of the others.
+func PlanAll(c *core.Core, instrs []*isa.Instr) (planned []Instruction, problems diag.List) {
+	for _, in := range instrs {
+		one, err := Plan(c, in)
+		if problem, refused := errors.AsType[*diag.Diagnostic](err); refused {
+			problems = append(problems, problem)
+		} else {
+			planned = append(planned, one)
+		}
+	}
+	return planned, problems
+}
+
+// Warning returns a warning if the instruction declares a cost that its logic cannot meet on a core, or else nil.
+func (in Instruction) Warning(c *core.Core) *diag.Diagnostic {
+	if !in.Instr.CostDeclared || in.Meets && in.Cycles <= in.Timing.Cycles {
+		return nil
+	}
+	d := in.Instr.Errorf("%s has a cost of %d, but its logic needs %d cycles on %s", in.Instr.Mnemonic, in.Instr.Cost, max(in.Needs, in.Cycles), c.Name)
+	if d.Severity = diag.Warning; in.Meets {
+		return d.Notef("each of its %d accesses takes a cycle", len(in.Accesses))
+	}
+	return d.Notef("its fast depth is %d gates, and a cycle has room for %d; without the cost line it takes what it needs", in.Depth, c.Depth)
 }
 
 // Plans returns the plan of each instruction.
@@ -58,15 +86,15 @@ func Gates(instrs ...Instruction) (int, error) {
 	if len(instrs) == 0 {
 		return 0, nil
 	}
-	return measure(unit.Build(Plans(instrs), unit.Options{}))
+	estimate, err := measure(unit.Build(Plans(instrs), unit.Options{}))
+	return estimate.Gates, err
 }
 
-// GatesAmong returns the size of a unit that has only one instruction, with the state that it shares with others.
-func (in Instruction) GatesAmong(others []Instruction) (int, error) {
+// Alone estimates a unit that has only one instruction, with the state that it shares with some others.
+func (in Instruction) Alone(others []Instruction) (area.Estimate, error) {
 	return measure(unit.Build([]*unit.Plan{in.Plan}, unit.Options{Others: Plans(others)}))
 }
 
-func measure(u *unit.Unit) (int, error) {
-	estimate, err := area.Measure(u.Netlist, u.Roots())
-	return estimate.Gates, err
+func measure(u *unit.Unit) (area.Estimate, error) {
+	return area.Measure(u.Netlist, u.Roots(), area.Small)
 }

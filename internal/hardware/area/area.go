@@ -21,6 +21,17 @@ const maxGates = 1 << 22
 // ErrTooLarge is the error for a netlist beyond that bound.
 var ErrTooLarge = fmt.Errorf("it has more than the limit of %d gates", maxGates)
 
+// Goal is what synthesis aims for. It decides the shape of adders.
+type Goal uint8
+
+// The goals.
+const (
+	// Small is what Yosys does by default: its carries ripple, at two gates a bit.
+	Small Goal = iota
+	// Fast is what a tool does to meet a clock: its carries go through a tree.
+	Fast
+)
+
 // Estimate is the size of a netlist.
 type Estimate struct {
 	Gates int
@@ -33,8 +44,8 @@ type Estimate struct {
 }
 
 // Measure estimates the part of a netlist that some roots depend on.
-func Measure(n *netlist.Netlist, roots []netlist.Signal) (Estimate, error) {
-	e := &expander{graph: newGraph(), n: n, users: n.Users(roots), outputs: make([][]literal, len(n.Cells))}
+func Measure(n *netlist.Netlist, roots []netlist.Signal, goal Goal) (Estimate, error) {
+	e := &expander{graph: newGraph(), goal: goal, n: n, users: n.Users(roots), outputs: make([][]literal, len(n.Cells))}
 	e.outputs[0] = []literal{low, high}
 	var ends []literal
 	for _, root := range roots {
@@ -63,6 +74,7 @@ func levels(arrival int32) int { return int(arrival+hundredths/2) / hundredths }
 // expander turns cells into gates, each when it is first needed.
 type expander struct {
 	*graph
+	goal      Goal
 	n         *netlist.Netlist
 	users     []int32
 	outputs   [][]literal

@@ -153,6 +153,15 @@ func (g *graph) fullAdder(a, b, c literal) (sum, carry literal) {
 	return sum, g.intern(carryGate, least, middle, greatest)
 }
 
+// halfAdders adds three bits, of which the last comes late.
+func (g *graph) halfAdders(a, b, c literal) (sum, carry literal) {
+	if a <= high || b <= high {
+		return g.fullAdder(a, b, c)
+	}
+	differ := g.xor(a, b)
+	return g.xor(differ, c), g.or(g.and(a, b), g.and(differ, c))
+}
+
 // all is a balanced tree of ANDs.
 func (g *graph) all(inputs []literal) literal {
 	if len(inputs) == 1 {

@@ -60,8 +60,14 @@ func (e *expander) sum(c *netlist.Cell) []literal {
 		rows = e.compress(rows)
 	}
 	rows = append(rows, make([]literal, c.Width), make([]literal, c.Width))
-	sum, _ := e.adder(rows[0], rows[1], carry)
-	return sum
+	if e.goal == Fast {
+		sum, _ := e.treeAdder(rows[0], rows[1], carry)
+		return sum
+	}
+	return each(c.Width, func(i int) (sum literal) {
+		sum, carry = e.halfAdders(rows[0][i], rows[1][i], carry)
+		return sum
+	})
 }
 
 // gather adds a cell's terms to the columns.
@@ -140,8 +146,8 @@ func (e *expander) compress(rows [][]literal) (fewer [][]literal) {
 	return append(fewer, rows...)
 }
 
-// adder adds with a Brent-Kung tree of carries.
-func (g *graph) adder(a, b []literal, carryIn literal) (sum []literal, carryOut literal) {
+// treeAdder adds with a Brent-Kung tree of carries.
+func (g *graph) treeAdder(a, b []literal, carryIn literal) (sum []literal, carryOut literal) {
 	width := len(a)
 	differ := each(width, func(i int) literal { return g.xor(a[i], b[i]) })
 	carries := each(width, func(i int) literal { return g.and(a[i], b[i]) })
@@ -166,21 +172,11 @@ func (g *graph) adder(a, b []literal, carryIn literal) (sum []literal, carryOut 
 	return each(width, func(i int) literal { return g.xor(differ[i], carries[i]) }), carries[width]
 }
 
-// less compares by a tree in which the higher half decides unless it is equal.
+// less finds the borrow of a subtraction. Since it needs no other carry, a tree is as small as a chain.
 func (g *graph) less(a, b []literal, signed bool) literal {
 	if top := len(a) - 1; signed {
 		a[top], b[top] = b[top], a[top]
 	}
-	less, _ := g.compare(a, b)
-	return less
-}
-
-func (g *graph) compare(a, b []literal) (less, atMost literal) {
-	if len(a) == 1 {
-		return g.and(a[0].not(), b[0]), g.or(a[0].not(), b[0])
-	}
-	half := len(a) / 2
-	lowLess, lowAtMost := g.compare(a[:half], b[:half])
-	highLess, highAtMost := g.compare(a[half:], b[half:])
-	return g.or(highLess, g.and(highAtMost, lowLess)), g.and(highAtMost, lowAtMost)
+	_, carry := g.treeAdder(a, inverted(b), high)
+	return carry.not()
 }

@@ -84,6 +84,9 @@ func (n *Netlist) fits(o *isa.Operand, value Signal) Bit {
 	if greatest < o.EncodedBits() {
 		refused = append(refused, n.Less(Int(len(value), int64(greatest)), value, false))
 	}
+	if least := o.Min - o.Bias; least > 0 {
+		refused = append(refused, n.Less(value, Int(len(value), least), false))
+	}
 	if low := bits.TrailingZeros64(uint64(o.Align)); low > 0 && low <= len(value) {
 		refused = append(refused, n.Invert(n.Equal(value[:low], Int(low, -o.Bias))))
 	}

@@ -55,6 +55,7 @@ type RegisterUse struct {
 	Number Signal
 	// Standard says that the number is the field that the standard formats have for this port.
 	Standard bool
+	Port     int    // in the behaviour
 	Name     string // as the behaviour has it, as in x[rd]
 	Case            // of a write
 }
@@ -63,6 +64,12 @@ type RegisterUse struct {
 type StateWrite struct {
 	State *isa.State
 	Case
+}
+
+// Touches reports whether the instruction reads a state, and whether it writes it.
+func (l *Logic) Touches(s *isa.State) (reads, writes bool) {
+	reads = slices.ContainsFunc(l.Cells, func(c Cell) bool { return c.State == s })
+	return reads, slices.ContainsFunc(l.States, func(w StateWrite) bool { return w.State == s })
 }
 
 // Results returns the signals that must be ready when the instruction ends.
@@ -86,7 +93,7 @@ func (l *Logic) Roots() []Signal {
 	return roots
 }
 
-// trim narrows each cell to the highest bit that is used, and leaves one that is not used without a width.
+// trim narrows each cell to the highest bit that is used, and empties one that is not used.
 func (l *Logic) trim() {
 	used := make([]int, len(l.Cells))
 	use := func(signals []Signal) {
@@ -102,7 +109,7 @@ func (l *Logic) trim() {
 		switch {
 		case c.Op == Access || c.Op == Input:
 		case width == 0:
-			c.Width, c.Args = 0, nil
+			*c = Cell{}
 		case c.Op == Shr || c.Op == Lookup:
 			c.Width = width
 		case c.Op == Shl:

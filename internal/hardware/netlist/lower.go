@@ -34,6 +34,9 @@ func Lower(in *isa.Instr) (logic *Logic, err error) {
 	l.assignPorts()
 	l.lowerBlocks()
 	l.finishWrites()
+	for _, name := range l.behaviour.Names {
+		l.Named(name.Text, l.values[name.Value])
+	}
 	l.trim()
 	l.mergeProducts()
 	return l.Logic, nil

@@ -172,23 +172,26 @@ func (n *Netlist) Declare(op Op, name string, width int) Signal {
 // Connect gives the arguments of what Declare returned.
 func (n *Netlist) Connect(declared Signal, args ...Signal) { n.Cells[declared[0].Cell].Args = args }
 
-// Named names the cell that a signal comes from, if there is just one and it has no name yet.
+// Named names the last cell that a signal comes from, if that gives most of its variable bits and has no name yet.
 func (n *Netlist) Named(name string, s Signal) Signal {
-	var source ID
+	var last ID
+	Sources([]Signal{s}, func(id ID) { last = max(last, id) })
+	majority := 0
 	for _, b := range s {
-		if b.IsConstant() {
-			continue
+		if b.Cell == last {
+			majority++
+		} else if !b.IsConstant() {
+			majority--
 		}
-		if source != 0 && b.Cell != source {
-			return s
-		}
-		source = b.Cell
 	}
-	if c := &n.Cells[source]; source != 0 && c.Name == "" {
+	if c := &n.Cells[last]; last != 0 && majority > 0 && c.Name == "" {
 		c.Name = name
 	}
 	return s
 }
+
+// NamedBit is Named for one bit.
+func (n *Netlist) NamedBit(name string, b Bit) Bit { return n.Named(name, Signal{b})[0] }
 
 // Sources calls visit for each run of bits that some signals take from one cell.
 func Sources(signals []Signal, visit func(ID)) {

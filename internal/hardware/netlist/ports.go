@@ -55,6 +55,7 @@ func (l *lowerer) assign(fields []int, wanted func(*isa.Port) bool) (uses []Regi
 		for len(uses) <= port {
 			uses = append(uses, RegisterUse{})
 		}
+		use.Port = index
 		uses[port], at[index] = use, port
 	}
 	var others []int

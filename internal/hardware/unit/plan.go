@@ -15,7 +15,7 @@ import (
 // Plan is an instruction's logic, cut into cycles for one core. Nobody may change it.
 type Plan struct {
 	*netlist.Logic
-	// Depth is the gates on the longest path through all of it, as if it had no registers.
+	// Depth is the gates on the longest path through all of it, with fast adders, as if it had no registers.
 	Depth int
 	// Needs is the cycles that the logic needs at the core's depth.
 	Needs int
@@ -54,7 +54,7 @@ func Analyse(in *isa.Instr, c *core.Core) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	estimate, err := area.Measure(logic.Netlist, logic.Roots())
+	estimate, err := area.Measure(logic.Netlist, logic.Roots(), area.Fast)
 	if err != nil {
 		return nil, in.Errorf("Rivet cannot build the hardware of %s: %v", in.Mnemonic, err)
 	}
@@ -110,7 +110,7 @@ func (p *Plan) cut(depth, steps int) schedule {
 		delay, span := p.delay[id], 1
 		if c.Op == netlist.Divide {
 			delay, span = delay*min(steps, len(c.Args[0])), ceilDiv(len(c.Args[0]), steps)
-		} else if longest := max(depth, p.limit); delay > longest {
+		} else if longest := max(depth, p.limit); delay > longest && c.Op != netlist.Access {
 			span = ceilDiv(delay, longest)
 			delay = ceilDiv(delay, span)
 		}
@@ -139,7 +139,7 @@ func (p *Plan) Fit(cycles int, spread bool) {
 	}
 	longest := 1 // dividend
 	for _, c := range p.Cells {
-		if c.Op == netlist.Divide && c.Width > 0 {
+		if c.Op == netlist.Divide {
 			longest = max(longest, len(c.Args[0]))
 		}
 	}

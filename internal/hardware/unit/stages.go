@@ -1,6 +1,7 @@
 package unit
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -57,21 +58,12 @@ func (b *builder) hold(p *placed, id netlist.ID) netlist.Signal {
 		}
 		value := p.outputs[id]
 		register := netlist.Cell{Op: netlist.Register, Width: len(value), Args: []netlist.Signal{value, {enable}, {netlist.Zero}}}
-		p.held[id] = b.Named(fmt.Sprintf("%s_after_%d", nameOr(p.Cells[id].Name, "held"), slot.last+1), b.Intern(register))
+		p.held[id] = b.Named(fmt.Sprintf("%s_after_%d", cmp.Or(p.Cells[id].Name, "value"), slot.last+1), b.Intern(register))
 	}
 	return p.held[id]
 }
 
-func nameOr(name, otherwise string) string {
-	if name == "" {
-		return otherwise
-	}
-	return name
-}
-
-func (b *builder) inStage(stage int) netlist.Bit {
-	return b.Named(fmt.Sprintf("in_cycle_%d", stage+1), netlist.Signal{b.Is(b.step, int64(stage))})[0]
-}
+func (b *builder) inStage(stage int) netlist.Bit { return b.Is(b.step, int64(stage)) }
 
 func section(p *Plan) *netlist.Section {
 	in := p.Instr

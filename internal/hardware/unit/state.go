@@ -11,18 +11,12 @@ import (
 // csrNumberBits is the width of a CSR's number.
 const csrNumberBits = 12
 
-// touches reports whether some logic reads a state, and whether it writes it.
-func touches(l *netlist.Logic, s *isa.State) (reads, writes bool) {
-	reads = slices.ContainsFunc(l.Cells, func(c netlist.Cell) bool { return c.State == s && c.Width > 0 })
-	return reads, slices.ContainsFunc(l.States, func(w netlist.StateWrite) bool { return w.State == s })
-}
-
 // declareStates adds a register for each state that an instruction or a CSR can change. Any other stays zero.
 func (b *builder) declareStates() {
 	used := map[*isa.State]bool{}
 	for _, p := range b.Plans {
 		for _, c := range p.Cells {
-			if c.State != nil && c.Width > 0 {
+			if c.State != nil {
 				used[c.State] = true
 			}
 		}
@@ -57,7 +51,7 @@ func (b *builder) declareStates() {
 
 func touchedBy(plans []*Plan, s *isa.State) (read, written bool) {
 	for _, p := range plans {
-		reads, writes := touches(p.Logic, s)
+		reads, writes := p.Touches(s)
 		read, written = read || reads, written || writes
 	}
 	return read, written

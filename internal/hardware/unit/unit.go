@@ -1,6 +1,7 @@
 package unit
 
 import (
+	"fmt"
 	"math/bits"
 	"slices"
 
@@ -30,6 +31,9 @@ type Options struct {
 func (u *Unit) Roots() []netlist.Signal { return append(u.Outputs(), u.Kept...) }
 
 const memoryDataPort = "mem_rdata"
+
+// mostNamedStages bounds the cycles that get a wire of their own beside the counter. Later ones are tested where needed.
+const mostNamedStages = 80
 
 type builder struct {
 	*Unit
@@ -88,7 +92,7 @@ func Decoder(plans []*Plan) *netlist.Netlist {
 	var all, writers []netlist.Bit
 	readers := make([][]netlist.Bit, len(netlist.ReadFields))
 	for _, p := range plans {
-		chosen := n.Named(p.Instr.Mnemonic, netlist.Signal{n.Decode(p.Instr, word, 0)})[0]
+		chosen := n.NamedBit(p.Instr.Mnemonic, n.Decode(p.Instr, word, 0))
 		if all = append(all, chosen); len(p.Writes) > 0 {
 			writers = append(writers, chosen)
 		}
@@ -155,6 +159,9 @@ func (b *builder) declareControl() {
 		b.Section = &netlist.Section{Title: "The cycles that the instruction has had so far"}
 		b.step = b.Declare(netlist.Register, "step", bits.Len(uint(longest-1)))
 		b.advance = b.Declare(netlist.Wire, "advance", 1)
+		for stage := range min(longest, mostNamedStages) {
+			b.NamedBit(fmt.Sprintf("in_cycle_%d", stage+1), b.inStage(stage))
+		}
 	}
 }
 
@@ -162,7 +169,7 @@ func (b *builder) decode() {
 	b.Section = &netlist.Section{Title: "Decoder", Prefix: "is"}
 	for _, p := range b.Plans {
 		chosen := b.Decode(p.Instr, b.Port(netlist.WordPort), b.options.Hidden)
-		b.placed = append(b.placed, &placed{Plan: p, chosen: b.Named(p.Instr.Mnemonic, netlist.Signal{chosen})[0]})
+		b.placed = append(b.placed, &placed{Plan: p, chosen: b.NamedBit(p.Instr.Mnemonic, chosen)})
 	}
 }
 
@@ -173,8 +180,8 @@ func (b *builder) connectControl() netlist.Bit {
 		all, ends = append(all, p.chosen), append(ends, b.All(p.chosen, b.inStage(p.Cycles-1)))
 	}
 	valid := b.Port("valid")[0]
-	running := b.Named("running", netlist.Signal{b.All(valid, b.Invert(b.Port("stall")[0]))})[0]
-	b.Drive("legal", netlist.Signal{b.Any(all...)}, "insn is one of the unit's instructions")
+	running := b.NamedBit("running", b.All(valid, b.Invert(b.Port("stall")[0])))
+	b.Drive("legal", netlist.Signal{b.NamedBit("legal", b.Any(all...))}, "insn is one of the unit's instructions")
 	advance := running
 	var wanted []netlist.Bit
 	for _, a := range b.accesses {
@@ -183,7 +190,7 @@ func (b *builder) connectControl() netlist.Bit {
 	if wanted != nil {
 		advance = b.All(running, b.Any(b.Invert(b.Any(wanted...)), b.Port("mem_ready")[0]))
 	}
-	done := b.All(advance, b.Any(ends...))
+	done := b.NamedBit("done", b.All(advance, b.NamedBit("last_cycle", b.Any(ends...))))
 	b.Drive("done", netlist.Signal{done}, "the results are ready, and state changes at this edge of the clock")
 	if wanted != nil {
 		b.Drive("mem_valid", netlist.Signal{b.All(running, b.Any(wanted...))}, "an access is wanted")

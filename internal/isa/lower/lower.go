@@ -159,6 +159,9 @@ func (l *lowerer) finish() *model.Behaviour {
 	opt.Simplify(l.f)
 	l.listPorts()
 	l.f.Settle()
+	for i, name := range l.out.Names {
+		l.out.Names[i].Value = l.f.Resolve(name.Value)
+	}
 	return l.out
 }
 

@@ -4,6 +4,7 @@ import (
 	"math/big"
 
 	"rivet/internal/isa/declare"
+	"rivet/internal/isa/model"
 
 	"rivet/internal/ir"
 	"rivet/internal/isa/syntax"
@@ -75,7 +76,15 @@ func (l *lowerer) declare(s *syntax.Stmt) {
 		}
 		v.slot = l.newSlot(x.t, x.v)
 	}
+	if x.kind == typed {
+		l.noteName(s.Name, x.v)
+	}
 	l.bind(s.Pos, v)
+}
+
+// noteName records what the text calls a value, for the Verilog.
+func (l *lowerer) noteName(text string, v ir.Value) {
+	l.out.Names = append(l.out.Names, model.Name{Text: text, Value: v})
 }
 
 func (l *lowerer) assignment(s *syntax.Stmt) {
@@ -96,7 +105,11 @@ func (l *lowerer) assignment(s *syntax.Stmt) {
 	if target.infer != nil {
 		target = target.infer(x, s.Value)
 	}
-	target.write(l.coerce(x, target.t, s.Value, target.register))
+	v := l.coerce(x, target.t, s.Value, target.register)
+	if s.Target.Kind == syntax.Name {
+		l.noteName(s.Target.Text, v)
+	}
+	target.write(v)
 }
 
 func (l *lowerer) forLoop(s *syntax.Stmt) {

@@ -15,8 +15,16 @@ import "rivet/internal/ir"
 type Behaviour struct {
 	Func  *ir.Func
 	Ports []Port
+	// Names are what `let` and `var` call values, in the order of the text. Some of those values are no longer in Func.
+	Names []Name
 
 	Effects
+}
+
+// Name is a variable's name for a value.
+type Name struct {
+	Text  string
+	Value ir.Value
 }
 
 // PortKind says what a port reaches.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +12,9 @@ import (
 
 	"rivet/internal/base/diag"
 	"rivet/internal/codegen"
+	"rivet/internal/hardware"
 	"rivet/internal/isa"
+	"rivet/internal/isa/core"
 )
 
 func newCheckCommand() *cobra.Command {
@@ -24,7 +27,8 @@ func newCheckCommand() *cobra.Command {
 
 The files are checked together, on RV32 and RV64 as their "requires" lines allow, with gcv and
 whatever else they require enabled. With -march they are checked on that target alone.
-A core's file is checked too, against the instructions of the others.`,
+A core's file is checked too, against the instructions of the others. A "cost" that an
+instruction's logic cannot meet, on that core or on --core, gets a warning.`,
 		Example: `  rivet check xdsp.isa
   rivet check --free xdsp.isa
   rivet check mine.core xdsp.isa
@@ -41,6 +45,7 @@ A core's file is checked too, against the instructions of the others.`,
 			sets, problems := checkDescriptions(paths, &target)
 			if problems.Err() == nil {
 				problems = append(problems, checkCores(cores, sets)...)
+				problems = append(problems, checkCosts(cores, target.core, sets)...)
 			}
 			if err := problems.Err(); err != nil {
 				return err
@@ -111,6 +116,30 @@ func checkDescriptions(paths []string, target *targetFlags) (sets []*isa.Set, pr
 		}
 	}
 	return sets, problems
+}
+
+// checkCosts warns of each cost that cannot be met: on the cores that are being checked and on that of --core, or else
+// on the default one.
+func checkCosts(cores []*core.Core, named *core.Core, sets []*isa.Set) (warnings diag.List) {
+	if named != nil || len(cores) == 0 {
+		cores = append(slices.Clip(cores), cmp.Or(named, core.Default()))
+	}
+	for _, c := range cores {
+		warned := map[diag.Pos]bool{} // a family, and each register width, has one declaration
+		for _, set := range sets {
+			if len(sets) > 1 && c.March != "" && !strings.HasPrefix(c.March, fmt.Sprint("rv", set.XLEN)) {
+				continue
+			}
+			declared := slices.DeleteFunc(slices.Clone(set.Instrs), func(in *isa.Instr) bool { return !in.Ext.User || !in.CostDeclared })
+			planned, _ := hardware.PlanAll(c, declared) // nothing is known of floats and vectors
+			for _, in := range planned {
+				if warning := in.Warning(c); warning != nil && !warned[warning.Pos] {
+					warnings, warned[warning.Pos] = append(warnings, warning), true
+				}
+			}
+		}
+	}
+	return warnings
 }
 
 func diagnosticsOf(err error) diag.List {

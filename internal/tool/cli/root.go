@@ -20,6 +20,7 @@ func commands() []*cobra.Command {
 		newLDCommand(),
 		newWhyCommand(),
 		newCompareCommand(),
+		newAreaCommand(),
 		newSuggestCommand(),
 		newOptCommand(),
 		newShadeCommand(),

@@ -11,6 +11,7 @@ import (
 
 	"rivet/internal/base/diag"
 	"rivet/internal/isa"
+	"rivet/internal/isa/core"
 )
 
 // Description is one extension that is being exported.
@@ -30,6 +31,14 @@ type Variant struct {
 
 // Widest returns the variant with the widest registers.
 func (d *Description) Widest() Variant { return d.Variants[len(d.Variants)-1] }
+
+// For returns the variant with the register width of a core's own -march if there is one, and else the widest.
+func (d *Description) For(c *core.Core) Variant {
+	if strings.HasPrefix(c.March, "rv32") {
+		return d.Variants[0]
+	}
+	return d.Widest()
+}
 
 // Warnf records what a format cannot express about an instruction or an alias, once.
 func (d *Description) Warnf(form *isa.Form, format string, args ...any) {

@@ -38,9 +38,7 @@ const address = 0x8000_0800
 type bench struct {
 	*hart.Hart
 	stepper *exact.Stepper
-	random  *rand.Rand
-	// edges counts down through the combinations of edge values. It is negative for random rows.
-	edges int
+	export.Stimulus
 }
 
 // Export returns the vectors for the widest variant of the description.
@@ -66,13 +64,13 @@ func Export(d *export.Description, o Options) (text string, err error) {
 		// An instruction's vectors do not change when others are added.
 		name := fnv.New64a()
 		name.Write([]byte(in.Header()))
-		b.random = rand.New(rand.NewPCG(o.Seed, name.Sum64()))
+		b.Random = rand.New(rand.NewPCG(o.Seed, name.Sum64()))
 		out.WriteString("\n" + export.Comment("#", in.Header()))
 		for row := range o.Count {
-			if b.edges = row; row >= (o.Count+1)/2 {
-				b.edges = -1
+			if b.Edges = row; row >= (o.Count+1)/2 {
+				b.Edges = -1
 			}
-			line, ok := b.row(in, b.edges < 0 && row%2 == 1)
+			line, ok := b.row(in, b.Edges < 0 && row%2 == 1)
 			if !ok {
 				d.Warnf(&in.Form, "it has only %d vectors, since no more operands were found that it can run on", row)
 				break
@@ -83,74 +81,15 @@ func Export(d *export.Description, o Options) (text string, err error) {
 	return out.String(), nil
 }
 
-// draw returns the next edge value of a width, or a random one.
-func (b *bench) draw(width int, float bool) bitvec.Vec {
-	edges := []bitvec.Vec{bitvec.Zero(width), bitvec.Ones(width), bitvec.New(width, 1), bitvec.MinSigned(width), bitvec.MaxSigned(width)}
-	if fraction := map[int]int{16: 10, 32: 23, 64: 52}[width]; float && fraction != 0 {
-		infinity := bitvec.MaxSigned(width).LShr(fraction).Shl(fraction)
-		edges[4] = infinity
-		edges = append(edges, infinity.Sub(edges[2]), infinity.Add(edges[2]), infinity.LShr(1).And(infinity))
-	} else if width == 64 {
-		edges = append(edges, bitvec.FromInt(64, -1<<31), bitvec.New(64, 1<<31-1))
-	}
-	if b.edges >= 0 {
-		// Each input moves on with every row, and later ones further, so that pairs mix early.
-		choice := b.edges % len(edges)
-		b.edges = b.edges/len(edges) + choice
-		return edges[choice]
-	}
-	words := make([]uint64, (width+63)/64)
-	for i := range words {
-		words[i] = b.random.Uint64()
-	}
-	value := bitvec.FromWords(width, words...)
-	switch b.random.IntN(8) {
-	case 0:
-		return edges[b.random.IntN(len(edges))]
-	case 1, 2:
-		return value.AShr(b.random.IntN(width))
-	}
-	return value
-}
-
-// operands chooses registers and immediates. The registers are distinct and not x0, unless share is
-// set: then each is often x0 or one that an earlier operand has, which is where forwarding and
-// write ports go wrong.
-func (b *bench) operands(in *isa.Instr, share bool) (values isa.Values, ok bool) {
-	taken := map[*isa.RegisterFile]uint64{b.Set.Files[isa.XReg]: 1}
-	for i, o := range in.Operands {
-		if !o.Kind.IsRegister() {
-			values[i] = o.Value(int64(b.draw(o.Bits, false).Uint64()) &^ (o.Align - 1))
-			continue
-		}
-		values[i] = (o.Min + b.random.Int64N(o.Max-o.Min+1)) &^ (o.Align - 1)
-		if o.Kind == isa.VReg {
-			values[i] &^= 1<<b.random.IntN(4) - 1 // so that it can start a group
-		}
-		if share {
-			switch other := b.random.IntN(i + 2); {
-			case other == i && b.random.IntN(2) == 0:
-				values[i] = 0
-			case other < i && in.Operands[other].File == o.File:
-				values[i] = values[other] | int64(b.random.IntN(in.Operands[other].Span()))
-			}
-		} else if taken[o.File]>>values[i]&1 != 0 && o.Kind != isa.VReg {
-			return values, false
-		}
-		taken[o.File] |= (1<<o.Span() - 1) << values[i]
-	}
-	return values, in.Allows(&values)
-}
-
 // row returns one line. Every other random row shares registers, and so does one that can be made in no other way.
 func (b *bench) row(in *isa.Instr, share bool) (line string, ok bool) {
 	const tries = 3000
-	edges := b.edges
+	edges := b.Edges
 	for try := range tries {
-		if b.edges = edges; try > tries/3 {
-			b.edges = -1
+		if b.Edges = edges; try > tries/3 {
+			b.Edges = -1
 		}
-		if values, ok := b.operands(in, share != (try >= 2*tries/3)); ok {
+		if values, ok := b.Operands(in, share != (try >= 2*tries/3)); ok {
 			if line, ok := b.attempt(in, values, try); ok {
 				return line, true
 			}
@@ -237,22 +176,22 @@ func (b *bench) fill(p *place, addressBits int) {
 	switch p.port.Kind {
 	case isa.VPort:
 		for data, size := p.bytes, max(width, 8); len(data) > 0; data = data[size/8:] {
-			copy(data, b.draw(size, float).AppendBytes(nil))
+			copy(data, b.Draw(size, float).AppendBytes(nil))
 		}
 	case isa.FPort:
-		p.slots[0] = hart.Box(b.draw(width, true).Uint64(), width)
+		p.slots[0] = hart.Box(b.Draw(width, true).Uint64(), width)
 	case isa.XPort:
-		if p.slots[0] = b.draw(width, false).Uint64() & (1<<addressBits - 1); &p.slots[0] == &b.Slots[hart.X0] {
+		if p.slots[0] = b.Draw(width, false).Uint64() & (1<<addressBits - 1); &p.slots[0] == &b.Slots[hart.X0] {
 			p.slots[0] = 0
 		}
 	case isa.PrivilegePort:
-		p.slots[0] = [...]uint64{hart.UserMode, hart.MachineMode}[b.random.IntN(2)]
+		p.slots[0] = [...]uint64{hart.UserMode, hart.MachineMode}[b.Random.IntN(2)]
 	case isa.CSRPort:
 		if slot, _ := hart.CSRSlot(p.csr); slot != hart.FRM && slot != hart.VStart {
-			b.WriteCSR(p.csr, b.draw(width, false).Uint64())
+			b.WriteCSR(p.csr, b.Draw(width, false).Uint64())
 		}
 	default:
-		copy(p.slots, b.draw(width, false).Words())
+		copy(p.slots, b.Draw(width, false).Words())
 	}
 }
 
@@ -271,7 +210,7 @@ func (b *bench) attempt(fetched *isa.Instr, values isa.Values, try int) (line st
 	readsFRM := slices.Contains(summary.CSRsRead, b.Set.CSRNamed("frm"))
 	var vector *isa.Vector
 	if in.Base.IsVector() {
-		vtype := isa.MakeVType(8<<b.random.IntN(4), b.random.IntN(7)-3)
+		vtype := isa.MakeVType(8<<b.Random.IntN(4), b.Random.IntN(7)-3)
 		if vtype.SEW()<<3 > b.Set.ELEN()<<(vtype.LogLMUL()+3) {
 			return "", false
 		}
@@ -279,14 +218,14 @@ func (b *bench) attempt(fetched *isa.Instr, values isa.Values, try int) (line st
 			return "", false
 		}
 		lanes := vtype.VLMax(b.VLEN) / vector.GroupSize
-		if b.edges < 0 {
-			lanes = b.random.IntN(lanes + 1)
+		if b.Edges < 0 {
+			lanes = b.Random.IntN(lanes + 1)
 		}
 		behaviour, b.Slots[hart.VType], b.Slots[hart.VL] = vector.Full, uint64(vtype), uint64(lanes*vector.GroupSize)
 		inputs += fmt.Sprintf(" vtype=%02x vl=%04x", uint32(vtype), b.Slots[hart.VL])
 	}
 	if behaviour.FloatEnv || readsFRM {
-		b.Slots[hart.FRM] = b.random.Uint64N(5)
+		b.Slots[hart.FRM] = b.Random.Uint64N(5)
 		if !readsFRM {
 			inputs += fmt.Sprintf(" frm=%x", b.Slots[hart.FRM])
 		}
@@ -376,7 +315,7 @@ func (b *bench) run(word uint64) (stop hart.Stop, ok bool) {
 		}
 		data := make([]byte, 0, mem.PageSize)
 		for range mem.PageSize / 8 {
-			data = binary.LittleEndian.AppendUint64(data, b.random.Uint64())
+			data = binary.LittleEndian.AppendUint64(data, b.Random.Uint64())
 		}
 		if pages = append(pages, page); b.Mem.Far.Write(page, data) != nil {
 			return stop, false
