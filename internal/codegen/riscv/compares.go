@@ -14,7 +14,6 @@ func (w *Backend) DropCompares() {
 		return
 	}
 	a, code := &w.arranger, w.code
-	a.graph.Build(code)
 	if a.proofs == nil {
 		a.proofs = map[string]bool{}
 	}
@@ -30,7 +29,7 @@ func (w *Backend) DropCompares() {
 	w.standing = ir.Sized(w.standing, len(code.Blocks))
 	for _, b := range code.Layout {
 		standing := mir.NoInst
-		if preds := a.graph.Preds(b); len(preds) > 0 && code.Blocks[b].Flags == 0 {
+		if preds := a.order.Preds(b); len(preds) > 0 && code.Blocks[b].Flags == 0 {
 			standing = w.standing[preds[0]]
 			if slices.ContainsFunc(preds, func(pred mir.Block) bool { return !w.sameCompare(w.standing[pred], standing) }) {
 				standing = mir.NoInst

@@ -10,7 +10,6 @@ import (
 // for the likelier side before the branch.
 func (w *Backend) FlattenDiamonds() {
 	a, code, changed := &w.arranger, w.code, false
-	a.graph.Build(code)
 	for _, b := range code.Layout {
 		branch, jump := a.branchAndJump(b)
 		if branch == mir.NoInst {
@@ -42,7 +41,7 @@ func (a *arranger) soleMove(b mir.Block) mir.Inst {
 	code := a.code
 	first := code.Blocks[b].First
 	if d := &code.Insts[first]; first == mir.NoInst || d.Op != a.ops.addi || code.Insts[d.Next].Op != mir.Jump ||
-		len(a.graph.Preds(b)) != 1 || a.framer.isPinned(b) || code.Operands(first)[0].Reg() == sp {
+		len(a.order.Preds(b)) != 1 || a.framer.isPinned(b) || code.Operands(first)[0].Reg() == sp {
 		return mir.NoInst
 	}
 	return first

@@ -23,7 +23,7 @@ func (a *arranger) copyLength(b mir.Block, most int) (length int) {
 	}
 	for i := a.code.Blocks[b].First; i != mir.NoInst && length <= most; i = a.code.Insts[i].Next {
 		switch d := &a.code.Insts[i]; {
-		case d.Is(mir.Call|wholeLoop) || d.Op == emit.InlineAsm:
+		case d.Is(mir.Call) || d.Is(mir.Loads) && d.Is(mir.Stores) || d.Op == emit.InlineAsm:
 			return most + 1
 		case d.Op == emit.Address || d.Op == emit.LoadImmediate || d.Op == emit.Tail:
 			length += 2

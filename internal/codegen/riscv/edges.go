@@ -1,12 +1,16 @@
 package riscv
 
 import (
+	"slices"
+
 	"rivet/internal/codegen/isel"
 	"rivet/internal/codegen/mir"
 	"rivet/internal/ir"
 )
 
 // tidy leads edges past blocks that only jump, and lists the blocks that remain in reverse postorder.
+// From the frame on, a pass that changes an edge ends with this; so every pass can rely on a.graph for
+// successors, and on a.order for predecessors.
 func (a *arranger) tidy() {
 	code := a.code
 	a.forward = ir.Sized(a.forward, len(code.Blocks))
@@ -27,6 +31,16 @@ func (a *arranger) tidy() {
 	a.graph.Build(code)
 	a.order.Search(len(code.Blocks), code.Layout[0], a.graph.Succs)
 	code.Layout = append(code.Layout[:0], a.order.Order...)
+}
+
+// checkEdges holds the passes to that rule.
+func (a *arranger) checkEdges() {
+	var now mir.Graph
+	now.Build(a.code)
+	stale := func(b mir.Block) bool { return !slices.Equal(now.Succs(b), a.graph.Succs(b)) }
+	if !slices.Equal(a.code.Layout, a.order.Order) || slices.ContainsFunc(a.code.Layout, stale) {
+		panic("a pass changed the edges of " + a.global.Name + " and did not tidy them")
+	}
 }
 
 func (a *arranger) destination(b mir.Block) mir.Block {

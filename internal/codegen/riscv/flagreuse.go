@@ -70,7 +70,7 @@ func (w *Backend) sinceFlagsWritten(compare mir.Inst) []mir.Inst {
 	for i := compare; len(since) < flagReach; {
 		if b := code.Insts[i].Block; code.Insts[i].Prev != mir.NoInst {
 			i = code.Insts[i].Prev
-		} else if preds := w.arranger.graph.Preds(b); len(preds) == 1 && code.Blocks[b].Flags == 0 {
+		} else if preds := w.arranger.order.Preds(b); len(preds) == 1 && code.Blocks[b].Flags == 0 {
 			i = code.Blocks[preds[0]].Last
 		} else {
 			return nil

@@ -67,8 +67,6 @@ func (fr *framer) findHomes() bool {
 	if saved = saved.Without(fr.touchedIn(fr.start)); saved.Empty() {
 		return false
 	}
-	a.graph.Build(code)
-	a.order.Search(len(code.Blocks), code.Layout[0], a.graph.Succs)
 	a.order.FindDominators()
 	for r := range late.home {
 		late.home[r] = mir.NoBlock
@@ -95,16 +93,21 @@ func (fr *framer) findHomes() bool {
 				saved.Remove(r)
 			}
 		}
+		if saved.Empty() {
+			return false
+		}
 	}
-	return !saved.Empty()
+	return true
 }
 
 // touchedIn returns the registers that a block names or overwrites. A return's use of ra is the epilogue's matter.
 func (fr *framer) touchedIn(b mir.Block) (regs mir.RegSet) {
 	code := fr.code
 	for i := code.Blocks[b].First; i != mir.NoInst; i = code.Insts[i].Next {
-		if regs = regs.Union(code.Clobbers(i)); code.Insts[i].Is(leaves) {
+		if d := &code.Insts[i]; d.Is(leaves) {
 			break
+		} else if d.Is(mir.SideEffects) {
+			regs = regs.Union(code.Clobbers(i))
 		}
 		operands := code.Operands(i)
 		for n := range operands {

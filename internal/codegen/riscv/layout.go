@@ -43,7 +43,9 @@ func (w *Backend) LayOut() {
 	for n, b := range code.Layout {
 		a.index[b] = int32(n)
 	}
-	a.graph.Build(code)
+	if w.options.Verify {
+		a.checkEdges()
+	}
 	hasLateSaves := !w.framer.late.regs.Empty()
 	if hasLateSaves {
 		w.framer.findLateSaves()
@@ -94,7 +96,7 @@ func (a *arranger) weighEdges() {
 	a.edges, a.soleWayIn = slices.Grow(a.edges[:0], len(code.Layout)*3/2), ir.Sized(a.soleWayIn, len(code.Blocks))
 	for _, b := range code.Layout {
 		// Estimates from several passes need not agree. Where a block has one way in, that decides.
-		if preds := a.graph.Preds(b); len(preds) == 1 && code.Insts[code.Blocks[preds[0]].Last].Op == mir.Jump && code.Blocks[b].Flags == 0 {
+		if preds := a.order.Preds(b); len(preds) == 1 && code.Insts[code.Blocks[preds[0]].Last].Op == mir.Jump && code.Blocks[b].Flags == 0 {
 			if p := a.probability(preds[0], b); p > loopLike {
 				code.Blocks[b].Freq = p * code.Blocks[preds[0]].Freq
 			}
@@ -148,7 +150,7 @@ func (a *arranger) keepSidesInLine() {
 		if first.gain < second.gain {
 			first, second = second, first
 		}
-		if back := a.soleWayIn[first.to]; len(a.graph.Preds(second.to)) == 1 && back > 0 && second.gain+back > first.gain {
+		if back := a.soleWayIn[first.to]; len(a.order.Preds(second.to)) == 1 && back > 0 && second.gain+back > first.gain {
 			first.gain = min(second.gain, back) * (1 - tieBreak)
 		}
 	}

@@ -1,17 +1,21 @@
 package riscv
 
 import (
+	"slices"
+
 	"rivet/internal/codegen/emit"
 	"rivet/internal/codegen/mir"
-	"rivet/internal/ir"
 )
 
 // The allocator places each move and each rematerialised constant without looking at what the register
 // holds already. This pass follows the values in the integer registers, from a block into those that
 // only it leads to, and drops what would change nothing.
 
-// contents numbers the value in each integer register. Equal numbers mean equal values.
-type contents [f0]valueNumber
+// contents numbers the values in some of the integer registers. Equal numbers mean equal values.
+type contents struct {
+	known  uint32
+	values [f0]valueNumber
+}
 
 // valueNumber is a small constant shifted left by one, or an odd number for a value that is only known to be itself.
 type valueNumber int32
@@ -23,25 +27,36 @@ type valueTracker struct {
 	last     valueNumber // of the odd numbers
 }
 
-func (t *valueTracker) unknown() valueNumber { t.last += 2; return t.last }
+// valueIn returns the number of what a register holds, and makes one up if there is none.
+func (t *valueTracker) valueIn(held *contents, r mir.Reg) valueNumber {
+	if r == zero {
+		return 0
+	}
+	if held.known>>r&1 == 0 {
+		t.last += 2
+		held.set(r, t.last)
+	}
+	return held.values[r]
+}
+
+func (c *contents) set(r mir.Reg, v valueNumber) { c.known, c.values[r] = c.known|1<<r, v }
 
 // DropRedundantMoves removes moves and constants whose register has that value already.
 func (w *Backend) DropRedundantMoves() {
 	code, a, t := w.code, &w.arranger, &w.arranger.values
-	a.graph.Build(code)
-	t.atEnd, t.last = ir.Sized(t.atEnd, len(code.Blocks)), -1
-	t.beq, t.bne = w.named("beq"), w.named("bne")
+	t.atEnd, t.last = slices.Grow(t.atEnd[:0], len(code.Blocks))[:len(code.Blocks)], -1
+	if t.beq == 0 {
+		t.beq, t.bne = w.named("beq"), w.named("bne")
+	}
 	emptied := false
 	for _, b := range code.Layout {
 		held := &t.atEnd[b]
 		// Blocks are in reverse postorder, so an only predecessor has been seen.
-		if preds := a.graph.Preds(b); len(preds) == 1 && code.Blocks[b].Flags == 0 {
+		if preds := a.order.Preds(b); len(preds) == 1 && code.Blocks[b].Flags == 0 {
 			*held = t.atEnd[preds[0]]
 			w.learnFromBranch(preds[0], b, held)
 		} else {
-			for r := 1; r < len(held); r++ {
-				held[r] = t.unknown()
-			}
+			held.known = 0
 		}
 		for i := range code.In(b) {
 			if w.follow(i, held) {
@@ -64,12 +79,11 @@ func (w *Backend) learnFromBranch(from, to mir.Block, held *contents) {
 	op, taken := w.code.Insts[branch].Op, w.arranger.targetOf(branch).Block() == to
 	if op == w.arranger.values.beq && taken || op == w.arranger.values.bne && !taken {
 		x, y := w.code.Operands(branch)[0].Reg(), w.code.Operands(branch)[1].Reg()
-		if held[x]&1 == 0 {
+		t := &w.arranger.values
+		if t.valueIn(held, x)&1 == 0 {
 			x, y = y, x // a constant says more
 		}
-		if x != zero {
-			held[x] = held[y]
-		}
+		held.set(x, t.valueIn(held, y))
 	}
 }
 
@@ -80,25 +94,26 @@ func (w *Backend) follow(i mir.Inst, held *contents) bool {
 		to, from, amount := operands[0].Reg(), operands[1].Reg(), operands[2].Imm
 		// Anything may change a register that is not allocated, and the prologue is yet to move sp.
 		if (from == zero || amount == 0 && !w.isShared(from)) && !w.isShared(to) {
-			result := held[from] + valueNumber(amount<<1)
-			needless := held[to] == result
-			held[to] = result
+			result := t.valueIn(held, from) + valueNumber(amount<<1)
+			needless := held.known>>to&1 != 0 && held.values[to] == result
+			held.set(to, result)
 			return needless
 		}
 	}
-	changed := w.code.Clobbers(i)
-	if d.Op == emit.InlineAsm || d.Is(mir.ReturnsTwice) {
-		changed = mir.Span(zero, len(held))
-	} else if in := w.instr(d.Op); in != nil && in.Ext.Custom() && len(in.Summary().FixedWritten) > 0 {
-		changed = mir.Span(zero, len(held))
+	if held.known == 0 {
+		return false
+	}
+	in := w.instr(d.Op)
+	switch {
+	case d.Op == emit.InlineAsm, d.Is(mir.ReturnsTwice), in != nil && in.Ext.Custom() && len(in.Summary().FixedWritten) > 0:
+		held.known = 0
+	case d.Is(mir.Call):
+		held.known &^= uint32(w.code.Clobbers(i)[0])
 	}
 	for n := range operands {
 		if o := &operands[n]; o.IsDef() && o.Reg() < f0 {
-			changed[0] |= (1<<w.machine.Classes[o.Class].Units() - 1) << o.Ref
+			held.known &^= (1<<w.machine.Classes[o.Class].Units() - 1) << o.Ref
 		}
-	}
-	for r := range (mir.RegSet{changed[0] & (1<<f0 - 1) &^ (1 << zero)}).All() {
-		held[r] = t.unknown()
 	}
 	return false
 }

@@ -49,7 +49,6 @@ func (fr *framer) findFramedBlocks() {
 	code, graph := fr.code, &fr.arranger.graph
 	fr.start, fr.earliest, fr.entering = mir.NoBlock, mir.NoBlock, 0
 	fr.framed, fr.shared = ir.Sized(fr.framed, len(code.Blocks)), ir.Sized(fr.shared, len(code.Blocks))
-	graph.Build(code)
 	for _, b := range code.Layout {
 		fr.shared[b] = fr.isShortExit(b) && !fr.needsFrame(b)
 	}
@@ -174,7 +173,7 @@ func (fr *framer) isShortExit(b mir.Block) bool {
 func (fr *framer) frameFrom(first mir.Block) {
 	graph := &fr.arranger.graph
 	add := func(b mir.Block) {
-		for _, pred := range graph.Preds(b) {
+		for _, pred := range fr.arranger.order.Preds(b) {
 			if !fr.framed[pred] {
 				fr.entering++
 			}
@@ -205,7 +204,7 @@ func (fr *framer) findStart() bool {
 	if fr.earliest == mir.NoBlock {
 		return true
 	}
-	preds := fr.arranger.graph.Preds(fr.earliest)
+	preds := fr.arranger.order.Preds(fr.earliest)
 	if len(preds) != fr.entering || slices.ContainsFunc(preds, fr.isFramed) {
 		return false
 	}
@@ -215,9 +214,9 @@ func (fr *framer) findStart() bool {
 
 // separateExits decides for each short returning block which side it is on, and copies it if both.
 func (fr *framer) separateExits() {
-	code, graph := fr.code, &fr.arranger.graph
+	code, blocks := fr.code, len(fr.code.Blocks)
 	for _, exit := range code.Layout {
-		preds := graph.Preds(exit)
+		preds := fr.arranger.order.Preds(exit)
 		if !fr.shared[exit] || !slices.ContainsFunc(preds, fr.isFramed) {
 			continue
 		}
@@ -235,5 +234,8 @@ func (fr *framer) separateExits() {
 			}
 			code.Redirect(pred, exit, twin)
 		}
+	}
+	if len(code.Blocks) > blocks {
+		fr.arranger.tidy()
 	}
 }

@@ -79,6 +79,9 @@ func New(t Target) *Scheduler { return &Scheduler{target: t} }
 // llvm-test-suite: twice as many gain under a thousandth.
 const window = 12
 
+// cold is the frequency below which a block is not worth the time.
+const cold = 1.0 / 512
+
 // Run schedules f, which is over virtual registers or has none.
 func (s *Scheduler) Run(f *mir.Func, virtual bool) {
 	if s.f, s.virtual = f, virtual; virtual {
@@ -86,7 +89,7 @@ func (s *Scheduler) Run(f *mir.Func, virtual bool) {
 		s.findSymbols()
 	}
 	for _, b := range f.Layout {
-		if s.hasLateResult(b) {
+		if f.Blocks[b].Freq >= cold && s.hasLateResult(b) {
 			s.readBlock(b)
 			s.fillGaps(b)
 		}
@@ -111,10 +114,27 @@ func (s *Scheduler) hasLateResult(b mir.Block) bool {
 	for i := s.f.Blocks[b].First; i != mir.NoInst; i = insts[i].Next {
 		if op := insts[i].Op; op != mir.Phi && op != mir.Jump {
 			t := s.timing(op)
-			late = late || t.Latency > t.Cycles || t.ReadEarly != 0
+			late = late || t.ReadEarly != 0 && count > 0 || t.Latency > t.Cycles+1 || t.Latency > t.Cycles && s.feedsNext(i)
 			if count++; late && count >= 3 {
 				return true
 			}
+		}
+	}
+	return false
+}
+
+// feedsNext reports whether the first result of an instruction may be wanted in the very next cycle.
+func (s *Scheduler) feedsNext(i mir.Inst) bool {
+	next, result := s.f.Insts[i].Next, s.f.Operands(i)
+	if next == mir.NoInst || len(result) == 0 {
+		return false
+	}
+	if s.timing(s.f.Insts[next].Op).Cycles == 0 {
+		return true
+	}
+	for _, o := range s.f.Operands(next) {
+		if o.Kind == mir.KindReg && o.Ref == result[0].Ref {
+			return true
 		}
 	}
 	return false
