@@ -123,7 +123,7 @@ func (e *Emitter) writeGlobals(out output, functions []*part) error {
 	}
 	var inFile int64
 	choseSmallData := false
-	for g := range e.module.Globals() {
+	for _, g := range e.largeZerosLast() {
 		out.blame(g.Line)
 		switch {
 		case g.Kind == ir.GlobalLabel:
@@ -159,6 +159,21 @@ func (e *Emitter) writeGlobals(out output, functions []*part) error {
 		out.Text(obj.CompilerMark + "\x00")
 	}
 	return nil
+}
+
+// largeZerosLast lists the globals in order, but for large variables of .bss. gp reaches the start of that
+// section, which one such variable would take from all the others.
+func (e *Emitter) largeZerosLast() []*ir.Global {
+	const reach = 1 << 11
+	var first, last []*ir.Global
+	for g := range e.module.Globals() {
+		if g.Kind == ir.GlobalVar && g.Size > reach && g.Section == "" && len(g.Members) == 0 && e.sectionOf(g).Type == elf.SHT_NOBITS {
+			last = append(last, g)
+		} else {
+			first = append(first, g)
+		}
+	}
+	return append(first, last...)
 }
 
 func (e *Emitter) writeVariable(out output, g *ir.Global) {

@@ -25,8 +25,8 @@ type Encoding struct {
 
 const (
 	colours = 32
-	// longestChain, recolourRounds and effortPerSlot bound the search. Doubling them gains under a thousandth.
-	longestChain   = 6
+	// These bound the search. They were tuned on the workloads at -Os for rv32imac.
+	longestChain   = 128
 	recolourRounds = 3
 	effortPerSlot  = 1500
 )

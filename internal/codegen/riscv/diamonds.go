@@ -3,6 +3,7 @@ package riscv
 import (
 	"slices"
 
+	"rivet/internal/codegen/emit"
 	"rivet/internal/codegen/mir"
 )
 
@@ -40,11 +41,15 @@ func (w *Backend) FlattenDiamonds() {
 func (a *arranger) soleMove(b mir.Block) mir.Inst {
 	code := a.code
 	first := code.Blocks[b].First
-	if d := &code.Insts[first]; first == mir.NoInst || d.Op != a.ops.addi || code.Insts[d.Next].Op != mir.Jump ||
+	if d := &code.Insts[first]; first == mir.NoInst || !a.isPlainMove(d.Op) || code.Insts[d.Next].Op != mir.Jump ||
 		len(a.order.Preds(b)) != 1 || a.framer.isPinned(b) || code.Operands(first)[0].Reg() == sp {
 		return mir.NoInst
 	}
 	return first
+}
+
+func (a *arranger) isPlainMove(op mir.Op) bool {
+	return op == a.ops.addi || a.forSize && (op == a.ops.lui || op == emit.LoadImmediate || op == emit.Address)
 }
 
 func mentions(operands []mir.Operand, r mir.Reg) bool {

@@ -186,9 +186,12 @@ func (a *arranger) orderChains() {
 	code := a.code
 	a.unordered = append(a.unordered[:0], code.Layout...)
 	code.Layout = code.Layout[:0]
+	isCold := func(b mir.Block) bool {
+		return b != a.unordered[0] && code.Blocks[b].Freq < coldFrequency && a.framer.isFramed(b) && !a.forSize
+	}
 	for _, cold := range [...]bool{false, true} {
-		for n, first := range a.unordered {
-			if a.prev[first] != mir.NoBlock || (n > 0 && code.Blocks[first].Freq < coldFrequency && a.framer.isFramed(first)) != cold {
+		for _, first := range a.unordered {
+			if a.prev[first] != mir.NoBlock || isCold(first) != cold {
 				continue
 			}
 			for b := first; b != mir.NoBlock; b = a.next[b] {

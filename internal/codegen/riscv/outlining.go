@@ -104,6 +104,9 @@ func (o *Outliner) Run(declare func() ir.Sym) []*mir.Func {
 	if o.compresses {
 		costs.Return = shortBytes
 	}
+	if o.compresses && o.xlen == 32 {
+		costs.Call = (shortBytes + longBytes) / 2 // c.jal serves for a near one that links in ra
+	}
 	var made []*mir.Func
 	for _, run := range outline.Find(o.tokens, costs) {
 		callee := mir.Sym(declare(), 0)

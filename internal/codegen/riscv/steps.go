@@ -68,7 +68,7 @@ func (w *Backend) UntangleSteps() {
 		}
 	}
 	for n := range s.steps {
-		if st := &s.steps[n]; st.stubborn && !st.nextUsed && !w.forSize {
+		if st := &s.steps[n]; st.stubborn && !st.nextUsed {
 			edge := s.onEdge(st.phi, st.input)
 			w.code.Move(st.add, edge.Block, edge.Before)
 		}

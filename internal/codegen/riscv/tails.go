@@ -34,6 +34,9 @@ func (w *Backend) MergeTails() {
 	if len(code.Layout) < 3 {
 		return
 	}
+	if w.forSize {
+		fr.shareEpilogue()
+	}
 	if fr.latest == nil || len(fr.latest) > 1024 {
 		fr.latest = map[uint64]mir.Block{}
 	}
@@ -55,6 +58,37 @@ func (w *Backend) MergeTails() {
 	if merged {
 		a.tidy()
 	}
+}
+
+// shareEpilogue sends all returns with a frame to one, since a jump is shorter than any epilogue but Zcmp's.
+func (fr *framer) shareEpilogue() {
+	code := fr.code
+	var returns []mir.Inst
+	for _, b := range code.Layout {
+		last := code.Blocks[b].Last
+		if !fr.isFramed(b) || !code.Insts[last].Is(leaves) || fr.frame.bulk.method == byPush {
+			continue
+		}
+		if fr.frame.bulk.method == byRoutine && !fr.isReturn(last) {
+			last = fr.callInstead(last)
+		}
+		if fr.isReturn(last) {
+			returns = append(returns, last)
+		}
+	}
+	if len(returns) < 2 {
+		return
+	}
+	// It must name every register that holds a result. A call that was a tail call named none.
+	fullest := slices.MaxFunc(returns, func(a, b mir.Inst) int { return len(code.Operands(a)) - len(code.Operands(b)) })
+	shared := code.NewBlock(code.Blocks[fr.start].Freq)
+	fr.framed = append(append(fr.framed, make([]bool, int(shared)-len(fr.framed))...), true)
+	for _, ret := range returns {
+		code.Before(ret).Jump(shared)
+		code.Remove(ret)
+	}
+	code.Place(fullest, shared, mir.NoInst)
+	fr.arranger.tidy()
 }
 
 // endingHash covers the last two instructions of a block. It is zero if there are no two.
