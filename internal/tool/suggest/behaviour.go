@@ -132,7 +132,7 @@ func (t text) typed(bits int, signed bool) text {
 
 // under returns the code as an operand of an operator.
 func (t text) under(w word, left bool) string {
-	chain := left && t.operator == w.operator && w.operator != "<<" && w.operator != ">>" || left && w.precedence == sumPrecedence && t.precedence == sumPrecedence
+	chain := left && t.operator != "" && t.operator == w.operator && w.operator != "<<" && w.operator != ">>" || left && w.precedence == sumPrecedence && t.precedence == sumPrecedence
 	plain := t.precedence > w.precedence && (w.precedence != bitwisePrecedence || t.precedence == primaryPrecedence)
 	if chain || plain {
 		return t.code
@@ -315,12 +315,19 @@ func (w *printer) expression(t term) text {
 		value.precedence, value.operator = comparePrecedence, ""
 		return value
 	case ir.OpSelect:
+		if logical, ok := w.logical(t); ok {
+			return logical
+		}
 		word.precedence = choicePrecedence
 		code := arg(0, false).under(word, false) + " ? " + arg(1, false).under(word, false) + " : " + other(2, false).under(word, false)
 		return text{code: code, precedence: choicePrecedence, bits: t.bits}
 	case ir.OpMulHiU, ir.OpMulHiS, ir.OpMulHiSU:
 		signed := t.op != ir.OpMulHiU
-		product := infix(words[ir.OpMul], arg(0, signed).as(2*from, signed), arg(1, t.op == ir.OpMulHiS).as(2*from, signed), 2*from, signed)
+		factor := other(1, t.op == ir.OpMulHiS)
+		if factor.bits != 0 { // a constant takes the wide type by itself
+			factor = factor.as(2*from, signed)
+		}
+		product := infix(words[ir.OpMul], arg(0, signed).as(2*from, signed), factor, 2*from, signed)
 		return primary(from, false, "(#)"+fmt.Sprintf("[%d:%d]", 2*from-1, from), product.code)
 	case ir.OpFshl:
 		both := primary(2*from, false, "concat(#, #)", arg(0, false).code, arg(1, false).code)
@@ -341,6 +348,21 @@ func (w *printer) expression(t term) text {
 	return w.modular(t, word)
 }
 
+// logical writes a choice between conditions, one of them constant, as && or ||.
+func (w *printer) logical(t term) (text, bool) {
+	condition, then, otherwise := w.texts[t.args[0]], w.texts[t.args[1]], w.texts[t.args[2]]
+	if t.bits != 1 || condition.bits == 0 {
+		return text{}, false
+	}
+	switch {
+	case then.bits == 0 && then.value != 0 && otherwise.bits != 0:
+		return infix(word{operator: "||", precedence: choicePrecedence}, condition, otherwise, 1, false), true
+	case otherwise.bits == 0 && otherwise.value == 0 && then.bits != 0:
+		return infix(word{operator: "&&", precedence: choicePrecedence}, condition, then, 1, false), true
+	}
+	return text{}, false
+}
+
 // modular writes an operation that is the same for signed and unsigned numbers, so that neither side needs a conversion.
 func (w *printer) modular(t term, word word) text {
 	x, y := w.texts[t.args[0]], w.texts[t.args[1]]
@@ -351,6 +373,8 @@ func (w *printer) modular(t term, word word) text {
 	switch {
 	case t.op == ir.OpAdd && isConstant(0):
 		return x
+	case t.op == ir.OpSub && x.bits == 0 && x.value == 0:
+		return text{code: "-" + y.under(words[ir.OpXor], false), precedence: productPrecedence, bits: t.bits, signed: y.signed}
 	case t.op == ir.OpXor && isConstant(-1):
 		return primary(t.bits, x.signed, "~#", x.under(words[ir.OpXor], false))
 	case t.op == ir.OpAdd && y.bits == 0 && y.value < 0 && fitsImmediate(y.value):
@@ -377,5 +401,15 @@ func (w *printer) amount(t term, i int) text {
 	if amount.bits <= counted && !amount.signed {
 		return amount
 	}
-	return primary(counted, false, fmt.Sprintf("#[%d:0]", counted-1), amount.typed(t.bits, amount.signed).under(words[ir.OpShl], false))
+	// The slice does what the program's own mask did.
+	if masked := w.terms[t.args[i]]; masked.op == ir.OpAnd && amount.operator == "&" {
+		if mask := w.texts[masked.args[1]]; mask.bits == 0 && mask.value == 1<<counted-1 {
+			amount = w.texts[masked.args[0]]
+		}
+	}
+	whole := amount.typed(t.bits, amount.signed).under(words[ir.OpShl], false)
+	if whole[0] == '~' {
+		whole = "(" + whole + ")"
+	}
+	return primary(counted, false, fmt.Sprintf("#[%d:0]", counted-1), whole)
 }

@@ -102,7 +102,7 @@ const leastSaving = 0.002
 const finalists = 4
 
 // best returns the proposal that adds most to a choice, less a charge for each gate, or nil.
-func (s *search) best(chosen []*proposal, charge float64) (best *proposal) {
+func (s *search) best(chosen []*proposal, charge float64, barred []*proposal) (best *proposal) {
 	type entry struct {
 		*proposal
 		gain, score float64
@@ -120,7 +120,7 @@ func (s *search) best(chosen []*proposal, charge float64) (best *proposal) {
 		if p.mostSaving <= toBeat() {
 			break // they are in that order
 		}
-		if p.trust*p.mostSaving <= toBeat() || p.refused || slices.Contains(chosen, p) {
+		if p.trust*p.mostSaving <= toBeat() || p.refused || slices.Contains(chosen, p) || slices.Contains(barred, p) {
 			continue
 		}
 		// Pricing takes time, so a proposal first has to look good with the best price that it could have.
@@ -187,7 +187,7 @@ func (s *search) fill(chosen []*proposal, charge float64) []*proposal {
 	chosen = slices.Clone(chosen)
 	grow := func() {
 		for len(chosen) < s.Count {
-			p := s.best(chosen, charge)
+			p := s.best(chosen, charge, nil)
 			if p == nil {
 				return
 			}
@@ -212,8 +212,7 @@ func (s *search) worth(chosen []*proposal, charge float64) float64 {
 // choose returns the proposals that are expected to save most within the limits. Given an earlier choice, it mends
 // that. Otherwise, since taking the best first may spend all gates on one multiplier, it tries several prices for gates.
 func (s *search) choose(earlier []*proposal) []*proposal {
-	// A thousand gates must at least earn what makes an instruction worth having.
-	leastCharge := leastSaving * float64(len(s.programs)) / 1000
+	leastCharge := s.leastCharge()
 	best := s.fill(earlier, leastCharge)
 	if earlier == nil && s.gates(best) > s.Gates/2 {
 		mean := s.tile(best).saving / float64(s.Gates)
@@ -224,9 +223,15 @@ func (s *search) choose(earlier []*proposal) []*proposal {
 			}
 		}
 	}
-	// One order for one choice, so that it is known again.
-	slices.SortFunc(best, func(a, b *proposal) int {
-		return cmp.Compare(slices.Index(s.proposals, a), slices.Index(s.proposals, b))
-	})
-	return best
+	return s.inOrder(best)
+}
+
+// leastCharge says that a thousand gates must at least earn what makes an instruction worth having.
+func (s *search) leastCharge() float64 { return leastSaving * float64(len(s.programs)) / 1000 }
+
+// inOrder gives a choice its one order, so that it is known again.
+func (s *search) inOrder(chosen []*proposal) []*proposal {
+	place := func(p *proposal) int { return slices.Index(s.proposals, p) }
+	slices.SortFunc(chosen, func(a, b *proposal) int { return cmp.Compare(place(a), place(b)) })
+	return chosen
 }

@@ -1,6 +1,7 @@
 package suggest
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -120,7 +121,7 @@ func (s *search) saved(without, with *measurement) (sum float64) {
 }
 
 // The search stops choosing anew after so many rounds, of which only some leave out each instruction in turn.
-// With eight instructions that keeps it to about fifty builds.
+// With eight instructions that keeps it to about sixty builds.
 const (
 	maxRounds     = 14
 	maxFullRounds = 3
@@ -152,6 +153,40 @@ func (s *search) refine() (best *measurement, err error) {
 		}
 		if len(s.measured) == before {
 			break // the estimates lead to what is known already
+		}
+	}
+	return s.polish(best)
+}
+
+// polish tries other proposals in the free places and in those of the weakest, one at a time, and keeps
+// each change that a run bears out.
+func (s *search) polish(best *measurement) (*measurement, error) {
+	const trials = 10
+	var tried []*proposal
+	for trial := range trials {
+		s.progress("trying other instructions; so far %.2f times as fast", best.speedUp)
+		kept := slices.Clone(best.proposals)
+		if len(kept) == s.Count || trial%2 == 1 && len(kept) > 0 {
+			t := s.tile(kept)
+			slices.SortStableFunc(kept, func(a, b *proposal) int {
+				_, first := t.expected(a)
+				_, second := t.expected(b)
+				return cmp.Compare(first, second)
+			})
+			weak := trial / 2 % len(kept)
+			tried, kept = append(tried, kept[weak]), slices.Delete(kept, weak, weak+1)
+		}
+		p := s.best(kept, s.leastCharge(), tried)
+		if p == nil {
+			continue
+		}
+		tried = append(tried, p)
+		m, err := s.measureAll(s.inOrder(append(kept, p)))
+		if err != nil {
+			return nil, err
+		}
+		if m[0].speedUp > best.speedUp*(1+leastSaving) {
+			best = m[0]
 		}
 	}
 	return best, nil
