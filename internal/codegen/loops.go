@@ -56,7 +56,7 @@ func (w *worker) loopMachine() *opt.Machine {
 	control := w.target.Core().Control
 	l.machine = opt.Machine{
 		RegisterBits: set.XLEN, Registers: set.NumX() - reservedRegisters, Reach: immediateReach,
-		Misaligned: w.target.Legal().Misaligned, Cost: w.estimate, MayBranch: w.mayBranch,
+		Misaligned: w.target.Legal().Misaligned, Cost: w.estimate, MayBranch: w.mayBranch, Steps: w.matcher.Steps,
 		TakenBranch: control.Backward.Taken, UntakenBranch: control.Forward.NotTaken,
 	}
 	means := l.repeating()

@@ -59,7 +59,7 @@ func (c *compilation) newWorker(m *machine) *worker {
 		selector: m.target.Patterns().NewSelector(), output: c.emitter.For(m.target.Patterns().Set).NewWorker(), intrinsics: m.names.NewLowerer(),
 	}
 	w.form, w.control = w.selector.Form, control.New(w.selector)
-	w.strength.Steps, w.loops.loopMeans = w.matcher.Steps, m.loops
+	w.loops.loopMeans = m.loops
 	w.ownFiles, w.intFloats = m.ownFiles.NewWorker(), m.intFloats
 	w.legaliser.FarAtomics = sync.OnceValue(m.target.FindFarAtomics)
 	w.backend = m.target.NewBackend(c.module, &w.f, w.selector, &w.code)

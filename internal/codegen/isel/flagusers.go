@@ -72,39 +72,14 @@ func variants(in *isa.Instr, reader bool) func(func(isa.Expansion, int) bool) {
 }
 
 // termOf returns the function under v. Input numbers the ports that it may read, and gives -1 for the rest.
-func (d *deriver) termOf(v ir.Value, input func(isa.Port) int) (t term.Term, ok bool) {
-	refs := map[ir.Value]term.Ref{}
-	ok = true
-	var add func(ir.Value) term.Ref
-	add = func(v ir.Value) term.Ref {
-		ref, known := refs[v]
-		if known || !ok {
-			return ref
+func (d *deriver) termOf(v ir.Value, input func(isa.Port) int) (term.Term, bool) {
+	return term.Of(d.F, v, func(t *term.Term, get ir.Value) (term.Ref, bool) {
+		n := input(d.port(get))
+		if n < 0 {
+			return 0, false
 		}
-		in := d.F.Inst(v)
-		switch {
-		case !in.Type.IsInt() || len(t) >= term.MaxNodes/4:
-			ok = false
-		case in.Op == ir.OpConst:
-			ref = t.Const(in.Type.Bits(), in.Aux)
-		case in.Op == ir.OpGet && input(d.port(v)) >= 0 && in.Type.Bits() <= 64:
-			ref = t.Input(input(d.port(v)), in.Type.Bits())
-		case !in.Op.IsPure() || term.Arity(in.Op) != in.NumArgs():
-			ok = false
-		default:
-			n := term.Node{Op: in.Op, Pred: in.Pred(), Flags: in.Flags & ir.Total, Width: int16(in.Type.Bits())}
-			for i, arg := range d.F.Args(v) {
-				n.Args[i] = add(arg)
-			}
-			ref = t.Add(n)
-		}
-		refs[v] = ref
-		return ref
-	}
-	if root := add(v); ok {
-		t.Finish(root)
-	}
-	return t, ok
+		return t.Input(n, d.F.Type(get).Bits()), true
+	})
 }
 
 // stepWith is the step of e in which the operands in slots are bound to the slots from first on.

@@ -12,16 +12,33 @@ import (
 	"rivet/internal/isa"
 )
 
+// sampleIntrinsic starts the names of the intrinsics that lowerSampler calls.
+const sampleIntrinsic = "llvm.riscv.image.sample"
+
+// SamplerPass returns the pass lower-sampler.
+func SamplerPass() opt.Pass {
+	return opt.Pass{Name: "lower-sampler", Summary: "turn calls to lgc.create.image.sample* into " + sampleIntrinsic + "*", Run: lowerSampler}
+}
+
+// lowerSampler turns the texture samples of a shader front end into the machine's intrinsics.
+func lowerSampler(m *ir.Module) error {
+	rule, err := opt.ParseCallRule("lgc.create.image.sample*=" + sampleIntrinsic + "*")
+	if err == nil {
+		_, err = rule.Apply(m)
+	}
+	return err
+}
+
 // LowerSampling runs the pass lower-sampler, and then turns each sample into an instruction that binds its
 // intrinsic, or into a call to the software sampler. On a module without samples it only looks at the symbols.
 func LowerSampling(m *ir.Module, set *isa.Set) error {
-	if err := opt.LowerSampler(m); err != nil {
+	if err := lowerSampler(m); err != nil {
 		return err
 	}
 	var intrinsics []*ir.Global
 	for g := range m.Globals() {
 		// One that returns a structure has been given the operands of an instruction already.
-		if strings.HasPrefix(g.Name, opt.SampleIntrinsic) && !g.Defined && !g.Sig.Result.Type.IsAggregate() {
+		if strings.HasPrefix(g.Name, sampleIntrinsic) && !g.Defined && !g.Sig.Result.Type.IsAggregate() {
 			intrinsics = append(intrinsics, g)
 		}
 	}

@@ -6,7 +6,6 @@ import (
 
 	"rivet/internal/front/spirv"
 	"rivet/internal/ir"
-	"rivet/internal/ir/opt"
 	"rivet/internal/isa"
 )
 
@@ -23,7 +22,7 @@ type textureUnit struct {
 func findTextureUnits(set *isa.Set) ([]textureUnit, error) {
 	var units []textureUnit
 	for _, in := range set.Instrs {
-		i := slices.IndexFunc(in.Binds, func(name string) bool { return strings.HasPrefix(name, opt.SampleIntrinsic) })
+		i := slices.IndexFunc(in.Binds, func(name string) bool { return strings.HasPrefix(name, sampleIntrinsic) })
 		if i < 0 || in.Avoided {
 			continue
 		}

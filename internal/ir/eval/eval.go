@@ -100,27 +100,6 @@ func Literal(f *ir.Func, t ir.Type, value bitvec.Vec) ir.Value {
 	return f.NewValue(ir.Inst{Op: ir.OpBuild, Type: t}, parts...)
 }
 
-// Fold returns the constant that v computes, or None if an operand is not a literal, the operation
-// is undefined there, or it would raise an exception.
-func Fold(f *ir.Func, v ir.Value) ir.Value {
-	if op := f.Op(v); !op.IsPure() || op == ir.OpBuild {
-		return ir.None
-	}
-	args := make([]bitvec.Vec, 0, 4)
-	for _, arg := range f.Args(v) {
-		value, ok := Const(f, arg)
-		if !ok {
-			return ir.None
-		}
-		args = append(args, value)
-	}
-	result, ok := Inst(f, v, args...)
-	if !ok || result.Undefined || result.Raised != 0 {
-		return ir.None
-	}
-	return Literal(f, f.Type(v), result.Value)
-}
-
 // Inst evaluates the pure instruction v on the values of its operands, and reports whether it could.
 func Inst(f *ir.Func, v ir.Value, args ...bitvec.Vec) (Result, bool) {
 	in := f.Inst(v)

@@ -28,15 +28,6 @@ func ParseCallRule(text string) (CallRule, error) {
 	return r, nil
 }
 
-// SampleIntrinsic starts the names of the intrinsics that LowerSampler calls.
-const SampleIntrinsic = "llvm.riscv.image.sample"
-
-// LowerSampler turns the texture samples of a shader front end into the machine's intrinsics.
-func LowerSampler(m *ir.Module) error {
-	_, err := CallRule{"lgc.create.image.sample", SampleIntrinsic, true, true}.Apply(m)
-	return err
-}
-
 func sameType(a, b *ir.Signature) bool {
 	return a.Result.Type == b.Result.Type && a.Variadic == b.Variadic &&
 		slices.EqualFunc(a.Params, b.Params, func(p, q ir.Param) bool { return p.Type == q.Type })

@@ -18,6 +18,8 @@ type Machine struct {
 
 	// Cost estimates the instructions and the cycles that a value takes. It counts a branch as not taken.
 	Cost func(f *ir.Func, v ir.Value) (size, cycles int)
+	// Steps reports whether a load or a store can also step its pointer, for nothing.
+	Steps func(f *ir.Func, access ir.Value, byConstant bool) bool
 	// MayBranch reports whether a value is likely to be computed by way of a branch.
 	MayBranch func(f *ir.Func, v ir.Value) bool
 	// TakenBranch and UntakenBranch are the cycles of a branch that ends a loop, and of one that leaves it early.

@@ -63,7 +63,6 @@ func Passes() []Pass {
 			FoldShuffles(f)
 		})},
 		{"lower-shuffles", "spell named shuffles as LLVM's masks and intrinsics, so that llc takes them", EachFunc(LowerShuffles)},
-		{"lower-sampler", "turn calls to lgc.create.image.sample* into " + SampleIntrinsic + "*", LowerSampler},
 	}
 }
 

@@ -16,9 +16,6 @@ import (
 //
 // It works on legal code and keeps it so. Its zero value is ready to use, and keeps its memory.
 type Strength struct {
-	// Steps, if set, reports whether a load or a store can also step its pointer, for nothing.
-	Steps func(f *ir.Func, access ir.Value, byConstant bool) bool
-
 	f        *ir.Func
 	machine  *Machine
 	nest     Nest
@@ -126,7 +123,7 @@ func (s *Strength) classify() bool {
 					r.isIncrement = r.isIncrement || op == ir.OpPhi
 				case i == 0 && (op == ir.OpLoad || op == ir.OpStore):
 					r.addresses++
-					r.stepsItself = r.stepsItself || s.Steps != nil && s.Steps(f, v, r.Step.IsConstant())
+					r.stepsItself = r.stepsItself || s.machine.Steps(f, v, r.Step.IsConstant())
 				default:
 					r.others++
 				}

@@ -41,12 +41,14 @@ type roundCost struct {
 	size   int
 	cycles float64
 	steps  int // additions to variables, which a stride of rounds needs only once
+	// additions counts the steps of pointers that no access does by itself.
+	additions int
 }
 
 // measure leaves out the arithmetic on recurrences that strength reduction will turn into offsets.
 func (u *Unroller) measure() (cost roundCost) {
 	loop, f := &u.loop, u.loop.F
-	var bases []analysis.Linear
+	var bases, stepped []analysis.Linear
 	for _, b := range loop.Loops.Blocks(loop.Loop) {
 		weight := 1.0
 		if !u.nest.CFG.Dominates(b, loop.Latch) {
@@ -59,11 +61,14 @@ func (u *Unroller) measure() (cost roundCost) {
 			size, cycles := u.machine.Cost(f, v)
 			cost.size, cost.cycles = cost.size+size, cost.cycles+weight*float64(cycles)
 			if f.Op(v).IsAccess() && loop.Of(f.Arg(v, 0)) != nil {
-				bases = addBase(bases, loop.Of(f.Arg(v, 0)).Start)
+				address := loop.Of(f.Arg(v, 0))
+				if bases = addBase(bases, address.Start); u.machine.Steps(f, v, address.Step.IsConstant()) {
+					stepped = addBase(stepped, address.Start)
+				}
 			}
 		}
 	}
-	cost.steps = max(len(bases), 1)
+	cost.steps, cost.additions = max(len(bases), 1), len(bases)-len(stepped)
 	cost.cycles += float64(cost.steps + u.machine.TakenBranch - u.machine.UntakenBranch)
 	return cost
 }
@@ -95,11 +100,11 @@ func (u *Unroller) plan() func() {
 	if u.loop.F.Inst(u.loop.F.Terminator(u.loop.Latch)).Has(ir.KeepRolled) {
 		return nil
 	}
-	if u.makesCalls() {
-		return nil // the callee's cycles dwarf the branch, and more values would have to outlive it
-	}
 	if most := u.mostRounds(); !counted && most > 1 && most <= mostCopies && int(most)*cost.size <= boundedBudget*u.budget {
 		return func() { u.copyAll(int(most)) }
+	}
+	if u.makesCalls() {
+		return nil // the callee's cycles dwarf the branch, and more values would have to outlive it
 	}
 	if !counted {
 		copies := u.copies(cost, float64(u.machine.TakenBranch-u.machine.UntakenBranch), mostTested)
@@ -108,10 +113,14 @@ func (u *Unroller) plan() func() {
 		}
 		return func() { u.copyWithTests(copies) }
 	}
+	saved := u.machine.TakenBranch + cost.steps
 	if u.machine.refusesLoop(&u.nest.CFG, &u.loop, &exit, 0) == "" {
-		return nil // it will loop for nothing
+		saved = cost.additions // the hardware counts and branches for nothing
 	}
-	stride := u.stride(cost, constantTrips(&u.loop, &exit))
+	if saved == 0 {
+		return nil
+	}
+	stride := u.stride(cost, float64(saved), constantTrips(&u.loop, &exit))
 	if stride == 1 {
 		return nil
 	}
@@ -122,8 +131,7 @@ func (u *Unroller) plan() func() {
 }
 
 // stride chooses the rounds at a time for a counted loop. Trips is 0 if the count is not a constant.
-func (u *Unroller) stride(cost roundCost, trips int64) int {
-	saved := float64(u.machine.TakenBranch + cost.steps)
+func (u *Unroller) stride(cost roundCost, saved float64, trips int64) int {
 	if trips == 0 {
 		return u.copies(cost, saved, mostTested)
 	}

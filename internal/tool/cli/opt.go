@@ -38,7 +38,7 @@ IR for another target, as a shader compiler leaves it, stays so; with -march it 
   rivet opt --rewrite-call 'lgc.create.image.sample*=my.sample*' sample.ll`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			known := slices.Concat(userPasses(cmd), opt.Passes())
+			known := slices.Concat(userPasses(cmd), opt.Passes(), []opt.Pass{shader.SamplerPass()})
 			switch {
 			case f.list:
 				return listPasses(cmd, known)

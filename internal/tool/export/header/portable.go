@@ -251,8 +251,10 @@ func (p *portable) Float(in *ir.Inst, from ir.Type, args []string) string {
 		result = fmt.Sprintf("(int64_t)$sext(%s, %d)", args[0], from.Bits())
 	case ir.OpUIToFP:
 		result = args[0]
-	case ir.OpFPToSI, ir.OpFPToUI:
-		return fmt.Sprintf("$to_integer(%s, (unsigned)%s, %d, %d)", arg(0), args[1], in.Type.Bits(), ir.OpFPToUI-in.Op)
+	case ir.OpFPToSI:
+		return fmt.Sprintf("$to_integer(%s, (unsigned)%s, %d, 1)", arg(0), args[1], in.Type.Bits())
+	case ir.OpFPToUI:
+		return fmt.Sprintf("$to_integer(%s, (unsigned)%s, %d, 0)", arg(0), args[1], in.Type.Bits())
 	case ir.OpFCmp:
 		return fmt.Sprintf("(%d & (%s == %s ? 1 : %[2]s > %[3]s ? 2 : %[2]s < %[3]s ? 4 : 8)) != 0", in.Pred(), arg(0), arg(1))
 	default:
