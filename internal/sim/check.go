@@ -194,7 +194,7 @@ func (c *checker) compare(in *hart.Instruction, line []byte, accesses []interp.A
 func (c *checker) mismatch(in *hart.Instruction, difference string) *Limit {
 	report := c.errorf("%s", difference).
 		Notef("instruction: %s", c.m.describeInstruction(in.PC)).
-		Notef("at %s, after %d instructions that agree", c.m.Program.Place(in.PC), c.agreed)
+		Notef("at %s, as instruction %d of the run", c.m.Program.Place(in.PC), c.agreed+1)
 	return &Limit{report, StatusMismatch}
 }
 

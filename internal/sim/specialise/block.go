@@ -138,7 +138,7 @@ func (l *Lifter) begin(u *Unit, key Key) int32 {
 	l.u, l.context, l.rank = u, key.Context, 0
 	l.boxed, l.pace, l.blockGuards = 0, pace{pipeline: key.Pipeline}, blockGuards{}
 	head, first := int32(len(u.Blocks)), int32(len(u.Instrs))
-	u.Guests = append(u.Guests, Guest{key, head, first, first})
+	u.Guests = append(u.Guests, Guest{key, first, first})
 	l.start(l.newBlock())
 	register := variable(None, false).below(l.xlen)
 	for r := range l.known {

@@ -237,8 +237,6 @@ func (b *Block) Exits() []Target {
 // Guest is a guest block.
 type Guest struct {
 	Key
-	// Head indexes Unit.Blocks.
-	Head                 int32
 	FirstInstr, EndInstr int32
 }
 

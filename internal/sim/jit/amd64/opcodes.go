@@ -29,7 +29,6 @@ const (
 
 // BMI instructions. Shifts take the value as the r/m operand and the count as the second register.
 const (
-	Andn = 0xf2 | map38
 	Shlx = 0xf7 | map38 | p66
 	Sarx = 0xf7 | map38 | pf3
 	Shrx = 0xf7 | map38 | pf2
@@ -166,9 +165,6 @@ func (a *Assembler) Bswap(size int, r Reg) { a.inOpcode(0xc8|escape, size, r) }
 
 // SignToRDX fills RDX with the sign of RAX.
 func (a *Assembler) SignToRDX(size int) { a.inOpcode(0x99, size, 0) }
-
-// Push pushes a register.
-func (a *Assembler) Push(r Reg) { a.inOpcode(0x50, 4, r) }
 
 // Pop pops a register.
 func (a *Assembler) Pop(r Reg) { a.inOpcode(0x58, 4, r) }

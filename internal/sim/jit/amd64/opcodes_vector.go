@@ -55,33 +55,25 @@ const (
 	FromGeneral = 0x6e | map0f | p66 // with Sized
 	ToGeneral   = 0x7e | map0f | p66 // with Sized
 	BitsAnd     = 0x54 | map0f
-	BitsAndNot  = 0x55 | map0f // the complement of the second operand, and r/m
 	BitsOr      = 0x56 | map0f
 	BitsXor     = 0x57 | map0f
 	BitsTest    = 0x17 | map38 | p66
 	Control     = 0xae | map0f // extension 2 loads MXCSR and 3 stores it
-	InsertByte  = 0x20 | map3a | p66
-	InsertWord  = 0xc4 | map0f | p66
 	ExtractByte = 0x14 | map3a | p66
 	ExtractWord = 0x15 | map3a | p66
-	ExtractLane = 0x16 | map3a | p66 // 32 bits
 	ExtractHalf = 0x39 | map3a | p66 | Long
 )
 
 // Packed integer instructions.
 const (
-	BlendBytes      = 0x4c | map3a | p66 // the immediate's high half names the mask
-	ShuffleBytes    = 0x00 | map38 | p66
-	ByteSigns       = 0xd7 | map0f | p66
-	PackWords       = 0x63 | map0f | p66 // to bytes, with signed saturation
-	InterleaveWords = 0x61 | map0f | p66
-	InterleaveLanes = 0x62 | map0f | p66
-	InterleavePairs = 0x6c | map0f | p66
-	MultiplyEven    = 0xf4 | map0f | p66 // unsigned, 32 by 32 to 64 bits
-	IntsToSingles   = 0x5b | map0f
-	SinglesToInts   = 0x5b | map0f | p66
-	SinglesToward   = 0x5b | map0f | pf3
-	IntsToDoubles   = 0xe6 | map0f | pf3
+	BlendBytes    = 0x4c | map3a | p66 // the immediate's high half names the mask
+	ShuffleBytes  = 0x00 | map38 | p66
+	ByteSigns     = 0xd7 | map0f | p66
+	MultiplyEven  = 0xf4 | map0f | p66 // unsigned, 32 by 32 to 64 bits
+	IntsToSingles = 0x5b | map0f
+	SinglesToInts = 0x5b | map0f | p66
+	SinglesToward = 0x5b | map0f | pf3
+	IntsToDoubles = 0xe6 | map0f | pf3
 )
 
 // ByLane holds an instruction for lanes of 1, 2, 4 and 8 bytes, or 0 where there is none.
