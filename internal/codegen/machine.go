@@ -12,6 +12,7 @@ import (
 	"rivet/internal/codegen/intrinsics"
 	"rivet/internal/codegen/ownfiles"
 	"rivet/internal/codegen/riscv"
+	"rivet/internal/hardware"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
 	"rivet/internal/isa/core"
@@ -32,9 +33,9 @@ func (c *compilation) newMachine(set *isa.Set, features riscv.Features) (*machin
 	model := o.Core
 	switch {
 	case model == nil:
-		model = core.Default().Bind(set, nil)
+		model = hardware.Bind(core.Default(), set)
 	case model.Set != set:
-		model = model.Bind(set, nil)
+		model = hardware.Bind(model.Core, set)
 	}
 	target, err := riscv.NewTarget(riscv.Options{
 		Set: set, ABI: o.ABI, Core: model, Features: features, Size: o.Size, PIC: o.PIC, CodeModel: o.CodeModel,

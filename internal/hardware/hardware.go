@@ -24,7 +24,7 @@ func Bind(c *core.Core, set *isa.Set) *core.Model {
 		if err != nil {
 			return 0 // nothing is known of floats and vectors
 		}
-		return p.Needs * c.Depth
+		return p.Needs * c.Depth // a cut between operators leaves some of each cycle unused
 	})
 }
 

@@ -3,6 +3,7 @@ package sim
 import (
 	"debug/elf"
 
+	"rivet/internal/hardware"
 	"rivet/internal/isa/core"
 	"rivet/internal/sim/hart"
 	"rivet/internal/sim/timing"
@@ -23,7 +24,7 @@ func (m *Machine) startTiming() {
 		m.Clock = hart.Running
 	}
 	if o.Counting || m.Clock == hart.Running {
-		m.Timer = timing.New(m.Hart, o.Core.Bind(m.Set, o.LogicDepth))
+		m.Timer = timing.New(m.Hart, hardware.Bind(o.Core, m.Set))
 	}
 }
 

@@ -25,8 +25,7 @@ type Options struct {
 	Engine EngineKind
 	Bare   bool
 	// Core gives the cycles, and says whether misaligned accesses trap. Nil is the default one.
-	Core       *core.Core
-	LogicDepth core.LogicDepth // for Core.Bind
+	Core *core.Core
 	// Clocked keeps the time as the program runs, even if that never reads it.
 	Clocked bool
 	// Eager makes the JIT translate code before it is hot, as tests want.

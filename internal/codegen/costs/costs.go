@@ -5,6 +5,7 @@ package costs
 import (
 	"math"
 
+	"rivet/internal/hardware"
 	"rivet/internal/ir"
 	"rivet/internal/ir/legal"
 	"rivet/internal/isa"
@@ -33,7 +34,7 @@ func New(m *core.Model) *Model {
 }
 
 // Default returns the costs of a set's instructions on the default core.
-func Default(set *isa.Set) *Model { return New(core.Default().Bind(set, nil)) }
+func Default(set *isa.Set) *Model { return New(hardware.Bind(core.Default(), set)) }
 
 func (m *Model) ofCycles(cycles float64) Cost {
 	return Cost(math.Round(cycles / m.plain * float64(Instruction)))

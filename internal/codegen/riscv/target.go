@@ -6,6 +6,7 @@ import (
 	"rivet/internal/codegen/costs"
 	"rivet/internal/codegen/isel"
 	"rivet/internal/codegen/mir"
+	"rivet/internal/hardware"
 	"rivet/internal/ir"
 	"rivet/internal/ir/legal"
 	"rivet/internal/isa"
@@ -61,7 +62,7 @@ type opcodes struct {
 func NewTarget(o Options) (*Target, error) {
 	t := &Target{options: o, set: o.Set, xlen: o.Set.XLEN, x: ir.Int(o.Set.XLEN)}
 	if t.core = o.Core; t.core == nil {
-		t.core = core.Default().Bind(o.Set, nil)
+		t.core = hardware.Bind(core.Default(), o.Set)
 	}
 	var err error
 	if t.abi, err = parseABI(o.ABI, o.Set); err != nil {

@@ -29,7 +29,7 @@ type Model struct {
 type LogicDepth func(*isa.Instr) int
 
 // Bind returns the model for a set of instructions. It does little until it is asked.
-// Without a depth, an instruction that declares no cost has a cost of 1.
+// Without a depth, an instruction that declares no cost has a cost of 1; hardware.Bind gives the true one.
 func (c *Core) Bind(set *isa.Set, depth LogicDepth) *Model {
 	m := &Model{Core: c, Set: set, logicDepth: depth, timings: make([]atomic.Pointer[Timing], len(set.Instrs))}
 	for _, r := range c.rules {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"rivet/internal/hardware"
 	"rivet/internal/isa"
 	"rivet/internal/isa/core"
 	"rivet/internal/sim"
@@ -35,6 +36,7 @@ type Report struct {
 
 	compared []string // the extensions' names
 	loops    []loop
+	on       *core.Core
 }
 
 // OnCore is the main figures on one of the cores.
@@ -88,6 +90,7 @@ type Instruction struct {
 // noteTargets takes the extensions that only the second set has, or has in another form.
 func (r *Report) noteTargets(without, with *isa.Set, on *core.Core) {
 	r.Version, r.Core, r.Arch, r.BaselineArch, r.Extensions = ReportVersion, on.Name, with.Arch(), without.Arch(), []Extension{}
+	r.on = on
 	for _, e := range with.Extensions {
 		if old := without.Extension(e.Name); old == nil || e.User && e.Source.Text != old.Source.Text {
 			r.Extensions, r.compared = append(r.Extensions, Extension{e.Name, e.Title}), append(r.compared, e.Name)
@@ -154,6 +157,7 @@ func (r *Report) countInstructions(with *Run) {
 			r.Instructions = append(r.Instructions, Instruction{Mnemonic: in.Mnemonic, Extension: in.Ext.Name})
 		}
 	}
+	r.countGates(with.Program.Set, index)
 	for _, f := range with.Program.Functions() {
 		for _, line := range with.decode(f) {
 			if line.instr == nil || !slices.Contains(r.compared, line.instr.Ext.Name) {
@@ -170,4 +174,21 @@ func (r *Report) countInstructions(with *Run) {
 	slices.SortStableFunc(r.Instructions, func(a, b Instruction) int {
 		return cmp.Or(cmp.Compare(b.Instructions, a.Instructions), cmp.Compare(b.Sites, a.Sites))
 	})
+}
+
+// countGates gives the gates of each custom instruction that has hardware. Where a mnemonic has several forms, it
+// gives those of the first.
+func (r *Report) countGates(set *isa.Set, index map[string]int) {
+	for _, e := range set.Extensions {
+		if !e.Custom() || !slices.Contains(r.compared, e.Name) {
+			continue
+		}
+		planned, _ := hardware.PlanAll(r.on, e.Instrs) // floats and vectors keep their dash
+		for _, in := range planned {
+			use := &r.Instructions[index[in.Instr.Mnemonic]]
+			if alone, err := in.Alone(planned); err == nil && use.Gates == nil {
+				use.Gates = &alone.Gates
+			}
+		}
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"rivet/internal/base/diag"
 	"rivet/internal/base/fileio"
 	"rivet/internal/binary/obj"
+	"rivet/internal/hardware"
 	"rivet/internal/isa"
 	"rivet/internal/isa/core"
 )
@@ -30,9 +31,9 @@ func LoadCore(name string) (*core.Core, error) {
 // bindCore gives the timing of the job's core for a set of instructions.
 func (j *Job) bindCore(set *isa.Set) *core.Model {
 	if j.Core == nil {
-		return core.Default().Bind(set, nil)
+		return hardware.Bind(core.Default(), set)
 	}
-	return j.Core.Bind(set, nil)
+	return hardware.Bind(j.Core, set)
 }
 
 // coreFlags are the three ways to name a core. For the timing --core comes first, and then -mtune.

@@ -20,7 +20,8 @@ import (
 // The scalar examples, and the bundled vendors' extensions that have hardware.
 var (
 	examples = []string{
-		"accumulators/xacc", "far/xfaratomic", "firmware/xcrc", "flags/xflags", "flags/xstatus", "packets/xnet", "pixels/xpix",
+		"accumulators/xacc", "far/xfaratomic", "firmware/xcrc", "flags/xflags", "flags/xstatus",
+		"lanes/xlanes", "loops/xdbnz", "packets/xnet", "pixels/xpix",
 	}
 	vendors = []string{
 		"xcvalu", "xcvbi", "xcvmac", "xcvmem", "xfar",
