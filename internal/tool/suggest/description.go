@@ -76,7 +76,7 @@ func extensionName(path string) string {
 func (s *search) name(proposals []*proposal) {
 	taken := map[string]bool{}
 	for _, p := range proposals {
-		base := s.extension[1:] + "." + p.title()
+		base := s.extension[1:] + "." + p.title(s.extension[1:])
 		p.name = base
 		for n := 2; taken[p.name] || s.set.Instr(p.name) != nil; n++ {
 			p.name = fmt.Sprint(base, ".", n)
@@ -85,10 +85,10 @@ func (s *search) name(proposals []*proposal) {
 	}
 }
 
-func (p *proposal) title() string {
+func (p *proposal) title(prefix string) string {
 	const mostWords, longestName = 4, 16
 	var parts []string
-	stepped := p.steppedPointer()
+	stepped, operations := p.steppedPointer(), 0
 	for i, t := range p.terms {
 		part := words[t.op].mnemonic
 		switch {
@@ -115,16 +115,25 @@ func (p *proposal) title() string {
 		if part != "" && !slices.Contains(parts, part) {
 			parts = append(parts, part)
 		}
+		if part != "" {
+			operations++
+		}
+	}
+	if len(parts) == 1 && operations > 1 && p.lanes.count == 0 {
+		parts = append(parts, parts[0]) // a sum of three is not just "add"
 	}
 	if len(parts) == 0 {
 		parts = []string{"extend"}
 	}
 	if len(parts) > mostWords {
-		// So much arithmetic is best known by where it comes from.
+		// So much arithmetic is best known by where it comes from, if that says anything.
 		f := p.hottest().block.function
 		name := identifier(f.Module.Global(f.Sym).Name)
-		parts = []string{name[:min(len(name), longestName)], parts[len(parts)-1]}
-		parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
+		if name == "" || name == "main" || name == prefix {
+			parts = []string{parts[0], parts[1], parts[len(parts)-1]}
+		} else {
+			parts = []string{name[:min(len(name), longestName)], parts[len(parts)-1]}
+		}
 	}
 	if p.lanes.count > 0 {
 		parts = append(parts, fmt.Sprint(p.lanes.count, widthLetter(p.laneBits())))
