@@ -316,7 +316,7 @@ func (l *Lanes) packLine(f *ir.Func, line []ir.Value) bool {
 			continue
 		}
 		plain, tried := l.tryLine(f, line, accesses, nil), l.tryLine(f, line, accesses, p)
-		if tried.usesDescribed(plain, true) && tried.cycles+p.tests() < plain.cycles {
+		if tried.usesDescribed(plain, true) && tried.cycles+p.tests()*p.odds() < plain.cycles {
 			for _, base := range bases {
 				f.MoveBefore(base, line[0])
 			}

@@ -19,6 +19,8 @@ type stream struct {
 	low, high int64
 	merged    bool
 	aligned   bool // an access at low promises the alignment of a word
+	// grain is the bytes by which an index that is known only at run time moves its start, or 0 if it has none.
+	grain int64
 }
 
 // anywhere is the stream of an access whose address is not understood.
@@ -69,12 +71,20 @@ func (p *packing) note(f *ir.Func, v ir.Value, start *analysis.Linear, step int6
 	if start != nil {
 		a.stream = slices.IndexFunc(p.streams, func(s stream) bool { _, fixed := start.Distance(&s.start); return fixed && s.step == step })
 		if a.stream == anywhere {
-			a.stream, p.streams = len(p.streams), append(p.streams, stream{start: *start, step: step})
+			a.stream, p.streams = len(p.streams), append(p.streams, stream{start: *start, step: step, grain: grainOf(f, f.Arg(v, 0))})
 		}
 		a.offset, _ = start.Distance(&p.streams[a.stream].start)
 		a.offset = ir.SignExtend(a.offset, f.Type(f.Arg(v, 0)).Bits())
 	}
 	p.accesses = append(p.accesses, a)
+}
+
+func grainOf(f *ir.Func, pointer ir.Value) int64 {
+	base, _ := analysis.Address(f, pointer)
+	if f.Op(base) != ir.OpPtrAdd {
+		return 0
+	}
+	return 1 << min(analysis.KnownOf(f, f.Arg(base, 1)).TrailingZeros(), wideAlign)
 }
 
 func isConstantData(f *ir.Func, pointer ir.Value) bool {
@@ -231,6 +241,19 @@ func (p *packing) tests() int {
 		}
 	}
 	return count
+}
+
+// odds estimates in how many runs the guard holds once. An array usually starts at a word, but an index into it may lead
+// to any lane.
+func (p *packing) odds() int {
+	const hopeless = 1 << 10
+	odds := int64(1)
+	for _, s := range p.streams {
+		if p.needsAligning(&s) && s.grain != 0 {
+			odds = min(odds*max(p.word/s.grain, 1), hopeless)
+		}
+	}
+	return int(odds)
 }
 
 func (p *packing) needsAligning(s *stream) bool { return p.checksAlignment && s.merged && !s.aligned }
