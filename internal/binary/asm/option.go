@@ -26,6 +26,8 @@ func (a *Assembler) useEncoder(e *mc.Encoder) {
 
 func (a *Assembler) set() *isa.Set { return a.mode.encoder.Set }
 
+const unknownOption = "unknown option; the options are push, pop, arch, rvc, norvc, relax, norelax, pic, nopic, exact and noexact"
+
 func (a *Assembler) option() {
 	a.skipSpace()
 	at, e := a.at, *a.mode.encoder
@@ -55,8 +57,11 @@ func (a *Assembler) option() {
 		e.Relax, e.Compress = !e.Exact, !e.Exact && e.Set.Has("zca")
 	case "pic", "nopic":
 		a.mode.pic = name == "pic"
-	case "csr", "no": // csr-check and no-csr-check, which are about warnings of GNU's
-		a.restOfStatement()
+	case "csr", "no": // a word ends at a dash
+		if whole := name + lower(strings.TrimSpace(a.restOfStatement())); whole != "csr-check" && whole != "no-csr-check" {
+			a.failAt(at, unknownOption)
+		}
+		// These two only switch warnings of GNU's.
 	case "arch":
 		a.expect(',')
 		a.skipSpace()
@@ -64,7 +69,7 @@ func (a *Assembler) option() {
 		a.modifySet(at, lower(strings.Join(strings.Fields(a.restOfStatement()), "")))
 		return
 	default:
-		a.failAt(at, "unknown option; the options are push, pop, arch, rvc, norvc, relax, norelax, pic, nopic, exact and noexact")
+		a.failAt(at, unknownOption)
 	}
 	a.useEncoder(&e)
 }
@@ -107,7 +112,10 @@ func (a *Assembler) modifySet(at int, change string) {
 	}
 	old, e := a.mode.encoder, mc.NewEncoder(set)
 	e.Relax, e.Exact = old.Relax, old.Exact
-	e.Compress = e.Compress && !e.Exact && (old.Compress || !old.Set.Has("zca") || strings.Contains(change+",", "+c,"))
+	// An earlier .option norvc stays in force, unless this change names C.
+	wasTurnedOff := !old.Compress && old.Set.Has("zca")
+	staysOff := wasTurnedOff && !strings.Contains(change+",", "+c,")
+	e.Compress = e.Compress && !e.Exact && !staysOff
 	a.useEncoder(e)
 	if a.mode.mapping = codeMapping; set.Arch() != a.Unit.Attributes.Arch() {
 		a.mode.mapping += set.Arch()
@@ -124,7 +132,8 @@ func (a *Assembler) loadSet(arch string) (*isa.Set, error) {
 	config := first.Config()
 	config.March, config.Lenient, config.Experimental = arch, true, true
 	for _, e := range first.Extensions {
-		if !e.User && (e.Custom() || e.Experimental) && !strings.Contains(arch, "_"+e.Name) {
+		unknownToOthers := e.Custom() || e.Experimental
+		if !e.User && unknownToOthers && !strings.Contains(arch, "_"+e.Name) {
 			config.March += fmt.Sprintf("_%s%dp%d", e.Name, e.Major, e.Minor)
 		}
 	}

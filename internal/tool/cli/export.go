@@ -38,7 +38,7 @@ func newExportCommand() *cobra.Command {
 	}
 	formats := map[string]func(*export.Description) (string, error){
 		"header": infallible(header.Export), "opcodes": infallible(opcodes.Export), "tablegen": infallible(tablegen.Export),
-		"spike": infallible(spike.Export), "docs": infallible(docs.Export),
+		"spike": spike.Export, "docs": infallible(docs.Export),
 		"verilog": hardware(rtl.Verilog), "testbench": hardware(rtl.Bench),
 		"vectors": func(d *export.Description) (string, error) { return testvectors.Export(d, options) },
 	}

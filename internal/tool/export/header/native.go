@@ -8,11 +8,23 @@ import (
 	"rivet/internal/isa"
 )
 
+// isAllocated reports whether a stock compiler keeps values of its own choice in r.
+func isAllocated(r isa.Register) bool {
+	if r.File.Kind == isa.XReg {
+		return !slices.Contains([]string{"zero", "sp", "gp", "tp"}, r.String())
+	}
+	return r.File.Kind != isa.OwnReg
+}
+
 // native returns an intrinsic that is the instruction: a function, or a macro if it has immediates,
 // which must reach the assembler as constants even at -O0.
 func (c *intrinsic) native() string {
 	if slices.ContainsFunc(c.Operands, func(o *isa.Operand) bool { return o.Kind == isa.OwnReg }) {
 		c.d.Warnf(&c.Form, "the header has no intrinsic for RISC-V, since a stock compiler cannot allocate its registers; use its assembler macro")
+		return ""
+	}
+	if i := slices.IndexFunc(c.Summary().FixedRead, isAllocated); i >= 0 {
+		c.d.Warnf(&c.Form, "the header has no intrinsic for RISC-V, since it reads %s, where a compiler may keep anything; use its assembler macro", c.Summary().FixedRead[i])
 		return ""
 	}
 	pins, ok := c.pinnedRegisters()
@@ -181,9 +193,6 @@ func (c *intrinsic) effects() (qualifier string, clobbers []string) {
 		if isZero := r.File.Kind == isa.XReg && r.Number == 0; !isZero && r.File.Kind != isa.OwnReg {
 			clobbers = append(clobbers, fmt.Sprintf("%q", r))
 		}
-	}
-	for _, r := range s.FixedRead {
-		c.d.Warnf(&c.Form, "its intrinsic has no argument for %s, which it reads", r)
 	}
 	if volatile {
 		qualifier = " __volatile__"

@@ -70,7 +70,15 @@ REGISTER_EXTENSION(%[1]s, []() { return new $extension; })
 `
 
 // Export returns the plug-in.
-func Export(d *export.Description) string {
+func Export(d *export.Description) (string, error) {
+	// Without its `at`, a hardware loop would run once, and the program would go on with a wrong result.
+	for _, v := range d.Variants {
+		for _, t := range v.Set.Triggers {
+			if t.Action.Ext == v.Extension {
+				return "", t.Action.Errorf("a plug-in for Spike cannot act between instructions, so it cannot have an `at`")
+			}
+		}
+	}
 	var unit cgen.Unit
 	expand := strings.NewReplacer("$", "rivet_").Replace
 	var functions, table, disassembly strings.Builder
@@ -107,18 +115,13 @@ func Export(d *export.Description) string {
 			fmt.Fprintf(&states, "    uint64_t file_%s[%d] = {};\n", file.Name, file.Count)
 		}
 	}
-	for _, t := range d.Variants[0].Set.Triggers {
-		if t.Action.Ext == d.Variants[0].Extension {
-			d.Warnf(&t.Action.Form, "it is left out: a plug-in cannot act between instructions, so Spike runs such a loop once")
-		}
-	}
 	for _, csr := range d.Variants[0].Set.CSRs {
 		if csr.State != nil && csr.State.Ext == d.Variants[0].Extension {
 			d.WarnAllf("Spike's CSR instructions do not reach %s", csr.Name)
 		}
 	}
 	return export.Comment("//", d.Heading()) + expand(fmt.Sprintf(introduction, d.Name)+unit.Library()+"\n"+runtime+fmt.Sprintf(extensionClass, d.Name, &states)) +
-		functions.String() + expand(fmt.Sprintf(registration, d.Name, &table, &disassembly))
+		functions.String() + expand(fmt.Sprintf(registration, d.Name, &table, &disassembly)), nil
 }
 
 func stateName(state *isa.State) string { return "state_" + export.StateName(state) }
