@@ -73,7 +73,9 @@ func (a *Assembler) octa() {
 		a.skipSpace()
 		start := a.at
 		high, low := a.digits()
-		if high == 0 && (a.at == start || !a.atEnd() && a.peek() != ',') {
+		// Only a bare literal may have more than 64 bits. Anything else is read again, as an expression.
+		isBareLiteral := func() bool { return a.at != start && (a.atEnd() || a.peek() == ',') }
+		if high == 0 && !isBareLiteral() {
 			a.at = start
 			n := a.constant()
 			high, low = uint64(n>>63), uint64(n)

@@ -103,7 +103,10 @@ func (a *Assembler) check(f *isa.Form, ops *operands) mismatch {
 		if a.Unit.XLEN == 32 && *v>>31 == 1 && !o.Fits(*v) && o.Fits(int64(int32(*v))) {
 			*v = int64(int32(*v)) // 0xffffffff is -1 in a 32-bit register
 		}
-		if i != ops.symbolic && !o.Fits(*v) || o.Kind == isa.XReg && *v >= 16 && *v >= int64(a.set().NumX()) {
+		const registersOfE = 16
+		misfits := i != ops.symbolic && !o.Fits(*v) // a symbol's value is checked once it is known
+		lacksRegister := o.Kind == isa.XReg && *v >= registersOfE && *v >= int64(a.set().NumX())
+		if misfits || lacksRegister {
 			return mismatch{form: f, at: int(ops.starts[i]), fault: outOfRange, token: byte(i), value: *v}
 		}
 	}

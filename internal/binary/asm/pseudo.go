@@ -121,8 +121,11 @@ func (a *Assembler) accessSymbol(in *isa.Instr) bool {
 		return false
 	}
 	file, register, ok := a.register()
-	if !ok || file != in.Operands[0].Kind || !a.accept(',') || !a.atExpression() || a.peek() == '(' && a.atRegister(true) {
+	if !ok || file != in.Operands[0].Kind || !a.accept(',') || !a.atExpression() {
 		return false
+	}
+	if a.peek() == '(' && a.atRegister(true) {
+		return false // an address without an offset, as in "lw a0, (a1)"
 	}
 	at, bare := a.at, a.atRegister(false)
 	v := a.expression()

@@ -116,7 +116,8 @@ func (a *Assembler) numberedReference(at int, n int64, forward bool) mc.Symbol {
 
 func (a *Assembler) checkNumberedLabels() {
 	for _, n := range slices.Sorted(maps.Keys(a.numbered)) {
-		if l := a.numbered[n]; l.next != 0 && a.errors < maxDiagnostics && (!a.stopped || a.errors == 0) {
+		cutShort := a.stopped && a.errors > 0 // the label may lie in the part that was not read
+		if l := a.numbered[n]; l.next != 0 && a.errors < maxDiagnostics && !cutShort {
 			a.report(a.diagnose(mc.Problem{Origin: l.wanted, Message: fmt.Sprintf("no label %d: comes after this", n)}))
 		}
 	}

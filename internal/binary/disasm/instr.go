@@ -127,12 +127,15 @@ func (p Printer) appendOperand(text []byte, o *isa.Operand, value int64) []byte 
 		colour = registerColour
 	}
 	text = p.paint(text, colour)
+	// An immediate as wide as that of lui is more often a pattern of bits than a quantity.
+	isWide := o.Bits > 12 || o.Wrap != 0
+	differsInHex := value > 9 || !o.Signed && value < 0
 	switch {
 	case o.Kind == isa.PCRel && value < 0:
 		text = strconv.AppendUint(append(text, ".-0x"...), uint64(-value), 16)
 	case o.Kind == isa.PCRel:
 		text = strconv.AppendUint(append(text, ".+0x"...), uint64(value), 16)
-	case o.Kind == isa.Imm && (o.Bits > 12 || o.Wrap != 0) && (value > 9 || !o.Signed && value < 0):
+	case o.Kind == isa.Imm && isWide && differsInHex:
 		text = strconv.AppendUint(append(text, "0x"...), uint64(value), 16)
 	case o.Kind == isa.Imm:
 		text = strconv.AppendInt(text, value, 10)

@@ -132,7 +132,8 @@ func (t Target) then(v int64, op Op, imm int64) (s Sequence) {
 
 // build appends the plain sequence: the upper bits, a shift, and an addi for the low twelve.
 func (t Target) build(s *Sequence, v int64) {
-	if t.Zbs && bits.OnesCount64(uint64(v)) == 1 && (!fits(v, 32) || v == 0x800) {
+	// One lui or addi makes any single bit but bit 11, which addi takes for a sign, and those from 31 up.
+	if needsTwo := !fits(v, 32) || v == 1<<11; t.Zbs && needsTwo && bits.OnesCount64(uint64(v)) == 1 {
 		s.add(Bseti, int64(bits.TrailingZeros64(uint64(v))))
 		return
 	}
@@ -156,7 +157,8 @@ func (t Target) build(s *Sequence, v int64) {
 	if !fits(v, 32) {
 		shift = bits.TrailingZeros64(uint64(v))
 		v >>= shift
-		if shift > 12 && !fits(v, 12) && (fits(v<<12, 32) || t.Zba && v<<12&upperHalf == 0) {
+		suitsLui := fits(v<<12, 32) || t.Zba && v<<12&upperHalf == 0
+		if shift > 12 && !fits(v, 12) && suitsLui {
 			shift, v = shift-12, v<<12 // lui supplies twelve of the zeros
 		}
 		if t.Zba && v&upperHalf == 0 && !fits(v, 32) {

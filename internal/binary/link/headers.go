@@ -60,7 +60,8 @@ func (l *linker) mergeAttributes() error {
 		arch.add(attributes.Arch())
 		l.x3Taken = l.x3Taken || attributes[obj.TagX3Usage].Number > x3HoldsGlobalPointer
 		for tag, value := range attributes {
-			if old, ok := merged[tag]; !ok || (tag == obj.TagUnalignedAccess || tag == obj.TagX3Usage) && value.Number > old.Number {
+			greatestWins := tag == obj.TagUnalignedAccess || tag == obj.TagX3Usage // of other tags, the first does
+			if old, ok := merged[tag]; !ok || greatestWins && value.Number > old.Number {
 				merged[tag] = value
 			}
 		}
@@ -85,7 +86,10 @@ func (e extensions) add(arch string) {
 			end := len(word)
 			if !strings.Contains("zsx", word[:1]) {
 				rest := strings.TrimLeft(word[1:], digits)
-				if len(rest) < len(word)-1 && len(rest) > 1 && rest[0] == 'p' && strings.Contains(digits, rest[1:2]) {
+				// Between digits, p starts a minor version. Elsewhere it is an extension.
+				hasMajor := len(rest) < len(word)-1
+				hasMinor := len(rest) > 1 && rest[0] == 'p' && strings.Contains(digits, rest[1:2])
+				if hasMajor && hasMinor {
 					rest = strings.TrimLeft(rest[1:], digits)
 				}
 				end -= len(rest)

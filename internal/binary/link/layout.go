@@ -202,7 +202,8 @@ func (l *linker) placeOutput(o *output) {
 	l.trace = append(l.trace, o.addr, o.loadAddr, o.size)
 
 	realigned := o.hasInputs && o.subAlign > o.inputAlign // GNU ld counts that padding as contents
-	if o.size == 0 && !o.marksPlace && !realigned || o.isDebug() {
+	isEmpty := o.size == 0 && !o.marksPlace && !realigned
+	if isEmpty || o.isDebug() {
 		l.dot = before // it is not in memory, so its address and alignment move nothing
 		return
 	}
@@ -318,7 +319,9 @@ func (o *output) setsLoadDistance(last *output) bool {
 func (l *linker) checkAddresses() {
 	for _, o := range l.loaded {
 		end := max(o.addr, o.loadAddr) + o.size
-		if end < o.size || l.xlen == 32 && end > 1<<32 && !obj.IsFar(o.Name) {
+		wraps := end < o.size
+		passes32Bits := l.xlen == 32 && end > 1<<32 && !obj.IsFar(o.Name)
+		if wraps || passes32Bits {
 			l.complain(o.Errorf("%s, at %#x and %d bytes long, lies past the end of the address space", o.Name, o.addr, o.size))
 		}
 	}

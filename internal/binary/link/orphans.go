@@ -286,7 +286,8 @@ func (p *orphanage) modelFor(s *section, c class) *node {
 				return p.threadLocalModel(want)
 			}
 			found := p.lastThat(func(o *output) bool {
-				if sameType && o.traits != 0 && o.nominalType() != s.Type || obj.IsFar(o.Name) {
+				wrongType := sameType && o.traits != 0 && o.nominalType() != s.Type
+				if wrongType || obj.IsFar(o.Name) {
 					return false
 				}
 				return (p.presumedTraits(o)^want)&compared == 0

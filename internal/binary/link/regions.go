@@ -141,7 +141,8 @@ func (l *linker) checkRegions() {
 		}
 	}
 	for _, o := range l.outputs {
-		if o.size == 0 && !(o.marksPlace && o.hasInputs) || !o.takesMemory() {
+		isPlaced := o.size != 0 || o.marksPlace && o.hasInputs
+		if !isPlaced || !o.takesMemory() {
 			continue
 		}
 		if len(l.regions) > 0 && l.needsRegion(o) {

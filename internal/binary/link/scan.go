@@ -176,7 +176,9 @@ func (l *linker) explainUndefined(m *missing) *diag.Diagnostic {
 			}
 		}
 	})
-	if near != "" && (len(name) > 6 || len(name) > 3 && near[0] == name[0]) {
+	// A short name is near many others by chance.
+	const short, veryShort = 6, 3
+	if near != "" && (len(name) > short || len(name) > veryShort && near[0] == name[0]) {
 		d = d.Notef("did you mean %s?", near)
 	}
 	if l.config.UndefinedHint != "" {

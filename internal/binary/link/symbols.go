@@ -72,17 +72,27 @@ func (l *linker) demand(name string) *global {
 	return g
 }
 
+// precedence orders the definitions of one name: the greatest wins.
+type precedence int
+
+const (
+	notDefined precedence = iota
+	weakDefinition
+	commonDefinition
+	strongDefinition
+)
+
 // strength ranks definitions: the stronger one wins.
-func strength(sym *obj.Symbol) int {
+func strength(sym *obj.Symbol) precedence {
 	switch {
 	case sym == nil:
-		return 0
+		return notDefined
 	case sym.Bind == elf.STB_WEAK || sym.Bind == obj.BindUnique:
-		return 1
+		return weakDefinition
 	case sym.Section == obj.Common:
-		return 2
+		return commonDefinition
 	}
-	return 3
+	return strongDefinition
 }
 
 func (l *linker) addSymbols(o *object) {
@@ -107,7 +117,7 @@ func (l *linker) addSymbols(o *object) {
 			g.definition = definition{sym, home, o}
 		case new == old && sym.Section == obj.Common && g.def.Section == obj.Common:
 			g.def.Size, g.def.Value = max(g.def.Size, sym.Size), max(g.def.Value, sym.Value)
-		case new == 3 && !l.config.AllowDuplicates && (home != nil || g.home != nil || sym.Value != g.def.Value):
+		case new == strongDefinition && !l.config.AllowDuplicates && (home != nil || g.home != nil || sym.Value != g.def.Value):
 			if len(l.errors) <= maxErrors {
 				l.report(errorf("duplicate symbol: %s", name).
 					Notef("defined in %s", g.where()).Notef("and in %s", definition{sym, home, o}.where()))

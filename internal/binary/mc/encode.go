@@ -159,7 +159,9 @@ func (s *Stream) Symbolic(e *Encoder, in *isa.Instr, values *isa.Values, operand
 		case immediateS:
 			reloc = modifiers[m].s
 		}
-		if reloc == obj.RelocNone || o.Kind != isa.Imm || o.Align != 1 || o.Bits == 12 && !o.Signed {
+		isPlainImmediate := o.Kind == isa.Imm && o.Align == 1
+		unsignedLowPart := o.Bits == 12 && !o.Signed // %hi counts on the low part being extended by its sign
+		if reloc == obj.RelocNone || !isPlainImmediate || unsignedLowPart {
 			return fmt.Errorf("%%%s cannot be the %s of %s", m, o.Name, in.Mnemonic)
 		}
 		s.addFixup(fixup{

@@ -188,7 +188,9 @@ func appendLEB128(data []byte, n int64, signed bool, size int) []byte {
 		var last bool
 		if signed {
 			n >>= 7
-			last = n == 0 && b&0x40 == 0 || n == -1 && b&0x40 != 0
+			// A reader extends the last byte by its sign, so it ends the number if that gives the rest.
+			const signBit = 0x40
+			last = n == 0 && b&signBit == 0 || n == -1 && b&signBit != 0
 		} else {
 			n = int64(uint64(n) >> 7)
 			last = n == 0
@@ -250,8 +252,11 @@ func (s *Stream) Nops(e *Encoder, size int64) {
 func (s *Stream) AlignCode(e *Encoder, align, limit int64) {
 	s.Require(align)
 	f := fragment{kind: nopFragment, value: Const(align), limit: limit}
+	const shortestInstr = 2
+	mayMove := s.relaxable > 0 || e.Relax && !s.anchored
+	alwaysPads := limit >= align-shortestInstr // the linker knows nothing of a limit
 	switch {
-	case align > 2 && limit >= align-2 && (s.relaxable > 0 || e.Relax && !s.anchored):
+	case align > shortestInstr && alwaysPads && mayMove:
 		f.kind = linkerAlignFragment
 		s.addFragment(f)
 		s.relaxable++

@@ -205,7 +205,9 @@ func (u *Unit) sum(a, b Value, p precision) (Value, error) {
 			}
 		}
 	}
-	if adds[0] != 0 && adds[1] != 0 || subs[0] != 0 && subs[1] != 0 {
+	// A value has room for one symbol of each sign.
+	addsTwo, subtractsTwo := adds[0] != 0 && adds[1] != 0, subs[0] != 0 && subs[1] != 0
+	if addsTwo || subtractsTwo {
 		return Value{}, errNotConstant
 	}
 	return Value{Add: adds[0] | adds[1], Sub: subs[0] | subs[1], Const: total}, nil

@@ -104,7 +104,10 @@ func (r *reader) read() error {
 	f.Flags = Flags(c.u32())
 	c.u16()
 	segmentSize, segments, sectionSize, sections, names := c.u16(), c.u16(), c.u16(), c.u16(), c.u16()
-	if segments > 0 && uint64(segmentSize) != r.size.segment || sectionsStart != 0 && uint64(sectionSize) != r.size.section {
+	// The size of an entry means nothing in a file that lacks the table.
+	badSegments := segments > 0 && uint64(segmentSize) != r.size.segment
+	badSections := sectionsStart != 0 && uint64(sectionSize) != r.size.section
+	if badSegments || badSections {
 		return errors.New("invalid ELF file: its headers have the wrong size")
 	}
 	if err := r.readSegments(uint64(segments)); err != nil {

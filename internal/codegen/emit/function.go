@@ -250,7 +250,10 @@ func (w *Worker) writeTables() {
 		}
 	}
 	for i, c := range f.Constants {
-		if size := len(c.Data); bits.OnesCount(uint(size)) == 1 && size >= 4 && size <= 32 && int(c.Align) <= size {
+		// The linker merges equal constants in .rodata.cst4 to .rodata.cst32.
+		size := len(c.Data)
+		hasMergedSection := bits.OnesCount(uint(size)) == 1 && size >= 4 && size <= 32
+		if hasMergedSection && int(c.Align) <= size {
 			spec := mc.Conventional(".rodata.cst" + strconv.Itoa(size))
 			spec.Flags, spec.EntSize = spec.Flags|elf.SHF_MERGE, uint64(size)
 			out.Switch(spec)

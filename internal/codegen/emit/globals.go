@@ -167,7 +167,9 @@ func (e *Emitter) largeZerosLast() []*ir.Global {
 	const reach = 1 << 11
 	var first, last []*ir.Global
 	for g := range e.module.Globals() {
-		if g.Kind == ir.GlobalVar && g.Size > reach && g.Section == "" && len(g.Members) == 0 && e.sectionOf(g).Type == elf.SHT_NOBITS {
+		isLarge := g.Kind == ir.GlobalVar && g.Size > reach
+		mayMove := g.Section == "" && len(g.Members) == 0
+		if isLarge && mayMove && e.sectionOf(g).Type == elf.SHT_NOBITS {
 			last = append(last, g)
 		} else {
 			first = append(first, g)

@@ -67,11 +67,15 @@ func quoted(text string) string {
 // plainOrQuoted returns a name, in quotes if it needs them. Other assemblers know no escapes for
 // bytes in names, so those beyond ASCII stay as they are.
 func plainOrQuoted(name string) string {
+	isDigit := func(r rune) bool { return r >= '0' && r <= '9' }
 	odd := func(r rune) bool {
-		return r != '_' && r != '.' && r != '$' && (r < '0' || r > '9') && (r|0x20 < 'a' || r|0x20 > 'z')
+		isLetter := r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z'
+		return !isLetter && !isDigit(r) && !strings.ContainsRune("_.$", r)
 	}
+	// A lone dot is the location counter, and a digit would start a number.
+	startsAsName := name != "" && name != "." && name[0] != '$' && !isDigit(rune(name[0]))
 	switch {
-	case name != "" && name != "." && name[0] > '$' && (name[0] < '0' || name[0] > '9') && !strings.ContainsFunc(name, odd):
+	case startsAsName && !strings.ContainsFunc(name, odd):
 		return name
 	case strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || r == '"' || r == '\\' }):
 		return quoted(name)

@@ -87,7 +87,9 @@ func (p *parser) arguments(c *callSite, fixed int) {
 		c.sig.Params, p.args = append(c.sig.Params, param), append(p.args, arg)
 	}
 	p.params, c.sig.Fixed = c.sig.Params, len(c.sig.Params)
-	if fixed > c.sig.Fixed || fixed >= 0 && fixed < c.sig.Fixed && !c.sig.Variadic {
+	tooFew := fixed > c.sig.Fixed
+	tooMany := fixed >= 0 && fixed < c.sig.Fixed && !c.sig.Variadic
+	if tooFew || tooMany {
 		p.failAt(c.at, "this call has %d arguments, but its type has %d parameters", c.sig.Fixed, fixed)
 	}
 	if fixed >= 0 {

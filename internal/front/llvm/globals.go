@@ -33,7 +33,9 @@ func (t *topLevel) add(g *ir.Global, s symbol, at int) {
 	if g.Name == "" || strings.IndexByte(g.Name, 0) >= 0 {
 		t.failAt(at, "the name of a symbol can neither be empty nor hold a zero byte")
 	}
-	g.DSOLocal = g.DSOLocal || g.Linkage.IsLocal() || g.Visibility != ir.DefaultVisibility && g.Linkage != ir.ExternWeak
+	// A hidden or protected symbol lies in this program, unless it is weak and may be missing.
+	hiddenAndPresent := g.Visibility != ir.DefaultVisibility && g.Linkage != ir.ExternWeak
+	g.DSOLocal = g.DSOLocal || g.Linkage.IsLocal() || hiddenAndPresent
 	t.module.Add(g)
 	t.symbols = append(t.symbols, s)
 	if t.attached != nil {

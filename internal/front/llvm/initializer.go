@@ -148,7 +148,10 @@ func (p *parser) evaluate(v ir.Value) (r ir.Reloc, ok bool) {
 		if x.Sym == y.Minus {
 			x.Sym, y.Minus = ir.NoSym, ir.NoSym
 		}
-		if x.Sym != ir.NoSym && y.Sym != ir.NoSym || x.Minus != ir.NoSym && y.Minus != ir.NoSym {
+		// A relocation has room for one symbol of each sign.
+		addsTwo := x.Sym != ir.NoSym && y.Sym != ir.NoSym
+		subtractsTwo := x.Minus != ir.NoSym && y.Minus != ir.NoSym
+		if addsTwo || subtractsTwo {
 			return r, false
 		}
 		return ir.Reloc{Sym: x.Sym | y.Sym, Minus: x.Minus | y.Minus, Addend: x.Addend + y.Addend}, okX && okY && in.Type.Bits() <= 64

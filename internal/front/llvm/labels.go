@@ -34,7 +34,8 @@ func (t *topLevel) findLabels() {
 			continue
 		}
 		from = at + len(keyword)
-		if t.seek(from); t.peek() == '(' && (at == 0 || !isNameByte(t.text[at-1]) && t.text[at-1] != '@' && t.text[at-1] != '%') {
+		withinName := at > 0 && (isNameByte(t.text[at-1]) || t.text[at-1] == '@' || t.text[at-1] == '%')
+		if t.seek(from); t.peek() == '(' && !withinName {
 			t.addLabel(t.labelOperands(), at)
 		}
 	}

@@ -236,7 +236,9 @@ func (p *parser) getElementPtr(flags ir.Flags) ir.Value {
 }
 
 func (p *parser) addIndex(a *address, index ir.Value, stride int64, scalable bool) {
-	if n, isConst := p.f.ConstValue(index); isConst && (!scalable || n == 0) || stride == 0 {
+	n, isConst := p.f.ConstValue(index)
+	isFixedStep := isConst && (!scalable || n == 0) // a scalable stride is known only at run time
+	if isFixedStep || stride == 0 {
 		a.offset += n * stride
 		return
 	}

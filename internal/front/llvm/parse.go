@@ -115,7 +115,8 @@ func Parse(name, text string, options Options) (m *ir.Module, err error) {
 	defer catch(&err)
 	for t.seek(0); t.pos < len(t.text); {
 		start := t.pos
-		if t.entity(); options.AnyTarget && (t.text[start] == '!' || t.text[start] == '%' || t.text[start] == 'a') {
+		const keptStarts = "!%a" // metadata, named types and "attributes"
+		if t.entity(); options.AnyTarget && strings.IndexByte(keptStarts, t.text[start]) >= 0 {
 			t.kept.Lines = append(t.kept.Lines, strings.TrimSpace(t.text[start:t.pos]))
 		}
 	}

@@ -41,7 +41,8 @@ func (p *parser) shuffle() ir.Value {
 	}
 	at := p.pos
 	maskType := p.typ()
-	if maskType.Elem() != ir.I32 || !maskType.IsVector() || maskType.IsScalable() && !t.IsScalable() {
+	isMask := maskType.IsVector() && maskType.Elem() == ir.I32
+	if !isMask || maskType.IsScalable() && !t.IsScalable() {
 		p.failAt(at, "a mask of type %s cannot shuffle %s", maskType, t)
 	}
 	if !t.IsScalable() {

@@ -95,10 +95,12 @@ func (d *disCommand) run(cmd *cobra.Command, paths []string) error {
 
 func (d *disCommand) listFile(path string) error {
 	data, err := fileio.Read(path)
+	hasNoFormat := !obj.IsELF(data) && !obj.IsArchive(data)
+	meantAsRaw := d.target.march != "" || filepath.Ext(path) == ".bin"
 	switch {
 	case err != nil:
 		return err
-	case d.raw || !obj.IsELF(data) && !obj.IsArchive(data) && (d.target.march != "" || filepath.Ext(path) == ".bin"):
+	case d.raw || hasNoFormat && meantAsRaw:
 		set, err := d.target.load(d.cmd, "")
 		if err == nil {
 			d.lister.Raw(path, data, d.base, set)

@@ -48,7 +48,8 @@ func (f *measuringFlags) parse(cmd *cobra.Command, args []string) (rest []string
 			continue
 		}
 		// A report's file may follow its flag, if its name shows that it is no source.
-		if !joined && i+1 < len(args) && (flag.NoOptDefVal == "" || flag.NoOptDefVal == "-" && isReportName(args[i+1])) {
+		needsValue, takesReport := flag.NoOptDefVal == "", flag.NoOptDefVal == "-"
+		if !joined && i+1 < len(args) && (needsValue || takesReport && isReportName(args[i+1])) {
 			i++
 			value = args[i]
 		}

@@ -66,13 +66,16 @@ func (a *assignments) Type() string { return "NAME=VALUE" }
 const maxGroups = 1 << 20
 
 func (f *sceneFlags) checkTriangles() error {
-	switch c := &f.config; {
-	case c.VertexPath == "" && (c.Vertices != 0 || c.Indices != "" || c.Attributes != nil || c.VertexEntry != ""):
+	c := &f.config
+	hasVertexFlags := c.Vertices != 0 || c.Indices != "" || c.Attributes != nil || c.VertexEntry != ""
+	indicesGiveCount := c.Vertices == 0 && c.Indices != ""
+	switch {
+	case c.VertexPath == "" && hasVertexFlags:
 		return diag.Usagef("to draw triangles, give a vertex shader before the fragment shader")
 	case c.VertexPath == "":
 	case c.Inputs != nil:
 		return diag.Usagef("the vertex shader gives the fragment shader its inputs; its own are set by --attribute")
-	case (c.Vertices != 0 || c.Indices == "") && (c.Vertices < 3 || c.Vertices > render.MaxVertices):
+	case !indicesGiveCount && (c.Vertices < 3 || c.Vertices > render.MaxVertices):
 		return diag.Usagef("give --vertices N, from 3 to %d, or --indices FILE", render.MaxVertices)
 	}
 	return nil

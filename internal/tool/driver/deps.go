@@ -30,7 +30,8 @@ func (j *Job) makeRule(target, source string, included []string) []byte {
 	}
 	seen := map[string]bool{source: true, "-": true}
 	for _, path := range slices.Concat(included, descriptions) {
-		if !seen[path] && (!j.Deps.SkipSystem || slices.Contains(descriptions, path) || !j.isSystemHeader(path)) {
+		skipped := j.Deps.SkipSystem && !slices.Contains(descriptions, path) && j.isSystemHeader(path)
+		if !seen[path] && !skipped {
 			seen[path], rest = true, append(rest, quoteForMake(path))
 		}
 	}

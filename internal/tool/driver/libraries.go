@@ -201,7 +201,9 @@ func fitness(arch string, t *Target) int {
 	}
 	score := 0
 	for _, letter := range letters[1:] {
-		if !t.Set.Has(string(letter)) && (letter != 'c' || !t.Set.Has("zca") || strings.Contains(letters, "f")) {
+		// In a library without float instructions, C is no more than Zca.
+		zcaServes := letter == 'c' && t.Set.Has("zca") && !strings.Contains(letters, "f")
+		if !t.Set.Has(string(letter)) && !zcaServes {
 			return -1
 		}
 		score += 1 << (1 + strings.IndexRune("acfdm", letter))

@@ -117,7 +117,8 @@ func (j *Job) chooseTargets(units []*Unit) (err error) {
 	own := make([]preference, len(units))
 	var shared preference
 	for i, u := range units {
-		if u.Language == Linkable && (shared.arch != "" && shared.abi != "" || j.Stage != Link) {
+		settled := shared.arch != "" && shared.abi != ""
+		if u.Language == Linkable && (settled || j.Stage != Link) {
 			continue // it could add nothing
 		}
 		own[i] = u.preference()

@@ -79,11 +79,15 @@ func (j *Job) loadModule(u *Unit) (err error) {
 
 // translate takes a unit to the job's stage. It leaves Output nil if the input is past that stage.
 func (j *Job) translate(u *Unit) (err error) {
-	switch language := u.Language; {
-	case language.preprocessed() && (j.Stage >= Preprocessed || j.Stage == Assembly && language == AssemblerCPP):
+	language := u.Language
+	// As with gcc, -S takes a .S file through the preprocessor and no further.
+	endsPreprocessed := j.Stage >= Preprocessed || j.Stage == Assembly && language == AssemblerCPP
+	isPastStage := language == Linkable || j.Stage >= Preprocessed || j.Stage == Assembly && language == Assembler
+	switch {
+	case language.preprocessed() && endsPreprocessed:
 		u.Output, err = j.runFrontEnd(u, true)
 		u.Output = append([]byte{}, u.Output...)
-	case language == Linkable || j.Stage >= Preprocessed || j.Stage == Assembly && language == Assembler:
+	case isPastStage:
 	case language.isAssembler():
 		err = j.assemble(u)
 	case (j.EmitLLVM || j.syntaxOnly) && language != IR && language != Shader:
