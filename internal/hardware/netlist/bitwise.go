@@ -62,11 +62,23 @@ func (n *Netlist) Xor(a, b Signal) Signal {
 
 // Not returns ~a.
 func (n *Netlist) Not(a Signal) Signal {
-	if value, ok := a.Value(); ok {
-		return Constant(value.Not())
+	variable := slices.DeleteFunc(slices.Compact(slices.Clone(a)), Bit.IsConstant)
+	var inverted Signal
+	if len(variable) > 0 {
+		inverted = n.Intern(Cell{Op: Not, Width: len(variable), Args: []Signal{variable}})
 	}
-	narrow := a.Narrow(true)
-	return n.Intern(Cell{Op: Not, Width: len(narrow), Args: []Signal{narrow}}).Resize(len(a), true)
+	out := make(Signal, len(a))
+	for i, b := range a {
+		switch {
+		case b.IsConstant():
+			out[i] = Bit{Index: 1 - b.Index}
+		case i > 0 && b == a[i-1]:
+			out[i] = out[i-1]
+		default:
+			out[i], inverted = inverted[0], inverted[1:]
+		}
+	}
+	return out
 }
 
 // Mux returns then where choice is set, and otherwise the other.
@@ -114,6 +126,14 @@ func tree(parts []Signal, combine func(a, b Signal) Signal) Signal {
 type Case struct {
 	When  Bit
 	Value Signal
+}
+
+// Whens returns the condition of each case.
+func Whens(cases []Case) (bits []Bit) {
+	for _, c := range cases {
+		bits = append(bits, c.When)
+	}
+	return bits
 }
 
 // OneOf returns the value of the one case that holds. If none does, it may be anything.

@@ -97,17 +97,10 @@ func (l *lowerer) lowerBlocks() {
 			arrivals[next] = append(arrivals[next], taken)
 		}
 	}
-	l.Trap = l.Any(whens(l.causes)...)
+	l.Trap = l.Any(Whens(l.causes)...)
 	if l.causes != nil {
 		l.Cause, l.TrapValue = l.OneOf(l.xlen, l.causes), l.OneOf(l.xlen, l.details)
 	}
-}
-
-func whens(cases []Case) (bits []Bit) {
-	for _, c := range cases {
-		bits = append(bits, c.When)
-	}
-	return bits
 }
 
 // exits returns whether control goes to each successor of a terminator.

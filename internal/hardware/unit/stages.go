@@ -17,6 +17,17 @@ type placed struct {
 	held    []netlist.Signal // the same, after the register at the end of its stage
 }
 
+// direct returns the unit's copy of a signal, without registers.
+func (p *placed) direct(s netlist.Signal) netlist.Signal {
+	out := slices.Clone(s)
+	for i, bit := range s {
+		if !bit.IsConstant() {
+			out[i] = p.outputs[bit.Cell][bit.Index]
+		}
+	}
+	return out
+}
+
 // at returns the unit's copy of a signal of the plan, for use in a stage.
 func (b *builder) at(p *placed, stage int, s netlist.Signal) netlist.Signal {
 	out := make(netlist.Signal, len(s))

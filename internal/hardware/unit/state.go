@@ -14,7 +14,8 @@ const csrNumberBits = 12
 // declareStates adds a register for each state that an instruction or a CSR can change. Any other stays zero.
 func (b *builder) declareStates() {
 	used := map[*isa.State]bool{}
-	for _, p := range b.Plans {
+	own := append(logicOf(b.Plans), b.Triggers...)
+	for _, p := range own {
 		for _, c := range p.Cells {
 			if c.State != nil {
 				used[c.State] = true
@@ -32,8 +33,8 @@ func (b *builder) declareStates() {
 				b.CSRs = append(b.CSRs, csr)
 			}
 		}
-		_, written := touchedBy(b.Plans, s)
-		read, writtenElsewhere := touchedBy(b.options.Others, s)
+		_, written := touchedBy(own, s)
+		read, writtenElsewhere := touchedBy(logicOf(b.options.Others), s)
 		isCSR := len(b.CSRs) > 0 && b.CSRs[len(b.CSRs)-1].State == s
 		if !written && !writtenElsewhere && !isCSR {
 			continue
@@ -49,8 +50,15 @@ func (b *builder) declareStates() {
 	}
 }
 
-func touchedBy(plans []*Plan, s *isa.State) (read, written bool) {
+func logicOf(plans []*Plan) (all []*netlist.Logic) {
 	for _, p := range plans {
+		all = append(all, p.Logic)
+	}
+	return all
+}
+
+func touchedBy(all []*netlist.Logic, s *isa.State) (read, written bool) {
+	for _, p := range all {
 		reads, writes := p.Touches(s)
 		read, written = read || reads, written || writes
 	}
@@ -73,20 +81,21 @@ func (b *builder) connectStates(done netlist.Bit) {
 			whens[w.State], values[w.State] = append(whens[w.State], when), append(values[w.State], value)
 		}
 	}
-	csrWrites := b.csrPorts()
+	csrWrites, updates := b.csrPorts(), map[*isa.State]update{}
 	for _, s := range b.states {
-		register := b.registers[s]
-		if register == nil {
-			continue
-		}
 		enable, next := b.All(done, b.Any(whens[s]...)), b.OneOf(s.Bits, values[s])
-		if values[s] == nil {
-			next = register
-		}
-		if write, ok := csrWrites[s]; ok {
+		if write, ok := csrWrites[s]; ok && values[s] == nil {
+			enable, next = write.When, write.Value
+		} else if ok {
 			enable, next = b.Any(enable, write.When), b.Mux(write.When, write.Value, next)
 		}
-		b.Connect(register, next, netlist.Signal{enable}, netlist.Signal{b.reset})
+		updates[s] = update{When: enable, Value: next}
+	}
+	b.addTriggers(updates)
+	for _, s := range b.states {
+		if register := b.registers[s]; register != nil {
+			b.Connect(register, updates[s].Value, netlist.Signal{updates[s].When}, netlist.Signal{b.reset})
+		}
 	}
 }
 

@@ -3,7 +3,6 @@ package unit
 import (
 	"fmt"
 	"math/bits"
-	"slices"
 
 	"rivet/internal/hardware/netlist"
 	"rivet/internal/isa"
@@ -12,9 +11,10 @@ import (
 // Unit is the circuit that decodes and executes some instructions. docs/hardware.md describes its ports.
 type Unit struct {
 	*netlist.Netlist
-	Plans []*Plan
-	XLEN  int
-	CSRs  []*isa.CSR // those of its states
+	Plans    []*Plan
+	Triggers []*netlist.Logic // the actions of `at` declarations
+	XLEN     int
+	CSRs     []*isa.CSR // those of its states
 	// Kept are the registers that only Options.Others read.
 	Kept []netlist.Signal
 }
@@ -22,7 +22,8 @@ type Unit struct {
 // Options adjusts a unit.
 type Options struct {
 	// Hidden has the bits of an instruction that the interface does not pass on.
-	Hidden uint64
+	Hidden   uint64
+	Triggers []*netlist.Logic
 	// Others are instructions outside the unit that read or write its state, so that it is neither useless nor constant.
 	Others []*Plan
 }
@@ -57,7 +58,7 @@ type access struct {
 
 // Build returns the unit for one or more instructions, which have one XLEN and have been fitted to one core.
 func Build(plans []*Plan, options Options) *Unit {
-	b := &builder{Unit: &Unit{Netlist: netlist.New(), Plans: plans, XLEN: plans[0].Instr.Set().XLEN}, options: options}
+	b := &builder{Unit: &Unit{Netlist: netlist.New(), Plans: plans, Triggers: options.Triggers, XLEN: plans[0].Instr.Set().XLEN}, options: options}
 	b.declareInputs()
 	b.declareStates()
 	b.declareControl()
@@ -278,13 +279,7 @@ func (b *builder) driveNumber(port string, users []user) {
 	var numbers []netlist.Case
 	for _, u := range users {
 		// The core needs a number before the first cycle, so it comes straight from the word.
-		number := slices.Clone(u.use.Number)
-		for i, bit := range number {
-			if !bit.IsConstant() {
-				number[i] = u.outputs[bit.Cell][bit.Index]
-			}
-		}
-		numbers = append(numbers, netlist.Case{When: u.chosen, Value: number})
+		numbers = append(numbers, netlist.Case{When: u.chosen, Value: u.direct(u.use.Number)})
 	}
 	b.Drive(port+"_number", b.OneOf(netlist.RegisterBits, numbers), "")
 }

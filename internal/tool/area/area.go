@@ -42,24 +42,22 @@ type Instruction struct {
 
 // Measure returns the report for an extension. It refuses one of which any instruction has no hardware, since the
 // total would then be too small.
-func Measure(e *isa.Extension, xlen int, c *core.Core) (*Report, error) {
-	r := &Report{Version: ReportVersion, Extension: e.Name, XLEN: xlen, Core: c.Name, CoreDepth: c.Depth, Instructions: []Instruction{}}
-	planned, problems := hardware.PlanAll(c, e.Instrs)
+func Measure(set *isa.Set, e *isa.Extension, c *core.Core) (*Report, error) {
+	r := &Report{Version: ReportVersion, Extension: e.Name, XLEN: set.XLEN, Core: c.Name, CoreDepth: c.Depth, Instructions: []Instruction{}}
+	whole, problems := hardware.PlanExtension(c, set, e)
 	if problems != nil {
 		return nil, problems
 	}
-	for _, in := range planned {
-		alone, err := in.Alone(planned)
+	r.Warnings = whole.Warnings
+	for _, in := range whole.Instrs {
+		alone, err := in.Alone(whole.Instrs)
 		if err != nil {
 			return nil, in.Instr.Errorf("%s: %v", in.Instr.Mnemonic, err)
 		}
 		r.Instructions = append(r.Instructions, Instruction{in.Instr.Mnemonic, alone.Gates, alone.Depth, in.Depth, in.Timing.Usual})
-		if warning := in.Warning(c); warning != nil {
-			r.Warnings = append(r.Warnings, warning)
-		}
 	}
 	var err error
-	if r.Gates, err = hardware.Gates(planned...); err != nil {
+	if r.Gates, err = whole.Gates(); err != nil {
 		return nil, e.Source.Errorf(e.Offset, "%s: %v", e.Name, err)
 	}
 	return r, nil

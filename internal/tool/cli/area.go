@@ -32,7 +32,7 @@ The register width is that of -march, else that of the core, else the widest tha
 			}
 			on := cmp.Or(target.core, core.Default())
 			v := d.For(on)
-			r, err := area.Measure(v.Extension, v.Set.XLEN, on)
+			r, err := area.Measure(v.Set, v.Extension, on)
 			if err != nil {
 				return err
 			}

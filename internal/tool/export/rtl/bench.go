@@ -88,6 +88,10 @@ func (b *bench) layOut() {
 	if b.Has("pc") || b.Has("jump") {
 		add(b.XLEN, "pc", "next_pc", "length")
 	}
+	if b.Triggers != nil {
+		add(1, "passed")
+		add(b.XLEN, "passed_next", "passed_to")
+	}
 	for _, name := range []string{"privilege", "trap", "trap_cause", "trap_value", "csr_number", "csr_write", "csr_wdata", "csr_rdata"} {
 		if b.Has(name) {
 			add(len(b.Port(name)), name)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"rivet/internal/base/diag"
+	"rivet/internal/hardware"
 	"rivet/internal/hardware/netlist"
 	"rivet/internal/hardware/unit"
 	"rivet/internal/isa"
@@ -30,10 +31,15 @@ func hiddenBits(i core.Interface) uint64 {
 }
 
 // checkInterface returns an error for each instruction that an interface cannot carry.
-func checkInterface(i core.Interface, plans []*unit.Plan) (problems diag.List) {
+func checkInterface(i core.Interface, e *hardware.Extension) (problems diag.List) {
 	if i == core.Plain {
 		return nil
 	}
+	const wayOut = "use --interface=plain and build the unit into the pipeline"
+	for _, t := range e.Triggers {
+		problems = append(problems, t.Instr.Errorf("`at` acts on the core's fetch, which %s cannot reach", titles[i]).Notef(wayOut))
+	}
+	plans := hardware.Plans(e.Instrs)
 	for n, p := range plans {
 		what, cure := obstacle(i, p)
 		if what == "" && i == core.CFU {
@@ -46,7 +52,7 @@ func checkInterface(i core.Interface, plans []*unit.Plan) (problems diag.List) {
 			cure += ", or "
 		}
 		problem := p.Instr.Errorf("%s %s, which %s cannot carry", p.Instr.Mnemonic, what, titles[i])
-		problems = append(problems, problem.Notef("%suse --interface=plain and build the unit into the pipeline", cure))
+		problems = append(problems, problem.Notef("%s%s", cure, wayOut))
 	}
 	return problems
 }

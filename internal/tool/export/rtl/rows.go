@@ -101,8 +101,36 @@ func (g *generator) offer(word uint64) error {
 		run.base, run.values = in.Uncompress(&values)
 		err = run.evaluate()
 	}
+	if err == nil && g.Triggers != nil {
+		err = g.pass(&r)
+	}
 	g.rows = append(g.rows, r)
 	return err
+}
+
+// pass has most rows end with an instruction passing on, often to an address at which a trigger acts.
+func (g *generator) pass(r *row) error {
+	if g.Random.IntN(4) == 0 {
+		return nil
+	}
+	next := bitvec.New(g.XLEN, g.Random.Uint64())
+	if triggers := g.variant.Set.Triggers; g.Random.IntN(4) != 0 {
+		next = g.state(triggers[g.Random.IntN(len(triggers))].Address).ZExt(g.XLEN)
+	}
+	r.set("passed", 1)
+	r.fields["passed_next"], r.fields["passed_to"] = next, next
+	for _, t := range g.Triggers {
+		// An action has no length, so the pc that it sees is the next address.
+		action := &execution{generator: g, row: &row{fields: map[string]bitvec.Vec{"pc": next}}, plan: &unit.Plan{Logic: t}, base: t.Instr}
+		if err := action.run(); err != nil {
+			return err
+		}
+		if to := action.fields["next_pc"].ZExt(g.XLEN); !to.Equal(next) {
+			r.fields["passed_to"] = to
+			break
+		}
+	}
+	return nil
 }
 
 func (g *generator) state(s *isa.State) bitvec.Vec { return g.states[s].ZExt(s.Bits) }
@@ -160,6 +188,11 @@ func (e *execution) evaluate() error {
 			e.fields[name] = e.register(number)
 		}
 	}
+	return e.run()
+}
+
+func (e *execution) run() error {
+	ports := e.base.Behaviour().Ports
 	machine := eval.Machine{
 		Get: func(port int, t ir.Type, index []bitvec.Vec) bitvec.Vec {
 			return e.get(&ports[port], index).ZExt(t.Bits())
@@ -212,7 +245,7 @@ func (e *execution) get(p *isa.Port, index []bitvec.Vec) bitvec.Vec {
 	case isa.PCPort:
 		return e.fields["pc"]
 	case isa.NextPort:
-		return e.fields["pc"].Add(bitvec.New(64, uint64(e.plan.Instr.Length)))
+		return e.fields["pc"].ZExt(64).Add(bitvec.New(64, uint64(e.plan.Instr.Length)))
 	case isa.PrivilegePort:
 		return e.fields["privilege"]
 	case isa.TablePort:

@@ -59,23 +59,20 @@ func newDesign(d *export.Description, o Options) (*design, error) {
 		// The cores that have the standard interfaces are RV32.
 		v = d.Variants[0]
 	}
-	if len(v.Instrs) == 0 {
-		return nil, d.Source.Errorf(d.Offset, "%s has no instruction on RV%d, so there is no hardware to write", d.Name, v.Set.XLEN)
-	}
-	planned, problems := hardware.PlanAll(o.Core, v.Instrs)
-	for _, in := range planned {
-		if warning := in.Warning(o.Core); warning != nil {
-			d.Warnings = append(d.Warnings, warning)
-		}
-	}
-	plans := hardware.Plans(planned)
-	if problems = append(problems, checkInterface(o.Interface, plans)...); problems != nil {
+	whole, problems := hardware.PlanExtension(o.Core, v.Set, v.Extension)
+	if problems = append(problems, checkInterface(o.Interface, whole)...); problems != nil {
 		return nil, problems
+	}
+	d.Warnings = append(d.Warnings, whole.Warnings...)
+	for _, in := range whole.Instrs {
+		if o.Interface == core.CVXIF && len(in.Reads) > 2 {
+			d.Warnf(&in.Instr.Form, "it needs a core with X_NUM_RS = 3 that forwards rs3, which some do not")
+		}
 	}
 	const longestName = 200
 	name := export.Identifier(d.Name)
 	heading := export.Comment(verilog.Quote, d.Heading()+"\n"+d.Doc)
-	return &design{o, unit.Build(plans, unit.Options{Hidden: hiddenBits(o.Interface)}), v, name[:min(len(name), longestName)], heading}, nil
+	return &design{o, whole.Unit(hiddenBits(o.Interface)), v, name[:min(len(name), longestName)], heading}, nil
 }
 
 func (o *Options) complete() error {

@@ -21,10 +21,10 @@ import (
 var (
 	examples = []string{
 		"accumulators/xacc", "far/xfaratomic", "firmware/xcrc", "flags/xflags", "flags/xstatus",
-		"lanes/xlanes", "loops/xdbnz", "packets/xnet", "pixels/xpix",
+		"lanes/xlanes", "loops/xdbnz", "loops/xrepeat", "packets/xnet", "pixels/xpix",
 	}
 	vendors = []string{
-		"xcvalu", "xcvbi", "xcvmac", "xcvmem", "xfar",
+		"xcvalu", "xcvbi", "xcvbitmanip", "xcvhwlp", "xcvmac", "xcvmem", "xcvsimd", "xfar",
 		"xtheadba", "xtheadbb", "xtheadbs", "xtheadcondmov", "xtheadmac", "xtheadmemidx", "xventanacondops",
 	}
 )
@@ -168,7 +168,7 @@ func TestBenchRunsUnderVerilator(t *testing.T) {
 func TestBenchFindsAChangedGate(t *testing.T) {
 	harness.Need(t, "iverilog", "vvp")
 	d, o := loadFile(t, "testdata/xport.isa", "rv32i"), Options{Seed: 1, Count: 40}
-	d.Variants[0].Instrs = d.Variants[0].Instrs[:4] // a divider makes it slow
+	d.Instrs = d.Instrs[:4] // a divider makes it slow
 	unit, bench := must(Verilog(d, o))(t), must(Bench(d, o))(t)
 	unit = regexp.MustCompile(`(?m)//.*$`).ReplaceAllString(unit, "")
 	changes := map[string]string{" & ": " | ", " | ": " & ", " ^ ": " | ", " + ": " - ", " - ": " + ", " == ": " != ", " * ": " + ", "~": ""}
@@ -233,5 +233,5 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-// thorough reports whether RIVET_HARDWARE=all asks for the runs that take minutes.
-func thorough() bool { return os.Getenv("RIVET_HARDWARE") == "all" }
+// thorough reports whether RIVET_EXHAUSTIVE=1 asks for the runs that take minutes.
+func thorough() bool { return os.Getenv("RIVET_EXHAUSTIVE") == "1" }
