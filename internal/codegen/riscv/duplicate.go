@@ -6,7 +6,7 @@ import (
 )
 
 // A jump that layout has left can be replaced by a copy of the block that it leads to, if that ends in
-// a return or a branch of its own. The limits were tuned on the workloads and on llvm-test-suite.
+// a return or a branch of its own. The limits keep the copies short, and to jumps that are often taken.
 const (
 	// longestCopiedExit is how many instructions of a returning block may be copied for a busy jump.
 	longestCopiedExit = 12

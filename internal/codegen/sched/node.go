@@ -162,7 +162,7 @@ func (s *Scheduler) disjoint(a, b *node) bool {
 	case p.Kind != q.Kind:
 		return true // of a slot, a symbol and a constant
 	case p.Ref == q.Ref:
-		return x[1].Kind == y[1].Kind && x[1].Kind != mir.KindImm && apart(p.Imm, a.bytes, q.Imm, b.bytes)
+		return apart(p.Imm, a.bytes, q.Imm, b.bytes)
 	case p.Kind == mir.KindSlot:
 		return s.f.Slots[p.Ref].Kind != mir.IncomingSlot || s.f.Slots[q.Ref].Kind != mir.IncomingSlot
 	}
@@ -175,8 +175,10 @@ func apart(first int64, firstBytes uint8, second int64, secondBytes uint8) bool 
 
 // objectOf returns the slot, symbol or constant that an access is known to reach into, or else its plain offset.
 func (s *Scheduler) objectOf(access []mir.Operand) mir.Operand {
-	if base := access[2]; access[1].Kind == mir.KindImm && base.IsVirtual() && s.symbols[base.Reg().Index()] != 0 {
-		return mir.Sym(s.symbols[base.Reg().Index()], 0)
+	if base := access[2]; access[1].Kind == mir.KindImm && base.IsVirtual() && s.symbols[base.Reg().Index()] != mir.NoInst {
+		symbol := s.f.Operands(s.symbols[base.Reg().Index()])[1]
+		symbol.Imm += access[1].Imm
+		return symbol
 	}
 	return access[1]
 }

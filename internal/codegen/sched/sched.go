@@ -67,16 +67,15 @@ type Scheduler struct {
 	// alias gives each virtual register that flows into a phi the phi's own. The two should come to
 	// share a register, which they cannot if they are made to overlap.
 	alias []mir.Reg
-	// symbols has, for each virtual register that holds the address of a symbol, that symbol; else 0.
-	symbols []int32
+	// symbols has, for each virtual register that holds the address of a symbol, the instruction that puts it there.
+	symbols []mir.Inst
 	nodes   []node
 }
 
 // New returns a scheduler for a target.
 func New(t Target) *Scheduler { return &Scheduler{target: t} }
 
-// window is how many instructions are searched for one that fills a gap. Tuned on the workloads and on
-// llvm-test-suite: twice as many gain under a thousandth.
+// window is how many instructions are searched for one that fills a gap. It bounds the time for each gap.
 const window = 12
 
 // cold is the frequency below which a block is not worth the time.
@@ -157,11 +156,11 @@ func (s *Scheduler) findAliases() {
 
 func (s *Scheduler) findSymbols() {
 	f := s.f
-	s.symbols = append(s.symbols[:0], make([]int32, f.NumVirtual())...)
+	s.symbols = append(s.symbols[:0], make([]mir.Inst, f.NumVirtual())...)
 	for i := range f.Insts {
 		if f.Insts[i].Is(mir.Remat) {
 			if operands := f.Operands(mir.Inst(i)); len(operands) > 1 && operands[1].Kind == mir.KindSym {
-				s.symbols[operands[0].Reg().Index()] = operands[1].Ref
+				s.symbols[operands[0].Reg().Index()] = mir.Inst(i)
 			}
 		}
 	}
