@@ -125,8 +125,10 @@ func (a *Assembler) argument() string {
 		if depth == 0 && c == ',' {
 			break
 		}
-		if depth == 0 && a.at > end && strings.IndexByte(operators, a.text[end-1]) < 0 &&
-			(strings.IndexByte(operators, c) < 0 || c == '%' && isNameStart(a.ahead(1))) {
+		// A space ends an argument too, unless an operator stands on either side of it. The % of %lo is no operator.
+		spaceAfterOperand := a.at > end && strings.IndexByte(operators, a.text[end-1]) < 0
+		startsOperand := strings.IndexByte(operators, c) < 0 || c == '%' && isNameStart(a.ahead(1))
+		if depth == 0 && spaceAfterOperand && startsOperand {
 			break
 		}
 		if c == '(' {

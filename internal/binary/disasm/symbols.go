@@ -93,13 +93,14 @@ func (u *upperParts) follow(in *isa.Instr, values *isa.Values, pc uint64) (addre
 		return pc + uint64(long[i]), true
 	}
 	base, offset := int64(0), int64(0)
+	isAccess := len(in.Operands) == 3 && in.Operands[1].Kind == isa.Imm && in.Syntax[len(in.Syntax)-1] == ')' // reg, offset(base)
 	switch standard := !in.Ext.Custom(); {
 	case standard && in.Mnemonic == "auipc":
 		u.known, u.values[long[0]] = u.known|1<<long[0], pc+uint64(int32(long[1]<<12))
 		return 0, false
 	case standard && in.Mnemonic == "addi":
 		base, offset = long[1], long[2]
-	case standard && len(in.Operands) == 3 && in.Operands[1].Kind == isa.Imm && in.Syntax[len(in.Syntax)-1] == ')':
+	case standard && isAccess:
 		base, offset = long[2], long[1]
 	}
 	address, ok = u.values[base]+uint64(offset), base != 0 && u.known>>base&1 != 0

@@ -92,7 +92,8 @@ func (l *linker) makeOwnSections() {
 func (s *section) renameAsOrdinaryData() bool {
 	rest, _ := strings.CutPrefix(s.Name, ".s")
 	kind, _, _ := strings.Cut(rest, ".")
-	if kind != "data" && kind != "bss" && kind != "rodata" || !s.file.compiledByRivet() {
+	isSmallData := kind == "data" || kind == "bss" || kind == "rodata"
+	if !isSmallData || !s.file.compiledByRivet() {
 		return false
 	}
 	s.Name = "." + rest

@@ -96,7 +96,8 @@ func (j *joiner) canAppend(s *section) bool {
 
 func (j *joiner) addSection(s *section) {
 	kind := sectionKind{s.Name, s.Type, s.Flags, s.EntSize}
-	standsAlone := s.has(elf.SHF_GROUP|elf.SHF_LINK_ORDER) || s.has(elf.SHF_MERGE) && s.has(elf.SHF_ALLOC) || isOldInitList(s.Name)
+	mergedLater := s.has(elf.SHF_MERGE) && s.has(elf.SHF_ALLOC)
+	standsAlone := s.has(elf.SHF_GROUP|elf.SHF_LINK_ORDER) || mergedLater || isOldInitList(s.Name)
 	index := j.open[kind]
 	if index == 0 || standsAlone || !j.canAppend(s) {
 		index = j.file.AddSection(obj.Section{Name: s.Name, Type: s.Type, Flags: s.Flags, EntSize: s.EntSize})

@@ -151,7 +151,8 @@ func (l *linker) shortestCall(s *section, st *site) uint64 {
 	target := address(home, sym, st.reloc.Addend)
 	distance := l.signed(target - s.addressOf(st.reloc.Offset))
 	// RV64 has no c.jal.
-	compressible := s.file.Flags&obj.FlagRVC != 0 && (st.rd == regZero || st.rd == regRA && l.xlen == 32)
+	hasShortForm := st.rd == regZero || st.rd == regRA && l.xlen == 32
+	compressible := s.file.Flags&obj.FlagRVC != 0 && hasShortForm
 	switch {
 	case distance%2 != 0 || home != nil && !home.has(elf.SHF_ALLOC):
 	case compressible && fitsSigned(distance, 12):

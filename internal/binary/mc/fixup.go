@@ -100,14 +100,20 @@ func (w *sectionWriter) writeFixup(f *fixup) {
 
 func (w *sectionWriter) writeData(f *fixup, at int64, v Value) {
 	size := int(f.size)
-	switch from := &w.unit.symbols[v.Sub]; {
+	from := &w.unit.symbols[v.Sub]
+	// A distance from nearby to another section needs one relocation, not a pair, if the linker cannot move its start from here.
+	isPCRelative := func() bool {
+		startsHere := from.stream == w.stream && w.stream.rigid(from.at, f.at)
+		return startsHere && w.unit.symbols[v.Add].stream != w.stream
+	}
+	switch {
 	case v.IsConst() && fitsData(v.Const, size):
 		w.patch(at, size, func(uint64) uint64 { return uint64(v.Const) })
 	case v.IsConst():
 		w.unit.problem(f.origin, "%d does not fit in %d bits", v.Const, 8*size)
 	case v.Add == 0:
 		w.unit.problem(f.origin, "the address of %s cannot be negated", w.unit.describe(v.Sub))
-	case v.Sub != 0 && size == 4 && from.stream == w.stream && w.stream.rigid(from.at, f.at) && w.unit.symbols[v.Add].stream != w.stream:
+	case v.Sub != 0 && size == 4 && isPCRelative():
 		v = Value{Add: v.Add, Const: v.Const + at - w.stream.address(from.at)}
 		w.relocs = append(w.relocs, w.reloc(at, obj.Reloc32PCRel, v, f.origin))
 	case v.Sub != 0:

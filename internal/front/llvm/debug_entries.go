@@ -232,7 +232,8 @@ func (t *topLevel) readPlainField(e *pendingEntry, field string, s *scanner) {
 	default:
 		value, ok := t.fieldValue(plainFields[field], s)
 		unknownLength := field == "count" && value.Number < 0
-		if ok && !unknownLength && (field != "value" || value.Form != ir.FormEntry) {
+		valueIsEntry := field == "value" && value.Form == ir.FormEntry
+		if ok && !unknownLength && !valueIsEntry {
 			e.add(value)
 		}
 	}
@@ -383,7 +384,9 @@ func (t *topLevel) staticStorage() {
 	placed := map[int]bool{}
 	place := func(node int, sym ir.Sym) {
 		variable := t.entries[t.field(node, "var")]
-		if expr, ok := t.expression(t.field(node, "expr")); ok && variable != nil && !placed[node] && (sym != ir.NoSym || len(expr.Steps) > 0) {
+		expr, ok := t.expression(t.field(node, "expr"))
+		hasPlaceOrValue := ok && (sym != ir.NoSym || len(expr.Steps) > 0)
+		if hasPlaceOrValue && variable != nil && !placed[node] {
 			variable.Storage = append(variable.Storage, ir.StaticStorage{Sym: sym, Expr: expr})
 		}
 		placed[node] = true

@@ -259,8 +259,9 @@ func (p *parser) cast(op ir.Op, flags ir.Flags) ir.Value {
 	x := p.operand()
 	p.expectWord("to")
 	from, to := p.f.Type(x), p.sizedType()
-	pointers := op == ir.OpPtrToInt || op == ir.OpIntToPtr || op == ir.OpAddrSpaceCast || op == ir.OpBitcast && from.Elem() == to.Elem()
-	if !pointers && (from.Kind() == ir.KindPtr || to.Kind() == ir.KindPtr) {
+	keepsElements := op == ir.OpBitcast && from.Elem() == to.Elem()
+	takesPointers := op == ir.OpPtrToInt || op == ir.OpIntToPtr || op == ir.OpAddrSpaceCast || keepsElements
+	if !takesPointers && (from.Kind() == ir.KindPtr || to.Kind() == ir.KindPtr) {
 		p.failAt(at, "%s cannot convert %s to %s", op, from, to)
 	}
 	switch value, isConst := p.f.ConstValue(x); {

@@ -28,8 +28,11 @@ func (f *machineFlags) addTo(cmd *cobra.Command) {
 }
 
 func (f *machineFlags) check() error {
-	if vlen := f.options.VLEN; vlen != 0 && (vlen < 128 || vlen > 4096 || vlen&(vlen-1) != 0) {
-		return diag.Usagef("--vlen must be a power of two from 128 to 4096")
+	const shortest, longest = 128, 4096
+	vlen := f.options.VLEN
+	isPowerOfTwo := vlen&(vlen-1) == 0
+	if vlen != 0 && (vlen < shortest || vlen > longest || !isPowerOfTwo) {
+		return diag.Usagef("--vlen must be a power of two from %d to %d", shortest, longest)
 	}
 	return f.board.check(&f.options)
 }
