@@ -140,24 +140,40 @@ func (s *Selector) matchNode(c *candidate, n *node, v ir.Value) bool {
 	}
 	before := c.progress
 	if in.Op == n.op && in.Aux == n.aux && s.foldable(v, in) && s.matchOperation(c, n, in, s.F.Args(v)) {
-		if s.UsedOnce(v) {
+		switch {
+		case s.UsedOnce(v):
 			c.cost -= s.costAlone(in)
-		} else {
+		case c.pattern.custom && c.pattern.stores(n): // it is computed anyway, and a plain store may have a short form
+			c.cost++
+		default: // it goes if all its users take it in
 			c.cost--
 		}
 		return true
 	}
 	c.progress = before
 	// Anything is a sum with zero.
-	if n.op == ir.OpAdd && n.sub == 0 {
-		for i := range 2 {
-			if zero := c.pattern.arg(n, i); zero.kind == immediateNode {
-				return s.matchImmediate(c, zero, 0) && s.matchNode(c, c.pattern.arg(n, 1-i), v)
-			}
+	if n.op != ir.OpAdd || n.sub != 0 {
+		return false
+	}
+	if c.pattern.custom && !c.pattern.accesses(n) {
+		c.cost++ // the instruction is then a plainer one in disguise, and must not win a tie
+	}
+	for i := range 2 {
+		if zero := c.pattern.arg(n, i); zero.kind == immediateNode {
+			return s.matchImmediate(c, zero, 0) && s.matchNode(c, c.pattern.arg(n, 1-i), v)
 		}
 	}
 	return false
 }
+
+// accesses reports whether a node is the address of the pattern's load or store.
+func (p *Pattern) accesses(n *node) bool {
+	root := p.root()
+	return (root.op == ir.OpLoad || root.op == ir.OpStore) && p.arg(root, 0) == n
+}
+
+// stores reports whether a node is what the pattern writes to memory.
+func (p *Pattern) stores(n *node) bool { return p.root().op == ir.OpStore && p.arg(p.root(), 1) == n }
 
 // costAlone estimates an operation that is not taken into a pattern.
 func (s *Selector) costAlone(in *ir.Inst) costs.Cost {
