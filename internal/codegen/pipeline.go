@@ -66,6 +66,7 @@ var pipeline = [...]pass{
 	{"align", optional, finalCode, do(func(w *worker) { w.backend.AlignTargets() })},
 	{"atomics", required, finalCode, do(func(w *worker) { w.backend.ExpandAtomics() })},
 	{"loops", optional, finalCode, do((*worker).repeatLoops)},
+	{"stepbranch", optional, finalCode, do((*worker).fuseSteps)},
 	{"assembly", required, finalCode, func(w *worker) error { return w.backend.FillInAssembly() }},
 }
 
@@ -116,6 +117,7 @@ var orderRules = [...]orderRule{
 	{"moves", "diamonds", "it looks for an addi on either side"},
 	{"reschedule", "pairs", "the scheduler moves single instructions more freely"},
 	{"diamonds", "compares", "a move that is put before a branch may overwrite what was compared"},
+	{"loops", "stepbranch", "a counter of its own may serve a loop better"},
 	{"layout", "align", "it must know which edges fall through"},
 	{"align", "loops", "padding would count among the instructions of a hardware loop"},
 	{"atomics", "loops", "it must see the branches of a compare-and-swap"},

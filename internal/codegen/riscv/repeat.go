@@ -375,15 +375,10 @@ func stepOperands(step looping.Step, counter mir.Reg, start, end mir.Block) (ope
 // fuseDecrement ends a loop by one instruction in place of two.
 func (r *repeater) fuseDecrement(loop *countdown) {
 	code, br := r.code, r.means.Branch
-	head, size := code.Layout[loop.first], 0
-	for _, b := range r.blocksOf(loop) {
-		for i := range code.In(b) {
-			if size += longestPseudo * wordBytes; code.Insts[i].Op == emit.InlineAsm {
-				return // of any length
-			} else if r.instr(code.Insts[i].Op) != nil && !code.Insts[i].Is(mir.Terminator) {
-				size -= (longestPseudo - 2) * wordBytes
-			}
-		}
+	head := code.Layout[loop.first]
+	size, bounded := r.mostBytes(r.blocksOf(loop))
+	if !bounded {
+		return
 	}
 	var values isa.Values
 	if values[br.Counter], values[br.Label] = int64(loop.counter), -int64(size); !br.Instr.Allows(&values) {
@@ -401,4 +396,21 @@ func (r *repeater) fuseDecrement(loop *countdown) {
 	code.Remove(loop.decrement)
 	code.Insts[loop.branch].Op = opcode(br.Instr)
 	code.SetOperands(loop.branch, operands...)
+}
+
+// mostBytes bounds the size of some blocks, unless they hold assembly, which may be of any length.
+func (r *repeater) mostBytes(blocks []mir.Block) (size int, bounded bool) {
+	for _, b := range blocks {
+		for i := range r.code.In(b) {
+			switch in := &r.code.Insts[i]; {
+			case in.Op == emit.InlineAsm:
+				return 0, false
+			case r.instr(in.Op) != nil && !in.Is(mir.Terminator):
+				size += 2 * wordBytes // the longest encoding
+			default:
+				size += longestPseudo * wordBytes
+			}
+		}
+	}
+	return size, true
 }

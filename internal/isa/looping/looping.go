@@ -1,5 +1,5 @@
 // Package looping finds, among the described instructions and triggers, the means to repeat code a counted number of
-// times: hardware loops, and branches that decrement a register. It knows them by their behaviour alone, and proves
+// times: hardware loops, and branches that step a register. It knows them by their behaviour alone, and proves
 // that each does what it is taken for.
 package looping
 
@@ -21,6 +21,8 @@ type Means struct {
 	CountBits int
 	// Branch is nil if there is no decrement-and-branch.
 	Branch *Branch
+	// Steppers may step a register and branch on it.
+	Steppers []*Stepper
 
 	states []*isa.State
 }
@@ -32,6 +34,9 @@ func (m *Means) Uses(state *isa.State) bool { return slices.Contains(m.states, s
 func (m *Means) Purpose(in *isa.Instr) string {
 	if m.Branch != nil && m.Branch.Instr == in {
 		return "ends loops that only count"
+	}
+	if slices.ContainsFunc(m.Steppers, func(s *Stepper) bool { return s.Instr == in }) {
+		return "ends loops, if it adds a constant to a register and compares the sum"
 	}
 	for _, level := range m.Levels {
 		if slices.ContainsFunc(level.SetUp, func(s Step) bool { return s.Instr == in }) {
@@ -82,6 +87,12 @@ func Find(set *isa.Set) *Means {
 		for _, in := range e.Instrs {
 			if m.Branch == nil && in.Searched() && len(in.Operands) == 2 {
 				m.Branch = recogniseBranch(in, set.XLEN)
+			}
+			if !in.Searched() {
+				continue
+			}
+			if s := asStepper(in); s != nil {
+				m.Steppers = append(m.Steppers, s)
 			}
 		}
 	}
