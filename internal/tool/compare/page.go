@@ -23,6 +23,8 @@ type page struct {
 	Title, Verdict string
 	Totals, Stalls []measured
 	Shown          []Function
+	Listed         []Instruction
+	Unlisted       string // counts the instructions that Listed leaves out
 	MostOfCore     uint64 // cycles
 	MostCycles     uint64 // of a function
 	MostExecuted   uint64 // of an instruction
@@ -34,6 +36,7 @@ type page struct {
 func (r *Report) HTML() ([]byte, error) {
 	p := &page{Report: r, Title: strings.Join(r.Sources, ", "), Verdict: r.Cores[0].verdict(), Loops: r.loops,
 		Stalls: r.Total.stalls(), Shown: r.Functions[:min(len(r.Functions), shownFunctions)]}
+	p.Listed, p.Unlisted = r.listedInstructions()
 	a, b := r.Total.Without, r.Total.With
 	for _, m := range []measured{{"Cycles", a.Cycles, b.Cycles, 0}, {"Instructions", a.Instructions, b.Instructions, 0}, {"Code bytes", a.CodeBytes, b.CodeBytes, 0}} {
 		m.Scale = max(m.Without, m.With)

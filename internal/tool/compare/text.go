@@ -3,15 +3,20 @@ package compare
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"rivet/internal/isa"
 	"rivet/internal/isa/core"
 	"rivet/internal/tool/present"
 )
 
 // shownFunctions is how many functions the text and the page list. The JSON has all.
 const shownFunctions = 20
+
+// mostUnusedListed is how many unused instructions of one bundled extension still get a row each.
+const mostUnusedListed = 8
 
 // JSON returns the report for scripts.
 func (r *Report) JSON() ([]byte, error) { return present.JSON(r) }
@@ -120,9 +125,36 @@ func (r *Report) writeFunctions(out *bytes.Buffer) {
 	}
 }
 
+// listedInstructions returns the instructions that get a row, and a sentence that counts the others,
+// if there are any. Those are the unused ones of large bundled extensions: V alone has hundreds.
+// The user's own instructions always get a row.
+func (r *Report) listedInstructions() (listed []Instruction, others string) {
+	unused := map[string]int{}
+	for _, in := range r.Instructions {
+		if in.Sites == 0 && isa.IsBundled(strings.ToLower(in.Extension)) {
+			unused[in.Extension]++
+		}
+	}
+	maps.DeleteFunc(unused, func(_ string, count int) bool { return count <= mostUnusedListed })
+	if len(unused) == 0 {
+		return r.Instructions, ""
+	}
+	for _, in := range r.Instructions {
+		if in.Sites > 0 || unused[in.Extension] == 0 {
+			listed = append(listed, in)
+		}
+	}
+	var counts []string
+	for _, name := range slices.Sorted(maps.Keys(unused)) {
+		counts = append(counts, fmt.Sprintf("%d of %s", unused[name], name))
+	}
+	return listed, "Unused instructions that only --json lists: " + strings.Join(counts, ", ") + "."
+}
+
 func (r *Report) writeInstructions(out *bytes.Buffer) {
 	rows := []string{"instruction\texecuted\tcycles\tsites\tbytes\tcycles saved\tgates\t"}
-	for _, in := range r.Instructions {
+	listed, others := r.listedInstructions()
+	for _, in := range listed {
 		row := fmt.Sprintf("%s\t%s\t%s\t%d\t%d\t%s\t%s\t", in.Mnemonic, present.Grouped(in.Instructions), present.Grouped(in.Cycles),
 			in.Sites, in.CodeBytes, in.SavedText(), in.GatesText())
 		if in.Sites == 0 {
@@ -132,5 +164,8 @@ func (r *Report) writeInstructions(out *bytes.Buffer) {
 	}
 	if len(rows) > 1 {
 		present.Table(out, rows)
+	}
+	if others != "" {
+		out.WriteString(others + "\n\n")
 	}
 }
