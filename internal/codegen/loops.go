@@ -72,6 +72,9 @@ func (w *worker) loopMachine() *opt.Machine {
 func (w *worker) packLanes() {
 	if machine := w.loopMachine(); w.loops.hasLanes && !w.forSize {
 		w.loops.lanes.Run(&w.f, machine)
+		if w.target.Vectors() == nil {
+			w.loops.lanes.PackVectors(&w.f, machine)
+		}
 	}
 }
 

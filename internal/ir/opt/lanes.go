@@ -210,7 +210,7 @@ func (l *Lanes) beginTrial(f *ir.Func) (outside func(ir.Value) ir.Value) {
 }
 
 // endTrial matches the scratch function, whose results are given. P may be nil.
-func (l *Lanes) endTrial(accesses, p *packing, copies, results []ir.Value) (o outcome) {
+func (l *Lanes) endTrial(accesses, p *packing, copies, results []ir.Value) outcome {
 	f, pointer := &l.scratch, l.scratch.Module.Layout.Ptr(0)
 	// The address of a stream costs nothing, since it will be an offset from a register.
 	for i, v := range copies {
@@ -218,16 +218,24 @@ func (l *Lanes) endTrial(accesses, p *packing, copies, results []ir.Value) (o ou
 			f.SetArg(v, 0, f.AddParam(ir.Param{Type: pointer}))
 		}
 	}
-	b := f.AtEnd(ir.Entry)
+	b, keeping := f.AtEnd(ir.Entry), 0
 	for _, result := range results {
 		b.Store(f.AddParam(ir.Param{Type: pointer}), result, wideAlign)
-		o.cycles -= l.cyclesOf(f.Terminator(ir.Entry)) // it is only there to keep the result alive
+		keeping += l.cyclesOf(f.Terminator(ir.Entry)) // it is only there to keep the result alive
 	}
 	b.Ret()
 	if p != nil {
 		p.apply(f, copies)
 	}
 	l.simplifier.Run(f)
+	o := l.matchScratch()
+	o.cycles -= keeping
+	return o
+}
+
+// matchScratch matches the scratch function, and adds up what is left of it.
+func (l *Lanes) matchScratch() (o outcome) {
+	f := &l.scratch
 	l.Match(f)
 	for v, in := range f.Insts {
 		if in.Block == ir.NoBlock || in.Op == ir.OpRet {
