@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"rivet/internal/base/diag"
+	"rivet/internal/base/lazy"
 	"rivet/internal/binary/obj"
 	"rivet/internal/isa"
 	"rivet/internal/sim/hart"
@@ -38,16 +38,16 @@ type commit struct {
 
 var (
 	// commitOpening does not match Spike's lines of disassembly or about traps, which lack the privilege mode.
-	commitOpening = regexp.MustCompile(`^\s*(?:core\s+\d+:\s+)?[0-3]\s+0x([[:xdigit:]]+)\s+\(0x([[:xdigit:]]+)\)([^;]*)`)
+	commitOpening = lazy.Regexp(`^\s*(?:core\s+\d+:\s+)?[0-3]\s+0x([[:xdigit:]]+)\s+\(0x([[:xdigit:]]+)\)([^;]*)`)
 	// A field is a name and its values, or one of the words that give a vector's shape.
-	commitField = regexp.MustCompile(`^\s*(?:([xfv]\s*\d+|[A-Za-z_]\S*)\s+0x([[:xdigit:]]+)(?:\s+0x([[:xdigit:]]+))?|(?:e|mf?|l)\d+)(?:\s+|$)`)
+	commitField = lazy.Regexp(`^\s*(?:([xfv]\s*\d+|[A-Za-z_]\S*)\s+0x([[:xdigit:]]+)(?:\s+0x([[:xdigit:]]+))?|(?:e|mf?|l)\d+)(?:\s+|$)`)
 	// Every log has the integer and float registers, so their absence is a difference too.
-	alwaysLogged = regexp.MustCompile(`^[xf]\d+$`)
+	alwaysLogged = lazy.Regexp(`^[xf]\d+$`)
 )
 
 // parseCommit gives nil for a line that is about something else.
 func parseCommit(line []byte, xlen int) (*commit, error) {
-	parts := commitOpening.FindStringSubmatch(string(line))
+	parts := commitOpening().FindStringSubmatch(string(line))
 	if parts == nil {
 		return nil, nil
 	}
@@ -56,7 +56,7 @@ func parseCommit(line []byte, xlen int) (*commit, error) {
 	word := func(text string) string { return digits(text[max(len(text)-xlen/4, 0):]) }
 	c := &commit{pc: word(parts[1]), word: digits(parts[2]), registers: map[string]string{}}
 	for rest := strings.TrimSpace(parts[3]); rest != ""; {
-		field := commitField.FindStringSubmatch(rest)
+		field := commitField().FindStringSubmatch(rest)
 		if field == nil {
 			return nil, fmt.Errorf("cannot read %q; expected a register or mem, and a value as in 0x1f", strings.Fields(rest)[0])
 		}
@@ -66,7 +66,7 @@ func parseCommit(line []byte, xlen int) (*commit, error) {
 			c.loads = append(c.loads, "0x"+word(field[2]))
 		case name == "mem":
 			c.stores = append(c.stores, fmt.Sprintf("0x%s to 0x%s", digits(field[3]), word(field[2])))
-		case name[0] == 'x' && alwaysLogged.MatchString(name):
+		case name[0] == 'x' && alwaysLogged().MatchString(name):
 			c.registers[name] = word(field[2])
 		default:
 			c.registers[name] = digits(field[2])
@@ -92,7 +92,7 @@ func (c *commit) difference(own *commit) string {
 	maps.Copy(both, c.registers)
 	for _, name := range slices.Sorted(maps.Keys(both)) {
 		logged, simulated := c.registers[name], own.registers[name]
-		if logged != simulated && (logged != "" && simulated != "" || alwaysLogged.MatchString(name)) {
+		if logged != simulated && (logged != "" && simulated != "" || alwaysLogged().MatchString(name)) {
 			return fmt.Sprintf("%s is %s in the log, and %s in the simulator", withABIName(name), valueOf(logged), valueOf(simulated))
 		}
 	}

@@ -3,9 +3,9 @@ package sim
 import (
 	"cmp"
 	"encoding/binary"
-	"regexp"
 	"strconv"
 
+	"rivet/internal/base/lazy"
 	"rivet/internal/sim/hart"
 )
 
@@ -15,14 +15,14 @@ const (
 	vlenVersion = 1
 )
 
-var zvl = regexp.MustCompile(`_zvl(\d+)b`)
+var zvl = lazy.Regexp(`_zvl(\d+)b`)
 
 // vlenRange returns the least and the greatest vector length that the program's code is right for.
 // The file's own attributes count even if -march has replaced them.
 func (p *Program) vlenRange() (least, most int, err error) {
 	least, most = p.Set.MinVLEN(), hart.MaxVLEN
 	attributes, _ := p.File.Attributes() // Load has reported an error
-	for _, match := range zvl.FindAllStringSubmatch(attributes.Arch(), -1) {
+	for _, match := range zvl().FindAllStringSubmatch(attributes.Arch(), -1) {
 		bits, _ := strconv.Atoi(match[1]) // too large a number saturates
 		least = max(least, bits)
 	}

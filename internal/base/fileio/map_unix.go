@@ -14,7 +14,7 @@ const mapFrom = 128 << 10
 // changed, nor used after release is called.
 func Map(path string) (data []byte, release func(), err error) {
 	NoteInputs(path)
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() >= mapFrom && info.Size() <= MaxInput {
+	if info, err := os.Stat(path); path != "-" && err == nil && info.Mode().IsRegular() && info.Size() >= mapFrom && info.Size() <= MaxInput {
 		file, err := os.Open(path)
 		if err != nil {
 			return nil, nil, failure("read", path, err)

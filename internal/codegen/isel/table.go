@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"rivet/internal/base/parallel"
 	"rivet/internal/codegen/costs"
 	"rivet/internal/codegen/operands"
 	"rivet/internal/codegen/regform"
@@ -67,23 +68,48 @@ func NewTable(set *isa.Set, model *costs.Model, stock bool) (*Table, error) {
 func (t *Table) family(which int) *family {
 	family := &t.families[which]
 	family.once.Do(func() {
-		d := t.newDeriver()
-		// Custom instructions come first, and so win ties.
-		for _, custom := range []bool{true, false} {
-			for _, in := range t.Set.Instrs {
-				if in.Ext.Custom() == custom && t.selectable(in) && familyOf(in) == which {
-					t.add(family, d.derive(asWritten(in)))
-				}
-			}
+		instrs, aliases := t.membersOf(which)
+		// Every function waits for this, so it runs on all cores.
+		patterns := make([]*Pattern, len(instrs)+len(aliases))
+		derivers := make([]*deriver, parallel.Workers(len(patterns)))
+		for n := range derivers {
+			derivers[n] = t.newDeriver()
 		}
-		for _, alias := range t.Set.Aliases {
-			isUnary := len(alias.Operands) == 2 && alias.Operands[0].Kind.IsRegister() && alias.Operands[1].Kind.IsRegister()
-			if e := alias.Body[0]; len(alias.Body) == 1 && isUnary && t.selectable(e.Instr) && familyOf(e.Instr) == which {
-				t.addSpecialCase(family, d.derive(e))
+		_ = parallel.Each(len(patterns), func(n, i int) error {
+			if i < len(instrs) {
+				patterns[i] = derivers[n].derive(asWritten(instrs[i]))
+			} else {
+				patterns[i] = derivers[n].derive(aliases[i-len(instrs)])
 			}
+			return nil
+		})
+		for _, p := range patterns[:len(instrs)] {
+			t.add(family, p)
+		}
+		for _, p := range patterns[len(instrs):] {
+			t.addSpecialCase(family, p)
 		}
 	})
 	return family
+}
+
+// membersOf returns the instructions of a family, and the aliases that may be special cases of them.
+func (t *Table) membersOf(which int) (instrs []*isa.Instr, aliases []isa.Expansion) {
+	// Custom instructions come first, and so win ties.
+	for _, custom := range []bool{true, false} {
+		for _, in := range t.Set.Instrs {
+			if in.Ext.Custom() == custom && t.selectable(in) && familyOf(in) == which {
+				instrs = append(instrs, in)
+			}
+		}
+	}
+	for _, alias := range t.Set.Aliases {
+		isUnary := len(alias.Operands) == 2 && alias.Operands[0].Kind.IsRegister() && alias.Operands[1].Kind.IsRegister()
+		if e := alias.Body[0]; len(alias.Body) == 1 && isUnary && t.selectable(e.Instr) && familyOf(e.Instr) == which {
+			aliases = append(aliases, e)
+		}
+	}
+	return instrs, aliases
 }
 
 // Offers reports whether compiled code may hold an instruction that the program did not ask for.

@@ -30,9 +30,12 @@ func (r *Lowerer) explain(in *isa.Instr, v ir.Value, format string, args ...any)
 	}
 }
 
+// likelyWidths lists the element widths, the most used first.
+var likelyWidths = [...]int{32, 16, 8, 64}
+
 // someForm returns a form of an instruction, at the width that is likeliest to be used, or nil.
 func (m *Machine) someForm(in *isa.Instr) *form {
-	for _, sew := range [...]int{32, 16, 8, 64} {
+	for _, sew := range likelyWidths {
 		if fm := m.form(in, sew); fm != nil {
 			return fm
 		}

@@ -39,7 +39,7 @@ type Machine struct {
 	boundOps [ir.NumOps]bool         // the operations that some of those functions are read as
 
 	rooting sync.Once
-	roots   [ir.NumOps][]*isa.Instr // the other selectable ones, by the last operation in a lane
+	roots   [ir.NumOps][][]*isa.Instr // the other selectable ones, a stem together, by the likely last operation in a lane
 
 	forms        sync.Map // formKey to *form
 	patterns     sync.Map // patternKey to []*pattern

@@ -25,7 +25,7 @@ type patternKey struct {
 
 // findRoots sorts the primitive instructions by the last operation in a lane, so that patternsFor need read only a
 // few. That operation depends neither on the width nor on the kinds of operand, so one variant of each standard stem is
-// read, at one width. Every worker waits for this, so it runs on all cores.
+// sketched, at one width. Every worker waits for this, so it runs on all cores.
 func (m *Machine) findRoots() {
 	m.indexing.Do(m.index)
 	var groups [][]*isa.Instr
@@ -44,12 +44,28 @@ func (m *Machine) findRoots() {
 	}
 	roots := make([]ir.Op, len(groups))
 	_ = parallel.Each(len(groups), func(_, i int) error {
-		roots[i] = m.rootOf(groups[i][0])
+		roots[i] = m.likelyRoot(groups[i][0])
 		return nil
 	})
 	for i, root := range roots {
-		m.roots[root] = append(m.roots[root], groups[i]...)
+		m.roots[root] = append(m.roots[root], groups[i])
 	}
+}
+
+// likelyRoot is rootOf for a third of the work, except that it may give an operation in place of OpInvalid.
+func (m *Machine) likelyRoot(in *isa.Instr) ir.Op {
+	if isOwn(in) || in.OnlySEW() != 0 {
+		return m.rootOf(in)
+	}
+	for _, sew := range likelyWidths {
+		if lane := in.SketchLane(sew); lane != nil {
+			if root := soleResult(lane); root != ir.None {
+				return lane.Func.Op(root)
+			}
+			break
+		}
+	}
+	return ir.OpInvalid
 }
 
 // rootOf returns the last operation in a lane of an instruction, or OpInvalid if it is not to be selected for one.
@@ -83,8 +99,14 @@ func (m *Machine) patternsFor(op ir.Op, width int) []pattern {
 		return known.([]pattern)
 	}
 	m.rooting.Do(m.findRoots)
+	candidates := slices.Clone(m.searched)
+	for _, group := range m.roots[op] {
+		if m.rootOf(group[0]) == op {
+			candidates = append(candidates, group...)
+		}
+	}
 	var found []pattern
-	for _, in := range slices.Concat(m.searched, m.roots[op]) {
+	for _, in := range candidates {
 		fm := m.form(in, max(width, 8))
 		if fm == nil || fm.dest.bits > width {
 			fm = m.form(in, width/2)
@@ -104,7 +126,12 @@ func laneResult(fm *form) ir.Value {
 	if fm.Lane == nil || !fm.isPlain() {
 		return ir.None
 	}
-	f, result := fm.Lane.Func, ir.None
+	return soleResult(fm.Lane)
+}
+
+// soleResult returns the value that a lane writes, unless it branches or writes more than that and sticky flags.
+func soleResult(lane *isa.Behaviour) ir.Value {
+	f, result := lane.Func, ir.None
 	if f.Op(f.Terminator(ir.Entry)) != ir.OpRet {
 		return ir.None
 	}
@@ -112,7 +139,7 @@ func laneResult(fm *form) ir.Value {
 		if f.Op(v) != ir.OpSet {
 			continue
 		}
-		if port := fm.Lane.Ports[f.Inst(v).Aux]; port.Kind == isa.VPort && !port.Indexed {
+		if port := lane.Ports[f.Inst(v).Aux]; port.Kind == isa.VPort && !port.Indexed {
 			result = f.Arg(v, 0)
 		} else if !port.Sticky {
 			return ir.None

@@ -1,10 +1,10 @@
 package validate
 
 import (
-	"regexp"
 	"strings"
 
 	"rivet/internal/base/bitvec"
+	"rivet/internal/base/lazy"
 	"rivet/internal/ir"
 	"rivet/internal/ir/eval"
 )
@@ -15,7 +15,7 @@ import (
 var blockRoutines = map[string]ir.Op{"memcpy": ir.OpMemCopy, "memmove": ir.OpMemMove, "memset": ir.OpMemSet}
 
 // routineName splits a name of libgcc's into its stem, and the modes of its operands and result.
-var routineName = regexp.MustCompile(`^__([a-z]+?)(si|di|ti|sf|df)(si|di|ti|sf|df)?[23]?$`)
+var routineName = lazy.Regexp(`^__([a-z]+?)(si|di|ti|sf|df)(si|di|ti|sf|df)?[23]?$`)
 
 var modes = map[string]ir.Type{"si": ir.I32, "di": ir.I64, "ti": ir.I128, "sf": ir.F32, "df": ir.F64}
 
@@ -37,7 +37,7 @@ func (r *run) library(name string, in *ir.Inst) (datum, error) {
 	if op, ok := blockRoutines[name]; ok {
 		return r.args[1], r.copyOrFill(op, r.args[1:])
 	}
-	parts := routineName.FindStringSubmatch(name)
+	parts := routineName().FindStringSubmatch(name)
 	if parts == nil {
 		return datum{}, errOpaque
 	}

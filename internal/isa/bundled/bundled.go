@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"rivet/internal/base/diag"
+	"rivet/internal/base/parallel"
 	"rivet/internal/isa/archname"
 	"rivet/internal/isa/syntax"
 	descriptions "rivet/isa"
@@ -24,10 +25,8 @@ const (
 	unsupportedFile = "names/unsupported.isa"
 )
 
-var skimmed struct {
-	sync.Mutex
-	files map[string]*syntax.File
-}
+// skimmed holds, by path, a func() *syntax.File that skims at its first call.
+var skimmed sync.Map
 
 // Source returns the text of an embedded file, or nil if there is none.
 func Source(path string) *diag.Source {
@@ -47,21 +46,32 @@ func Paths() []string {
 
 // File returns an embedded file, skimmed once for all sets, or nil if there is none.
 func File(path string) *syntax.File {
-	skimmed.Lock()
-	defer skimmed.Unlock()
-	if file, ok := skimmed.files[path]; ok {
-		return file
+	skim, ok := skimmed.Load(path)
+	if !ok {
+		skim, _ = skimmed.LoadOrStore(path, sync.OnceValue(func() *syntax.File {
+			source := Source(path)
+			if source == nil {
+				return nil
+			}
+			return syntax.Must(syntax.Skim(source))
+		}))
 	}
-	source := Source(path)
-	if source == nil {
+	return skim.(func() *syntax.File)()
+}
+
+// SkimIncluded skims, on all cores, the files that some declarations include whatever the target, so that
+// File has them ready.
+func SkimIncluded(decls []syntax.Decl) {
+	var paths []string
+	for _, d := range decls {
+		if include, ok := d.(*syntax.Include); ok {
+			paths = append(paths, include.Text)
+		}
+	}
+	_ = parallel.Each(len(paths), func(_, i int) error {
+		File(paths[i])
 		return nil
-	}
-	file := syntax.Must(syntax.Skim(source))
-	if skimmed.files == nil {
-		skimmed.files = map[string]*syntax.File{}
-	}
-	skimmed.files[path] = file
-	return file
+	})
 }
 
 // Extension returns the declaration of an extension, named in lower case, or nil.
@@ -129,8 +139,4 @@ func Profiles() map[string]string {
 func Has(name string) bool { return Extension(name) != nil }
 
 // Forget drops the files that have been skimmed, so that a benchmark can time the start of a command.
-func Forget() {
-	skimmed.Lock()
-	defer skimmed.Unlock()
-	skimmed.files = nil
-}
+func Forget() { skimmed.Clear() }

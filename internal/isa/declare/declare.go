@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"rivet/internal/isa/bundled"
 	"rivet/internal/isa/model"
 
 	"rivet/internal/isa/archname"
@@ -28,9 +29,11 @@ func (l *Loader) declareAll() {
 	l.imply()
 	slices.SortFunc(l.Scopes, func(a, b *Scope) int { return archname.Compare(a.Ext.Name, b.Ext.Name) })
 	set.Reserve()
+	var decls []syntax.Decl
 	for _, s := range l.Scopes {
-		set.Extensions = append(set.Extensions, s.Ext)
+		set.Extensions, decls = append(set.Extensions, s.Ext), append(decls, s.decls...)
 	}
+	bundled.SkimIncluded(decls)
 	declareStandardFiles(set)
 	operands := predeclare(set)
 	for _, s := range l.Scopes {

@@ -37,30 +37,41 @@ type elementLoop struct {
 // cannot have, or in a helper that cannot be checked apart from its callers.
 type abandon struct{}
 
-func lowerVector(in *declare.Instr, sew int) (v *model.Vector) {
-	defer func() {
-		if r := recover(); r == (abandon{}) {
-			v = nil
-		} else if r != nil {
-			panic(r)
-		}
-	}()
+// ifAbandoned is deferred, and makes a result nil if lowering is abandoned.
+func ifAbandoned[T any](result **T) {
+	if r := recover(); r == (abandon{}) {
+		*result = nil
+	} else if r != nil {
+		panic(r)
+	}
+}
+
+// declaredVector returns what the declaration says outside its body, or nil if it rules out the element width.
+func declaredVector(in *declare.Instr, sew int) *model.Vector {
 	s := in.Scope
 	allowed := func(e *syntax.Expr) bool { return s.ConstantIn(e, in.Row, "an element width", 8, 64) == sew }
 	if sew > s.Set.ELEN() || len(in.Decl.SEW) > 0 && !slices.ContainsFunc(in.Decl.SEW, allowed) {
 		return nil
 	}
-	v = &model.Vector{Instr: &in.Instr, SEW: sew, Mask: in.Role(model.MaskRole), GroupSize: 1, Fields: 1}
+	v := &model.Vector{Instr: &in.Instr, SEW: sew, Mask: in.Role(model.MaskRole), GroupSize: 1, Fields: 1}
 	if e := in.Decl.Whole; e != nil {
 		if v.Registers = s.ConstantIn(e, in.Row, "the number of whole registers", 1, 8); v.Registers&(v.Registers-1) != 0 {
 			panic(e.Errorf("the number of whole registers is 1, 2, 4 or 8"))
 		}
 	}
+	return v
+}
+
+func lowerVector(in *declare.Instr, sew int) (v *model.Vector) {
+	defer ifAbandoned(&v)
+	if v = declaredVector(in, sew); v == nil {
+		return nil
+	}
 	l := newLowerer(in, sew)
 	l.vector = v
 	v.Full = l.instr()
 	for _, p := range v.Full.Ports {
-		if p.Kind == model.VPort && p.Type.Bits() > s.Set.ELEN()*v.GroupSize {
+		if p.Kind == model.VPort && p.Type.Bits() > l.set.ELEN()*v.GroupSize {
 			return nil
 		}
 	}
@@ -75,6 +86,16 @@ func lowerVector(in *declare.Instr, sew int) (v *model.Vector) {
 	v.Lane = l.instr()
 	v.UnitStride = l.unitStride
 	return v
+}
+
+func sketchLane(in *declare.Instr, sew int) (lane *model.Behaviour) {
+	defer ifAbandoned(&lane)
+	l := newLowerer(in, sew)
+	if l.vector, l.laneOnly = declaredVector(in, sew), true; l.vector != nil {
+		// A body that does not work lane by lane may do what no lane can, which is no error here.
+		_ = syntax.Catch(func() { lane = l.instr() })
+	}
+	return lane
 }
 
 func (l *lowerer) needVector(e *syntax.Expr) {

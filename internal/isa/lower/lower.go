@@ -118,6 +118,8 @@ func (b body) Lower() *model.Behaviour { return newLowerer(b.Instr, 0).instr() }
 
 func (b body) LowerVector(sew int) *model.Vector { return lowerVector(b.Instr, sew) }
 
+func (b body) SketchLane(sew int) *model.Behaviour { return sketchLane(b.Instr, sew) }
+
 func newLowerer(in *declare.Instr, sew int) *lowerer {
 	l := scopeLowerer(in.Scope)
 	l.in, l.sew = in, sew

@@ -12,6 +12,9 @@ type Body interface {
 	// Lower and LowerVector do the work of Instr.Behaviour and Instr.Vector.
 	Lower() *Behaviour
 	LowerVector(sew int) *Vector
+	// SketchLane lowers a bundled vector instruction as one lane, without the greater work of finding whether it
+	// works lane by lane. If it does, the result is like Vector.Lane; if not, it is nil or means nothing.
+	SketchLane(sew int) *Behaviour
 	// OnlySEW returns the element width of an instruction that ignores vtype, or 0.
 	OnlySEW() int
 	// Doc returns the comment above the declaration.

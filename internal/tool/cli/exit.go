@@ -35,10 +35,7 @@ func exitWith(status int, cause error) error { return exitError{status, cause} }
 
 // Main runs the command that args give, and returns the exit status. Any passes run on each IR module that is compiled.
 func Main(args []string, passes ...opt.Pass) int {
-	if os.Getenv("GOGC") == "" {
-		// The tools are short-lived and keep most of what they allocate.
-		debug.SetGCPercent(400)
-	}
+	tuneHeap()
 	defer startProfile()()
 	defer fileio.ProtectInputs()()
 	root := NewRootCommand()

@@ -8,12 +8,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"rivet/internal/base/fileio"
+	"rivet/internal/base/lazy"
 )
 
 // The cache holds what clang made of a source, so that a hit does not run even the preprocessor. An entry
@@ -188,9 +188,9 @@ func (s *searches) found() (paths []string) {
 }
 
 var (
-	probeOperator = regexp.MustCompile(`^__has_(?:include_next|include|embed)\b\s*(\(\s*(?:"([^"\n]+)"|<([^>\n]+)>)?)?`)
+	probeOperator = lazy.Regexp(`^__has_(?:include_next|include|embed)\b\s*(\(\s*(?:"([^"\n]+)"|<([^>\n]+)>)?)?`)
 	// The ways to mention such an operator without using it: to test for it, or to stand in for it.
-	probeMention = regexp.MustCompile(`(?:\bdefined[\s(]*|#\s*(?:ifdef|ifndef|define|undef)\s+|#\s*(?:endif|else)\b.*)$`)
+	probeMention = lazy.Regexp(`(?:\bdefined[\s(]*|#\s*(?:ifdef|ifndef|define|undef)\s+|#\s*(?:endif|else)\b.*)$`)
 )
 
 // addProbes adds the names that a text asks about with __has_include and its kin. It reports false if what
@@ -207,13 +207,13 @@ func (s *searches) addProbes(text []byte) (foreseeable bool) {
 			return true
 		}
 		at += next
-		probe := probeOperator.FindSubmatch(text[at:])
+		probe := probeOperator().FindSubmatch(text[at:])
 		if probe == nil {
 			continue
 		}
 		if name := string(probe[2]) + string(probe[3]); name != "" {
 			s.Names = append(s.Names, name)
-		} else if line := text[bytes.LastIndexByte(text[:at], '\n')+1 : at]; !probeMention.Match(line) {
+		} else if line := text[bytes.LastIndexByte(text[:at], '\n')+1 : at]; !probeMention().Match(line) {
 			return false
 		}
 	}

@@ -8,12 +8,12 @@ import (
 	"os"
 	"os/exec"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
 	"rivet/internal/base/diag"
 	"rivet/internal/base/fileio"
+	"rivet/internal/base/lazy"
 	"rivet/internal/base/parallel"
 	"rivet/internal/binary/link"
 	"rivet/internal/binary/obj"
@@ -266,13 +266,13 @@ func (j *Job) optimiseIR(name string, text []byte, t *Target) (*Unit, error) {
 
 var (
 	// libraryName matches the functions whose calls the optimiser or the back end may yet make up.
-	libraryName = regexp.MustCompile(`^(_.*|mem.*|str.*|stp.*|bcmp|bzero|calloc|f?put[cs]|putchar|fwrite|.*printf|` +
+	libraryName = lazy.Regexp(`^(_.*|mem.*|str.*|stp.*|bcmp|bzero|calloc|f?put[cs]|putchar|fwrite|.*printf|` +
 		`(a?(sin|cos|tan)h?|sincos|atan2|exp(2|10)?|log(2|10)?|pow|sqrt|cbrt|fabs|fmod|fma|fm(in|ax).*|floor|ceil|trunc|l*round|roundeven|` +
 		`l*rint|nearbyint|ldexp|frexp|modf|copysign)[fl]?)$`)
-	assemblyText = regexp.MustCompile(`\basm [a-z ]*"([^"]*)"`)
-	assemblyWord = regexp.MustCompile(`\\[0-9A-F]{2}|[\w.]+`)
+	assemblyText = lazy.Regexp(`\basm [a-z ]*"([^"]*)"`)
+	assemblyWord = lazy.Regexp(`\\[0-9A-F]{2}|[\w.]+`)
 	// definitionStart ends where the linkage of a definition would stand, and then takes what local linkage rules out.
-	definitionStart = regexp.MustCompile(`^(define |@(?:"[^"]*"|\S+) = )(?:dso_local )?(?:hidden |protected )?`)
+	definitionStart = lazy.Regexp(`^(define |@(?:"[^"]*"|\S+) = )(?:dso_local )?(?:hidden |protected )?`)
 )
 
 // internalise gives internal linkage to the definitions that only the module itself can name, so that the optimiser
@@ -286,7 +286,7 @@ func internalise(name string, text []byte, outside map[string]bool) ([]byte, err
 	inAssembly := map[string]bool{}
 	for _, line := range lines {
 		if bytes.Contains(line, []byte(" asm ")) {
-			for _, word := range assemblyWord.FindAll(assemblyText.Find(line), -1) {
+			for _, word := range assemblyWord().FindAll(assemblyText().Find(line), -1) {
 				inAssembly[string(word)] = true
 			}
 		}
@@ -295,9 +295,9 @@ func internalise(name string, text []byte, outside map[string]bool) ([]byte, err
 		plain := g.Defined && g.Linkage == ir.External && g.Kind != ir.GlobalAlias && g.Comdat == ""
 		// A script may gather a named section, whatever refers to it.
 		placed := g.Section != "" || g.Retain
-		library := libraryName.MatchString(g.Name) && !strings.HasPrefix(g.Name, "_Z")
+		library := libraryName().MatchString(g.Name) && !strings.HasPrefix(g.Name, "_Z")
 		if plain && !placed && !library && !outside[g.Name] && !inAssembly[g.Name] {
-			lines[g.Line-1] = definitionStart.ReplaceAll(lines[g.Line-1], []byte("${1}internal "))
+			lines[g.Line-1] = definitionStart().ReplaceAll(lines[g.Line-1], []byte("${1}internal "))
 		}
 	}
 	return bytes.Join(lines, nil), nil

@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"debug/elf"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"rivet/internal/base/diag"
+	"rivet/internal/base/lazy"
 	"rivet/internal/binary/link"
 	"rivet/internal/binary/obj"
 )
@@ -52,11 +52,11 @@ const (
 	hookHeaderText = "#include <picolibc.h>\n#define NEWLIB_GLOBAL_ERRNO\n#pragma redefine_extname errno __rivet_hook_errno\n"
 )
 
-var undefinesErrno = regexp.MustCompile(`#\s*undef\s+errno\b`)
+var undefinesErrno = lazy.Regexp(`#\s*undef\s+errno\b`)
 
 func (j *Job) hasOwnErrno(u *Unit) bool {
 	usesPicolibc := j.Libc == Picolibc && !slices.Contains(j.ClangFlags, "-nostdinc")
-	return usesPicolibc && bytes.Contains(u.source, []byte("errno")) && undefinesErrno.Match(u.source)
+	return usesPicolibc && bytes.Contains(u.source, []byte("errno")) && undefinesErrno().Match(u.source)
 }
 
 // addNewlibHooks lets picolibc serve firmware that was written for newlib: its streams and its heap go through
