@@ -19,7 +19,7 @@ func Version() string {
 
 // answer prints what build systems ask a compiler.
 func (j *Job) answer(out io.Writer) error {
-	if err := j.chooseTargets(nil); err != nil {
+	if _, err := j.DefaultTarget(); err != nil {
 		return err
 	}
 	for _, query := range j.Queries {

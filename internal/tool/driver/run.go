@@ -14,6 +14,7 @@ import (
 	"rivet/internal/base/fileio"
 	"rivet/internal/base/parallel"
 	"rivet/internal/ir"
+	"rivet/internal/isa"
 )
 
 // Unit is an input on its way through the driver.
@@ -148,10 +149,18 @@ func (j *Job) eachUnit(step func(*Unit) error) ([]*Unit, error) {
 	for i, in := range j.Inputs {
 		units[i] = &Unit{Input: in}
 	}
-	if err := parallel.Each(len(units), func(_, i int) error { return j.read(units[i]) }); err != nil {
+	var named *isa.Set
+	err := parallel.Each(len(units)+1, func(_, i int) (err error) {
+		if i < len(units) {
+			return j.read(units[i])
+		}
+		named, err = j.loadNamedSet()
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
-	if err := j.chooseTargets(units); err != nil {
+	if err := j.chooseTargets(units, named); err != nil {
 		return nil, err
 	}
 	failures := make([]error, len(units))

@@ -103,17 +103,28 @@ func objectPreference(data []byte) preference {
 
 // DefaultTarget returns the target that the flags alone choose.
 func (j *Job) DefaultTarget() (*Target, error) {
-	err := j.chooseTargets(nil)
+	named, err := j.loadNamedSet()
+	if err == nil {
+		err = j.chooseTargets(nil, named)
+	}
 	return j.target, err
 }
 
-// chooseTargets gives each unit its target. Without -march, an input that names its own keeps it, and
-// the others follow the first that does.
-func (j *Job) chooseTargets(units []*Unit) (err error) {
+// loadNamedSet reads the job's descriptions, and returns the set that -march names, or nil without that flag.
+// It needs nothing from the inputs, so it can run while they are read.
+func (j *Job) loadNamedSet() (_ *isa.Set, err error) {
 	if j.extFiles, err = isa.ReadFiles(j.Exts); err != nil {
-		return err
+		return nil, err
 	}
-	j.extFiles = append(j.extFiles, j.Descriptions...)
+	if j.extFiles = append(j.extFiles, j.Descriptions...); j.March == "" {
+		return nil, nil
+	}
+	return isa.Load(j.configFor(preference{}))
+}
+
+// chooseTargets gives each unit its target. Without -march, an input that names its own keeps it, and
+// the others follow the first that does. named is what loadNamedSet returned.
+func (j *Job) chooseTargets(units []*Unit, named *isa.Set) (err error) {
 	own := make([]preference, len(units))
 	var shared preference
 	for i, u := range units {
@@ -126,7 +137,12 @@ func (j *Job) chooseTargets(units []*Unit) (err error) {
 			shared.arch, shared.abi = cmp.Or(shared.arch, own[i].arch), cmp.Or(shared.abi, own[i].abi)
 		}
 	}
-	if j.target, err = j.loadTarget(shared); err != nil {
+	if named != nil {
+		j.target, err = j.targetOf(named, shared)
+	} else {
+		j.target, err = j.loadTarget(shared)
+	}
+	if err != nil {
 		return err
 	}
 	j.tell(j.target.Set.Warnings)
@@ -166,6 +182,14 @@ func (j *Job) checkModule(u *Unit, p preference) error {
 }
 
 func (j *Job) loadTarget(p preference) (*Target, error) {
+	set, err := isa.Load(j.configFor(p))
+	if err != nil {
+		return nil, err
+	}
+	return j.targetOf(set, p)
+}
+
+func (j *Job) configFor(p preference) isa.Config {
 	config := isa.Config{March: j.March, Files: j.extFiles, Experimental: j.Experimental, Avoid: j.avoided()}
 	if j.LeaveOut != "" {
 		config.Avoid = append(config.Avoid, j.LeaveOut)
@@ -179,14 +203,15 @@ func (j *Job) loadTarget(p preference) (*Target, error) {
 	case p.xlen == 32 || p.xlen == 0 && strings.HasPrefix(abi, "ilp32"):
 		config.March = "rv32gc"
 	}
-	set, err := isa.Load(config)
-	if err != nil {
-		return nil, err
-	}
+	return config
+}
+
+// targetOf chooses the ABI and the core for a set.
+func (j *Job) targetOf(set *isa.Set, p preference) (*Target, error) {
 	allowed := allowedABIs(set)
 	switch {
 	case j.ABI != "" && !slices.Contains(allowed, j.ABI):
-		return nil, diag.Usagef("-mabi=%s does not suit %s, which allows %s", j.ABI, cmp.Or(config.March, isa.DefaultMarch), strings.Join(allowed, ", "))
+		return nil, diag.Usagef("-mabi=%s does not suit %s, which allows %s", j.ABI, set.Config().March, strings.Join(allowed, ", "))
 	case j.ABI != "":
 		return &Target{set, j.ABI, j.bindCore(set)}, nil
 	case slices.Contains(allowed, p.abi):

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unsafe"
 
 	"rivet/internal/base/diag"
 	"rivet/internal/base/fileio"
@@ -24,7 +25,12 @@ func (j *Job) read(u *Unit) (err error) {
 		return nil
 	}
 	if u.Text == nil {
-		if u.source, err = fileio.Read(u.Path); err != nil {
+		if u.Language == IR {
+			u.source, _, err = fileio.Map(u.Path) // never released: names in the module point into it
+		} else {
+			u.source, err = fileio.Read(u.Path)
+		}
+		if err != nil {
 			return err
 		}
 		if !fileio.IsRegular(u.Path) {
@@ -37,6 +43,7 @@ func (j *Job) read(u *Unit) (err error) {
 	return nil
 }
 
+// parseIR does not copy text, which may be megabytes, so nothing may change it afterwards.
 func (j *Job) parseIR(u *Unit, name string, text []byte) (err error) {
 	options := llvm.Options{Debug: j.Debug}
 	if u.Target != nil {
@@ -44,7 +51,7 @@ func (j *Job) parseIR(u *Unit, name string, text []byte) (err error) {
 	} else if strings.HasPrefix(strings.ToLower(j.March), "rv32") || j.March == "" && strings.HasPrefix(j.ABI, "ilp32") {
 		options.XLEN = 32
 	}
-	u.Module, err = llvm.Parse(name, string(text), options)
+	u.Module, err = llvm.Parse(name, unsafe.String(unsafe.SliceData(text), len(text)), options)
 	return err
 }
 
