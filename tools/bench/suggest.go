@@ -19,7 +19,7 @@ func (b *bench) suggestions(marches []string) {
 			workloads = append(workloads, b.source(workload))
 		}
 	}
-	kernels := must(filepath.Glob(filepath.Join(b.repo, "tools", "bench", "programs", "kernel_*.c")))
+	kernels := must(filepath.Glob(filepath.Join(b.repo, "examples", "kernels", "*.c")))
 	table("Program | Times the speed | Instructions | Gates | Search, s | Times compare's time")
 	for _, march := range marches {
 		for i, sources := range [][]string{workloads, kernels} {
