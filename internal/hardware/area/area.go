@@ -47,6 +47,7 @@ type Estimate struct {
 func Measure(n *netlist.Netlist, roots []netlist.Signal, goal Goal) (Estimate, error) {
 	e := &expander{graph: newGraph(), goal: goal, n: n, users: n.Users(roots), outputs: make([][]literal, len(n.Cells))}
 	e.outputs[0] = []literal{low, high}
+	e.findDifferences()
 	var ends []literal
 	for _, root := range roots {
 		ends = append(ends, e.signal(root)...)
@@ -79,6 +80,8 @@ type expander struct {
 	users     []int32
 	outputs   [][]literal
 	registers []netlist.ID // those that have been met
+	// differences has the lowest bits of the two sides of each subtraction.
+	differences map[[2]netlist.Bit]bool
 }
 
 func (e *expander) isFull() bool { return len(e.gates) > maxGates }
@@ -150,7 +153,7 @@ func (e *expander) cell(id netlist.ID) []literal {
 	case netlist.Equal:
 		return []literal{e.all(each(len(a), func(i int) literal { return e.xor(a[i], b[i]).not() }))}
 	case netlist.Less:
-		return []literal{e.less(a, b, c.Signed)}
+		return []literal{e.less(c, a, b)}
 	case netlist.Shl, netlist.Shr:
 		return e.shift(c, a, b)
 	case netlist.Lookup:

@@ -34,7 +34,7 @@ const (
 // They are averages over what Yosys 0.23 makes of the units in the tests, inverters included.
 var (
 	size  = [numKinds]int{flipFlop: 400, andGate: 115, xorGate: 380, muxGate: 320, carryGate: 260}
-	delay = [numKinds]int32{andGate: 115, xorGate: 230, muxGate: 200, carryGate: 230}
+	delay = [numKinds]int32{andGate: 100, xorGate: 230, muxGate: 200, carryGate: 230}
 )
 
 const hundredths = 100

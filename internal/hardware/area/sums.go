@@ -172,11 +172,28 @@ func (g *graph) treeAdder(a, b []literal, carryIn literal) (sum []literal, carry
 	return each(width, func(i int) literal { return g.xor(differ[i], carries[i]) }), carries[width]
 }
 
-// less finds the borrow of a subtraction. Since it needs no other carry, a tree is as small as a chain.
-func (g *graph) less(a, b []literal, signed bool) literal {
-	if top := len(a) - 1; signed {
+func (e *expander) findDifferences() {
+	e.differences = map[[2]netlist.Bit]bool{}
+	for id, c := range e.n.Cells {
+		if c.Op == netlist.Sub && e.users[id] > 0 {
+			e.differences[[2]netlist.Bit{c.Args[0][0], c.Args[1][0]}] = true
+		}
+	}
+}
+
+// less finds the borrow of a subtraction. Alone it needs no other carry, so a tree is as small as a chain. Beside the
+// difference of the same values, it shares that one's chain.
+func (e *expander) less(c *netlist.Cell, a, b []literal) literal {
+	if top := len(a) - 1; c.Signed {
 		a[top], b[top] = b[top], a[top]
 	}
-	_, carry := g.treeAdder(a, inverted(b), high)
+	carry := high
+	if e.goal == Fast || !e.differences[[2]netlist.Bit{c.Args[0][0], c.Args[1][0]}] {
+		_, carry = e.treeAdder(a, inverted(b), carry)
+		return carry.not()
+	}
+	for i := range a {
+		_, carry = e.halfAdders(a[i], b[i].not(), carry)
+	}
 	return carry.not()
 }

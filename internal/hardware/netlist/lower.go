@@ -166,6 +166,9 @@ func (l *lowerer) instruction(v ir.Value) Signal {
 		pair := l.arg(v, 0)
 		return [2]Signal{pair[:len(pair)-1], {pair.Top()}}[in.Aux]
 	}
+	if mask := l.mask(v); mask != nil {
+		return mask
+	}
 	if in.Op.UsesFloats() {
 		l.refuse("computes on floats")
 	}
@@ -178,6 +181,20 @@ func (l *lowerer) instruction(v ir.Value) Signal {
 		l.refuse("needs the operation %s", in.Op)
 	}
 	return result
+}
+
+// mask lowers (c << n) - 1 as ~(-c << n), which needs no adder. It returns nil for anything else.
+func (l *lowerer) mask(v ir.Value) Signal {
+	f := l.f
+	if f.Op(v) != ir.OpAdd || !f.IsConst(f.Arg(v, 1), -1) || f.Op(f.Arg(v, 0)) != ir.OpShl {
+		return nil
+	}
+	shift := f.Arg(v, 0)
+	c, ok := l.arg(shift, 0).Value()
+	if !ok {
+		return nil
+	}
+	return l.Not(l.Shift(Shl, Constant(c.Neg()), l.arg(shift, 1), false))
 }
 
 // memory lowers an access. An atomic one is a load and a store, both locked.

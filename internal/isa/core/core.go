@@ -72,6 +72,8 @@ type Attachment struct {
 	Reads, Writes int
 	// Adds is the cycles that the interface adds to each instruction.
 	Adds int
+	// Drains is the cycles that must pass between an instruction that may fault or jump, and the next custom one.
+	Drains int
 }
 
 // Bundled returns the names of the bundled cores, in order.

@@ -132,7 +132,7 @@ func (c *Core) declare(line *syntax.CoreLine) {
 	case "attach":
 		a := Attachment{Interface: Interface(choose(subject, "interface", string(Plain), string(PCPI), string(CFU), string(CVXIF)))}
 		c.properties(line, property{"reads", &a.Reads, 1, 2 * isa.MaxOperands}, property{"writes", &a.Writes, 1, 2 * isa.MaxOperands},
-			property{"adds", &a.Adds, 0, MaxCycles})
+			property{"adds", &a.Adds, 0, MaxCycles}, property{"drains", &a.Drains, 0, maxDrains})
 		c.Attachment = a
 	case "cycles", "latency", "penalty", "reads", "straddle":
 		c.rules = append(c.rules, newRule(line))

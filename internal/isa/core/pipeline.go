@@ -15,12 +15,16 @@ const fetchWord = 4
 // maxPending bounds the results that are on their way. Beyond it, the one that is nearest counts as done.
 const maxPending = 8
 
+// maxDrains bounds Attachment.Drains, well above the length of any pipeline.
+const maxDrains = 64
+
 // Pipeline is what the instructions so far mean for the next. It holds no time and no address, and what
 // a core's rules cannot see stays zero, so a program meets few distinct values: it can be a key of a map.
 // The zero value is a drained pipeline.
 type Pipeline struct {
-	pending [maxPending]result // latest first; the unused ones are zero
-	stores  uint8              // a bit for each recent cycle in which a store started
+	pending  [maxPending]result // latest first; the unused ones are zero
+	stores   uint8              // a bit for each recent cycle in which a store started
+	draining uint8              // the cycles for which a custom instruction would still wait; see Attachment.Drains
 
 	jumped     bool // fetch did not just run on from the last instruction
 	redirected bool // and fetch had to start again
@@ -100,6 +104,9 @@ func (m *Model) Step(p Pipeline, site *Site, outcome Outcome, stalls *Stalls) (a
 		cause, cycles := m.wait(&p, t, in, s, &values)
 		lose(cause, cycles)
 		waited = cycles > 0
+		if p.draining > 0 && isAttached(in.Ext) {
+			lose(Dependency, int(p.draining))
+		}
 		if s.Loads {
 			reload = m.reload(&p, site)
 		}
@@ -112,6 +119,9 @@ func (m *Model) Step(p Pipeline, site *Site, outcome Outcome, stalls *Stalls) (a
 	// The first cycle is the instruction's own, and no stall.
 	stalls[t.Cause()] += int64(t.Cycles) - 1
 	p.advance(t.Cycles)
+	if m.drains > 0 && mayBeUndone(t.Class) {
+		p.draining = m.drains
+	}
 
 	penalty := m.penalty(t, site, outcome, waited, p.shadowed)
 	if t.Class == isa.BranchClass {
@@ -128,6 +138,11 @@ func (m *Model) Step(p Pipeline, site *Site, outcome Outcome, stalls *Stalls) (a
 	p.firstWord = p.redirected || p.firstWord && !p.jumped && offset+site.Instr.Length < fetchWord
 	m.forgetUnseen(&p)
 	return p, reload
+}
+
+// mayBeUndone reports whether what follows an instruction of a class may still be flushed after it has started.
+func mayBeUndone(class isa.Class) bool {
+	return isControl(class) || class == isa.LoadClass || class == isa.StoreClass || class == isa.AtomicClass
 }
 
 func (m *Model) reload(p *Pipeline, load *Site) Reload {
@@ -157,6 +172,7 @@ func (p *Pipeline) advance(cycles int) {
 		return
 	}
 	p.stores <<= cycles
+	p.draining -= uint8(min(cycles, int(p.draining)))
 	for i := range p.pending {
 		if r := &p.pending[i]; int(r.left) > cycles {
 			r.left -= uint16(cycles)

@@ -2,6 +2,7 @@ package core
 
 import (
 	"math/bits"
+	"slices"
 	"sync/atomic"
 
 	"rivet/internal/isa"
@@ -22,6 +23,8 @@ type Model struct {
 	seen       uint64                   // the variables that any rule names
 	// lead is how many cycles before its start any instruction reads a register, at most.
 	lead int
+	// drains is Attachment.Drains, or 0 if no instruction is attached.
+	drains uint8
 }
 
 // LogicDepth returns the gates on the longest path through a custom instruction's hardware, or 0 if
@@ -40,6 +43,9 @@ func (c *Core) Bind(set *isa.Set, depth LogicDepth) *Model {
 	}
 	if r := c.find("straddle", subject{}); r != nil {
 		m.straddle = r.formula
+	}
+	if c.Attachment.Drains > 0 && slices.ContainsFunc(set.Extensions, isAttached) {
+		m.drains = uint8(c.Attachment.Drains)
 	}
 	m.Control = m.control()
 	return m
