@@ -14,7 +14,7 @@ import (
 // TestTutorial runs each sh block of the tutorial in one folder. A text block holds lines that the
 // block before it must print; a block must succeed unless those lines report an error.
 func TestTutorial(t *testing.T) {
-	harness.Need(t, append(reference.Needs(), "sh")...)
+	harness.Need(t, append(reference.Needs(), "sh", "iverilog", "vvp")...)
 	page, err := os.ReadFile(harness.Path(t, "docs/tutorial.md"))
 	if err != nil {
 		t.Fatal(err)

@@ -13,6 +13,9 @@ func isSum(c *netlist.Cell) bool {
 	return c.Op == netlist.Add || c.Op == netlist.Sub || c.Op == netlist.Mul
 }
 
+// signChainSaving is in hundredths of a level, and fits Yosys's sums of a register and an immediate.
+const signChainSaving = 100
+
 // columns holds the bits that are to be added, by weight.
 type columns struct {
 	bits    [][]literal
@@ -65,7 +68,13 @@ func (e *expander) sum(c *netlist.Cell) []literal {
 		return sum
 	}
 	return each(c.Width, func(i int) (sum literal) {
+		known := len(e.gates)
 		sum, carry = e.halfAdders(rows[0][i], rows[1][i], carry)
+		// Along the extended sign of one side, synthesis finds a chain of about one gate a bit.
+		alongSign := i > 0 && (rows[0][i] == rows[0][i-1] && rows[0][i] > high || rows[1][i] == rows[1][i-1] && rows[1][i] > high)
+		if alongSign && int(carry>>1) >= known {
+			e.gates[carry>>1].arrival -= signChainSaving
+		}
 		return sum
 	})
 }

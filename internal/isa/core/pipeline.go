@@ -251,6 +251,10 @@ func (m *Model) start(p *Pipeline, t *Timing, in *isa.Instr, s *isa.Summary, val
 		if operand >= 0 {
 			ready = t.Ready(operand)
 		}
+		// What a unit keeps for itself does not go back through its interface.
+		if isOwn := r >= register(isa.OwnReg)*isa.MaxRegisters; isOwn && m.Attachment.Interface != Plain && !s.Loads {
+			ready = t.Cycles
+		}
 		var room [maxPending + 1]result
 		list := slices.DeleteFunc(append(room[:0], p.pending[:]...), func(old result) bool { return old.left == 0 || old.register == r })
 		if left := min(ready+m.lead, math.MaxUint16); left > 0 {
