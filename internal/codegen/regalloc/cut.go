@@ -227,32 +227,43 @@ func (a *Allocator) solve(p *plan, rent float32) {
 		}
 	}
 	a.clusters.reset(len(a.nodes))
-	for k := range a.links {
-		l := &a.links[k]
+	clusters, links := a.clusters, a.links
+	for k := range links {
+		l := &links[k]
 		if l.gap && a.blocked(p, l) {
 			continue
 		}
-		x, y := a.clusters.find(l.from), a.clusters.find(l.to)
+		x, y := clusters.find(l.from), clusters.find(l.to)
 		if x == y {
 			continue
 		}
-		in, out, price := x, y, a.storeCost(l.freq)
-		if margins[x] < margins[y] {
-			in, out, price = y, x, l.freq*a.loadCost
-		}
-		if min(margins[in], -margins[out]) > price {
-			margins[in] -= price
-			margins[out] += price
+		// No price is negative, so only clusters whose margins differ in sign can disagree.
+		if (margins[x] > 0) != (margins[y] > 0) && a.charge(l, &margins[x], &margins[y]) {
 			continue
 		}
-		a.clusters[y] = x
-		margins[x] = max(margins[x]+margins[y], never)
+		clusters[y] = x
+		if margins[x] += margins[y]; margins[x] < never {
+			margins[x] = never
+		}
 	}
 	p.inside = resized(p.inside, len(a.nodes))
 	for k := range p.inside {
-		p.inside[k] = margins[a.clusters.find(int32(k))] > 0
+		p.inside[k] = margins[clusters.find(int32(k))] > 0
 	}
 	a.price(p)
+}
+
+// charge cuts a link if the clusters at its ends disagree by more than that costs, and takes the cost from their margins.
+func (c *cutter) charge(l *link, from, to *float32) (cut bool) {
+	in, out, price := from, to, c.storeCost(l.freq)
+	if *from < *to {
+		in, out, price = to, from, l.freq*c.loadCost
+	}
+	if cut = min(*in, -*out) > price; cut {
+		*in -= price
+		*out += price
+	}
+	return cut
 }
 
 // price works out what p costs in loads, stores and moves.

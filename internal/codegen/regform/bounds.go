@@ -56,22 +56,21 @@ const optimisticRounds = 6
 // FindBounds bounds every integer. It assumes the best of a loop and repeats until that holds.
 func (r *Form) FindBounds() {
 	f := r.F
-	r.bounds = ir.Sized(r.bounds, len(f.Insts))
+	r.bounds, r.changed = ir.Sized(r.bounds, len(f.Insts)), ir.Sized(r.changed, len(f.Insts))
 	r.carried = r.carried[:0]
 	order := r.CFG.Order
-	for round := 0; len(order) > 0; round++ {
+	for round := uint8(0); len(order) > 0; round++ {
 		for _, b := range order {
 			for v := range f.Values(b) {
-				if in := f.Inst(v); in.Type != r.X {
-					continue
-				} else if in.Op != ir.OpPhi {
-					r.bounds[v] = r.deduce(v)
-					r.bounds[v].promised = r.restsOnPromise(v)
-					continue
-				}
-				r.bounds[v] = r.bounds[v].union(r.mergedBounds(v))
-				if preds := r.CFG.Preds(b); round == 0 && r.CFG.Index(preds[len(preds)-1]) >= r.CFG.Index(b) {
-					r.carried = append(r.carried, v)
+				switch in := f.Inst(v); {
+				case in.Type != r.X:
+				case in.Op == ir.OpPhi:
+					r.setBounds(v, r.bounds[v].union(r.mergedBounds(v)), round)
+					if preds := r.CFG.Preds(b); round == 0 && r.CFG.Index(preds[len(preds)-1]) >= r.CFG.Index(b) {
+						r.carried = append(r.carried, v)
+					}
+				case round == 0 || r.hasChangedOperand(v, round):
+					r.setBounds(v, Bounds{r.deduce(v).Known, r.restsOnPromise(v)}, round)
 				}
 			}
 		}
@@ -83,13 +82,23 @@ func (r *Form) FindBounds() {
 				merged.promised = true
 			}
 			if merged != r.bounds[phi] {
-				r.bounds[phi] = r.widened(phi, merged)
-				r.bounds[phi].promised = merged.promised
+				r.setBounds(phi, Bounds{r.widened(phi, merged).Known, merged.promised}, round+1)
 				first = min(first, r.CFG.Index(f.Inst(phi).Block))
 			}
 		}
 		order = r.CFG.Order[first:]
 	}
+}
+
+// setBounds also notes the round in which the users of v must be looked at again.
+func (r *Form) setBounds(v ir.Value, b Bounds, round uint8) {
+	if round == 0 || b != r.bounds[v] {
+		r.bounds[v], r.changed[v] = b, round
+	}
+}
+
+func (r *Form) hasChangedOperand(v ir.Value, round uint8) bool {
+	return slices.ContainsFunc(r.F.Args(v), func(x ir.Value) bool { return r.changed[x] == round })
 }
 
 // widened rounds the bounds of a phi up to its own width, or else to none, so that a counter
@@ -177,7 +186,7 @@ func (r *Form) restsOnPromise(v ir.Value) bool {
 	case ir.OpICmp:
 		return slices.ContainsFunc(r.F.Args(v), func(x ir.Value) bool { b := r.BoundsOf(x); return b.promised && b.Unsigned() <= 1 })
 	}
-	return slices.ContainsFunc(r.F.Args(v), func(x ir.Value) bool { return r.BoundsOf(x).promised })
+	return slices.ContainsFunc(r.F.Args(v), func(x ir.Value) bool { return r.bounds[x].promised })
 }
 
 // frozenBounds handles the two uses of OpFreeze in register form. With flags it is a truncation to

@@ -64,6 +64,7 @@ type Form struct {
 	width   []uint8
 	votes   []int32
 	bounds  []Bounds
+	changed []uint8 // the last round of FindBounds to which its bounds were news
 	demands []uint8
 	wanted  []ir.Block
 	scaled  []ir.Value // the last shift of it to the left

@@ -17,13 +17,16 @@ func (a *arranger) tidy() {
 	for _, b := range code.Layout {
 		a.forward[b] = b
 	}
+	forwards := false
 	for _, b := range code.Layout[1:] {
 		if first := code.Blocks[b].First; first != mir.NoInst && code.Insts[first].Op == mir.Jump && !a.framer.isPinned(b) {
-			a.forward[b] = a.destination(code.Operands(first)[0].Block())
+			a.forward[b], forwards = a.destination(code.Operands(first)[0].Block()), true
 		}
 	}
 	for _, b := range code.Layout {
-		code.Retarget(b, a.destination)
+		if forwards {
+			code.Retarget(b, a.destination)
+		}
 		if branch, jump := a.branchAndJump(b); branch != mir.NoInst && *a.targetOf(branch) == *a.targetOf(jump) && !a.hasEffects(branch) {
 			code.Remove(branch)
 		}

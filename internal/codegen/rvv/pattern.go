@@ -99,25 +99,32 @@ func (m *Machine) patternsFor(op ir.Op, width int) []pattern {
 		return known.([]pattern)
 	}
 	m.rooting.Do(m.findRoots)
-	candidates := slices.Clone(m.searched)
-	for _, group := range m.roots[op] {
-		if m.rootOf(group[0]) == op {
-			candidates = append(candidates, group...)
+	// Reading the forms is most of the time that a small file takes, so it runs on all cores.
+	groups := m.roots[op]
+	byGroup := make([][]pattern, len(groups))
+	_ = parallel.Each(len(groups), func(_, i int) error {
+		if m.rootOf(groups[i][0]) == op {
+			byGroup[i] = m.patternsAmong(groups[i], key)
 		}
-	}
-	var found []pattern
-	for _, in := range candidates {
-		fm := m.form(in, max(width, 8))
-		if fm == nil || fm.dest.bits > width {
-			fm = m.form(in, width/2)
+		return nil
+	})
+	found := append(m.patternsAmong(m.searched, key), slices.Concat(byGroup...)...)
+	m.patterns.Store(key, found)
+	return found
+}
+
+func (m *Machine) patternsAmong(instrs []*isa.Instr, key patternKey) (found []pattern) {
+	for _, in := range instrs {
+		fm := m.form(in, max(key.width, 8))
+		if fm == nil || fm.dest.bits > key.width {
+			fm = m.form(in, key.width/2)
 		}
 		if fm != nil {
-			if root := laneResult(fm); root != ir.None && fm.Shape == isa.LaneWise && fm.Lane.Func.Op(root) == op {
+			if root := laneResult(fm); root != ir.None && fm.Shape == isa.LaneWise && fm.Lane.Func.Op(root) == key.op {
 				found = append(found, pattern{fm, root})
 			}
 		}
 	}
-	m.patterns.Store(key, found)
 	return found
 }
 

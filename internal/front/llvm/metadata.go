@@ -126,7 +126,11 @@ func (p *parser) instructionAttachment(v ir.Value) {
 			locs[p.b.Line] = loc
 		}
 	case kind == "prof" && p.f.Op(v) == ir.OpBr:
-		p.f.Inst(v).Sub = p.likelihood(p.follow(at))
+		node := p.follow(at)
+		if _, known := p.likelihoods[node]; !known { // thousands of branches may share one
+			p.likelihoods[node] = p.likelihood(node)
+		}
+		p.f.Inst(v).Sub = p.likelihoods[node]
 	case kind == "llvm.loop" && p.f.Op(v).IsTerminator() && p.forbidsUnrolling(p.follow(at)):
 		p.f.Inst(v).Flags |= ir.KeepRolled
 	}

@@ -70,10 +70,11 @@ type parser struct {
 	body
 	bodyDebug
 
-	typeCache  map[string]ir.Type
-	scopeFiles map[int]int32
-	lineAt     int // the offset up to which newlines are counted
-	line       int32
+	typeCache   map[string]ir.Type
+	scopeFiles  map[int]int32
+	likelihoods map[int]ir.Likelihood // by where a node of branch weights starts
+	lineAt      int                   // the offset up to which newlines are counted
+	line        int32
 }
 
 // topLevel is the state of the one serial scan.
@@ -140,7 +141,7 @@ func (u *unit) newParser() *parser {
 	source := u.module.Source
 	return &parser{
 		scanner: scanner{source: source, text: source.Text}, unit: u, line: 1,
-		typeCache: map[string]ir.Type{}, scopeFiles: map[int]int32{},
+		typeCache: map[string]ir.Type{}, scopeFiles: map[int]int32{}, likelihoods: map[int]ir.Likelihood{},
 	}
 }
 

@@ -3,6 +3,7 @@ package lower
 import (
 	"math/big"
 	"strings"
+	"sync"
 
 	"rivet/internal/isa/declare"
 	"rivet/internal/isa/formula"
@@ -22,23 +23,26 @@ const (
 	BuiltinNames = takingNone + takingOne + takingTwo + takingThree + atomics + "concat trap"
 )
 
-// builtinArity returns the least and most arguments of a built-in function.
-func builtinArity(name string) (least, most int, ok bool) {
-	for n, names := range [...]string{takingNone, takingOne, takingTwo, takingThree, atomics} {
-		for known := range strings.FieldsSeq(names) {
-			if known == name && names == atomics {
-				return 2, 3, true
-			} else if known == name && name == "compare_swap" {
-				return 3, 4, true
-			} else if known == name {
-				return n, n, true
-			}
+type arity struct{ least, most int }
+
+var arities = sync.OnceValue(func() map[string]arity {
+	all := map[string]arity{"trap": {1, 2}, "concat": {1, declare.MaxBits}}
+	for n, names := range [...]string{takingNone, takingOne, takingTwo, takingThree} {
+		for name := range strings.FieldsSeq(names) {
+			all[name] = arity{n, n}
 		}
 	}
-	if name == "trap" {
-		return 1, 2, true
+	for name := range strings.FieldsSeq(atomics) {
+		all[name] = arity{2, 3}
 	}
-	return 1, declare.MaxBits, name == "concat"
+	all["compare_swap"] = arity{3, 4}
+	return all
+})
+
+// builtinArity returns the least and most arguments of a built-in function.
+func builtinArity(name string) (least, most int, ok bool) {
+	a, ok := arities()[name]
+	return a.least, a.most, ok
 }
 
 // call lowers a call or a conversion. A number cannot be called, so among variables and operands
