@@ -4,6 +4,8 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+
+	"rivet/internal/sim/mem"
 )
 
 // The tools are short-lived and keep most of what they allocate, so they collect garbage late and seldom.
@@ -23,5 +25,5 @@ func tuneHeap() {
 	debug.SetGCPercent(100 * firstCollection / runtimeFirstCollection)
 	// Nothing refers to this object, so its cleanup runs after the first collection.
 	runtime.AddCleanup(new(*byte), func(percent int) { debug.SetGCPercent(percent) }, laterPercent)
-	adviseHugePages()
+	mem.AdviseHugeHeap()
 }

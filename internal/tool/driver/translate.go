@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unsafe"
 
 	"rivet/internal/base/diag"
 	"rivet/internal/base/fileio"
@@ -24,26 +23,30 @@ func (j *Job) read(u *Unit) (err error) {
 	if u.source = u.Text; u.Language == Linkable {
 		return nil
 	}
-	if u.Text == nil {
-		if u.Language == IR {
-			u.source, _, err = fileio.Map(u.Path) // never released: names in the module point into it
-		} else {
-			u.source, err = fileio.Read(u.Path)
-		}
+	parses := u.Language == IR && j.Stage < Preprocessed
+	if parses && u.Text == nil && fileio.IsRegular(u.Path) {
+		// The module keeps its own copy of what may be megabytes, so a second is not made.
+		text, release, err := fileio.Map(u.Path)
 		if err != nil {
+			return err
+		}
+		defer release()
+		return j.parseIR(u, u.Path, text)
+	}
+	if u.Text == nil {
+		if u.source, err = fileio.Read(u.Path); err != nil {
 			return err
 		}
 		if !fileio.IsRegular(u.Path) {
 			u.Text = append([]byte{}, u.source...) // a pipe cannot be read again
 		}
 	}
-	if u.Language == IR && j.Stage < Preprocessed {
+	if parses {
 		return j.parseIR(u, u.Path, u.source)
 	}
 	return nil
 }
 
-// parseIR does not copy text, which may be megabytes, so nothing may change it afterwards.
 func (j *Job) parseIR(u *Unit, name string, text []byte) (err error) {
 	options := llvm.Options{Debug: j.Debug}
 	if u.Target != nil {
@@ -51,7 +54,7 @@ func (j *Job) parseIR(u *Unit, name string, text []byte) (err error) {
 	} else if strings.HasPrefix(strings.ToLower(j.March), "rv32") || j.March == "" && strings.HasPrefix(j.ABI, "ilp32") {
 		options.XLEN = 32
 	}
-	u.Module, err = llvm.Parse(name, unsafe.String(unsafe.SliceData(text), len(text)), options)
+	u.Module, err = llvm.Parse(name, string(text), options)
 	return err
 }
 

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package mem
+
+// AdviseHugeHeap does nothing: only Linux takes such advice.
+func AdviseHugeHeap() {}
