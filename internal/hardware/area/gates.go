@@ -33,7 +33,7 @@ const (
 // The size of each kind, in hundredths of a gate of four transistors, and its delay, in hundredths of a level.
 // They are averages over what Yosys 0.23 makes of the units in the tests, inverters included.
 var (
-	size  = [numKinds]int{flipFlop: 400, andGate: 115, xorGate: 360, muxGate: 330, carryGate: 480}
+	size  = [numKinds]int{flipFlop: 400, andGate: 115, xorGate: 370, muxGate: 320, carryGate: 450}
 	delay = [numKinds]int32{andGate: 100, xorGate: 230, muxGate: 200, carryGate: 230}
 )
 

@@ -196,8 +196,12 @@ func (e *expander) less(c *netlist.Cell, a, b []literal) literal {
 	if top := len(a) - 1; c.Signed {
 		a[top], b[top] = b[top], a[top]
 	}
-	carry := high
-	if e.goal == Fast || !e.differences[[2]netlist.Bit{c.Args[0][0], c.Args[1][0]}] {
+	carry, shares := high, e.differences[[2]netlist.Bit{c.Args[0][0], c.Args[1][0]}]
+	if !shares && len(a) <= shortComparison {
+		less, _ := e.compare(a, b)
+		return less
+	}
+	if e.goal == Fast || !shares {
 		_, carry = e.treeAdder(a, inverted(b), carry)
 		return carry.not()
 	}
@@ -205,4 +209,18 @@ func (e *expander) less(c *netlist.Cell, a, b []literal) literal {
 		_, carry = e.halfAdders(a[i], b[i].not(), carry)
 	}
 	return carry.not()
+}
+
+// shortComparison is the width up to which Yosys finds the form without XORs.
+const shortComparison = 16
+
+// compare is a tree in which the higher half decides unless it is equal.
+func (g *graph) compare(a, b []literal) (less, atMost literal) {
+	if len(a) == 1 {
+		return g.and(a[0].not(), b[0]), g.or(a[0].not(), b[0])
+	}
+	half := len(a) / 2
+	lowLess, lowAtMost := g.compare(a[:half], b[:half])
+	highLess, highAtMost := g.compare(a[half:], b[half:])
+	return g.or(highLess, g.and(highAtMost, lowLess)), g.and(highAtMost, lowAtMost)
 }

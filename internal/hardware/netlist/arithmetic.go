@@ -17,7 +17,23 @@ func (n *Netlist) Add(a, b Signal) Signal {
 	case b.IsZero():
 		return a
 	}
+	if slices.Equal(b, Repeat(One, len(b))) {
+		if x := n.negated(a); x != nil {
+			return n.Not(x) // -x - 1
+		}
+	}
 	return n.Intern(Cell{Op: Add, Width: len(a), Args: []Signal{a, b}})
+}
+
+// negated returns the x for which a signal, which is not zero, was built as -x. Otherwise it returns nil.
+func (n *Netlist) negated(s Signal) Signal {
+	zeros := s.TrailingZeros()
+	id, width := s[zeros].Cell, len(s)-zeros
+	c := &n.Cells[id]
+	if c.Op != Sub || !c.Args[0].IsZero() || c.Width < width || !slices.Equal(s[zeros:], n.Output(id)[:width]) {
+		return nil
+	}
+	return Join(s[:zeros], c.Args[1][:width])
 }
 
 // Sub returns a - b.

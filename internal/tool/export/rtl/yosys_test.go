@@ -25,7 +25,7 @@ log RESULTS; stat -tech cmos; ltp -noff`
 // large ones, since Yosys needs seconds for each.
 func TestEstimatesAgainstYosys(t *testing.T) {
 	harness.Need(t, "yosys")
-	const stride, large, transistors = 16, 4000, 4
+	const stride, large, transistors = 20, 4000, 4
 	type sample struct {
 		name string
 		area.Estimate
@@ -41,7 +41,7 @@ func TestEstimatesAgainstYosys(t *testing.T) {
 		}
 	}
 	count := 0
-	for _, d := range descriptions(t, 4) {
+	for _, d := range descriptions(t, 8) {
 		planned, problems := hardware.PlanAll(core.Default(), d.Variants[0].Instrs)
 		if problems != nil {
 			t.Fatal(problems)
