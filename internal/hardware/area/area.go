@@ -39,8 +39,6 @@ type Estimate struct {
 	Depth int
 	// Arrival is, for each cell, the depth at which its last bit is ready. A Divide counts as one step.
 	Arrival []int
-	// Kinds counts the flip-flops, ANDs, XORs, multiplexers and carries.
-	Kinds []int
 }
 
 // Measure estimates the part of a netlist that some roots depend on.
@@ -59,7 +57,7 @@ func Measure(n *netlist.Netlist, roots []netlist.Signal, goal Goal) (Estimate, e
 		return Estimate{}, ErrTooLarge
 	}
 	counts, latest := e.count(ends)
-	estimate := Estimate{Depth: levels(latest), Arrival: make([]int, len(n.Cells)), Kinds: counts[flipFlop:]}
+	estimate := Estimate{Depth: levels(latest), Arrival: make([]int, len(n.Cells))}
 	for k, count := range counts {
 		estimate.Gates += count * size[k]
 	}

@@ -144,7 +144,7 @@ func (p *Plan) Fit(cycles int, spread bool) {
 		}
 	}
 	// Allow ever deeper stages, and as many steps of a division as fit one, until the cycles are enough.
-	for ; ; depth += depth/8 + 1 {
+	for ; ; depth = p.deeper(depth) {
 		most := min(max(depth/area.StepDepth(longest), 1), longest)
 		if p.cut(depth, most).stages > p.Cycles {
 			continue
@@ -156,4 +156,13 @@ func (p *Plan) Fit(cycles int, spread bool) {
 			}
 		}
 	}
+}
+
+// deeper returns the next depth to try. It does not pass over the core's own.
+func (p *Plan) deeper(depth int) int {
+	next := depth + depth/8 + 1
+	if depth < p.limit {
+		return min(next, p.limit)
+	}
+	return next
 }
