@@ -152,15 +152,16 @@ func (l *looker) searchFolded(f *form, leaves widths) {
 	// The constant takes the place of one more leaf.
 	extra, more := int8(leaves.count()), leaves
 	more[extra] = uint8(l.xlen)
-	prints := &fingerprints{form: f, settings: settings}
+	l.folded = l.folded[:0]
 	for _, a := range f.assignments(more) {
 		i := slices.IndexFunc(f.registers, func(i int) bool { return a[i].leaf == extra })
 		for _, guess := range l.guesses() {
 			if a[f.registers[i]] = (source{leaf: noLeaf, value: ir.SignExtend(guess, l.xlen)}); guess != 0 {
-				prints.assignments = append(prints.assignments, a)
+				l.folded = append(l.folded, a)
 			}
 		}
 	}
+	prints := &fingerprints{form: f, settings: settings, assignments: l.folded}
 	prints.sift(&l.evaluator, &p)
 	l.scan(prints, &p)
 }

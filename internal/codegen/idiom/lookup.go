@@ -111,6 +111,7 @@ type looker struct {
 	query     query
 	scratch   term.Term
 	tests     [testRounds][2 * maxLeaves][]uint64
+	folded    []assignment // the memory of searchFolded, for reuse
 }
 
 func newLooker(c *catalogue, xlen int) looker {
