@@ -75,7 +75,8 @@ func (u *Unit) farReach(f *fragment) reach {
 // mayBringIn reports whether in may be written with the operands of f, though the source did not ask for it.
 func (e *Encoder) mayBringIn(in *isa.Instr, f *fragment) bool {
 	values := f.instr.Extract(f.word)
-	return !(in.Avoided && e.Compiled) && in.Broken(&values) == nil
+	avoided := in.Avoided && e.Compiled
+	return !avoided && in.Broken(&values) == nil
 }
 
 // jumps reports whether the instruction's behaviour writes pc.

@@ -168,7 +168,7 @@ func TestDistanceAcrossACallIsLeftToTheLinker(t *testing.T) {
 		false: {"0 R_RISCV_CALL_PLT+0"},
 	} {
 		b := newBench(t, "rv32ic")
-		b.e.Relax, b.Unit.Flags = relax, obj.FlagRVC
+		b.e.Relax, b.Flags = relax, obj.FlagRVC
 		start := b.Mark()
 		b.Call(b.e, 1, 1, Address(b.Named("f")))
 		b.Data(4, Distance(start, b.Mark()))

@@ -144,9 +144,10 @@ func (m *Matcher) markAccesses() {
 				continue
 			}
 			for _, o := range p.outputs {
-				if o.role == addressRole {
+				switch o.role {
+				case addressRole:
 					mark(m.f.Arg(v, 0), min(len(o.form.term)-1, maxAddressDepth))
-				} else if o.role == storedRole {
+				case storedRole:
 					mark(m.f.Arg(v, 1), min(len(o.form.term)-1, maxAddressDepth))
 				}
 			}

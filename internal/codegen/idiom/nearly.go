@@ -242,7 +242,7 @@ func disagreement(b *binding, values []uint64) string {
 	for i, slot := range o.slots {
 		name, s := "the loaded value", b.sources[i]
 		if slot != loadedSlot {
-			name = o.pattern.Inputs[slot].Operand.Name
+			name = o.pattern.Inputs[slot].Name
 		}
 		if s.leaf == noLeaf {
 			given = append(given, fmt.Sprintf("%s = %d", name, s.value))

@@ -314,10 +314,10 @@ func (d *deriver) translate(v ir.Value) term.Ref {
 		return t.Binary(ir.OpAdd, d.ref(d.f.Arg(v, 0)), d.ref(d.f.Arg(v, 1)))
 	case in.Op == ir.OpGet:
 		i := slices.IndexFunc(d.Inputs, func(s isa.Slot) bool { return s.Port == int(in.Aux) })
-		if i >= 0 && d.Inputs[i].Operand.Kind.IsRegister() {
+		if i >= 0 && d.Inputs[i].Kind.IsRegister() {
 			return d.input(i, formInput{width: width})
 		}
-		if i >= 0 && d.Inputs[i].Operand.Kind != isa.PCRel {
+		if i >= 0 && d.Inputs[i].Kind != isa.PCRel {
 			return d.input(i, formInput{width: width, immediate: d.Inputs[i].Operand})
 		}
 		d.why = "computes with its own address"

@@ -62,7 +62,7 @@ func (m *Matcher) resultCost(s site) cost {
 func (m *Matcher) operandCost(c *choice, i int) (price cost) {
 	input, tied := c.inputs[i], c.pattern.isTied(i)
 	switch n := &m.nodes[input.node]; {
-	case !c.pattern.Inputs[i].Operand.Kind.IsRegister() || !input.bound:
+	case !c.pattern.Inputs[i].Kind.IsRegister() || !input.bound:
 		return 0
 	case input.node == ir.None && input.value == 0 && !tied && !operands.TakesZero(c.pattern.instr, c.pattern.Inputs[i].Index):
 		return m.constantCost(1, m.nodes[c.at].block)

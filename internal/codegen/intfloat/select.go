@@ -40,8 +40,9 @@ func (s *selector) replace(args []ir.Value) ir.Value {
 	f, in := s.b.F, &s.in
 	key, mode := operation{op: in.Op, to: in.Type, from: f.Type(args[0])}, int64(ir.RoundDynamic)
 	toInteger := in.Op == ir.OpFPToSI || in.Op == ir.OpFPToUI
-	switch known := true; {
+	switch {
 	case in.Has(ir.Strict) && in.Op.Rounds():
+		var known bool
 		if mode, known = f.ConstValue(args[len(args)-1]); !known || mode == int64(ir.RoundToOdd) {
 			return ir.None
 		}

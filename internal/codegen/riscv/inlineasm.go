@@ -363,11 +363,12 @@ func (s *asmStatement) constantInput(codes string, v ir.Value) (mir.Operand, boo
 	letters, _ := splitCodes(codes)
 	allows := func(some string) bool { return strings.ContainsAny(letters, some) }
 	previous := &s.operands[len(s.operands)-1]
+	isWideConstant := s.continued && s.xlen == 32 && allows("inX") && in.Op == ir.OpConst && s.f.Op(s.args[0]) == ir.OpConst
 	switch {
 	case s.continues && previous.Kind == mir.KindImm && in.Op == ir.OpConst && s.xlen == 32:
 		previous.Imm = in.Aux<<32 | int64(uint32(previous.Imm)) // the text names only the first part
 		return mir.Imm(0), true
-	case s.continues, s.continued && !(s.xlen == 32 && allows("inX") && in.Op == ir.OpConst && s.f.Op(s.args[0]) == ir.OpConst):
+	case s.continues, s.continued && !isWideConstant:
 	case in.Op == ir.OpGlobal && allows("isSXg"):
 		return mir.Sym(in.Symbol()), true
 	case in.Op != ir.OpConst || in.Type != s.x:

@@ -49,7 +49,7 @@ func (d *difference) Error() string { return d.what }
 // newTrial runs the original, with its stack objects shared out as a later stage has them.
 func (v *Validator) newTrial(o *original, later *stage, seed uint64, limit int) *trial {
 	t := &trial{original: o, set: v.Set, random: rand.New(rand.NewPCG(seed, 1)), drawn: map[place]byte{}, plain: true}
-	t.objects.reset(&later.f)
+	t.reset(&later.f)
 	for _, p := range o.f.Sig.Params {
 		if p.Type.IsScalable() || eval.Width(p.Type) > widestValue {
 			return t

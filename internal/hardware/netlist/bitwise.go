@@ -50,10 +50,10 @@ func (n *Netlist) Xor(a, b Signal) Signal {
 		return n.Not(a)
 	}
 	return n.bitwise(Xor, a, b, func(x, y Bit) (Bit, bool) {
-		switch {
-		case x == y:
+		switch x {
+		case y:
 			return Zero, true
-		case x == Zero:
+		case Zero:
 			return y, true
 		}
 		return x, y == Zero

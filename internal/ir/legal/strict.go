@@ -9,10 +9,11 @@ import (
 // mode of the moment and raise the same exceptions, so it is never folded, and is left to the library where
 // the usual expansion would raise more.
 func (l *Legalizer) expandStrict(in ir.Inst, args []ir.Value) ir.Value {
-	x, operands, rounding := args[0], args, ir.RoundDynamic
+	x, operands := args[0], args
 	if in.Op.Rounds() {
 		mode, known := l.f.ConstValue(args[len(args)-1])
-		operands, rounding = args[:len(args)-1], ir.Rounding(mode&7)
+		operands = args[:len(args)-1]
+		rounding := ir.Rounding(mode & 7)
 		toInteger := in.Op == ir.OpFPToSI || in.Op == ir.OpFPToUI
 		if !known || !toInteger && rounding != ir.RoundDynamic && rounding != ir.RoundNearestEven {
 			return l.fail(in.Type, "%s of %s in a chosen rounding mode needs an instruction for it", in.Op, in.Type)

@@ -211,10 +211,10 @@ func (p *packing) addConflict(a, b *streamAccess) bool {
 	}
 	// They overlap if the start of a's stream lies so far after that of b's.
 	least, most := b.offset-a.offset-a.size+1, b.offset+b.size-a.offset-1
-	switch {
-	case a.stream == anywhere:
+	switch a.stream {
+	case anywhere:
 		return false
-	case a.stream == b.stream:
+	case b.stream:
 		return least > 0 || most < 0
 	}
 	first, second := &p.streams[a.stream], &p.streams[b.stream]

@@ -36,7 +36,8 @@ func (p *Process) read(fd int, address, size uint64) (uint64, error) {
 		return transferred(d.reader.Read(data))
 	}
 	// The whole simulator may wait for input only while nothing else can happen.
-	if blocking := d.flags&openNonblocking == 0; size > 0 && !(blocking && p.isAlone()) && d.wouldBlock() {
+	blocking := d.flags&openNonblocking == 0
+	if mayWait := blocking && p.isAlone(); size > 0 && !mayWait && d.wouldBlock() {
 		return 0, waitIf(blocking, sandbox.EAGAIN)
 	}
 	p.chargeTime()

@@ -244,7 +244,8 @@ func (p *Process) forget(address, end uint64) (err error) {
 		return sandbox.EINVAL
 	}
 	p.mappingsIn(address, end-address)
-	for next := address; address < end && err == nil; address = next {
+	var next uint64
+	for ; address < end && err == nil; address = next {
 		switch m := p.mappingAt(address); {
 		case m == nil:
 			next = p.sameRun(address, end)

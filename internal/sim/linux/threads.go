@@ -156,8 +156,9 @@ func (p *Process) fail(t *thread, errno sandbox.Errno) {
 
 // interrupt wakes a thread for a signal, if it is blocked.
 func (p *Process) interrupt(t *thread, restart bool) {
+	blocked := t.state == sleeping || t.state == waiting || t.state == ready && t.retries
 	switch {
-	case t.state != sleeping && t.state != waiting && !(t.state == ready && t.retries):
+	case !blocked:
 	case restart && t.restartable:
 		if !t.retries {
 			t.context.PC -= ecallLength

@@ -67,5 +67,7 @@ func (l *Lifter) guardLoopEnd(port *isa.Port, x value) {
 	}
 	op := l.definition(x)
 	unchanged := op != nil && op.Code == Peek && op.Args[0] == None && op.Imm == 8*int32(l.hart.StateSlot(state))
-	l.failed = l.failed || !unchanged && !(x.known && l.hart.IsAwaited(state, l.hart.Word(uint64(x.k))))
+	if !l.failed && !unchanged {
+		l.failed = !x.known || !l.hart.IsAwaited(state, l.hart.Word(uint64(x.k)))
+	}
 }

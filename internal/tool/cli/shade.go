@@ -46,7 +46,7 @@ does, with the depth test "less". N is a binding's number, SET.BINDING, or its n
 	flags, c := cmd.Flags(), &f.config
 	flags.SortFlags = false
 	flags.StringVarP(&f.output, "output", "o", "", "write the picture to `FILE`.png or .ppm")
-	f.sceneFlags.addTo(flags, "")
+	f.addTo(flags, "")
 	flags.Var(&assignments{list: &c.Saves}, "save", "write a buffer or image afterwards, `N=FILE`")
 	flags.StringArrayVarP(&f.defines, "define", "D", nil, "define a `MACRO` in GLSL or HLSL")
 	flags.StringArrayVarP(&f.includes, "include-directory", "I", nil, "look for included files in `DIR`")

@@ -211,7 +211,7 @@ func (w *printer) assign(result int, value text, bits int) {
 			value.code = typeName(bits, signed) + "(" + value.code + ")"
 		}
 	}
-	w.lines = append(w.lines, "x["+w.operands.results[result]+"] = "+value.code)
+	w.lines = append(w.lines, "x["+w.results[result]+"] = "+value.code)
 }
 
 func signExtends(bits, xlen int) bool { return bits == 32 && xlen == 64 }
