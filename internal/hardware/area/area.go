@@ -19,7 +19,7 @@ const MemoryDepth = 24
 const maxGates = 1 << 22
 
 // ErrTooLarge is the error for a netlist beyond that bound.
-var ErrTooLarge = fmt.Errorf("it has more than the limit of %d gates", maxGates)
+var ErrTooLarge = fmt.Errorf("it has more than the limit of %d one-bit operators", maxGates)
 
 // Goal is what synthesis aims for. It decides the shape of adders.
 type Goal uint8
@@ -45,7 +45,7 @@ type Estimate struct {
 func Measure(n *netlist.Netlist, roots []netlist.Signal, goal Goal) (Estimate, error) {
 	e := &expander{graph: newGraph(), goal: goal, n: n, users: n.Users(roots), outputs: make([][]literal, len(n.Cells))}
 	e.outputs[0] = []literal{low, high}
-	e.findDifferences()
+	e.findComparisons()
 	var ends []literal
 	for _, root := range roots {
 		ends = append(ends, e.signal(root)...)
@@ -80,6 +80,7 @@ type expander struct {
 	registers []netlist.ID // those that have been met
 	// differences has the lowest bits of the two sides of each subtraction.
 	differences map[[2]netlist.Bit]bool
+	chooses     []bool // the cell steers a Mux
 }
 
 func (e *expander) isFull() bool { return len(e.gates) > maxGates }
@@ -151,7 +152,7 @@ func (e *expander) cell(id netlist.ID) []literal {
 	case netlist.Equal:
 		return []literal{e.all(each(len(a), func(i int) literal { return e.xor(a[i], b[i]).not() }))}
 	case netlist.Less:
-		return []literal{e.less(c, a, b)}
+		return []literal{e.less(id, a, b)}
 	case netlist.Shl, netlist.Shr:
 		return e.shift(c, a, b)
 	case netlist.Lookup:

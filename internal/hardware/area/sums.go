@@ -181,23 +181,29 @@ func (g *graph) treeAdder(a, b []literal, carryIn literal) (sum []literal, carry
 	return each(width, func(i int) literal { return g.xor(differ[i], carries[i]) }), carries[width]
 }
 
-func (e *expander) findDifferences() {
+// findComparisons notes what decides the form of each comparison.
+func (e *expander) findComparisons() {
+	e.chooses = make([]bool, len(e.n.Cells))
 	e.differences = map[[2]netlist.Bit]bool{}
 	for id, c := range e.n.Cells {
 		if c.Op == netlist.Sub && e.users[id] > 0 {
 			e.differences[[2]netlist.Bit{c.Args[0][0], c.Args[1][0]}] = true
+		}
+		if c.Op == netlist.Mux && e.users[id] > 0 {
+			e.chooses[c.Args[0][0].Cell] = true
 		}
 	}
 }
 
 // less finds the borrow of a subtraction. Alone it needs no other carry, so a tree is as small as a chain. Beside the
 // difference of the same values, it shares that one's chain.
-func (e *expander) less(c *netlist.Cell, a, b []literal) literal {
+func (e *expander) less(id netlist.ID, a, b []literal) literal {
+	c := &e.n.Cells[id]
 	if top := len(a) - 1; c.Signed {
 		a[top], b[top] = b[top], a[top]
 	}
 	carry, shares := high, e.differences[[2]netlist.Bit{c.Args[0][0], c.Args[1][0]}]
-	if !shares && len(a) <= shortComparison {
+	if !shares && !e.chooses[id] && len(a) <= shortComparison {
 		less, _ := e.compare(a, b)
 		return less
 	}
@@ -211,7 +217,7 @@ func (e *expander) less(c *netlist.Cell, a, b []literal) literal {
 	return carry.not()
 }
 
-// shortComparison is the width up to which Yosys finds the form without XORs.
+// shortComparison is the width up to which Yosys finds the form without XORs, unless it is for a minimum or the like.
 const shortComparison = 16
 
 // compare is a tree in which the higher half decides unless it is equal.

@@ -1,10 +1,6 @@
 package netlist
 
-import (
-	"slices"
-
-	"rivet/internal/ir"
-)
+import "rivet/internal/ir"
 
 // operation returns the circuit of a pure operation of the IR on integers, or nil if it has none.
 func (n *Netlist) operation(in *ir.Inst, args []Signal) Signal {
@@ -96,26 +92,11 @@ func (n *Netlist) funnel(op Op, high, low, amount Signal) Signal {
 	} else {
 		_, amount = n.DivideAtOnce(amount, Int(width, int64(width)))
 	}
-	if slices.Equal(high, low) {
-		return n.rotate(op, high, amount)
-	}
 	shifted := n.Shift(op, Join(low, high), amount, false)
 	if op == Shl {
 		return shifted[width:]
 	}
 	return shifted[:width]
-}
-
-// rotate has a row of multiplexers for each bit of the amount. Synthesis makes more of a doubled word that is shifted.
-func (n *Netlist) rotate(op Op, a, amount Signal) Signal {
-	for level, choice := range amount.Narrow(false) {
-		distance := (1 << level) % len(a)
-		if op == Shl {
-			distance = len(a) - distance
-		}
-		a = n.Mux(choice, Join(a[distance:], a[:distance]), a)
-	}
-	return a
 }
 
 func (n *Netlist) compare(p ir.Pred, a, b Signal) Bit {
