@@ -88,8 +88,9 @@ type Job struct {
 	Passes []opt.Pass
 	// Report, if not nil, learns where the compiler uses an instruction and where it nearly does.
 	Report *idiom.Report
-	// Observe is that of package codegen.
+	// Observe and Skip are those of package codegen.
 	Observe func(pass string, f *ir.Func)
+	Skip    []string
 	// Messages receives warnings, notes and what clang prints.
 	Messages io.Writer
 

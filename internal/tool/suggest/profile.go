@@ -78,7 +78,8 @@ const (
 func (s *search) profile(index int) error {
 	p, seen := s.programs[index], new(survey)
 	job := p.jobWith(s.empty)
-	job.Observe = seen.observe
+	// Unrolling would hide that a loop walks an array one element at a time.
+	job.Observe, job.Skip = seen.observe, []string{"unroll"}
 	run, err := s.run(job, p.name)
 	if err != nil {
 		return err
