@@ -2,10 +2,10 @@ package main
 
 import (
 	"bytes"
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"rivet/internal/testing/harness"
@@ -33,38 +33,55 @@ func mustRun(t *testing.T, cmd *exec.Cmd) string {
 }
 
 // TestWorkloads takes real programs from C to a checksum, under QEMU and under Rivet's simulator.
-// clang takes most of the time, so by default each program gets one or two targets; RIVET_EXHAUSTIVE=1 tries all.
+// clang takes most of the time, so by default only the builds in the table of figures are made; RIVET_EXHAUSTIVE=1 tries all.
 func TestWorkloads(t *testing.T) {
 	harness.Need(t, append(reference.Needs(), "/usr/share/duktape", "/usr/include/stb", "/usr/include/xxhash.h", "/usr/share/gnulib", "/usr/include/jsmn.h", "/usr/include/uthash.h")...)
-	usual := []string{
-		"bignum rv32imac -O2", "diff rv64gc -O2", "format rv32i -Os", "json rv64gc -O2",
-		"js rv64gc -O2", "js rv32imac -O0", "image rv32gc -Os", "image rv64gc -O0", "hash rv32imac -O2", "hash rv64gc -Os", "resize rv32gc -O2", "resize rv64gc -O2",
-	}
+	table := readFigures(t)
 	for name, checksum := range checksums {
 		for _, march := range []string{"rv32i", "rv32imac", "rv32gc", "rv64gc"} {
 			for _, level := range []string{"-O0", "-O2", "-Os"} {
-				if build := name + " " + march + " " + level; slices.Contains(usual, build) || os.Getenv("RIVET_EXHAUSTIVE") == "1" {
-					t.Run(build, func(t *testing.T) { testWorkload(t, name, march, level, name+" "+checksum+"\n") })
+				if build := name + " " + march + " " + level; table.has(build) || os.Getenv("RIVET_EXHAUSTIVE") == "1" {
+					t.Run(build, func(t *testing.T) {
+						t.Parallel()
+						table.check(t, build, testWorkload(t, name, march, level, name+" "+checksum+"\n"))
+					})
 				}
 			}
 		}
 	}
 }
 
-func testWorkload(t *testing.T, name, march, level, want string) {
-	t.Parallel()
+// testWorkload links the object twice. The figures come from the stock link, whose start-up code and
+// heap stay where they are whatever changes in Rivet.
+func testWorkload(t *testing.T, name, march, level, want string) (f figures) {
 	dir := t.TempDir()
 	tools, err := reference.New(march, dir)
 	if err != nil {
 		t.Fatal(err)
 	}
-	program, source := filepath.Join(dir, name), harness.Path(t, "testdata/workloads/"+name+".c")
-	mustRun(t, rivet(t, append([]string{"cc", "-march=" + march, level, "-o", program, source}, reference.WorkloadFlags()...)...))
-	for _, run := range []*exec.Cmd{tools.QEMU(t.Context(), program), rivet(t, "run", program)} {
+	object, ours, stock, stats := filepath.Join(dir, "o.o"), filepath.Join(dir, "ours"), filepath.Join(dir, "stock"), filepath.Join(dir, "stats")
+	source := harness.Path(t, "testdata/workloads/"+name+".c")
+	mustRun(t, rivet(t, append([]string{"cc", "-march=" + march, level, "-c", "-o", object, source}, reference.WorkloadFlags()...)...))
+	mustRun(t, rivet(t, "cc", "-march="+march, "-o", ours, object))
+	if err := tools.Link(stock, object); err != nil {
+		t.Fatal(err)
+	}
+	for _, run := range []*exec.Cmd{tools.QEMU(t.Context(), ours), rivet(t, "run", ours), rivet(t, "run", "--stats="+stats, stock)} {
 		if got := mustRun(t, run); got != want {
-			t.Errorf("%s printed %q, want %q", run.Args[0], got, want)
+			t.Errorf("%s printed %q, want %q", run.Args, got, want)
 		}
 	}
+	data, err := os.ReadFile(stats)
+	if err == nil {
+		err = json.Unmarshal(data, &f)
+	}
+	if err == nil {
+		f.Bytes, err = reference.CodeSize(stock, object)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return f
 }
 
 func TestOutputDoesNotDependOnCores(t *testing.T) {
