@@ -80,6 +80,10 @@ func (w *worker) packLanes() {
 
 // matchTrial takes a piece of code through the passes that find instructions.
 func (w *worker) matchTrial(f *ir.Func) {
+	// The tracker of -g follows the function itself, and the trial's values are not its own.
+	divided := w.legaliser.Divided
+	w.legaliser.Divided = nil
+	defer func() { w.legaliser.Divided = divided }()
 	w.matcher.Select(f, idiom.Early)
 	// What cannot be made legal is reported when the function itself gets there.
 	if w.legaliser.Run(f) == nil {
