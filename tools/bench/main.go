@@ -36,7 +36,7 @@ var sections = [...]section{
 	{"vendor", "The share of executed instructions that extensions save", vendorMarches, (*bench).vendorSavings},
 	{"flags", "Executed instructions on a core that branches on flags", "rv64gc,rv32imac", (*bench).flagsCost},
 	{"tools", "Assembling and linking, against llvm-mc and lld", "rv64gc", (*bench).assembleAndLink},
-	{"simulate", "Simulation of stock-built programs, against QEMU and native code", "rv64gc,rv32imac,rv64gcv", (*bench).simulation},
+	{"simulate", "Simulation of stock-built programs, against QEMU", "rv64gc,rv32imac,rv64gcv", (*bench).simulation},
 	{"timing", "Simulation that counts cycles, against QEMU, which does not", "rv32imac", (*bench).timedSimulation},
 	{"trace", "Tracing, and the interpreter", "rv32imac", (*bench).tracing},
 	{"custom", "Simulation of described instructions, against their expansion", "rv64gc", (*bench).customLoop},
