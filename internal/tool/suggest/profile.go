@@ -80,6 +80,8 @@ func (s *search) profile(index int) error {
 	job := p.jobWith(s.empty)
 	// Unrolling would hide that a loop walks an array one element at a time.
 	job.Observe, job.Skip = seen.observe, []string{"unroll"}
+	// Only this build has lines, for the comments. Those that are measured must be just what compare builds.
+	job.Debug = true
 	run, err := s.run(job, p.name)
 	if err != nil {
 		return err

@@ -110,8 +110,6 @@ func (s *search) prepare(job *driver.Job) error {
 	if job.Opt == "0" || job.Expand {
 		return diag.Usagef("with -O0 or --expand the compiler would use no suggested instruction")
 	}
-	// Every build has lines, for the comments, and the extension's macro, so that clang's work is done once.
-	job.Debug = true
 	if len(job.Inputs) == 0 {
 		return diag.Usagef("name the sources of a program")
 	}
@@ -125,6 +123,7 @@ func (s *search) prepare(job *driver.Job) error {
 	}
 	s.limitToPorts()
 	s.library = sync.OnceValue(s.catalogue)
+	// Even the plain builds have the extension, so that clang sees the same macros and its work is done once.
 	if s.empty, err = s.describe(nil, "", nil); err != nil {
 		return err
 	}
