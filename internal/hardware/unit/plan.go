@@ -62,10 +62,31 @@ func Analyse(in *isa.Instr, c *core.Core) (*Plan, error) {
 	p.findDelays(estimate.Arrival)
 	p.Needs = 1
 	if p.limit > 0 {
-		p.schedule = p.cut(p.limit, 1)
+		p.schedule = p.cut(p.limit, p.usualSteps())
 		p.Needs = p.stages
 	}
 	return p, nil
+}
+
+// usualRounds is the cycles in which cores' own dividers find a quotient: a bit in each on RV32, and two on RV64.
+const usualRounds = 32
+
+// usualSteps returns the bits of a quotient to find in each cycle, so that a division is no slower than the core's
+// own, as far as a cycle has room for them.
+func (p *Plan) usualSteps() int {
+	longest := p.longestDividend()
+	return min(ceilDiv(longest, usualRounds), max(p.limit/area.StepDepth(longest), 1))
+}
+
+// longestDividend returns its bits, or 1 if nothing divides.
+func (p *Plan) longestDividend() int {
+	longest := 1
+	for _, c := range p.Cells {
+		if c.Op == netlist.Divide {
+			longest = max(longest, len(c.Args[0]))
+		}
+	}
+	return longest
 }
 
 func (p *Plan) findDelays(arrival []int) {
@@ -137,12 +158,7 @@ func (p *Plan) Fit(cycles int, spread bool) {
 	if even := ceilDiv(p.Depth+1, p.Cycles); depth == 0 || spread && even < depth {
 		depth = even
 	}
-	longest := 1 // dividend
-	for _, c := range p.Cells {
-		if c.Op == netlist.Divide {
-			longest = max(longest, len(c.Args[0]))
-		}
-	}
+	longest := p.longestDividend()
 	// Allow ever deeper stages, and as many steps of a division as fit one, until the cycles are enough.
 	for ; ; depth = p.deeper(depth) {
 		most := min(max(depth/area.StepDepth(longest), 1), longest)
