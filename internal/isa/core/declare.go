@@ -22,8 +22,6 @@ const (
 	maxEntries    = 1 << 16
 )
 
-// load reads the lines in order, so that a later one overrides an earlier one. As in the parser,
-// the first error ends the work by a panic.
 func load(source *diag.Source) (c *Core, err error) {
 	file, err := syntax.ParseCore(source)
 	if err != nil {
@@ -32,16 +30,16 @@ func load(source *diag.Source) (c *Core, err error) {
 	if len(file.Lines) > maxLines {
 		return nil, file.Lines[maxLines].Errorf("the core has more than the limit of %d lines", maxLines)
 	}
-	defer func() {
-		switch r := recover().(type) {
-		case nil:
-		case *diag.Diagnostic:
-			c, err = nil, r
-		default:
-			panic(r)
-		}
-	}()
-	c = &Core{Attachment: Attachment{Interface: Plain}, constants: map[string]*syntax.Expr{}}
+	if problem := syntax.Catch(func() { c = declareAll(file) }); problem != nil {
+		return nil, problem
+	}
+	return c, nil
+}
+
+// declareAll reads the lines in order, so that a later one overrides an earlier one. As in the parser,
+// the first error ends the work by a panic.
+func declareAll(file *syntax.Core) *Core {
+	c := &Core{Attachment: Attachment{Interface: Plain}, constants: map[string]*syntax.Expr{}}
 	lines := file.Lines
 	if len(lines) > 0 && lines[0].Text == "from" {
 		c, lines = inherit(lines[0]), lines[1:]
@@ -60,7 +58,7 @@ func load(source *diag.Source) (c *Core, err error) {
 	for i := range c.rules {
 		c.rules[i].compile(c)
 	}
-	return c, nil
+	return c
 }
 
 func inherit(line *syntax.CoreLine) *Core {

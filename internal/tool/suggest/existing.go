@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"rivet/internal/base/bitvec"
 	"rivet/internal/base/parallel"
@@ -33,13 +32,16 @@ func (s *search) catalogue() map[outline][]*isa.Instr {
 		}
 		return nil
 	})
-	offered := slices.Concat(found...)
-	slices.SortStableFunc(offered, func(a, b *isa.Instr) int {
-		vendor := func(in *isa.Instr) string { return fmt.Sprint(in.Ext.Custom()) }
-		return strings.Compare(vendor(a), vendor(b))
-	})
+	var standard, vendors []*isa.Instr
+	for _, in := range slices.Concat(found...) {
+		if in.Ext.Custom() {
+			vendors = append(vendors, in)
+		} else {
+			standard = append(standard, in)
+		}
+	}
 	byOutline := map[outline][]*isa.Instr{}
-	for _, in := range slices.Concat(s.set.Instrs, offered) {
+	for _, in := range slices.Concat(s.set.Instrs, standard, vendors) {
 		if isPlain(in) {
 			sum := in.Summary()
 			o := outline{len(registerInputs(sum)), len(sum.Results), sum.Loads, sum.Stores, sum.Jumps}
