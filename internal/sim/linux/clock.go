@@ -28,6 +28,7 @@ type clock struct {
 	alarm, interval time.Duration // of the timer that raises SIGALRM; alarm is by the monotonic clock, or zero
 	// busy is how long all threads have run, up to the moment charged.
 	busy, charged time.Duration
+	waited        time.Duration // the sum of the waits that the program has asked for
 }
 
 func startClock() clock { return clock{start: time.Now()} }
@@ -46,6 +47,23 @@ func (p *Process) now(id uint64) time.Duration {
 	return time.Since(p.start)
 }
 
+// shown is the time that the program is told. A repeatable one ticks coarsely, so that two builds of a program that
+// takes a seed from the clock at its start get the same seed.
+func (p *Process) shown(id uint64) time.Duration {
+	const instruction, tick, date = 10 * time.Nanosecond, 10 * time.Millisecond, 1e9 * time.Second
+	if !p.box.Repeatable {
+		return p.now(id)
+	}
+	busy := (time.Duration(p.m.Retired()) * instruction).Truncate(tick)
+	switch id {
+	case clockRealtime, clockRealtimeCoarse:
+		return date + busy + p.waited
+	case clockProcess, clockThread:
+		return busy
+	}
+	return busy + p.waited
+}
+
 // chargeTime gives the current thread the time since it was last called, or since skipIdleTime was.
 func (p *Process) chargeTime() {
 	now := time.Since(p.start)
@@ -60,7 +78,7 @@ func (p *Process) clockGettime(id, address uint64, wide bool) error {
 	if id > clockBoot {
 		return sandbox.EINVAL
 	}
-	return p.put(address, p.encodeTime(p.now(id), 1, wide))
+	return p.put(address, p.encodeTime(p.shown(id), 1, wide))
 }
 
 func (p *Process) clockGetres(id, address uint64, wide bool) error {
@@ -72,7 +90,7 @@ func (p *Process) clockGetres(id, address uint64, wide bool) error {
 
 func (p *Process) gettimeofday(a *arguments) error {
 	universalTime := encode64(0)
-	return cmp.Or(p.putOptional(a[0], p.encodeTime(p.now(clockRealtime), time.Microsecond, false)), p.putOptional(a[1], universalTime))
+	return cmp.Or(p.putOptional(a[0], p.encodeTime(p.shown(clockRealtime), time.Microsecond, false)), p.putOptional(a[1], universalTime))
 }
 
 // encodeTime lays out a timespec or, with a unit of 1000, a timeval. Its two members are words,
@@ -108,8 +126,9 @@ func (p *Process) readTime(address uint64, unit time.Duration, wide bool) (time.
 func (p *Process) deadline(id uint64, absolute bool, address uint64, wide bool) (time.Duration, error) {
 	t, err := p.readTime(address, 1, wide)
 	if absolute {
-		t -= p.now(id)
+		t -= p.shown(id)
 	}
+	p.waited += max(t, 0)
 	return max(p.now(clockMonotonic)+t, 1), err
 }
 
@@ -173,12 +192,12 @@ func (p *Process) tellTimeLeft(deadline time.Duration, address uint64, wide bool
 
 func (p *Process) times(a *arguments) (uint64, error) {
 	const tick = time.Second / ticksPerSecond
-	return uint64(p.now(clockMonotonic) / tick), p.putOptional(a[0], p.encodeWords(uint64(p.now(clockProcess)/tick), 0, 0, 0))
+	return uint64(p.shown(clockMonotonic) / tick), p.putOptional(a[0], p.encodeWords(uint64(p.shown(clockProcess)/tick), 0, 0, 0))
 }
 
 func (p *Process) getrusage(a *arguments) error {
 	const children, self, thread, otherWords = -1, 0, 1, 16
-	used, ok := map[int]time.Duration{children: 0, self: p.now(clockProcess), thread: p.now(clockThread)}[a.fd(0)]
+	used, ok := map[int]time.Duration{children: 0, self: p.shown(clockProcess), thread: p.shown(clockThread)}[a.fd(0)]
 	if !ok {
 		return sandbox.EINVAL
 	}

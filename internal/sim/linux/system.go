@@ -25,7 +25,7 @@ func (p *Process) uname(address uint64) error {
 func (p *Process) sysinfo(address uint64) error {
 	const processes = 1
 	pages := min(p.m.Mem.Limit, p.m.Mem.Size()) / mem.PageSize
-	uptime := uint64(p.now(clockMonotonic) / time.Second)
+	uptime := uint64(p.shown(clockMonotonic) / time.Second)
 	return p.put(address, p.encodeWords(uptime, 0, 0, 0, pages, pages, 0, 0, 0, 0, processes, 0, 0, mem.PageSize))
 }
 

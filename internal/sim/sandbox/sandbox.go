@@ -22,6 +22,8 @@ type Config struct {
 	Stdout, Stderr io.Writer
 	// Dirs are the directories that it may reach. The first is its working directory.
 	Dirs []string
+	// Repeatable has the clocks that it reads follow its instructions, so that it does the same in each run.
+	Repeatable bool
 }
 
 // Sandbox is an open Config.

@@ -74,7 +74,7 @@ func Execute(ctx context.Context, name string, image []byte, on *core.Core, setu
 		return nil, err
 	}
 	defer func() { _ = m.Close() }()
-	system, err := setup.Start(m, sandbox.Config{Args: append([]string{"program"}, setup.Args...), Dirs: []string{"."},
+	system, err := setup.Start(m, sandbox.Config{Args: append([]string{"program"}, setup.Args...), Dirs: []string{"."}, Repeatable: true,
 		Stdin: bytes.NewReader(setup.Stdin), Stdout: &r.stdout, Stderr: &r.stderr})
 	if err != nil {
 		return nil, err
