@@ -67,7 +67,9 @@ type gates struct {
 	// What is proved so holds for the real operations too, and the solver never meets a multiplier.
 	exact bool
 	// With sweep, the operands of arithmetic are first searched for bits that equal earlier ones.
-	sweep    bool
+	sweep bool
+	// With divides, there is a quotient that a product by a reciprocal may stand for.
+	divides  bool
 	unknowns map[string]word
 	inputs   int
 }
@@ -247,10 +249,15 @@ func (g *gates) divideUnsigned(x, y word) (quotient, remainder word) {
 // quotient divides signed words, toward zero, and gives -1 for a divisor of zero. The result has room for any quotient.
 func (g *gates) quotient(x, y word) word {
 	x, y = x.shortest(), y.shortest()
-	if _, known := y.constant(); !known && !g.exact {
+	var q word
+	switch divisor, known := y.constant(); {
+	case known && divisor.Sign() != 0:
+		q = g.magnitudeOver(x, divisor.Abs(divisor))
+	case known || g.exact:
+		q, _ = g.divideUnsigned(g.negatedIf(x.sign(), x), g.negatedIf(y.sign(), y))
+	default:
 		return g.unknownQuotient(x, y)
 	}
-	q, _ := g.divideUnsigned(g.negatedIf(x.sign(), x), g.negatedIf(y.sign(), y))
 	return g.choose(g.any(y), g.negatedIf(g.Xor(x.sign(), y.sign()), q.unsigned()), smallWord(len(x)+1, -1))
 }
 
@@ -322,6 +329,9 @@ func (g *gates) evaluate(p polynomial, width int) word {
 					total, _ = g.sum(total, slices.Concat(make(word, i), factor[:width-i]), subtract)
 				}
 			}
+		}
+		if g.divides {
+			return g.withQuotient(p, total)
 		}
 		return total
 	})

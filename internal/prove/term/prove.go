@@ -24,6 +24,9 @@ const (
 // It tries the cheapest question first: products and quotients as unknown functions, and no use of promises. Each
 // question is put to one method after another, and each of those has the given steps at most.
 func Prove(wanted, candidate Term, steps int) (verdict Verdict, counterexample []uint64) {
+	if inputs, found := stumble(wanted, candidate, 0, firstRounds); found {
+		return Refuted, inputs
+	}
 	return prove(wanted, candidate, steps, true)
 }
 
@@ -42,6 +45,9 @@ func prove(wanted, candidate Term, steps int, byCases bool) (verdict Verdict, co
 			return Refuted, inputs
 		}
 		if method == glance && !promises && !exact {
+			if inputs, found := stumble(wanted, candidate, firstRounds, allRounds); found {
+				return Refuted, inputs
+			}
 			if verdict, inputs := enumerate(wanted, candidate, steps); verdict != Unproved {
 				return verdict, inputs
 			}
@@ -101,10 +107,7 @@ func enumerate(wanted, candidate Term, steps int) (verdict Verdict, counterexamp
 	if steps*operationsPerStep>>total < len(wanted)+len(candidate) {
 		return Unproved, nil
 	}
-	inputs := make([][]uint64, count)
-	for i := range inputs {
-		inputs[i] = make([]uint64, MaxLanes)
-	}
+	inputs := newInputs(count)
 	var first, second Evaluator
 	for base := uint64(0); base < 1<<total; base += MaxLanes {
 		for lane := range MaxLanes {
@@ -121,10 +124,7 @@ func enumerate(wanted, candidate Term, steps int) (verdict Verdict, counterexamp
 			case poison>>lane&1 != 0: // that may hang on bits that were left out
 				return Unproved, nil
 			default:
-				for _, input := range inputs {
-					counterexample = append(counterexample, input[lane])
-				}
-				return Refuted, counterexample
+				return Refuted, inputsAt(inputs, lane, wanted, candidate)
 			}
 		}
 	}
@@ -169,6 +169,7 @@ func (p *prover) compare(wanted, candidate Term, promises bool) sat.Answer {
 			p.params[n.Aux] = p.canonical(p.newWord(int(n.Width)))
 		}
 	}
+	p.divides = hasDivision(wanted) || hasDivision(candidate)
 	spec, impl := p.meaningOf(wanted, promises), p.meaningOf(candidate, false)
 	want := spec.bits(wanted.Root())
 	if promises {

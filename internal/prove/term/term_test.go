@@ -2,6 +2,7 @@ package term
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"rivet/internal/ir"
@@ -119,5 +120,50 @@ func TestLongProductIsProvedFromItsHalves(t *testing.T) {
 	halves.Finish(halves.Binary(ir.OpAdd, halves.Binary(ir.OpMulHiU, a, b), halves.Resize(carry, 32, false)))
 	if verdict, _ := Prove(halves, long, 4<<20); verdict != Proved {
 		t.Errorf("the verdict is %d", verdict)
+	}
+}
+
+// byReciprocal returns x/divisor, and the product that a compiler would make of it.
+func byReciprocal(width int, signed bool, divisor, factor, shift int64) (quotient, product Term) {
+	divide, shiftRight := ir.OpUDiv, ir.OpLShr
+	if signed {
+		divide, shiftRight = ir.OpSDiv, ir.OpAShr
+	}
+	quotient.Binary(divide, quotient.Input(0, width), quotient.Const(width, divisor))
+	x := product.Input(0, width)
+	whole := product.Binary(ir.OpMul, product.Resize(x, 64, signed), product.Const(64, factor))
+	result := product.Resize(product.Binary(shiftRight, whole, product.Const(64, shift)), width, false)
+	if signed {
+		product.Binary(ir.OpAdd, result, product.Binary(ir.OpLShr, x, product.Const(width, int64(width-1))))
+	}
+	return quotient, product
+}
+
+func TestQuotientIsProvedFromItsReciprocal(t *testing.T) {
+	for _, c := range []struct {
+		signed                 bool
+		divisor, factor, shift int64
+	}{{false, 3, 0xaaaaaaab, 33}, {false, 6, 0xaaaaaaab, 34}, {false, 1000, 0x10624dd3, 38}, {true, 10, 0x66666667, 34}} {
+		quotient, product := byReciprocal(32, c.signed, c.divisor, c.factor, c.shift)
+		if verdict, _ := Prove(quotient, product, 1<<20); verdict != Proved {
+			t.Errorf("%+v: the verdict is %d", c, verdict)
+		}
+	}
+}
+
+// With six bits one run tries every input, so each factor near a reciprocal is known to be right or wrong.
+func TestWrongReciprocalsAreNotProved(t *testing.T) {
+	inputs := newInputs(1)
+	for lane := range uint64(MaxLanes) {
+		inputs[0][lane] = lane
+	}
+	for n := range int64(2 * 3 * 8 * 28) {
+		signed, shift, divisor := n%2 == 0, 4+n/6%8, 3+n/48
+		quotient, product := byReciprocal(6, signed, divisor, 1<<shift/divisor+n/2%3, shift)
+		want, _ := new(Evaluator).Run(quotient, inputs, MaxLanes)
+		got, _ := new(Evaluator).Run(product, inputs, MaxLanes)
+		if proved := newProver(glance, false, 1<<24).compare(quotient, product, false) == sat.Unsatisfiable; proved != slices.Equal(want, got) {
+			t.Errorf("proved is %v for %+v", proved, product)
+		}
 	}
 }
