@@ -5,8 +5,6 @@ import (
 	"io"
 	"math/bits"
 
-	"github.com/google/pprof/profile"
-
 	"rivet/internal/isa/core"
 )
 
@@ -60,29 +58,24 @@ func share(x, part, whole uint64) uint64 {
 
 // profileWriter builds a profile.
 type profileWriter struct {
-	*profile.Profile
+	file      *pprofFile
 	program   *Program
-	causes    []core.Cause // that have a type of sample
-	functions map[[2]string]*profile.Function
-	locations map[uint64]*profile.Location
+	causes    []core.Cause         // that have a type of sample
+	functions map[[2]string]uint64 // IDs, by name and file
+	locations map[uint64]uint64    // IDs, by address
 }
 
 // WriteProfile writes Counts as a pprof profile, with instructions, cycles and each cause of stalls.
 // Samples are labelled with their mnemonics, and have callers if Options.Stacks is set.
 func (m *Machine) WriteProfile(w io.Writer) error {
-	p := profileWriter{program: m.Program, functions: map[[2]string]*profile.Function{}, locations: map[uint64]*profile.Location{}}
-	p.Profile = &profile.Profile{
-		SampleType:        []*profile.ValueType{{Type: "instructions", Unit: "count"}, {Type: "cycles", Unit: "count"}},
-		DefaultSampleType: "cycles",
-		Comments:          []string{"core: " + m.Options.Core.Name},
-		Mapping: []*profile.Mapping{{
-			ID: 1, Limit: m.Mem.Size(), File: m.Program.Name, HasFunctions: true, HasFilenames: true, HasLineNumbers: true,
-		}},
-	}
+	p := profileWriter{program: m.Program, functions: map[[2]string]uint64{}, locations: map[uint64]uint64{}}
+	p.file = newPprofFile(m.Program.Name, m.Mem.Size(), "core: "+m.Options.Core.Name, "cycles")
+	p.file.addCountType("instructions")
+	p.file.addCountType("cycles")
 	for cause, cycles := range m.Stats().Stalls {
 		if cycles != 0 {
 			p.causes = append(p.causes, core.Cause(cause))
-			p.SampleType = append(p.SampleType, &profile.ValueType{Type: core.Cause(cause).String(), Unit: "count"})
+			p.file.addCountType(core.Cause(cause).String())
 		}
 	}
 	for counts := m.Counts(); len(counts) > 0; {
@@ -98,7 +91,7 @@ func (m *Machine) WriteProfile(w io.Writer) error {
 		p.addFunction(counts[:n], stacks)
 		counts = counts[n:]
 	}
-	return p.Write(w)
+	return p.file.write(w)
 }
 
 // addFunction lays a function's runs of instructions end to end, and gives each stack a stretch of
@@ -138,35 +131,26 @@ func (p *profileWriter) addSample(c Count, stack *callers) {
 	if c.Times == 0 && c.Cycles() == 0 {
 		return
 	}
-	sample := &profile.Sample{
-		Location: []*profile.Location{p.location(c.PC)},
-		Value:    []int64{int64(c.Times), int64(c.Cycles())},
-		Label:    map[string][]string{"mnemonic": {c.Instr.Mnemonic}},
-	}
+	locations, values := []uint64{p.location(c.PC)}, []int64{int64(c.Times), int64(c.Cycles())}
 	for _, cause := range p.causes {
-		sample.Value = append(sample.Value, c.Stalls[cause])
+		values = append(values, c.Stalls[cause])
 	}
 	for _, address := range stack.addresses {
-		sample.Location = append(sample.Location, p.location(address-1)) // within the call
+		locations = append(locations, p.location(address-1)) // within the call
 	}
-	p.Sample = append(p.Sample, sample)
+	p.file.addSample(locations, values, "mnemonic", c.Instr.Mnemonic)
 }
 
-func (p *profileWriter) location(address uint64) *profile.Location {
-	if location := p.locations[address]; location != nil {
-		return location
+// location returns the ID of an address.
+func (p *profileWriter) location(address uint64) uint64 {
+	if p.locations[address] == 0 {
+		name := p.program.functionName(address)
+		file, line := p.program.LineAt(address)
+		function := [2]string{name, file}
+		if p.functions[function] == 0 {
+			p.functions[function] = p.file.addFunction(name, file)
+		}
+		p.locations[address] = p.file.addLocation(address, p.functions[function], line)
 	}
-	name := p.program.functionName(address)
-	file, line := p.program.LineAt(address)
-	function := p.functions[[2]string{name, file}]
-	if function == nil {
-		function = &profile.Function{ID: uint64(len(p.Function) + 1), Name: name, SystemName: name, Filename: file}
-		p.functions[[2]string{name, file}], p.Function = function, append(p.Function, function)
-	}
-	location := &profile.Location{
-		ID: uint64(len(p.Location) + 1), Mapping: p.Mapping[0], Address: address,
-		Line: []profile.Line{{Function: function, Line: int64(line)}},
-	}
-	p.locations[address], p.Location = location, append(p.Location, location)
-	return location
+	return p.locations[address]
 }
