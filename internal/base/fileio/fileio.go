@@ -24,7 +24,7 @@ func Read(path string) ([]byte, error) {
 	file := os.Stdin
 	if path != "-" {
 		var err error
-		if file, err = os.Open(path); err != nil {
+		if file, err = open(path); err != nil {
 			return nil, failure("read", path, err)
 		}
 		defer func() { _ = file.Close() }()
@@ -86,6 +86,13 @@ func write(path string, data []byte, mode fs.FileMode) error {
 			return failure("write", path, os.WriteFile(path, data, mode))
 		}
 	}
+	if writeUnnamed(target, data, mode) {
+		return nil
+	}
+	return failure("write", path, writeAndRename(target, data, mode))
+}
+
+func writeAndRename(target string, data []byte, mode fs.FileMode) error {
 	temporary := filepath.Join(filepath.Dir(target), ".rivet-"+strconv.FormatUint(rand.Uint64(), 36))
 	var file *os.File
 	release, err := undoOnInterrupt(func() (err error) {
@@ -93,7 +100,7 @@ func write(path string, data []byte, mode fs.FileMode) error {
 		return err
 	}, func() { _ = os.Remove(temporary) })
 	if err != nil {
-		return failure("write", path, err)
+		return err
 	}
 	defer release()
 	_, err = file.Write(data)
@@ -103,7 +110,7 @@ func write(path string, data []byte, mode fs.FileMode) error {
 	if err != nil {
 		_ = os.Remove(temporary)
 	}
-	return failure("write", path, err)
+	return err
 }
 
 // IsRegular reports whether path names an ordinary file.

@@ -3,6 +3,7 @@ package fileio
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"rivet/internal/base/diag"
@@ -43,17 +44,18 @@ func NoteInputs(paths ...string) {
 // CheckOutputs refuses paths that name an input, or the same file twice. A command that has several outputs
 // calls it before it writes the first. The paths "" and "-" name no file.
 func CheckOutputs(paths ...string) error {
+	paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return path == "" || path == "-" })
 	seen := map[string]bool{}
 	for _, path := range paths {
-		if path == "" || path == "-" {
-			continue
-		}
 		info, err := os.Stat(path)
 		if err == nil && !info.Mode().IsRegular() {
 			continue // a device or a pipe loses nothing
 		}
 		if err == nil && isInput(info) {
 			return diag.Errorf(diag.Pos{File: path}, "this input is also the output").Notef("name another file to write")
+		}
+		if len(paths) == 1 {
+			break // which spares following the links along its path
 		}
 		place := realPath(path)
 		if seen[place] {

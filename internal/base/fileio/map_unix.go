@@ -15,7 +15,7 @@ const mapFrom = 128 << 10
 func Map(path string) (data []byte, release func(), err error) {
 	NoteInputs(path)
 	if info, err := os.Stat(path); path != "-" && err == nil && info.Mode().IsRegular() && info.Size() >= mapFrom && info.Size() <= MaxInput {
-		file, err := os.Open(path)
+		file, err := open(path)
 		if err != nil {
 			return nil, nil, failure("read", path, err)
 		}
@@ -26,4 +26,13 @@ func Map(path string) (data []byte, release func(), err error) {
 	}
 	data, err = Read(path)
 	return data, func() {}, err
+}
+
+// open is os.Open without the attempt to poll the file, for which the runtime would first set up its poller.
+func open(path string) (*os.File, error) {
+	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return os.Open(path) // which tries again after a signal, and words the error
+	}
+	return os.NewFile(uintptr(fd), path), nil
 }
