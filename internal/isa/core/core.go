@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"sync"
 
 	"rivet/cores"
 	"rivet/internal/base/diag"
@@ -98,13 +99,15 @@ func Named(name string) (*Core, error) {
 }
 
 // Default returns the core that DefaultName names.
-func Default() *Core {
+func Default() *Core { return defaultCore() }
+
+var defaultCore = sync.OnceValue(func() *Core {
 	c, err := Named(DefaultName)
 	if err != nil {
 		panic(err) // the tests load every bundled core
 	}
 	return c
-}
+})
 
 // Load reads a user's description.
 func Load(source *diag.Source) (*Core, error) {

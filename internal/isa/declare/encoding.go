@@ -21,7 +21,7 @@ type encoder struct {
 	encoded [model.MaxOperands]uint64 // the bits of each operand seen so far
 }
 
-func (s *Scope) declareEncoding(in *Instr) {
+func (rd *reader) readEncoding(in *Instr) {
 	line := in.Decl.Encoding
 	if line.Source == nil {
 		panic(in.Errorf("%s has no encoding", in.Mnemonic))
@@ -42,7 +42,10 @@ func (s *Scope) declareEncoding(in *Instr) {
 	for i := range e.count {
 		e.fields[i].At = uint8(e.width) - e.fields[i].At
 	}
-	in.Fields = share(&s.recent.fields, e.fields[:e.count])
+	if !slices.Equal(rd.fields, e.fields[:e.count]) {
+		rd.fields = exactCopy(e.fields[:e.count])
+	}
+	in.Fields = rd.fields
 	for i, o := range in.Operands {
 		if missing := o.EncodedBits() &^ e.encoded[i]; missing != 0 {
 			panic(line.Errorf("%s of %s nowhere in the encoding", describeBits(missing), o.Name+plural(missing, " is", " are")))
@@ -99,11 +102,15 @@ func (e *encoder) checkLength(line syntax.Word) {
 func (e *encoder) read(w syntax.Word, depth int) {
 	countText(&e.text, w)
 	for i := 0; i < len(w.Text); {
-		at := w.Plus(i)
 		if syntax.IsSpace(w.Text[i]) {
 			i++
 			continue
 		}
+		if length := e.plainBits(w.Text[i:]); length > 0 {
+			i += length
+			continue
+		}
+		at := w.Plus(i)
 		name := w.Text[i : i+syntax.NameLength(w.Text[i:])]
 		i += len(name)
 		slice := ""
@@ -124,6 +131,19 @@ func (e *encoder) read(w syntax.Word, depth int) {
 			}
 		}
 	}
+}
+
+// plainBits takes the commonest kind of word, which is only ones and zeros, if one opens text. It returns its length.
+func (e *encoder) plainBits(text string) (length int) {
+	var value uint64
+	for ; length < len(text) && text[length]-'0' <= 1; length++ {
+		value = value<<1 | uint64(text[length]-'0')
+	}
+	if length < len(text) && text[length] != ' ' {
+		return 0
+	}
+	e.fixed(value, length)
+	return length
 }
 
 func (e *encoder) fixed(value uint64, width int) {

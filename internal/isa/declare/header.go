@@ -35,29 +35,39 @@ func countText(total *int, w syntax.Word) {
 	}
 }
 
-// recent holds parts of the latest declaration, which the next row of a family mostly repeats.
-type recent struct {
-	operands []*model.Operand
-	syntax   []byte
-	fields   []model.Field
-	rules    map[*syntax.Expr]compiledRule
+// knownForm is the operands, syntax and rules of a member of a family. They hold for each row that has the same
+// arguments where they used any.
+type knownForm struct {
+	form *model.Form
+	used []usedArgument
 }
 
-// share returns a lasting copy of items, which is the last one if they are equal.
-func share[T comparable](last *[]T, items []T) []T {
-	if !slices.Equal(*last, items) {
-		*last = slices.Clip(slices.Clone(items))
+// mostKnownForms bounds the search among those of one declaration. No bundled family has more.
+const mostKnownForms = 8
+
+func (rd *reader) readForm(f *model.Form, m *member, mnemonic, text syntax.Word, where []*syntax.Expr) {
+	f.Ext, f.Source, f.Offset = m.scope.Ext, mnemonic.Source, mnemonic.Offset
+	known := rd.forms[m.decl]
+	for _, k := range known {
+		if k.form.Ext == f.Ext && m.row.agrees(k.used) { // two extensions may include one file
+			f.Mnemonic, f.Operands, f.Syntax, f.Where = m.row.fill(mnemonic), k.form.Operands, k.form.Syntax, k.form.Where
+			return
+		}
 	}
-	return *last
+	r := rowUse{row: m.row}
+	m.scope.declareForm(f, mnemonic, text, where, &r)
+	if m.row != nil {
+		if rd.forms == nil {
+			rd.forms = map[syntax.Decl][]knownForm{}
+		}
+		rd.forms[m.decl] = append(known[max(len(known)+1-mostKnownForms, 0):], knownForm{f, r.used})
+	}
 }
 
-func (s *Scope) declareForm(f *model.Form, mnemonic, text syntax.Word, where []*syntax.Expr, r *row) {
+func (s *Scope) declareForm(f *model.Form, mnemonic, text syntax.Word, where []*syntax.Expr, r *rowUse) {
 	var h header
 	s.readHeader(&h, text, r, 0)
-	*f = model.Form{
-		Mnemonic: r.fill(mnemonic), Operands: share(&s.recent.operands, h.operands[:h.count]), Syntax: share(&s.recent.syntax, h.tokens[:h.length]),
-		Ext: s.Ext, Source: mnemonic.Source, Offset: mnemonic.Offset,
-	}
+	f.Mnemonic, f.Operands, f.Syntax = r.fill(mnemonic), exactCopy(h.operands[:h.count]), exactCopy(h.tokens[:h.length])
 	// Only a trailing ", operand" can be left out. Elsewhere an optional operand must be written.
 	tail := f.Syntax
 	for i := len(f.Operands) - 1; i >= 0; i-- {
@@ -70,10 +80,20 @@ func (s *Scope) declareForm(f *model.Form, mnemonic, text syntax.Word, where []*
 			panic(text.Errorf("%s has a default, so it comes last, after a comma", o.Name))
 		}
 	}
-	f.Where = s.rules(where, f, r)
+	f.Where = slices.Clip(s.rules(where, f, r))
 }
 
-func (s *Scope) readHeader(h *header, w syntax.Word, r *row, depth int) {
+// exactCopy returns a copy that can be shared, since to append to it moves it.
+func exactCopy[T any](items []T) []T {
+	if len(items) == 0 {
+		return nil
+	}
+	kept := make([]T, len(items))
+	copy(kept, items)
+	return kept
+}
+
+func (s *Scope) readHeader(h *header, w syntax.Word, r *rowUse, depth int) {
 	countText(&h.read, w)
 	for i := 0; i < len(w.Text); {
 		c, at := w.Text[i], w.Plus(i)
@@ -93,14 +113,14 @@ func (s *Scope) readHeader(h *header, w syntax.Word, r *row, depth int) {
 			h.length++
 			continue
 		}
-		if arg, _ := r.Lookup(name); arg.Cell != nil && depth < deepestCell {
+		if arg, _ := r.use(name); arg.Cell != nil && depth < deepestCell {
 			s.readHeader(h, arg.Cell.Word, r, depth+1)
 			continue
 		}
 		o := s.Operand(name)
 		switch {
 		case o == nil:
-			known := append(s.KnownNames(r), slices.Collect(maps.Keys(s.predeclared))...)
+			known := append(s.KnownNames(r.row), slices.Collect(maps.Keys(s.predeclared))...)
 			panic(syntax.Suggest(at.Errorf("%s is not a declared operand", name), name, known).
 				Notef("declare it with a line such as: operand %s: u5", name))
 		case slices.Contains(h.operands[:h.count], o):

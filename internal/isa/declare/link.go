@@ -62,13 +62,12 @@ func (k link) checkReversible(form *model.Form, line syntax.Word, e model.Expans
 
 // expansion reads a line such as "lw rd, offset(sp)", whose names are operands of form or literals.
 func (k link) expansion(form *model.Form, line syntax.Word) model.Expansion {
-	end := strings.IndexAny(line.Text+" ", " \t")
+	end := lengthUntil(line.Text, func(c byte) bool { return c == ' ' || c == '\t' })
 	if end == 0 {
 		panic(line.Errorf("expected an instruction"))
 	}
 	mnemonic := k.row.fill(syntax.Word{Pos: line.Pos, Text: line.Text[:end]})
-	texts := strings.FieldsFunc(line.Text[end:], func(c rune) bool { return strings.ContainsRune(",()[]!", c) })
-	texts = slices.DeleteFunc(texts, func(text string) bool { return strings.TrimSpace(text) == "" })
+	texts := appendOperands(make([]string, 0, model.MaxOperands), line.Text[end:])
 	set := k.scope.Set
 	var problem *diag.Diagnostic
 	for _, in := range set.Lookup(mnemonic) {
@@ -81,6 +80,25 @@ func (k link) expansion(form *model.Form, line syntax.Word) model.Expansion {
 		problem = syntax.Suggest(line.Errorf("%s is not an enabled instruction", mnemonic), mnemonic, slices.Collect(set.Mnemonics))
 	}
 	panic(problem)
+}
+
+// appendOperands appends what stands between the punctuation of text.
+func appendOperands(operands []string, text string) []string {
+	for text != "" {
+		end := lengthUntil(text, func(c byte) bool { return c == ',' || c == '(' || c == ')' || c == '[' || c == ']' || c == '!' })
+		if operand := strings.TrimSpace(text[:end]); operand != "" {
+			operands = append(operands, operand)
+		}
+		text = text[min(end+1, len(text)):]
+	}
+	return operands
+}
+
+func lengthUntil(text string, stops func(byte) bool) (n int) {
+	for n < len(text) && !stops(text[n]) {
+		n++
+	}
+	return n
 }
 
 func (k link) arguments(form *model.Form, at syntax.Pos, in *model.Instr, texts []string) []model.Arg {
@@ -120,13 +138,15 @@ func (k link) argument(form *model.Form, at syntax.Pos, o *model.Operand, text s
 		if text[0] == '-' || text[0] == '+' {
 			text = text[1:]
 		}
-		end := strings.IndexAny(text+"+", "+-")
+		end := lengthUntil(text, func(c byte) bool { return c == '+' || c == '-' })
 		word := strings.TrimSpace(text[:end])
 		text = text[end:]
 		for range deepestCell {
-			if bound, ok := k.row.Lookup(word); ok {
-				word = bound.text()
+			bound, ok := k.row.Lookup(word)
+			if !ok {
+				break
 			}
+			word = bound.text()
 		}
 		if i := form.OperandIndex(word); i >= 0 {
 			if sign < 0 || arg.Operand >= 0 || form.Operands[i].File != o.File {

@@ -25,7 +25,6 @@ type Loader struct {
 	Scopes   []*Scope // one for each enabled extension
 	Problems diag.List
 	Errors   int
-	rows     int // family rows expanded so far
 	links    []link
 	// together lets extensions that exclude one another be loaded, to look at them all.
 	together bool

@@ -26,7 +26,6 @@ type Scope struct {
 	Instrs []*Instr
 
 	predeclared map[string]*model.Operand
-	recent      recent
 }
 
 // Symbol is a declared name. Which other field is set depends on the declaration.
@@ -112,6 +111,37 @@ func (a argument) text() string {
 	return a.Cell.Text
 }
 
+// rowUse is a row with the arguments that something has used.
+type rowUse struct {
+	*row
+	used []usedArgument
+}
+
+type usedArgument struct {
+	param string
+	argument
+}
+
+// use is Lookup, and notes what it finds.
+func (r *rowUse) use(name string) (argument, bool) {
+	arg, ok := r.Lookup(name)
+	if found := (usedArgument{name, arg}); ok && !slices.Contains(r.used, found) {
+		r.used = append(r.used, found)
+	}
+	return arg, ok
+}
+
+// agrees reports whether the row has arguments that read as those of another row of the same families did.
+func (r *row) agrees(used []usedArgument) bool {
+	for _, u := range used {
+		arg, ok := r.Lookup(u.param)
+		if !ok || arg != u.argument && (arg.Cell == nil || u.Cell == nil || arg.Cell.Text != u.Cell.Text) {
+			return false
+		}
+	}
+	return true
+}
+
 // MaxDepth bounds how deeply cells, constants and helpers may stand for one another.
 const MaxDepth = 64
 
@@ -127,11 +157,11 @@ func (r *row) fillExact(w syntax.Word) string {
 		return text
 	}
 	for {
-		before, rest, found := strings.Cut(text, "{")
+		before, rest, found := cutAt(text, '{')
 		if out = append(out, before...); !found {
 			break
 		}
-		name, after, _ := strings.Cut(rest, "}")
+		name, after, _ := cutAt(rest, '}')
 		arg, ok := r.Lookup(name)
 		if !ok {
 			panic(w.Errorf("%s is not a parameter of a family around this declaration", name))
@@ -148,10 +178,20 @@ func (r *row) fillExact(w syntax.Word) string {
 	return name
 }
 
+// cutAt is strings.Cut for a few bytes, where a plain loop is quicker.
+func cutAt(text string, c byte) (before, after string, found bool) {
+	for i := range len(text) {
+		if text[i] == c {
+			return text[:i], text[i+1:], true
+		}
+	}
+	return text, "", false
+}
+
 // isDotted reports whether text is a name that may also hold dots.
 func isDotted(text string) bool {
-	for _, c := range []byte(text) {
-		if !syntax.IsLetter(c) && !syntax.IsDigit(c) && c != '.' {
+	for i := range len(text) {
+		if c := text[i]; !syntax.IsLetter(c) && !syntax.IsDigit(c) && c != '.' {
 			return false
 		}
 	}

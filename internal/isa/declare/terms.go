@@ -4,6 +4,7 @@ import (
 	"math/big"
 	"math/bits"
 	"slices"
+	"strconv"
 	"strings"
 
 	"rivet/internal/isa/bundled"
@@ -16,18 +17,20 @@ import (
 // termBuilder resolves the names in an expression.
 type termBuilder struct {
 	scope      *Scope
-	row        *row
+	row        *rowUse
 	form       *model.Form // whose operands may be named, or nil
 	extensions bool        // any other name asks whether that extension is enabled
 	used       uint8
-	varies     bool // it has met a parameter of a family
 	depth      int
 	size       int
 }
 
 // constant evaluates an expression that names no operand.
 func (s *Scope) constant(e *syntax.Expr, r *row) int64 {
-	b := termBuilder{scope: s, row: r}
+	if n, ok := smallInt(e); ok {
+		return n
+	}
+	b := termBuilder{scope: s, row: &rowUse{row: r}}
 	return b.build(e).Eval(nil)
 }
 
@@ -42,7 +45,7 @@ func (s *Scope) ConstantIn(e *syntax.Expr, r *row, what string, least, most int)
 
 // branch returns the declarations that a condition selects.
 func (s *Scope) branch(d *syntax.If, r *row) []syntax.Decl {
-	b := termBuilder{scope: s, row: r, extensions: true}
+	b := termBuilder{scope: s, row: &rowUse{row: r}, extensions: true}
 	if b.build(d.Cond).Eval(nil) != 0 {
 		return d.Then
 	}
@@ -50,7 +53,7 @@ func (s *Scope) branch(d *syntax.If, r *row) []syntax.Decl {
 }
 
 // rules compiles `where` lines. It drops those that always hold, which families make use of.
-func (s *Scope) rules(exprs []*syntax.Expr, form *model.Form, r *row) (list []*model.Rule) {
+func (s *Scope) rules(exprs []*syntax.Expr, form *model.Form, r *rowUse) (list []*model.Rule) {
 	const most = 256
 	work := append(make([]*syntax.Expr, 0, 8), exprs...)
 	for i := 0; i < len(work); i++ {
@@ -59,7 +62,7 @@ func (s *Scope) rules(exprs []*syntax.Expr, form *model.Form, r *row) (list []*m
 			panic(e.Errorf("there are more than the limit of %d rules", most))
 		}
 		for depth := 0; e.Kind == syntax.Name && depth < MaxDepth; depth++ {
-			if arg, _ := r.Lookup(e.Text); arg.Cell != nil {
+			if arg, _ := r.use(e.Text); arg.Cell != nil {
 				e = syntax.Must(arg.Cell.Expr())
 			}
 		}
@@ -74,17 +77,7 @@ func (s *Scope) rules(exprs []*syntax.Expr, form *model.Form, r *row) (list []*m
 	return list
 }
 
-// compiledRule is a rule that holds no parameter of a family, so that any form with the same
-// operands can use it.
-type compiledRule struct {
-	rule     *model.Rule
-	operands []*model.Operand
-}
-
-func (s *Scope) rule(e *syntax.Expr, form *model.Form, r *row) *model.Rule {
-	if old, ok := s.recent.rules[e]; ok && slices.Equal(old.operands, form.Operands) {
-		return old.rule
-	}
+func (s *Scope) rule(e *syntax.Expr, form *model.Form, r *rowUse) *model.Rule {
 	b := termBuilder{scope: s, row: r, form: form}
 	t := b.build(e)
 	isRegister := func(t *formula.Formula) bool {
@@ -92,14 +85,7 @@ func (s *Scope) rule(e *syntax.Expr, form *model.Form, r *row) *model.Rule {
 	}
 	distinct := t.Op == "!=" && isRegister(t.X) && isRegister(t.Y) && t.X.Value != t.Y.Value &&
 		form.Operands[t.X.Value].File == form.Operands[t.Y.Value].File
-	rule := &model.Rule{Text: e.String(), Operands: b.used, Distinct: distinct, Formula: t}
-	if r != nil && !b.varies {
-		if s.recent.rules == nil {
-			s.recent.rules = map[*syntax.Expr]compiledRule{}
-		}
-		s.recent.rules[e] = compiledRule{rule, form.Operands}
-	}
-	return rule
+	return &model.Rule{Text: e.String(), Operands: b.used, Distinct: distinct, Formula: t}
 }
 
 func (b *termBuilder) build(e *syntax.Expr) *formula.Formula {
@@ -111,6 +97,9 @@ func (b *termBuilder) build(e *syntax.Expr) *formula.Formula {
 	}
 	switch e.Kind {
 	case syntax.Int:
+		if n, ok := smallInt(e); ok {
+			return formula.Number(n)
+		}
 		n := ParseInt(e)
 		if !n.IsInt64() {
 			panic(e.Errorf("a constant here must fit in s64"))
@@ -154,8 +143,8 @@ func (b *termBuilder) inner(e *syntax.Expr, most int64) int64 {
 
 func (b *termBuilder) name(e *syntax.Expr) *formula.Formula {
 	var meaning *syntax.Expr
-	arg, ok := b.row.Lookup(e.Text)
-	if b.varies = b.varies || ok; ok && arg.Cell == nil {
+	arg, ok := b.row.use(e.Text)
+	if ok && arg.Cell == nil {
 		return formula.Number(arg.Number)
 	} else if ok {
 		meaning = syntax.Must(arg.Cell.Expr())
@@ -184,7 +173,7 @@ func (b *termBuilder) name(e *syntax.Expr) *formula.Formula {
 		return formula.Number(formula.Truth(b.scope.Has(e)))
 	}
 	if b.form == nil {
-		panic(syntax.Suggest(e.Errorf("%s is not a constant", e.Text), e.Text, b.scope.KnownNames(b.row)))
+		panic(syntax.Suggest(e.Errorf("%s is not a constant", e.Text), e.Text, b.scope.KnownNames(b.row.row)))
 	}
 	if r, ok := b.scope.Set.ParseRegister(e.Text); ok && b.scope.Operand(e.Text) == nil {
 		return formula.Number(int64(r.Number))
@@ -220,12 +209,27 @@ func (s *Scope) Has(e *syntax.Expr) bool {
 	return s.Set.Has(name)
 }
 
+// smallInt reads the usual literals, which are decimal or hexadecimal and fit in s64, without package big.
+func smallInt(e *syntax.Expr) (int64, bool) {
+	if e.Kind != syntax.Int {
+		return 0, false
+	}
+	digits, base := e.Text, 10
+	if hex, ok := strings.CutPrefix(digits, "0x"); ok {
+		digits, base = hex, 16
+	} else if digits[0] == '0' && len(digits) > 1 {
+		return 0, false
+	}
+	n, err := strconv.ParseUint(digits, base, 63)
+	return int64(n), err == nil
+}
+
 // ParseInt reads a decimal, 0x, 0o or 0b literal, which may hold underscores.
 func ParseInt(e *syntax.Expr) *big.Int {
-	text := e.Text
-	if n, rest := syntax.LeadingNumber(text); rest == "" && len(text) < 8 && (text[0] != '0' || len(text) == 1) {
-		return big.NewInt(int64(n))
+	if n, ok := smallInt(e); ok {
+		return big.NewInt(n)
 	}
+	text := e.Text
 	if text[0] == '0' && (syntax.IsDigit(text[1]) || text[1] == '_') {
 		panic(e.Errorf("%s has a leading zero; write binary with 0b, and decimal without the zero", text))
 	}

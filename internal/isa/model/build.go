@@ -11,15 +11,10 @@ func (s *Set) Enable(e *Extension) { s.extensions[e.Name] = e }
 // Disable undoes Enable.
 func (s *Set) Disable(name string) { delete(s.extensions, name) }
 
-// Reserve makes room for what the standard extensions declare, which spares start-up the growing of maps.
-func (s *Set) Reserve() {
-	const scalars, withVectors, aliases, csrs = 400, 1200, 200, 400
-	expected := scalars
-	if s.ELEN() > 0 {
-		expected = withVectors
-	}
-	s.Instrs = make([]*Instr, 0, expected)
-	s.mnemonics, s.aliases = make(map[string][]*Instr, expected), make(map[string][]*Alias, aliases)
+// Reserve makes room for so many instructions, aliases and CSRs. It comes before the first is added.
+func (s *Set) Reserve(instrs, aliases, csrs int) {
+	s.Instrs, s.Aliases, s.CSRs = make([]*Instr, 0, instrs), make([]*Alias, 0, aliases), make([]*CSR, 0, csrs)
+	s.mnemonics, s.aliases = make(map[string][]*Instr, instrs), make(map[string][]*Alias, aliases)
 	s.csrNames, s.csrNumbers = make(map[string]*CSR, csrs), make(map[int]*CSR, csrs)
 }
 

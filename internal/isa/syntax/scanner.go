@@ -73,23 +73,50 @@ func (p *parser) enter() {
 
 func (p *parser) leave() { p.depth-- }
 
+// The classes of bytes, as bits of an entry in classes.
+const (
+	letter = 1 << iota
+	digit
+	space
+	prime
+	structural // what balancedEnd has to look at
+)
+
+var classes = func() (table [256]uint8) {
+	for class, members := range [...]string{
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_", "0123456789", " \t\r\f", "'", "([{)]}\"/,;\n",
+	} {
+		for _, c := range []byte(members) {
+			table[c] = 1 << class
+		}
+	}
+	return table
+}()
+
+// skipClass returns the first place from i on whose byte is of none of some classes.
+func skipClass(text string, i int, class uint8) int {
+	for i < len(text) && classes[text[i]]&class != 0 {
+		i++
+	}
+	return i
+}
+
 // IsLetter reports whether a name can start with c.
-func IsLetter(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' || c == '_' }
+func IsLetter(c byte) bool { return classes[c] == letter }
 
 // IsDigit reports whether c is a decimal digit.
-func IsDigit(c byte) bool { return c >= '0' && c <= '9' }
+func IsDigit(c byte) bool { return classes[c] == digit }
 
 // IsSpace reports whether c is white space within a line.
-func IsSpace(c byte) bool { return c == ' ' || c == '\t' || c == '\r' || c == '\f' }
+func IsSpace(c byte) bool { return classes[c] == space }
 
 // NameLength returns the length of the name or number that opens text. A name may hold primes, as
 // the manual's rd' does.
 func NameLength(text string) int {
-	n := 0
-	for n < len(text) && (IsLetter(text[n]) || IsDigit(text[n]) || n > 0 && text[n] == '\'') {
-		n++
+	if text == "" || text[0] == '\'' {
+		return 0
 	}
-	return n
+	return skipClass(text, 0, letter|digit|prime)
 }
 
 // byteAt returns the byte at i, or 0 past the end.
@@ -121,10 +148,10 @@ func (p *parser) commentEnd(i int) int {
 // skipSpace returns the first place from i on that is not space or a comment.
 func (p *parser) skipSpace(i int) int {
 	for {
-		for IsSpace(p.byteAt(i)) {
-			i++
+		if i = skipClass(p.text, i, space); p.byteAt(i) == '/' {
+			i = p.commentEnd(i)
 		}
-		if i = p.commentEnd(i); p.brackets == 0 || p.byteAt(i) != '\n' {
+		if p.brackets == 0 || p.byteAt(i) != '\n' {
 			return i
 		}
 		i++
@@ -308,7 +335,7 @@ func (p *parser) dotted(what string) Word {
 	}
 	i := p.at
 	for {
-		if c := p.byteAt(i); IsLetter(c) || IsDigit(c) || c == '.' {
+		if i = skipClass(p.text, i, letter|digit); p.byteAt(i) == '.' {
 			i++
 		} else if end := p.holeEnd(i); end > i {
 			i = end
@@ -322,10 +349,13 @@ func (p *parser) dotted(what string) Word {
 func (p *parser) textUntil(start int, stops string) Word {
 	start = p.skipSpace(start)
 	i := start
-	for i < len(p.text) && p.text[i] != '\n' && p.commentEnd(i) == i {
+	for {
+		if i = skipClass(p.text, i, letter|digit|space); i == len(p.text) || p.text[i] == '\n' || p.commentEnd(i) > i {
+			break
+		}
 		if end := p.holeEnd(i); end > i {
 			i = end
-		} else if c := p.text[i]; c > '9' && !IsLetter(c) && strings.IndexByte(stops, c) >= 0 {
+		} else if c := p.text[i]; c > '9' && strings.IndexByte(stops, c) >= 0 {
 			break
 		} else {
 			i++
@@ -337,8 +367,12 @@ func (p *parser) textUntil(start int, stops string) Word {
 // balancedEnd returns where the text from i on ends: at a closing bracket that it did not open,
 // or at one of the stops outside all brackets.
 func (p *parser) balancedEnd(i int, stops string) int {
-	for depth := 0; i < len(p.text); i++ {
-		switch c := p.text[i]; c {
+	for depth, text := 0, p.text; i < len(text); i++ {
+		c := text[i]
+		if classes[c] != structural {
+			continue
+		}
+		switch c {
 		case '(', '[', '{':
 			depth++
 		case ')', ']', '}':
