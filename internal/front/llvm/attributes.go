@@ -69,7 +69,7 @@ func (p *parser) funcAttr(attrs *funcAttrs) bool {
 	case c == '"' && !p.atLabel():
 		p.stringAttr(attrs)
 		return true
-	case !isLetter(c):
+	case !isLetter(c), p.keyword().role != noRole:
 		return false
 	}
 	word := p.peekWord()
@@ -139,12 +139,25 @@ func (p *parser) skipAttr() bool {
 	if p.word() == "" {
 		return false
 	}
+	p.skipArgument()
+	return true
+}
+
+func (p *parser) skipArgument() {
 	if p.peek() == '(' {
 		p.skipGroup()
 	} else if p.accept('=') {
 		p.word()
 	}
-	return true
+}
+
+// attrWords are the attributes of parameters that are keywords. Those without a meaning are there for being common.
+var attrWords = [...]struct {
+	word string
+	attr ir.Attr
+}{
+	{"noundef", 0}, {"nonnull", 0}, {"signext", ir.AttrSExt}, {"zeroext", ir.AttrZExt}, {"noalias", ir.AttrNoAlias},
+	{"nest", ir.AttrNest}, {"inreg", ir.AttrInReg}, {"captures", 0}, {"dereferenceable", 0}, {"range", 0},
 }
 
 // paramAttrs reads the attributes of a parameter, an argument or a result.
@@ -158,15 +171,15 @@ func (p *parser) paramAttrs(param *ir.Param) {
 		if !isLetter(p.peek()) {
 			return
 		}
+		if k := p.keyword(); k.role == attrRole {
+			param.Attr |= k.attr
+			p.take(k)
+			p.skipArgument()
+			continue
+		} else if k.role != noRole {
+			return
+		}
 		switch word := p.peekWord(); word {
-		case "signext":
-			param.Attr |= ir.AttrSExt
-		case "zeroext":
-			param.Attr |= ir.AttrZExt
-		case "noalias":
-			param.Attr |= ir.AttrNoAlias
-		case "nest":
-			param.Attr |= ir.AttrNest
 		case "align":
 			p.skip(word)
 			param.Align, aligned = p.alignment(), true
@@ -174,9 +187,6 @@ func (p *parser) paramAttrs(param *ir.Param) {
 		case "byval", "sret", "elementtype":
 			p.pointeeAttr(word, param, aligned)
 			continue
-		case "inreg":
-			param.Attr |= ir.AttrInReg
-		case "noundef", "nonnull", "captures": // so common that they are spared the list
 		default:
 			if !parameterWord.knows(word) {
 				return
@@ -224,10 +234,13 @@ func (p *parser) naturalAlign(t ir.Type) uint8 {
 
 // convention reads a calling convention, if one comes next.
 func (p *parser) convention() ir.Conv {
-	at, word := p.pos, p.peekWord()
-	if startsType(word) {
+	if k := p.keyword(); k.role == fastConventionRole {
+		p.take(k)
+		return ir.ConvFast
+	} else if k.role != noRole {
 		return ir.ConvC
 	}
+	at, word := p.pos, p.peekWord()
 	if _, numbered := decimal(strings.TrimPrefix(word, "cc")); word == "cc" || numbered && strings.HasPrefix(word, "cc") {
 		p.failAt(at, "a calling convention given by its number is not supported")
 	}
@@ -240,8 +253,6 @@ func (p *parser) convention() ir.Conv {
 	p.admit(conventionWord, word, "", at)
 	p.skip(word)
 	switch {
-	case word == "fastcc":
-		return ir.ConvFast
 	case word == "riscv_vector_cc":
 		return ir.ConvVector
 	case p.foreign:

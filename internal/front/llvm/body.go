@@ -2,7 +2,6 @@ package llvm
 
 import (
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 
@@ -135,11 +134,12 @@ func (p *parser) localNumbered(n int64, defining bool) int32 {
 	if defining {
 		p.nextNumber = n + 1
 	}
-	if n > int64(len(p.text)) { // numbers may have gaps
-		return p.localNamed("\x00" + strconv.FormatInt(n, 10))
-	}
-	if missing := int(n) + 1 - len(p.numbered); missing > 0 {
-		p.numbered = append(p.numbered, make([]int32, missing)...)
+	if uint64(n) >= uint64(len(p.numbered)) {
+		if uint64(n) > uint64(len(p.text)) { // numbers may have gaps
+			return p.localNamed("\x00" + strconv.FormatInt(n, 10))
+		}
+		const ahead = 64
+		p.numbered = append(p.numbered, make([]int32, min(int(n)+ahead, len(p.text)+1)-len(p.numbered))...)
 	}
 	if p.numbered[n] == 0 {
 		p.numbered[n] = p.newLocal()
@@ -149,16 +149,19 @@ func (p *parser) localNumbered(n int64, defining bool) int32 {
 
 // localName reads %name and returns its index in locals.
 func (p *parser) localName(defining bool) int32 {
-	text, at := p.text, p.pos+1
-	n := int64(0)
-	for ; at < len(text) && isDigit(text[at]) && n < math.MaxInt32; at++ {
-		n = n*10 + int64(text[at]-'0')
+	if n, end := p.shortNumber(p.pos + 1); end != 0 && p.peek() == '%' {
+		p.seek(end)
+		return p.localNumbered(n, defining)
 	}
-	if at == p.pos+1 || isNameByte(p.byteAt(at)) || p.peek() != '%' {
-		return p.localNamed(p.name('%'))
+	unquotedDigit := isDigit(p.byteAt(p.pos + 1))
+	return p.localSpelled(p.name('%'), unquotedDigit, defining)
+}
+
+func (p *parser) localSpelled(name string, mayBeNumber, defining bool) int32 {
+	if n, ok := decimal(name); ok && mayBeNumber {
+		return p.localNumbered(n, defining)
 	}
-	p.seek(at)
-	return p.localNumbered(n, defining)
+	return p.localNamed(name)
 }
 
 // spelling returns the name that stands at an offset, for a message.
@@ -232,18 +235,21 @@ func (s *scanner) atLabel() bool {
 }
 
 func (p *parser) labelDefinition() int32 {
-	if !p.atLabel() {
-		return p.localNumbered(p.nextNumber, true)
-	}
-	defer p.expect(':')
-	if p.peek() == '"' {
-		return p.localNamed(p.string())
-	}
-	word := p.word()
-	if n, ok := decimal(word); ok {
+	if n, end := p.shortNumber(p.pos); end != 0 && p.text[end] == ':' {
+		p.seek(end + 1)
 		return p.localNumbered(n, true)
 	}
-	return p.localNamed(word)
+	var index int32
+	switch {
+	case !p.atLabel():
+		return p.localNumbered(p.nextNumber, true)
+	case p.peek() == '"':
+		index = p.localNamed(p.string())
+	default:
+		index = p.localSpelled(p.word(), true, true)
+	}
+	p.expect(':')
+	return index
 }
 
 func (p *parser) block(first bool) {
@@ -270,7 +276,7 @@ func (p *parser) block(first bool) {
 	if p.f.Debug != nil {
 		p.noteBlock(firstLine)
 	}
-	for p.acceptWord("uselistorder") {
+	for p.peek() == 'u' && p.acceptWord("uselistorder") {
 		p.seek(p.lineEnd(p.pos))
 	}
 }
@@ -298,7 +304,7 @@ func (p *parser) statement() (last bool) {
 	case index != 0:
 		p.failAt(at, "%s names an instruction that has no result", p.spelling(at))
 	}
-	for p.accept(',') {
+	for p.peek() == ',' {
 		p.instructionAttachment(v)
 	}
 	return last

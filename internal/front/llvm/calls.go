@@ -77,7 +77,7 @@ func (p *parser) arguments(c *callSite, fixed int) {
 		}
 		param := ir.Param{Type: ir.Token}
 		var arg ir.Value
-		if p.acceptWord("metadata") {
+		if p.peek() == 'm' && p.acceptWord("metadata") {
 			arg = p.metadataArgument()
 		} else {
 			param.Type = p.typ()

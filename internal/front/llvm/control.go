@@ -9,21 +9,28 @@ import (
 )
 
 func (p *parser) successor() ir.Block {
-	p.expectWord("label")
+	if p.follows("label %") {
+		p.pos += len("label ")
+	} else {
+		p.expectWord("label")
+	}
 	return p.blockName()
 }
 
+func (p *parser) branch() ir.Value {
+	if p.peek() == 'l' {
+		return p.b.Jump(p.successor())
+	}
+	condition := p.operandOf(ir.I1)
+	p.expect(',')
+	then := p.successor()
+	p.expect(',')
+	return p.b.Br(condition, then, p.successor())
+}
+
+// terminator reads one of those that are not keywords.
 func (p *parser) terminator(word string, at int) ir.Value {
 	switch word {
-	case "br":
-		if p.peek() == 'l' {
-			return p.b.Jump(p.successor())
-		}
-		condition := p.operandOf(ir.I1)
-		p.expect(',')
-		then := p.successor()
-		p.expect(',')
-		return p.b.Br(condition, then, p.successor())
 	case "ret":
 		result, typeAt := p.f.Sig.Result.Type, p.pos
 		if t := p.typ(); t != result {
@@ -33,8 +40,6 @@ func (p *parser) terminator(word string, at int) ir.Value {
 			return p.b.Ret()
 		}
 		return p.b.Ret(p.value(result))
-	case "unreachable":
-		return p.b.Op(ir.OpUnreachable, ir.Void)
 	case "switch":
 		return p.switchTerminator()
 	case "indirectbr":
@@ -95,7 +100,7 @@ func (p *parser) phi(flags ir.Flags) ir.Value {
 	// An operand that needs instructions gets them in the entry block, which dominates every predecessor.
 	here := p.b
 	p.b.Block, p.b.Before = ir.Entry, p.f.Blocks[ir.Entry].First
-	for more := p.peek() == '['; more; more = p.moreOperands() && p.accept(',') {
+	for more := p.peek() == '['; more; more = p.nextOperand() {
 		p.expect('[')
 		at := p.pos
 		value := p.value(t)

@@ -6,98 +6,25 @@ import (
 	"rivet/internal/ir"
 )
 
-// opNamed returns the operation of the instructions that map to just one.
-func opNamed(word string) ir.Op {
-	switch word {
-	case "getelementptr":
-		return ir.OpPtrAdd
-	case "add":
-		return ir.OpAdd
-	case "sub":
-		return ir.OpSub
-	case "mul":
-		return ir.OpMul
-	case "sdiv":
-		return ir.OpSDiv
-	case "udiv":
-		return ir.OpUDiv
-	case "srem":
-		return ir.OpSRem
-	case "urem":
-		return ir.OpURem
-	case "and":
-		return ir.OpAnd
-	case "or":
-		return ir.OpOr
-	case "xor":
-		return ir.OpXor
-	case "shl":
-		return ir.OpShl
-	case "lshr":
-		return ir.OpLShr
-	case "ashr":
-		return ir.OpAShr
-	case "fadd":
-		return ir.OpFAdd
-	case "fsub":
-		return ir.OpFSub
-	case "fmul":
-		return ir.OpFMul
-	case "fdiv":
-		return ir.OpFDiv
-	case "frem":
-		return ir.OpFRem
-	case "fneg":
-		return ir.OpFNeg
-	case "freeze":
-		return ir.OpFreeze
-	case "trunc":
-		return ir.OpTrunc
-	case "zext":
-		return ir.OpZExt
-	case "sext":
-		return ir.OpSExt
-	case "fptrunc":
-		return ir.OpFPTrunc
-	case "fpext":
-		return ir.OpFPExt
-	case "fptosi":
-		return ir.OpFPToSI
-	case "fptoui":
-		return ir.OpFPToUI
-	case "sitofp":
-		return ir.OpSIToFP
-	case "uitofp":
-		return ir.OpUIToFP
-	case "bitcast":
-		return ir.OpBitcast
-	case "ptrtoint", "ptrtoaddr":
-		return ir.OpPtrToInt
-	case "inttoptr":
-		return ir.OpIntToPtr
-	case "addrspacecast":
-		return ir.OpAddrSpaceCast
-	case "icmp":
-		return ir.OpICmp
-	case "fcmp":
-		return ir.OpFCmp
-	case "select":
-		return ir.OpSelect
-	case "extractvalue":
-		return ir.OpExtract
-	case "insertvalue":
-		return ir.OpInsert
-	case "extractelement":
-		return ir.OpExtractLane
-	case "insertelement":
-		return ir.OpInsertLane
-	case "shufflevector":
-		return ir.OpShuffle
-	case "phi":
-		return ir.OpPhi
-	}
-	return ir.OpInvalid
+// operationWords are the instructions that map to just one operation.
+var operationWords = [...]struct {
+	word string
+	op   ir.Op
+}{
+	{"getelementptr", ir.OpPtrAdd}, {"add", ir.OpAdd}, {"sub", ir.OpSub}, {"mul", ir.OpMul}, {"sdiv", ir.OpSDiv},
+	{"udiv", ir.OpUDiv}, {"srem", ir.OpSRem}, {"urem", ir.OpURem}, {"and", ir.OpAnd}, {"or", ir.OpOr}, {"xor", ir.OpXor},
+	{"shl", ir.OpShl}, {"lshr", ir.OpLShr}, {"ashr", ir.OpAShr}, {"fadd", ir.OpFAdd}, {"fsub", ir.OpFSub},
+	{"fmul", ir.OpFMul}, {"fdiv", ir.OpFDiv}, {"frem", ir.OpFRem}, {"fneg", ir.OpFNeg}, {"freeze", ir.OpFreeze},
+	{"trunc", ir.OpTrunc}, {"zext", ir.OpZExt}, {"sext", ir.OpSExt}, {"fptrunc", ir.OpFPTrunc}, {"fpext", ir.OpFPExt},
+	{"fptosi", ir.OpFPToSI}, {"fptoui", ir.OpFPToUI}, {"sitofp", ir.OpSIToFP}, {"uitofp", ir.OpUIToFP},
+	{"bitcast", ir.OpBitcast}, {"ptrtoint", ir.OpPtrToInt}, {"ptrtoaddr", ir.OpPtrToInt}, {"inttoptr", ir.OpIntToPtr},
+	{"addrspacecast", ir.OpAddrSpaceCast}, {"icmp", ir.OpICmp}, {"fcmp", ir.OpFCmp}, {"select", ir.OpSelect},
+	{"extractvalue", ir.OpExtract}, {"insertvalue", ir.OpInsert}, {"extractelement", ir.OpExtractLane},
+	{"insertelement", ir.OpInsertLane}, {"shufflevector", ir.OpShuffle}, {"phi", ir.OpPhi},
 }
+
+// opNamed returns the operation of one of those, or OpInvalid.
+func opNamed(word string) ir.Op { return keywordNamed(word).op }
 
 func isCast(op ir.Op) bool {
 	return op.IsResize() || op.ConvertsFloat() || op.IsReinterpretation() && op != ir.OpFreeze
@@ -105,21 +32,37 @@ func isCast(op ir.Op) bool {
 
 // instruction reads what follows a result's name. The value is None if nothing was emitted and there is no result.
 func (p *parser) instruction() (v ir.Value, last bool) {
+	at, k := p.pos, p.keyword()
+	if p.take(k); p.peek() != ':' {
+		switch k.role {
+		case operationRole:
+			return p.operation(k.op, p.flags()), false
+		case loadRole:
+			return p.load(), false
+		case storeRole:
+			return p.store(), false
+		case callRole:
+			return p.call(0), false
+		case tailRole:
+			p.expectWord("call")
+			return p.call(ir.Tail), false
+		case branchRole:
+			return p.branch(), true
+		case unreachableRole:
+			return p.b.Op(ir.OpUnreachable, ir.Void), true
+		}
+	}
+	p.pos = at
+	return p.rareInstruction()
+}
+
+func (p *parser) rareInstruction() (v ir.Value, last bool) {
 	at := p.pos
 	word := p.word()
 	if p.peek() == ':' || word == "" && p.peek() == '}' {
 		panic(p.errorAt(at, "the block before this has no terminator").Notef("end it with br, ret or unreachable"))
 	}
 	switch word {
-	case "load":
-		return p.load(), false
-	case "store":
-		return p.store(), false
-	case "call":
-		return p.call(0), false
-	case "tail":
-		p.expectWord("call")
-		return p.call(ir.Tail), false
 	case "musttail":
 		p.expectWord("call")
 		return p.call(ir.Tail | ir.MustTail), false
@@ -140,9 +83,6 @@ func (p *parser) instruction() (v ir.Value, last bool) {
 		return p.b.Op(ir.OpVAArg, p.sizedType(), list), false
 	case "landingpad":
 		return p.landingPad(), false
-	}
-	if op := opNamed(word); op != ir.OpInvalid {
-		return p.operation(op, p.flags()), false
 	}
 	return p.terminator(word, at), true
 }
@@ -203,17 +143,9 @@ var flagWords = [...]struct {
 }
 
 func (p *parser) flags() (flags ir.Flags) {
-next:
-	for isLetter(p.peek()) && isLetter(p.byteAt(p.pos+1)) {
-		word := p.peekWord()
-		for i := range flagWords {
-			if entry := &flagWords[i]; entry.word[0] == word[0] && entry.word == word {
-				flags |= entry.flag
-				p.skip(word)
-				continue next
-			}
-		}
-		break
+	for k := p.keyword(); k.role == flagRole; k = p.keyword() {
+		flags |= k.flag
+		p.take(k)
 	}
 	return flags
 }
@@ -221,22 +153,29 @@ next:
 // moreOperands reports whether a comma follows that does not bring metadata. It consumes nothing.
 func (p *parser) moreOperands() bool {
 	at := p.pos
-	more := p.accept(',') && p.peek() != '!'
+	more := p.nextOperand()
 	p.pos = at
 	return more
 }
 
-func (p *parser) predicate(float bool) ir.Pred {
-	first, end := ir.EQ, ir.NumPreds
-	if float {
-		first, end = ir.FFalse, ir.EQ
+// nextOperand is moreOperands, and consumes the comma if so.
+func (p *parser) nextOperand() bool {
+	at := p.pos
+	if p.accept(',') && p.peek() != '!' {
+		return true
 	}
-	word := p.peekWord()
-	for pred := first; pred < end; pred++ {
-		if predicateWords[pred] == word {
-			p.skip(word)
-			return pred
+	p.pos = at
+	return false
+}
+
+func (p *parser) predicate(float bool) ir.Pred {
+	if float {
+		if i := p.acceptOneOf(predicateWords[:ir.EQ]); i >= 0 {
+			return ir.Pred(i)
 		}
+	} else if k := p.keyword(); k.role == predicateRole {
+		p.take(k)
+		return k.pred
 	}
 	panic(p.unexpected("a predicate"))
 }

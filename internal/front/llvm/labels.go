@@ -24,11 +24,10 @@ type labelUse struct {
 func (t *topLevel) findLabels() {
 	const keyword = "blockaddress"
 	for from := 0; ; {
-		i := strings.Index(t.text[from:], keyword)
-		if i < 0 {
+		at := t.findRare(keyword, strings.IndexByte(keyword, 'k'), from)
+		if at < 0 {
 			return
 		}
-		at := from + i
 		if end := t.endOfQuoted(from+strings.LastIndexByte(t.text[from:at], '\n')+1, at); end > at {
 			from = end
 			continue
@@ -39,6 +38,16 @@ func (t *topLevel) findLabels() {
 			t.addLabel(t.labelOperands(), at)
 		}
 	}
+}
+
+// findRare returns the next offset of a word, or -1. It is quick if the byte at index rare of the word is rare in the text.
+func (s *scanner) findRare(word string, rare, from int) int {
+	for at := from + rare; at < len(s.text); at++ {
+		if at = s.find(word[rare], at); strings.HasPrefix(s.text[at-rare:], word) {
+			return at - rare
+		}
+	}
+	return -1
 }
 
 // endOfQuoted returns the end of the comment or string that holds an offset, or 0. Nothing is open at from.

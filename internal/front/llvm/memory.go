@@ -26,6 +26,13 @@ func (p *parser) acceptAfterComma(word string) bool {
 }
 
 func (p *parser) alignmentOf(t ir.Type) uint8 {
+	const usual = ", align "
+	if p.follows(usual) {
+		if n, end := p.shortNumber(p.pos + len(usual)); bits.OnesCount64(uint64(n)) == 1 {
+			p.seek(end)
+			return uint8(bits.TrailingZeros64(uint64(n)))
+		}
+	}
 	if p.acceptAfterComma("align") {
 		return p.alignment()
 	}
@@ -33,11 +40,13 @@ func (p *parser) alignmentOf(t ir.Type) uint8 {
 }
 
 func (p *parser) volatile() ir.Flags {
-	if p.acceptWord("volatile") {
+	if p.peek() == 'v' && p.acceptWord("volatile") {
 		return ir.Volatile
 	}
 	return 0
 }
+
+func (p *parser) atomic() bool { return p.peek() == 'a' && p.acceptWord("atomic") }
 
 var orderingWords = [...]string{
 	ir.NotAtomic: "unordered", ir.Monotonic: "monotonic", ir.Acquire: "acquire", ir.Release: "release",
@@ -64,7 +73,7 @@ func (p *parser) ordering() ir.Ordering {
 }
 
 func (p *parser) load() ir.Value {
-	atomic := p.acceptWord("atomic")
+	atomic := p.atomic()
 	in := ir.Inst{Op: ir.OpLoad, Flags: p.volatile(), Type: p.sizedType()}
 	p.expect(',')
 	pointer := p.pointerOperand()
@@ -76,7 +85,7 @@ func (p *parser) load() ir.Value {
 }
 
 func (p *parser) store() ir.Value {
-	atomic := p.acceptWord("atomic")
+	atomic := p.atomic()
 	in := ir.Inst{Op: ir.OpStore, Flags: p.volatile()}
 	t := p.sizedType()
 	value := p.value(t)
@@ -142,8 +151,7 @@ func (p *parser) alloca() ir.Value {
 	t := p.storedType()
 	size, word := layout.Size(t), ir.Int(layout.PointerBits)
 	count, align, space := p.f.Const(word, 1), p.naturalAlign(t), 0
-	for p.moreOperands() {
-		p.expect(',')
+	for p.nextOperand() {
 		switch {
 		case p.acceptWord("align"):
 			align = p.alignment()
@@ -197,15 +205,14 @@ type address struct {
 }
 
 func (p *parser) getElementPtr(flags ir.Flags) ir.Value {
-	at, layout := p.pos, p.module.Layout
+	at, layout := p.pos, &p.module.Layout
 	t := p.storedType()
 	p.expect(',')
 	a := address{base: p.operand(), flags: flags & (ir.InBounds | ir.NoUnsignedWrap)}
 	if p.f.Type(a.base).Kind() != ir.KindPtr {
 		p.failAt(at, "getelementptr takes a pointer, not %s", p.f.Type(a.base))
 	}
-	for first := true; p.moreOperands(); first = false {
-		p.expect(',')
+	for first := true; p.nextOperand(); first = false {
 		indexAt := p.pos
 		index := p.integerOperand()
 		if shape, base := p.f.Type(index), p.f.Type(a.base); shape.IsVector() && !base.IsVector() {

@@ -115,7 +115,16 @@ func (p *parser) follow(at int) int {
 	return node
 }
 
+// instructionAttachment reads a comma and an attachment.
 func (p *parser) instructionAttachment(v ir.Value) {
+	const aliasing = ", !tbaa !" // which most accesses have, and Rivet does not use
+	if p.follows(aliasing) {
+		if _, end := p.shortNumber(p.pos + len(aliasing)); end != 0 {
+			p.seek(end)
+			return
+		}
+	}
+	p.expect(',')
 	switch kind, at := p.attachment(); {
 	case kind == "dbg" && p.module.Debug != nil:
 		if locs := p.module.Debug.Locs; int(p.b.Line) < len(locs) {
@@ -207,8 +216,21 @@ type tupleItem struct {
 // forbidsUnrolling reads a loop's hints. Clang gives this one for #pragma nounroll and -fno-unroll-loops, and to a loop
 // that it has unrolled itself.
 func (p *parser) forbidsUnrolling(loop int) bool {
-	for _, hint := range p.tuple(loop) {
-		if words := p.tuple(hint.node); hint.node != loop && len(words) > 0 && words[0].text == "llvm.loop.unroll.disable" {
+	for _, s := range p.items(loop) {
+		if s.peek() != '!' || s.byteAt(s.pos+1) == '"' {
+			continue
+		}
+		hint := p.follow(s.pos)
+		if hint == loop {
+			continue
+		}
+		forbids, known := p.unrollHints[hint]
+		if !known {
+			words := p.tuple(hint)
+			forbids = len(words) > 0 && words[0].text == "llvm.loop.unroll.disable"
+			p.unrollHints[hint] = forbids
+		}
+		if forbids {
 			return true
 		}
 	}

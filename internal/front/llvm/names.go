@@ -49,7 +49,7 @@ func ParseType(m *ir.Module, text string) (t ir.Type, err error) {
 	defer catch(&err)
 	u := &unit{module: m, typesClosed: true, foreign: true}
 	source := diag.NewSource("", text)
-	p := &parser{scanner: scanner{source: source, text: source.Text}, unit: u, typeCache: map[string]ir.Type{}}
+	p := &parser{scanner: scanner{source: source, text: source.Text}, unit: u, pointer: m.Layout.Ptr(0), typeCache: map[string]ir.Type{}}
 	p.seek(0)
 	if t = p.typ(); p.pos < len(p.text) {
 		panic(p.unexpected("the end of the type"))

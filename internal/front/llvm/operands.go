@@ -53,9 +53,13 @@ func (p *parser) value(t ir.Type) ir.Value {
 }
 
 func (p *parser) keywordValue(t ir.Type) ir.Value {
+	if k := p.keyword(); k.role == nullRole && t.IsPtr() {
+		p.take(k)
+		return p.f.Const(t, 0)
+	}
 	word := p.peekWord()
 	switch {
-	case word == "null" && t.IsPtr(), word == "zeroinitializer", word == "false" && t == ir.I1, word == "none" && t == ir.Token:
+	case word == "zeroinitializer", word == "false" && t == ir.I1, word == "none" && t == ir.Token:
 		p.skip(word)
 		return p.f.Const(t, 0)
 	case word == "true" && t == ir.I1:
@@ -158,6 +162,14 @@ func (s *scanner) literal() string {
 
 func (p *parser) number(t ir.Type) ir.Value {
 	at := p.pos
+	first, sign := at, int64(1)
+	if p.peek() == '-' {
+		first, sign = at+1, -1
+	}
+	if n, end := p.shortNumber(first); end != 0 && t.IsInt() && p.text[end] != '+' {
+		p.seek(end)
+		return p.f.Const(t, sign*n)
+	}
 	word := p.literal()
 	if t.IsFloat() {
 		return p.floatConstant(t, word, at)

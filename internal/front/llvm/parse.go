@@ -70,9 +70,11 @@ type parser struct {
 	body
 	bodyDebug
 
+	pointer     ir.Type // into address space 0
 	typeCache   map[string]ir.Type
 	scopeFiles  map[int]int32
 	likelihoods map[int]ir.Likelihood // by where a node of branch weights starts
+	unrollHints map[int]bool          // whether a loop's hint forbids unrolling, by where it starts
 	lineAt      int                   // the offset up to which newlines are counted
 	line        int32
 }
@@ -140,8 +142,8 @@ func checkFormat(source *diag.Source) error {
 func (u *unit) newParser() *parser {
 	source := u.module.Source
 	return &parser{
-		scanner: scanner{source: source, text: source.Text}, unit: u, line: 1,
-		typeCache: map[string]ir.Type{}, scopeFiles: map[int]int32{}, likelihoods: map[int]ir.Likelihood{},
+		scanner: scanner{source: source, text: source.Text}, unit: u, line: 1, pointer: u.module.Layout.Ptr(0),
+		typeCache: map[string]ir.Type{}, scopeFiles: map[int]int32{}, likelihoods: map[int]ir.Likelihood{}, unrollHints: map[int]bool{},
 	}
 }
 
@@ -186,6 +188,7 @@ func (t *topLevel) keywordEntity() {
 	case "target":
 		t.skip(word)
 		t.target()
+		t.pointer = t.module.Layout.Ptr(0)
 	case "module":
 		t.skip(word)
 		t.expectWord("asm")

@@ -62,13 +62,34 @@ func isNameByte(c byte) bool { return nameBytes[c] == '1' }
 func isDigit(c byte) bool    { return c-'0' < 10 }
 func isLetter(c byte) bool   { return c|0x20-'a' < 26 }
 
+// startsToken reports whether c is neither space nor the possible start of a comment.
+func startsToken(c byte) bool { return c > ' ' && c != ';' && c != '/' }
+
 // seek moves to the first token at or after an offset.
 func (s *scanner) seek(at int) {
+	if text := s.text; uint(at+1) < uint(len(text)) {
+		c, next := text[at], text[at+1]
+		if c == ' ' {
+			c = next
+			at++
+		}
+		if startsToken(c) {
+			s.pos = at
+			return
+		}
+	}
+	s.seekFar(at)
+}
+
+// seekFar is seek for more than one space.
+func (s *scanner) seekFar(at int) {
 	text := s.text
 	for at < len(text) {
 		switch c := text[at]; {
 		case c == ' ' || c == '\n' || c == '\t' || c == '\r':
-			at++
+			if at++; at+windowSize <= len(text) {
+				at += wholeWindow(text[at:]).leadingSpaces()
+			}
 		case c == ';':
 			at = s.lineEnd(at)
 		case c == '/' && strings.HasPrefix(text[at:], "/*"):
@@ -113,9 +134,29 @@ func (s *scanner) accept(c byte) bool {
 }
 
 func (s *scanner) expect(c byte) {
-	if !s.accept(c) {
-		panic(s.unexpected(strconv.Quote(string(rune(c)))))
+	if rest := s.text[s.pos:]; len(rest) > 2 && rest[0] == c && rest[1] == ' ' && startsToken(rest[2]) {
+		s.pos += 2
+	} else if !s.accept(c) {
+		s.failWithout(c)
 	}
+}
+
+func (s *scanner) failWithout(c byte) { panic(s.unexpected(strconv.Quote(string(rune(c))))) }
+
+// follows reports whether the text goes on in just this way. It is for what LLVM prints; others may space it otherwise.
+func (s *scanner) follows(usual string) bool { return strings.HasPrefix(s.text[s.pos:], usual) }
+
+// shortNumber reads the word at an offset if it is a number of a few digits. Otherwise end is 0.
+func (s *scanner) shortNumber(at int) (n int64, end int) {
+	if at+windowSize >= len(s.text) {
+		return 0, 0
+	}
+	rest := s.text[at:]
+	n, digits := wholeWindow(rest).leadingNumber()
+	if digits == 0 || isNameByte(rest[digits]) {
+		return 0, 0
+	}
+	return n, at + digits
 }
 
 // more drives a loop over a list with commas: it reports whether element i follows, or else consumes the closer.
@@ -180,6 +221,10 @@ func decimal(word string) (n int64, ok bool) {
 
 // count reads a number from 0 to limit.
 func (s *scanner) count(what string, limit int64) int64 {
+	if n, end := s.shortNumber(s.pos); end != 0 && n <= limit {
+		s.seek(end)
+		return n
+	}
 	word := s.peekWord()
 	n, ok := decimal(word)
 	if !ok && (word == "" || strings.Trim(word, "0123456789") != "") {

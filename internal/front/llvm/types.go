@@ -97,19 +97,34 @@ func (p *parser) resolve(named *namedType) ir.Type {
 // typ reads a type. The parameter list of a function type is left to the caller.
 func (p *parser) typ() ir.Type {
 	at := p.pos
-	var t ir.Type
-	switch p.peek() {
-	case '%':
-		t = p.typeByName()
-	case '[', '{', '<':
-		t = p.compositeType()
-	default:
-		t = p.keywordType()
+	k := p.keyword()
+	t := k.typ
+	if k.role == pointerRole {
+		t = p.pointer
+	}
+	if k.startsType() {
+		p.take(k)
+	} else {
+		t = p.otherType()
+	}
+	if p.peek() == 'a' && k.role == pointerRole {
+		t = p.module.Layout.Ptr(p.addressSpace())
 	}
 	if p.peek() == '*' {
 		p.failTypedPointer(at)
 	}
 	return t
+}
+
+// otherType reads a type that is not a keyword.
+func (p *parser) otherType() ir.Type {
+	switch p.peek() {
+	case '%':
+		return p.typeByName()
+	case '[', '{', '<':
+		return p.compositeType()
+	}
+	return p.wordType()
 }
 
 func (p *parser) failTypedPointer(at int) {
@@ -147,7 +162,7 @@ func (p *parser) failOddPointer(at, space int) {
 	p.failAt(at, "pointers must have 32 or 64 bits, but those into address space %d have %d", space, p.oddPointers[space])
 }
 
-func (p *parser) keywordType() ir.Type {
+func (p *parser) wordType() ir.Type {
 	at, word := p.pos, p.peekWord()
 	if len(word) > 1 && word[0] == 'i' {
 		if bits, ok := decimal(word[1:]); ok {
@@ -160,20 +175,6 @@ func (p *parser) keywordType() ir.Type {
 	}
 	p.skip(word)
 	switch word {
-	case "ptr":
-		return p.module.Layout.Ptr(p.addressSpace())
-	case "void":
-		return ir.Void
-	case "double":
-		return ir.F64
-	case "float":
-		return ir.F32
-	case "half":
-		return ir.F16
-	case "bfloat":
-		return ir.BF16
-	case "fp128":
-		return ir.F128
 	case "token", "metadata":
 		return ir.Token
 	case "target":
@@ -188,15 +189,14 @@ func (p *parser) keywordType() ir.Type {
 // startsType reports whether a word is the first of a type.
 func startsType(word string) bool {
 	switch word {
-	case "ptr", "void", "double", "float", "half", "bfloat", "fp128", "token", "metadata", "target",
-		"x86_fp80", "ppc_fp128", "x86_amx", "x86_mmx":
+	case "token", "metadata", "target", "x86_fp80", "ppc_fp128", "x86_amx", "x86_mmx":
 		return true
 	}
-	return len(word) > 1 && word[0] == 'i' && isDigit(word[1])
+	return len(word) > 1 && word[0] == 'i' && isDigit(word[1]) || keywordNamed(word).startsType()
 }
 
 func (p *parser) addressSpace() int {
-	if !p.acceptWord("addrspace") {
+	if p.peek() != 'a' || !p.acceptWord("addrspace") {
 		return 0
 	}
 	p.expect('(')

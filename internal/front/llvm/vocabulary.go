@@ -10,87 +10,114 @@ import (
 var vocabularyText string
 
 // wordKind is a list of vocabulary.txt.
-type wordKind string
+type wordKind uint8
 
 const (
-	attributeWord  wordKind = "attribute"
-	parameterWord  wordKind = "parameter"
-	stringWord     wordKind = "string"
-	conventionWord wordKind = "convention"
-	flagWord       wordKind = "flag"
-	metadataWord   wordKind = "metadata"
-	namedWord      wordKind = "named"
-	variableWord   wordKind = "variable"
-	bundleWord     wordKind = "bundle"
+	attributeWord wordKind = iota
+	parameterWord
+	stringWord
+	conventionWord
+	flagWord
+	metadataWord
+	namedWord
+	variableWord
+	bundleWord
 )
 
-func (k wordKind) noun() string {
-	return map[wordKind]string{
-		attributeWord: "attribute", parameterWord: "attribute", stringWord: "attribute", conventionWord: "calling convention",
-		flagWord: "module flag", metadataWord: "metadata", namedWord: "metadata", variableWord: "special variable", bundleWord: "operand bundle",
-	}[k]
+// wordKinds has the heading of each list, and what an error calls its words.
+var wordKinds = [...]struct{ heading, noun string }{
+	attributeWord: {"attribute", "attribute"}, parameterWord: {"parameter", "attribute"}, stringWord: {"string", "attribute"},
+	conventionWord: {"convention", "calling convention"}, flagWord: {"flag", "module flag"}, metadataWord: {"metadata", "metadata"},
+	namedWord: {"named", "metadata"}, variableWord: {"variable", "special variable"}, bundleWord: {"bundle", "operand bundle"},
 }
+
+func (k wordKind) String() string { return wordKinds[k].heading }
 
 type wordFate struct {
 	refused bool
 	reason  string
 }
 
-// wordList holds the words of one kind.
+// wordList holds the words of one kind. Every file needs most of the lists, and Go's maps are slow to fill.
 type wordList struct {
 	words    []string // in order
-	fates    map[string]wordFate
-	prefixes []string // the words that end in a star, without it
+	fates    []*wordFate
+	prefixes []string   // the words that end in a star, without it
+	slots    [256]uint8 // open-addressed: one more than an index into words
 }
 
-var vocabulary = sync.OnceValue(func() map[wordKind]*wordList {
-	lists := map[wordKind]*wordList{}
+// slotFor returns the slot that holds a word, or else the one that would.
+func (l *wordList) slotFor(word string) *uint8 {
+	for i := uint8(firstSlot(windowOf(word) + window(len(word)))); ; i++ {
+		if slot := &l.slots[i]; *slot == 0 || l.words[*slot-1] == word {
+			return slot
+		}
+	}
+}
+
+func (l *wordList) add(word string, fate *wordFate) {
+	if l.words == nil {
+		const usual = 64
+		l.words, l.fates = make([]string, 0, usual), make([]*wordFate, 0, usual)
+	}
+	l.words, l.fates = append(l.words, word), append(l.fates, fate)
+	*l.slotFor(word) = uint8(len(l.words))
+	if prefix, ok := strings.CutSuffix(word, "*"); ok {
+		l.prefixes = append(l.prefixes, prefix)
+	}
+}
+
+// fate returns nil for a word that is not listed.
+func (l *wordList) fate(word string) *wordFate {
+	if slot := *l.slotFor(word); slot != 0 {
+		return l.fates[slot-1]
+	}
+	return nil
+}
+
+var vocabulary = sync.OnceValue(func() *[len(wordKinds)]wordList {
+	lists := new([len(wordKinds)]wordList)
 	var list *wordList
-	var fate wordFate
+	var fate *wordFate
 	for line := range strings.Lines(vocabularyText) {
 		switch line[0] {
 		case '#', '\n', '\r':
 		case '\t':
-			for word := range strings.FieldsSeq(line) {
-				list.words, list.fates[word] = append(list.words, word), fate
-				if prefix, ok := strings.CutSuffix(word, "*"); ok {
-					list.prefixes = append(list.prefixes, prefix)
-				}
+			for word := range strings.SplitSeq(strings.TrimSpace(line), " ") {
+				list.add(word, fate)
 			}
 		default:
 			heading, reason, _ := strings.Cut(strings.TrimSpace(line), ": ")
-			kind, verdict, _ := strings.Cut(heading, " ")
-			if list = lists[wordKind(kind)]; list == nil {
-				list = &wordList{fates: map[string]wordFate{}}
-				lists[wordKind(kind)] = list
+			heading, verdict, _ := strings.Cut(heading, " ")
+			for kind := range lists {
+				if wordKinds[kind].heading == heading {
+					list = &lists[kind]
+				}
 			}
-			fate = wordFate{verdict == "refused", reason}
+			fate = &wordFate{verdict == "refused", reason}
 		}
 	}
 	return lists
 })
 
 // knows reports whether a keyword is of a kind.
-func (k wordKind) knows(word string) bool {
-	_, known := vocabulary()[k].fates[word]
-	return known
-}
+func (k wordKind) knows(word string) bool { return vocabulary()[k].fate(word) != nil }
 
 // fateOf looks a word up, with its value if it has one.
 func (k wordKind) fateOf(word, value string) wordFate {
-	list := vocabulary()[k]
+	list := &vocabulary()[k]
 	const longestListed = 16 // spares joining the thousands of bytes of "target-features"
 	if value != "" && len(value) <= longestListed {
-		if fate, ok := list.fates[word+"="+value]; ok {
-			return fate
+		if fate := list.fate(word + "=" + value); fate != nil {
+			return *fate
 		}
 	}
-	if fate, ok := list.fates[word]; ok {
-		return fate
+	if fate := list.fate(word); fate != nil {
+		return *fate
 	}
 	for _, prefix := range list.prefixes {
 		if strings.HasPrefix(word, prefix) {
-			return list.fates[prefix+"*"]
+			return *list.fate(prefix + "*")
 		}
 	}
 	return wordFate{true, "Rivet does not know it, and the program might differ without it"}
@@ -101,8 +128,11 @@ func (p *parser) admit(kind wordKind, word, value string, at int) {
 	if p.foreign {
 		return
 	}
-	// The list spells the spaces in the names of module flags as underscores.
-	if fate := kind.fateOf(strings.ReplaceAll(word, " ", "_"), value); fate.refused {
-		p.failAt(at, "the %s %q is not supported: %s", kind.noun(), word, fate.reason)
+	listed := word
+	if kind == flagWord { // the list spells their spaces as underscores
+		listed = strings.ReplaceAll(word, " ", "_")
+	}
+	if fate := kind.fateOf(listed, value); fate.refused {
+		p.failAt(at, "the %s %q is not supported: %s", wordKinds[kind].noun, word, fate.reason)
 	}
 }

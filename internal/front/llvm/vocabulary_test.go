@@ -60,8 +60,9 @@ func TestRefusedWordsAreRefused(t *testing.T) {
 		bundleWord:     {"define void @f() {\ncall void @f() [ \"WORD\"() ]\nret void\n}"},
 	}
 	unknown := map[wordKind]string{stringWord: "made-up", flagWord: "made-up", bundleWord: "made-up", variableWord: "llvm.made.up", conventionWord: "madeupcc"}
-	for kind, list := range vocabulary() {
-		words := slices.DeleteFunc(slices.Clone(list.words), func(word string) bool { return !list.fates[word].refused || word == "cc" })
+	for i, list := range vocabulary() {
+		kind := wordKind(i)
+		words := slices.DeleteFunc(slices.Clone(list.words), func(word string) bool { return !list.fate(word).refused || word == "cc" })
 		if unknown[kind] != "" {
 			words = append(words, unknown[kind])
 		}
