@@ -55,7 +55,10 @@ func Each(n int, job func(worker, i int) error) error {
 		}
 	}
 	for worker := 1; worker < Workers(n); worker++ {
-		wait.Go(func() { work(worker) })
+		wait.Go(func() {
+			ReserveStack()
+			work(worker)
+		})
 	}
 	work(0)
 	wait.Wait()
@@ -64,3 +67,15 @@ func Each(n int, job func(worker, i int) error) error {
 	}
 	return failure
 }
+
+// ReserveStack grows the caller's stack at once to what parsing and compiling need as a rule. The runtime would double it
+// four times, and each time adjust every frame, by tables that it first has to page in.
+//
+//go:noinline
+func ReserveStack() {
+	var frame [24 << 10]byte
+	keep(frame[:])
+}
+
+//go:noinline
+func keep([]byte) {}

@@ -170,5 +170,7 @@ func Run(cmd *exec.Cmd) error {
 // BuildRivet builds the rivet command of the module that the working directory lies in, and returns its path in dir.
 func BuildRivet(dir string, buildFlags ...string) (string, error) {
 	path := filepath.Join(dir, "rivet")
-	return path, Run(exec.Command("go", slices.Concat([]string{"build"}, buildFlags, []string{"-o", path, "rivet/cmd/rivet"})...))
+	build := exec.Command("go", slices.Concat([]string{"build"}, buildFlags, []string{"-o", path, "rivet/cmd/rivet"})...)
+	build.Env = append(os.Environ(), "CGO_ENABLED=0") // as in a release; otherwise package net brings in the C library
+	return path, Run(build)
 }

@@ -35,10 +35,11 @@ func exitWith(status int, cause error) error { return exitError{status, cause} }
 
 // Main runs the command that args give, and returns the exit status. Any passes run on each IR module that is compiled.
 func Main(args []string, passes ...opt.Pass) int {
-	tuneHeap()
+	tuneHeap(args)
+	parallel.ReserveStack()
 	defer startProfile()()
 	defer fileio.ProtectInputs()()
-	root := NewRootCommand()
+	root := rootFor(args)
 	started := false
 	guardCommands(root, &started)
 	root.SetArgs(args)

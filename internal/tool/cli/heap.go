@@ -4,6 +4,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"strings"
 
 	"rivet/internal/sim/mem"
 )
@@ -17,13 +18,38 @@ const (
 	runtimeFirstCollection = 4 << 20
 )
 
-// tuneHeap suits the heap to a command that may be over in ten milliseconds. GOGC overrides it.
-func tuneHeap() {
+// What inputs need of the heap, as measured on the workloads' IR.
+const (
+	largeInput       = 600 << 10 // from here on, to reserve the heap saves more than the millisecond that it costs
+	heapPerInputByte = 12
+	leastReserve     = 16 << 20
+	mostReserve      = 256 << 20
+)
+
+// tuneHeap suits the heap to a command that may be over in five milliseconds. GOGC overrides it.
+func tuneHeap(args []string) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
 	debug.SetGCPercent(100 * firstCollection / runtimeFirstCollection)
-	// Nothing refers to this object, so its cleanup runs after the first collection.
+	if size := sizeOfFiles(args); size >= largeInput {
+		mem.ReserveHugeHeap(int(min(leastReserve+heapPerInputByte*size, mostReserve)))
+	} else {
+		mem.AdviseHugeHeap()
+	}
+	// Nothing refers to this object, so its cleanup runs after the next collection.
 	runtime.AddCleanup(new(*byte), func(percent int) { debug.SetGCPercent(percent) }, laterPercent)
-	mem.AdviseHugeHeap()
+}
+
+// sizeOfFiles guesses at the size of a command's inputs, before its flags are parsed.
+func sizeOfFiles(args []string) (size int64) {
+	for i := 1; i < len(args) && size < mostReserve; i++ {
+		if strings.HasPrefix(args[i], "-") || args[i-1] == "-o" {
+			continue
+		}
+		if info, err := os.Stat(args[i]); err == nil {
+			size += info.Size()
+		}
+	}
+	return size
 }

@@ -11,29 +11,54 @@ import (
 )
 
 // commands lists the commands in the order that the help shows.
-func commands() []*cobra.Command {
-	return []*cobra.Command{
-		newCCCommand(),
-		newRunCommand(),
-		newExportCommand(),
-		newAsCommand(),
-		newLDCommand(),
-		newWhyCommand(),
-		newCompareCommand(),
-		newAreaCommand(),
-		newSuggestCommand(),
-		newOptCommand(),
-		newShadeCommand(),
-		newDisCommand(),
-		newCheckCommand(),
-		newNewCommand(),
-	}
+var commands = [...]struct {
+	name string
+	make func() *cobra.Command
+}{
+	{"cc", newCCCommand},
+	{"run", newRunCommand},
+	{"export", newExportCommand},
+	{"as", newAsCommand},
+	{"ld", newLDCommand},
+	{"why", newWhyCommand},
+	{"compare", newCompareCommand},
+	{"area", newAreaCommand},
+	{"suggest", newSuggestCommand},
+	{"opt", newOptCommand},
+	{"shade", newShadeCommand},
+	{"dis", newDisCommand},
+	{"check", newCheckCommand},
+	{"new", newNewCommand},
 }
 
 // NewRootCommand returns the whole tree of commands.
 func NewRootCommand() *cobra.Command {
+	root := newBareRoot()
+	root.Version = driver.Version() + commit()
+	root.SetVersionTemplate("rivet version {{.Version}}\n")
+	for _, c := range commands {
+		root.AddCommand(c.make())
+	}
+	return root
+}
+
+// rootFor returns as much of the tree as a command line can reach, since to declare every command's flags takes
+// as long as to compile a small function.
+func rootFor(args []string) *cobra.Command {
+	for _, c := range commands {
+		if len(args) > 0 && args[0] == c.name {
+			root := newBareRoot()
+			root.AddCommand(c.make())
+			root.CompletionOptions.DisableDefaultCmd = true
+			return root
+		}
+	}
+	return NewRootCommand()
+}
+
+func newBareRoot() *cobra.Command {
 	cobra.EnableCommandSorting = false
-	root := &cobra.Command{
+	return &cobra.Command{
 		Use:   "rivet",
 		Short: "A RISC-V toolchain for people who design instructions",
 		Long: `Rivet is a RISC-V toolchain for people who design instructions.
@@ -42,13 +67,9 @@ Describe an instruction once, in an .isa file, and give that file to any command
 		Example: `  rivet new xdemo
   rivet check xdemo.isa
   rivet compare --ext xdemo.isa xdemo.c`,
-		Version:       driver.Version() + commit(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetVersionTemplate("rivet version {{.Version}}\n")
-	root.AddCommand(commands()...)
-	return root
 }
 
 // commit says which commit the program was built from, if Go has recorded that.

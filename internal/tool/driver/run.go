@@ -15,6 +15,7 @@ import (
 	"rivet/internal/base/parallel"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
+	"rivet/internal/isa/core"
 )
 
 // Unit is an input on its way through the driver.
@@ -149,14 +150,7 @@ func (j *Job) eachUnit(step func(*Unit) error) ([]*Unit, error) {
 	for i, in := range j.Inputs {
 		units[i] = &Unit{Input: in}
 	}
-	var named *isa.Set
-	err := parallel.Each(len(units)+1, func(_, i int) (err error) {
-		if i < len(units) {
-			return j.read(units[i])
-		}
-		named, err = j.loadNamedSet()
-		return err
-	})
+	named, err := j.readAll(units)
 	if err != nil {
 		return nil, err
 	}
@@ -172,6 +166,23 @@ func (j *Job) eachUnit(step func(*Unit) error) ([]*Unit, error) {
 		_, _ = u.messages.WriteTo(j.Messages)
 	}
 	return units, errors.Join(failures...)
+}
+
+// readAll reads the inputs, and meanwhile what loadNamedSet does and the default core.
+func (j *Job) readAll(units []*Unit) (named *isa.Set, err error) {
+	var setErr error
+	err = parallel.Each(len(units)+2, func(_, i int) error {
+		switch {
+		case i == 0: // as a rule the longest, so it does not wait for another thread to wake
+			named, setErr = j.loadNamedSet()
+		case i <= len(units):
+			return j.read(units[i-1])
+		case j.Core == nil:
+			core.Default()
+		}
+		return nil
+	})
+	return named, cmp.Or(err, setErr)
 }
 
 func (j *Job) tell(list diag.List) {
