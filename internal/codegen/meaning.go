@@ -12,6 +12,11 @@ func (w *worker) compareMeaning(p *pass) error {
 	case p.name == "intrinsics": // until here, a call may stand for an instruction
 		w.validator.Set = w.target.Patterns().Set
 		w.validator.Begin(&w.f)
+	case p.name == "routines" && w.intrinsics.BindsRoutines(): // a promise, which need not be exact
+		if _, err := w.validator.Check(); err != nil {
+			return err
+		}
+		w.validator.Begin(&w.f)
 	case p.result == typedIR:
 		w.validator.After(p.name, validate.Typed, &w.f)
 	case p.name == "promote":

@@ -21,8 +21,9 @@ type Table struct {
 	xlen   int
 	expand bool
 
-	byName   map[string][]*isa.Instr // by the name of a function whose calls they replace
-	boundOps [ir.NumOps]bool         // the operations that stand for such a function
+	byName        map[string][]*isa.Instr // by the name of a function whose calls they replace
+	boundOps      [ir.NumOps]bool         // the operations that stand for such a function
+	bindsRoutines bool                    // some such function could be libgcc's
 }
 
 // NewTable returns the table for a set. With expand, custom instructions are replaced by their behaviours.
@@ -45,6 +46,7 @@ func (t *Table) addNames(in *isa.Instr) {
 		return
 	}
 	for _, name := range in.Binds {
+		t.bindsRoutines = t.bindsRoutines || strings.HasPrefix(name, "__")
 		for _, synonym := range synonyms(name) {
 			t.byName[synonym] = append(t.byName[synonym], in)
 			if op := llvm.IntrinsicOp(synonym); op != ir.OpInvalid {
@@ -129,6 +131,39 @@ func (l *Lowerer) Run(f *ir.Func) error {
 	if l.untidy {
 		l.flow.Run(f)
 		l.simplifier.Run(f)
+	}
+	return nil
+}
+
+// BindsRoutines reports whether BindRoutines may change a function.
+func (t *Table) BindsRoutines() bool { return t.bindsRoutines }
+
+// BindRoutines turns the calls that legalisation has made, such as those of soft float, into the instructions that bind
+// them. It can split nothing any more, so it takes only a call whose arguments and result each fill one integer register.
+func (l *Lowerer) BindRoutines(f *ir.Func) error {
+	if !l.bindsRoutines {
+		return nil
+	}
+	l.f = f
+	isNoWord := func(v ir.Value) bool { return !f.Type(v).IsInt() || f.Type(v).Bits() > l.xlen }
+	for v := ir.Value(len(f.Insts) - 1); v > ir.None; v-- {
+		name := l.nameAt(v)
+		if name == "" || f.Op(v) != ir.OpCall || f.Inst(v).Has(ir.Unwinds) || isNoWord(v) || slices.ContainsFunc(f.Args(v)[1:], isNoWord) {
+			continue
+		}
+		for _, in := range l.byName[name] {
+			isOther := func(o *isa.Operand) bool { return o.Kind.IsRegister() && (o.Kind != isa.XReg || o.Pair) }
+			if l.expands(in) || !slices.Contains(in.Binds, name) || slices.ContainsFunc(in.Operands, isOther) {
+				continue
+			}
+			placed, err := l.placeCall(v, name, in)
+			if err != nil {
+				return err
+			}
+			if placed {
+				break
+			}
+		}
 	}
 	return nil
 }
