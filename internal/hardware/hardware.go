@@ -8,9 +8,11 @@ package hardware
 
 import (
 	"errors"
+	"slices"
 
 	"rivet/internal/base/diag"
 	"rivet/internal/hardware/area"
+	"rivet/internal/hardware/netlist"
 	"rivet/internal/hardware/unit"
 	"rivet/internal/isa"
 	"rivet/internal/isa/core"
@@ -33,6 +35,8 @@ type Instruction struct {
 	*unit.Plan
 	// Timing is what the core's model counts for it, with what its interface adds.
 	Timing *core.Timing
+	// Triggers are the `at` declarations whose address it sets. They are no use without it, and so are part of its price.
+	Triggers []*netlist.Logic
 }
 
 // Plan returns the hardware of an instruction. The error is a *diag.Diagnostic that says why it has none.
@@ -43,7 +47,17 @@ func Plan(c *core.Core, in *isa.Instr) (Instruction, error) {
 	}
 	timing := c.Bind(in.Set(), func(*isa.Instr) int { return p.Needs * c.Depth }).Timing(in)
 	p.Fit(timing.Work, in.CostDeclared)
-	return Instruction{p, timing}, nil
+	planned := Instruction{Plan: p, Timing: timing}
+	for _, t := range in.Set().Triggers {
+		if !slices.Contains(in.Summary().StatesWritten, t.Address) {
+			continue
+		}
+		// PlanExtension reports one that has no hardware.
+		if logic, err := netlist.Lower(t.Action); err == nil {
+			planned.Triggers = append(planned.Triggers, logic)
+		}
+	}
+	return planned, nil
 }
 
 // PlanAll returns the hardware of the instructions that have any, and an error for each of the others.
@@ -80,19 +94,9 @@ func Plans(instrs []Instruction) []*unit.Plan {
 	return plans
 }
 
-// Gates returns the size of the unit that has some instructions: their logic with operators shared, the decoder, the
-// registers and the state. They may come from different sets of one XLEN.
-func Gates(instrs ...Instruction) (int, error) {
-	if len(instrs) == 0 {
-		return 0, nil
-	}
-	estimate, err := measure(unit.Build(Plans(instrs), unit.Options{}))
-	return estimate.Gates, err
-}
-
 // Alone estimates a unit that has only one instruction, with the state that it shares with some others.
 func (in Instruction) Alone(others []Instruction) (area.Estimate, error) {
-	return measure(unit.Build([]*unit.Plan{in.Plan}, unit.Options{Others: Plans(others)}))
+	return measure(unit.Build([]*unit.Plan{in.Plan}, unit.Options{Others: Plans(others), Triggers: in.Triggers}))
 }
 
 func measure(u *unit.Unit) (area.Estimate, error) {

@@ -27,10 +27,18 @@ func (b *builder) declareStates() {
 	}
 	b.states = slices.SortedFunc(maps.Keys(used), func(x, y *isa.State) int { return x.Index - y.Index })
 	b.registers = map[*isa.State]netlist.Signal{}
+	var sets []*isa.Set
+	for _, p := range b.Plans {
+		if !slices.Contains(sets, p.Instr.Set()) {
+			sets = append(sets, p.Instr.Set())
+		}
+	}
 	for _, s := range b.states {
-		for _, csr := range b.Plans[0].Instr.Set().CSRs {
-			if csr.State == s {
-				b.CSRs = append(b.CSRs, csr)
+		for _, set := range sets {
+			for _, csr := range set.CSRs {
+				if csr.State == s {
+					b.CSRs = append(b.CSRs, csr)
+				}
 			}
 		}
 		_, written := touchedBy(own, s)
