@@ -168,15 +168,7 @@ const longestExpression = 56
 // behaviour returns the statements of an instruction.
 func (p *proposal) behaviour(o *operands, xlen int) []string {
 	w := &printer{proposal: p, operands: o, xlen: xlen, names: map[string]int{}}
-	uses := make([]int, len(p.terms))
-	for _, t := range p.terms {
-		for _, arg := range t.args {
-			uses[arg]++
-		}
-	}
-	for _, result := range p.results {
-		uses[result]++
-	}
+	uses := p.uses()
 	for i, t := range p.terms {
 		if i == p.effect {
 			w.texts = append(w.texts, text{})

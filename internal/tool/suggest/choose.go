@@ -23,10 +23,10 @@ type tile struct {
 }
 
 // savingAt is what a proposal is expected to save at one of its sites.
-func (p *proposal) savingAt(at *site) float64 {
+func (s *search) savingAt(p *proposal, at *site) float64 {
 	spent := p.price.cycles
 	if p.tie.input != none && at.dying>>p.tie.input&1 == 0 {
-		spent += p.price.move
+		spent += s.leastCycles // for a copy
 	}
 	return p.trust * at.block.times * (at.replaces - at.share*spent)
 }
@@ -45,7 +45,7 @@ func (s *search) try(t *tiling, p *proposal, keep bool) (gain float64) {
 		}
 	}
 	for _, at := range p.sites {
-		saving := p.savingAt(at)
+		saving := s.savingAt(p, at)
 		net := saving
 		s.stamp++
 		for _, n := range at.nodes {
@@ -98,17 +98,18 @@ func (t *tiling) expected(p *proposal) (runs, saving float64) {
 // leastSaving is the share of the cycles below which an instruction is not worth anyone's time.
 const leastSaving = 0.002
 
+func (s *search) leastSaved() float64 { return leastSaving * float64(len(s.programs)) }
+
 // finalists is how many proposals are weighed with the gates that they really add. That is the slow part.
 const finalists = 4
 
-// best returns the proposal that adds most to a choice, less a charge for each gate, or nil.
-func (s *search) best(chosen []*proposal, charge float64, barred []*proposal) (best *proposal) {
+// best returns the proposal of a pool that adds most to a tiling, less a charge for each gate, and that fits beside a choice; or nil.
+func (s *search) best(pool []*proposal, t *tiling, chosen []*proposal, charge float64, barred func(*proposal) bool) (best *proposal) {
 	type entry struct {
 		*proposal
 		gain, score float64
 	}
-	t, gates := s.tile(chosen), s.gates(chosen)
-	least := leastSaving * float64(len(s.programs))
+	gates, least := s.gates(chosen), s.leastSaved()
 	var top []entry // the best first
 	toBeat := func() float64 {
 		if len(top) < finalists {
@@ -116,18 +117,18 @@ func (s *search) best(chosen []*proposal, charge float64, barred []*proposal) (b
 		}
 		return max(top[finalists-1].score, least)
 	}
-	for _, p := range s.proposals {
+	for _, p := range pool {
 		if p.mostSaving <= toBeat() {
 			break // they are in that order
 		}
-		if p.trust*p.mostSaving <= toBeat() || p.refused || slices.Contains(chosen, p) || slices.Contains(barred, p) {
+		if p.trust*p.mostSaving <= toBeat() || p.refused || barred(p) {
 			continue
 		}
 		// Pricing takes time, so a proposal first has to look good with the best price that it could have.
 		if p.price == nil {
 			p.price = &price{cycles: s.leastCycles}
 			promising := s.try(t, p, false) > toBeat()
-			if p.price = nil; !promising || !s.appraise(p) {
+			if p.price = nil; !promising || !s.appraise(p) || barred(p) {
 				continue
 			}
 		}
@@ -176,10 +177,7 @@ func (p *proposal) multiplies() bool {
 	})
 }
 
-func (s *search) hasRoom(chosen []*proposal) bool {
-	space := opcodeSpace{set: s.set}
-	return !slices.ContainsFunc(chosen, func(p *proposal) bool { return space.encode(p.operands()) == "" })
-}
+func (s *search) hasRoom(chosen []*proposal) bool { return encodeAll(s.set, chosen) != nil }
 
 // fill adds the best proposals until there are enough, and then gives each the chance to be replaced,
 // since one that was best alone may add little once the others are there.
@@ -187,7 +185,7 @@ func (s *search) fill(chosen []*proposal, charge float64) []*proposal {
 	chosen = slices.Clone(chosen)
 	grow := func() {
 		for len(chosen) < s.Count {
-			p := s.best(chosen, charge, nil)
+			p := s.best(s.proposals, s.tile(chosen), chosen, charge, func(p *proposal) bool { return slices.ContainsFunc(chosen, p.repeats) })
 			if p == nil {
 				return
 			}
@@ -227,7 +225,7 @@ func (s *search) choose(earlier []*proposal) []*proposal {
 }
 
 // leastCharge says that a thousand gates must at least earn what makes an instruction worth having.
-func (s *search) leastCharge() float64 { return leastSaving * float64(len(s.programs)) / 1000 }
+func (s *search) leastCharge() float64 { return s.leastSaved() / 1000 }
 
 // inOrder gives a choice its one order, so that it is known again.
 func (s *search) inOrder(chosen []*proposal) []*proposal {

@@ -119,13 +119,18 @@ func (s *search) findCuts(n *node) {
 	n.cuts = cuts
 }
 
-// findSites records every place in a block where one instruction could do the work of several.
-func (s *search) findSites(b *block) {
+// findAllCuts gives each node of a block its cuts.
+func (s *search) findAllCuts(b *block) {
 	for _, n := range b.nodes {
 		if s.findCuts(n); s.raise(n) {
 			s.findCuts(n)
 		}
 	}
+}
+
+// findSites records every place in a block where one instruction could do the work of several.
+func (s *search) findSites(b *block) {
+	s.findAllCuts(b)
 	// Raising leaves the nodes that it has replaced without a user.
 	live := slices.DeleteFunc(slices.Clone(b.nodes), func(n *node) bool { return len(n.cuts) == 0 || n.isDead() })
 	for i, n := range live {
@@ -136,7 +141,6 @@ func (s *search) findSites(b *block) {
 			s.findPairs(b, earlier, n)
 		}
 	}
-	s.findLanes(b)
 }
 
 func (n *node) isEffect() bool { return n.op == ir.OpStore || n.op == ir.OpBr }
@@ -208,6 +212,11 @@ func (s *search) addSite(b *block, c *cut, roots ...*node) {
 	for _, n := range cone {
 		if n.cost > 0 {
 			at.nodes, at.replaces = append(at.nodes, n.id), at.replaces+n.cost
+		}
+	}
+	for _, leaf := range c.leaves[:c.count] {
+		if leaf.op == ir.OpAdd && leaf.cost == 0 { // it was an access's offset, and would need an instruction
+			at.replaces -= s.leastCycles
 		}
 	}
 	if at.replaces > s.leastCycles {

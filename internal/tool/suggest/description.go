@@ -12,34 +12,49 @@ import (
 
 // describe writes the file that has some proposals. Each comment, if there are any, goes above its instruction.
 func (s *search) describe(proposals []*proposal, heading string, comments []string) (*diag.Source, error) {
-	space := opcodeSpace{set: s.set}
-	var declarations []string
+	encodings := encodeAll(s.set, proposals)
+	if encodings == nil {
+		return nil, errNoRoom
+	}
+	var declarations, shared []string
 	var body strings.Builder
 	s.name(proposals)
 	for i, p := range proposals {
 		o := p.operands()
-		encoding := space.encode(o)
-		if encoding == "" {
-			return nil, errNoRoom
-		}
 		declarations = append(declarations, o.declarations...)
-		lines := []string{"encoding " + encoding}
-		if len(o.results) == 2 {
-			lines = append(lines, "where "+o.results[0]+" != "+o.results[1])
-		}
-		lines = slices.Concat(lines, p.behaviour(o, s.xlen), p.tests(o, s.xlen))
 		body.WriteByte('\n')
+		if p.ready != nil {
+			if body.WriteString(p.ready.doc + "\n"); !slices.Contains(shared, p.ready.shared) {
+				shared = append(shared, p.ready.shared)
+			}
+		}
 		if comments != nil {
 			body.WriteString(comment(comments[i]))
 		}
-		fmt.Fprintf(&body, "instr %s %s {\n    %s\n}\n", p.name, p.header(o), strings.Join(lines, "\n    "))
+		fmt.Fprintf(&body, "instr %s %s {\n    encoding %s\n    %s\n}\n", p.name, o.header, encodings[i], strings.Join(p.body(o, s.xlen), "\n    "))
 	}
 	var out strings.Builder
 	fmt.Fprintf(&out, "%sextension %s 1.0 \"Suggested instructions\"\nrequires rv%d\n", comment(heading), s.extension, s.xlen)
 	if slices.Sort(declarations); len(declarations) > 0 {
 		out.WriteString("\noperand " + strings.Join(slices.Compact(declarations), "\noperand ") + "\n")
 	}
+	for _, text := range shared {
+		out.WriteString("\n" + text + "\n")
+	}
 	return diag.NewSource(s.extension+".isa", out.String()+body.String()), nil
+}
+
+// body returns the lines of an instruction that follow its encoding.
+func (p *proposal) body(o *operands, xlen int) (lines []string) {
+	switch {
+	case p.ready != nil:
+		return p.ready.lines
+	case p.loan != nil:
+		p = p.loan.proposal
+	case len(o.results) == 2:
+		lines = []string{"where " + o.results[0] + " != " + o.results[1]}
+	}
+	return slices.Concat(lines, p.behaviour(o, xlen), p.tests(o, xlen))
 }
 
 var errNoRoom = diag.Errorf(diag.Pos{}, "the custom opcodes have no room for so many instructions")
@@ -76,6 +91,10 @@ func extensionName(path string) string {
 func (s *search) name(proposals []*proposal) {
 	taken := map[string]bool{}
 	for _, p := range proposals {
+		if p.loan != nil {
+			p.name = p.loan.instr.Mnemonic
+			continue
+		}
 		base := s.extension[1:] + "." + p.title(s.extension[1:])
 		p.name = base
 		for n := 2; taken[p.name] || s.set.Instr(p.name) != nil; n++ {
@@ -87,6 +106,9 @@ func (s *search) name(proposals []*proposal) {
 
 func (p *proposal) title(prefix string) string {
 	const mostWords, longestName = 4, 16
+	if p.ready != nil {
+		return strings.TrimPrefix(filepath.Ext(p.ready.instr.Mnemonic), ".")
+	}
 	var parts []string
 	stepped, operations := p.steppedPointer(), 0
 	for i, t := range p.terms {
@@ -127,8 +149,7 @@ func (p *proposal) title(prefix string) string {
 	}
 	if len(parts) > mostWords {
 		// So much arithmetic is best known by where it comes from, if that says anything.
-		f := p.hottest().block.function
-		name := identifier(f.Module.Global(f.Sym).Name)
+		name := identifier(p.hottest().block.functionName())
 		if name == "" || name == "main" || name == prefix {
 			parts = []string{parts[0], parts[1], parts[len(parts)-1]}
 		} else {
@@ -162,7 +183,7 @@ func (p *proposal) hottest() *site {
 // tests returns `test` lines. Their results come from the program's own operations, not from the text of
 // the behaviour, so loading the file also checks that the text says what was meant.
 func (p *proposal) tests(o *operands, xlen int) (lines []string) {
-	const wanted, start, distance = 2, 0x1000, 16
+	const wanted, start, distance = 2, 0x1000, someDistance
 	hex := func(value uint64) string { return literal(int64(value), xlen, false).code }
 	var sawJump [2]bool
 	for n := 0; n < numSamples && len(lines) < wanted; n++ {

@@ -12,7 +12,8 @@ import (
 // operands names the operands of a proposal.
 type operands struct {
 	inputs, results, immediates []string // a tied register has one name in both of the first two
-	label                       string
+	label, header               string
+	fixed                       *opcode // a vendor's, or nil if any will do
 	declarations                []string
 	fields                      [32]field // by bit of the word
 }
@@ -34,6 +35,12 @@ const (
 )
 
 func (p *proposal) operands() *operands {
+	switch {
+	case p.loan != nil:
+		return p.loan.operands
+	case p.ready != nil:
+		return operandsOf(p.ready.instr, p.ready.instr.OperandNames())
+	}
 	o := &operands{inputs: make([]string, p.registers), results: make([]string, len(p.results))}
 	sources, destinations := []string{"rs1", "rs2", "rs3"}, []string{"rd", "rd2"}
 	take := func(names *[]string) (name string) {
@@ -69,28 +76,31 @@ func (p *proposal) operands() *operands {
 		}
 	}
 	for i, m := range p.immediates {
-		name := p.immediateName(i)
-		if slices.Contains(o.immediates, name) {
-			name += "b"
-		}
-		declaration := name + ": " + typeName(m.bits, m.signed)
-		if m.align > 0 {
-			declaration += fmt.Sprint(" align ", 1<<m.align)
-		}
-		o.immediates, o.declarations = append(o.immediates, name), append(o.declarations, declaration)
+		name := p.immediateName(i, o.immediates)
+		o.immediates, o.declarations = append(o.immediates, name), append(o.declarations, m.declaration(name))
 		o.placeBits(name, m.align, m.bits-1)
 	}
 	if p.find(ir.OpBr) != none {
 		reach := min(leastReach+p.room(), usualBits)
-		o.label = fmt.Sprint("target", reach+1)
-		o.declarations = append(o.declarations, fmt.Sprintf("%s: pcrel(s%d)", o.label, reach+1))
+		o.label, o.declarations = labelName(reach+1), append(o.declarations, labelDeclaration(reach+1))
 		o.placeBits(o.label, 1, reach)
 	}
+	o.header = p.header(o)
 	return o
 }
 
+func labelName(bits int) string        { return fmt.Sprint("target", bits) }
+func labelDeclaration(bits int) string { return fmt.Sprintf("%s: pcrel(s%d)", labelName(bits), bits) }
+
+func (m immediate) declaration(name string) string {
+	if m.align > 0 {
+		return fmt.Sprint(name, ": ", typeName(m.bits, m.signed), " align ", 1<<m.align)
+	}
+	return name + ": " + typeName(m.bits, m.signed)
+}
+
 // immediateName says what an immediate is for, and enough of its range that no two kinds share a name.
-func (p *proposal) immediateName(i int) string {
+func (p *proposal) immediateName(i int, taken []string) string {
 	m := p.immediates[i]
 	r := p.roleOf(slices.IndexFunc(p.bindings, func(b binding) bool { return b.immediate == i }))
 	name := fmt.Sprint(r, m.bits)
@@ -99,6 +109,9 @@ func (p *proposal) immediateName(i int) string {
 	}
 	if m.align > 0 {
 		name += fmt.Sprint("x", 1<<m.align)
+	}
+	for slices.Contains(taken, name) {
+		name += "b"
 	}
 	return name
 }
@@ -147,9 +160,41 @@ type opcodeSpace struct {
 
 type opcode struct{ mask, match uint64 }
 
+// encodeAll returns an `encoding` line for each proposal, or nil if there is no room. Vendors' opcodes go first.
+func encodeAll(set *isa.Set, proposals []*proposal) []string {
+	space, encodings := opcodeSpace{set: set}, make([]string, len(proposals))
+	for _, borrowed := range [...]bool{true, false} {
+		for i, p := range proposals {
+			if (p.loan != nil) != borrowed {
+				continue
+			}
+			if encodings[i] = space.encode(p.operands()); encodings[i] == "" {
+				return nil
+			}
+		}
+	}
+	return encodings
+}
+
+// take claims an opcode, if it is free.
+func (s *opcodeSpace) take(code opcode) bool {
+	collides := func(other opcode) bool { return (other.match^code.match)&other.mask&code.mask == 0 }
+	if slices.ContainsFunc(s.taken, collides) || len(s.set.Using(code.mask, code.match)) > 0 {
+		return false
+	}
+	s.taken = append(s.taken, code)
+	return true
+}
+
 // encode returns an `encoding` line that collides with nothing so far, or "" if there is no room.
 // Instructions with spare bits share a funct3, so that as much as possible stays free.
 func (s *opcodeSpace) encode(o *operands) string {
+	if o.fixed != nil {
+		if !s.take(*o.fixed) {
+			return ""
+		}
+		return o.encoding(o.fixed.match)
+	}
 	mask := uint64(0)
 	var spare []int // funct7 first, from its low end
 	for _, at := range slices.Concat(bitsFrom(25, 32), bitsFrom(0, 25)) {
@@ -166,9 +211,7 @@ func (s *opcodeSpace) encode(o *operands) string {
 			for i, at := range spare {
 				match |= n >> i & 1 << at
 			}
-			collides := func(other opcode) bool { return (other.match^match)&other.mask&mask == 0 }
-			if !slices.ContainsFunc(s.taken, collides) && len(s.set.Using(mask, match)) == 0 {
-				s.taken = append(s.taken, opcode{mask, match})
+			if s.take(opcode{mask, match}) {
 				return o.encoding(match)
 			}
 		}
@@ -189,7 +232,13 @@ func (o *operands) encoding(match uint64) string {
 	var parts []string
 	for at := len(o.fields) - 1; at >= 0; at-- {
 		top, f := at, o.fields[at]
-		for at > 0 && o.fields[at-1].name == f.name && (f.name != "" || !slices.Contains(groupStarts, at)) {
+		runsOn := func() bool {
+			if f.name == "" {
+				return !slices.Contains(groupStarts, at)
+			}
+			return o.fields[at-1].bit == o.fields[at].bit-1
+		}
+		for at > 0 && o.fields[at-1].name == f.name && runsOn() {
 			at--
 		}
 		switch low := o.fields[at].bit; {

@@ -3,6 +3,7 @@ package suggest
 import (
 	"cmp"
 	"fmt"
+	"math/bits"
 	"slices"
 
 	"rivet/internal/base/bitvec"
@@ -40,6 +41,8 @@ func (s *search) catalogue() map[outline][]*isa.Instr {
 			standard = append(standard, in)
 		}
 	}
+	// Of two vendors' instructions, the one that takes less of the opcodes is less likely to collide with a third.
+	slices.SortStableFunc(vendors, func(a, b *isa.Instr) int { return bits.OnesCount64(b.Mask) - bits.OnesCount64(a.Mask) })
 	byOutline := map[outline][]*isa.Instr{}
 	for _, in := range slices.Concat(s.set.Instrs, standard, vendors) {
 		if isPlain(in) {
@@ -85,6 +88,9 @@ func (s *search) findExisting(p *proposal) *isa.Instr {
 	}
 	o := outline{p.registers, len(p.results), p.find(ir.OpLoad) != none, p.find(ir.OpStore) != none, p.find(ir.OpBr) != none}
 	for _, in := range s.library()[o] {
+		if sum := in.Summary(); sum.Read&sum.Written != 0 && p.needsOwnResult() {
+			continue
+		}
 		missed := 0.0
 		for _, setting := range settings {
 			if missed <= (1-nearlyAll)*total && !s.canStandFor(in, p.shape, setting.constants) {
@@ -96,6 +102,21 @@ func (s *search) findExisting(p *proposal) *isa.Instr {
 		}
 	}
 	return nil
+}
+
+// needsOwnResult reports whether an instruction that overwrites an input would often need a copy where a proposal needs none.
+func (p *proposal) needsOwnResult() bool {
+	const often = 0.25
+	for i := range p.registers {
+		all, copied := 0.0, 0.0
+		for _, at := range p.sites {
+			all, copied = all+at.block.times, copied+at.block.times*float64(^at.dying>>i&1)
+		}
+		if copied < often*all {
+			return false
+		}
+	}
+	return p.tie.input == none
 }
 
 // canStandFor tries an instruction in every order of its registers, and with every likely value of its immediates.
@@ -131,8 +152,11 @@ func (s *search) canStandFor(in *isa.Instr, sh *shape, constants []int64) bool {
 	return try(0)
 }
 
+// someDistance is how far branches jump when they are tried.
+const someDistance = 16
+
 func likelyValues(o *isa.Operand, constants []int64) []int64 {
-	const everyValue, someDistance = 64, 16
+	const everyValue = 64
 	switch {
 	case o.Kind != isa.Imm:
 		return []int64{someDistance}

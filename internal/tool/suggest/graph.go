@@ -1,8 +1,9 @@
 package suggest
 
 import (
+	"slices"
+
 	"rivet/internal/base/diag"
-	"rivet/internal/base/graph"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
 	"rivet/internal/isa/core"
@@ -13,12 +14,13 @@ const opaque = ir.OpParam
 
 // node is an operation of a hot block. Pointers are integers here.
 type node struct {
-	id    int32 // among the nodes of all programs
-	op    ir.Op
-	pred  ir.Pred
-	bits  int   // of its result, or of what it stores
-	value int64 // of a constant
-	args  []*node
+	id     int32 // among the nodes of all programs
+	op     ir.Op
+	pred   ir.Pred
+	bits   int   // of its result, or of what it stores
+	value  int64 // of a constant
+	args   []*node
+	callee string // of a call
 
 	users   []*node // in the block, once for each operand
 	escapes bool    // something else needs it too: another block, a phi, or a later round of a loop
@@ -42,10 +44,14 @@ type block struct {
 	// constants is what it costs, as a share of an instruction, to have a constant in a register here.
 	constants float64
 	loops     bool // it is a loop by itself
+	// entries is, if it ends a loop that hardware could count, how often that starts for each run of the block.
+	entries float64
 }
 
 // place returns the line of source that a node came from.
 func (b *block) place(n *node) diag.Pos { return b.function.SourcePos(n.line) }
+
+func (b *block) functionName() string { return b.function.Module.Global(b.function.Sym).Name }
 
 // grapher turns the blocks of one function into graphs.
 type grapher struct {
@@ -107,7 +113,7 @@ const smallLoop = 8
 func (g *grapher) graph(at ir.Block, program int, cycles float64) *block {
 	f := g.f
 	b := &block{program: program, function: f, times: float64(g.counts[at]) / cycles, constants: 0.9}
-	if loop := g.loops.Of(at); loop != ir.NoLoop && g.loopSize(loop) <= smallLoop {
+	if loop := g.loops.Of(at); loop != ir.NoLoop && len(g.loops.OwnBlocks(loop)) <= smallLoop {
 		b.constants = 0.1
 	}
 	g.at, g.block, g.nodes = at, b, map[ir.Value]*node{}
@@ -122,6 +128,7 @@ func (g *grapher) graph(at ir.Block, program int, cycles float64) *block {
 		}
 		g.nodes[v] = n
 	}
+	g.addSteps()
 	for v, n := range g.nodes {
 		// A value from a colder block must last for the next time round.
 		home := max(f.Inst(v).Block, ir.Entry)
@@ -135,16 +142,39 @@ func (g *grapher) graph(at ir.Block, program int, cycles float64) *block {
 	for _, n := range b.nodes {
 		n.cost = g.price(n, b)
 	}
+	b.entries = g.entries(at)
 	return b
 }
 
-func (g *grapher) loopSize(loop graph.Loop) (blocks int) {
-	for b := range g.f.Blocks {
-		if g.loops.Of(ir.Block(b)) == loop {
-			blocks++
+// entries returns how often a loop starts for each run of its only exit. It is 0 if the block is not that, or if the
+// loop has a call, or plainly has no count.
+func (g *grapher) entries(exit ir.Block) float64 {
+	f, loop, branch := g.f, g.loops.Of(exit), g.f.Terminator(exit)
+	if loop == ir.NoLoop || f.Op(branch) != ir.OpBr || f.Op(f.Arg(branch, 0)) != ir.OpICmp {
+		return 0
+	}
+	steps := func(v ir.Value) bool {
+		if v = g.source(v); f.Op(v) == ir.OpAdd || f.Op(v) == ir.OpPtrAdd {
+			v = g.source(f.Arg(v, 0))
+		}
+		return f.Op(v) == ir.OpPhi && f.Inst(v).Block == g.loops.All[loop].Header
+	}
+	if !slices.ContainsFunc(f.Args(f.Arg(branch, 0)), steps) {
+		return 0
+	}
+	for _, b := range g.loops.Blocks(loop) {
+		leaves := slices.ContainsFunc(f.Succs(b), func(next ir.Block) bool { return !g.loops.Contains(loop, next) })
+		if leaves != (b == exit) || slices.ContainsFunc(slices.Collect(f.Values(b)), func(v ir.Value) bool { return f.Op(v) == ir.OpCall }) {
+			return 0
 		}
 	}
-	return blocks
+	starts := uint64(0)
+	for _, from := range g.cfg.Preds(g.loops.All[loop].Header) {
+		if !g.loops.Contains(loop, from) {
+			starts += g.counts[from]
+		}
+	}
+	return float64(starts) / float64(g.counts[exit])
 }
 
 func (g *grapher) add(n *node, args ...*node) *node {
@@ -168,10 +198,43 @@ func (g *grapher) operand(v ir.Value) *node {
 	if value, ok := g.f.ConstValue(v); ok && bits > 0 {
 		return g.add(&node{op: ir.OpConst, bits: bits, value: value})
 	}
-	if g.nodes[v] == nil {
+	switch {
+	case g.nodes[v] != nil:
+	case g.canSink(v):
+		g.nodes[v] = g.operation(v)
+	default:
 		g.nodes[v] = g.add(&node{op: opaque, bits: bits})
 	}
 	return g.nodes[v]
+}
+
+// canSink reports whether a value from an earlier block serves only this one. The compiler matches across blocks.
+func (g *grapher) canSink(v ir.Value) bool {
+	in := g.f.Inst(v)
+	if _, isPure := words[in.Op]; !isPure && in.Op != ir.OpPtrAdd || in.Block == ir.NoBlock {
+		return false
+	}
+	return g.uses[v] == 1 && g.loops.Of(in.Block) == g.loops.Of(g.at) && g.expressible(v) && len(g.block.nodes) < hotOperations
+}
+
+// addSteps brings in, from the end of a loop, the steps of the pointers that this block goes through. An access here could take them over.
+func (g *grapher) addSteps() {
+	f, loop := g.f, g.loops.Of(g.at)
+	if loop == ir.NoLoop {
+		return
+	}
+	isAddress := func(n *node) bool {
+		return slices.ContainsFunc(n.users, func(user *node) bool { return user.isAccess() && user.args[0] == n })
+	}
+	for phi := range f.Phis(g.loops.All[loop].Header) {
+		for _, next := range f.Args(phi) {
+			in := f.Inst(next)
+			isStep := in.Op == ir.OpPtrAdd && f.Arg(next, 0) == phi && in.Block != g.at && g.loops.Of(in.Block) == loop
+			if isStep && g.nodes[phi] != nil && g.nodes[next] == nil && isAddress(g.nodes[phi]) && g.cfg.Dominates(g.at, in.Block) && 2*g.counts[in.Block] > g.counts[g.at] {
+				g.nodes[next] = g.operation(next)
+			}
+		}
+	}
 }
 
 func (g *grapher) operation(v ir.Value) *node {
@@ -179,7 +242,9 @@ func (g *grapher) operation(v ir.Value) *node {
 	in := *f.Inst(v)
 	n := &node{op: in.Op, bits: g.width(in.Type), line: in.Line}
 	if !g.expressible(v) {
-		n.op = opaque
+		if n.op = opaque; in.Op == ir.OpCall && f.Callee(v) != nil {
+			n.callee = f.Callee(v).Name
+		}
 		return g.add(n)
 	}
 	var args []*node

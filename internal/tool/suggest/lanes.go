@@ -17,16 +17,18 @@ type lanes struct {
 
 // findLanes records the sites in a loop over arrays of bytes or halfwords. The compiler unrolls such a loop
 // by the lanes of an instruction, so one round then does the work of several.
-func (s *search) findLanes(b *block) {
+// It is given the loop before unrolling, and the blocks of the program as it is really built.
+func (s *search) findLanes(b *block, built []*block) {
 	if !b.loops {
 		return
 	}
+	s.findAllCuts(b)
 	for _, n := range b.nodes {
 		switch {
 		case n.op == ir.OpStore && s.walksArray(n):
-			s.addLanes(b, n.args[1], nil, n.bits)
+			s.addLanes(b, built, n.args[1], nil, n.bits)
 		case n.carried != nil && len(n.users) == 1:
-			s.addLanes(b, n.carried, n, 0)
+			s.addLanes(b, built, n.carried, n, 0)
 		}
 	}
 }
@@ -61,7 +63,7 @@ func (s *search) walksArray(access *node) bool {
 }
 
 // addLanes looks for a cut of a value whose leaves are elements of arrays, the sum so far, or the same in all rounds.
-func (s *search) addLanes(b *block, root, sum *node, bits int) {
+func (s *search) addLanes(b *block, built []*block, root, sum *node, bits int) {
 	for i := range root.cuts {
 		c, laneBits := &root.cuts[i], bits
 		isLane := func(leaf *node) bool { return leaf.op == ir.OpLoad && s.walksArray(leaf) }
@@ -79,15 +81,20 @@ func (s *search) addLanes(b *block, root, sum *node, bits int) {
 		}
 		count := s.xlen / laneBits
 		at := &site{block: b, root: root, share: 1 / float64(count)}
+		for _, unrolled := range built {
+			if unrolled.loops && unrolled.holds(b, root) {
+				at.replaces += s.roundCycles(unrolled) * unrolled.times / b.times
+				at.nodes = append(at.nodes, unrolled.work()...)
+			}
+		}
+		if at.nodes == nil {
+			continue
+		}
+		// All else in the loop, its branch included, is then done once for all lanes.
+		at.replaces -= s.roundCycles(b) * at.share
 		for _, n := range cone {
 			at.replaces += n.cost * at.share
 		}
-		// All else in the loop, its branch included, is done once for all lanes.
-		whole := float64(s.core.Control.Backward.Taken) - s.leastCycles
-		for _, n := range b.nodes {
-			whole, at.nodes = whole+n.cost, append(at.nodes, n.id)
-		}
-		at.replaces += whole * (1 - at.share)
 
 		h := s.newShaper(c, at)
 		h.results, h.lanes.count = []int{h.number(root)}, count
@@ -101,6 +108,32 @@ func (s *search) addLanes(b *block, root, sum *node, bits int) {
 		}
 		s.group(&h.shape, at)
 	}
+}
+
+// holds reports whether a block has a copy of a node from another build.
+func (b *block) holds(other *block, original *node) bool {
+	return b.functionName() == other.functionName() && slices.ContainsFunc(b.nodes, func(n *node) bool {
+		return n.op == original.op && b.place(n) == other.place(original)
+	})
+}
+
+// work returns the nodes of a block that cost something, but for its branch.
+func (b *block) work() (nodes []int32) {
+	for _, n := range b.nodes {
+		if n.cost > 0 && n.op != ir.OpBr {
+			nodes = append(nodes, n.id)
+		}
+	}
+	return nodes
+}
+
+// roundCycles estimates one round of a loop that is one block.
+func (s *search) roundCycles(b *block) float64 {
+	cycles := float64(s.core.Control.Backward.Taken) - s.leastCycles
+	for _, n := range b.nodes {
+		cycles += n.cost
+	}
+	return cycles
 }
 
 // laneBits returns the width of a lane.

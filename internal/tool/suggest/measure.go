@@ -1,7 +1,6 @@
 package suggest
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -34,6 +33,7 @@ type measurement struct {
 	proposals []*proposal
 	cycles    []uint64   // by program
 	executed  [][]uint64 // by proposal, then by program
+	limits    []Limits   // by program
 	speedUp   float64    // the geometric mean
 }
 
@@ -64,7 +64,8 @@ func (s *search) measure(description *diag.Source, change func(*driver.Job)) (*m
 			}
 			m.executed[i] = append(m.executed[i], times[in])
 		}
-		m.cycles = append(m.cycles, run.Cycles())
+		_, limits := p.timeOutside(run)
+		m.cycles, m.limits = append(m.cycles, run.Cycles()), append(m.limits, limits)
 		logarithms += math.Log(float64(p.baseline.Cycles()) / float64(run.Cycles()))
 	}
 	m.speedUp = math.Exp(logarithms / float64(len(s.programs)))
@@ -121,10 +122,9 @@ func (s *search) saved(without, with *measurement) (sum float64) {
 }
 
 // The search stops choosing anew after so many rounds, of which only some leave out each instruction in turn.
-// With eight instructions that keeps it to about sixty builds.
 const (
-	maxRounds     = 14
-	maxFullRounds = 3
+	maxRounds     = 10
+	maxFullRounds = 2
 )
 
 // refine alternates between choosing by the estimates and correcting them by runs, and returns the best that it has measured.
@@ -153,40 +153,6 @@ func (s *search) refine() (best *measurement, err error) {
 		}
 		if len(s.measured) == before {
 			break // the estimates lead to what is known already
-		}
-	}
-	return s.polish(best)
-}
-
-// polish tries other proposals in the free places and in those of the weakest, one at a time, and keeps
-// each change that a run bears out.
-func (s *search) polish(best *measurement) (*measurement, error) {
-	const trials = 10
-	var tried []*proposal
-	for trial := range trials {
-		s.progress("trying other instructions; so far %.2f times as fast", best.speedUp)
-		kept := slices.Clone(best.proposals)
-		if len(kept) == s.Count || trial%2 == 1 && len(kept) > 0 {
-			t := s.tile(kept)
-			slices.SortStableFunc(kept, func(a, b *proposal) int {
-				_, first := t.expected(a)
-				_, second := t.expected(b)
-				return cmp.Compare(first, second)
-			})
-			weak := trial / 2 % len(kept)
-			tried, kept = append(tried, kept[weak]), slices.Delete(kept, weak, weak+1)
-		}
-		p := s.best(kept, s.leastCharge(), tried)
-		if p == nil {
-			continue
-		}
-		tried = append(tried, p)
-		m, err := s.measureAll(s.inOrder(append(kept, p)))
-		if err != nil {
-			return nil, err
-		}
-		if m[0].speedUp > best.speedUp*(1+leastSaving) {
-			best = m[0]
 		}
 	}
 	return best, nil
@@ -223,30 +189,5 @@ func (s *search) correctTrust(with *measurement, without []*measurement) {
 	}
 	for i, p := range with.proposals {
 		p.trust = trust[i]
-	}
-}
-
-// prune drops the proposals that do not pay, the worst first. It returns the measurements with all that are left, and without each.
-func (s *search) prune(with *measurement) (*measurement, []*measurement, error) {
-	for {
-		s.progress("measuring what each of %d instructions saves", len(with.proposals))
-		without, err := s.withoutEach(with.proposals)
-		if err != nil {
-			return nil, nil, err
-		}
-		worst, least := none, leastSaving*float64(len(s.programs))
-		for i := range without {
-			saved := s.saved(without[i], with)
-			if slices.Contains(with.executed[i], 0) {
-				saved = math.Inf(-1)
-			}
-			if saved < least {
-				worst, least = i, saved
-			}
-		}
-		if worst == none {
-			return with, without, nil
-		}
-		with = without[worst]
 	}
 }

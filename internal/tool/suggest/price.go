@@ -5,22 +5,25 @@ import (
 	"fmt"
 	"slices"
 
-	"rivet/internal/base/diag"
 	"rivet/internal/hardware"
-	"rivet/internal/isa"
 )
 
 // price is what a proposal takes, once it has been described and loaded.
 type price struct {
 	hardware hardware.Instruction
 	cycles   float64
-	move     float64 // the cycles of copying a register that it overwrites
 }
 
 // appraise gives a proposal its price, and reports whether it is still in the race.
 func (s *search) appraise(p *proposal) bool {
-	if p.existing = s.findExisting(p); p.existing != nil {
-		p.refused = true
+	if p.ready == nil {
+		p.existing = s.findExisting(p)
+	}
+	// A standard instruction comes with its extension, and a vendor's can be had alone.
+	if in := p.existing; in != nil && in.Ext.Custom() && s.set.Instr(in.Mnemonic) == nil {
+		p.loan = s.borrow(in)
+	}
+	if p.refused = p.existing != nil && p.loan == nil; p.refused {
 		return false
 	}
 	err := s.priceTogether([]*proposal{p})
@@ -37,32 +40,36 @@ func (s *search) priceTogether(proposals []*proposal) error {
 	if err != nil {
 		return err
 	}
-	set, err := isa.Load(isa.Config{March: fmt.Sprintf("rv%di", s.xlen), Files: []*diag.Source{description}})
+	set, err := s.load(description)
 	if err != nil {
 		return fmt.Errorf("a proposal does not load: %w\n%s", err, description.Text)
 	}
-	for i, in := range set.Extension(s.extension).Instrs {
-		plan, err := hardware.Plan(s.core.Core, in)
-		if err != nil {
-			return fmt.Errorf("a proposal has no hardware: %w\n%s", err, description.Text)
-		}
-		proposals[i].price = &price{plan, float64(plan.Timing.Usual), float64(s.core.ClassTiming(isa.ALUClass).Usual)}
+	if len(proposals) == 0 {
+		return nil
+	}
+	planned, problems := hardware.PlanExtension(s.core.Core, set, set.Extension(s.extension))
+	if problems != nil {
+		return fmt.Errorf("a proposal has no hardware: %w\n%s", problems, description.Text)
+	}
+	for i, plan := range planned.Instrs {
+		proposals[i].price = &price{hardware: plan, cycles: float64(plan.Timing.Usual)}
 	}
 	return nil
 }
 
 // gates returns the size of the unit that has some proposals.
 func (s *search) gates(proposals []*proposal) int {
-	var plans []hardware.Instruction
+	var whole hardware.Extension
 	var key []byte
 	for _, p := range proposals {
-		plans, key = append(plans, p.price.hardware), fmt.Appendf(key, "%p", p.price)
+		whole.Instrs, whole.Triggers = append(whole.Instrs, p.price.hardware), append(whole.Triggers, p.price.hardware.Triggers...)
+		key = fmt.Appendf(key, "%p", p.price)
 	}
 	gates, known := s.sizes[string(key)]
-	if !known && len(plans) > 0 {
+	if !known && len(proposals) > 0 {
 		var err error
-		if gates, err = hardware.Gates(plans...); err != nil {
-			panic(err) // each has its hardware, and none has state
+		if gates, err = whole.Gates(); err != nil {
+			panic(err) // each has its hardware
 		}
 		s.sizes[string(key)] = gates
 	}

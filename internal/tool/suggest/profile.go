@@ -25,8 +25,8 @@ const (
 	maxMarkers     = 1 << 20
 )
 
-// survey collects the functions of one build.
-type survey struct {
+// observer collects the functions of one build.
+type observer struct {
 	sync.Mutex
 	functions []*surveyedFunc
 	markers   int
@@ -37,7 +37,7 @@ type surveyedFunc struct {
 	firstMarker int
 }
 
-func (s *survey) observe(pass string, f *ir.Func) {
+func (s *observer) observe(pass string, f *ir.Func) {
 	if pass != surveyed {
 		return
 	}
@@ -65,6 +65,17 @@ type hotBlock struct {
 	size     int
 }
 
+// size counts the operations of a block. A call may stand for many, if an instruction can take its place.
+func (f *surveyedFunc) size(b ir.Block) (operations int) {
+	const call = 8
+	for v := range f.Values(b) {
+		if operations++; f.Op(v) == ir.OpCall {
+			operations += call
+		}
+	}
+	return operations
+}
+
 func (h hotBlock) weight() uint64 { return h.counts[h.block] * uint64(h.size) }
 
 // The search leaves out the coldest blocks, which together run this share of the operations, and all
@@ -74,20 +85,52 @@ const (
 	hotOperations = 6000
 )
 
-// profile runs a program with markers, and finds the sites in its hot blocks.
-func (s *search) profile(index int) error {
-	p, seen := s.programs[index], new(survey)
-	job := p.jobWith(s.empty)
-	// Unrolling would hide that a loop walks an array one element at a time.
-	job.Observe, job.Skip = seen.observe, []string{"unroll"}
+// survey returns the proposals for the programs as they are with some instructions, the most promising first.
+func (s *search) survey(chosen []*proposal) ([]*proposal, error) {
+	description, err := s.describe(chosen, "", nil)
+	if err != nil {
+		return nil, err
+	}
+	s.groups = map[string]*group{}
+	var all []*block
+	for i, p := range s.programs {
+		s.progress("profiling %s", p.name)
+		blocks, err := s.profile(i, description)
+		if err != nil {
+			return nil, err
+		}
+		for _, b := range blocks {
+			s.findSites(b)
+		}
+		if all = append(all, blocks...); len(chosen) > 0 {
+			continue
+		}
+		// Unrolling hides that a loop walks an array one element at a time.
+		rolled, err := s.profile(i, description, "unroll")
+		if err != nil {
+			return nil, err
+		}
+		for _, b := range rolled {
+			s.findLanes(b, blocks)
+		}
+	}
+	s.progress("weighing %d kinds of instruction", len(s.groups))
+	return s.propose(s.proposeReadyMade(all)...), nil
+}
+
+// profile runs a program with markers, without some passes, and returns its hot blocks.
+func (s *search) profile(index int, description *diag.Source, skipped ...string) (hot []*block, err error) {
+	p, seen := s.programs[index], new(observer)
+	job := p.jobWith(description)
+	job.Observe, job.Skip = seen.observe, skipped
 	// Only this build has lines, for the comments. Those that are measured must be just what compare builds.
 	job.Debug = true
 	run, err := s.run(job, p.name)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if seen.markers > maxMarkers {
-		return diag.Errorf(diag.Pos{File: p.name}, "the program has more than the limit of %d basic blocks", maxMarkers)
+		return nil, diag.Errorf(diag.Pos{File: p.name}, "the program has more than the limit of %d basic blocks", maxMarkers)
 	}
 	counts := markerCounts(run, seen.markers)
 
@@ -97,17 +140,18 @@ func (s *search) profile(index int) error {
 	})
 	var blocks []hotBlock
 	var total uint64
-	own := map[string]bool{}
 	for _, f := range seen.functions {
-		own[f.Module.Global(f.Sym).Name] = true
+		p.own[f.Module.Global(f.Sym).Name] = true
 		for b := range ir.Block(len(f.Blocks)) {
-			h := hotBlock{f, counts[f.firstMarker:][:len(f.Blocks)], b, len(slices.Collect(f.Values(b)))}
+			h := hotBlock{f, counts[f.firstMarker:][:len(f.Blocks)], b, f.size(b)}
 			if h.weight() > 0 {
 				blocks, total = append(blocks, h), total+h.weight()
 			}
 		}
 	}
-	p.findLimits(own)
+	if p.routines == nil {
+		p.routines, _ = p.timeOutside(p.baseline)
+	}
 	slices.SortStableFunc(blocks, func(a, b hotBlock) int { return cmp.Compare(b.weight(), a.weight()) })
 	graphers := map[*surveyedFunc]*grapher{}
 	operations, left := 0, total
@@ -118,10 +162,10 @@ func (s *search) profile(index int) error {
 		if graphers[h.function] == nil {
 			graphers[h.function] = s.newGrapher(h.function.Func, h.counts)
 		}
-		s.findSites(graphers[h.function].graph(h.block, index, float64(p.baseline.Cycles())))
+		hot = append(hot, graphers[h.function].graph(h.block, index, float64(p.baseline.Cycles())))
 		operations, left = operations+h.size, left-h.weight()
 	}
-	return nil
+	return hot, nil
 }
 
 func markerCounts(run *compare.Run, markers int) []uint64 {
@@ -137,23 +181,29 @@ func markerCounts(run *compare.Run, markers int) []uint64 {
 	return counts
 }
 
-// findLimits notes where the program's time goes that no proposal can reach.
-func (p *program) findLimits(own map[string]bool) {
-	inLibrary := map[string]uint64{}
+// routine is what a function of a library took.
+type routine struct{ cycles, calls uint64 }
+
+// timeOutside returns where the time of a run goes that no cut can reach. The shares are of the cycles without suggestions.
+func (p *program) timeOutside(run *compare.Run) (map[string]routine, Limits) {
+	routines := map[string]routine{}
 	var library, floats, division uint64
-	for _, c := range p.baseline.Counts {
-		f, _ := p.baseline.Program.FunctionAt(c.PC)
+	for _, c := range run.Counts {
+		f, _ := run.Program.FunctionAt(c.PC)
 		isWide := func(o *isa.Operand) bool { return o.Kind == isa.FReg || o.Kind == isa.VReg }
 		switch name := cmp.Or(f.Name, sim.UnknownFunction); {
-		case !own[name]:
-			library, inLibrary[name] = library+c.Cycles(), inLibrary[name]+c.Cycles()
+		case !p.own[name]:
+			r := routines[name]
+			library, routines[name] = library+c.Cycles(), routine{r.cycles + c.Cycles(), cmp.Or(r.calls, c.Times)}
 		case slices.ContainsFunc(c.Instr.Operands, isWide):
 			floats += c.Cycles()
 		case c.Instr.Class() == isa.DivisionClass:
 			division += c.Cycles()
 		}
 	}
-	names := slices.SortedFunc(maps.Keys(inLibrary), func(a, b string) int { return cmp.Or(cmp.Compare(inLibrary[b], inLibrary[a]), cmp.Compare(a, b)) })
+	names := slices.SortedFunc(maps.Keys(routines), func(a, b string) int {
+		return cmp.Or(cmp.Compare(routines[b].cycles, routines[a].cycles), cmp.Compare(a, b))
+	})
 	share := func(cycles uint64) float64 { return float64(cycles) / float64(p.baseline.Cycles()) }
-	p.limits = Limits{share(library), names[:min(len(names), 3)], share(floats), share(division)}
+	return routines, Limits{share(library), names[:min(len(names), 3)], share(floats), share(division)}
 }

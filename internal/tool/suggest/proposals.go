@@ -75,12 +75,20 @@ type proposal struct {
 	sites      []*site // those that it can serve
 	ownSites   int     // how many of them have its very shape; the rest are other spellings
 
+	meaning    string // the same for proposals that do the same
 	mostSaving float64
 	price      *price // nil until it is asked for
 	// refused says that it is out of the race: it has no price, or it exists already.
 	refused  bool
 	existing *isa.Instr // the standard or bundled instruction that does the same
+	loan     *loan      // that instruction, if the file is to have it
+	ready    *readyMade // its text, if it has no shape
 	name     string
+}
+
+// repeats reports whether one file has no use for both proposals. Reports could not tell apart two forms of one mnemonic.
+func (p *proposal) repeats(other *proposal) bool {
+	return p.meaning == other.meaning || p.loan != nil && other.loan != nil && p.loan.instr.Mnemonic == other.loan.instr.Mnemonic
 }
 
 func (p *proposal) serves(constants []int64) bool {
@@ -118,21 +126,21 @@ func (p *proposal) room() int {
 
 // searchedGroups and keptProposals bound the work on what can hardly be among the best.
 const (
-	searchedGroups = 4000
+	searchedGroups = 2000
 	keptProposals  = 1500
 )
 
-// propose turns the groups into proposals, the most promising first.
-func (s *search) propose() []*proposal {
+// propose turns the groups into proposals, and returns them among some others, the most promising first.
+func (s *search) propose(all ...*proposal) []*proposal {
 	keys := slices.SortedFunc(maps.Keys(s.groups), func(a, b string) int {
 		return cmp.Or(cmp.Compare(s.groups[b].saving, s.groups[a].saving), cmp.Compare(a, b))
 	})
-	var all []*proposal
 	byMeaning := map[string]*proposal{}
 	for _, key := range keys[:min(len(keys), searchedGroups)] {
 		inGroup := map[string]bool{}
 		for _, p := range s.groups[key].proposals(s) {
-			meaning := p.fingerprint()
+			p.meaning = p.fingerprint()
+			meaning := p.meaning
 			if first := byMeaning[meaning]; first == nil {
 				all, byMeaning[meaning] = append(all, p), p
 			} else if !inGroup[meaning] {
@@ -144,12 +152,21 @@ func (s *search) propose() []*proposal {
 	}
 	all = slices.DeleteFunc(all, func(p *proposal) bool { return !s.servesAll(p) })
 	for _, p := range all {
-		for _, at := range p.sites {
-			p.mostSaving += s.mostSaved(at)
-		}
+		p.mostSaving = s.bound(p.sites)
 	}
 	slices.SortStableFunc(all, func(a, b *proposal) int { return cmp.Compare(b.mostSaving, a.mostSaving) })
 	return all[:min(len(all), keptProposals)]
+}
+
+// bound returns the most that some sites can save. Of those that end at one node, only one can be served.
+func (s *search) bound(sites []*site) (sum float64) {
+	most := make(map[*node]float64, len(sites))
+	for _, at := range sites {
+		if more := s.mostSaved(at) - most[at.root]; more > 0 {
+			sum, most[at.root] = sum+more, most[at.root]+more
+		}
+	}
+	return sum
 }
 
 func (s *search) servesAll(p *proposal) bool {
@@ -186,9 +203,10 @@ func (s *search) settings(sites []*site) (settings []setting) {
 // of the settings that save most, and takes in the others for as long as the encoding has room.
 func (g *group) proposals(s *search) (found []*proposal) {
 	const seeds = 3
-	settings := s.settings(g.sites)
+	sites := slices.Concat(g.sites, s.adopt(g, s.groups))
+	own, settings := s.settings(g.sites), s.settings(sites)
 	for _, t := range g.ties() {
-		for _, seed := range settings[:min(len(settings), seeds)] {
+		for _, seed := range own[:min(len(own), seeds)] {
 			taken := [][]int64{seed.constants}
 			p := g.fit(taken, t)
 			for _, next := range settings {
@@ -212,7 +230,7 @@ func (g *group) proposals(s *search) (found []*proposal) {
 	}
 	for _, p := range found {
 		p.widen()
-		p.sites = slices.DeleteFunc(slices.Clone(g.sites), func(at *site) bool { return !p.serves(at.constants) })
+		p.sites = slices.DeleteFunc(slices.Clone(sites), func(at *site) bool { return !p.serves(at.constants) })
 		p.ownSites = len(p.sites)
 	}
 	return found

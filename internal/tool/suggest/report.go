@@ -54,9 +54,11 @@ type Limits struct {
 // Instruction is a suggested one.
 type Instruction struct {
 	Mnemonic string `json:"mnemonic"`
-	Function string `json:"function"` // where it is hottest
-	Source   string `json:"source"`
-	Executed uint64 `json:"executed"`
+	// BorrowedFrom is the bundled extension whose instruction it is, if any.
+	BorrowedFrom string `json:"borrowed_from,omitempty"`
+	Function     string `json:"function"` // where it is hottest
+	Source       string `json:"source"`
+	Executed     uint64 `json:"executed"`
 	// Saved is the cycles that the programs take more without this one instruction, and Share their mean share.
 	Saved  int64   `json:"saved_cycles"`
 	Share  float64 `json:"saved_share"`
@@ -78,22 +80,23 @@ type Point struct {
 	SpeedUp float64 `json:"speed_up"`
 }
 
-func (s *search) report(best *measurement) (*Report, error) {
-	with, without, err := s.prune(best)
-	if err != nil {
+func (s *search) report(best standing) (_ *Report, err error) {
+	if best, err = s.settle(best); err != nil {
 		return nil, err
 	}
-	if err := s.priceTogether(with.proposals); err != nil {
-		return nil, err
-	}
+	with, without := best.measurement, best.without
 	r := &Report{
 		Version: ReportVersion, Core: s.core.Name, Arch: s.set.Arch(), Extension: s.extension, Gates: s.gates(with.proposals), SpeedUp: with.speedUp,
 		Instructions: []Instruction{}, Curve: []Point{},
 	}
 	for i, p := range s.programs {
-		r.Programs = append(r.Programs, Program{p.name, p.baseline.Cycles(), with.cycles[i], p.limits})
+		_, limits := p.timeOutside(p.baseline)
+		if len(with.proposals) > 0 {
+			limits = with.limits[i]
+		}
+		r.Programs = append(r.Programs, Program{p.name, p.baseline.Cycles(), with.cycles[i], limits})
 	}
-	if r.Existing, err = s.measureExisting(); err != nil {
+	if r.Existing, err = s.measureExisting(with.proposals); err != nil {
 		return nil, err
 	}
 	if len(with.proposals) == 0 {
@@ -121,12 +124,27 @@ func (s *search) report(best *measurement) (*Report, error) {
 	return r, nil
 }
 
+// settle prices a choice with the encodings that it has in the file. If the decoder then takes it over the limit, the weakest goes.
+func (s *search) settle(best standing) (standing, error) {
+	for {
+		if err := s.priceTogether(best.proposals); err != nil || s.gates(best.proposals) <= s.Gates {
+			return best, err
+		}
+		var err error
+		if best, err = s.prune(s.withoutWeakest(best)); err != nil {
+			return best, err
+		}
+	}
+}
+
 func (s *search) instruction(p *proposal, with, without *measurement, executed []uint64) Instruction {
 	at := p.hottest()
-	f, place := at.block.function, at.block.place(at.root)
 	in := Instruction{
-		Mnemonic: p.name, Function: f.Module.Global(f.Sym).Name, Source: place.String(),
+		Mnemonic: p.name, Function: at.block.functionName(), Source: at.block.place(at.root).String(),
 		Share: s.saved(without, with) / float64(len(s.programs)), Gates: s.gates([]*proposal{p}), Cycles: int(p.price.cycles),
+	}
+	if p.loan != nil {
+		in.BorrowedFrom = p.loan.instr.Ext.Name
 	}
 	for i := range s.programs {
 		in.Executed, in.Saved = in.Executed+executed[i], in.Saved+int64(without.cycles[i])-int64(with.cycles[i])
@@ -135,7 +153,11 @@ func (s *search) instruction(p *proposal, with, without *measurement, executed [
 }
 
 func (in *Instruction) comment() string {
-	return fmt.Sprintf("From %s, in %s.\nSaves %s cycles (%.1f%%) for %s gates.", present.Printable(in.Source), present.Printable(in.Function),
+	var origin string
+	if in.BorrowedFrom != "" {
+		origin = in.BorrowedFrom + " already has this instruction. It keeps its name, its encoding and its behaviour.\n"
+	}
+	return origin + fmt.Sprintf("From %s, in %s.\nSaves %s cycles (%.1f%%) for %s gates.", present.Printable(in.Source), present.Printable(in.Function),
 		present.Grouped(uint64(in.Saved)), 100*in.Share, present.Grouped(uint64(in.Gates)))
 }
 
@@ -177,10 +199,12 @@ func (s *search) curve(chosen []*proposal, figures []Instruction) (points []Poin
 }
 
 // measureExisting runs the programs with each of the few extensions that have the best of the proposals.
-func (s *search) measureExisting() ([]Existing, error) {
+func (s *search) measureExisting(chosen []*proposal) ([]Existing, error) {
 	const mostExtensions, leastSpeedUp = 4, 1.005
 	found := []Existing{}
-	for _, p := range s.proposals {
+	leftOut := slices.DeleteFunc(slices.Clone(s.proposals), func(p *proposal) bool { return p.loan != nil })
+	// Those that are left out come first, since the file has nothing in their place.
+	for _, p := range slices.Concat(leftOut, chosen, s.proposals) {
 		if p.existing == nil || s.set.Has(p.existing.Ext.Name) {
 			continue
 		}

@@ -67,6 +67,10 @@ func (s *search) newShaper(c *cut, at *site) *shaper {
 
 // shapeOf returns the shape of the cone that was walked last.
 func (s *search) shapeOf(c *cut, at *site, roots []*node) *shape {
+	return &s.shaped(c, at, roots).shape
+}
+
+func (s *search) shaped(c *cut, at *site, roots []*node) *shaper {
 	h := s.newShaper(c, at)
 	// An access goes first, so that its address is in the first register.
 	roots = slices.SortedStableFunc(slices.Values(roots), func(a, b *node) int {
@@ -79,7 +83,7 @@ func (s *search) shapeOf(c *cut, at *site, roots []*node) *shape {
 			h.results = append(h.results, t)
 		}
 	}
-	return &h.shape
+	return h
 }
 
 func rank(n *node) int {

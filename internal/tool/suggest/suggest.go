@@ -51,7 +51,8 @@ type program struct {
 	name     string
 	job      *driver.Job
 	baseline *compare.Run
-	limits   Limits
+	own      map[string]bool    // the functions that are compiled here
+	routines map[string]routine // the functions of libraries, by name
 }
 
 // search is the state of one Run.
@@ -68,6 +69,8 @@ type search struct {
 	reads, writes int     // the most registers of a proposal
 	leastCycles   float64 // of any proposal
 	library       func() map[outline][]*isa.Instr
+	readyMade     func() []*readyMade
+	loans         map[*isa.Instr]*loan
 
 	nodeCount int32
 	stamp     int
@@ -80,19 +83,19 @@ type search struct {
 
 // Run searches the programs of a job: one, or one for each source that defines main.
 func Run(ctx context.Context, job *driver.Job, o Options) (*Report, error) {
-	s := &search{Options: o, ctx: ctx, extension: extensionName(o.Path), groups: map[string]*group{}, sizes: map[string]int{}}
+	s := &search{Options: o, ctx: ctx, extension: extensionName(o.Path), sizes: map[string]int{}}
 	if err := s.prepare(job); err != nil {
 		return nil, err
 	}
-	for i, p := range s.programs {
-		s.progress("profiling %s", p.name)
-		if err := s.profile(i); err != nil {
-			return nil, err
-		}
+	var err error
+	if s.proposals, err = s.survey(nil); err != nil {
+		return nil, err
 	}
-	s.progress("weighing %d kinds of instruction", len(s.groups))
-	s.proposals, s.groups = s.propose(), nil
-	best, err := s.refine()
+	estimated, err := s.refine()
+	if err != nil {
+		return nil, err
+	}
+	best, err := s.improve(estimated)
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +125,7 @@ func (s *search) prepare(job *driver.Job) error {
 		return diag.Usagef("an extension is named %s already; give the output another name", s.extension)
 	}
 	s.limitToPorts()
-	s.library = sync.OnceValue(s.catalogue)
+	s.library, s.readyMade, s.loans = sync.OnceValue(s.catalogue), sync.OnceValue(s.allReadyMade), map[*isa.Instr]*loan{}
 	// Even the plain builds have the extension, so that clang sees the same macros and its work is done once.
 	if s.empty, err = s.describe(nil, "", nil); err != nil {
 		return err
@@ -193,7 +196,7 @@ func (s *search) findPrograms(job *driver.Job) error {
 				own.DropInput(other)
 			}
 		}
-		s.programs = append(s.programs, &program{name: path, job: own})
+		s.programs = append(s.programs, &program{name: path, job: own, own: map[string]bool{}})
 	}
 	return nil
 }

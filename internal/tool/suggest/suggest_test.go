@@ -2,7 +2,9 @@ package suggest
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"testing"
 
@@ -17,7 +19,7 @@ func newTestSearch(t *testing.T, xlen int) *search {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &search{extension: "xt", set: set, core: core.Default().Bind(set, nil), xlen: xlen, groups: map[string]*group{}, programs: []*program{{}}}
+	s := &search{extension: "xt", set: set, core: core.Default().Bind(set, nil), xlen: xlen, groups: map[string]*group{}, loans: map[*isa.Instr]*loan{}, programs: []*program{{}}}
 	s.limitToPorts()
 	return s
 }
@@ -123,6 +125,140 @@ func TestSpellingsCountTogether(t *testing.T) {
 	s.writes = 1
 	if best := s.proposeFor(f)[0]; len(best.sites) != 2 || best.ownSites != 1 {
 		t.Errorf("the best proposal has %d sites, %d of its own shape", len(best.sites), best.ownSites)
+	}
+}
+
+func TestGeneralShapesServePlainerSites(t *testing.T) {
+	f, b := newFunc(32)
+	x, y, z := f.Params[0], f.Params[1], f.Params[2]
+	sum := func(shift int64, first, second ir.Value) ir.Value {
+		return b.Binary(ir.OpAdd, b.BinaryImm(ir.OpShl, first, shift), second)
+	}
+	// The second needs no constant added, and the third neither that nor a register.
+	b.Ret(b.BinaryImm(ir.OpXor, sum(3, x, y), 5), sum(2, y, z), b.BinaryImm(ir.OpXor, b.BinaryImm(ir.OpShl, z, 1), 7))
+	s := newTestSearch(t, 32)
+	s.writes = 1
+	best, roots := s.proposeFor(f)[0], map[*node]bool{}
+	for _, at := range best.sites {
+		roots[at.root] = at.root.escapes || roots[at.root]
+	}
+	served := 0
+	for _, isResult := range roots {
+		if isResult {
+			served++
+		}
+	}
+	if served != 3 {
+		t.Errorf("the best proposal serves %d results:\n%s", served, best.body(best.operands(), 32))
+	}
+}
+
+// A borrowed instruction must be the vendor's: the same words, and the same behaviour.
+func TestBorrowedInstructionsAreTheVendors(t *testing.T) {
+	r, borrowed := rand.New(rand.NewPCG(3, 4)), 0
+	for _, xlen := range []int{32, 64} {
+		s := newTestSearch(t, xlen)
+		for _, instrs := range s.catalogue() {
+			for _, original := range instrs {
+				if !original.Ext.Custom() || s.borrow(original) == nil {
+					continue
+				}
+				description, err := s.describe([]*proposal{{loan: s.borrow(original)}}, "", nil)
+				if err != nil {
+					t.Fatal(err)
+				}
+				set, err := s.load(description)
+				if err != nil {
+					t.Fatalf("%v\n%s", err, description.Text)
+				}
+				written := set.Extension(s.extension).Instrs[0]
+				for range 100 {
+					word := original.Match | r.Uint64()&0xffffffff&^original.Mask
+					values := original.Extract(word)
+					same := written.Mask == original.Mask && written.Match == original.Match && written.Extract(word) == values &&
+						written.Format(set, &values) == original.Format(set, &values)
+					for i, o := range original.Operands {
+						if o.Kind == isa.XReg {
+							values[i] = int64(samples[r.IntN(len(samples))] + uint64(r.IntN(2))*r.Uint64())
+						}
+					}
+					if !same || runInstr(written, &values) != runInstr(original, &values) {
+						t.Fatalf("%s differs for %x:\n%s", original.Mnemonic, values, description.Text)
+					}
+				}
+				borrowed++
+			}
+		}
+	}
+	if borrowed < 200 {
+		t.Errorf("only %d instructions can be borrowed", borrowed)
+	}
+}
+
+// The instructions that bind libgcc's routines are a promise that no compiler checks. The host's floats are the oracle.
+func TestFloatRoutinesAgreeWithTheHost(t *testing.T) {
+	const notANumber = 0x7fc00000
+	bits := func(x float32) uint32 {
+		if x != x {
+			return notANumber
+		}
+		return math.Float32bits(x)
+	}
+	float := math.Float32frombits
+	order := func(unordered int32) func(a, b uint32) uint32 {
+		return func(a, b uint32) uint32 {
+			switch x, y := float(a), float(b); {
+			case x < y:
+				return math.MaxUint32
+			case x > y:
+				return 1
+			case x == y:
+				return 0
+			}
+			return uint32(unordered)
+		}
+	}
+	oracles := map[string]func(a, b uint32) uint32{
+		"__addsf3": func(a, b uint32) uint32 { return bits(float(a) + float(b)) },
+		"__subsf3": func(a, b uint32) uint32 { return bits(float(a) - float(b)) },
+		"__mulsf3": func(a, b uint32) uint32 { return bits(float(a) * float(b)) },
+		"__divsf3": func(a, b uint32) uint32 { return bits(float(a) / float(b)) },
+		"__eqsf2":  order(2), "__nesf2": order(2), "__ltsf2": order(2), "__lesf2": order(2), "__gtsf2": order(-2), "__gesf2": order(-2),
+		"__floatsisf":   func(a, _ uint32) uint32 { return bits(float32(int32(a))) },
+		"__floatunsisf": func(a, _ uint32) uint32 { return bits(float32(a)) },
+		"__fixsfsi": func(a, _ uint32) uint32 {
+			if x := float64(float(a)); math.Abs(x) < 1<<31 {
+				return uint32(int32(x))
+			}
+			return math.MaxInt32 + a>>31
+		},
+	}
+	r := rand.New(rand.NewPCG(5, 6))
+	// Most cases of rounding need few bits set, and exponents that are extreme or close together.
+	draw := func(near uint32) uint32 {
+		exponents := [...]uint32{0, 1, 254, 255, 127, r.Uint32N(256), near>>23 + r.Uint32N(3) - 1, near>>23 - r.Uint32N(28), 127 - near>>23&255 - r.Uint32N(28), 127 + near>>23&255 + r.Uint32N(28)}
+		fractions := [...]uint32{0, math.MaxUint32, near + r.Uint32N(3) - 1, r.Uint32(), r.Uint32() << r.UintN(24), r.Uint32() >> r.UintN(32), 1<<r.UintN(23) | 1<<r.UintN(23)}
+		return r.Uint32()<<31 | exponents[r.IntN(len(exponents))]&255<<23 | fractions[r.IntN(len(fractions))]&(1<<23-1)
+	}
+	cases := 10_000
+	if os.Getenv("RIVET_EXHAUSTIVE") != "" {
+		cases *= 100
+	}
+	for _, ready := range newTestSearch(t, 32).readReadyMade("ready/floats.isa") {
+		in := ready.instr
+		for _, name := range in.Binds {
+			for range cases {
+				a := draw(r.Uint32())
+				b := draw(a)
+				values := isa.Values{0, int64(a), int64(b)}
+				if last := len(in.Operands) - 1; in.Operands[last].Optional {
+					values[last] = in.BindsWith[name]
+				}
+				if got, want := uint32(runInstr(in, &values).results[0]), oracles[name](a, b); got != want {
+					t.Fatalf("%s(%#x, %#x) gives %#x, want %#x", name, a, b, got, want)
+				}
+			}
+		}
 	}
 }
 

@@ -26,6 +26,11 @@ func (r *Report) verdict() string {
 
 // remarks says what exists already, and what holds the gain down.
 func (r *Report) remarks() (lines []string) {
+	for _, in := range r.Instructions {
+		if in.BorrowedFrom != "" {
+			lines = append(lines, fmt.Sprintf("%s is not new: the file borrows it from %s, with its name and encoding.", in.Mnemonic, in.BorrowedFrom))
+		}
+	}
 	for _, e := range r.Existing {
 		lines = append(lines, fmt.Sprintf("%s already has %s. Adding _%[1]s to -march gives %.2[3]f times the speed by itself.",
 			e.Extension, strings.Join(e.Mnemonics, ", "), e.SpeedUp))
