@@ -2,11 +2,13 @@ package isa
 
 import (
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
 	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -212,4 +214,37 @@ func FuzzLoad(f *testing.F) {
 			verifyUserInstrs(t, set)
 		}
 	})
+}
+
+// Rows of a family share what does not depend on their cells. To write each row as a family of its own shares nothing.
+func TestRowsShareOnlyWhatIsTheSame(t *testing.T) {
+	rows := []string{
+		"(a, rs2, 0000000, 000, 1, 1, n)", "(b, rs2, 0000001, 001, 1, 1, n)", "(c, imm, 0000001, 010, 1, 1, n)",
+		"(d, rs2, 0000010, 000, rd != n, 1, 2)", "(e, rs2, 0000011, 000, rd != n, 2, 2)", "(f, rs2, 000010, 0 111, 1, 1, n)",
+		"(g, rs2, 000_0101, 000, 1, 1, n)", "(h, rs2, 0000110, m[2:0], 1, 1, n + 1)", "(i, rs2, 0000110, m[2:0], 1, 2, n + 1)",
+		"(j, rs2, 0000111, 000, 1, 1, n)", "(k, rs2, 00010, 00000, 1, 1, n)",
+	}
+	describe := func(separator string) (lines []string) {
+		text := "extension xrows 1.0 \"Rows\"\noperand imm: u5\n"
+		for _, rows := range strings.Split(strings.Join(rows, separator), ";") {
+			text += "family (op, source, high, low, rule, n, m) in " + rows + ` {
+				instr r.{op} rd, rs1, source {
+					encoding high source rs1 low rd 0001011
+					where rule
+					x[rd] = x[rs1]
+				}
+			}` + "\n"
+		}
+		set, err := Load(Config{March: "rv32i", Files: []*diag.Source{diag.NewSource("xrows.isa", text)}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, in := range set.Extension("xrows").Instrs {
+			lines = append(lines, fmt.Sprintf("%s %x %x %v %x", in.Header(), in.Mask, in.Match, in.Fields, in.Registers(0)))
+		}
+		return lines
+	}
+	if shared, alone := describe(","), describe(";"); !slices.Equal(shared, alone) || len(shared) != len(rows) {
+		t.Errorf("in one family:\n%s\nalone:\n%s", strings.Join(shared, "\n"), strings.Join(alone, "\n"))
+	}
 }

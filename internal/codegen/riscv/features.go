@@ -32,6 +32,7 @@ func ParseFeatures(list string) (features Features, others []string) {
 			features.Misaligned = true
 		case name == "save-restore":
 			features.SaveRestore = true
+		case name == "32bit", name == "64bit", name == "relax": // to learn that these are no extensions would take reading all the names
 		default:
 			others = append(others, strings.TrimPrefix(name, "experimental-"))
 		}

@@ -13,7 +13,12 @@ const letterOrder = "iemafdqlcbkjtpvnh"
 // Compare gives the order of an arch string: single letters, then z, s and x extensions.
 func Compare(a, b string) int {
 	rank := func(name string) int {
-		letter := func(c byte) int { return strings.IndexByte(letterOrder+string(c), c) }
+		letter := func(c byte) int {
+			if i := strings.IndexByte(letterOrder, c); i >= 0 {
+				return i
+			}
+			return len(letterOrder)
+		}
 		switch {
 		case len(name) == 1:
 			return letter(name[0])

@@ -19,15 +19,68 @@ type encoder struct {
 	fields  [64]model.Field // At counts from the top until the width is known
 	count   int
 	encoded [model.MaxOperands]uint64 // the bits of each operand seen so far
+
+	row     rowUse // without the parameters of holes
+	holes   []hole
+	private bool // it has evaluated a cell, which may name any other
 }
 
-func (rd *reader) readEncoding(in *Instr) {
+// knownEncoding is that of an instruction, for other rows of its families. As a rule those differ only in some holes.
+type knownEncoding struct {
+	in    *Instr // nil if nothing is known
+	used  []usedArgument
+	holes []hole
+}
+
+// hole is a parameter whose cell is only ones and zeros.
+type hole struct {
+	param      string
+	end, width int // end counts from the top
+}
+
+// adapt gives the encoding to another instruction of the same declaration and form, and reports whether it could.
+func (k *knownEncoding) adapt(in *Instr) bool {
+	if k.in == nil || !in.Row.agrees(k.used) {
+		return false
+	}
+	match := k.in.Match
+	for _, h := range k.holes {
+		arg, _ := in.Row.Lookup(h.param)
+		value, ok := arg.plainBits()
+		if !ok || len(arg.Cell.Text) != h.width {
+			return false
+		}
+		at := 8*k.in.Length - h.end
+		match = match&^((1<<h.width-1)<<at) | value<<at
+	}
+	in.Length, in.Mask, in.Match, in.Fields, in.EncodingOffset = k.in.Length, k.in.Mask, match, k.in.Fields, k.in.EncodingOffset
+	checkLength(in)
+	return true
+}
+
+func (a argument) plainBits() (value uint64, ok bool) {
+	if a.Cell == nil {
+		return 0, false
+	}
+	value, length := leadingBits(a.Cell.Text)
+	return value, length > 0 && length == len(a.Cell.Text)
+}
+
+// leadingBits reads the ones and zeros that open text.
+func leadingBits(text string) (value uint64, length int) {
+	for ; length < len(text) && text[length]-'0' <= 1; length++ {
+		value = value<<1 | uint64(text[length]-'0')
+	}
+	return value, length
+}
+
+func (rd *reader) readEncoding(in *Instr) knownEncoding {
 	line := in.Decl.Encoding
 	if line.Source == nil {
 		panic(in.Errorf("%s has no encoding", in.Mnemonic))
 	}
 	in.EncodingOffset = line.Offset
-	e := encoder{in: in}
+	e := encoder{in: in, row: rowUse{row: in.Row}}
 	e.read(line, 0)
 	if e.width%16 != 0 || e.width == 0 || e.width > 64 {
 		d := line.Errorf("the encoding of %s has %d bits; it must have 16, 32, 48 or 64", in.Mnemonic, e.width)
@@ -51,7 +104,11 @@ func (rd *reader) readEncoding(in *Instr) {
 			panic(line.Errorf("%s of %s nowhere in the encoding", describeBits(missing), o.Name+plural(missing, " is", " are")))
 		}
 	}
-	e.checkLength(line)
+	checkLength(in)
+	if e.private {
+		return knownEncoding{}
+	}
+	return knownEncoding{in, e.row.used, e.holes}
 }
 
 func plural(set uint64, one, several string) string {
@@ -77,8 +134,8 @@ func describeBits(set uint64) string {
 }
 
 // checkLength holds the encoding to the manual's "Base Instruction-Length Encoding".
-func (e *encoder) checkLength(line syntax.Word) {
-	in := e.in
+func checkLength(in *Instr) {
+	line := &in.Decl.Encoding
 	free := ^uint16(in.Mask)
 	least, most := model.Size(uint16(in.Match)), model.Size(uint16(in.Match)|free)
 	if least == in.Length && most == in.Length {
@@ -92,7 +149,7 @@ func (e *encoder) checkLength(line syntax.Word) {
 	if least != 0 {
 		announced, shown = fmt.Sprintf("a %d-bit instruction", 8*least), [...]int{2: 2, 4: 5, 6: 6, 8: 7}[least]
 	}
-	d := line.Errorf("wrong length bits: the low bits %0*b announce %s, but %s has %d bits", shown, in.Match&(1<<shown-1), announced, in.Mnemonic, e.width)
+	d := line.Errorf("wrong length bits: the low bits %0*b announce %s, but %s has %d bits", shown, in.Match&(1<<shown-1), announced, in.Mnemonic, 8*in.Length)
 	if custom := model.CustomOpcodes(); in.Length == 4 && slices.Contains(custom[:], in.Match>>25) {
 		d = d.Notef("the most significant bit comes first, so the opcode stands last")
 	}
@@ -106,7 +163,8 @@ func (e *encoder) read(w syntax.Word, depth int) {
 			i++
 			continue
 		}
-		if length := e.plainBits(w.Text[i:]); length > 0 {
+		if value, length := leadingBits(w.Text[i:]); length > 0 && (i+length == len(w.Text) || w.Text[i+length] == ' ') {
+			e.fixed(value, length)
 			i += length
 			continue
 		}
@@ -133,19 +191,6 @@ func (e *encoder) read(w syntax.Word, depth int) {
 	}
 }
 
-// plainBits takes the commonest kind of word, which is only ones and zeros, if one opens text. It returns its length.
-func (e *encoder) plainBits(text string) (length int) {
-	var value uint64
-	for ; length < len(text) && text[length]-'0' <= 1; length++ {
-		value = value<<1 | uint64(text[length]-'0')
-	}
-	if length < len(text) && text[length] != ' ' {
-		return 0
-	}
-	e.fixed(value, length)
-	return length
-}
-
 func (e *encoder) fixed(value uint64, width int) {
 	e.in.Mask, e.in.Match = e.in.Mask<<width|(1<<width-1), e.in.Match<<width|value&(1<<width-1)
 	e.width += width
@@ -155,6 +200,14 @@ func (e *encoder) fixed(value uint64, width int) {
 func (e *encoder) named(at syntax.Pos, name, slice string, depth int) {
 	in := e.in
 	arg, isParam := in.Row.Lookup(name)
+	if value, ok := arg.plainBits(); ok && slice == "" && depth <= deepestCell {
+		e.fixed(value, len(arg.Cell.Text))
+		e.holes = append(e.holes, hole{name, e.width, len(arg.Cell.Text)})
+		return
+	}
+	if isParam {
+		e.row.note(name, arg)
+	}
 	switch {
 	case isParam && depth > deepestCell:
 		panic(at.Errorf("%s is defined in terms of itself", name))
@@ -165,6 +218,7 @@ func (e *encoder) named(at syntax.Pos, name, slice string, depth int) {
 		panic(at.Errorf("say which bits of the number %s are meant, as in %[1]s[2:0]", name))
 	case isParam && in.OperandIndex(arg.text()) < 0:
 		if arg.Cell != nil {
+			e.private = true
 			arg.Number = in.Scope.constant(syntax.Must(arg.Cell.Expr()), in.Row)
 		}
 		eachRun(at, slice, func(high, low int) { e.fixed(uint64(arg.Number>>low), high-low+1) })

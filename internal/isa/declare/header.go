@@ -38,30 +38,36 @@ func countText(total *int, w syntax.Word) {
 // knownForm is the operands, syntax and rules of a member of a family. They hold for each row that has the same
 // arguments where they used any.
 type knownForm struct {
-	form *model.Form
-	used []usedArgument
+	form     *model.Form
+	used     []usedArgument
+	encoding knownEncoding // of the last instruction that had this form
 }
 
-// mostKnownForms bounds the search among those of one declaration. No bundled family has more.
+// mostKnownForms bounds the search among those of one declaration.
 const mostKnownForms = 8
 
-func (rd *reader) readForm(f *model.Form, m *member, mnemonic, text syntax.Word, where []*syntax.Expr) {
+// readForm returns what later rows can use again, or nil outside a family.
+func (rd *reader) readForm(f *model.Form, m *member, mnemonic, text *syntax.Word, where []*syntax.Expr) *knownForm {
 	f.Ext, f.Source, f.Offset = m.scope.Ext, mnemonic.Source, mnemonic.Offset
-	known := rd.forms[m.decl]
+	r := rowUse{row: m.row}
+	if m.row == nil {
+		m.scope.declareForm(f, *mnemonic, *text, where, &r)
+		return nil
+	}
+	known := rd.forms[text]
 	for _, k := range known {
 		if k.form.Ext == f.Ext && m.row.agrees(k.used) { // two extensions may include one file
-			f.Mnemonic, f.Operands, f.Syntax, f.Where = m.row.fill(mnemonic), k.form.Operands, k.form.Syntax, k.form.Where
-			return
+			f.Mnemonic, f.Operands, f.Syntax, f.Where = m.row.fill(*mnemonic), k.form.Operands, k.form.Syntax, k.form.Where
+			return k
 		}
 	}
-	r := rowUse{row: m.row}
-	m.scope.declareForm(f, mnemonic, text, where, &r)
-	if m.row != nil {
-		if rd.forms == nil {
-			rd.forms = map[syntax.Decl][]knownForm{}
-		}
-		rd.forms[m.decl] = append(known[max(len(known)+1-mostKnownForms, 0):], knownForm{f, r.used})
+	m.scope.declareForm(f, *mnemonic, *text, where, &r)
+	if rd.forms == nil {
+		rd.forms = map[*syntax.Word][]*knownForm{}
 	}
+	k := &knownForm{form: f, used: r.used}
+	rd.forms[text] = append(known[max(len(known)+1-mostKnownForms, 0):], k)
+	return k
 }
 
 func (s *Scope) declareForm(f *model.Form, mnemonic, text syntax.Word, where []*syntax.Expr, r *rowUse) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"rivet/internal/base/diag"
 	"rivet/internal/base/parallel"
@@ -31,7 +32,8 @@ const scalarMembers, membersWithVectors = 1000, 1800
 const batchSize = 64
 
 // declareMembers fills the set. To read a member takes most of the time, and does not depend on the others, so all cores
-// do that first. They stop at an error; it is met again when the members are added in order, and is reported then.
+// do that. One of them also adds the members, in order, as they become ready. Reading stops at an error; that is met again
+// when its member is added, and is reported then.
 func (l *Loader) declareMembers() {
 	expected := scalarMembers
 	if l.Set.ELEN() > 0 {
@@ -39,21 +41,38 @@ func (l *Loader) declareMembers() {
 	}
 	members := listMembers(l.Scopes, expected)
 	batches := slices.Collect(slices.Chunk(members, batchSize))
-	readers := make([]reader, parallel.Workers(len(batches)+1))
-	_ = parallel.Each(len(batches)+1, func(worker, i int) error {
-		if i == 0 {
+	ready, added := make([]atomic.Bool, len(batches)), 0
+	readers := make([]reader, parallel.Workers(len(batches)))
+	addNext := func() {
+		if added == 0 {
 			l.reserve(members)
-		} else if problem := syntax.Catch(func() { readers[worker].readAll(batches[i-1]) }); problem != nil {
+		}
+		l.addAll(batches[added], &readers[0])
+		added++
+	}
+	_ = parallel.Each(len(batches), func(worker, i int) error {
+		problem := syntax.Catch(func() { readers[worker].readAll(batches[i]) })
+		ready[i].Store(true)
+		for worker == 0 && added < len(batches) && ready[added].Load() {
+			addNext()
+		}
+		if problem != nil {
 			return problem
 		}
 		return nil
 	})
+	for added < len(batches) {
+		addNext()
+	}
+}
+
+func (l *Loader) addAll(members []member, rd *reader) {
 	for i := 0; i < len(members) && l.Errors < MostErrors; i++ {
 		if m := &members[i]; m.problem != nil {
 			l.Report(m.problem)
 		} else {
 			l.Try(func() {
-				readers[0].read(m)
+				rd.read(m)
 				l.add(m)
 			})
 		}
@@ -77,11 +96,11 @@ func (l *Loader) reserve(members []member) {
 	l.Instrs, l.links = make([]*Instr, 0, instrs), make([]link, 0, 2*aliases)
 }
 
-// reader reads members, and changes nothing but them.
+// reader reads members. It changes nothing but them, and does not look at the members that the set has so far.
 type reader struct {
-	forms  map[syntax.Decl][]knownForm
-	fields []model.Field // of the last encoding, which the next mostly repeats
-	spare  []Instr       // allocated together
+	forms  map[*syntax.Word][]*knownForm // by header
+	fields []model.Field                 // of the last encoding, which the next mostly repeats
+	spare  []Instr                       // allocated together
 }
 
 func (rd *reader) readAll(members []member) {
@@ -132,17 +151,17 @@ func (rd *reader) readInstr(m *member, d *syntax.Instr) *Instr {
 	rd.spare = rd.spare[1:]
 	in.Scope, in.Decl, in.Row = s, d, r
 	in.Cost, in.CostDeclared, in.Manual, in.Pinned = 1, d.Cost != nil, d.Manual, d.Pinned
-	rd.readForm(&in.Form, m, d.Word, d.Header, d.Where)
-	rd.readEncoding(in)
+	if known := rd.readForm(&in.Form, m, &d.Word, &d.Header, d.Where); known == nil {
+		rd.readEncoding(in)
+	} else if !known.encoding.adapt(in) {
+		known.encoding = rd.readEncoding(in)
+	}
 	// Any one hint is enough, so they are not parted at && as rules are, nor dropped for being always true.
 	for _, hint := range d.Hints {
 		in.Hints = append(in.Hints, s.rule(hint, &in.Form, &rowUse{row: r}))
 	}
 	if d.Cost != nil {
 		in.Cost = s.ConstantIn(d.Cost, r, "the cost", 0, 1<<16)
-	}
-	for _, bind := range d.Binds {
-		s.declareBind(in, bind)
 	}
 	if d.Intrinsic.Text != "" {
 		if in.Intrinsic = r.fillExact(d.Intrinsic); strings.Contains(in.Intrinsic, ".") {
@@ -156,6 +175,9 @@ func (l *Loader) addInstr(in *Instr) {
 	if len(l.Set.Instrs) == MaxInstrs {
 		l.Errors = MostErrors
 		panic(in.Decl.Errorf("there are more than the limit of %d instructions", MaxInstrs))
+	}
+	for _, bind := range in.Decl.Binds { // not when it is read, since one may name a CSR
+		in.Scope.declareBind(in, bind)
 	}
 	if in.Decl.Expands.Source != nil || len(in.Decl.Replaces) > 0 {
 		l.links = append(l.links, link{loader: l, scope: in.Scope, row: in.Row, short: in})
@@ -191,7 +213,7 @@ func (rd *reader) readAlias(m *member, d *syntax.Alias) *model.Alias {
 		panic(d.Body[1].Errorf("an alias stands for one instruction; use `pseudo` for several"))
 	}
 	a := &model.Alias{Preferred: !d.Pseudo}
-	rd.readForm(&a.Form, m, d.Word, d.Header, d.Where)
+	rd.readForm(&a.Form, m, &d.Word, &d.Header, d.Where)
 	return a
 }
 

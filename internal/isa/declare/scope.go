@@ -92,7 +92,8 @@ type argument struct {
 func (r *row) Lookup(name string) (argument, bool) {
 	for ; r != nil; r = r.outer {
 		for i := range r.params {
-			if r.params[i].Text != name {
+			// Names are short and alike in length, so a look at the last byte spares most comparisons.
+			if param := r.params[i].Text; len(param) != len(name) || param[len(param)-1] != name[len(param)-1] || param != name {
 				continue
 			}
 			if r.cells == nil {
@@ -125,10 +126,16 @@ type usedArgument struct {
 // use is Lookup, and notes what it finds.
 func (r *rowUse) use(name string) (argument, bool) {
 	arg, ok := r.Lookup(name)
-	if found := (usedArgument{name, arg}); ok && !slices.Contains(r.used, found) {
-		r.used = append(r.used, found)
+	if ok {
+		r.note(name, arg)
 	}
 	return arg, ok
+}
+
+func (r *rowUse) note(param string, arg argument) {
+	if found := (usedArgument{param, arg}); !slices.Contains(r.used, found) {
+		r.used = append(r.used, found)
+	}
 }
 
 // agrees reports whether the row has arguments that read as those of another row of the same families did.
@@ -166,7 +173,11 @@ func (r *row) fillExact(w syntax.Word) string {
 		if !ok {
 			panic(w.Errorf("%s is not a parameter of a family around this declaration", name))
 		}
-		out, text = append(out, arg.text()...), after
+		if text = after; arg.Cell == nil {
+			out = strconv.AppendInt(out, arg.Number, 10)
+		} else {
+			out = append(out, arg.Cell.Text...)
+		}
 	}
 	if len(out) > longest {
 		panic(w.Errorf("the name is longer than the limit of %d characters", longest))

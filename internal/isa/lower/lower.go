@@ -6,6 +6,7 @@ package lower
 import (
 	"math/big"
 	"slices"
+	"sync"
 
 	"rivet/internal/isa/declare"
 	"rivet/internal/isa/model"
@@ -152,13 +153,18 @@ func (l *lowerer) instr() *model.Behaviour {
 	return l.finish()
 }
 
+// simplifiers keep their memory from one behaviour to the next.
+var simplifiers = sync.Pool{New: func() any { return new(opt.Simplifier) }}
+
 func (l *lowerer) finish() *model.Behaviour {
 	if !l.halted {
 		l.writePorts()
 	}
 	l.b.Ret()
 	l.noteUnitStride()
-	opt.Simplify(l.f)
+	simplifier := simplifiers.Get().(*opt.Simplifier)
+	simplifier.Run(l.f)
+	simplifiers.Put(simplifier)
 	l.listPorts()
 	l.f.Settle()
 	for i, name := range l.out.Names {
