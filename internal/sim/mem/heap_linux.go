@@ -10,36 +10,48 @@ import (
 // This file asks for huge pages under Go's own heap. It is here because unsafe code is. A huge page costs as much as 50 small
 // ones, and to fault the heap in by 4 KiB takes a tenth to a sixth of a compilation.
 //
-// Advice holds only for memory that is already mapped, so both functions make the runtime map some by way of an object that
-// is never touched. Should a runtime place later objects elsewhere, or the kernel refuse, only the gain is lost.
+// Advice holds only for memory that is already mapped, so the runtime is made to map some, by objects that are never
+// touched. Should a runtime place later objects elsewhere, or the kernel refuse, only the gain is lost.
 
-// What they rely on in Go's runtime.
+const hugePage = 2 << 20
+
+// What is relied on in Go's runtime.
 const (
 	heapStep = 4 << 20 // how much it maps at a time; it rounds a larger need up to a multiple
 	// Each processor holds up to this much of the heap, from which it takes all but the largest objects.
 	heldByProcessor = 512 << 10
 	ownSpan         = 40 << 10 // an object of this size has pages to itself
+	heapPage        = 8 << 10
 )
 
-// AdviseHugeHeap covers the next few megabytes, at next to no cost. Its object makes the runtime map two steps, of which at
-// least one is left for others.
-func AdviseHugeHeap() {
-	start := untouched(heapStep + 1)
-	adviseHuge(start, 3*heapStep)
-	go leaveSmallPages(start) // for the other processor that the runtime has used so far
-	leaveSmallPages(start)
-}
+// mostSteps bounds the way that takes no collection, whose waste of addresses grows with the square of the steps.
+const mostSteps = 4
 
-// ReserveHugeHeap covers so many bytes. It takes a collection, to free its object.
-func ReserveHugeHeap(size int) {
-	adviseHuge(untouched(size), size+heapStep)
-	runtime.GC()
+// AdviseHugeHeap covers about so many bytes of the objects to come.
+func AdviseHugeHeap(size int) {
+	steps := max(size/heapStep, 1)
+	if steps > mostSteps {
+		adviseHuge(untouched(size), size+heapStep)
+		runtime.GC() // which frees the object, and takes a millisecond
+		return
+	}
+	// Each object is too large for what is free, and a byte over whole steps. So it leaves one more step free behind it.
+	var end uintptr
+	for n := 1; n <= steps; n++ {
+		end = untouched(n*heapStep+1) + uintptr(n*heapStep+heapPage)
+	}
+	if rest := -end % hugePage; rest > heldByProcessor { // otherwise the first huge page would be cleared for a part of it
+		end = untouched(int(rest)) + rest
+	}
+	adviseHuge(end&^(hugePage-1), (steps+1)*heapStep+hugePage)
+	go leaveSmallPages(end) // of the other processor that the runtime has used so far
+	leaveSmallPages(end)
 }
 
 // leaveSmallPages uses up what the current processor holds below an address.
 func leaveSmallPages(below uintptr) {
 	for range heldByProcessor / ownSpan {
-		if untouched(ownSpan) > below {
+		if untouched(ownSpan) >= below {
 			return
 		}
 	}

@@ -3,7 +3,4 @@
 package mem
 
 // AdviseHugeHeap does nothing: only Linux takes such advice.
-func AdviseHugeHeap() {}
-
-// ReserveHugeHeap does nothing either.
-func ReserveHugeHeap(int) {}
+func AdviseHugeHeap(int) {}

@@ -18,12 +18,14 @@ const (
 	runtimeFirstCollection = 4 << 20
 )
 
-// What inputs need of the heap, as measured on the workloads' IR.
+// What a compilation needs of the heap, as measured on the workloads' IR. Its functions' working memory grows
+// quickly with the input up to a point, and what it keeps grows throughout.
 const (
-	largeInput       = 600 << 10 // from here on, to reserve the heap saves more than the millisecond that it costs
-	heapPerInputByte = 12
-	leastReserve     = 16 << 20
-	mostReserve      = 256 << 20
+	leastHeap      = 4 << 20
+	workingPerByte = 40
+	mostWorking    = 10 << 20
+	keptPerByte    = 10
+	mostAdvised    = 256 << 20
 )
 
 // tuneHeap suits the heap to a command that may be over in five milliseconds. GOGC overrides it.
@@ -32,18 +34,15 @@ func tuneHeap(args []string) {
 		return
 	}
 	debug.SetGCPercent(100 * firstCollection / runtimeFirstCollection)
-	if size := sizeOfFiles(args); size >= largeInput {
-		mem.ReserveHugeHeap(int(min(leastReserve+heapPerInputByte*size, mostReserve)))
-	} else {
-		mem.AdviseHugeHeap()
-	}
+	size := sizeOfFiles(args)
+	mem.AdviseHugeHeap(int(min(leastHeap+min(workingPerByte*size, mostWorking)+keptPerByte*size, mostAdvised)))
 	// Nothing refers to this object, so its cleanup runs after the next collection.
 	runtime.AddCleanup(new(*byte), func(percent int) { debug.SetGCPercent(percent) }, laterPercent)
 }
 
 // sizeOfFiles guesses at the size of a command's inputs, before its flags are parsed.
 func sizeOfFiles(args []string) (size int64) {
-	for i := 1; i < len(args) && size < mostReserve; i++ {
+	for i := 1; i < len(args) && size < mostAdvised; i++ {
 		if strings.HasPrefix(args[i], "-") || args[i-1] == "-o" {
 			continue
 		}
