@@ -19,6 +19,8 @@ type catalogue struct {
 	sharedOperations int                          // the most in a result that is one of several outputs
 	largest          [numRoles][maxLeaves + 1]int // by leaves: the most operations in a cone that is worth looking up
 
+	joinRounds []*form // those that packing lanes may uncover
+
 	large   []*form // results that are worth finding in disguise
 	endings []rest  // their last operations
 	// rivals has the operations that some custom instruction does and no more. wholeSums has those that end one whose
@@ -65,6 +67,7 @@ func (c *catalogue) add(instrs []*isa.Instr, model *costs.Model) {
 		}
 		c.patterns, c.custom = append(c.patterns, p), c.custom || in.Ext.Custom()
 		p.cost, c.updates = model.Of(in)+operands.Copies(in), c.updates || p.updates
+		p.replaces = accessCost(p, model)
 		if p.access != ir.OpInvalid {
 			c.accessors = append(c.accessors, p)
 		}
@@ -98,7 +101,11 @@ func (c *catalogue) add(instrs []*isa.Instr, model *costs.Model) {
 }
 
 func (c *catalogue) addForm(r role, f *form) {
-	f.size, f.everySetting = operations(f.term), f.settings(everyValue)
+	f.size, f.everySetting = operations(f.term), f.settings(new(settingsMemory), everyValue)
+	dependences := f.term.Dependences()
+	for _, i := range f.registers {
+		f.inputs[i].dependence = dependences[i]
+	}
 	f.kinds, f.needs = kindsOf(f.term, func(i int) bool { return f.inputs[i].immediate != nil })
 	f.narrows = slices.ContainsFunc(f.registers, func(i int) bool { return f.inputs[i].read < f.inputs[i].width })
 	f.xors, c.leavesOf[r] = count(f.term, ir.OpXor), max(c.leavesOf[r], len(f.registers))
@@ -108,6 +115,9 @@ func (c *catalogue) addForm(r role, f *form) {
 	if p := f.outputs[0].pattern; r == resultRole && p.isSimple() && p.instr.Ext.Custom() {
 		c.noteDisguises(f)
 		c.noteLastOperation(f)
+	}
+	if f.mayJoinRounds() {
+		c.joinRounds = append(c.joinRounds, f)
 	}
 	c.forms[r], c.leaves = append(c.forms[r], f), max(c.leaves, len(f.registers))
 	for leaves := range len(f.registers) + 1 {

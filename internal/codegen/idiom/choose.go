@@ -20,7 +20,7 @@ type search struct {
 
 	cuts     []cut
 	cutKeys  []uint64
-	merged   [2][]cut
+	merged   []cut
 	cone     cone
 	partials []partial
 	simple   []choice // the best at each node that has one
@@ -40,8 +40,8 @@ type site struct {
 
 // operand is what an input of an instruction is given.
 type operand struct {
-	node   id // None for a constant
 	value  int64
+	node   id // None for a constant
 	extend extension
 	bound  bool
 }
@@ -113,7 +113,14 @@ func (m *Matcher) begin() {
 	m.values, m.stamp = id(len(m.f.Insts)), 0
 	m.cuts, m.partials, m.simple, m.chosen, m.users.ready = m.cuts[:0], m.partials[:0], m.simple[:0], m.chosen[:0], false
 	m.buildGraph()
+	if room := usualCuts * len(m.ops); cap(m.cuts) < room {
+		m.cuts = make([]cut, 0, room)
+	}
 }
+
+// usualCuts is more cuts than the workloads have for each operation. Memory that is not touched costs nothing, while
+// growing copies it.
+const usualCuts = 8
 
 // survey finds the best simple match of a node and of all below it, unless that is done.
 func (m *Matcher) survey(v id) {
@@ -238,13 +245,20 @@ func (m *Matcher) consider(v id, c *cut) {
 	for _, b := range bindings {
 		for _, o := range b.form.outputs {
 			s := site{v, leaves, b, o}
-			if o.pattern.isSimple() {
+			switch {
+			case o.pattern.isSimple() && mayPay(s, saved):
 				m.considerSimple(s)
-			} else if !b.isDegenerate() && len(m.chosen) == 0 {
+			case !o.pattern.isSimple() && !b.isDegenerate() && len(m.chosen) == 0:
 				m.addPartial(s)
 			}
 		}
 	}
+}
+
+// mayPay is a quick test of what choice.pays decides, given the most that a simple match could save.
+func mayPay(s site, saved cost) bool {
+	p := s.output.pattern
+	return saved > p.cost || saved == p.cost && !s.binding.isDegenerate()
 }
 
 func (m *Matcher) considerSimple(s site) {

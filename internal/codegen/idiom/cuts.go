@@ -12,8 +12,8 @@ import (
 // never leaves.
 type cut struct {
 	leaves [maxLeaves]id // rising, then None
-	// bloom has a bit for each leaf, by its number modulo 64. It shows at once that most unions are too large.
-	bloom uint64
+	// bloom has a bit for each leaf, by its number modulo 32. It shows at once that most unions are too large.
+	bloom uint32
 	count uint8
 	odd   bool   // some node of the cone is
 	kinds kinds  // of the cone
@@ -21,27 +21,32 @@ type cut struct {
 	cost  cost   // likewise
 }
 
-func leafCut(v id) cut { return cut{leaves: [maxLeaves]id{v}, bloom: 1 << (v & 63), count: 1} }
+func leafCut(v id) cut { return cut{leaves: [maxLeaves]id{v}, bloom: 1 << (v & 31), count: 1} }
 
-// union merges two cuts, unless that makes too many leaves.
-func (c *cut) union(d *cut, limit uint8) (u cut, ok bool) {
-	for i, j := uint8(0), uint8(0); i < c.count || j < d.count; u.count++ {
-		switch {
-		case u.count == limit:
-			return u, false
-		case j == d.count || i < c.count && c.leaves[i] < d.leaves[j]:
-			u.leaves[u.count] = c.leaves[i]
-			i++
-		default:
-			if u.leaves[u.count] = d.leaves[j]; i < c.count && c.leaves[i] == d.leaves[j] {
-				i++
-			}
-			j++
+// join makes a cut the union of itself and another, or spoils it if that has too many leaves.
+func (c *cut) join(d *cut, limit uint8) bool {
+	for _, leaf := range d.leaves[:d.count] {
+		if c.bloom>>(leaf&31)&1 != 0 && slices.Contains(c.leaves[:c.count], leaf) {
+			continue
 		}
+		if c.count >= limit {
+			return false
+		}
+		i := c.count
+		for ; i > 0 && c.leaves[i-1] > leaf; i-- {
+			c.leaves[i] = c.leaves[i-1]
+		}
+		c.leaves[i] = leaf
+		c.count++
 	}
-	u.odd, u.size, u.cost = c.odd || d.odd, min(c.size+d.size, 1<<14), min(c.cost+d.cost, 1<<14)
-	u.kinds, u.bloom = c.kinds|d.kinds, c.bloom|d.bloom
-	return u, true
+	c.bloom |= d.bloom
+	c.takeWorkOf(d)
+	return true
+}
+
+func (c *cut) takeWorkOf(d *cut) {
+	const most = 1 << 14
+	c.odd, c.kinds, c.size, c.cost = c.odd || d.odd, c.kinds|d.kinds, min(c.size+d.size, most), min(c.cost+d.cost, most)
 }
 
 // cutsOf returns the cuts of a node other than the node itself. Most nodes are never asked.
@@ -60,41 +65,58 @@ func (m *Matcher) findCuts(v id) {
 	for _, arg := range n.operands() {
 		m.cutsOf(arg)
 	}
-	sofar, next := append(m.merged[0][:0], cut{odd: n.odd, kinds: n.kinds, size: 1, cost: n.cost}), m.merged[1]
+	own, first := cut{odd: n.odd, kinds: n.kinds, size: 1, cost: n.cost}, len(m.cuts)
+	// A cut only gains leaves on its way up, so it needs no more than some form has that could be found there.
+	limit := uint8(0)
+	for r := range numRoles {
+		limit = max(limit, m.sieves[r].mostLeaves[n.kindsAround])
+	}
+	// The cuts so far are at the end of m.cuts.
+	m.cuts = append(m.cuts, own)
 	for _, arg := range n.operands() {
-		if m.nodes[arg].op == ir.OpConst {
+		below := &m.nodes[arg]
+		if below.op == ir.OpConst {
 			continue
 		}
-		next = next[:0]
-		itself, below := leafCut(arg), m.cutsOf(arg)
+		sofar, next := m.cuts[first:], m.merged[:0]
+		itself, ways := leafCut(arg), m.cuts[below.firstCut:][:below.numCuts]
 		for i := range sofar {
 			if m.isValue(arg) {
-				next = m.addUnion(next, &sofar[i], &itself)
+				next = addUnion(next, &sofar[i], &itself, limit)
 			}
-			for j := range below {
-				next = m.addUnion(next, &sofar[i], &below[j])
+			if len(sofar) == 1 && sofar[0].count == 0 { // each union has the leaves of one way, so they all differ
+				for j := range ways {
+					if ways[j].count <= limit {
+						next = append(next, ways[j])
+						next[len(next)-1].takeWorkOf(&sofar[0])
+					}
+				}
+				continue
+			}
+			for j, bloom := 0, sofar[i].bloom; j < len(ways); j++ {
+				if bits.OnesCount32(bloom|ways[j].bloom) <= int(limit) {
+					next = addUnion(next, &sofar[i], &ways[j], limit)
+				}
 			}
 		}
-		sofar, next = m.prune(next), sofar
+		m.cuts, m.merged = m.appendBest(m.cuts[:first], next), next
 	}
-	n.firstCut, n.numCuts = int32(len(m.cuts)), int32(len(sofar))
-	m.cuts, m.merged = append(m.cuts, sofar...), [2][]cut{sofar, next}
+	n.firstCut, n.numCuts = int32(first), int32(len(m.cuts)-first)
 }
 
-func (m *Matcher) addUnion(cuts []cut, c, d *cut) []cut {
-	if bits.OnesCount64(c.bloom|d.bloom) > m.leaves {
-		return cuts
+func addUnion(cuts []cut, c, d *cut, limit uint8) []cut {
+	cuts = append(cuts, *c)
+	last := len(cuts) - 1
+	u := &cuts[last]
+	if !u.join(d, limit) {
+		return cuts[:last]
 	}
-	u, ok := c.union(d, uint8(m.leaves))
-	if !ok {
-		return cuts
-	}
-	for i := range cuts {
+	for i := range cuts[:last] {
 		if cuts[i].bloom == u.bloom && cuts[i].leaves == u.leaves {
-			return cuts
+			return cuts[:last]
 		}
 	}
-	return append(cuts, u)
+	return cuts
 }
 
 // A node keeps its smallest cuts, and those most likely to take in a whole idiom: an idiom's inputs are few, and
@@ -104,9 +126,10 @@ const (
 	farCuts  = 10
 )
 
-func (m *Matcher) prune(cuts []cut) []cut {
+// appendBest appends the cuts that a node keeps.
+func (m *Matcher) appendBest(kept, cuts []cut) []cut {
 	if len(cuts) <= nearCuts+farCuts {
-		return cuts
+		return append(kept, cuts...)
 	}
 	// The cuts are sorted as numbers, with their index in the low bits.
 	const indexBits = 16
@@ -126,12 +149,11 @@ func (m *Matcher) prune(cuts []cut) []cut {
 		keys[k] = (looseness<<24|uint64(c.count)<<16|uint64(^c.size))<<indexBits | uint64(uint16(keys[k]))
 	}
 	slices.Sort(keys[nearCuts:])
-	var kept [nearCuts + farCuts]cut
-	for k := range kept {
-		kept[k] = cuts[uint16(keys[k])]
+	for _, key := range keys[:nearCuts+farCuts] {
+		kept = append(kept, cuts[uint16(key)])
 	}
 	m.cutKeys = keys
-	return append(cuts[:0], kept[:]...)
+	return kept
 }
 
 // isIntermediate reports whether a node is more likely the middle of an idiom than an input. An extension is where a
@@ -190,19 +212,26 @@ func (m *Matcher) coneOperation(n *node) term.Ref {
 	if !isConversion(n.op) {
 		c.room--
 	}
-	op := term.Node{Op: n.op, Width: n.width, Flags: n.flags}
-	if n.op == ir.OpICmp {
-		op.Pred = n.pred
+	x, y, z := m.coneRef(n.args[0]), term.Ref(0), term.Ref(0)
+	if n.arity > 1 {
+		y = m.coneRef(n.args[1])
 	}
-	for k, arg := range n.operands() {
-		op.Args[k] = m.coneRef(arg)
+	if n.arity > 2 {
+		z = m.coneRef(n.args[2])
 	}
 	// Legalisation counts on the hardware's taking an amount modulo the width.
 	byVariable := n.op.IsShift() && n.flags&ir.Total == 0 && m.nodes[n.args[1]].op != ir.OpConst
 	if wraps := n.width == 32 || n.width == 64; m.stage == Late && byVariable && wraps && c.room >= 0 {
-		op.Args[1] = c.term.Binary(ir.OpAnd, op.Args[1], c.term.Const(int(n.width), int64(n.width-1)))
+		y = c.term.Binary(ir.OpAnd, y, c.term.Const(int(n.width), int64(n.width-1)))
 	}
-	return c.term.Add(op)
+	// It is written in place: a copy of fields that were just stored stalls the processor.
+	r := c.term.Add(term.Node{})
+	op := &c.term[r]
+	op.Op, op.Width, op.Flags, op.Args[0], op.Args[1], op.Args[2] = n.op, n.width, n.flags, x, y, z
+	if n.op == ir.OpICmp {
+		op.Pred = n.pred
+	}
+	return r
 }
 
 // buildCone makes m.cone the cone of a node, and reports whether it is worth looking up and within a limit of operations.

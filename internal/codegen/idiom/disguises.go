@@ -76,7 +76,9 @@ func (l *looker) searchDisguised(cone term.Term, leaves widths) {
 	if size < fewestDisguised {
 		return
 	}
-	kinds, _ := kindsOf(cone, func(int) bool { return false })
+	kinds := coneKinds(cone)
+	var p probe
+	var influences influences
 	merged := false
 	for _, f := range l.catalogue.large {
 		switch count := leaves.count(); {
@@ -84,7 +86,13 @@ func (l *looker) searchDisguised(cone term.Term, leaves widths) {
 		case len(f.registers) == count:
 			merged = true
 		case len(f.registers) == count+1 && (f.size > fewestDisguised || f.kinds.has(multiplies|orders)) && len(l.query.constants) > 0:
-			l.searchFolded(f, leaves)
+			if p.width == 0 { // it is the first such form
+				p = l.probeOf(cone, leaves)
+				p.rare = l.query.equates || isFlat(p.lanes[:])
+				p.findWord(fewestDisguised)
+				influences = l.influencesOf(cone, &p)
+			}
+			l.searchFolded(f, &p, &influences)
 		}
 	}
 	if merged && len(l.query.found) == 0 {
@@ -101,7 +109,7 @@ func (l *looker) searchMerged(cone term.Term, leaves widths) {
 		return
 	}
 	for _, theirs := range l.catalogue.endings {
-		shorter, after := slices.Clone(cone), mine
+		shorter, after := append(l.varied[:0], cone...), mine
 		switch {
 		case mine.op == ir.OpICmp && isRightShift(theirs.op) && theirs.value < int64(width):
 			after.value >>= uint64(theirs.value)
@@ -120,11 +128,12 @@ func (l *looker) searchMerged(cone term.Term, leaves widths) {
 		default:
 			continue
 		}
+		l.varied = shorter
 		l.search(shorter, leaves, nil, after)
 	}
 
 	// A mask or a scale lets the optimiser change anything above the bits that are kept.
-	mask, bitsKept := ir.ZeroExtend(mine.value, min(width, 64)), slices.Clone(cone)
+	mask, bitsKept := ir.ZeroExtend(mine.value, min(width, 64)), append(l.varied[:0], cone...)
 	switch low := bits.TrailingZeros64(mask); {
 	case mine.op != ir.OpAnd && mine.op != ir.OpMul || mask == 0:
 	case low > 0:
@@ -138,30 +147,72 @@ func (l *looker) searchMerged(cone term.Term, leaves widths) {
 }
 
 // searchFolded tries a form with one register set to each value that the constants of the cone suggest.
-func (l *looker) searchFolded(f *form, leaves widths) {
-	q := &l.query
-	settings := f.everySetting
-	if len(settings) == 0 || len(settings) > fewSettings {
-		settings = f.settings(l.guessesFor)
+func (l *looker) searchFolded(f *form, p *probe, influences *influences) {
+	if !p.admits(f) {
+		return
 	}
-	results, _ := l.fingerprint(q.cone)
-	p := probe{lanes: [keyLanes]uint64(results), width: q.cone.Width(q.cone.Root()), leaves: leaves}
-	p.rare = q.equates || slices.Min(results) == slices.Max(results)
-	p.findWord(fewestDisguised)
-
 	// The constant takes the place of one more leaf.
-	extra, more := int8(leaves.count()), leaves
+	extra, more := int8(p.leaves.count()), p.leaves
 	more[extra] = uint8(l.xlen)
-	l.folded = l.folded[:0]
-	for _, a := range f.assignments(more) {
-		i := slices.IndexFunc(f.registers, func(i int) bool { return a[i].leaf == extra })
+	l.wirings, l.passing.wirings = f.wirings(l.wirings[:0], more), l.passing.wirings[:0]
+	for _, w := range l.wirings {
+		w.wires[slices.IndexFunc(w.wires[:], func(w wire) bool { return w.leaf == extra })] = wire{leaf: noLeaf}
+		if !influences.fit(f, &w) {
+			continue
+		}
 		for _, guess := range l.guesses() {
-			if a[f.registers[i]] = (source{leaf: noLeaf, value: ir.SignExtend(guess, l.xlen)}); guess != 0 {
-				l.folded = append(l.folded, a)
+			if w.constant = ir.SignExtend(guess, l.xlen); guess != 0 {
+				l.passing.wirings = append(l.passing.wirings, w)
 			}
 		}
 	}
-	prints := &fingerprints{form: f, settings: settings, assignments: l.folded}
-	prints.sift(&l.evaluator, &p)
-	l.scan(prints, &p)
+	if len(l.passing.wirings) == 0 {
+		return
+	}
+	settings := f.everySetting
+	if len(settings) == 0 || len(settings) > fewSettings {
+		settings = f.settings(&l.settings, l.guessesFor)
+	}
+	l.tryPassing(f, settings, p)
+}
+
+// influences has, for each leaf of a cone, which of its bytes were seen to change which bytes of the result.
+type influences [maxLeaves]term.Dependence
+
+// influencesOf changes one byte of one leaf at a time. It spares the top bit of a leaf, which an extension may spread.
+func (l *looker) influencesOf(cone term.Term, p *probe) (seen influences) {
+	type change struct{ leaf, at int }
+	t, count := &l.evaluator, p.leaves.count()
+	changes := make([]change, 0, 8*maxLeaves)
+	for leaf, width := range p.leaves[:count] {
+		for at := range int(width) / 8 {
+			changes = append(changes, change{leaf, at})
+		}
+	}
+	for leaf := range count {
+		t.inputs[leaf] = t.columns[leaf][:]
+		for lane, c := range changes {
+			if t.columns[leaf][lane] = keyInputs[leaf][0]; c.leaf == leaf {
+				t.columns[leaf][lane] ^= 0x5d << (8 * c.at)
+			}
+		}
+	}
+	for lane, result := range t.Values(cone, t.inputs[:], len(changes)) {
+		for at, changed := 0, (result^p.lanes[0])&p.mask(); changed != 0; at, changed = at+1, changed>>8 {
+			if changed&0xff != 0 {
+				seen[changes[lane].leaf] |= term.DependenceOf(at, changes[lane].at)
+			}
+		}
+	}
+	return seen
+}
+
+// fit reports whether a form could have those influences, if each leaf is in one register.
+func (seen *influences) fit(f *form, w *wiring) bool {
+	for k, i := range f.registers {
+		if leaf := w.wires[k].leaf; leaf != noLeaf && seen[leaf]&^f.inputs[i].dependence != 0 {
+			return false
+		}
+	}
+	return true
 }

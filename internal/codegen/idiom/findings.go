@@ -1,43 +1,40 @@
 package idiom
 
 import (
-	"hash/maphash"
-	"sync"
+	"slices"
+	"sync/atomic"
+
+	"rivet/internal/prove/term"
 )
 
-// findings remembers the bindings of cones for all workers: programs repeat the same few.
-// It is in shards, so that workers seldom wait for each other.
-type findings [64]struct {
-	sync.Mutex
-	byHash map[uint64]*remembered
-}
+// findings remembers the bindings of cones for all workers: programs repeat the same few. Its lists only grow at their
+// heads, so reading takes no lock. Two workers may both add a cone, with equal bindings.
+type findings [1 << findingsBits]atomic.Pointer[remembered]
 
+// findingsBits keeps the lists short for the 5,000 to 50,000 cones of the largest workloads.
+const findingsBits = 13
+
+// remembered is a cone, known by its hash. One with bindings is compared as well, so a collision makes no false match.
 type remembered struct {
-	key      string
+	hash     uint64
 	bindings []*binding
-	next     *remembered // another with the same hash
+	next     *remembered
 }
 
-var findingsSeed = maphash.MakeSeed()
+func (f *findings) list(hash uint64) *atomic.Pointer[remembered] { return &f[hash>>(64-findingsBits)] }
 
-// recall returns the bindings of the cone with a key, and calls find if it is new.
-func (f *findings) recall(key []byte, find func() []*binding) []*binding {
-	hash := maphash.Bytes(findingsSeed, key)
-	shard := &f[hash%uint64(len(f))]
-	shard.Lock()
-	r := shard.byHash[hash]
-	shard.Unlock()
-	for ; r != nil; r = r.next {
-		if r.key == string(key) {
-			return r.bindings
+func (f *findings) recall(hash uint64, cone term.Term) (bindings []*binding, known bool) {
+	for r := f.list(hash).Load(); r != nil; r = r.next {
+		if r.hash == hash && (len(r.bindings) == 0 || slices.Equal(r.bindings[0].cone, cone)) {
+			return r.bindings, true
 		}
 	}
-	r = &remembered{key: string(key), bindings: find()}
-	shard.Lock()
-	defer shard.Unlock()
-	if shard.byHash == nil {
-		shard.byHash = map[uint64]*remembered{}
+	return nil, false
+}
+
+func (f *findings) add(hash uint64, bindings []*binding) {
+	list, r := f.list(hash), &remembered{hash: hash, bindings: bindings}
+	for r.next = list.Load(); !list.CompareAndSwap(r.next, r); {
+		r.next = list.Load()
 	}
-	r.next, shard.byHash[hash] = shard.byHash[hash], r
-	return r.bindings
 }

@@ -1,6 +1,7 @@
 package idiom
 
 import (
+	"math/bits"
 	"slices"
 	"sync"
 
@@ -20,6 +21,21 @@ var keyInputs = [maxLeaves][keyLanes]uint64{
 	{0x7c5261456d4b48f3, 0xe1a8d39cf5b38e87, 0x39e65c81b7d49a6e, 0x8c47f5a31b6ec9d2, 2, 7, 22, 0},
 	{0x55687f4e42fa6371, 0x8dfab295c6e4a1d9, 0xf2850ad94c9b37a5, 0x64ad38ef8f1572cb, 0, 1, 4, 13},
 }
+
+var keyColumns = [maxLeaves][]uint64{keyInputs[0][:], keyInputs[1][:], keyInputs[2][:], keyInputs[3][:]}
+
+// testInputs has the tests that a candidate must pass, for each round, each leaf and the garbage above each leaf.
+var testInputs = sync.OnceValue(func() *[testRounds][2 * maxLeaves][term.MaxLanes]uint64 {
+	var all [testRounds][2 * maxLeaves][term.MaxLanes]uint64
+	for round := range all {
+		for input := range all[round] {
+			for lane := range term.MaxLanes {
+				all[round][input][lane] = term.Sample(input, round*term.MaxLanes+lane)
+			}
+		}
+	}
+	return &all
+})
 
 // extension says what a narrow value needs above its width, as the operand of an instruction.
 type extension uint8
@@ -59,42 +75,57 @@ func (w widths) count() int {
 	return maxLeaves
 }
 
-// assignments lists the ways to give leaves to the registers of a form, so that each leaf is used. A leaf may serve
+// wiring says what each register of a form is given: a leaf, or else the constant.
+type wiring struct {
+	wires    [maxLeaves]wire
+	constant int64
+}
+
+type wire struct {
+	leaf   int8 // or noLeaf
+	extend extension
+}
+
+// wirings appends the ways to give leaves to the registers of a form, so that each leaf is used. A leaf may serve
 // several registers, and a register may be zero.
-func (f *form) assignments(leaves widths) (all []assignment) {
-	count := leaves.count()
-	var a assignment
-	for i := range a {
-		a[i].leaf = noLeaf
+func (f *form) wirings(all []wiring, leaves widths) []wiring {
+	return f.wireFrom(all, wiring{}, 0, leaves, 1<<leaves.count()-1)
+}
+
+// wireFrom is wirings for the registers from k on. Unused has a bit for each leaf that is in none of those before.
+func (f *form) wireFrom(all []wiring, w wiring, k int, leaves widths, unused uint) []wiring {
+	switch {
+	case bits.OnesCount(unused) > len(f.registers)-k:
+		return all
+	case k == len(f.registers):
+		return append(all, w)
 	}
-	var fill func(k int, used uint)
-	fill = func(k int, used uint) {
-		if k == len(f.registers) {
-			if used == 1<<count-1 {
-				all = append(all, a)
-			}
-			return
+	input := &f.inputs[f.registers[k]]
+	for leaf, width := range leaves[:leaves.count()] {
+		if input.loaded && int(width) != input.width || !input.readsAnyOf(int(width)) {
+			continue
 		}
-		input, s := f.inputs[f.registers[k]], &a[f.registers[k]]
-		for leaf, width := range leaves[:count] {
-			extensions := []extension{anyBits}
-			if int(width) < input.read {
-				extensions = []extension{signBits, zeroBits}
-			}
-			for _, extend := range extensions {
-				if *s = (source{leaf: int8(leaf), extend: extend}); !input.loaded || int(width) == input.width {
-					fill(k+1, used|1<<leaf)
-				}
-			}
+		first, last := anyBits, anyBits
+		if int(width) < input.read {
+			first, last = signBits, zeroBits
 		}
-		if *s = (source{leaf: noLeaf}); !input.loaded && len(f.everySetting) <= fewSettings {
-			fill(k+1, used)
+		for extend := first; extend <= last; extend++ {
+			w.wires[k] = wire{int8(leaf), extend}
+			all = f.wireFrom(all, w, k+1, leaves, unused&^(1<<leaf))
 		}
 	}
-	if count <= len(f.registers) {
-		fill(0, 0)
+	if w.wires[k] = (wire{leaf: noLeaf}); !input.loaded && len(f.everySetting) <= fewSettings {
+		all = f.wireFrom(all, w, k+1, leaves, unused)
 	}
 	return all
+}
+
+// everyResultByte is the dependence of a whole result on the first byte of an input.
+const everyResultByte term.Dependence = 0x0101010101010101
+
+// readsAnyOf reports whether some of so many low bits matter.
+func (i *formInput) readsAnyOf(width int) bool {
+	return i.dependence&(everyResultByte*(1<<((width+7)/8)-1)) != 0
 }
 
 // fewSettings is how many settings a form may have and still be tried with zeros in its registers.
@@ -103,10 +134,10 @@ const fewSettings = 8
 // maxSettings is how many settings of its immediates a form may have and still be tried with all of them.
 const maxSettings = 4096
 
-// everyValue returns the values of an immediate, or nil if they are too many to try.
-func everyValue(o *isa.Operand) (values []int64) {
+// everyValue appends the values of an immediate, unless they are too many to try.
+func everyValue(values []int64, o *isa.Operand) []int64 {
 	if uint64(o.Max-o.Min)/uint64(o.Align) >= 256 {
-		return nil
+		return values
 	}
 	for step := range (o.Max-o.Min)/o.Align + 1 {
 		value := o.Min + step*o.Align
@@ -120,163 +151,221 @@ func everyValue(o *isa.Operand) (values []int64) {
 	return values
 }
 
+// setting has a value for each immediate of a form.
+type setting []int64
+
+// settingsMemory holds what form.settings returns, until it is used again.
+type settingsMemory struct {
+	choices [len(assignment{})][]int64
+	values  []int64
+	all     []setting
+}
+
 // settings lists the combinations of values for the immediates that the rules allow, or nil if they are too many.
-func (f *form) settings(valuesOf func(*isa.Operand) []int64) [][]int64 {
-	all := [][]int64{nil}
-	for _, i := range f.immediates {
-		values := valuesOf(f.inputs[i].immediate)
-		if len(all)*len(values) > maxSettings {
+// ValuesOf appends those of one.
+func (f *form) settings(m *settingsMemory, valuesOf func([]int64, *isa.Operand) []int64) []setting {
+	count, total := len(f.immediates), 1
+	for k, i := range f.immediates {
+		m.choices[k] = valuesOf(m.choices[k][:0], f.inputs[i].immediate)
+		if total *= len(m.choices[k]); total > maxSettings || total == 0 {
 			return nil
 		}
-		var longer [][]int64
-		for _, setting := range all {
-			for _, value := range values {
-				longer = append(longer, append(slices.Clip(setting), value))
-			}
-		}
-		all = longer
 	}
-	o := f.outputs[0]
-	return slices.DeleteFunc(all, func(setting []int64) bool {
-		var values isa.Values
-		mine := uint8(0)
-		for k, i := range f.immediates {
-			index := o.pattern.Inputs[o.slots[i]].Index
-			values[index], mine = setting[k], mine|1<<index
+	m.values, m.all = ir.Sized(m.values, total*count), m.all[:0]
+	for n := range total {
+		s := setting(m.values[n*count:][:count])
+		for k, rest := count-1, n; k >= 0; k-- {
+			s[k], rest = m.choices[k][rest%len(m.choices[k])], rest/len(m.choices[k])
 		}
-		return slices.ContainsFunc(o.pattern.instr.Rules(), func(r *isa.Rule) bool { return r.Operands&^mine == 0 && !r.Holds(&values) })
-	})
+		if f.allows(s) {
+			m.all = append(m.all, s)
+		}
+	}
+	return m.all
+}
+
+// allows reports whether a setting keeps the rules that are about no other operands.
+func (f *form) allows(s setting) bool {
+	o := f.outputs[0]
+	if len(o.pattern.ImmediateRules) == 0 {
+		return true
+	}
+	var values isa.Values
+	mine := uint8(0)
+	for k, i := range f.immediates {
+		index := o.pattern.Inputs[o.slots[i]].Index
+		values[index], mine = s[k], mine|1<<index
+	}
+	return !slices.ContainsFunc(o.pattern.instr.Rules(), func(r *isa.Rule) bool { return r.Operands&^mine == 0 && !r.Holds(&values) })
 }
 
 // fingerprints holds those of one form, for leaves of given widths.
 type fingerprints struct {
-	form        *form
-	assignments []assignment
-	settings    [][]int64
-	entries     []entry
-	lanes       [keyLanes][]uint64 // by entry
+	form     *form
+	wirings  []wiring
+	settings []setting
+	entries  []entry
+	lanes    [][keyLanes]uint64 // by entry
 }
 
-type entry struct{ assignment, setting int32 }
+type entry struct{ wiring, setting int32 }
 
 // maxEntries bounds the fingerprints of a form, for one set of widths.
 const maxEntries = 1 << 15
 
-// fill evaluates the form for every assignment and setting. Unless it is to keep all, it leaves out those that give
-// one value on every lane, which would be found for every rare condition.
-func (p *fingerprints) fill(e *term.Evaluator, leaves widths, keepAll bool) {
-	const batch = term.MaxLanes / keyLanes
-	f := p.form
-	var lanes [len(assignment{})][term.MaxLanes]uint64
-	inputs := make([][]uint64, len(f.inputs))
-	for i := range inputs {
-		inputs[i] = lanes[i][:]
+func (p *fingerprints) assignmentOf(e entry) (a assignment) {
+	w := &p.wirings[e.wiring]
+	for i := range a {
+		a[i].leaf = noLeaf
 	}
-	var extended [maxLeaves][zeroBits + 1][keyLanes]uint64
-	for leaf, width := range leaves[:leaves.count()] {
-		for extend := range zeroBits + 1 {
-			for lane, value := range keyInputs[leaf] {
-				extended[leaf][extend][lane] = extend.apply(value, int(width))
-			}
+	for k, i := range p.form.registers {
+		if a[i].leaf, a[i].extend = w.wires[k].leaf, w.wires[k].extend; a[i].leaf == noLeaf {
+			a[i].value = w.constant
 		}
 	}
-	total := min(len(p.assignments)*len(p.settings), maxEntries)
-	p.entries = slices.Grow(p.entries, total)
-	for lane := range p.lanes {
-		p.lanes[lane] = slices.Grow(p.lanes[lane], total)
-	}
-	for first := 0; first < total; first += batch {
-		count := min(batch, total-first)
-		for k := range count {
-			a := p.assignmentOf(p.entryAt(first + k))
-			for i, s := range a[:len(inputs)] {
-				if values := (*[keyLanes]uint64)(lanes[i][k*keyLanes:]); s.leaf != noLeaf {
-					*values = extended[s.leaf][s.extend]
-				} else {
-					for lane := range values {
-						values[lane] = uint64(s.value)
-					}
-				}
-			}
-		}
-		results, _ := e.Run(f.term, inputs, count*keyLanes)
-		for k := range count {
-			if print := results[k*keyLanes:][:keyLanes]; keepAll || slices.Min(print) != slices.Max(print) {
-				p.entries = append(p.entries, p.entryAt(first+k))
-				for lane, value := range print {
-					p.lanes[lane] = append(p.lanes[lane], value)
-				}
-			}
-		}
-	}
-}
-
-// sift is fill for a probe that is known already. Most assignments go after one lane, which is eight times as quick.
-func (p *fingerprints) sift(e *term.Evaluator, wanted *probe) {
-	var lanes [len(assignment{})][term.MaxLanes]uint64
-	inputs := make([][]uint64, len(p.form.inputs))
-	for i := range inputs {
-		inputs[i] = lanes[i][:]
-	}
-	var kept []assignment
-	total := min(len(p.assignments)*len(p.settings), maxEntries)
-	for first := 0; first < total; first += term.MaxLanes {
-		count := min(term.MaxLanes, total-first)
-		for k := range count {
-			a := p.assignmentOf(p.entryAt(first + k))
-			for i, s := range a[:len(inputs)] {
-				if lanes[i][k] = uint64(s.value); s.leaf != noLeaf {
-					lanes[i][k] = s.extend.apply(keyInputs[s.leaf][0], int(wanted.leaves[s.leaf]))
-				}
-			}
-		}
-		results, _ := e.Run(p.form.term, inputs, count)
-		for k, result := range results {
-			a := p.assignments[p.entryAt(first+k).assignment]
-			if (result^wanted.lanes[0])&wanted.mask() == 0 && (len(kept) == 0 || kept[len(kept)-1] != a) {
-				kept = append(kept, a)
-			}
-		}
-	}
-	if p.assignments = kept; len(kept) > 0 {
-		p.fill(e, wanted.leaves, true)
-	}
-}
-
-func (p *fingerprints) entryAt(n int) entry {
-	return entry{int32(n / len(p.settings)), int32(n % len(p.settings))}
-}
-
-func (p *fingerprints) assignmentOf(e entry) assignment {
-	a := p.assignments[e.assignment]
 	for k, i := range p.form.immediates {
 		a[i].value = p.settings[e.setting][k]
 	}
 	return a
 }
 
-// usesEveryLeaf reports whether changing any leaf changes the result, which a product with zero prevents.
-func (f *form) usesEveryLeaf(e *term.Evaluator, a assignment, leaves widths) bool {
-	const tests = term.MaxLanes / 2
-	if len(f.everySetting) == 0 || !slices.ContainsFunc(f.registers, func(i int) bool { return a[i].leaf == noLeaf }) {
-		return true
+// tabulator evaluates a form under many wirings and settings at once.
+type tabulator struct {
+	term.Evaluator
+	columns [len(assignment{})][term.MaxLanes]uint64
+	inputs  [len(assignment{})][]uint64
+	batch   [term.MaxLanes]entry
+	leaves  [maxLeaves][zeroBits + 1][keyLanes]uint64 // the key inputs, cut and extended
+}
+
+// runColumns evaluates a form on the first lanes of the columns, which hold its inputs.
+func (t *tabulator) runColumns(f *form, lanes int) []uint64 {
+	for i := range f.inputs {
+		t.inputs[i] = t.columns[i][:]
 	}
-	for k, i := range f.immediates {
-		a[i].value = f.everySetting[len(f.everySetting)/2][k]
+	return t.Values(f.term, t.inputs[:], lanes)
+}
+
+// tabulate evaluates each wiring with each setting on the first key input or on all, and passes on batches of results.
+func (t *tabulator) tabulate(p *fingerprints, leaves widths, lanes int, take func([]entry, []uint64)) {
+	for leaf, width := range leaves[:leaves.count()] {
+		for lane, value := range keyInputs[leaf][:lanes] {
+			narrow := zeroBits.apply(value, int(width))
+			t.leaves[leaf][anyBits][lane], t.leaves[leaf][zeroBits][lane] = narrow, narrow
+			t.leaves[leaf][signBits][lane] = signBits.apply(value, int(width))
+		}
 	}
-	inputs := make([][]uint64, len(f.inputs))
-	for changed := range int8(leaves.count()) {
-		for i, s := range a[:len(inputs)] {
-			inputs[i] = slices.Repeat([]uint64{uint64(s.value)}, 2*tests)
-			for lane := 0; lane < 2*tests && s.leaf != noLeaf; lane++ {
-				test := lane % tests
-				if s.leaf == changed {
-					test = lane
-				}
-				inputs[i][lane] = s.extend.apply(term.Sample(int(s.leaf), test), int(leaves[s.leaf]))
+	next := entry{}
+	for left := min(len(p.wirings)*len(p.settings), maxEntries); left > 0; left -= term.MaxLanes / lanes {
+		batch := t.batch[:min(left, term.MaxLanes/lanes)]
+		for n := range batch {
+			batch[n] = next
+			if next.setting++; int(next.setting) == len(p.settings) {
+				next = entry{wiring: next.wiring + 1}
 			}
 		}
-		if results, _ := e.Run(f.term, inputs, 2*tests); slices.Equal(results[:tests], results[tests:]) {
+		t.fillColumns(p, batch, lanes)
+		take(batch, t.runColumns(p.form, len(batch)*lanes))
+	}
+}
+
+// fillColumns gives each entry one lane, or keyLanes.
+func (t *tabulator) fillColumns(p *fingerprints, batch []entry, lanes int) {
+	put := func(column *[term.MaxLanes]uint64, n int, v uint64) {
+		if lanes == 1 {
+			column[n] = v
+		} else {
+			*(*[keyLanes]uint64)(column[n*keyLanes:]) = [keyLanes]uint64{v, v, v, v, v, v, v, v}
+		}
+	}
+	for k, i := range p.form.registers {
+		column := &t.columns[i]
+		for n, e := range batch {
+			w := &p.wirings[e.wiring]
+			switch wire := w.wires[k]; {
+			case wire.leaf == noLeaf:
+				put(column, n, uint64(w.constant))
+			case lanes == 1:
+				column[n] = t.leaves[wire.leaf][wire.extend][0]
+			default:
+				*(*[keyLanes]uint64)(column[n*keyLanes:]) = t.leaves[wire.leaf][wire.extend]
+			}
+		}
+	}
+	for k, i := range p.form.immediates {
+		for n, e := range batch {
+			put(&t.columns[i], n, uint64(p.settings[e.setting][k]))
+		}
+	}
+}
+
+// fill evaluates the form for every wiring and setting. Unless it is to keep all, it leaves out those that give
+// one value on every lane, which would be found for every rare condition.
+func (t *tabulator) fill(p *fingerprints, leaves widths, keepAll bool) {
+	total := min(len(p.wirings)*len(p.settings), maxEntries)
+	p.entries, p.lanes = slices.Grow(p.entries[:0], total), slices.Grow(p.lanes[:0], total)
+	t.tabulate(p, leaves, keyLanes, func(entries []entry, results []uint64) {
+		for k, e := range entries {
+			if print := results[k*keyLanes:][:keyLanes]; keepAll || !isFlat(print) {
+				p.entries, p.lanes = append(p.entries, e), append(p.lanes, [keyLanes]uint64(print))
+			}
+		}
+	})
+}
+
+func isFlat(results []uint64) bool {
+	return !slices.ContainsFunc(results, func(v uint64) bool { return v != results[0] })
+}
+
+// sift is fill for a probe that is known already. Most wirings go after one lane, which is eight times as quick.
+func (t *tabulator) sift(p *fingerprints, wanted *probe) {
+	kept, last, mask := 0, int32(-1), wanted.mask()
+	t.tabulate(p, wanted.leaves, 1, func(entries []entry, results []uint64) {
+		for k, result := range results {
+			if (result^wanted.lanes[0])&mask == 0 && entries[k].wiring != last {
+				last = entries[k].wiring
+				p.wirings[kept] = p.wirings[last]
+				kept++
+			}
+		}
+	})
+	p.wirings = p.wirings[:kept]
+	t.fill(p, wanted.leaves, true)
+}
+
+// usesEveryLeaf reports whether changing any leaf changes the result, which a product with zero prevents.
+func (t *tabulator) usesEveryLeaf(f *form, w wiring, leaves widths) bool {
+	wires := w.wires[:len(f.registers)]
+	if len(f.everySetting) == 0 || !slices.ContainsFunc(wires, func(w wire) bool { return w.leaf == noLeaf }) {
+		return true
+	}
+	// changes runs some tests twice, the second time with another value in one leaf.
+	changes := func(changed int8, tests int) bool {
+		for lane := range 2 * tests {
+			for k, i := range f.immediates {
+				t.columns[i][lane] = uint64(f.everySetting[len(f.everySetting)/2][k])
+			}
+			for k, wire := range wires {
+				value, test := uint64(0), lane/2
+				if wire.leaf == changed {
+					test += lane % 2 * term.MaxLanes / 2
+				}
+				if wire.leaf != noLeaf {
+					value = wire.extend.apply(testInputs()[0][wire.leaf][test], int(leaves[wire.leaf]))
+				}
+				t.columns[f.registers[k]][lane] = value
+			}
+		}
+		results := t.runColumns(f, 2*tests)
+		for test := range tests {
+			if results[2*test] != results[2*test+1] {
+				return true
+			}
+		}
+		return false
+	}
+	for leaf := range int8(leaves.count()) {
+		if !changes(leaf, 2) && !changes(leaf, term.MaxLanes/2) { // two tests mostly suffice
 			return false
 		}
 	}
@@ -287,16 +376,59 @@ func (f *form) usesEveryLeaf(e *term.Evaluator, a assignment, leaves widths) boo
 type shelf struct {
 	once sync.Once
 	all  []*fingerprints // without settings if those are too many
-	// byByte has the entries by the low bytes of the first two lanes.
-	byByte map[uint16][]shelved
+	// solvable has those with immediates, for which the constants of a cone may suggest settings that the shelf lacks.
+	solvable []*fingerprints
+	// The entries are sorted into buckets by the low bytes of their first two lanes. Bucket b ends at ends[b+1].
+	entries []shelved
+	ends    []int32
 }
 
-type shelved struct {
-	prints *fingerprints
-	entry  int32
+// shelved is an entry of shelf.all[prints].
+type shelved struct{ prints, entry int32 }
+
+func (s *shelf) bucketOf(lanes *[keyLanes]uint64) int {
+	mark := uint32(uint16(lanes[0]&0xff | lanes[1]<<8))
+	return int(uint64(mark*0x9e3779b1) * uint64(len(s.ends)-1) >> 32)
 }
 
-func shelfMark(first, second uint64) uint16 { return uint16(first&0xff | second<<8) }
+// alike returns entries among which are all that could have a fingerprint of at least eight bits.
+func (s *shelf) alike(lanes *[keyLanes]uint64) []shelved {
+	bucket := s.bucketOf(lanes)
+	return s.entries[s.ends[bucket]:s.ends[bucket+1]]
+}
+
+func (s *shelf) stock(t *tabulator, forms []*form, leaves widths) {
+	total := 0
+	for _, f := range forms {
+		wirings := slices.DeleteFunc(f.wirings(nil, leaves), func(w wiring) bool { return !t.usesEveryLeaf(f, w, leaves) })
+		if len(wirings) == 0 {
+			continue
+		}
+		p := &fingerprints{form: f, wirings: wirings, settings: f.everySetting}
+		t.fill(p, leaves, len(f.immediates) == 0)
+		if s.all, total = append(s.all, p), total+len(p.entries); len(f.immediates) > 0 {
+			s.solvable = append(s.solvable, p)
+		}
+	}
+	s.entries, s.ends = make([]shelved, total), make([]int32, total+2)
+	for _, p := range s.all {
+		for i := range p.lanes {
+			s.ends[s.bucketOf(&p.lanes[i])+1]++
+		}
+	}
+	// Each end is first set to its bucket's start, and moves on as that is filled.
+	start := int32(0)
+	for bucket, size := range s.ends {
+		s.ends[bucket], start = start, start+size
+	}
+	for n, p := range s.all {
+		for i := range p.lanes {
+			end := &s.ends[s.bucketOf(&p.lanes[i])+1]
+			s.entries[*end] = shelved{int32(n), int32(i)}
+			*end++
+		}
+	}
+}
 
 type shelfKey struct {
 	role   role
@@ -308,7 +440,7 @@ type shelves struct {
 	byKey map[shelfKey]*shelf
 }
 
-func (c *catalogue) shelf(e *term.Evaluator, key shelfKey) *shelf {
+func (c *catalogue) shelf(t *tabulator, key shelfKey) *shelf {
 	c.shelves.Lock()
 	if c.shelves.byKey == nil {
 		c.shelves.byKey = map[shelfKey]*shelf{}
@@ -319,21 +451,6 @@ func (c *catalogue) shelf(e *term.Evaluator, key shelfKey) *shelf {
 		c.shelves.byKey[key] = s
 	}
 	c.shelves.Unlock()
-	s.once.Do(func() {
-		s.byByte = map[uint16][]shelved{}
-		for _, f := range c.forms[key.role] {
-			p := &fingerprints{form: f, settings: f.everySetting}
-			p.assignments = slices.DeleteFunc(f.assignments(key.leaves), func(a assignment) bool { return !f.usesEveryLeaf(e, a, key.leaves) })
-			if len(p.assignments) == 0 {
-				continue
-			}
-			p.fill(e, key.leaves, len(f.immediates) == 0)
-			s.all = append(s.all, p)
-			for i := range p.entries {
-				mark := shelfMark(p.lanes[0][i], p.lanes[1][i])
-				s.byByte[mark] = append(s.byByte[mark], shelved{p, int32(i)})
-			}
-		}
-	})
+	s.once.Do(func() { s.stock(t, c.forms[key.role], key.leaves) })
 	return s
 }

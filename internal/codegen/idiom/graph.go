@@ -3,6 +3,7 @@ package idiom
 import (
 	"cmp"
 	"math/bits"
+	"slices"
 
 	"rivet/internal/codegen/costs"
 	"rivet/internal/ir"
@@ -44,6 +45,8 @@ type node struct {
 	kindsBelow kinds
 	oddBelow   bool
 	share      cost
+	// kindsAround is all that the cones of the node and of those that use it can hold.
+	kindsAround kinds
 
 	nearAccess        bool     // an access that some instruction with a result could make is at it, or computed from it
 	isArm             bool     // some select chooses it
@@ -121,6 +124,13 @@ func (m *Matcher) buildGraph() {
 	for _, v := range m.ops {
 		m.price(v)
 		m.sumUp(v)
+	}
+	for _, v := range slices.Backward(m.ops) {
+		n := &m.nodes[v]
+		n.kindsAround |= n.kindsBelow
+		for _, arg := range n.operands() {
+			m.nodes[arg].kindsAround |= n.kindsAround
+		}
 	}
 	if m.several && m.stage == Late {
 		m.markAccesses()

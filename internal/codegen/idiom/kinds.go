@@ -114,6 +114,21 @@ func kindsOf(t term.Term, isImmediate func(input int) bool) (all, needed kinds) 
 	return all, needed
 }
 
+// coneKinds is kindsOf for a term of the program, which has no immediates.
+func coneKinds(t term.Term) (all kinds) {
+	for i := range t {
+		n := &t[i]
+		var constant *int64
+		if len(n.Operands()) == 2 && t[n.Args[1]].Op == ir.OpConst {
+			constant = &t[n.Args[1]].Aux
+		}
+		if len(n.Operands()) > 0 {
+			all |= kindOf(*n, t.Width(n.Args[0]), constant)
+		}
+	}
+	return all
+}
+
 // canDoWithout reports whether a cone of some kinds lacks none that every spelling of a form has.
 func (f *form) canDoWithout(cone kinds) bool {
 	// Tricks on many bits at once can compare lanes, count bits and add, with nothing but these.
@@ -174,19 +189,24 @@ type limits [maxLeaves + 1]int16
 
 // sieve has the limits of each set of kinds, for one role.
 type sieve struct {
-	exact  [allKinds + 1]limits
-	within [allKinds + 1]bool // a cone with some of these kinds may be
+	exact      [allKinds + 1]limits
+	within     [allKinds + 1]bool  // a cone with some of these kinds may be
+	mostLeaves [allKinds + 1]uint8 // of a form that needs no other kinds
 }
 
 func (s *sieve) fill(r role, forms []*form) {
-	for cone := range allKinds + 1 {
-		for _, f := range forms {
+	for _, f := range forms {
+		longest := int16(f.longestSpelling(r))
+		for cone := range allKinds + 1 {
 			if !f.canDoWithout(cone) {
 				continue
 			}
-			s.within[cone] = true
-			for leaves := 1; leaves <= len(f.registers) && f.canDo(cone); leaves++ {
-				s.exact[cone][leaves] = max(s.exact[cone][leaves], int16(f.longestSpelling(r)))
+			s.within[cone], s.mostLeaves[cone] = true, max(s.mostLeaves[cone], uint8(len(f.registers)))
+			if !f.canDo(cone) {
+				continue
+			}
+			for leaves := 1; leaves <= len(f.registers); leaves++ {
+				s.exact[cone][leaves] = max(s.exact[cone][leaves], longest)
 			}
 		}
 	}
@@ -214,15 +234,9 @@ func (t *Table) MayUncover(f *ir.Func, code []ir.Value) bool {
 	t.once.Do(t.derive)
 	has := func(op ir.Op) bool { return slices.ContainsFunc(code, func(v ir.Value) bool { return f.Op(v) == op }) }
 	hasProduct, hasXor := has(ir.OpMul), has(ir.OpXor)
-	for _, forms := range t.forms {
-		for _, form := range forms {
-			possible := (hasProduct || !form.needs.has(multiplies)) && (hasXor || !form.mixesBits())
-			if possible && form.mayJoinRounds() {
-				return true
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(t.joinRounds, func(form *form) bool {
+		return (hasProduct || !form.needs.has(multiplies)) && (hasXor || !form.mixesBits())
+	})
 }
 
 // mayJoinRounds reports whether a form could do the work of several rounds of a loop: it is large, or takes registers apart.

@@ -104,18 +104,21 @@ const wordBits = 32
 type looker struct {
 	catalogue *catalogue
 	xlen      int
-	solutions map[solutionKey]*fingerprints
 	shelves   map[shelfKey]*shelf
-	key       []byte
-	evaluator term.Evaluator
+	evaluator tabulator
 	query     query
 	scratch   term.Term
 	tests     [testRounds][2 * maxLeaves][]uint64
-	folded    []assignment // the memory of searchFolded, for reuse
+
+	// Memory for the fingerprints that are made for one cone.
+	passing  fingerprints
+	settings settingsMemory
+	wirings  []wiring
+	varied   term.Term
 }
 
 func newLooker(c *catalogue, xlen int) looker {
-	return looker{catalogue: c, xlen: xlen, solutions: map[solutionKey]*fingerprints{}, shelves: map[shelfKey]*shelf{}}
+	return looker{catalogue: c, xlen: xlen, shelves: map[shelfKey]*shelf{}}
 }
 
 // query is the cone being looked up.
@@ -142,8 +145,13 @@ const (
 )
 
 func (l *looker) lookup(r role, cone term.Term, leaves widths) []*binding {
-	l.key = cone.AppendKey(append(l.key[:0], byte(r)))
-	return l.catalogue.findings.recall(l.key, func() []*binding { return l.find(r, cone, leaves) })
+	hash := cone.Hash(uint64(r))
+	bindings, known := l.catalogue.findings.recall(hash, cone)
+	if !known {
+		bindings = l.find(r, cone, leaves)
+		l.catalogue.findings.add(hash, bindings)
+	}
+	return bindings
 }
 
 func (l *looker) begin(r role, cone term.Term, leaves widths) {
@@ -162,8 +170,9 @@ func (l *looker) find(r role, cone term.Term, leaves widths) []*binding {
 	q := &l.query
 	l.begin(r, cone, leaves)
 	l.search(cone, leaves, nil, rest{})
-	if r != addressRole {
-		l.searchWithRegisters(slices.Clone(cone), leaves, nil, 0)
+	if r != addressRole && len(q.constants) > 0 {
+		l.varied = append(l.varied[:0], cone...)
+		l.searchWithRegisters(l.varied, leaves, make([]int64, 0, 2), 0)
 	}
 	if r == resultRole && len(q.found) == 0 && len(l.catalogue.large) > 0 {
 		l.searchDisguised(cone, leaves)
@@ -204,7 +213,7 @@ type probe struct {
 	width   int
 	word    word
 	rare    bool
-	settled shelved // the last entry that passed
+	settled *wiring // the last that passed
 	leaves  widths
 	rest    rest
 	values  []int64 // of the last leaves, which are really constants
@@ -212,40 +221,48 @@ type probe struct {
 
 // search looks up a cone that is the query's, or that has leaves in place of some constants, or that leaves a rest.
 func (l *looker) search(cone term.Term, leaves widths, values []int64, after rest) {
-	results, poison := l.fingerprint(cone)
-	p := probe{lanes: [keyLanes]uint64(results), width: cone.Width(cone.Root()), leaves: leaves, values: values, rest: after}
-	flat, before := slices.Min(results) == slices.Max(results), len(l.query.found)
+	p := l.probeOf(cone, leaves)
+	p.values, p.rest = values, after
+	flat, before := isFlat(p.lanes[:]), len(l.query.found)
 	size := operations(cone)
 	if !flat && l.query.role == resultRole && after.op == ir.OpInvalid {
 		p.findWord(size)
 	}
 	shelf := l.shelf(leaves)
-	// A result that hardly ever changes, or that hangs on an equality, takes an instruction that can tell values apart.
-	p.rare = flat || l.query.equates && after.op != ir.OpICmp
+	// A result that hardly ever changes, or that hangs on a comparison, takes an instruction that can tell values apart.
+	p.rare = flat || l.query.equates && after.op != ir.OpICmp || isOrdering(cone, cone[cone.Root()])
 	if p.width >= 8 {
-		for _, s := range shelf.byByte[shelfMark(p.lanes[0], p.lanes[1])] {
-			l.compare(s.prints, int(s.entry), &p)
+		for _, s := range shelf.alike(&p.lanes) {
+			l.compare(shelf.all[s.prints], int(s.entry), &p)
 		}
-	}
-	for _, prints := range shelf.all {
-		f := prints.form
-		if p.width < 8 {
-			l.scan(prints, &p)
-		}
-		// The shelf lacks immediates that are too many to list, and those that make the result flat.
-		offShelf := len(f.immediates) > 0 && (prints.settings == nil || flat)
-		if offShelf && len(values) == 0 && p.admits(f) && size <= 2*f.size+1 {
-			l.scan(l.solved(prints, leaves), &p)
-		}
-	}
-	// Where the program is poison, the instruction may do anything: an exact sum may stand for one that must not wrap.
-	enoughDefined, foundNothing := bits.OnesCount64(poison) <= keyLanes-2 && !flat, len(l.query.found) == before
-	if poison != 0 && enoughDefined && foundNothing && len(values) == 0 && readsOverflow(cone) {
-		p.ignored = poison
+	} else {
 		for _, prints := range shelf.all {
 			l.scan(prints, &p)
 		}
 	}
+	if len(values) > 0 {
+		return
+	}
+	for _, prints := range shelf.solvable {
+		// The shelf lacks immediates that are too many to list, and those that make the result flat.
+		if f := prints.form; (prints.settings == nil || flat) && p.admits(f) && size <= 2*f.size+1 {
+			l.solve(f, prints.wirings, &p)
+		}
+	}
+	// Where the program is poison, the instruction may do anything: an exact sum may stand for one that must not wrap.
+	if flat || len(l.query.found) > before || !readsOverflow(cone) {
+		return
+	}
+	if _, p.ignored = l.evaluator.Run(cone, keyColumns[:], keyLanes); p.ignored != 0 && bits.OnesCount64(p.ignored) <= keyLanes-2 {
+		for _, prints := range shelf.all {
+			l.scan(prints, &p)
+		}
+	}
+}
+
+func (l *looker) probeOf(cone term.Term, leaves widths) probe {
+	lanes := [keyLanes]uint64(l.evaluator.Values(cone, keyColumns[:], keyLanes))
+	return probe{lanes: lanes, width: cone.Width(cone.Root()), leaves: leaves}
 }
 
 // findWord notes whether the lanes are extended from a byte, a half-word or a word. An optimiser picks whichever
@@ -283,6 +300,13 @@ func isEquality(cone term.Term, n term.Node) bool {
 	return x.Op != ir.OpAnd || cone[x.Args[1]].Op != ir.OpConst || bits.OnesCount64(ir.ZeroExtend(cone[x.Args[1]].Aux, min(int(x.Width), 64))) != 1
 }
 
+// isOrdering reports whether a node compares by size, and is more than a test of a sign.
+func isOrdering(cone term.Term, n term.Node) bool {
+	bound := cone[n.Args[1]]
+	testsSign := n.Pred.IsSigned() && bound.Op == ir.OpConst && (bound.Aux == 0 || bound.Aux == -1)
+	return n.Op == ir.OpICmp && !n.Pred.IsEquality() && !testsSign
+}
+
 func (l *looker) shelf(leaves widths) *shelf {
 	key := shelfKey{l.query.role, leaves}
 	shelf, ok := l.shelves[key]
@@ -293,34 +317,17 @@ func (l *looker) shelf(leaves widths) *shelf {
 	return shelf
 }
 
-func (l *looker) fingerprint(cone term.Term) (results []uint64, poison uint64) {
-	var inputs [maxLeaves][]uint64
-	for i := range inputs {
-		inputs[i] = keyInputs[i][:]
-	}
-	return l.evaluator.Run(cone, inputs[:], keyLanes)
+// solve tries a form with the immediates that the constants of the cone suggest.
+func (l *looker) solve(f *form, wirings []wiring, p *probe) {
+	l.passing.wirings = append(l.passing.wirings[:0], wirings...)
+	l.tryPassing(f, f.settings(&l.settings, l.guessesFor), p)
 }
 
-type solutionKey struct {
-	shelved   *fingerprints
-	constants [maxConstants]int64
-	widths    [maxConstants]int16
-}
-
-// solved returns the fingerprints of a form for the immediates that the constants of the cone suggest.
-func (l *looker) solved(shelved *fingerprints, leaves widths) *fingerprints {
-	q := &l.query
-	key := solutionKey{shelved: shelved}
-	for i, ref := range q.constants {
-		key.constants[i], key.widths[i] = q.cone[ref].Aux, q.cone[ref].Width
-	}
-	if p := l.solutions[key]; p != nil {
-		return p
-	}
-	p := &fingerprints{form: shelved.form, assignments: shelved.assignments, settings: shelved.form.settings(l.guessesFor)}
-	p.fill(&l.evaluator, leaves, true)
-	l.solutions[key] = p
-	return p
+// tryPassing tries a form under the wirings in l.passing.
+func (l *looker) tryPassing(f *form, settings []setting, p *probe) {
+	l.passing.form, l.passing.settings, p.settled = f, settings, nil
+	l.evaluator.sift(&l.passing, p)
+	l.scan(&l.passing, p)
 }
 
 // guesses returns the values from which an optimiser may have made the constants of the cone.
@@ -341,11 +348,16 @@ func (l *looker) guesses() []int64 {
 	return q.guesses
 }
 
-func (l *looker) guessesFor(o *isa.Operand) []int64 {
+func (l *looker) guessesFor(values []int64, o *isa.Operand) []int64 {
 	if uint64(o.Max-o.Min) < 4 {
-		return everyValue(o)
+		return everyValue(values, o)
 	}
-	return slices.DeleteFunc(slices.Clone(l.guesses()), func(value int64) bool { return !o.Fits(value) })
+	for _, value := range l.guesses() {
+		if o.Fits(value) {
+			values = append(values, value)
+		}
+	}
+	return values
 }
 
 func (p *probe) admits(f *form) bool { return !p.rare || f.kinds.decides() }
@@ -362,8 +374,8 @@ func (l *looker) scan(prints *fingerprints, p *probe) {
 		return
 	}
 	first, mask := bits.TrailingZeros64(^p.ignored), p.mask()
-	for i, value := range prints.lanes[first] {
-		if (value^p.lanes[first])&mask == 0 {
+	for i := range prints.lanes {
+		if (prints.lanes[i][first]^p.lanes[first])&mask == 0 {
 			l.compare(prints, i, p)
 		}
 	}
@@ -371,21 +383,21 @@ func (l *looker) scan(prints *fingerprints, p *probe) {
 
 // compare tests an entry if its fingerprint is that of the probe.
 func (l *looker) compare(prints *fingerprints, i int, p *probe) {
-	mask, entry := p.mask(), prints.entries[i]
-	for lane := range prints.lanes {
-		if (prints.lanes[lane][i]^p.lanes[lane])&mask != 0 && p.ignored>>lane&1 == 0 {
+	mask, lanes := p.mask(), &prints.lanes[i]
+	for lane, value := range lanes {
+		if (value^p.lanes[lane])&mask != 0 && p.ignored>>lane&1 == 0 {
 			return
 		}
 	}
-	// Once an assignment has passed, other immediates that do the same add nothing.
-	if !p.admits(prints.form) || l.query.trials == 0 || p.settled.prints == prints && prints.entries[p.settled.entry].assignment == entry.assignment {
+	// Once a wiring has passed, other immediates that do the same add nothing.
+	entry := prints.entries[i]
+	wiring := &prints.wirings[entry.wiring]
+	if !p.admits(prints.form) || l.query.trials == 0 || p.settled == wiring {
 		return
 	}
-	signed := !slices.ContainsFunc(prints.lanes[:], func(column []uint64) bool {
-		return signBits.apply(column[i], p.width) != signBits.apply(column[i], l.xlen)
-	})
+	signed := !slices.ContainsFunc(lanes[:], func(v uint64) bool { return signBits.apply(v, p.width) != signBits.apply(v, l.xlen) })
 	if l.try(prints.form, prints.assignmentOf(entry), p, signed) {
-		p.settled = shelved{prints, int32(i)}
+		p.settled = wiring
 	}
 }
 
@@ -439,7 +451,7 @@ func (l *looker) passes(b *binding) bool {
 // failures returns the lanes of a round of tests in which a term differs from the cone.
 func (l *looker) failures(t term.Term, round int) (lanes uint64) {
 	q := &l.query
-	got, _ := l.evaluator.Run(t, l.tests[round][:], term.MaxLanes)
+	got := l.evaluator.Values(t, l.tests[round][:], term.MaxLanes)
 	for lane, value := range got {
 		if value != q.want[round][lane] {
 			lanes |= 1 << lane
@@ -453,19 +465,16 @@ func (l *looker) prepareTests() {
 	q := &l.query
 	q.tested, q.flat = true, true
 	for round := range l.tests {
-		inputs := l.tests[round][:]
+		inputs, samples := l.tests[round][:], &testInputs()[round]
 		for i := range inputs {
 			if inputs[i] == nil {
-				inputs[i] = make([]uint64, term.MaxLanes)
-				for lane := range inputs[i] {
-					inputs[i][lane] = term.Sample(i, round*term.MaxLanes+lane)
-				}
+				inputs[i] = slices.Clone(samples[i][:])
 			}
 		}
 		for k := range 12 {
 			lane, turn := term.MaxLanes-1-k, round*12+k
 			for i := range maxLeaves {
-				inputs[i][lane] = term.Sample(i, round*term.MaxLanes+lane)
+				inputs[i][lane] = samples[i][lane]
 			}
 			if count := len(q.constants); count > 0 {
 				inputs[turn/3/count%max(q.leaves.count(), 1)][lane] = uint64(q.cone[q.constants[turn/3%count]].Aux + int64(turn%3-1))

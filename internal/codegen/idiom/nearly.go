@@ -185,11 +185,10 @@ func (e *explainer) mostInputs(r role, cone term.Term, leaves widths) string {
 	}
 	e.begin(r, cone, leaves)
 	e.prepareTests()
-	results, _ := e.fingerprint(cone)
-	want, mask := [keyLanes]uint64(results), ir.LowMask(width)
+	want, mask := [keyLanes]uint64(e.evaluator.Values(cone, keyColumns[:], keyLanes)), ir.LowMask(width)
 	for _, prints := range e.shelf(leaves).all {
 		for i, entry := range prints.entries {
-			if (prints.lanes[keyLanes-1][i]^want[keyLanes-1])&mask != 0 || (prints.lanes[keyLanes-2][i]^want[keyLanes-2])&mask != 0 {
+			if got := &prints.lanes[i]; (got[keyLanes-1]^want[keyLanes-1])&mask != 0 || (got[keyLanes-2]^want[keyLanes-2])&mask != 0 {
 				continue
 			}
 			b := &binding{form: prints.form, sources: prints.assignmentOf(entry), cone: cone, leaves: leaves}

@@ -34,9 +34,10 @@ const (
 // pattern is an instruction that can be found by meaning.
 type pattern struct {
 	*isa.Summary
-	instr   *isa.Instr
-	cost    cost
-	outputs []*output
+	instr    *isa.Instr
+	cost     cost
+	replaces cost // the standard accesses and branches whose work it does
+	outputs  []*output
 
 	access      ir.Op // OpLoad or OpStore, if it has one
 	updates     bool  // it stores where it has loaded
@@ -72,14 +73,15 @@ type form struct {
 	kinds        kinds
 	narrows      bool // it reads only the low bits of some register
 	xors         int
-	everySetting [][]int64 // of the immediates; nil if they must be solved for
+	everySetting []setting // of the immediates; nil if they must be solved for
 }
 
 type formInput struct {
-	width     int
-	read      int          // how many of its low bits matter
-	immediate *isa.Operand // nil for a register
-	loaded    bool         // the value from memory, which counts as a register
+	width      int
+	read       int // how many of its low bits matter
+	dependence term.Dependence
+	immediate  *isa.Operand // nil for a register
+	loaded     bool         // the value from memory, which counts as a register
 }
 
 // operations counts the nodes of a term that do more than convert.

@@ -50,7 +50,7 @@ func (m *Matcher) Steps(f *ir.Func, access ir.Value, byConstant bool) bool {
 		plain := p.plainLoad >= 0 || !p.Loads && !m.storesResult
 		fits := p.access == f.Op(access) && p.accessWidth == f.Type(data).Bits()
 		steps := p.stepping != neverSteps && (byConstant || p.stepsByRegister())
-		return fits && steps && plain && p.cost < m.accessCost(p)+instruction
+		return fits && steps && plain && p.cost < p.replaces+instruction
 	})
 }
 

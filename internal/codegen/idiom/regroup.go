@@ -35,6 +35,7 @@ type sum struct {
 	groups  []group
 	tried   []cut
 	scratch []summand
+	inner   []id // the additions of all the sums so far, which are marked as absorbed
 }
 
 func (m *Matcher) associative(v id) ir.Op {
@@ -62,13 +63,14 @@ func (m *Matcher) regroup() (changed bool) {
 	}
 	s := &m.sum
 	for _, v := range slices.Backward(m.ops) {
-		if s.op = m.associative(v); s.op == ir.OpInvalid || !m.isValue(v) || m.nodes[v].state&absorbed != 0 || !m.mayMatch(v) {
+		if s.op = m.associative(v); s.op == ir.OpInvalid || !m.isValue(v) || m.nodes[v].state&absorbed != 0 {
 			continue
 		}
-		s.root, s.terms, s.groups, s.tried = v, s.terms[:0], s.groups[:0], s.tried[:0]
-		if !slices.ContainsFunc(m.nodes[v].operands(), m.isInnerSum) {
-			continue // two terms have one order
+		s.root = v
+		if hasOneOrder := !slices.ContainsFunc(m.nodes[v].operands(), m.isInnerSum); hasOneOrder || !m.mayMatch(v) {
+			continue
 		}
+		s.terms, s.groups, s.tried = s.terms[:0], s.groups[:0], s.tried[:0]
 		m.survey(v)
 		m.flatten(summand{node: v}, maxTerms)
 		if m.findGroups(); m.wholeSums[s.op] {
@@ -79,9 +81,10 @@ func (m *Matcher) regroup() (changed bool) {
 			changed = true
 		}
 	}
-	for _, v := range m.ops {
+	for _, v := range s.inner {
 		m.nodes[v].state = 0
 	}
+	s.inner = s.inner[:0]
 	return changed
 }
 
@@ -98,7 +101,7 @@ func (m *Matcher) flatten(t summand, room int) {
 		s.terms = append(s.terms, t)
 		return
 	}
-	n.state |= absorbed
+	n.state, s.inner = n.state|absorbed, append(s.inner, t.node)
 	before := len(s.terms)
 	m.flatten(summand{n.args[0], t.negative}, room-1)
 	m.flatten(summand{n.args[1], t.negative != (n.op == ir.OpSub)}, room-(len(s.terms)-before))
@@ -156,7 +159,7 @@ func (m *Matcher) findWholeGroups() {
 		}
 		for i := bits.Len64(terms); i < len(s.terms) && room > 0 && bits.OnesCount64(terms) < maxTermsAlone; i++ {
 			for c := range m.waysTo(s.terms[i].node) {
-				if wider, ok := sofar.union(&c, leaves); ok {
+				if wider := sofar; wider.join(&c, leaves) {
 					grow(terms|1<<i, wider, leaves)
 				}
 			}
@@ -188,8 +191,8 @@ func (m *Matcher) waysTo(v id) iter.Seq[cut] {
 func (m *Matcher) termsWithin(c *cut) (terms uint64) {
 	for i, t := range m.sum.terms {
 		if m.nodes[t.node].uses == 1 && slices.ContainsFunc(m.cutsOf(t.node), func(d cut) bool {
-			_, within := c.union(&d, c.count)
-			return within
+			both := *c
+			return d.bloom&^c.bloom == 0 && both.join(&d, c.count)
 		}) {
 			terms |= 1 << i
 		}

@@ -3,6 +3,7 @@ package idiom
 import (
 	"slices"
 
+	"rivet/internal/codegen/costs"
 	"rivet/internal/codegen/operands"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
@@ -109,7 +110,7 @@ func (m *Matcher) weighAccess(c *choice) (shared cost) {
 		return 0
 	}
 	p, load, pointer := c.pattern, &m.nodes[c.load], m.f.Arg(c.access, 0)
-	m.saved += m.accessCost(p)
+	m.saved += p.replaces
 	address, before := &m.nodes[pointer], m.saved
 	if others := address.addresses - c.accesses(); others > 0 && address.uses == address.addresses && !c.serves(pointer) {
 		m.kill(pointer)
@@ -131,15 +132,15 @@ func (m *Matcher) weighAccess(c *choice) (shared cost) {
 }
 
 // accessCost is for the standard loads, stores and branches that an instruction replaces.
-func (m *Matcher) accessCost(p *pattern) (sum cost) {
+func accessCost(p *pattern, model *costs.Model) (sum cost) {
 	if p.Loads {
-		sum += m.options.Costs.OfClass(isa.LoadClass)
+		sum += model.OfClass(isa.LoadClass)
 	}
 	if p.Stores {
-		sum += m.options.Costs.OfClass(isa.StoreClass)
+		sum += model.OfClass(isa.StoreClass)
 	}
 	if p.Jumps {
-		sum += m.options.Costs.OfClass(isa.BranchClass)
+		sum += model.OfClass(isa.BranchClass)
 	}
 	return sum
 }

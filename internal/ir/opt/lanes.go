@@ -27,6 +27,7 @@ type Lanes struct {
 	machine *Machine
 	scratch ir.Func
 	uses    []int32
+	narrow  []int32           // by block: its accesses of less than a register
 	packed  map[ir.Block]bool // the headers of the loops that have a packed version
 }
 
@@ -43,7 +44,7 @@ const (
 // Run reshapes f, which it leaves simplified if it was.
 func (l *Lanes) Run(f *ir.Func, machine *Machine) {
 	l.machine, l.packed = machine, map[ir.Block]bool{}
-	changed := l.run(f, machine.RegisterBits, l.planLoop)
+	changed := hasPackableLoop(f) && l.run(f, machine.RegisterBits, l.planLoop)
 	if l.packStraightLines(f) {
 		l.flow.Run(f)
 		changed = true
@@ -51,6 +52,25 @@ func (l *Lanes) Run(f *ir.Func, machine *Machine) {
 	if changed {
 		l.simplifier.Run(f)
 	}
+}
+
+// hasPackableLoop spares most functions the search for their loops.
+func hasPackableLoop(f *ir.Func) bool {
+	for b := range ir.Block(len(f.Blocks)) {
+		if slices.Contains(f.Succs(b), b) && isAllPackable(f, b) {
+			return true
+		}
+	}
+	return false
+}
+
+func isAllPackable(f *ir.Func, b ir.Block) bool {
+	for v := range f.Values(b) {
+		if !isPackable(f, v) {
+			return false
+		}
+	}
+	return true
 }
 
 func (l *Lanes) isWorthTrying(f *ir.Func, code []ir.Value) bool {
@@ -77,15 +97,12 @@ func isPackable(f *ir.Func, v ir.Value) bool {
 // loopAccesses returns those of a loop of one block, with the number of its instructions, or nil if it is no such loop.
 func (l *Lanes) loopAccesses() (p *packing, size int) {
 	loop, f := &l.loop, l.loop.F
-	if loop.Header != loop.Latch {
+	if loop.Header != loop.Latch || !isAllPackable(f, loop.Header) {
 		return nil, 0
 	}
 	p = new(packing)
 	for v := range f.Values(loop.Header) {
-		if size++; !isPackable(f, v) {
-			return nil, 0
-		}
-		if !isPlainAccess(f, v) {
+		if size++; !isPlainAccess(f, v) {
 			continue
 		}
 		switch step, steps := constantStep(loop, f.Arg(v, 0)); {
@@ -120,11 +137,14 @@ func (l *Lanes) planLoop() func() {
 		if way.word != 0 && p == nil || way.rounds*size > longestTrial {
 			continue
 		}
+		tried := l.tryRounds(accesses, p, way.rounds, int64(way.rounds) == trips)
+		if len(tried.instructions) == 0 {
+			continue
+		}
 		if plain == nil {
 			plain = new(l.tryRounds(accesses, nil, 1, false))
 			least = worthPacking * float64(plain.cycles)
 		}
-		tried := l.tryRounds(accesses, p, way.rounds, int64(way.rounds) == trips)
 		if each := float64(tried.cycles) / float64(way.rounds); each < least && tried.usesDescribed(*plain, p != nil) {
 			best, least = way, each
 		}
@@ -282,8 +302,17 @@ func (l *Lanes) tryRounds(accesses, p *packing, count int, all bool) outcome {
 // packStraightLines packs the runs of instructions between calls and the like, and reports whether it changed any.
 func (l *Lanes) packStraightLines(f *ir.Func) (changed bool) {
 	l.uses = l.uses[:0]
+	l.narrow = ir.Sized(l.narrow, len(f.Blocks))
+	for v := range f.Insts {
+		if block := f.Insts[v].Block; block != ir.NoBlock && l.isNarrowAccess(f, ir.Value(v)) {
+			l.narrow[block]++
+		}
+	}
 	var line []ir.Value
-	for block := range ir.Block(len(f.Blocks)) {
+	for block := range ir.Block(len(l.narrow)) {
+		if l.narrow[block] < 2 {
+			continue
+		}
 		// Going backwards, a change splits off only what has been dealt with.
 		for v := f.Blocks[block].Last; v != ir.None && !l.packed[block]; {
 			inLine := func() bool { return v != ir.None && f.Op(v) != ir.OpPhi && !f.Op(v).IsTerminator() && isPackable(f, v) }
@@ -323,8 +352,8 @@ func (l *Lanes) packLine(f *ir.Func, line []ir.Value) bool {
 		if p == nil {
 			continue
 		}
-		plain, tried := l.tryLine(f, line, accesses, nil), l.tryLine(f, line, accesses, p)
-		if tried.usesDescribed(plain, true) && tried.cycles+p.tests()*p.odds() < plain.cycles {
+		tried := l.tryLine(f, line, accesses, p)
+		if len(tried.instructions) > 0 && tried.cycles+p.tests()*p.odds() < l.tryLine(f, line, accesses, nil).cycles {
 			for _, base := range bases {
 				f.MoveBefore(base, line[0])
 			}
@@ -339,11 +368,18 @@ func (l *Lanes) packLine(f *ir.Func, line []ir.Value) bool {
 func (l *Lanes) hasNarrowAccesses(f *ir.Func, line []ir.Value) bool {
 	count := 0
 	for _, v := range line {
-		if f.Op(v) == ir.OpLoad && f.Type(v).Bits() < l.machine.RegisterBits || f.Op(v) == ir.OpStore && f.Type(f.Arg(v, 1)).Bits() < l.machine.RegisterBits {
+		if l.isNarrowAccess(f, v) {
 			count++
 		}
 	}
 	return count > 1
+}
+
+func (l *Lanes) isNarrowAccess(f *ir.Func, v ir.Value) bool {
+	if f.Op(v) == ir.OpStore {
+		return f.Type(f.Arg(v, 1)).Bits() < l.machine.RegisterBits
+	}
+	return f.Op(v) == ir.OpLoad && f.Type(v).Bits() < l.machine.RegisterBits
 }
 
 func addressOf(f *ir.Func, access ir.Value) analysis.Linear {

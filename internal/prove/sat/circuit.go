@@ -1,6 +1,9 @@
 package sat
 
-import "slices"
+import (
+	"slices"
+	"sync"
+)
 
 // The constant literals of every circuit.
 const (
@@ -27,7 +30,7 @@ type gate struct {
 // gates that a question depends on reach the solver, and what it learns from one question serves the next.
 type Circuit struct {
 	gates   []gate
-	known   map[gate]Lit
+	known   index             // the gates, by their operands or members
 	encoded []Lit             // by gate: its literal in the solver plus one, or zero
 	samples []Samples         // by gate
 	alike   map[Samples][]Lit // the literals that Canonical has returned
@@ -35,8 +38,9 @@ type Circuit struct {
 	solver  solver
 	diagram *diagram // if not nil, it answers in place of the solver
 
-	members  map[Lit][]Lit  // of each exclusive or
-	parities map[string]Lit // by their members
+	members    []Lit   // of one gate after another
+	membersEnd []int32 // by gate, from 1
+	scratch    []Lit
 }
 
 // Samples holds the values of a literal on a fixed series of inputs, a bit for each.
@@ -44,12 +48,21 @@ type Samples [4]uint64
 
 // NewCircuit returns an empty circuit whose questions may take the given number of steps in all.
 func NewCircuit(steps int) *Circuit {
-	c := &Circuit{known: map[gate]Lit{}, alike: map[Samples][]Lit{{}: {False}}, members: map[Lit][]Lit{}, parities: map[string]Lit{}}
+	c := spareCircuits.Get().(*Circuit)
+	*c = Circuit{
+		gates: c.gates[:0], encoded: c.encoded[:0], samples: c.samples[:0], members: c.members[:0],
+		membersEnd: append(c.membersEnd[:0], 0), scratch: c.scratch,
+	}
 	c.solver.steps = steps
 	c.Input(Samples{}, 0)
 	c.solver.addClause(c.encode(True))
 	return c
 }
+
+var spareCircuits = sync.Pool{New: func() any { return new(Circuit) }}
+
+// Release lets a later circuit have the memory of one that is no longer needed.
+func (c *Circuit) Release() { spareCircuits.Put(c) }
 
 // Exhausted reports whether the budget is spent. Building gates spends it too.
 func (c *Circuit) Exhausted() bool { return c.solver.steps <= 0 }
@@ -59,25 +72,32 @@ func (c *Circuit) Spend(steps int) { c.solver.steps -= steps }
 
 // Input returns a new free variable. The samples guide Canonical, and should be as varied as the real inputs.
 // Inputs that meet early, as bits of one weight do in a sum, should have the same rank.
-func (c *Circuit) Input(samples Samples, rank int) Lit { return c.add(gate{a: Lit(rank)}, samples) }
+func (c *Circuit) Input(samples Samples, rank int) Lit {
+	return c.add(gate{a: Lit(rank)}, samples, nil)
+}
 
 // gateSteps is what making a gate costs, compared with visiting a clause.
 const gateSteps = 4
 
-func (c *Circuit) add(g gate, samples Samples) Lit {
+// add makes a gate, which is its own member unless it has others.
+func (c *Circuit) add(g gate, samples Samples, members []Lit) Lit {
+	l := Lit(2 * len(c.gates))
+	if c.members = append(c.members, members...); members == nil {
+		c.members = append(c.members, l)
+	}
+	c.membersEnd = append(c.membersEnd, int32(len(c.members)))
 	c.solver.steps -= gateSteps
 	c.gates = append(c.gates, g)
 	c.encoded, c.samples = append(c.encoded, 0), append(c.samples, samples)
-	return Lit(2 * (len(c.gates) - 1))
+	return l
 }
 
 func (c *Circuit) intern(g gate) Lit {
-	l, ok := c.known[g]
-	if !ok {
-		l = c.add(g, c.simulate(g))
-		c.known[g] = l
+	slot := c.known.find(hashOf(Lit(g.kind), g.a, g.b, g.c), func(l Lit) bool { return c.gates[l.variable()] == g })
+	if *slot == False {
+		*slot = c.add(g, c.simulate(g), nil)
 	}
-	return l
+	return *slot
 }
 
 // And returns the conjunction.
@@ -258,6 +278,9 @@ func (c *Circuit) Canonical(l Lit) Lit {
 	sign := Lit(c.samplesOf(l)[0] & 1)
 	l ^= sign
 	samples := c.samplesOf(l)
+	if c.alike == nil {
+		c.alike = map[Samples][]Lit{{}: {False}}
+	}
 	earlier := c.alike[samples]
 	if slices.Contains(earlier, l) {
 		return l ^ sign

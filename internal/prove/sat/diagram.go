@@ -1,6 +1,9 @@
 package sat
 
-import "math"
+import (
+	"math"
+	"math/bits"
+)
 
 // diagram holds gates as reduced ordered binary decision diagrams. They settle at once what a search is slow at
 // (carries, comparisons, counts of bits) and grow without bound on what it is quick at, such as shifts by a variable.
@@ -9,10 +12,15 @@ import "math"
 type diagram struct {
 	circuit   *Circuit
 	decisions []decision
-	known     map[decision]Lit
-	ofGate    []Lit // plus one, or zero
-	recent    [1 << 14]struct{ cond, yes, no, result Lit }
+	known     index
+	ofGate    []Lit         // plus one, or zero
+	recent    []combination // a cache, whose length is a power of two
 }
+
+type combination struct{ cond, yes, no, result Lit }
+
+// The cache has a place for each stepsPerCombination steps of the budget, so a short proof has little to clear.
+const stepsPerCombination = 256
 
 type decision struct {
 	input   Lit // of the circuit
@@ -24,7 +32,7 @@ const decisionSteps = 6
 
 // UseDiagrams makes the circuit answer its questions by decision diagrams, in which the inputs of higher rank come first.
 func (c *Circuit) UseDiagrams() {
-	c.diagram = &diagram{circuit: c, decisions: make([]decision, 1), known: map[decision]Lit{}}
+	c.diagram = &diagram{circuit: c, decisions: make([]decision, 1)}
 }
 
 func (d *diagram) level(l Lit) int64 {
@@ -41,12 +49,11 @@ func (d *diagram) decide(input, yes, no Lit) Lit {
 	}
 	sign := no & 1
 	key := decision{input, yes ^ sign, no ^ sign}
-	l, ok := d.known[key]
-	if !ok {
-		l = Lit(2 * len(d.decisions))
-		d.decisions, d.known[key] = append(d.decisions, key), l
+	slot := d.known.find(hashOf(key.input, key.yes, key.no), func(l Lit) bool { return d.decisions[l.variable()] == key })
+	if *slot == False {
+		*slot, d.decisions = Lit(2*len(d.decisions)), append(d.decisions, key)
 	}
-	return l ^ sign
+	return *slot ^ sign
 }
 
 // given returns what is left of l when an input, which none of l's comes before, is true and when it is false.
@@ -68,7 +75,7 @@ func (d *diagram) mux(cond, yes, no Lit) Lit {
 	case yes <= True && no <= True:
 		return cond ^ no
 	}
-	slot := &d.recent[(uint32(cond)*0x9e3779b1+uint32(yes)*0x85ebca6b+uint32(no)*0xc2b2ae35)>>18]
+	slot := &d.recent[hashOf(cond, yes, no)&uint32(len(d.recent)-1)]
 	if slot.cond == cond && slot.yes == yes && slot.no == no {
 		return slot.result
 	}
@@ -113,6 +120,9 @@ func (d *diagram) of(l Lit) Lit {
 // solve leaves a solution, if there is one, where the solver would.
 func (d *diagram) solve(l Lit) Answer {
 	c := d.circuit
+	if d.recent == nil {
+		d.recent = make([]combination, 1<<bits.Len(uint(c.solver.steps/stepsPerCombination)))
+	}
 	d.ofGate = append(d.ofGate, make([]Lit, len(c.gates)-len(d.ofGate))...)
 	solutions := d.of(l)
 	for _, assumed := range c.assumed {

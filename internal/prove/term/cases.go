@@ -55,7 +55,7 @@ func proveByCases(wanted, candidate Term, steps int) (verdict Verdict, counterex
 		return Unproved, nil
 	}
 	for value := range int64(1) << width {
-		verdict, counterexample = prove(withLowBits(wanted, input, width, value), withLowBits(candidate, input, width, value), steps/4, false)
+		verdict, counterexample = prove(withLowBits(wanted, input, width, value), withLowBits(candidate, input, width, value), steps/4, false, false)
 		if verdict == Refuted {
 			counterexample = append(counterexample, make([]uint64, max(input+1-len(counterexample), 0))...)
 			counterexample[input] = counterexample[input]&^ir.LowMask(width) | uint64(value)

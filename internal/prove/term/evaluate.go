@@ -23,33 +23,42 @@ type Evaluator struct {
 // Run evaluates t on inputs[i][lane] for the first lanes. It returns the results, valid until the next call, and a bit
 // for each lane that is poison. Such a lane holds what wrapping or Total operations give.
 func (e *Evaluator) Run(t Term, inputs [][]uint64, lanes int) (results []uint64, poison uint64) {
+	return e.run(t, inputs, lanes, true)
+}
+
+// Values is Run for those who need not know which lanes are poison, and is quicker.
+func (e *Evaluator) Values(t Term, inputs [][]uint64, lanes int) []uint64 {
+	results, _ := e.run(t, inputs, lanes, false)
+	return results
+}
+
+func (e *Evaluator) run(t Term, inputs [][]uint64, lanes int, watch bool) (results []uint64, poison uint64) {
 	e.term, e.lanes = t, lanes
 	if len(e.values) < len(t)*lanes || len(e.poison) < len(t) {
 		e.values, e.poison = make([]uint64, max(2*len(t)*lanes, len(e.values))), make([]uint64, max(2*len(t), len(e.poison)))
 	}
+	spoilt := false // whether any node so far is poison in any lane
 	for i := range t {
 		n, out := &t[i], e.of(Ref(i))
-		e.poison[i] = 0
+		mask, poison := ir.LowMask(min(int(n.Width), 64)), uint64(0)
 		switch {
 		case n.Op == ir.OpParam:
-			copy(out, inputs[n.Aux])
+			for l, value := range inputs[n.Aux][:len(out)] {
+				out[l] = value & mask
+			}
 		case n.Op == ir.OpConst:
 			for l := range out {
-				out[l] = uint64(n.Aux)
+				out[l] = uint64(n.Aux) & mask
 			}
-		case n.Width > 64 || t[n.Args[0]].Width > 64 || !e.quickly(n, out):
-			e.poison[i] = e.slowly(Ref(i), out) | e.inherited(n)
-		case n.Flags&Promises != 0 || n.Op.IsShift() && n.Flags&ir.Total == 0:
-			e.poison[i] = e.broken(n, out) | e.inherited(n)
-		default:
-			e.poison[i] = e.inherited(n)
+		case n.Width > 64 || t[n.Args[0]].Width > 64 || !e.quickly(n, out, mask):
+			poison = e.slowly(Ref(i), out)
+		case watch && (n.Flags&Promises != 0 || n.Op.IsShift() && n.Flags&ir.Total == 0):
+			poison = e.broken(n, out)
 		}
-		if n.Width < 64 {
-			mask := ir.LowMask(int(n.Width))
-			for l := range out {
-				out[l] &= mask
-			}
+		if spoilt {
+			poison |= e.inherited(n)
 		}
+		e.poison[i], spoilt = poison, spoilt || poison != 0
 	}
 	return e.of(t.Root()), e.poison[t.Root()]
 }
@@ -63,22 +72,22 @@ func flag(holds bool) uint64 {
 	return 0
 }
 
-// quickly evaluates the common operations on at most 64 bits, and leaves the upper bits to the caller.
-func (e *Evaluator) quickly(n *Node, out []uint64) bool {
+// quickly evaluates the common operations on at most 64 bits.
+func (e *Evaluator) quickly(n *Node, out []uint64, mask uint64) bool {
 	x, y := e.of(n.Args[0])[:len(out)], e.of(n.Args[1])[:len(out)]
 	up := (64 - uint(e.term[n.Args[0]].Width)) & 63 // shifts the sign to the top
 	switch n.Op {
 	case ir.OpAdd:
 		for l := range out {
-			out[l] = x[l] + y[l]
+			out[l] = (x[l] + y[l]) & mask
 		}
 	case ir.OpSub:
 		for l := range out {
-			out[l] = x[l] - y[l]
+			out[l] = (x[l] - y[l]) & mask
 		}
 	case ir.OpMul:
 		for l := range out {
-			out[l] = x[l] * y[l]
+			out[l] = x[l] * y[l] & mask
 		}
 	case ir.OpAnd:
 		for l := range out {
@@ -94,7 +103,7 @@ func (e *Evaluator) quickly(n *Node, out []uint64) bool {
 		}
 	case ir.OpShl:
 		for l := range out {
-			out[l] = x[l] << y[l]
+			out[l] = x[l] << y[l] & mask
 		}
 	case ir.OpLShr:
 		for l := range out {
@@ -102,13 +111,15 @@ func (e *Evaluator) quickly(n *Node, out []uint64) bool {
 		}
 	case ir.OpAShr:
 		for l := range out {
-			out[l] = uint64(int64(x[l]<<up) >> up >> y[l])
+			out[l] = uint64(int64(x[l]<<up)>>up>>y[l]) & mask
 		}
 	case ir.OpTrunc, ir.OpZExt:
-		copy(out, x)
+		for l := range out {
+			out[l] = x[l] & mask
+		}
 	case ir.OpSExt:
 		for l := range out {
-			out[l] = uint64(int64(x[l]<<up) >> up)
+			out[l] = uint64(int64(x[l]<<up)>>up) & mask
 		}
 	case ir.OpICmp:
 		for l := range out {
@@ -119,6 +130,14 @@ func (e *Evaluator) quickly(n *Node, out []uint64) bool {
 			if out[l] = y[l]; int64(x[l]<<up) < int64(y[l]<<up) == (n.Op == ir.OpSMin) {
 				out[l] = x[l]
 			}
+		}
+	case ir.OpUMin:
+		for l := range out {
+			out[l] = min(x[l], y[l])
+		}
+	case ir.OpUMax:
+		for l := range out {
+			out[l] = max(x[l], y[l])
 		}
 	case ir.OpSelect:
 		z := e.of(n.Args[2])
@@ -166,9 +185,12 @@ func (e *Evaluator) slowly(r Ref, out []uint64) (poison uint64) {
 // broken returns the lanes in which a node that was evaluated quickly breaks a promise or shifts too far.
 func (e *Evaluator) broken(n *Node, out []uint64) (poison uint64) {
 	width, from := int(n.Width), e.term.Width(n.Args[0])
+	if amount := &e.term[n.Args[1]]; n.Flags&Promises == 0 && amount.Op == ir.OpConst && uint64(amount.Aux) < uint64(width) {
+		return 0
+	}
 	xs, ys := e.of(n.Args[0]), e.of(n.Args[1])
-	for l, wide := range out {
-		x, y, result := xs[l], ys[l], wide&ir.LowMask(width)
+	for l, result := range out {
+		x, y := xs[l], ys[l]
 		sx, sy, signed := ir.SignExtend(int64(x), from), ir.SignExtend(int64(y), from), ir.SignExtend(int64(result), width)
 		var wraps ir.Flags
 		set := func(flags ir.Flags, broken bool) { wraps |= flags & -ir.Flags(flag(broken)) }

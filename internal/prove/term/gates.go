@@ -88,11 +88,14 @@ var sampleBits = sync.OnceValue(func() *[8 * 64]sat.Samples {
 })
 
 func (g *gates) newWord(width int) word {
-	all, w := sampleBits(), make(word, width)
+	w := make(word, width)
 	for i := range w {
-		samples := all[(g.inputs+i)%len(all)]
-		for k := range samples {
-			samples[k] = bits.RotateLeft64(samples[k], (g.inputs+i)/len(all))
+		var samples sat.Samples
+		if g.sweep { // no other method reads them
+			all := sampleBits()
+			for k, series := range all[(g.inputs+i)%len(all)] {
+				samples[k] = bits.RotateLeft64(series, (g.inputs+i)/len(all))
+			}
 		}
 		w[i] = g.Input(samples, i)
 	}

@@ -27,7 +27,7 @@ func compareMonomials(a, b monomial) int {
 	return cmp.Or(len(b.atoms)-len(a.atoms), slices.CompareFunc(a.atoms, b.atoms, compareWords))
 }
 
-func power(n int) *big.Int { return new(big.Int).Lsh(big.NewInt(1), uint(n)) }
+func power(n int) *big.Int { return new(big.Int).SetBit(new(big.Int), n, 1) }
 
 func constant(n *big.Int) polynomial { return normalised([]monomial{{coefficient: n}}) }
 
@@ -42,6 +42,10 @@ func normalised(terms []monomial) polynomial {
 		}
 	}
 	return slices.DeleteFunc(p, func(m monomial) bool { return m.coefficient.Sign() == 0 })
+}
+
+func (p polynomial) equals(q polynomial) bool {
+	return slices.EqualFunc(p, q, func(a, b monomial) bool { return compareMonomials(a, b) == 0 && a.coefficient.Cmp(b.coefficient) == 0 })
 }
 
 func (p polynomial) plus(q polynomial) polynomial { return normalised(slices.Concat(p, q)) }

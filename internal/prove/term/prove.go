@@ -24,35 +24,38 @@ const (
 // It tries the cheapest question first: products and quotients as unknown functions, and no use of promises. Each
 // question is put to one method after another, and each of those has the given steps at most.
 func Prove(wanted, candidate Term, steps int) (verdict Verdict, counterexample []uint64) {
-	if inputs, found := stumble(wanted, candidate, 0, firstRounds); found {
+	inputs, found, needsPromises := stumble(wanted, candidate, 0, firstRounds)
+	if found {
 		return Refuted, inputs
 	}
-	return prove(wanted, candidate, steps, true)
+	return prove(wanted, candidate, steps, needsPromises, true)
 }
 
-func prove(wanted, candidate Term, steps int, byCases bool) (verdict Verdict, counterexample []uint64) {
+func prove(wanted, candidate Term, steps int, promises, byCases bool) (verdict Verdict, counterexample []uint64) {
 	partial := slices.ContainsFunc(wanted, func(n Node) bool {
 		return n.Flags&Promises != 0 || n.Flags&ir.Total == 0 &&
 			(n.Op.IsDivision() || n.Op.IsShift() && wanted[n.Args[1]].Op != ir.OpConst)
 	})
-	for method, promises, exact := glance, false, false; ; {
+	for method, exact, tested := sketch, false, false; ; {
 		p := newProver(method, exact, steps)
 		answer := p.compare(wanted, candidate, promises)
-		if answer == sat.Unsatisfiable {
+		inputs := p.solution()
+		if p.Release(); answer == sat.Unsatisfiable {
 			return Proved, nil
 		}
-		if inputs := p.solution(); answer == sat.Satisfiable && Disagree(wanted, candidate, inputs) {
+		if answer == sat.Satisfiable && Disagree(wanted, candidate, inputs) {
 			return Refuted, inputs
 		}
-		if method == glance && !promises && !exact {
-			if inputs, found := stumble(wanted, candidate, firstRounds, allRounds); found {
+		if method == glance && !tested {
+			if inputs, found, _ := stumble(wanted, candidate, firstRounds, allRounds); found {
 				return Refuted, inputs
 			}
 			if verdict, inputs := enumerate(wanted, candidate, steps); verdict != Unproved {
 				return verdict, inputs
 			}
+			tested = true
 		}
-		if answer == sat.OutOfSteps && byCases {
+		if answer == sat.OutOfSteps && method > sketch && byCases {
 			if verdict, inputs := proveByCases(wanted, candidate, steps); verdict != Unproved {
 				return verdict, inputs
 			}
@@ -62,7 +65,9 @@ func prove(wanted, candidate Term, steps int, byCases bool) (verdict Verdict, co
 		case answer == sat.OutOfSteps && method < sweep:
 			method++
 		case partial && !promises:
-			method, promises = glance, true
+			method, promises = sketch, true
+		case method == sketch:
+			method = glance
 		case len(p.unknowns) > 0 && method < sweep: // it may find that two unknowns are one
 			method = sweep
 		case len(p.unknowns) > 0:
@@ -76,20 +81,23 @@ func prove(wanted, candidate Term, steps int, byCases bool) (verdict Verdict, co
 type method uint8
 
 const (
-	glance   method = iota // a short search
+	sketch   method = iota // small decision diagrams, which settle most sums and comparisons
+	glance                 // a short search
 	diagrams               // decision diagrams
 	sweep                  // a long search, which first looks for equal parts
 )
 
 func newProver(m method, exact bool, steps int) *prover {
 	switch {
+	case m == sketch:
+		steps /= 64
 	case m == glance:
 		steps /= 32
 	case exact: // a wide multiplier is beyond any budget, and a narrow one needs little
 		steps /= 4
 	}
 	p := &prover{gates: gates{Circuit: sat.NewCircuit(steps), sweep: m == sweep, exact: exact, unknowns: map[string]word{}}}
-	if m == diagrams {
+	if m == sketch || m == diagrams {
 		p.UseDiagrams()
 	}
 	return p
@@ -171,6 +179,10 @@ func (p *prover) compare(wanted, candidate Term, promises bool) sat.Answer {
 	}
 	p.divides = hasDivision(wanted) || hasDivision(candidate)
 	spec, impl := p.meaningOf(wanted, promises), p.meaningOf(candidate, false)
+	// Most matches are sums with one normal form, and need no adders.
+	if spec.isArithmetic(&wanted[wanted.Root()]) && spec.sum(wanted.Root()).equals(impl.sum(candidate.Root())) && !p.Exhausted() {
+		return sat.Unsatisfiable
+	}
 	want := spec.bits(wanted.Root())
 	if promises {
 		p.Assume(spec.poison().Not())

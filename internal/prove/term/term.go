@@ -4,6 +4,7 @@ package term
 
 import (
 	"encoding/binary"
+	"math/bits"
 
 	"rivet/internal/ir"
 )
@@ -30,14 +31,17 @@ type Node struct {
 const Promises = ir.NoSignedWrap | ir.NoUnsignedWrap | ir.Disjoint | ir.NonNeg
 
 // Arity returns how many operands a node of op has, or -1 if no node can have op.
-func Arity(op ir.Op) int {
-	switch {
-	case op == ir.OpSExtIn:
-	case op.Class() == ir.ClassInteger, op.IsResize(), op == ir.OpICmp, op == ir.OpSelect, op == ir.OpConst, op == ir.OpParam:
-		return op.Arity()
+func Arity(op ir.Op) int { return int(arities[op]) }
+
+var arities = func() (all [256]int8) {
+	for op := range ir.NumOps {
+		isInteger := op.Class() == ir.ClassInteger && op != ir.OpSExtIn || op.IsResize() || op == ir.OpICmp || op == ir.OpSelect
+		if all[op] = -1; isInteger || op == ir.OpConst || op == ir.OpParam {
+			all[op] = int8(op.Arity())
+		}
 	}
-	return -1
-}
+	return all
+}()
 
 // Operands returns the part of Args that is in use.
 func (n *Node) Operands() []Ref { return n.Args[:Arity(n.Op)] }
@@ -135,6 +139,19 @@ func (t Term) AppendKey(key []byte) []byte {
 		}
 	}
 	return key
+}
+
+// Hash returns a number that differs for different terms or seeds, but for a chance of about one in 2^64.
+func (t Term) Hash(seed uint64) uint64 {
+	hash := scramble(seed)
+	for i := range t {
+		n := &t[i]
+		shape := uint64(n.Op) | uint64(n.Pred)<<8 | uint64(n.Width)<<16 | uint64(n.Flags)<<32
+		operands := uint64(n.Aux) ^ (uint64(n.Args[0]) | uint64(n.Args[1])<<16 | uint64(n.Args[2])<<32)
+		high, low := bits.Mul64(hash^shape^0x9e3779b97f4a7c15, operands^0xbf58476d1ce4e5b9)
+		hash = high ^ low
+	}
+	return scramble(hash)
 }
 
 // BitsRead returns, for each of so many inputs, a bound on how many of its low bits the result depends on.

@@ -90,7 +90,7 @@ func TestProverAgreesWithEvaluator(t *testing.T) {
 				}
 			}
 			// With inputs so narrow, Prove would soon try them all and hide a fault in a method.
-			p := newProver(method(round%3), round%4 == 0, 1<<20)
+			p := newProver(method(round/2%4), round%3 == 0, 1<<20)
 			if p.compare(wanted, tabulated(results), true) == sat.Unsatisfiable && want == Refuted {
 				t.Fatalf("round %d: a false proof of %+v", round, wanted)
 			}

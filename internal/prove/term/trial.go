@@ -1,13 +1,17 @@
 package term
 
-import "rivet/internal/ir"
+import (
+	"sync"
+
+	"rivet/internal/ir"
+)
 
 // A counterexample is far cheaper to stumble on than to search for. What reaches the prover has passed tests already,
 // often only because promises made most of them poison. So these tests favour inputs small enough to keep promises.
 
 // The rounds of tests before any search, and before a long one. Each takes some microseconds.
 const (
-	firstRounds = 2
+	firstRounds = 1
 	allRounds   = 64
 )
 
@@ -26,26 +30,31 @@ func modestSample(input, test int) uint64 {
 	return value
 }
 
-// stumble returns inputs on which the terms differ, if one of some rounds of tests has any.
-func stumble(wanted, candidate Term, from, to int) (counterexample []uint64, found bool) {
+// stumble returns inputs on which the terms differ, if one of some rounds of tests has any. Otherwise it reports
+// whether they differed where wanted is poison.
+func stumble(wanted, candidate Term, from, to int) (counterexample []uint64, found, needsPromises bool) {
 	inputs := newInputs(max(wanted.inputs(), candidate.inputs()))
-	var first, second Evaluator
+	evaluators := spareEvaluators.Get().(*[2]Evaluator)
+	defer spareEvaluators.Put(evaluators)
 	for round := from; round < to; round++ {
 		for i := range inputs {
 			for lane := range MaxLanes {
 				inputs[i][lane] = modestSample(i, round*MaxLanes+lane)
 			}
 		}
-		want, poison := first.Run(wanted, inputs, MaxLanes)
-		got, _ := second.Run(candidate, inputs, MaxLanes)
+		want, poison := evaluators[0].Run(wanted, inputs, MaxLanes)
+		got := evaluators[1].Values(candidate, inputs, MaxLanes)
 		for lane := range want {
 			if want[lane] != got[lane] && poison>>lane&1 == 0 {
-				return inputsAt(inputs, lane, wanted, candidate), true
+				return inputsAt(inputs, lane, wanted, candidate), true, false
 			}
+			needsPromises = needsPromises || want[lane] != got[lane]
 		}
 	}
-	return nil, false
+	return nil, false, needsPromises
 }
+
+var spareEvaluators = sync.Pool{New: func() any { return new([2]Evaluator) }}
 
 func newInputs(count int) [][]uint64 {
 	inputs := make([][]uint64, count)
