@@ -36,9 +36,10 @@ func (f *Func) After(v Value) Builder {
 func (b *Builder) MoveTo(block Block) { b.Block, b.Before = block, None }
 
 // Emit adds an instruction with the Op, Type, Flags, Aux, Sub, Align and Order of in.
-func (b *Builder) Emit(in Inst, args ...Value) Value {
-	in.Line = b.Line
-	v := b.F.NewValue(in, args...)
+func (b *Builder) Emit(in Inst, args ...Value) Value { return b.emit(&in, args) }
+
+func (b *Builder) emit(in *Inst, args []Value) Value {
+	v := b.F.newValue(in, b.Line, args)
 	if b.Fold != nil && in.Op.IsPure() {
 		if folded := b.Fold(b.F, v); folded != None {
 			b.F.Remove(v)
@@ -51,7 +52,7 @@ func (b *Builder) Emit(in Inst, args ...Value) Value {
 
 // Op adds an operation that needs nothing but a type and operands.
 func (b *Builder) Op(op Op, t Type, args ...Value) Value {
-	return b.Emit(Inst{Op: op, Type: t}, args...)
+	return b.emit(&Inst{Op: op, Type: t}, args)
 }
 
 // Unary adds an operation whose result has the type of its operand.

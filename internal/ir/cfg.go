@@ -19,6 +19,9 @@ func (c *CFG) Compute(f *Func) {
 // ComputeEdges is Compute without the dominators.
 func (c *CFG) ComputeEdges(f *Func) { c.Search(len(f.Blocks), Entry, f.Succs) }
 
+// ComputeOrder is ComputeEdges without the predecessors.
+func (c *CFG) ComputeOrder(f *Func) { c.Walk(len(f.Blocks), Entry, f.Succs) }
+
 // Loop indexes Loops.All.
 type Loop = graph.Loop
 
@@ -33,6 +36,9 @@ func (l *Loops) Compute(_ *Func, cfg *CFG) { l.Find(&cfg.Graph) }
 
 // RemoveUnreachable empties the blocks that the entry does not lead to, and drops their edges from phis.
 func (c *CFG) RemoveUnreachable(f *Func) {
+	if len(c.Order) == len(f.Blocks) {
+		return
+	}
 	found := false
 	for b := range Block(len(f.Blocks)) {
 		if c.Reachable(b) {

@@ -9,12 +9,20 @@ func (f *Func) NewBlock() Block {
 }
 
 // NewValue adds an instruction that is in no block yet.
-func (f *Func) NewValue(in Inst, args ...Value) Value {
-	in.Block, in.Prev, in.Next = NoBlock, None, None
+func (f *Func) NewValue(in Inst, args ...Value) Value { return f.newValue(&in, in.Line, args) }
+
+// newValue copies field by field: the caller has just written them so, and a wider read would wait for that.
+func (f *Func) newValue(model *Inst, line int32, args []Value) Value {
+	v := Value(len(f.Insts))
+	f.Insts = append(f.Insts, Inst{})
+	in := &f.Insts[v]
+	in.Aux, in.Type, in.Flags, in.Block, in.Line = model.Aux, model.Type, model.Flags, NoBlock, line
+	in.Op, in.Sub, in.Align, in.Order = model.Op, model.Sub, model.Align, model.Order
 	in.first, in.count = int32(len(f.operands)), int32(len(args))
-	f.operands = append(f.operands, args...)
-	f.Insts = append(f.Insts, in)
-	return Value(len(f.Insts) - 1)
+	for _, arg := range args {
+		f.operands = append(f.operands, arg)
+	}
+	return v
 }
 
 // AddParam adds a parameter to the function and its signature.

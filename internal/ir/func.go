@@ -63,16 +63,27 @@ func (in *Inst) Symbol() (Sym, int64) { return Sym(in.Aux), in.Aux >> 32 }
 
 // HasEffect reports whether the instruction must stay even if its result is unused.
 func (in *Inst) HasEffect() bool {
-	switch in.Op {
-	case OpLoad:
-		return in.Has(Volatile) || in.Order != NotAtomic
-	case OpInstr, OpAsm:
-		return in.Has(Volatile | WritesMemory)
-	case OpAlloca, OpStackSave, OpGet:
-		return in.Has(Volatile)
-	}
-	return in.Op.Class() == ClassEffect || in.Op.IsTerminator() || in.Has(Strict)
+	effect := &effects[in.Op]
+	return effect.always || in.Flags&effect.under != 0 || in.Order != NotAtomic && in.Op == OpLoad
 }
+
+// effects says of each operation whether it always has an effect, or under which flags.
+var effects = func() (table [len(opTable)]struct {
+	under  Flags
+	always bool
+}) {
+	for op := range NumOps {
+		switch op {
+		case OpLoad, OpAlloca, OpStackSave, OpGet:
+			table[op].under = Volatile
+		case OpInstr, OpAsm:
+			table[op].under = Volatile | WritesMemory
+		default:
+			table[op].under, table[op].always = Strict, op.Class() == ClassEffect || op.IsTerminator()
+		}
+	}
+	return table
+}()
 
 // MayWrite reports whether the instruction may change memory, or orders accesses to it.
 func (in *Inst) MayWrite() bool {
@@ -188,12 +199,17 @@ func (f *Func) Type(v Value) Type { return f.Insts[v].Type }
 
 // Args returns the operands of v. Assigning to an element changes the operand.
 func (f *Func) Args(v Value) []Value {
-	in := &f.Insts[v]
-	args := f.operands[in.first : in.first+in.count : in.first+in.count]
+	args := f.SettledArgs(v)
 	if f.aliased {
 		f.resolveAll(args)
 	}
 	return args
+}
+
+// SettledArgs is Args for a function in which nothing has been replaced since Settle.
+func (f *Func) SettledArgs(v Value) []Value {
+	in := &f.Insts[v]
+	return f.operands[in.first : in.first+in.count : in.first+in.count]
 }
 
 func (f *Func) resolveAll(args []Value) {
@@ -328,10 +344,11 @@ func (f *Func) Callee(call Value) *Global {
 func (f *Func) CountUses(counts []int32) []int32 {
 	counts = Sized(counts, len(f.Insts))
 	f.Settle()
-	for v := range f.Insts {
-		if in := &f.Insts[v]; in.Block != NoBlock || in.Op == OpBuild {
-			for _, arg := range f.operands[in.first : in.first+in.count] {
-				counts[arg]++
+	insts, operands := f.Insts, f.operands
+	for v := range insts {
+		if in := &insts[v]; in.Block != NoBlock || in.Op == OpBuild {
+			for i, end := int(in.first), int(in.first+in.count); i < end; i++ {
+				counts[operands[i]]++
 			}
 		}
 	}

@@ -32,9 +32,7 @@ func (c *Verifier) CheckInput(f *Func) error {
 	if err := c.analyse(f); err != nil {
 		return err
 	}
-	if len(c.cfg.Order) < len(f.Blocks) {
-		c.cfg.RemoveUnreachable(f)
-	}
+	c.cfg.RemoveUnreachable(f)
 	return c.checkBlocks()
 }
 

@@ -12,10 +12,16 @@ type dfsNode[N Node] struct {
 func (g *Graph[N]) FindDominators() {
 	dfs, entry := g.dfs, g.Order[0]
 	for w := int32(len(dfs) - 1); w > 1; w-- {
-		dfs[w].semi = dfs[w].parent
-		for _, pred := range g.Preds(dfs[w].node) {
-			dfs[w].semi = min(dfs[w].semi, dfs[g.leastSemi(g.nodes[pred].preorder, w)].semi)
+		d := &dfs[w]
+		semi := d.parent
+		for _, pred := range g.Preds(d.node) {
+			if v := g.nodes[pred].preorder; v <= w {
+				semi = min(semi, v)
+			} else {
+				semi = min(semi, dfs[g.leastSemi(v, w)].semi)
+			}
 		}
+		d.semi, d.ancestor, d.label = semi, d.parent, w
 	}
 	g.nodes[entry].idom = None
 	for w := int32(2); w < int32(len(dfs)); w++ {
@@ -40,12 +46,9 @@ func (g *Graph[N]) FindDominators() {
 	}
 }
 
-// leastSemi returns the node with the least semidominator among v and its ancestors numbered above done.
+// leastSemi returns the node with the least semidominator among v and its ancestors numbered above done, as v is.
 func (g *Graph[N]) leastSemi(v, done int32) int32 {
 	dfs := g.dfs
-	if v <= done {
-		return v
-	}
 	g.path = g.path[:0]
 	for u := v; dfs[u].ancestor > done; u = dfs[u].ancestor {
 		g.path = append(g.path, u)

@@ -17,16 +17,16 @@ type Graph[N Node] struct {
 	// Order lists the nodes in reverse postorder, so each comes after its dominators.
 	Order []N
 
-	nodes []node[N]
-	preds []N
-	stack []frame[N]
-	dfs   []dfsNode[N] // by preorder number, from 1
-	path  []int32
+	nodes        []node[N]
+	succs, preds []N
+	stack        []frame[N]
+	dfs          []dfsNode[N] // by preorder number, from 1
+	path         []int32
 }
 
 type node[N Node] struct {
+	firstSucc, endSucc  int32
 	firstPred, numPreds int32
-	lastPred            N     // plus one: keeps a repeated edge from being listed twice
 	preorder            int32 // 0 if unreachable
 	index               int32 // in Order
 	idom                N
@@ -34,67 +34,93 @@ type node[N Node] struct {
 	enter, size         int32 // the node's span in a preorder walk of the dominator tree
 }
 
+// frame is a node whose successors from first up to next are still to be searched.
 type frame[N Node] struct {
-	node N
-	next int32 // how many of its successors are still to be searched
+	node                  N
+	preorder, first, next int32
 }
 
-// Search finds the order and the predecessors in a graph of count nodes. It does not keep what succs returns,
-// which may name a node several times.
+// Search is Walk and FindPreds.
 func (g *Graph[N]) Search(count int, entry N, succs func(N) []N) {
-	g.nodes = sized(g.nodes, count)
-	g.walk(entry, succs)
-	total := int32(0)
-	for _, n := range g.Order {
-		data := &g.nodes[n]
-		data.firstPred, total, data.numPreds = total, total+data.numPreds, 0
-	}
-	g.preds = sized(g.preds, int(total))
-	for _, n := range g.Order {
+	g.Walk(count, entry, succs)
+	g.FindPreds()
+}
+
+// Walk finds the order in a graph of count nodes. It calls succs once for each node that it reaches, and copies the
+// answer, which may name a node several times. It goes depth first, last successor first, so the first successor comes
+// first in Order wherever it can.
+func (g *Graph[N]) Walk(count int, entry N, succs func(N) []N) {
+	g.nodes, g.stack, g.dfs = sized(g.nodes, count), resized(g.stack, count), resized(g.dfs, count+1)
+	nodes, stack, dfs, edges := g.nodes, g.stack, g.dfs, g.succs[:0]
+	order := resized(g.Order, count)
+	var top frame[N]
+	depth, reached, finished := 0, int32(0), 0
+	for n := entry; n != None; {
+		reached++
+		dfs[reached].node, dfs[reached].parent = n, top.preorder
+		stack[depth], depth = top, depth+1
+		first := int32(len(edges))
 		for _, succ := range succs(n) {
-			if succ == None || g.nodes[succ].lastPred == n+1 {
+			edges = append(edges, succ)
+		}
+		top = frame[N]{n, reached, first, int32(len(edges))}
+		data := &nodes[n]
+		data.preorder, data.firstSucc, data.endSucc = reached, first, top.next
+
+		// Back up to a node with a successor that has not been reached.
+		for n = None; n == None && depth > 0; {
+			if top.next == top.first {
+				order[finished], finished = top.node, finished+1
+				depth--
+				top = stack[depth]
 				continue
 			}
-			data := &g.nodes[succ]
-			g.preds[data.firstPred+data.numPreds] = n
-			data.lastPred = n + 1
-			data.numPreds++
+			top.next--
+			if succ := edges[top.next]; succ != None && nodes[succ].preorder == 0 {
+				n = succ
+			}
+		}
+	}
+	g.Order, g.dfs, g.succs = order[:finished], dfs[:reached+1], edges
+	slices.Reverse(g.Order)
+	for i, n := range g.Order {
+		nodes[n].index = int32(i)
+	}
+}
+
+// FindPreds follows Walk, and makes Preds valid.
+func (g *Graph[N]) FindPreds() {
+	nodes := g.nodes
+	for _, succ := range g.succs {
+		if succ != None {
+			nodes[succ].numPreds++
+		}
+	}
+	total := int32(0)
+	for n := range nodes {
+		data := &nodes[n]
+		data.firstPred, total, data.numPreds = total, total+data.numPreds, 0
+	}
+	g.preds = resized(g.preds, int(total))
+	preds := g.preds
+	for _, n := range g.Order {
+		for _, succ := range g.Succs(n) {
+			if succ == None {
+				continue
+			}
+			data := &nodes[succ]
+			if end := data.firstPred + data.numPreds; data.numPreds == 0 || preds[end-1] != n {
+				preds[end] = n
+				data.numPreds++
+			}
 		}
 	}
 }
 
-// walk goes depth first, last successor first. So the first successor comes first in Order wherever it can.
-func (g *Graph[N]) walk(entry N, succs func(N) []N) {
-	g.Order, g.stack = slices.Grow(g.Order[:0], len(g.nodes)), slices.Grow(g.stack[:0], len(g.nodes))
-	g.dfs = append(slices.Grow(g.dfs[:0], len(g.nodes)+1), dfsNode[N]{})
-	visit := func(n N, parent int32) {
-		number := int32(len(g.dfs))
-		g.nodes[n].preorder = number
-		g.dfs = append(g.dfs, dfsNode[N]{node: n, parent: parent, ancestor: parent, semi: number, label: number})
-		g.stack = append(g.stack, frame[N]{n, int32(len(succs(n)))})
-	}
-	visit(entry, 0)
-	for len(g.stack) > 0 {
-		top := &g.stack[len(g.stack)-1]
-		if top.next == 0 {
-			g.Order = append(g.Order, top.node)
-			g.stack = g.stack[:len(g.stack)-1]
-			continue
-		}
-		top.next--
-		succ := succs(top.node)[top.next]
-		if succ == None {
-			continue
-		}
-		g.nodes[succ].numPreds++
-		if g.nodes[succ].preorder == 0 {
-			visit(succ, g.nodes[top.node].preorder)
-		}
-	}
-	slices.Reverse(g.Order)
-	for i, n := range g.Order {
-		g.nodes[n].index = int32(i)
-	}
+// Succs returns the successors that Walk was given for n.
+func (g *Graph[N]) Succs(n N) []N {
+	data := &g.nodes[n]
+	return g.succs[data.firstSucc:data.endSucc]
 }
 
 // Reachable reports whether some path leads from the entry to n.
@@ -120,7 +146,10 @@ func (g *Graph[N]) EndsCycle(n N) bool {
 
 // sized returns n zero elements, in the memory of s if that is large enough.
 func sized[T any](s []T, n int) []T {
-	s = slices.Grow(s[:0], n)[:n]
+	s = resized(s, n)
 	clear(s)
 	return s
 }
+
+// resized is like sized, but leaves what the elements held.
+func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

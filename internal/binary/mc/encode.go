@@ -35,13 +35,17 @@ func NewEncoder(set *isa.Set) *Encoder {
 
 // Instr appends an instruction, whose operands it must allow.
 func (s *Stream) Instr(e *Encoder, in *isa.Instr, values *isa.Values) {
+	s.Int(e.Encode(in, values))
+}
+
+// Encode returns the length and the word of an instruction, compressed if that may be.
+func (e *Encoder) Encode(in *isa.Instr, values *isa.Values) (length int, word uint64) {
 	if e.Compress && in.Compressible() {
 		if short, shortValues := in.Compress(values); short != nil {
-			s.Int(short.Length, short.Encode(&shortValues))
-			return
+			return short.Length, short.Encode(&shortValues)
 		}
 	}
-	s.Int(in.Length, in.Encode(values))
+	return in.Length, in.Encode(values)
 }
 
 // Modifier selects a part of an address, as %hi does.

@@ -49,12 +49,12 @@ func (w *Worker) described(d *mir.InstData, operands []mir.Operand) {
 			symbolic = i
 		}
 	}
-	if !in.Allows(values) {
-		w.fail(d, "%s with the operands %v", in.Header(), values[:len(in.Operands)])
+	if symbolic < 0 {
+		w.instr(d, in)
 		return
 	}
-	if symbolic < 0 {
-		w.out.instr(in, values)
+	if !in.Allows(values) {
+		w.refuseOperands(d, in)
 		return
 	}
 	switch o := &operands[symbolic]; {
@@ -65,6 +65,17 @@ func (w *Worker) described(d *mir.InstData, operands []mir.Operand) {
 	default:
 		w.symbolic(d, in, symbolic, mc.Modifier(o.Mod), w.address(d, o))
 	}
+}
+
+// instr writes an instruction with w.values.
+func (w *Worker) instr(d *mir.InstData, in *isa.Instr) {
+	if !w.out.instr(in, &w.values) {
+		w.refuseOperands(d, in)
+	}
+}
+
+func (w *Worker) refuseOperands(d *mir.InstData, in *isa.Instr) {
+	w.fail(d, "%s with the operands %v", in.Header(), w.values[:len(in.Operands)])
 }
 
 // symbolic writes an instruction with w.values, one of which is replaced by an address.
@@ -111,7 +122,7 @@ func (w *Worker) pseudo(d *mir.InstData, operands []mir.Operand) {
 		w.constants.Load(int64(operands[0].Ref), operands[1].Imm, func(in *isa.Instr, values isa.Values) {
 			w.require(d, "a constant", in)
 			w.values = values
-			out.instr(in, &w.values)
+			w.instr(d, in)
 		})
 	case InlineAsm:
 		if text := w.f.Texts[operands[0].Ref]; strings.TrimSpace(text) != "" {
@@ -184,9 +195,7 @@ func (w *Worker) loadAddress(d *mir.InstData, rd int64, high mc.Modifier, v mc.V
 	}
 	w.values = mc.Operands(second, rd, rd, 0)
 	w.symbolic(d, second, mc.ImmediateIndex(second), low, v)
-	if w.values = (isa.Values{rd, rd, addend}); addend != 0 && e.Addi.Allows(&w.values) {
-		w.out.instr(e.Addi, &w.values)
-	} else if addend != 0 {
+	if w.values = (isa.Values{rd, rd, addend}); addend != 0 && !w.out.instr(e.Addi, &w.values) {
 		w.fail(d, "the offset %d from an address in the GOT", addend)
 	}
 }

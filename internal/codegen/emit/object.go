@@ -40,6 +40,7 @@ type objectOutput struct {
 	section          mc.SectionSpec
 	stream           mc.Stream
 	line             int32
+	recent           recentWords
 }
 
 func (o *objectOutput) begin(owner ir.Sym, labels int) {
@@ -117,8 +118,24 @@ func (o *objectOutput) popOptions() {
 	o.encoder, o.pushed = o.pushed[last], o.pushed[:last]
 }
 
-func (o *objectOutput) instr(in *isa.Instr, values *isa.Values) {
-	o.stream.Instr(o.encoder, in, values)
+func (o *objectOutput) instr(in *isa.Instr, values *isa.Values) bool {
+	var recent *recentWord
+	var key uint64
+	if len(o.pushed) == 0 { // else the same instruction may have another encoding
+		recent, key = o.recent.entry(in, values)
+	}
+	if recent != nil && recent.key == key && recent.length != 0 {
+		o.stream.Int(int(recent.length), uint64(recent.word))
+		return true
+	}
+	if !in.Allows(values) {
+		return false
+	}
+	length, word := o.encoder.Encode(in, values)
+	if o.stream.Int(length, word); recent != nil {
+		*recent = recentWord{key, uint32(word), uint8(length)}
+	}
+	return true
 }
 
 func (o *objectOutput) symbolic(in *isa.Instr, values *isa.Values, operand int, m mc.Modifier, v mc.Value) error {

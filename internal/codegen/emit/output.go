@@ -37,7 +37,8 @@ type output interface {
 	pushOptions(compress, relax bool)
 	popOptions()
 	alignCode(bytes int64)
-	instr(in *isa.Instr, values *isa.Values)
+	// instr reports whether the instruction allows the values. If not, it writes nothing.
+	instr(in *isa.Instr, values *isa.Values) bool
 	symbolic(in *isa.Instr, values *isa.Values, operand int, m mc.Modifier, v mc.Value) error
 	addThreadPointer(values *isa.Values, v mc.Value)
 	call(rd, via int64, target mc.Value)

@@ -236,9 +236,13 @@ func (t *textOutput) print(in *isa.Instr, form *isa.Form, values *isa.Values, ad
 	t.text = append(printer.Append(append(t.text, '\t'), form, values), '\n')
 }
 
-func (t *textOutput) instr(in *isa.Instr, values *isa.Values) {
+func (t *textOutput) instr(in *isa.Instr, values *isa.Values) bool {
+	if !in.Allows(values) {
+		return false
+	}
 	form, shown := disasm.Readable(in, values)
 	t.print(in, form, &shown, "")
+	return true
 }
 
 func (t *textOutput) symbolic(in *isa.Instr, values *isa.Values, _ int, m mc.Modifier, v mc.Value) error {

@@ -32,10 +32,13 @@ func (s *Selector) best(in *ir.Inst, args []ir.Value) *candidate {
 	s.searches++
 	best, try := &s.candidates[0], &s.candidates[1]
 	best.pattern, best.progress = nil, progress{cost: costs.Impossible}
-	sig := signatureOf(in)
+	sig, swapped := signatureOf(in), in.Sub
+	if hasPredicate(in.Op) {
+		swapped = uint8(in.Pred().Swapped())
+	}
 	for _, p := range s.Table.familyFor(in.Op, in.Type, s.F.Type(operand)).byRoot[in.Op] {
 		root := p.root()
-		if root.typ != sig.typ || root.aux != sig.aux {
+		if root.sub != sig.sub && root.sub != swapped || root.typ != sig.typ || root.aux != sig.aux {
 			continue
 		}
 		try.pattern, try.progress = p, progress{cost: p.cost}
@@ -76,11 +79,14 @@ func (s *Selector) matchOperation(c *candidate, n *node, in *ir.Inst, args []ir.
 		return true
 	}
 	c.progress = before
-	switch in.Op {
-	case ir.OpICmp, ir.OpFCmp, ir.OpBrCmp, ir.OpSelectCmp:
+	if hasPredicate(in.Op) {
 		return ir.Pred(n.sub) == in.Pred().Swapped() && s.matchArgs(c, n, args[1], args[0], args[:count])
 	}
 	return n.sub == in.Sub && in.Op.IsCommutative() && s.matchArgs(c, n, args[1], args[0], args[:count])
+}
+
+func hasPredicate(op ir.Op) bool {
+	return op == ir.OpICmp || op == ir.OpFCmp || op == ir.OpBrCmp || op == ir.OpSelectCmp
 }
 
 // matchArgs matches the operands of a node, with the first two as given.

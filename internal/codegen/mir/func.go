@@ -143,7 +143,8 @@ func (f *Func) Expect(blocks, insts int) {
 // NewBlock adds an empty block at the end of the layout.
 func (f *Func) NewBlock(freq float32) Block {
 	b := Block(len(f.Blocks))
-	f.Blocks = append(f.Blocks, BlockData{Freq: freq})
+	f.Blocks = append(f.Blocks, BlockData{})
+	f.Blocks[b].Freq = freq
 	f.Layout = append(f.Layout, b)
 	return b
 }
@@ -169,20 +170,20 @@ func (f *Func) NewSlot(s SlotData) Slot {
 // NewConstant adds an entry to the constant pool and returns an operand for its address.
 func (f *Func) NewConstant(data string, align int32) Operand {
 	f.Constants = append(f.Constants, Constant{data, align})
-	return Operand{Kind: KindConstant, Ref: int32(len(f.Constants) - 1)}
+	return Refer(KindConstant, int32(len(f.Constants)-1))
 }
 
 // NewTable adds a jump table, which keeps targets, and returns an operand for
 // it. On a terminator the operand lists successors; elsewhere it is an address.
 func (f *Func) NewTable(targets []Block) Operand {
 	f.Tables = append(f.Tables, targets)
-	return Operand{Kind: KindTable, Ref: int32(len(f.Tables) - 1)}
+	return Refer(KindTable, int32(len(f.Tables)-1))
 }
 
 // NewText returns an operand that stands for s.
 func (f *Func) NewText(s string) Operand {
 	f.Texts = append(f.Texts, s)
-	return Operand{Kind: KindText, Ref: int32(len(f.Texts) - 1)}
+	return Refer(KindText, int32(len(f.Texts)-1))
 }
 
 // In yields the instructions of b in order. The loop's body may remove or move

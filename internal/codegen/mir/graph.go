@@ -14,19 +14,20 @@ func (f *Func) FirstTerminator(b Block) Inst {
 	return first
 }
 
-// Targets yields the blocks that the terminators of b name, with repeats.
-func (f *Func) Targets(b Block) iter.Seq[Block] {
-	return func(yield func(Block) bool) {
+// TargetRefs yields the places where the terminators of b name a block. Assigning to one does not change phis.
+func (f *Func) TargetRefs(b Block) iter.Seq[*Block] {
+	return func(yield func(*Block) bool) {
 		for i := f.FirstTerminator(b); i != NoInst; i = f.Insts[i].Next {
-			for _, o := range f.Operands(i) {
-				switch o.Kind {
+			operands := f.Operands(i)
+			for n := range operands {
+				switch o := &operands[n]; o.Kind {
 				case KindBlock:
-					if !yield(o.Block()) {
+					if !yield((*Block)(&o.Ref)) {
 						return
 					}
 				case KindTable:
-					for _, to := range f.Tables[o.Ref] {
-						if !yield(to) {
+					for k := range f.Tables[o.Ref] {
+						if !yield(&f.Tables[o.Ref][k]) {
 							return
 						}
 					}
@@ -36,21 +37,21 @@ func (f *Func) Targets(b Block) iter.Seq[Block] {
 	}
 }
 
-// Retarget replaces each successor s of b by replace(s). It does not change phis.
-func (f *Func) Retarget(b Block, replace func(Block) Block) {
-	for i := f.FirstTerminator(b); i != NoInst; i = f.Insts[i].Next {
-		operands := f.Operands(i)
-		for n, o := range operands {
-			switch o.Kind {
-			case KindBlock:
-				operands[n].Ref = int32(replace(o.Block()))
-			case KindTable:
-				table := f.Tables[o.Ref]
-				for k, to := range table {
-					table[k] = replace(to)
-				}
+// Targets yields the blocks that the terminators of b name, with repeats.
+func (f *Func) Targets(b Block) iter.Seq[Block] {
+	return func(yield func(Block) bool) {
+		for target := range f.TargetRefs(b) {
+			if !yield(*target) {
+				return
 			}
 		}
+	}
+}
+
+// Retarget replaces each successor s of b by replace(s). It does not change phis.
+func (f *Func) Retarget(b Block, replace func(Block) Block) {
+	for target := range f.TargetRefs(b) {
+		*target = replace(*target)
 	}
 }
 
@@ -99,11 +100,11 @@ func (g *Graph) Build(f *Func) {
 	g.succs = slices.Grow(g.succs[:0], len(f.Blocks)*3/2)
 	for _, b := range f.Layout {
 		g.nodes[b].succ = int32(len(g.succs))
-		for to := range f.Targets(b) {
-			if n := &g.nodes[to]; n.lastSeenFrom != b {
+		for to := range f.TargetRefs(b) {
+			if n := &g.nodes[*to]; n.lastSeenFrom != b {
 				n.lastSeenFrom = b
 				n.predEnd++
-				g.succs = append(g.succs, to)
+				g.succs = append(g.succs, *to)
 			}
 		}
 		g.nodes[b].succEnd = int32(len(g.succs))

@@ -121,7 +121,7 @@ type InstData struct {
 	Block      Block
 	Prev, Next Inst
 
-	first, count uint32
+	first, end uint32 // of its operands
 }
 
 // Is reports whether the instruction has any of the flags.
@@ -131,33 +131,32 @@ func (d *InstData) Is(flags Flags) bool { return d.Flags&flags != 0 }
 // instructions or operands to f invalidates the slice.
 func (f *Func) Operands(i Inst) []Operand {
 	d := &f.Insts[i]
-	end := d.first + d.count
-	return f.operands[d.first:end:end]
+	return f.operands[d.first:d.end:d.end]
 }
 
 // SetOperands replaces the operands of i.
 func (f *Func) SetOperands(i Inst, operands ...Operand) {
 	d := &f.Insts[i]
-	if len(operands) > int(d.count) {
+	if len(operands) > int(d.end-d.first) {
 		d.first = uint32(len(f.operands))
 		f.operands = append(f.operands, operands...)
 	} else {
 		copy(f.operands[d.first:], operands)
 	}
-	d.count = uint32(len(operands))
+	d.end = d.first + uint32(len(operands))
 }
 
 // AddOperands appends to the operands of i. It copies those that i has unless
 // they were the last to be added to f.
 func (f *Func) AddOperands(i Inst, operands ...Operand) {
 	d := &f.Insts[i]
-	if int(d.first+d.count) != len(f.operands) {
+	if int(d.end) != len(f.operands) {
 		old := f.Operands(i)
 		d.first = uint32(len(f.operands))
 		f.operands = append(f.operands, old...)
 	}
 	f.operands = append(f.operands, operands...)
-	d.count += uint32(len(operands))
+	d.end = uint32(len(f.operands))
 }
 
 // Clobbers returns the registers that i overwrites besides its definitions.
@@ -178,12 +177,14 @@ func (f *Func) SetClobbers(i Inst, regs RegSet) {
 
 // NewInst makes an instruction that is in no block yet.
 func (f *Func) NewInst(op Op, flags Flags, operands ...Operand) Inst {
-	f.Insts = append(f.Insts, InstData{
-		Op: op, Flags: flags, Block: NoBlock,
-		first: uint32(len(f.operands)), count: uint32(len(operands)),
-	})
-	f.operands = append(f.operands, operands...)
-	return Inst(len(f.Insts) - 1)
+	i := Inst(len(f.Insts))
+	f.Insts = append(f.Insts, InstData{})
+	d := &f.Insts[i]
+	d.Op, d.Flags, d.Block, d.first, d.end = op, flags, NoBlock, uint32(len(f.operands)), uint32(len(f.operands)+len(operands))
+	for _, o := range operands { // too few for a block copy to pay
+		f.operands = append(f.operands, o)
+	}
+	return i
 }
 
 // Clone makes a copy of i that is in no block yet.
@@ -191,6 +192,7 @@ func (f *Func) Clone(i Inst) Inst {
 	d := f.Insts[i]
 	d.Block, d.Prev, d.Next, d.first = NoBlock, NoInst, NoInst, uint32(len(f.operands))
 	f.operands = append(f.operands, f.Operands(i)...)
+	d.end = uint32(len(f.operands))
 	f.Insts = append(f.Insts, d)
 	return Inst(len(f.Insts) - 1)
 }

@@ -29,6 +29,14 @@ const (
 // Operand is an operand of an instruction. Make one with [Use], [Def], [Imm]
 // and the like, and constrain it with methods: Def(r).Early().In(class).
 type Operand struct {
+	shape
+	Ref int32
+	// Imm on a register operand holds the set given to Differs.
+	Imm int64
+}
+
+// shape is a struct of its own because Go keeps one in registers only if it has at most four fields.
+type shape struct {
 	Kind Kind
 	role role
 	// Class restricts a register operand to a class narrower than its
@@ -37,31 +45,31 @@ type Operand struct {
 	// Mod is the target's modifier of an address, such as %hi. On a register
 	// operand it holds the fixed register or the index of the tied operand.
 	Mod uint8
-	Ref int32
-	// Imm on a register operand holds the set given to Differs.
-	Imm int64
 }
 
+// Refer is an operand of a kind whose Ref is an index, such as KindTable.
+func Refer(kind Kind, ref int32) Operand { return Operand{shape: shape{Kind: kind}, Ref: ref} }
+
 // Use reads r.
-func Use(r Reg) Operand { return Operand{Kind: KindReg, Ref: int32(r)} }
+func Use(r Reg) Operand { return Refer(KindReg, int32(r)) }
 
 // Def writes r, after all uses have been read.
-func Def(r Reg) Operand { return Operand{Kind: KindReg, role: isDef, Ref: int32(r)} }
+func Def(r Reg) Operand { return Operand{shape: shape{Kind: KindReg, role: isDef}, Ref: int32(r)} }
 
 // Imm is an immediate.
-func Imm(v int64) Operand { return Operand{Kind: KindImm, Imm: v} }
+func Imm(v int64) Operand { return Operand{shape: shape{Kind: KindImm}, Imm: v} }
 
 // To names a block: a successor on a terminator, an address elsewhere.
-func To(b Block) Operand { return Operand{Kind: KindBlock, Ref: int32(b)} }
+func To(b Block) Operand { return Refer(KindBlock, int32(b)) }
 
 // Sym is the address of one of the module's symbols plus an addend.
 func Sym[S ~int32 | ~uint32](sym S, addend int64) Operand {
-	return Operand{Kind: KindSym, Ref: int32(sym), Imm: addend}
+	return Operand{shape: shape{Kind: KindSym}, Ref: int32(sym), Imm: addend}
 }
 
 // InSlot is the address of a slot plus an offset.
 func InSlot(s Slot, offset int64) Operand {
-	return Operand{Kind: KindSlot, Ref: int32(s), Imm: offset}
+	return Operand{shape: shape{Kind: KindSlot}, Ref: int32(s), Imm: offset}
 }
 
 // With gives an address one of the target's modifiers.

@@ -204,10 +204,10 @@ func (a *Allocator) makeWeb(root int32) {
 	for m := range a.ring(root) {
 		m.web = index
 	}
-	w := web{
-		class: a.classOf(root), loadCost: float32(v.loadCost), pinned: v.pinned, reg: mir.NoReg,
-		from: a.segments[segments.first].from, to: a.segments[segments.end-1].to,
-	}
+	a.webs = append(a.webs, web{})
+	w := &a.webs[len(a.webs)-1]
+	w.class, w.loadCost, w.pinned, w.reg = a.classOf(root), float32(v.loadCost), v.pinned, mir.NoReg
+	w.from, w.to = a.segments[segments.first].from, a.segments[segments.end-1].to
 	exits := false
 	if v.remat {
 		w.remat = v.def
@@ -219,7 +219,6 @@ func (a *Allocator) makeWeb(root int32) {
 			}
 		}
 	}
-	a.webs = append(a.webs, w)
 	iv := a.newInterval(index, segments, uses, 0)
 	if exits {
 		a.splitExits(iv)

@@ -1,6 +1,10 @@
 package regalloc
 
-import "rivet/internal/codegen/mir"
+import (
+	"slices"
+
+	"rivet/internal/codegen/mir"
+)
 
 // To split an interval it is laid out as a graph. Nodes are its uses and the
 // ends of its blocks; links are the gaps between those, and edges of the
@@ -26,9 +30,7 @@ type node struct {
 type link struct {
 	from, to int32
 	freq     float32
-	gap      bool
-	rank     uint8
-	busy     uint64
+	rank     uint8 // of an edge
 }
 
 // A plan says which nodes are inside.
@@ -42,10 +44,14 @@ type plan struct {
 	stores     float32
 }
 
+// holds reports whether both ends of a link are inside.
+func (p *plan) holds(l link) bool { return p.inside[l.from] && p.inside[l.to] }
+
 type cutter struct {
 	nodes []node
 	// links holds the gaps in order, then the edges, the most frequent first.
 	links, unsorted []link
+	gaps            []uint64 // for each gap, the first units of the registers that are taken there
 	clusters        unionFind
 	margins         []float32
 	// storeCap is the most that all stores together can cost.
@@ -84,7 +90,7 @@ func (a *Allocator) layOut(iv *interval) {
 			if from == b.from && end == b.to && (len(uses) == 0 || uses[0].at >= end) && (b.succs.len() == 1 || !a.hasCall(from, end)) {
 				entries = append(entries, int32(len(a.nodes)))
 				a.marks[index].stamp, a.marks[index].exit = a.stamp, int32(len(a.nodes))
-				a.nodes = append(a.nodes, node{from: from, to: end, freq: b.freq, fixed: -1})
+				a.addNode(from, end).freq = b.freq
 				from = end
 				continue
 			}
@@ -95,14 +101,14 @@ func (a *Allocator) layOut(iv *interval) {
 					a.nodes[last].to = max(a.nodes[last].to, hi)
 					return &a.nodes[last]
 				}
-				n := node{from: lo, to: hi, fixed: -1}
+				n := a.addNode(lo, hi)
 				if chained {
-					a.links = append(a.links, link{from: int32(last), to: int32(last + 1), freq: b.freq, gap: true})
+					a.links = append(a.links, link{from: int32(last), to: int32(last + 1), freq: b.freq})
 				} else if entered {
 					n.entry = b.freq
 				}
-				a.nodes, chained = append(a.nodes, n), true
-				return &a.nodes[last+1]
+				chained = true
+				return n
 			}
 			if from == b.from {
 				chained, entered = false, false
@@ -124,6 +130,13 @@ func (a *Allocator) layOut(iv *interval) {
 	a.work = entries
 	a.findInterference(a.classOfInterval(iv))
 	a.linkEdges(entries, w)
+}
+
+func (c *cutter) addNode(from, to point) *node {
+	c.nodes = append(c.nodes, node{})
+	n := &c.nodes[len(c.nodes)-1]
+	n.from, n.to, n.fixed = from, to, -1
+	return n
 }
 
 func startsWithUse(uses []use, at point) bool { return len(uses) > 0 && uses[0].at <= at }
@@ -149,20 +162,20 @@ func (a *Allocator) findInterference(c *class) {
 		n := &a.nodes[k]
 		n.busy = c.touching(busy.taken(n.from, n.to))
 	}
-	for k := range a.links {
-		l := &a.links[k]
-		l.busy = c.touching(busy.taken(a.nodes[l.from].to, a.nodes[l.to].from))
+	a.gaps = resized(a.gaps, len(a.links))
+	for k, l := range a.links {
+		a.gaps[k] = c.touching(busy.taken(a.nodes[l.from].to, a.nodes[l.to].from))
 	}
 }
 
 // linkEdges adds the edges between the interval's blocks, in order of rank.
 func (a *Allocator) linkEdges(entries []int32, w *web) {
 	var starts [edgeRanks + 1]int32
-	found := a.unsorted[:0]
+	found, edges, marks := a.unsorted[:0], a.edges, a.marks
 	for _, to := range entries {
 		n := &a.nodes[to]
 		for _, k := range a.predsOf(a.blockAt(n.from)) {
-			if e, m := &a.edges[k], &a.marks[a.edges[k].from]; m.stamp == a.stamp {
+			if e, m := &edges[k], &marks[edges[k].from]; m.stamp == a.stamp {
 				found = append(found, link{from: m.exit, to: to, freq: e.price, rank: e.rank})
 				starts[e.rank+1]++
 			} else if w.split && (n.gain == 0 || n.reads) {
@@ -181,12 +194,14 @@ func (a *Allocator) linkEdges(entries []int32, w *web) {
 	}
 }
 
-// blocked reports whether p cannot keep the value inside along l.
-func (a *Allocator) blocked(p *plan, l *link) bool {
+// blocked reports whether p cannot keep the value inside along link k.
+func (a *Allocator) blocked(p *plan, k int) bool { return k < len(a.gaps) && a.blockedGap(p, k) }
+
+func (a *Allocator) blockedGap(p *plan, k int) bool {
 	if p.reg != mir.NoReg {
-		return l.busy>>(p.reg&63)&1 != 0
+		return a.gaps[k]>>(p.reg&63)&1 != 0
 	}
-	return p.avoidCalls && l.gap && a.hasCall(a.nodes[l.from].to, a.nodes[l.to].from)
+	return p.avoidCalls && a.hasCall(a.nodes[a.links[k].from].to, a.nodes[a.links[k].to].from)
 }
 
 func (n *node) gainIn(r mir.Reg) float32 {
@@ -212,12 +227,8 @@ func (a *Allocator) solve(p *plan, rent float32) {
 			margins[k] = never
 		}
 	}
-	for k := range a.links {
-		l := &a.links[k]
-		if !l.gap {
-			break
-		}
-		if a.blocked(p, l) {
+	for k, l := range a.links[:len(a.gaps)] {
+		if a.blockedGap(p, k) {
 			margins[l.from] -= a.storeCost(l.freq)
 			margins[l.to] -= l.freq * a.loadCost
 		} else {
@@ -230,7 +241,7 @@ func (a *Allocator) solve(p *plan, rent float32) {
 	clusters, links := a.clusters, a.links
 	for k := range links {
 		l := &links[k]
-		if l.gap && a.blocked(p, l) {
+		if a.blocked(p, k) {
 			continue
 		}
 		x, y := clusters.find(l.from), clusters.find(l.to)
@@ -269,20 +280,22 @@ func (c *cutter) charge(l *link, from, to *float32) (cut bool) {
 // price works out what p costs in loads, stores and moves.
 func (a *Allocator) price(p *plan) {
 	var cost, stores float32
+	inside, links, anyInside := p.inside[:len(a.nodes)], a.links, false
 	for k := range a.nodes {
 		switch n := &a.nodes[k]; {
-		case p.inside[k]:
+		case inside[k]:
+			anyInside = true
 			cost += n.entry*a.loadCost + n.gain - n.gainIn(p.reg) + max(-n.gain, 0)
 		case n.reads:
 			cost += n.gain
-		default:
-			stores += max(n.gain, 0) / storeWorth
+		case n.gain > 0:
+			stores += n.gain / storeWorth
 		}
 	}
-	for k := range a.links {
-		l := &a.links[k]
-		from, to := p.inside[l.from], p.inside[l.to]
-		if from != to || from && a.blocked(p, l) {
+	for k := 0; anyInside && k < len(links); k++ {
+		l := &links[k]
+		from, to := inside[l.from], inside[l.to]
+		if from != to || from && a.blocked(p, k) {
 			if from {
 				stores += l.freq
 			}
@@ -297,23 +310,25 @@ func (a *Allocator) price(p *plan) {
 // regionsOf turns p into regions, one piece for each connected part of its
 // inside, and returns the number of pieces.
 func (a *Allocator) regionsOf(p *plan) ([]region, int32) {
-	joined := func(l *link) bool { return p.inside[l.from] && p.inside[l.to] && !a.blocked(p, l) }
+	if !slices.Contains(p.inside, true) {
+		return nil, 0
+	}
 	if p.stores >= a.storeCap {
-		a.trim(p, joined)
+		a.trim(p)
 	}
 	a.clusters.reset(len(a.nodes))
-	for k := range a.links {
-		if l := &a.links[k]; joined(l) {
+	for k, l := range a.links {
+		if p.holds(l) && !a.blocked(p, k) {
 			a.clusters[a.clusters.find(l.to)] = a.clusters.find(l.from)
 		}
 	}
 	pieces := zeroed(a.work, len(a.nodes))
 	a.work = pieces
-	regions, count, gaps := a.regions[:0], int32(0), a.links
+	regions, count, gap := a.regions[:0], int32(0), 0
 	for k := range int32(len(a.nodes)) {
 		continues := false
-		if len(gaps) > 0 && gaps[0].gap && gaps[0].to == k {
-			continues, gaps = joined(&gaps[0]), gaps[1:]
+		if gap < len(a.gaps) && a.links[gap].to == k {
+			continues, gap = p.holds(a.links[gap]) && !a.blockedGap(p, gap), gap+1
 		}
 		if !p.inside[k] {
 			continue
@@ -335,12 +350,12 @@ func (a *Allocator) regionsOf(p *plan) ([]region, int32) {
 
 // trim gives up the register wherever no read follows inside. That is free once
 // the value is stored at its definitions.
-func (a *Allocator) trim(p *plan, joined func(*link) bool) {
+func (a *Allocator) trim(p *plan) {
 	heads := zeroed(a.linkHeads, len(a.nodes))
 	next := resized(a.linkNext, len(a.links))
 	a.linkHeads, a.linkNext = heads, next
-	for k := range a.links {
-		if l := &a.links[k]; joined(l) {
+	for k, l := range a.links {
+		if p.holds(l) && !a.blocked(p, k) {
 			next[k], heads[l.to] = heads[l.to], int32(k+1)
 		}
 	}

@@ -77,7 +77,9 @@ func (w *web) worth(u *use) float32 {
 
 func (a *Allocator) newInterval(web int32, segments, uses span, depth uint8) int32 {
 	w := &a.webs[web]
-	iv := interval{web: web, segments: segments, uses: uses, reg: mir.NoReg, depth: depth, allowed: a.classes[w.class].starts}
+	a.intervals = append(a.intervals, interval{})
+	iv := &a.intervals[len(a.intervals)-1]
+	iv.web, iv.segments, iv.uses, iv.reg, iv.depth, iv.allowed = web, segments, uses, mir.NoReg, depth, a.classes[w.class].starts
 	for _, s := range a.segmentsIn(segments) {
 		iv.size += s.to - s.from
 	}
@@ -100,7 +102,6 @@ func (a *Allocator) newInterval(web int32, segments, uses span, depth uint8) int
 	if iv.size <= pointsPerStep+1 && needed > 1 {
 		iv.weight = tinyWeight
 	}
-	a.intervals = append(a.intervals, iv)
 	return int32(len(a.intervals) - 1)
 }
 

@@ -68,58 +68,75 @@ func (a *Allocator) buildSegments() {
 }
 
 func (a *Allocator) scanGlobal(stamp int32, uses []use, first int32) {
-	work := a.work[:0]
-	low, high := int32(len(a.blocks)), int32(0)
-	touch := func(b int32) {
-		a.touched[b>>6] |= 1 << (b & 63)
-		low, high = min(low, b), max(high, b)
+	low, high := a.markLive(stamp, uses)
+	for w := low >> 6; w <= high>>6; w++ {
+		for word := a.touched[w]; word != 0; {
+			bit := bits.TrailingZeros64(word)
+			n, used := w<<6|int32(bit), int32(len(a.blocks))
+			if len(uses) > 0 {
+				used = a.steps[stepOf(uses[0].at)].block
+			}
+			if n < used {
+				// Up to the next use it only passes through, so a run of blocks is one segment.
+				run := min(int32(bits.TrailingZeros64(^(word >> bit))), used-n)
+				a.continueSegment(a.blocks[n].from, first).to = a.blocks[n+run-1].to
+				word &= ^uint64(0) << (bit + int(run))
+				continue
+			}
+			b, count := &a.blocks[n], 1
+			for count < len(uses) && uses[count].at < b.to {
+				count++
+			}
+			a.scanBlock(b, uses[:count], a.marks[n].liveIn == stamp, a.marks[n].liveOut == stamp, first)
+			uses, word = uses[count:], word&(word-1)
+		}
+		a.touched[w] = 0
 	}
+}
+
+// markLive marks the blocks that a value is used in or lives through, and returns the first and the last.
+func (a *Allocator) markLive(stamp int32, uses []use) (low, high int32) {
+	marks, touched, blocks, preds, work := a.marks, a.touched, a.blocks, a.predBlocks, a.work[:0]
 	for n := range uses {
 		b := a.steps[stepOf(uses[n].at)].block
-		touch(b)
-		if m := &a.marks[b]; uses[n].kind.writes() {
+		touched[b>>6] |= 1 << (b & 63)
+		if m := &marks[b]; uses[n].kind.writes() {
 			m.defines = stamp
 		} else if m.defines != stamp && m.liveIn != stamp {
 			m.liveIn = stamp
 			work = append(work, b)
 		}
 	}
-	for len(work) > 0 {
-		b := work[len(work)-1]
-		work = work[:len(work)-1]
-		for _, e := range a.predsOf(&a.blocks[b]) {
-			pred := a.edges[e].from
-			m := &a.marks[pred]
-			m.liveOut = stamp
-			if m.defines != stamp && m.liveIn != stamp {
+	low, high = a.steps[stepOf(uses[0].at)].block, a.steps[stepOf(uses[len(uses)-1].at)].block
+	for n := 0; n < len(work); n++ {
+		for k := blocks[work[n]].preds; k.first < k.end; k.first++ {
+			pred := preds[k.first]
+			m := &marks[pred]
+			if m.liveOut = stamp; m.defines != stamp && m.liveIn != stamp {
 				m.liveIn = stamp
-				touch(pred)
-				work = append(work, pred)
+				touched[pred>>6] |= 1 << (pred & 63)
+				low, high, work = min(low, pred), max(high, pred), append(work, pred)
 			}
 		}
 	}
 	a.work = work
-	for w := low >> 6; w <= high>>6; w++ {
-		for word := a.touched[w]; word != 0; word &= word - 1 {
-			n := w<<6 | int32(bits.TrailingZeros64(word))
-			b, count := &a.blocks[n], 0
-			for count < len(uses) && uses[count].at < b.to {
-				count++
-			}
-			a.scanBlock(b, uses[:count], a.marks[n].liveIn == stamp, a.marks[n].liveOut == stamp, first)
-			uses = uses[count:]
-		}
-		a.touched[w] = 0
+	return low, high
+}
+
+// continueSegment returns the segment in which a value enters a block at a point. Those of the value start at index first.
+func (a *Allocator) continueSegment(at point, first int32) *segment {
+	if last := len(a.segments) - 1; last < int(first) || a.segments[last].to != at {
+		a.segments = append(a.segments, segment{from: at, to: at})
 	}
+	return &a.segments[len(a.segments)-1]
 }
 
 // scanBlock appends the segments of a value in b to those from index first on.
 func (a *Allocator) scanBlock(b *block, uses []use, liveIn, liveOut bool, first int32) {
-	last := len(a.segments) - 1
-	if liveIn && (last < int(first) || a.segments[last].to != b.from) {
-		a.segments = append(a.segments, segment{from: b.from, to: b.from})
-		last++
+	if liveIn {
+		a.continueSegment(b.from, first)
 	}
+	last := len(a.segments) - 1
 	for n := range uses {
 		u := &uses[n]
 		switch {

@@ -176,7 +176,9 @@ func (a *Allocator) prepareValues() error {
 		for i := f.Blocks[b].First; i != mir.NoInst; i = f.Insts[i].Next {
 			isOdd := false
 			var fixedUses, fixedDefs mir.RegSet
-			for _, o := range f.Operands(i) {
+			operands := f.Operands(i)
+			for n := range operands {
+				o := &operands[n]
 				if o.Kind != mir.KindReg {
 					continue
 				}
@@ -187,7 +189,7 @@ func (a *Allocator) prepareValues() error {
 					if o.IsDef() {
 						seen = &fixedDefs
 					}
-					if seen.Has(r) && a.contested(i, o) {
+					if seen.Has(r) && a.contested(i, *o) {
 						return a.refuse(i, "two values are both to be in "+f.Machine.RegName(r))
 					}
 					seen.Add(r)
@@ -204,7 +206,7 @@ func (a *Allocator) prepareValues() error {
 			}
 		}
 	}
-	a.copies, a.odd = copies, odd
+	a.copies, a.odd, a.hasTies = copies, odd, len(odd) > 0
 	// Funnelling adds paths on which definitions no longer dominate their uses.
 	if !a.funnelled {
 		a.propagateCopies()

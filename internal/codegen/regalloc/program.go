@@ -26,8 +26,8 @@ const (
 	pointsPerStep
 )
 
-func stepOf(p point) int32  { return p / pointsPerStep }
-func phaseOf(p point) int32 { return p % pointsPerStep }
+func stepOf(p point) int32  { return int32(uint32(p) / pointsPerStep) }
+func phaseOf(p point) int32 { return int32(uint32(p) % pointsPerStep) }
 
 // nextIdle returns the first point of the step after that of p.
 func nextIdle(p point) point { return (stepOf(p) + 1) * pointsPerStep }
@@ -45,12 +45,14 @@ const (
 
 // program is the function as a line of steps. Blocks go by their position in the layout.
 type program struct {
-	blocks    []block
-	steps     []step // with one more at the end
-	edges     []edge
-	predEdges []int32
-	order     []int32 // the position of each mir.Block
-	funnelled bool
+	blocks     []block
+	steps      []step // with one more at the end
+	edges      []edge
+	predEdges  []int32
+	predBlocks []int32 // beside predEdges: where each comes from
+	order      []int32 // the position of each mir.Block
+	funnelled  bool
+	hasTies    bool // some instruction may have a tied operand
 
 	copies, odd []mir.Inst
 	work        []int32
@@ -138,7 +140,8 @@ func (a *Allocator) number() {
 		if !(freq < maxFreq) {
 			freq = maxFreq
 		}
-		a.blocks[n] = block{id: id, from: from, to: point(len(steps)) * pointsPerStep, freq: freq, loop: span{int32(n), int32(n)}, boost: 1}
+		b := &a.blocks[n]
+		b.id, b.from, b.to, b.freq, b.loop, b.boost = id, from, point(len(steps))*pointsPerStep, freq, span{int32(n), int32(n)}, 1
 	}
 	a.steps = append(steps, step{callsBefore: calls})
 	a.numberEdges()
@@ -154,7 +157,7 @@ func (a *Allocator) numberEdges() {
 		total += int32(len(a.graph.Preds(b.id)))
 	}
 	a.edges = emptied(a.edges, len(a.blocks)*3/2)
-	a.predEdges = resized(a.predEdges, int(total))
+	a.predEdges, a.predBlocks = resized(a.predEdges, int(total)), resized(a.predBlocks, int(total))
 	for n := range a.blocks {
 		b := &a.blocks[n]
 		succs := a.graph.Succs(b.id)
@@ -175,9 +178,11 @@ func (a *Allocator) numberEdges() {
 			if len(a.graph.Preds(s)) > 1 {
 				freq *= share
 			}
-			a.predEdges[to.preds.end] = int32(len(a.edges))
+			a.predEdges[to.preds.end], a.predBlocks[to.preds.end] = int32(len(a.edges)), int32(n)
 			to.preds.end++
-			a.edges = append(a.edges, edge{from: int32(n), to: a.order[s], freq: freq, estimate: freq})
+			a.edges = append(a.edges, edge{})
+			e := &a.edges[len(a.edges)-1]
+			e.from, e.to, e.freq, e.estimate = int32(n), a.order[s], freq, freq
 		}
 		b.succs.end = int32(len(a.edges))
 	}

@@ -42,6 +42,8 @@ type Allocator struct {
 
 	f         *mir.Func
 	classes   []class
+	machine   *mir.Machine // with reserved: what classes was read for
+	reserved  mir.RegSet
 	graph     mir.Graph
 	bundles   []bundle
 	extents   []extent
@@ -115,6 +117,10 @@ func (a *Allocator) Run(f *mir.Func) error {
 }
 
 func (a *Allocator) readClasses() {
+	if a.machine == a.f.Machine && a.reserved == a.f.Reserved {
+		return
+	}
+	a.machine, a.reserved = a.f.Machine, a.f.Reserved
 	infos := a.f.Machine.Classes
 	a.classes = zeroed(a.classes, len(infos))
 	for n := 1; n < len(infos); n++ {

@@ -284,7 +284,7 @@ func (a *Allocator) rewrite(i mir.Inst, start point, b *block) {
 		a.dead = append(a.dead, i)
 		return
 	}
-	if hasTie(operands) {
+	if a.hasTies && hasTie(operands) {
 		a.rewriteTied(operands, start)
 	}
 	keep := op != mir.Incoming && op != mir.Undef

@@ -119,9 +119,9 @@ func (a *Allocator) planRegisters(iv *interval, starts, unopened uint64) {
 			}
 		}
 	}
-	for k := 0; k < len(a.links) && a.links[k].gap; k++ {
+	for k, busy := range a.gaps {
 		l := &a.links[k]
-		pass(l.busy|a.nodes[l.from].busy|a.nodes[l.to].busy, l.freq)
+		pass(busy|a.nodes[l.from].busy|a.nodes[l.to].busy, l.freq)
 	}
 	charge(lastBusy, owed)
 	charge(unopened, saveCost)

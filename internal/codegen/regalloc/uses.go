@@ -45,7 +45,7 @@ const (
 func (k useKind) writes() bool { return k < read }
 
 func (k useKind) needsRegister() bool {
-	return 1<<k&(1<<write|1<<writeEarly|1<<read|1<<readLate) != 0
+	return uint32(1<<write|1<<writeEarly|1<<read|1<<readLate)>>(k&31)&1 != 0
 }
 
 // use is one occurrence of a value.
@@ -54,10 +54,19 @@ type use struct {
 	freq float32
 	// partner is a value that it would save a move to share a register with, or -1.
 	partner int32
-	kind    useKind
-	class   mir.Class // a narrower class that it needs, or 0
-	fixed   int8      // the register that it is moved to or from, or -1
-	offset  int8      // of the wanted register from the partner's, or weakHint
+	manner
+}
+
+// manner is a struct of its own, which leaves a use few enough fields to be kept in registers.
+type manner struct {
+	kind   useKind
+	class  mir.Class // a narrower class that it needs, or 0
+	fixed  int8      // the register that it is moved to or from, or -1
+	offset int8      // of the wanted register from the partner's, or weakHint
+}
+
+func plainUse(kind useKind, at point, freq float32, partner int32) use {
+	return use{at, freq, partner, manner{kind: kind, fixed: -1}}
 }
 
 // weakHint marks a partner whose register saves no move, but makes a
@@ -169,7 +178,7 @@ func (a *Allocator) addMoveSource(src mir.Reg, dst int32, kind useKind, at point
 		return -1
 	}
 	v := int32(src.Index())
-	a.addUse(v, use{at: at, freq: freq, partner: dst, kind: kind, fixed: -1})
+	a.addUse(v, plainUse(kind, at, freq, dst))
 	a.affinities = append(a.affinities, affinity{v, dst, freq})
 	return v
 }
@@ -194,10 +203,10 @@ func (a *Allocator) collectPhis(b *block) {
 			e := &a.edges[m.edge]
 			a.phiInputs = append(a.phiInputs, phiInput{m.edge, dst, src})
 			partner := a.addMoveSource(src, dst, readPhi, a.blocks[e.from].to-1, e.price)
-			a.addUse(dst, use{at: b.from, freq: e.price, partner: partner, kind: writePhi, fixed: -1})
+			a.addUse(dst, plainUse(writePhi, b.from, e.price, partner))
 		}
 		if len(a.phiInputs) == inputs {
-			a.addUse(dst, use{at: b.from, partner: -1, kind: writePhi, fixed: -1})
+			a.addUse(dst, plainUse(writePhi, b.from, 0, -1))
 		}
 	}
 }
@@ -240,7 +249,7 @@ func (a *Allocator) collectInst(i mir.Inst, start point, b *block) {
 	if a.isMove(i) {
 		dst := int32(operands[0].Reg().Index())
 		partner := a.addMoveSource(operands[1].Reg(), dst, readMove, start+idle, b.freq)
-		a.addUse(dst, use{at: start + reading, freq: b.freq, partner: partner, kind: writeCopy, fixed: -1})
+		a.addUse(dst, plainUse(writeCopy, start+reading, b.freq, partner))
 		return
 	}
 	if clobbers := f.Clobbers(i); !clobbers.Empty() {
@@ -249,7 +258,7 @@ func (a *Allocator) collectInst(i mir.Inst, start point, b *block) {
 	if d.Is(mir.ReturnsTwice) {
 		a.setjmps = append(a.setjmps, start+writing)
 	}
-	ties := hasTie(operands)
+	ties := a.hasTies && hasTie(operands)
 	for n := range operands {
 		o := &operands[n]
 		if !o.IsVirtual() {
@@ -263,13 +272,11 @@ func (a *Allocator) collectInst(i mir.Inst, start point, b *block) {
 			continue
 		}
 		v := int32(o.Reg().Index())
-		u := use{freq: b.freq, partner: -1, class: o.Class, fixed: -1}
 		if r, fixed := o.FixedReg(); fixed {
-			if a.collectFixed(&u, d, o, r, start, b) {
-				a.addUse(v, u)
-			}
+			a.collectFixed(d, o, r, start, b)
 			continue
 		}
+		u := use{freq: b.freq, partner: -1, manner: manner{class: o.Class, fixed: -1}}
 		tiedTo, tied := o.TiedTo()
 		switch {
 		case tied:
@@ -301,11 +308,10 @@ func (a *Allocator) collectInst(i mir.Inst, start point, b *block) {
 	}
 }
 
-// collectFixed reserves the register of a fixed operand and fills in its use.
-// It returns false if the value need not be alive for it.
-func (a *Allocator) collectFixed(u *use, d *mir.InstData, o *mir.Operand, r mir.Reg, start point, b *block) bool {
+// collectFixed reserves the register of a fixed operand and adds its use, if the value must be alive for it.
+func (a *Allocator) collectFixed(d *mir.InstData, o *mir.Operand, r mir.Reg, start point, b *block) {
 	from, to := start+reading, start+pointsPerStep
-	u.fixed, u.class = int8(r), 0
+	u := use{freq: b.freq, partner: -1, manner: manner{fixed: int8(r)}}
 	switch {
 	case o.IsUse():
 		u.kind, u.at = readMove, start+idle
@@ -323,7 +329,9 @@ func (a *Allocator) collectFixed(u *use, d *mir.InstData, o *mir.Operand, r mir.
 		from = start + writing
 	}
 	a.reserve(r, a.widthOf(a.f.ClassOf(o.Reg())), from, to)
-	return o.IsDef() || !a.values[o.Reg().Index()].cheap()
+	if v := o.Reg().Index(); o.IsDef() || !a.values[v].cheap() {
+		a.addUse(int32(v), u)
+	}
 }
 
 func (a *Allocator) widthOf(c mir.Class) int { return max(a.classes[c].width, 1) }

@@ -150,7 +150,10 @@ func (r *Form) splitOffset(address ir.Value) {
 
 // FrameAddress takes v apart if it is a fixed place in a stack object of fixed size.
 func (r *Form) FrameAddress(v ir.Value) (object ir.Value, offset int64, ok bool) {
-	object, offset, _ = r.OffsetOf(v)
-	in := r.F.Inst(object)
+	object, in := v, r.F.Inst(v)
+	if in.Op == ir.OpAdd {
+		object, offset, _ = r.OffsetOf(v)
+		in = r.F.Inst(object)
+	}
 	return object, offset, in.Op == ir.OpAlloca && in.NumArgs() == 0 && in.Block == ir.Entry && offset == int64(int32(offset))
 }

@@ -20,7 +20,7 @@ func (g *generator) reg(v ir.Value) mir.Reg {
 	if !g.isConstant(v) {
 		return g.result(v)
 	}
-	code, home := *g.codeOf(v), g.homeFor(g.block)
+	code, home := g.codeOf(v), g.homeFor(g.block)
 	if code.reg != 0 && g.reaches(code.home, home, g.constantCost(v)) {
 		return code.reg
 	}
@@ -74,12 +74,20 @@ func (g *generator) homeFor(b ir.Block) ir.Block {
 	if !g.optimize || g.forSize {
 		return b
 	}
-	for loop := s.Loops.Of(b); loop != ir.NoLoop; loop = s.Loops.All[loop].Parent {
+	for loop := s.Loops.Of(b); loop != ir.NoLoop && !g.isCrowded(loop); loop = s.Loops.All[loop].Parent {
 		if before := s.CFG.Idom(s.Loops.All[loop].Header); s.Freq.Of[before] < s.Freq.Of[home] {
 			home = before
 		}
 	}
 	return home
+}
+
+// A loop of more blocks and calls than these has no saved register to spare for a constant. The allocator would find that
+// out too, but it took a third of its time for js.c and image.c, and gained 0.1% of their cycles.
+const crowdedBlocks, crowdedCalls = 32, 2
+
+func (g *generator) isCrowded(loop ir.Loop) bool {
+	return len(g.selector.Loops.Blocks(loop)) > crowdedBlocks && g.selector.Freq.Calls(loop) > crowdedCalls
 }
 
 // reaches reports whether a constant that was loaded in one block should serve another too.
@@ -223,7 +231,7 @@ func (g *generator) loadFromPool(v ir.Value, class mir.Class, value int64) mir.R
 		data := binary.LittleEndian.AppendUint64(nil, uint64(value))
 		g.codeOf(v).index = g.code.NewConstant(string(data[:size]), size).Ref + 1
 	}
-	entry := mir.Operand{Kind: mir.KindConstant, Ref: g.codeOf(v).index - 1}
+	entry := mir.Refer(mir.KindConstant, g.codeOf(v).index-1)
 	var base mir.Reg
 	offset := entry.With(emit.ModLo)
 	if g.PCRelative() {

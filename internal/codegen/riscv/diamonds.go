@@ -64,5 +64,5 @@ func (w *Backend) terminatorsMention(b mir.Block, r mir.Reg) bool {
 			return true
 		}
 	}
-	return len(w.arranger.graph.Succs(b)) != 2
+	return len(w.arranger.order.Succs(b)) != 2
 }

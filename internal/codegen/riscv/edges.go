@@ -9,38 +9,48 @@ import (
 )
 
 // tidy leads edges past blocks that only jump, and lists the blocks that remain in reverse postorder.
-// From the frame on, a pass that changes an edge ends with this; so every pass can rely on a.graph for
-// successors, and on a.order for predecessors.
+// From the frame on, a pass that changes an edge ends with this; so every pass can rely on a.order for
+// successors and predecessors.
 func (a *arranger) tidy() {
 	code := a.code
-	a.forward = ir.Sized(a.forward, len(code.Blocks))
-	for _, b := range code.Layout {
-		a.forward[b] = b
+	a.forward, a.enteredFrom = ir.Sized(a.forward, len(code.Blocks)), ir.Sized(a.enteredFrom, len(code.Blocks))
+	for b := range a.forward {
+		a.forward[b] = mir.Block(b)
 	}
-	forwards := false
 	for _, b := range code.Layout[1:] {
 		if first := code.Blocks[b].First; first != mir.NoInst && code.Insts[first].Op == mir.Jump && !a.framer.isPinned(b) {
-			a.forward[b], forwards = a.destination(code.Operands(first)[0].Block()), true
+			a.forward[b] = a.destination(code.Operands(first)[0].Block())
 		}
 	}
-	for _, b := range code.Layout {
-		if forwards {
-			code.Retarget(b, a.destination)
-		}
-		if branch, jump := a.branchAndJump(b); branch != mir.NoInst && *a.targetOf(branch) == *a.targetOf(jump) && !a.hasEffects(branch) {
-			code.Remove(branch)
-		}
-	}
-	a.graph.Build(code)
-	a.order.Search(len(code.Blocks), code.Layout[0], a.graph.Succs)
+	a.order.Search(len(code.Blocks), code.Layout[0], a.tidyExits)
 	code.Layout = append(code.Layout[:0], a.order.Order...)
+}
+
+// tidyExits leads the edges of one block to their destinations, and lists those without repeats.
+func (a *arranger) tidyExits(b mir.Block) []mir.Block {
+	succs, repeats := a.succs[:0], false
+	for target := range a.code.TargetRefs(b) {
+		to := a.destination(*target)
+		if *target = to; a.enteredFrom[to] == b+1 {
+			repeats = true
+			continue
+		}
+		a.enteredFrom[to], succs = b+1, append(succs, to)
+	}
+	if repeats {
+		if branch, jump := a.branchAndJump(b); branch != mir.NoInst && *a.targetOf(branch) == *a.targetOf(jump) && !a.hasEffects(branch) {
+			a.code.Remove(branch)
+		}
+	}
+	a.succs = succs
+	return succs
 }
 
 // checkEdges holds the passes to that rule.
 func (a *arranger) checkEdges() {
 	var now mir.Graph
 	now.Build(a.code)
-	stale := func(b mir.Block) bool { return !slices.Equal(now.Succs(b), a.graph.Succs(b)) }
+	stale := func(b mir.Block) bool { return !slices.Equal(now.Succs(b), a.order.Succs(b)) }
 	if !slices.Equal(a.code.Layout, a.order.Order) || slices.ContainsFunc(a.code.Layout, stale) {
 		panic("a pass changed the edges of " + a.global.Name + " and did not tidy them")
 	}

@@ -317,7 +317,7 @@ func (g *generator) jumpTable(table ir.Value) mir.Operand {
 		jump := ir.Value(g.f.Inst(table).Aux)
 		g.codeOf(table).index = g.tableOf(g.f.Inst(jump).Block).Ref + 1
 	}
-	return mir.Operand{Kind: mir.KindTable, Ref: g.codeOf(table).index - 1}
+	return mir.Refer(mir.KindTable, g.codeOf(table).index-1)
 }
 
 func (g *generator) jumpTo(address ir.Value, targets mir.Operand, flags mir.Flags) {
@@ -370,8 +370,8 @@ func (g *generator) matched(v ir.Value, pattern *isel.Pattern, bindings []isel.B
 	}
 	// Every register is got ready first, so that nothing comes between a compare and what reads its flags.
 	g.operands = g.operands[:0]
-	for _, step := range pattern.Steps {
-		g.stepOperands(v, pattern, step, bindings)
+	for n := range pattern.Steps {
+		g.stepOperands(v, pattern, &pattern.Steps[n], bindings)
 	}
 	if g.orderedAccess(&in, pattern, g.operands) {
 		return
@@ -414,14 +414,14 @@ func (g *generator) joinCompare(compare, user mir.Inst) {
 
 // stepOperands appends the operands of one instruction of a pattern to g.operands. A register that
 // is both read and written has its use last.
-func (g *generator) stepOperands(v ir.Value, pattern *isel.Pattern, step isel.Step, bindings []isel.Binding) {
+func (g *generator) stepOperands(v ir.Value, pattern *isel.Pattern, step *isel.Step, bindings []isel.Binding) {
 	var base, offset, tied mir.Operand
 	if pattern.Base != isel.NoSlot {
 		base, offset = g.address(bindings[pattern.Base].Value, bindings[pattern.Offset].Imm)
 	}
-	for i, source := range step.Operands {
+	for i := range step.Operands {
 		var operand mir.Operand
-		switch kind := step.Instr.Operands[i].Kind; {
+		switch source, kind := &step.Operands[i], step.Instr.Operands[i].Kind; {
 		case source.Target:
 			operand = mir.To(g.successor(0))
 		case source.Result:

@@ -14,17 +14,18 @@ import (
 // and Hansen. A loop becomes a ring that its cheapest edge is left out of, which also rotates it.
 type arranger struct {
 	*Backend
-	graph mir.Graph
 	order graph.Graph[mir.Block]
 
 	// By block.
-	index      []int32 // in reverse postorder
-	forward    []mir.Block
-	next, prev []mir.Block
-	otherEnd   []mir.Block // for the first and last of a chain
+	index       []int32 // in reverse postorder
+	forward     []mir.Block
+	enteredFrom []mir.Block // plus one: the last block that tidy found to lead there
+	next, prev  []mir.Block
+	otherEnd    []mir.Block // for the first and last of a chain
 	// soleWayIn is the gain of the best edge into the block from one that leads nowhere else.
 	soleWayIn []float32
 
+	succs     []mir.Block
 	edges     []fallThrough
 	values    valueTracker
 	unordered []mir.Block

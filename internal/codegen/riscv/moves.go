@@ -17,23 +17,25 @@ func (w *Backend) LowerMoves() {
 
 func (fr *framer) finishInstruction(i mir.Inst) {
 	code := fr.code
-	d, operands := &code.Insts[i], code.Operands(i)
-	switch {
+	switch d := &code.Insts[i]; {
 	case d.Op == mir.Copy || d.Op == mir.Spill || d.Op == mir.Reload:
-		if operands[0].Reg() >= v0 {
+		if code.Operands(i)[0].Reg() >= v0 {
 			fr.vectorMove(i)
 			return
 		}
 		fr.lowerMove(i)
 	case d.Op == fr.ops.jalr:
-		linkCalls(operands)
+		linkCalls(code.Operands(i))
 	case d.Is(aboveOutgoing):
-		b := code.Before(i)
+		b, operands := code.Before(i), code.Operands(i)
 		fr.addConstant(b, operands[0].Reg(), operands[1].Reg(), operands[2].Imm*fr.frame.outgoing, fr.frame.scratch)
 		code.Remove(i)
 		return
 	}
-	if operands = code.Operands(i); len(operands) == 3 && (operands[1].Kind == mir.KindSlot || operands[2].Kind == mir.KindSlot) {
+	if len(code.Slots) == 0 {
+		return
+	}
+	if operands := code.Operands(i); len(operands) == 3 && (operands[1].Kind == mir.KindSlot || operands[2].Kind == mir.KindSlot) {
 		fr.reachSlot(i)
 	}
 }

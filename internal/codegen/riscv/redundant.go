@@ -73,7 +73,7 @@ func (w *Backend) DropRedundantMoves() {
 // learnFromBranch notes that two registers are equal on the way from one block to another.
 func (w *Backend) learnFromBranch(from, to mir.Block, held *contents) {
 	branch, _ := w.arranger.branchAndJump(from)
-	if branch == mir.NoInst || len(w.arranger.graph.Succs(from)) != 2 {
+	if branch == mir.NoInst || len(w.arranger.order.Succs(from)) != 2 {
 		return
 	}
 	op, taken := w.code.Insts[branch].Op, w.arranger.targetOf(branch).Block() == to

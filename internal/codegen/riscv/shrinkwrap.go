@@ -46,7 +46,7 @@ func (w *Backend) ShrinkWrap() {
 }
 
 func (fr *framer) findFramedBlocks() {
-	code, graph := fr.code, &fr.arranger.graph
+	code, graph := fr.code, &fr.arranger.order
 	fr.start, fr.earliest, fr.entering = mir.NoBlock, mir.NoBlock, 0
 	fr.framed, fr.shared = ir.Sized(fr.framed, len(code.Blocks)), ir.Sized(fr.shared, len(code.Blocks))
 	for _, b := range code.Layout {
@@ -171,7 +171,7 @@ func (fr *framer) isShortExit(b mir.Block) bool {
 
 // frameFrom adds a block and all that it leads to.
 func (fr *framer) frameFrom(first mir.Block) {
-	graph := &fr.arranger.graph
+	graph := &fr.arranger.order
 	add := func(b mir.Block) {
 		for _, pred := range fr.arranger.order.Preds(b) {
 			if !fr.framed[pred] {

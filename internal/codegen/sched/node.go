@@ -29,14 +29,15 @@ func (s *Scheduler) readBlock(b mir.Block) {
 	s.nodes = s.nodes[:0]
 	for i := f.Blocks[b].First; i != mir.NoInst; i = f.Insts[i].Next {
 		if op := f.Insts[i].Op; op != mir.Phi && op != mir.Jump {
-			s.nodes = append(s.nodes, node{inst: i})
-			s.read(&s.nodes[len(s.nodes)-1])
+			s.nodes = append(s.nodes, node{})
+			s.read(&s.nodes[len(s.nodes)-1], i)
 		}
 	}
 }
 
-func (s *Scheduler) read(n *node) {
-	d := &s.f.Insts[n.inst]
+func (s *Scheduler) read(n *node, i mir.Inst) {
+	n.inst = i
+	d := &s.f.Insts[i]
 	t := s.timing(d.Op)
 	n.flags, n.kind, n.bytes, n.cycles, n.latency = d.Flags, t.Kind, t.Bytes, int32(t.Cycles), int32(t.Latency)
 	operands := s.f.Operands(n.inst)

@@ -96,14 +96,19 @@ func (s *Scheduler) Run(f *mir.Func, virtual bool) {
 }
 
 func (s *Scheduler) timing(op mir.Op) *Timing {
+	if int(op) < len(s.timings) && s.timings[op].Kind != 0 {
+		return &s.timings[op]
+	}
+	return s.askTiming(op)
+}
+
+func (s *Scheduler) askTiming(op mir.Op) *Timing {
 	if int(op) >= len(s.timings) {
 		s.timings = append(s.timings, make([]Timing, int(op)+1-len(s.timings))...)
 	}
 	t := &s.timings[op]
-	if t.Kind == 0 {
-		*t = s.target.Timing(op)
-		s.longest = max(s.longest, int32(t.Latency-t.Cycles)+1)
-	}
+	*t = s.target.Timing(op)
+	s.longest = max(s.longest, int32(t.Latency-t.Cycles)+1)
 	return t
 }
 

@@ -17,9 +17,11 @@ import (
 type Known struct {
 	// Zero and One have the bits, among the lowest 64, that are known to be so.
 	Zero, One uint64
-	// The value is the zero extension of its low unsigned bits, and the sign extension of its low signed bits.
-	width, unsigned, signed int16
+	lengths
 }
+
+// A value of that width is the zero extension of its low unsigned bits, and the sign extension of its low signed bits.
+type lengths struct{ width, unsigned, signed int16 }
 
 const maskBits = 64 // the reach of Zero and One
 
@@ -43,12 +45,12 @@ func known(width int, zero, one uint64, unsigned, signed int) Known {
 		zero |= ^lowMask(unsigned)
 		unsigned = bits.Len64(^zero)
 	}
-	return Known{zero & all, one & all, int16(width), int16(unsigned), int16(min(signed, unsigned+1))}
+	return Known{zero & all, one & all, lengths{int16(width), int16(unsigned), int16(min(signed, unsigned+1))}}
 }
 
 // Unknown returns the top of the lattice.
 func Unknown(width int) Known {
-	return Known{width: int16(width), unsigned: int16(width), signed: int16(width)}
+	return Known{lengths: lengths{int16(width), int16(width), int16(width)}}
 }
 
 // Constant returns all of a value, which is sign-extended to the width.
@@ -56,7 +58,12 @@ func Constant(width int, value int64) Known {
 	if width < maskBits {
 		value = ir.SignExtend(value, width)
 	}
-	return known(width, ^uint64(value), uint64(value), width, bits.Len64(uint64(value^value>>63))+1)
+	signed := bits.Len64(uint64(value^value>>63)) + 1
+	if width > maskBits {
+		return known(width, ^uint64(value), uint64(value), width, signed)
+	}
+	one := uint64(value) & lowMask(width)
+	return Known{one ^ lowMask(width), one, lengths{int16(width), int16(bits.Len64(one)), int16(signed)}}
 }
 
 // Extended describes a value that is the sign or zero extension of its low from bits.
@@ -109,7 +116,7 @@ func (k Known) Join(other Known) Known {
 	case other.width == 0:
 		return k
 	}
-	return Known{k.Zero & other.Zero, k.One & other.One, k.width, max(k.unsigned, other.unsigned), max(k.signed, other.signed)}
+	return Known{k.Zero & other.Zero, k.One & other.One, lengths{k.width, max(k.unsigned, other.unsigned), max(k.signed, other.signed)}}
 }
 
 // Meet returns what is known of a value that both k and other describe.
@@ -122,9 +129,14 @@ func (k Known) Lengths() Known { return known(k.Width(), 0, 0, k.Unsigned(), k.S
 
 // Resize truncates the value to a width, or extends it.
 func (k Known) Resize(width int, signed bool) Known {
-	switch {
-	case width == k.Width():
+	if width == int(k.width) {
 		return k
+	}
+	return k.resize(width, signed)
+}
+
+func (k Known) resize(width int, signed bool) Known {
+	switch {
 	case width < k.Width():
 		return known(width, k.Zero, k.One, k.Unsigned(), k.Signed())
 	case signed && !k.IsNonNegative():

@@ -79,7 +79,9 @@ func (l *Legalizer) Run(f *ir.Func) error {
 	}
 	l.bundles, l.phis = l.bundles[:0], l.phis[:0]
 	clear(l.recent[:])
-	l.cfg.ComputeEdges(f)
+	if l.cfg.ComputeOrder(f); len(f.Pads) > 0 {
+		l.cfg.FindPreds() // only a call that unwinds asks for them
+	}
 	l.cfg.RemoveUnreachable(f)
 	l.ends = ir.Sized(l.ends, len(f.Blocks))
 	l.flattenParameters()

@@ -8,6 +8,10 @@ import (
 
 // holds reports whether a register holds values of type t.
 func (l *Legalizer) holds(t ir.Type) bool {
+	return t == l.pointer || t == ir.I32 || t == ir.Void || l.holdsOther(t)
+}
+
+func (l *Legalizer) holdsOther(t ir.Type) bool {
 	switch {
 	case t.IsInt() || t.IsPtr():
 		return t.Bits() <= l.target.RegisterBits

@@ -13,31 +13,29 @@ type DeadCode struct {
 func (d *DeadCode) Run(f *ir.Func) {
 	f.Settle()
 	d.live = ir.Sized(d.live, len(f.Insts))
-	for v := range f.Insts {
-		if in := &f.Insts[v]; in.Block != ir.NoBlock && in.HasEffect() {
-			d.mark(f, ir.Value(v))
+	live, work := d.live, d.work
+	// Most operands come before their users, so one sweep backwards finds nearly all. The work list has the others.
+	for v := ir.Value(len(live) - 1); v > ir.None; v-- {
+		if in := f.Inst(v); !live[v] && (in.Block == ir.NoBlock || !in.HasEffect()) {
+			continue
 		}
-	}
-	for v, live := range d.live {
-		if !live && f.Insts[v].Block != ir.NoBlock {
-			f.Remove(ir.Value(v))
-		}
-	}
-}
-
-func (d *DeadCode) mark(f *ir.Func, root ir.Value) {
-	if d.live[root] {
-		return
-	}
-	d.live[root] = true
-	for d.work = append(d.work, root); len(d.work) > 0; {
-		v := d.work[len(d.work)-1]
-		d.work = d.work[:len(d.work)-1]
-		for _, arg := range f.Args(v) {
-			if !d.live[arg] {
-				d.live[arg] = true
-				d.work = append(d.work, arg)
+		live[v] = true
+		for user := v; ; user, work = work[len(work)-1], work[:len(work)-1] {
+			for _, arg := range f.SettledArgs(user) {
+				if arg > v && !live[arg] {
+					work = append(work, arg)
+				}
+				live[arg] = true
 			}
+			if len(work) == 0 {
+				break
+			}
+		}
+	}
+	d.work = work
+	for v, isLive := range live {
+		if !isLive && f.Insts[v].Block != ir.NoBlock {
+			f.Remove(ir.Value(v))
 		}
 	}
 }

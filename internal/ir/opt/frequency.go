@@ -22,6 +22,7 @@ type Frequencies struct {
 type loopFlow struct {
 	entering float32
 	exits    int32
+	calls    int32 // in it, and in the loops within it
 	// recurses says that it calls its own function. A tree of calls has one more node than edges, so
 	// the average call goes round such a loop less than once.
 	recurses bool
@@ -47,14 +48,15 @@ func (q *Frequencies) Compute(f *ir.Func, cfg *ir.CFG, loops *ir.Loops) {
 	q.loops = ir.Sized(q.loops, len(loops.All))
 	q.findCold(f, cfg)
 	for _, b := range loops.Blocks(ir.NoLoop)[len(loops.OwnBlocks(ir.NoLoop)):] {
-		if callsItself(f, b) {
-			q.loops[loops.Of(b)].recurses = true
-		}
+		q.loops[loops.Of(b)].noteCalls(f, b)
 		for _, succ := range f.Succs(b) {
 			if left := outermostLeft(loops, b, succ); left != ir.NoLoop && !q.cold[succ] {
 				q.loops[left].exits++
 			}
 		}
+	}
+	for loop := 1; loop < len(loops.All); loop++ { // inner ones come first
+		q.loops[loops.All[loop].Parent].calls += q.loops[loop].calls
 	}
 	q.Of[ir.Entry] = 1
 	for _, b := range cfg.Order {
@@ -71,15 +73,20 @@ func (q *Frequencies) Compute(f *ir.Func, cfg *ir.CFG, loops *ir.Loops) {
 	}
 }
 
-func callsItself(f *ir.Func, b ir.Block) bool {
+// Calls returns how many calls stand in a loop.
+func (q *Frequencies) Calls(loop ir.Loop) int { return int(q.loops[loop].calls) }
+
+func (l *loopFlow) noteCalls(f *ir.Func, b ir.Block) {
 	for v := range f.Values(b) {
-		if f.Op(v) == ir.OpCall && f.Op(f.Arg(v, 0)) == ir.OpGlobal {
-			if callee, _ := f.Inst(f.Arg(v, 0)).Symbol(); callee == f.Sym {
-				return true
-			}
+		if f.Op(v) != ir.OpCall {
+			continue
+		}
+		l.calls++
+		if callee := f.Inst(f.Arg(v, 0)); callee.Op == ir.OpGlobal {
+			sym, _ := callee.Symbol()
+			l.recurses = l.recurses || sym == f.Sym
 		}
 	}
-	return false
 }
 
 // distribute passes the frequency of b on to its later successors.

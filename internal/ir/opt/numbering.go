@@ -88,25 +88,31 @@ func numbered(in *ir.Inst) bool {
 
 // An expression is what an instruction computes, bar any operands after the second.
 type expression struct {
-	aux  int64
-	typ  ir.Type
-	x, y ir.Value
-	op   ir.Op
-	sub  uint8
+	aux int64
+	typ ir.Type
+	operation
+	operands
 }
+
+type operation struct {
+	op  ir.Op
+	sub uint8
+}
+
+type operands struct{ x, y ir.Value }
 
 // expressionOf gives a store the expression of the load that would read its value back.
 func (n *Numbering) expressionOf(f *ir.Func, v ir.Value) (expression, []ir.Value) {
 	in, args := f.Inst(v), f.Args(v)
 	switch in.Op {
 	case ir.OpLoad:
-		return expression{op: ir.OpLoad, typ: in.Type, x: args[0], aux: int64(n.epoch[v])}, nil
+		return expression{int64(n.epoch[v]), in.Type, operation{op: ir.OpLoad}, operands{x: args[0]}}, nil
 	case ir.OpStore:
-		return expression{op: ir.OpLoad, typ: f.Type(args[1]), x: args[0], aux: int64(n.epoch[v])}, nil
+		return expression{int64(n.epoch[v]), f.Type(args[1]), operation{op: ir.OpLoad}, operands{x: args[0]}}, nil
 	case ir.OpCall:
-		return expression{op: ir.OpCall, typ: in.Type, x: args[0]}, args[1:]
+		return expression{0, in.Type, operation{op: ir.OpCall}, operands{x: args[0]}}, args[1:]
 	}
-	e := expression{op: in.Op, sub: in.Sub, typ: in.Type, aux: in.Aux}
+	e := expression{aux: in.Aux, typ: in.Type, operation: operation{in.Op, in.Sub}}
 	if len(args) < 2 {
 		if len(args) == 1 {
 			e.x = args[0]

@@ -34,7 +34,7 @@ func Simplify(f *ir.Func) { new(Simplifier).Run(f) }
 // Run simplifies f.
 func (s *Simplifier) Run(f *ir.Func) {
 	s.f, s.uses = f, f.CountUses(s.uses)
-	s.cfg.ComputeEdges(f)
+	s.cfg.ComputeOrder(f)
 	for _, b := range s.cfg.Order {
 		for v := range f.Values(b) {
 			switch op := f.Op(v); {
