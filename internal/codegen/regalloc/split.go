@@ -9,8 +9,9 @@ import (
 const (
 	// maxDepth bounds how often the points of a web are laid out and cut again.
 	maxDepth = 6
-	// planBudget is about how many nodes one split may visit over all its plans.
-	planBudget = 300
+	// sparseInterval is how many points an interval may have for each load that a register would save, and still be
+	// worth a plan. On the workloads, planning for sparser ones took an eighth of the allocator's time and gained nothing.
+	sparseInterval = 32 * pointsPerStep
 	// longInterval is the size beyond which what a split leaves over must matter to be split again.
 	longInterval = 200 * pointsPerStep
 )
@@ -29,15 +30,17 @@ type splitter struct {
 // split handles an interval that no register is free for.
 func (a *Allocator) split(id int32) {
 	iv := &a.intervals[id]
-	if iv.depth >= maxDepth || iv.uses.len() == 0 || iv.allowed == 0 {
+	sparse := iv.cost*sparseInterval < float32(iv.size) && !a.Size
+	if iv.depth >= maxDepth || iv.uses.len() == 0 || iv.allowed == 0 || sparse {
 		a.giveUp(id)
 		return
 	}
 	c := a.classOfInterval(iv)
 	a.layOut(iv)
 	a.planRegisters(iv, iv.allowed, a.unopened(c))
-	// Lighter intervals may be in the way, which only a denser piece can evict.
-	if iv.stage != run && a.best.cost > sizeFreq+iv.cost/16 && iv.cost > float32(len(a.nodes))*sizeFreq {
+	// Lighter intervals may be in the way, which only a denser piece can evict. What can be recomputed is worth that only for its bytes.
+	mayEvict := iv.stage != run && (a.webs[iv.web].remat == mir.NoInst || a.Size)
+	if mayEvict && a.best.cost > sizeFreq+iv.cost/16 && iv.cost > float32(len(a.nodes))*sizeFreq {
 		target := a.best.cost * 0.75
 		a.planDense(iv, true, target)
 		if iv.allowed&a.f.Machine.CalleeSaved[c.base>>6] != 0 && a.hasCall(a.nodes[0].from, a.nodes[len(a.nodes)-1].to) {
@@ -83,8 +86,8 @@ func (a *Allocator) crossesColdCalls(iv *interval, limit float32) bool {
 	return sum > 0
 }
 
-// planRegisters leaves in a.best the cheapest plan among those for the most
-// promising of the registers, and that of keeping nothing inside.
+// planRegisters leaves in a.best the plan for the most promising of the
+// registers, or that of keeping nothing inside if that is cheaper.
 func (a *Allocator) planRegisters(iv *interval, starts, unopened uint64) {
 	c := a.classOfInterval(iv)
 	a.best = plan{inside: zeroed(a.best.inside, len(a.nodes)), reg: mir.NoReg}
@@ -126,28 +129,23 @@ func (a *Allocator) planRegisters(iv *interval, starts, unopened uint64) {
 	charge(lastBusy, owed)
 	charge(unopened, saveCost)
 
-	starts &= useful
-	for tries := min(max(planBudget/max(len(a.nodes), 1), 1), 4); tries > 0 && starts != 0; tries-- {
-		r := firstOf(c, starts)
-		for _, other := range c.Order {
-			if starts>>(other&63)&1 != 0 && trouble[other&63] < trouble[r&63] {
-				r = other
-			}
+	if starts &= useful; starts == 0 {
+		return
+	}
+	// Planning for the next three as well gained nothing on the workloads.
+	r := firstOf(c, starts)
+	for _, other := range c.Order {
+		if starts>>(other&63)&1 != 0 && trouble[other&63] < trouble[r&63] {
+			r = other
 		}
-		// Registers in just the same trouble are most likely taken at the same points.
-		for left := starts; left != 0; left &= left - 1 {
-			if unit := bits.TrailingZeros64(left); trouble[unit] == trouble[r&63] {
-				starts &^= 1 << unit
-			}
-		}
-		a.trial.reg, a.trial.avoidCalls = r, false
-		a.solve(&a.trial, min(iv.weight, iv.cost)/1024)
-		if unopened>>(r&63)&1 != 0 {
-			a.trial.cost += saveCost
-		}
-		if a.trial.cost < a.best.cost {
-			a.best, a.trial = a.trial, a.best
-		}
+	}
+	a.trial.reg, a.trial.avoidCalls = r, false
+	a.solve(&a.trial, min(iv.weight, iv.cost)/1024)
+	if unopened>>(r&63)&1 != 0 {
+		a.trial.cost += saveCost
+	}
+	if a.trial.cost < a.best.cost {
+		a.best, a.trial = a.trial, a.best
 	}
 }
 
