@@ -115,7 +115,11 @@ func (s *Selector) testByShift(user ir.Value, c regform.Comparison) regform.Comp
 		if c.Left = x; low < s.XLEN-1 {
 			c.Left = b.BinaryImm(ir.OpShl, x, int64(s.XLEN-1-low))
 		}
-		c.Pred = ir.SGE - (c.Pred - ir.EQ)
+		if c.Pred == ir.EQ {
+			c.Pred = ir.SGE
+		} else {
+			c.Pred = ir.SLT
+		}
 	case low == 0:
 		c.Left = b.BinaryImm(ir.OpShl, x, int64(s.XLEN-length))
 	case low+length == s.XLEN:

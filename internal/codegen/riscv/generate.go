@@ -286,7 +286,10 @@ func (g *generator) terminator(v ir.Value) {
 			g.noInstruction(v)
 			return
 		}
-		taken := int(ir.NE - in.Pred())
+		taken := 0
+		if in.Pred() == ir.EQ {
+			taken = 1
+		}
 		g.described(f.Arg(v, 0), g.successor(taken))
 		g.code.Insts[g.code.Blocks[g.b.Block].Last].Aux = certain / 2
 		g.b.Jump(g.successor(1 - taken))

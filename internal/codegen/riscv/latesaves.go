@@ -223,7 +223,9 @@ func (fr *framer) describeLateSaves() {
 	}
 	for _, b := range code.Layout {
 		saved := fr.late.saved[b]
-		describe(code.AtStart(b), saved)
+		if saved != described {
+			describe(code.AtStart(b), saved)
+		}
 		for i := range code.In(b) {
 			if fr.applyLateSave(i, &saved); saved != described {
 				describe(code.After(i), saved)

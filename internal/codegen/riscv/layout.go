@@ -1,7 +1,6 @@
 package riscv
 
 import (
-	"cmp"
 	"slices"
 
 	"rivet/internal/base/graph"
@@ -160,11 +159,16 @@ func (a *arranger) keepSidesInLine() {
 func (a *arranger) formChains() {
 	code := a.code
 	slices.SortFunc(a.edges, func(x, y fallThrough) int {
-		if x.gain != y.gain {
-			return cmp.Compare(y.gain, x.gain)
-		}
+		switch {
+		case x.gain > y.gain:
+			return -1
+		case x.gain < y.gain:
+			return 1
 		// Of two even sides the first follows the branch and the second runs into the join, so neither is out of line.
-		return cmp.Or(cmp.Compare(a.index[x.to], a.index[y.to]), cmp.Compare(a.index[y.from], a.index[x.from]))
+		case x.to != y.to:
+			return int(a.index[x.to] - a.index[y.to])
+		}
+		return int(a.index[y.from] - a.index[x.from])
 	})
 	a.next, a.prev, a.otherEnd = ir.Sized(a.next, len(code.Blocks)), ir.Sized(a.prev, len(code.Blocks)), ir.Sized(a.otherEnd, len(code.Blocks))
 	for _, b := range code.Layout {

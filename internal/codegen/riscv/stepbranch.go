@@ -7,9 +7,6 @@ import (
 	"rivet/internal/isa/looping"
 )
 
-// branchTests gives the relation of its first register to its second on which a standard branch jumps.
-var branchTests = map[string]ir.Pred{"beq": ir.EQ, "bne": ir.NE, "blt": ir.SLT, "bge": ir.SGE, "bltu": ir.ULT, "bgeu": ir.UGE}
-
 // FuseSteps joins a branch that goes back with the addi that steps what it tests, where one described
 // instruction does both. That waits for the final code, since such a branch has no opposite and a short reach.
 func (w *Backend) FuseSteps(steppers []*looping.Stepper) {
@@ -19,9 +16,8 @@ func (w *Backend) FuseSteps(steppers []*looping.Stepper) {
 		if branch == mir.NoInst || w.instr(code.Insts[branch].Op) == nil {
 			continue
 		}
-		standard := w.instr(code.Insts[branch].Op)
-		pred, isStandard := branchTests[standard.Mnemonic]
-		if !isStandard || standard.Ext.Custom() {
+		pred, compares := w.table.BranchTest(w.instr(code.Insts[branch].Op))
+		if !compares {
 			continue
 		}
 		operands := code.Operands(branch)
