@@ -70,11 +70,16 @@ func Each(n int, job func(worker, i int) error) error {
 
 // ReserveStack grows the caller's stack at once to what parsing and compiling need as a rule. The runtime would double it
 // four times, and each time adjust every frame, by tables that it first has to page in.
+func ReserveStack() { largeFrame(false) }
+
+// largeFrame has a frame that the compiler must keep, and that need not be touched.
 //
 //go:noinline
-func ReserveStack() {
-	var frame [24 << 10]byte
-	keep(frame[:])
+func largeFrame(use bool) {
+	if use {
+		var frame [24 << 10]byte
+		keep(frame[:])
+	}
 }
 
 //go:noinline

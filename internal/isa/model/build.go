@@ -15,7 +15,7 @@ func (s *Set) Disable(name string) { delete(s.extensions, name) }
 func (s *Set) Reserve(instrs, aliases, csrs int) {
 	s.Instrs, s.Aliases, s.CSRs = make([]*Instr, 0, instrs), make([]*Alias, 0, aliases), make([]*CSR, 0, csrs)
 	s.mnemonics, s.aliases = make(map[string][]*Instr, instrs), make(map[string][]*Alias, aliases)
-	s.csrNames, s.csrNumbers = make(map[string]*CSR, csrs), make(map[int]*CSR, csrs)
+	s.csrNames = make(map[string]*CSR, csrs)
 }
 
 // AddInstr gives an instruction its ID, and lists it in the set and in its extension.
@@ -37,8 +37,8 @@ func (s *Set) AddAlias(a *Alias) {
 // AddCSR lists a CSR, whose name is new.
 func (s *Set) AddCSR(csr *CSR) {
 	s.CSRs, s.csrNames[csr.Name] = append(s.CSRs, csr), csr
-	if s.csrNumbers[csr.Number] == nil {
-		s.csrNumbers[csr.Number] = csr
+	if s.csrNumbers[csr.Number] == 0 {
+		s.csrNumbers[csr.Number] = int32(len(s.CSRs))
 	}
 }
 

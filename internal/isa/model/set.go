@@ -30,7 +30,7 @@ type Set struct {
 	mnemonics  map[string][]*Instr
 	aliases    map[string][]*Alias
 	csrNames   map[string]*CSR
-	csrNumbers map[int]*CSR
+	csrNumbers [1 << 12]int32 // one more than an index into CSRs
 
 	decoderOnce sync.Once
 	decoder     *decodeNode
@@ -137,7 +137,12 @@ func (s *Set) Mnemonics(yield func(string) bool) {
 func (s *Set) CSRNamed(name string) *CSR { return s.csrNames[strings.ToLower(name)] }
 
 // CSRAt returns the CSR with a number, or nil. Of several names it gives the first declared.
-func (s *Set) CSRAt(number int) *CSR { return s.csrNumbers[number] }
+func (s *Set) CSRAt(number int) *CSR {
+	if uint(number) >= uint(len(s.csrNumbers)) || s.csrNumbers[number] == 0 {
+		return nil
+	}
+	return s.CSRs[s.csrNumbers[number]-1]
+}
 
 // NumX returns the number of integer registers: 16 on an E base, else 32.
 func (s *Set) NumX() int { return s.Files[XReg].Count }

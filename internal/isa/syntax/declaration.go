@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -255,9 +256,11 @@ func (p *parser) family(at Pos) *Family {
 	f := &Family{Pos: at}
 	if p.is("(") {
 		p.open("(")
+		params := make([]Word, 0, 8)
 		for more := true; more; more = p.accept(",") {
-			f.Params = append(f.Params, p.name("a parameter"))
+			params = append(params, p.name("a parameter"))
 		}
+		f.Params = params
 		p.close(")")
 	} else {
 		f.Params = []Word{p.name("the family's parameters")}
@@ -269,7 +272,7 @@ func (p *parser) family(at Pos) *Family {
 }
 
 func (p *parser) rows() []Row {
-	var rows []Row
+	rows := make([]Row, 0, 32) // on the stack
 	p.skipLines()
 	for more := true; more; more = p.comma() && !p.is("{") {
 		row := Row{Pos: p.pos()}
@@ -284,7 +287,7 @@ func (p *parser) rows() []Row {
 		}
 		rows = append(rows, row)
 	}
-	return rows
+	return slices.Clone(rows)
 }
 
 // cells parses "(cell, ...)". Quotes let a cell be empty or hold a comma.

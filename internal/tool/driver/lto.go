@@ -261,7 +261,7 @@ func (j *Job) optimiseIR(name string, text []byte, t *Target) (*Unit, error) {
 	if _, _ = u.messages.WriteTo(j.Messages); err != nil {
 		return nil, err
 	}
-	return u, j.parseIR(u, name+" (as IR)", optimised)
+	return u, j.parseIR(u, name+" (as IR)", string(optimised))
 }
 
 var (

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"rivet/internal/base/diag"
 	"rivet/internal/base/fileio"
@@ -171,11 +172,16 @@ func (j *Job) eachUnit(step func(*Unit) error) ([]*Unit, error) {
 // readAll reads the inputs, and meanwhile what loadNamedSet does and the default core.
 func (j *Job) readAll(units []*Unit) (named *isa.Set, err error) {
 	var setErr error
+	var reading atomic.Int32
 	err = parallel.Each(len(units)+2, func(_, i int) error {
 		switch {
 		case i == 0: // as a rule the longest, so it does not wait for another thread to wake
-			named, setErr = j.loadNamedSet()
+			if named, setErr = j.loadNamedSet(); named != nil {
+				summariseWhile(named, func() bool { return reading.Load() > 0 })
+			}
 		case i <= len(units):
+			reading.Add(1)
+			defer reading.Add(-1)
 			return j.read(units[i-1])
 		case j.Core == nil:
 			core.Default()
@@ -183,6 +189,18 @@ func (j *Job) readAll(units []*Unit) (named *isa.Set, err error) {
 		return nil
 	})
 	return named, cmp.Or(err, setErr)
+}
+
+// summariseWhile spends the wait for a large input on what the compiler will ask first.
+func summariseWhile(set *isa.Set, waiting func() bool) {
+	for _, in := range set.Instrs {
+		if !waiting() {
+			return
+		}
+		if in.Selectable() && !in.IsVector() {
+			in.Summary()
+		}
+	}
 }
 
 func (j *Job) tell(list diag.List) {

@@ -13,6 +13,7 @@ import (
 	"rivet/internal/binary/asm"
 	"rivet/internal/front/llvm"
 	"rivet/internal/front/shader"
+	"rivet/internal/sim/mem"
 )
 
 // read loads a source, and parses it if it is IR, which may name the target.
@@ -25,13 +26,12 @@ func (j *Job) read(u *Unit) (err error) {
 	}
 	parses := u.Language == IR && j.Stage < Preprocessed
 	if parses && u.Text == nil && fileio.IsRegular(u.Path) {
-		// The module keeps its own copy of what may be megabytes, so a second is not made.
-		text, release, err := fileio.Map(u.Path)
+		// The mapping is never released: names in the module, and in what is made of it, point into the text.
+		text, _, err := fileio.Map(u.Path)
 		if err != nil {
 			return err
 		}
-		defer release()
-		return j.parseIR(u, u.Path, text)
+		return j.parseIR(u, u.Path, mem.Text(text))
 	}
 	if u.Text == nil {
 		if u.source, err = fileio.Read(u.Path); err != nil {
@@ -42,19 +42,19 @@ func (j *Job) read(u *Unit) (err error) {
 		}
 	}
 	if parses {
-		return j.parseIR(u, u.Path, u.source)
+		return j.parseIR(u, u.Path, string(u.source))
 	}
 	return nil
 }
 
-func (j *Job) parseIR(u *Unit, name string, text []byte) (err error) {
+func (j *Job) parseIR(u *Unit, name, text string) (err error) {
 	options := llvm.Options{Debug: j.Debug}
 	if u.Target != nil {
 		options.XLEN, options.Prefetches = u.Target.Set.XLEN, u.Target.Set.Has("zicbop")
 	} else if strings.HasPrefix(strings.ToLower(j.March), "rv32") || j.March == "" && strings.HasPrefix(j.ABI, "ilp32") {
 		options.XLEN = 32
 	}
-	u.Module, err = llvm.Parse(name, string(text), options)
+	u.Module, err = llvm.Parse(name, text, options)
 	return err
 }
 
@@ -81,7 +81,7 @@ func (j *Job) loadModule(u *Unit) (err error) {
 	if err != nil {
 		return err
 	}
-	if err = j.parseIR(u, u.Path+" (as IR)", text); err == nil && j.keepsIR(u) {
+	if err = j.parseIR(u, u.Path+" (as IR)", string(text)); err == nil && j.keepsIR(u) {
 		u.ir = text
 	}
 	return err
