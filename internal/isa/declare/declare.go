@@ -27,6 +27,7 @@ func (l *Loader) declareAll() {
 	set := l.Set
 	l.imply()
 	slices.SortFunc(l.Scopes, func(a, b *Scope) int { return archname.Compare(a.Ext.Name, b.Ext.Name) })
+	l.omitVectors()
 	var decls []syntax.Decl
 	for _, s := range l.Scopes {
 		set.Extensions, decls = append(set.Extensions, s.Ext), append(decls, s.decls...)
@@ -68,6 +69,27 @@ func (l *Loader) declareAll() {
 	}
 	for _, in := range set.Instrs {
 		in.Avoided = in.Avoided || in.Expands != nil && in.Expands.Instr.Avoided
+	}
+}
+
+// omitVectors follows Config.Scalar. A custom extension may refer to the standard's vector instructions or collide with
+// them, so with one they are all declared.
+func (l *Loader) omitVectors() {
+	scalar := l.Set.Config().Scalar
+	if scalar == nil || l.Set.ELEN() == 0 || slices.ContainsFunc(l.Scopes, func(s *Scope) bool { return s.Ext.Custom() }) || !scalar() {
+		return
+	}
+	l.Set.OmitVectors()
+	for _, s := range l.Scopes {
+		if strings.HasPrefix(s.Ext.Name, "zv") {
+			s.decls = slices.DeleteFunc(slices.Clone(s.decls), func(d syntax.Decl) bool {
+				switch d.(type) {
+				case *syntax.Excludes, *syntax.Primitive:
+					return false
+				}
+				return !holdsRequires(d)
+			})
+		}
 	}
 }
 

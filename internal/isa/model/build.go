@@ -11,6 +11,9 @@ func (s *Set) Enable(e *Extension) { s.extensions[e.Name] = e }
 // Disable undoes Enable.
 func (s *Set) Disable(name string) { delete(s.extensions, name) }
 
+// OmitVectors notes that the vector extensions are enabled without their instructions.
+func (s *Set) OmitVectors() { s.vectorsOmitted = true }
+
 // Reserve makes room for so many instructions, aliases and CSRs. It comes before the first is added.
 func (s *Set) Reserve(instrs, aliases, csrs int) {
 	s.Instrs, s.Aliases, s.CSRs = make([]*Instr, 0, instrs), make([]*Alias, 0, aliases), make([]*CSR, 0, csrs)

@@ -32,6 +32,8 @@ type Set struct {
 	csrNames   map[string]*CSR
 	csrNumbers [1 << 12]int32 // one more than an index into CSRs
 
+	vectorsOmitted bool // by Config.Scalar
+
 	decoderOnce sync.Once
 	decoder     *decodeNode
 }
@@ -113,6 +115,9 @@ func (s *Set) Instr(mnemonic string) *Instr {
 	if found := s.mnemonics[mnemonic]; len(found) > 0 {
 		return found[0]
 	}
+	if s.vectorsOmitted && strings.HasPrefix(mnemonic, "v") {
+		panic("code that was taken to be scalar needs " + mnemonic) // nil would say that the target lacks it
+	}
 	return nil
 }
 
@@ -187,4 +192,7 @@ type Config struct {
 	Lenient bool
 	// Avoid names instructions as an `avoids` line would. Those that are not enabled are skipped.
 	Avoid []string
+	// Scalar, if not nil, is asked on a target with vectors whether the set will only serve code without any. If so, the
+	// standard's vector extensions are enabled but have no instructions, which halves the work of loading.
+	Scalar func() bool
 }

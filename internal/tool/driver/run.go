@@ -6,14 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"rivet/internal/base/diag"
 	"rivet/internal/base/fileio"
 	"rivet/internal/base/parallel"
+	"rivet/internal/front/llvm"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
 	"rivet/internal/isa/core"
@@ -173,22 +176,42 @@ func (j *Job) eachUnit(step func(*Unit) error) ([]*Unit, error) {
 func (j *Job) readAll(units []*Unit) (named *isa.Set, err error) {
 	var setErr error
 	var reading atomic.Int32
+	reads := make([]func() error, len(units))
+	for i, u := range units {
+		reads[i] = sync.OnceValue(func() error { return j.read(u) })
+	}
+	var scalar func() bool
+	if j.compilesSmallIR() {
+		scalar = sync.OnceValue(func() bool { return reads[0]() == nil && llvm.IsScalar(units[0].Module) })
+	}
 	err = parallel.Each(len(units)+2, func(_, i int) error {
 		switch {
 		case i == 0: // as a rule the longest, so it does not wait for another thread to wake
-			if named, setErr = j.loadNamedSet(); named != nil {
+			if named, setErr = j.loadNamedSet(scalar); named != nil {
 				summariseWhile(named, func() bool { return reading.Load() > 0 })
 			}
 		case i <= len(units):
 			reading.Add(1)
 			defer reading.Add(-1)
-			return j.read(units[i-1])
+			return reads[i-1]()
 		case j.Core == nil:
 			core.Default()
 		}
 		return nil
 	})
 	return named, cmp.Or(err, setErr)
+}
+
+// smallIR is the size up to which a file is read sooner than the vector instructions are declared.
+const smallIR = 128 << 10
+
+// compilesSmallIR reports whether all that the job does with its target is to compile one small file of IR, as it stands.
+func (j *Job) compilesSmallIR() bool {
+	if len(j.Inputs) != 1 || j.Inputs[0].Language != IR || j.Stage != Object && j.Stage != Assembly || len(j.Passes) > 0 || j.Report != nil || j.Observe != nil {
+		return false
+	}
+	info, err := os.Stat(j.Inputs[0].Path)
+	return err == nil && info.Size() <= smallIR
 }
 
 // summariseWhile spends the wait for a large input on what the compiler will ask first.

@@ -103,7 +103,7 @@ func objectPreference(data []byte) preference {
 
 // DefaultTarget returns the target that the flags alone choose.
 func (j *Job) DefaultTarget() (*Target, error) {
-	named, err := j.loadNamedSet()
+	named, err := j.loadNamedSet(nil)
 	if err == nil {
 		err = j.chooseTargets(nil, named)
 	}
@@ -111,15 +111,17 @@ func (j *Job) DefaultTarget() (*Target, error) {
 }
 
 // loadNamedSet reads the job's descriptions, and returns the set that -march names, or nil without that flag.
-// It needs nothing from the inputs, so it can run while they are read.
-func (j *Job) loadNamedSet() (_ *isa.Set, err error) {
+// It needs nothing from the inputs but what scalar says, as in isa.Config, so it can run while they are read.
+func (j *Job) loadNamedSet(scalar func() bool) (_ *isa.Set, err error) {
 	if j.extFiles, err = isa.ReadFiles(j.Exts); err != nil {
 		return nil, err
 	}
 	if j.extFiles = append(j.extFiles, j.Descriptions...); j.March == "" {
 		return nil, nil
 	}
-	return isa.Load(j.configFor(preference{}))
+	config := j.configFor(preference{})
+	config.Scalar = scalar
+	return isa.Load(config)
 }
 
 // chooseTargets gives each unit its target. Without -march, an input that names its own keeps it, and
