@@ -241,6 +241,9 @@ func (p *parser) convention() ir.Conv {
 		return ir.ConvC
 	}
 	at, word := p.pos, p.peekWord()
+	if startsType(word) {
+		return ir.ConvC
+	}
 	if _, numbered := decimal(strings.TrimPrefix(word, "cc")); word == "cc" || numbered && strings.HasPrefix(word, "cc") {
 		p.failAt(at, "a calling convention given by its number is not supported")
 	}
