@@ -244,6 +244,11 @@ func (g *generator) check(t *testing.T) {
 			counts = stats
 		}
 	}
+	// Only a run that counts nothing has the JIT's second tier, and the lifter's templates.
+	m := newMachine(t, image, g.set, sim.Options{VLEN: g.vlen, Eager: true})
+	if g.compare(t, sim.Fastest, output(t, m), want); m.Retired() != counts.Instructions {
+		t.Errorf("without counts it retired %d instructions, not %d", m.Retired(), counts.Instructions)
+	}
 }
 
 func (g *generator) compare(t *testing.T, engine sim.EngineKind, got, want []byte) {

@@ -15,27 +15,39 @@ type Instruction struct {
 // decodedBits gives the size of the cache of decoded words.
 const decodedBits = 11
 
+// HashWord returns an index of so many bits for an instruction word.
+func HashWord(word uint64, bits int) uint64 {
+	const goldenRatio = 0x9e3779b97f4a7c15
+	return word * goldenRatio >> (64 - bits)
+}
+
+// FetchWord returns the bits of the instruction at pc and its length in bytes, if it can be fetched.
+func (h *Hart) FetchWord(pc uint64) (word uint64, length int, ok bool) {
+	code := h.Mem.Fetch(pc)
+	if pc&(h.Alignment()-1) != 0 || len(code) == 0 {
+		return 0, 0, false
+	}
+	if length = max(isa.Size(uint16(code[0])|uint16(code[1])<<8), 2); length > len(code) {
+		return 0, length, false
+	}
+	for i, b := range code[:length] {
+		word |= uint64(b) << (8 * i)
+	}
+	return word, length, true
+}
+
 // Decode reads the instruction at pc into in. If it cannot be executed, ok is false and trap says
 // why; an engine must not remember that, since it may change without translations becoming Stale.
 func (h *Hart) Decode(pc uint64, in *Instruction) (trap Stop, ok bool) {
 	*in = Instruction{PC: pc}
-	if pc&(h.Alignment()-1) != 0 {
-		return Trap(FetchMisaligned, pc), false
-	}
-	code := h.Mem.Fetch(pc)
-	if len(code) == 0 {
-		return Trap(FetchFault, pc), false
-	}
-	in.Length = max(isa.Size(uint16(code[0])|uint16(code[1])<<8), 2)
-	if in.Length > len(code) {
-		return Trap(FetchFault, pc+uint64(len(code))), false
-	}
-	for i, b := range code[:in.Length] {
-		in.Word |= uint64(b) << (8 * i)
+	if in.Word, in.Length, ok = h.FetchWord(pc); !ok {
+		if pc&(h.Alignment()-1) != 0 {
+			return Trap(FetchMisaligned, pc), false
+		}
+		return Trap(FetchFault, pc+uint64(len(h.Mem.Fetch(pc)))), false
 	}
 	// Programs repeat their words, and each is decoded for the interpreter and again for the JIT.
-	const goldenRatio = 0x9e3779b97f4a7c15
-	known := &h.decoded[in.Word*goldenRatio>>(64-decodedBits)]
+	known := &h.decoded[HashWord(in.Word, decodedBits)]
 	if known.fetched == nil || known.word != in.Word {
 		if *known = decode(h.Set, in.Word); known.fetched == nil {
 			return Trap(IllegalInstruction, in.Word), false

@@ -20,11 +20,8 @@ import (
 // Never is the HotAfter of an interpreter that runs by itself.
 const Never = math.MaxInt64
 
-const (
-	mostMicroOps = 1 << 24 // beyond this, all translations are dropped
-	recentBlocks = 1 << 15
-	startBits    = 1 << 19
-)
+// mostMicroOps is where all translations are dropped.
+const mostMicroOps = 1 << 24
 
 // Engine interprets one hart.
 type Engine struct {
@@ -63,48 +60,6 @@ type placed struct {
 	skipped uint64 // entries to the block that stopped before it completed
 }
 
-// directory finds the headers of blocks.
-type directory struct {
-	// versions holds those for each address, which differ in the rest of their keys.
-	versions map[uint64][]int32
-	// recent holds some whose keys have no context, by their tagged addresses.
-	recent *[recentBlocks]recentBlock
-	// starts has the bits of the addresses in versions, so that most others need no look-up.
-	starts *[startBits / 64]uint64
-}
-
-type recentBlock struct {
-	tagged uint64
-	header int
-}
-
-func (d *directory) recentAt(tagged uint64) *recentBlock { return &d.recent[tagged/2%recentBlocks] }
-
-func (d *directory) add(pc uint64, header int) {
-	d.versions[pc] = append(d.versions[pc], int32(header))
-	d.starts[pc/2%startBits/64] |= 1 << (pc / 2 % 64)
-}
-
-// at returns the headers of the blocks at an address.
-func (d *directory) at(pc uint64) []int32 {
-	if d.starts[pc/2%startBits/64]>>(pc/2%64)&1 == 0 {
-		return nil
-	}
-	return d.versions[pc]
-}
-
-func (d *directory) reset() {
-	// No address that is looked up in an entry can equal its mark.
-	if d.recent == nil {
-		d.recent, d.starts = new([recentBlocks]recentBlock), new([startBits / 64]uint64)
-	} else if len(d.versions) > 0 {
-		clear(d.recent[:])
-		clear(d.starts[:])
-	}
-	d.versions = map[uint64][]int32{}
-	d.recent[0].tagged = 2
-}
-
 // Access is a load, a store or a write to a CSR.
 type Access = exact.Access
 
@@ -115,7 +70,7 @@ func New(h *hart.Hart) *Engine { return NewTimed(h, nil) }
 func NewTimed(h *hart.Hart, timer *timing.Timer) *Engine {
 	e := &Engine{
 		HotAfter: Never, hart: h, window: h.Mem.Window(), exact: exact.New(h),
-		lifter:  specialise.New(h, specialise.Options{Soft: true, Timer: timer}),
+		lifter:  specialise.New(h, specialise.Options{Soft: true, Quick: true, Timer: timer}),
 		earlier: map[specialise.Counted]uint64{}, constants: map[int64]hart.Slot{},
 	}
 	e.encoder.Engine, e.exact.Timer = e, timer
@@ -198,7 +153,7 @@ func (e *Engine) report(accesses []Access) {
 }
 
 func (e *Engine) find(key specialise.Key, in *directory) (header int, ok bool) {
-	for _, header := range in.at(key.PC) {
+	for header := range in.at(key.PC) {
 		if e.keys[e.owners[header]] == key {
 			return int(header), true
 		}
@@ -298,7 +253,7 @@ func (e *Engine) abandon(ip int) specialise.Key {
 
 // Entries returns how often a block that starts at pc has been entered since the last Invalidate.
 func (e *Engine) Entries(pc uint64) (entries int64) {
-	for _, header := range e.blocks.at(pc) {
+	for header := range e.blocks.at(pc) {
 		entries += e.code[header].imm
 	}
 	return entries

@@ -1,8 +1,10 @@
 package jit
 
 import (
+	"math"
 	"slices"
 
+	"rivet/internal/sim/jit/fuse"
 	"rivet/internal/sim/jit/host"
 	"rivet/internal/sim/specialise"
 )
@@ -12,6 +14,8 @@ type compiler struct {
 	*Engine
 	region
 	allocator
+	tier  tier
+	fuser fuse.Fuser
 
 	// The block and the operation at hand.
 	index int32
@@ -19,10 +23,10 @@ type compiler struct {
 	ops   []specialise.Op
 	op    *specialise.Op
 	at    int32
+	// sampled is the block's course, if this is the first of two tiers.
+	sampled *course
 	// following is the block that is laid out next, or specialise.Outside.
 	following int32
-	// wary says that the first label may trust no register, as the last version's trust was misplaced.
-	wary bool
 	// firstTally indexes the tally of the region's first guest block.
 	firstTally int32
 
@@ -30,7 +34,29 @@ type compiler struct {
 	detours []detour
 	stubs   []stub
 	lookups []host.Link
+	// What is recorded once the code is final.
+	backJumps   []backJump
+	directCalls []directCall
+	// learned says that emitting the region again would give better code.
+	learned bool
 }
+
+type backJump struct {
+	to   *label
+	link host.Link
+}
+
+type directCall struct {
+	tagged uint64
+	link   host.Link
+}
+
+type tier uint8
+
+const (
+	first tier = iota
+	second
+)
 
 // stub is a jump to an exit.
 type stub struct {
@@ -38,53 +64,76 @@ type stub struct {
 	exit int32
 }
 
-// compile returns code that goes on from a side exit, or 0 if there can be none.
-func (c *compiler) compile(from *sideExit) int32 {
+// begin starts some code that is entered in a state.
+func (c *compiler) begin(s *state, t tier) {
 	if c.where == nil {
 		c.where, c.next = slices.Repeat([]host.Reg{host.NoReg}, int(specialise.NumVars)), make([]use, specialise.NumVars)
 	}
 	c.machine.Begin(c)
 	c.detours, c.stubs, c.lookups = c.detours[:0], c.stubs[:0], c.lookups[:0]
-	c.adopt(&from.state)
-	c.preferred = &c.convention
-	if l := c.labels[from.key]; l != nil && l != from.refused && !from.dispatch {
-		if c.reaches(l, true) {
-			return l.address
-		}
-		c.jumpTo(l, false)
-	} else if c.wary = from.refused != nil; c.gather(from) {
-		c.emitRegion()
-	} else {
-		return 0
-	}
+	c.backJumps, c.directCalls, c.learned = c.backJumps[:0], c.directCalls[:0], false
+	c.adopt(s)
+	c.lifter.Quick = c.tiered && t == first
+	c.preferred, c.tier, c.sampled = &c.convention, t, nil
+}
+
+func (c *compiler) finishCode() int32 {
 	c.emitAsides()
+	for _, j := range c.backJumps {
+		j.to.links = append(j.to.links, j.link)
+	}
+	for _, call := range c.directCalls {
+		c.calls[call.tagged] = append(c.calls[call.tagged], call.link)
+	}
 	return c.machine.Finish()
 }
 
-func (c *compiler) emitRegion() {
-	c.arrange()
-	c.measure()
-	if c.counting {
-		c.addTallies()
+// compile returns code of the first tier that goes on from a side exit, or 0 if there can be none.
+func (c *compiler) compile(from *sideExit) int32 {
+	c.begin(&from.state, first)
+	c.increment(from.counter - 1)
+	if l := c.labels[from.key]; l != nil && l != from.refused && !from.dispatch {
+		if c.reaches(l, true) && from.counter == 0 {
+			return l.address
+		}
+		c.sampled = from.sampled
+		c.jumpTo(l, false)
+		return c.finishCode()
 	}
+	if from.refused != nil {
+		c.wary[from.key] = true
+	}
+	if !c.gather(from) {
+		return 0
+	}
+	if c.arrange(); c.counting {
+		c.addTallies()
+	} else if c.tiered {
+		c.survey()
+	}
+	c.measure()
+	c.emitRegion()
+	for at, b := range c.heads {
+		if n := &c.nodes[b]; n.joins {
+			c.labels[at.Key] = n.label
+		} else {
+			c.copied[at.Key] = true
+		}
+	}
+	if c.counting {
+		c.instrs = append(c.instrs, c.unit.Instrs...)
+	}
+	return c.finishCode()
+}
+
+func (c *compiler) emitRegion() {
 	c.following = 0
-	c.follow(specialise.Target{}, 1e9)
-	c.wary = false
+	c.follow(specialise.Target{}, math.MaxFloat32)
 	for n, b := range c.order {
 		if c.following = specialise.Outside; n+1 < len(c.order) {
 			c.following = c.order[n+1]
 		}
 		c.emitBlock(b)
-	}
-	for key, b := range c.heads {
-		if n := &c.nodes[b]; n.joins {
-			c.labels[key] = n.label
-		} else {
-			c.copied[key] = true
-		}
-	}
-	if c.counting {
-		c.instrs = append(c.instrs, c.unit.Instrs...)
 	}
 }
 
@@ -96,7 +145,7 @@ func (c *compiler) emitBlock(b int32) {
 	if c.preferred = &c.convention; n.loop >= 0 && c.nodes[n.loop].label != nil {
 		c.preferred = &c.nodes[n.loop].label.state
 	}
-	if n.head && c.since > uncheckedRun {
+	if c.sampled = n.course; n.head && c.since > uncheckedRun {
 		c.checkFuel(c.unit.Guests[c.block.Guest].Key)
 	}
 	if n.head && c.counting {
@@ -108,7 +157,7 @@ func (c *compiler) emitBlock(b int32) {
 		c.finish(c.emitOp())
 	}
 	c.pending += c.block.Retires
-	c.since += c.block.Retires
+	c.since += c.length(b)
 	c.emitEnd()
 }
 
@@ -130,13 +179,14 @@ func (c *compiler) emitAsides() {
 		d := &c.detours[n]
 		c.machine.Bind(d.link, c.machine.Here())
 		c.adopt(&d.state)
+		c.sampled = d.sampled
 		switch c.increment(d.counter); {
 		case d.label != nil:
 			c.jumpTo(d.label, false)
 		case d.to.Block != specialise.Outside:
 			c.jumpTo(c.nodes[d.to.Block].label, false)
 		default:
-			c.leaveIf(host.Always, d.to.Key)
+			c.leaveIf(host.Always, d.to.Key, noCounter)
 		}
 	}
 	for _, link := range c.lookups {

@@ -16,11 +16,21 @@ const (
 	coldDetour = 40
 )
 
-// measure finds the distances and wants of every block.
+// outlook is what lies ahead of some place. Its sets have a bit for each of the guest's registers, and leave out cold paths.
+type outlook struct {
+	// distance holds, for each register and carried temporary, how many operations away its next mention is.
+	distance [specialise.FirstLocal]uint8
+	// reads has those for which that is a read, and addresses those for which it is as an address.
+	reads, addresses uint64
+	// wants has those that will need to be trusted.
+	wants uint64
+}
+
+// measure finds the outlook of every block.
 func (c *compiler) measure() {
 	c.listVariables()
 	for b := range c.nodes {
-		c.nodes[b].distance = c.nothing
+		c.nodes[b].outlook = c.nothing
 	}
 	passes := 1
 	if c.hasLoops {
@@ -35,75 +45,77 @@ func (c *compiler) measure() {
 	}
 }
 
-// distancesAfter returns the distances and wants at the end of b.
-func (c *compiler) distancesAfter(b int32) (after [specialise.FirstLocal]uint8, wants uint64) {
+// lookBeyond finds the outlook at the end of b.
+func (c *compiler) lookBeyond(b int32, after *outlook) {
 	block, n := &c.unit.Blocks[b], &c.nodes[b]
 	if block.End != specialise.Goto && block.End != specialise.Branch {
-		return c.outside, 1 << hart.SP
+		*after = c.outside
+		return
 	}
+	*after = c.nothing
 	for k, t := range block.Exits() {
 		from, detour := &c.outside, uint8(0)
+		if t.Block != specialise.Outside {
+			from = &c.nodes[t.Block].outlook
+		}
 		if n.flows[k]*4 < n.flows[1-k] {
 			detour = coldDetour
-		}
-		if t.Block != specialise.Outside {
-			if from = &c.nodes[t.Block].distance; detour == 0 {
-				wants |= c.nodes[t.Block].wants
-			}
-		}
-		if k == 0 {
-			after = c.nothing
+		} else {
+			after.wants, after.reads, after.addresses = after.wants|from.wants, after.reads|from.reads, after.addresses|from.addresses
 		}
 		for _, v := range c.mentioned {
-			if d := from[v]; d != unused {
-				after[v] = min(after[v], min(d, farAway-detour)+detour)
+			if d := from.distance[v]; d != unused {
+				after.distance[v] = min(after.distance[v], min(d, farAway-detour)+detour)
 			}
 		}
 	}
-	return after, wants
 }
 
 // measureBlock reports whether it found another temporary to be live.
 func (c *compiler) measureBlock(b int32) bool {
-	block, n := &c.unit.Blocks[b], &c.nodes[b]
-	ops := c.unit.Ops[block.FirstOp:block.EndOp]
-	distance, wants := c.distancesAfter(b)
+	block, n, ops := &c.unit.Blocks[b], &c.nodes[b], c.opsOf(b)
+	var o outlook
+	c.lookBeyond(b, &o)
 	length := uint8(min(len(ops)+1, farAway))
 	for _, v := range c.mentioned {
-		if d := distance[v]; d != unused {
-			distance[v] = min(d, farAway-length) + length
+		if d := o.distance[v]; d != unused {
+			o.distance[v] = min(d, farAway-length) + length
 		}
 	}
-	note := func(v specialise.Var, at int) {
+	read := func(v specialise.Var, at int) {
 		if v > specialise.None && v < specialise.FirstLocal {
-			distance[v] = uint8(min(at, farAway))
+			o.distance[v], o.reads, o.addresses = uint8(min(at, farAway)), o.reads|1<<v, o.addresses&^(1<<v)
 		}
 	}
-	note(block.A, len(ops))
-	note(block.B, len(ops))
+	read(block.A, len(ops))
+	read(block.B, len(ops))
 	for at := len(ops) - 1; at >= 0; at-- {
 		op := &ops[at]
 		if op.Dst.IsGuest() {
-			note(op.Dst, at+overwriteDelay)
-			wanted := wants>>op.Dst&1 != 0
-			if wants &^= 1 << op.Dst; wanted && op.Args[0].IsGuest() && c.keepsTrust(op) {
-				wants |= 1 << op.Args[0]
+			wanted, bit := o.wants>>op.Dst&1 != 0, uint64(1)<<op.Dst
+			o.distance[op.Dst], o.reads, o.addresses = uint8(min(at, farAway)), o.reads&^bit, o.addresses&^bit
+			if o.wants &^= bit; wanted && op.Args[0].IsGuest() && c.keepsTrust(op) {
+				o.wants |= 1 << op.Args[0]
 			}
 		} else if op.Dst < specialise.FirstLocal {
-			distance[op.Dst] = unused
+			o.distance[op.Dst] = unused
 		}
 		for _, v := range op.Args {
-			note(v, at)
+			read(v, at)
 		}
-		if v := op.Args[0]; v.IsGuest() && (op.Code == specialise.CheckBox || op.Code.ReachesGuest() && c.checksRange()) {
-			wants |= 1 << v
+		if v := op.Args[0]; v.IsGuest() && op.Code.ReachesGuest() {
+			if o.addresses |= 1 << v; !op.Safe && c.checksRange() {
+				o.wants |= 1 << v
+			}
+		} else if op.Code == specialise.CheckBox {
+			o.wants |= 1 << v
 		}
 	}
 	grew := false
 	for v := specialise.FirstCarried; v < specialise.FirstLocal && c.carries; v++ {
-		grew = grew || distance[v] != unused && n.distance[v] == unused
+		grew = grew || o.distance[v] != unused && n.distance[v] == unused
 	}
-	n.distance, n.wants = distance, wants
+	n.outlook = o
 	return grew
 }
 
@@ -118,14 +130,15 @@ func (c *compiler) listVariables() {
 	}
 	c.mentioned, c.carries = c.mentioned[:0], false
 	for v := range specialise.FirstLocal {
-		if c.nothing[v] = farAway; v >= specialise.FirstCarried {
-			c.nothing[v] = unused
+		if c.nothing.distance[v] = farAway; v >= specialise.FirstCarried {
+			c.nothing.distance[v] = unused
 		}
 	}
 	c.outside = c.nothing
+	c.outside.wants = 1 << hart.SP
 	for _, v := range c.convention.holder {
 		note(v)
-		c.outside[v] = 4
+		c.outside.distance[v], c.outside.reads = 4, c.outside.reads|1<<v
 	}
 	for n := range c.unit.Ops {
 		op := &c.unit.Ops[n]

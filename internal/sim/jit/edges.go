@@ -2,6 +2,7 @@ package jit
 
 import (
 	"math/bits"
+	"slices"
 
 	"rivet/internal/ir"
 	"rivet/internal/sim/hart"
@@ -17,6 +18,7 @@ type detour struct {
 	// label is nil if the target had none yet.
 	label   *label
 	counter int32
+	sampled *course
 }
 
 func (c *compiler) emitEnd() {
@@ -42,11 +44,17 @@ func (c *compiler) emitEnd() {
 // labelOf returns the label that an edge leads to, if there is one or the edge is busy enough to define it.
 func (c *compiler) labelOf(t specialise.Target, flow float32) *label {
 	if t.Block == specialise.Outside {
+		if c.lateCounter(t) != noCounter {
+			return nil // the way is seldom taken, and gets its code if that changes
+		}
 		return c.labels[t.Key]
 	}
 	n := &c.nodes[t.Block]
 	if n.label == nil && (!n.joins || flow*4 >= n.freq || n.cyclic || t.Block == c.following) {
 		c.define(t.Block)
+	}
+	if n.cyclic && c.isPlaced(t.Block) && c.graph.Retreats(c.index, t.Block) {
+		c.noteTurn(t.Block, flow)
 	}
 	return n.label
 }
@@ -64,23 +72,33 @@ func (c *compiler) follow(t specialise.Target, flow float32) {
 func (c *compiler) branchTo(cond host.Cond, t specialise.Target, flow float32, counter int32) {
 	switch l := c.labelOf(t, flow); {
 	case counter == noCounter && l == nil && t.Block == specialise.Outside:
-		c.leaveIf(cond, t.Key)
+		c.leaveIf(cond, t.Key, c.lateCounter(t))
 	case counter == noCounter && l != nil && c.reaches(l, l.address != 0):
 		c.jump(cond, l)
 	default:
-		c.detours = append(c.detours, detour{c.machine.Jump(cond, 0), c.state, t, l, counter})
+		c.detours = append(c.detours, detour{c.machine.Jump(cond, 0), c.state, t, l, counter, c.sampled})
 	}
 }
 
-// leaveIf takes a side exit to code that has yet to be compiled.
-func (c *compiler) leaveIf(cond host.Cond, key specialise.Key) {
+// leaveIf takes a side exit to code that has yet to be compiled, and that is to increment a counter.
+func (c *compiler) leaveIf(cond host.Cond, key specialise.Key, counter int32) {
 	side, exit := c.newSideExit(key)
-	side.link = c.exitIf(cond, exit)
+	side.link, side.counter = c.exitIf(cond, exit), counter+1
+}
+
+// lateCounter returns the counter of a way out of the second tier.
+func (c *compiler) lateCounter(t specialise.Target) int32 {
+	if c.tier == first || t.Block != specialise.Outside || c.nodes[c.index].branch == noCounter {
+		return noCounter
+	}
+	return c.nodes[c.index].branch + leftHot + int32(slices.Index(c.block.Succs[:], t))
 }
 
 func (c *compiler) jump(cond host.Cond, l *label) {
 	if link := c.machine.Jump(cond, l.address); l.address == 0 {
 		c.nodes[l.block].arrivals = append(c.nodes[l.block].arrivals, link)
+	} else if c.tiered && c.tier == first {
+		c.backJumps = append(c.backJumps, backJump{l, link})
 	}
 }
 
@@ -100,27 +118,25 @@ func (c *compiler) branch() {
 			c.tighten(lowest(loose))
 		}
 	}
-	cond := c.compare(b.Pred, b.Size, b.A, b.B, c.useAfter(b.A), c.useAfter(b.B))
+	profiled := c.tier == first && n.branch != noCounter
+	if profiled {
+		c.increment(n.branch + reached + int32(inline))
+	}
+	cond := c.compare(b.Pred, b.Size, b.A, b.B)
 	if inline == 0 {
 		cond = cond.Inverse()
 	}
 	c.locked = 0
 	onEdge := c.deriveCount()
 	c.branchTo(cond, other, n.flows[1-inline], onEdge[1-inline])
-	c.increment(onEdge[inline])
+	if c.increment(onEdge[inline]); profiled {
+		c.increment(n.branch + wentOn + int32(inline))
+	}
 	c.follow(b.Succs[inline], n.flows[inline])
 }
 
 func (c *compiler) isPlaced(b int32) bool {
 	return c.nodes[b].label != nil && c.nodes[b].label.address != 0
-}
-
-// useAfter returns the use of v that follows the block's branch.
-func (c *compiler) useAfter(v specialise.Var) use {
-	if v <= specialise.None || v >= specialise.FirstLocal || c.atEnd[v] == unused {
-		return dead
-	}
-	return use(len(c.ops)) + 1 + use(c.atEnd[v])
 }
 
 // needsCheck reports whether the fuel must be checked on the way to l. Every
@@ -181,10 +197,10 @@ func (c *compiler) jumpTo(l *label, falls bool) {
 	}
 	switch {
 	case check && falls:
-		c.exitIf(exhausted, c.newExit(&l.state, l.key, reenter))
+		c.exitIfExhausted(exhausted, &l.state, l.key, reenter)
 	case check:
 		c.jump(exhausted.Inverse(), l)
-		c.callExit(c.newExit(&l.state, l.key, reenter))
+		c.callExit(c.fuelExit(&l.state, l.key, reenter, l.address))
 	case !falls:
 		c.jump(host.Always, l)
 	}
@@ -193,7 +209,7 @@ func (c *compiler) jumpTo(l *label, falls bool) {
 func (c *compiler) checkFuel(key specialise.Key) {
 	exhausted := c.machine.Spend(c.pending)
 	c.pending, c.since = 0, 0
-	c.exitIf(exhausted, c.newExit(&c.state, key, reenter))
+	c.exitIfExhausted(exhausted, &c.state, key, reenter)
 }
 
 // conform puts the variables where goal has them. It leaves the present state of no further use.
@@ -250,8 +266,8 @@ func (c *compiler) conform(goal *state, l *label) {
 	}
 }
 
-// depart conforms to the convention, with a variable as the target, and leaves by exitIf if the fuel is out or sp is wild.
-func (c *compiler) depart(target specialise.Var, exitIf func(host.Cond)) {
+// depart conforms to the convention, with a variable as the target, and leaves for a key if the fuel is out or sp is wild.
+func (c *compiler) depart(target specialise.Var, key specialise.Key, then action) {
 	goal, doubtful := c.convention, c.untrusted(&c.convention) != 0
 	if target != specialise.None {
 		goal.holder[c.regs.Target], goal.dirty = target, goal.dirty|1<<c.regs.Target
@@ -259,21 +275,20 @@ func (c *compiler) depart(target specialise.Var, exitIf func(host.Cond)) {
 	c.conform(&goal, nil)
 	exhausted := c.machine.Spend(c.pending)
 	c.adopt(&c.convention)
-	exitIf(exhausted)
-	if doubtful {
-		exitIf(c.doubt(specialise.Var(hart.SP)))
+	if c.exitIfExhausted(exhausted, &c.convention, key, then); doubtful {
+		c.exitIf(c.doubt(specialise.Var(hart.SP)), c.newExit(&c.convention, key, then))
 	}
 }
 
 func (c *compiler) call() {
 	callee := c.block.Succs[0].Key
-	c.depart(specialise.None, func(cond host.Cond) { c.exitIf(cond, c.newExit(&c.convention, callee, reenter)) })
-	if code := c.entries[tagOf(callee)]; code > 0 {
-		c.machine.Call(code)
-	} else {
+	c.depart(specialise.None, callee, reenter)
+	code := c.entries[tagOf(callee)]
+	link := c.machine.Call(code)
+	if c.directCalls = append(c.directCalls, directCall{tagOf(callee), link}); code <= 0 {
 		side, exit := c.newSideExit(callee)
-		side.call, side.link = true, c.machine.Call(0)
-		c.stubs = append(c.stubs, stub{side.link, exit})
+		side.call, side.link = true, link
+		c.stubs = append(c.stubs, stub{link, exit})
 	}
 	c.resume()
 }
@@ -290,7 +305,10 @@ func (c *compiler) resume() {
 }
 
 func (c *compiler) indirect() {
-	c.depart(c.block.A, func(cond host.Cond) { c.machine.Jump(cond, c.routines.Leave) })
+	c.depart(c.block.A, specialise.Key{}, jump)
+	if site := c.nodes[c.index].site; site != noCounter {
+		c.machine.CountTarget(site, bucketsOf(c.block.End))
+	}
 	switch c.block.End {
 	case specialise.Return:
 		c.machine.Return()

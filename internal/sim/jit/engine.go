@@ -46,7 +46,23 @@ type thresholds struct {
 	// The interpreter stops at blocks that it has entered warm times, and one
 	// becomes a region after hot stops. An exit is linked after so many uses.
 	warm, hot, exit int32
+	// The first tier is sampled once in period instructions. A region is promoted after so many
+	// samples, and one more for every instrsPerSample of its instructions.
+	period                   int64
+	samples, instrsPerSample int32
+	// It has the edges that were taken edge times, and may have conditional moves for
+	// a branch whose rarer way has rareShare.
+	edge      uint64
+	rareShare float32
+	// An unrolled loop still comes round so many times for each entry.
+	rounds float32
 }
+
+// The usual thresholds were tuned on the workloads and on llvm-test-suite's single-source programs.
+var (
+	usual = thresholds{warm: 8, hot: 24, exit: 8, period: 1 << 18, samples: 2, instrsPerSample: 12, edge: 3, rareShare: 0.1, rounds: 4}
+	eager = thresholds{warm: 0, hot: 1, exit: 1, period: 32, samples: 1, instrsPerSample: mostInstrs, edge: 1, rounds: 0.5}
+)
 
 // Engine runs one hart.
 type Engine struct {
@@ -54,7 +70,9 @@ type Engine struct {
 	interp   *interp.Engine
 	lifter   *specialise.Lifter
 	counting bool
-	after    thresholds
+	// tiered says that there is a second tier. It keeps neither counts nor cycles.
+	tiered bool
+	after  thresholds
 
 	machine    host.Machine
 	regs       *host.Registers
@@ -78,9 +96,14 @@ type translations struct {
 	labels map[specialise.Key]*label
 	// copied holds blocks that were compiled without a label. The next copy gets one.
 	copied map[specialise.Key]bool
+	// wary holds blocks whose labels may trust no register, as an earlier version's trust was misplaced.
+	wary map[specialise.Key]bool
 	// entries holds, by tagged address, code that expects the convention, or else minus the number of stops there.
 	entries map[uint64]int32
+	// calls holds the direct calls of each entry.
+	calls map[uint64][]host.Link
 	exitTable
+	profile
 	// tallies has an entry for each guest block if they are counted, and instrs their instructions.
 	tallies []tally
 	instrs  []specialise.Instr
@@ -95,12 +118,12 @@ func New(h *hart.Hart, interpreter *interp.Engine, o Options) (*Engine, error) {
 	e := &Engine{
 		hart: h, interp: interpreter, lifter: interpreter.HostLifter(), counting: o.Counting,
 		machine: machine, regs: machine.Registers(), routines: machine.Routines(), convention: conventionOf(machine.Registers()),
-		after: thresholds{warm: 8, hot: 24, exit: 8}, deviceFaults: map[uint64]int{}, earlier: map[specialise.Counted]uint64{},
+		after: usual, deviceFaults: map[uint64]int{}, earlier: map[specialise.Counted]uint64{},
 	}
 	if o.Eager {
-		e.after = thresholds{warm: 0, hot: 1, exit: 1}
+		e.after = eager
 	}
-	e.compiler.Engine = e
+	e.compiler.Engine, e.tiered = e, !o.Counting && e.lifter.Timer == nil
 	e.forget()
 	return e, nil
 }
@@ -188,20 +211,41 @@ func tagOf(key specialise.Key) uint64 { return specialise.Tagged(key.PC, key.Pip
 func (e *Engine) entryAt(key specialise.Key) int32 {
 	tagged := tagOf(key)
 	if e.entries[tagged] <= 0 {
-		e.entries[tagged] = e.compiler.compile(&sideExit{key: key, state: e.convention})
-		e.machine.Remember(tagged, e.entries[tagged])
+		e.setEntry(key, e.compiler.compile(&sideExit{key: key, state: e.convention}))
 	}
 	return e.entries[tagged]
 }
 
-func (e *Engine) isFull() bool { return e.machine.IsFull(len(e.tallies)) }
+func (e *Engine) setEntry(key specialise.Key, code int32) {
+	tagged := tagOf(key)
+	e.entries[tagged] = code
+	e.machine.Remember(tagged, code)
+	for _, call := range e.calls[tagged] {
+		e.machine.Redirect(call, code)
+	}
+}
+
+// countersInUse is that of the counts or of the profile, as no engine has both.
+func (e *Engine) countersInUse() int { return len(e.tallies) + int(e.counters) }
+
+func (e *Engine) isFull() bool { return e.machine.IsFull(e.countersInUse()) }
 
 // run enters generated code, which gets the hart's fuel less the margin.
 func (e *Engine) run(code int32) action {
-	fuel := min(e.hart.Fuel-fuelMargin, longestRun)
-	site, left := e.machine.Run(code, fuel)
-	e.hart.Fuel -= fuel - left
-	return e.leave(site)
+	most := int64(longestRun)
+	if e.tiered {
+		most = e.after.period
+	}
+	for enter := e.machine.Run; ; enter = e.machine.Resume {
+		fuel := min(e.hart.Fuel-fuelMargin, most)
+		site, left := enter(code, fuel)
+		e.hart.Fuel -= fuel - left
+		then, resumes := e.leave(site)
+		if code = resumes.code; code == 0 || e.hart.Fuel <= fuelMargin {
+			return then
+		}
+		e.hart.Fuel += int64(resumes.pending)
+	}
 }
 
 // Invalidate forgets all translations. Counts are kept.
@@ -215,9 +259,10 @@ func (e *Engine) Invalidate() {
 
 func (e *Engine) forget() {
 	e.currentCounts(func(in specialise.Counted, times uint64) { e.earlier[in] += times })
-	e.machine.Reset(len(e.tallies))
+	e.machine.Reset(e.countersInUse())
 	e.translations = translations{
 		labels: map[specialise.Key]*label{}, copied: map[specialise.Key]bool{}, entries: map[uint64]int32{},
+		wary: map[specialise.Key]bool{}, calls: map[uint64][]host.Link{}, profile: profile{courses: map[specialise.Key]*course{}, branches: map[uint64]int32{}},
 	}
 }
 

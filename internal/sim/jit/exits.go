@@ -17,6 +17,7 @@ const (
 	interpret action = iota // at least one block
 	step                    // one instruction
 	reenter
+	jump // to the address in the register Target
 )
 
 // exit says how to make the hart exact at some place in generated code.
@@ -27,10 +28,13 @@ type exit struct {
 	// interrupted counts its uses if it lies within a block, before the instruction instr.
 	interrupted uint64
 	// holder names the guest register, if any, that each host register has a newer value of.
-	holder  [host.NumRegs]uint8
-	loose   uint32
-	instr   int32
-	side    int32 // indexes sideExits, from 1
+	holder [host.NumRegs]uint8
+	loose  uint32
+	instr  int32
+	side   int32 // indexes sideExits, from 1
+	// resumes is where the code can go on with more fuel, if it left for lack of that. The first tier did so in course.
+	resumes int32
+	course  *course
 	pending int16
 	action  action
 	within  bool
@@ -46,6 +50,10 @@ type sideExit struct {
 	refused *label
 	// dispatch says that the key's context is that of the hart when the exit is taken.
 	dispatch bool
+	// counter, unless it is zero, is one more than that which counts the uses of its code.
+	counter int32
+	// sampled is the block of the first tier that it leaves.
+	sampled *course
 	// call says that the state is the convention.
 	call bool
 }
@@ -67,8 +75,25 @@ func (c *compiler) newExit(s *state, key specialise.Key, then action) int32 {
 			x.holder[r] = uint8(s.holder[r])
 		}
 	}
+	if len(c.exits) == cap(c.exits) {
+		c.exits = slices.Grow(c.exits, 2*len(c.exits)) // the small steps of append would copy this long list over and over
+	}
 	c.exits = append(c.exits, x)
 	return int32(len(c.exits) - 1)
+}
+
+// fuelExit records an exit for lack of fuel, after which the code at an address can go on.
+func (c *compiler) fuelExit(s *state, key specialise.Key, then action, resumes int32) int32 {
+	n := c.newExit(s, key, then)
+	c.exits[n].resumes, c.exits[n].course = resumes, c.sampled
+	return n
+}
+
+// exitIfExhausted takes such an exit by way of a stub. The code goes on after the jump.
+func (c *compiler) exitIfExhausted(cond host.Cond, s *state, key specialise.Key, then action) {
+	n := c.fuelExit(s, key, then, 0)
+	c.exitIf(cond, n)
+	c.exits[n].resumes = c.machine.Here()
 }
 
 // interruption records the state before the instruction of the operation at hand.
@@ -102,15 +127,35 @@ func (c *compiler) exitIf(cond host.Cond, exit int32) host.Link {
 
 // newSideExit records an exit from the present state. The caller fills in its link.
 func (c *compiler) newSideExit(key specialise.Key) (*sideExit, int32) {
-	side := &sideExit{key: key, state: c.state}
+	side := &sideExit{key: key, state: c.state, sampled: c.sampled}
 	c.sideExits = append(c.sideExits, side)
 	n := c.newExit(&c.state, key, interpret)
 	c.exits[n].side = int32(len(c.sideExits))
 	return side, n
 }
 
-// leave makes the hart exact after generated code has left at an address.
-func (e *Engine) leave(address int32) action {
+// savedTarget returns where an indirect jump was going.
+func (e *Engine) savedTarget() specialise.Key {
+	target := e.machine.Saved(e.regs.Target)
+	if e.leavesTargetsOdd() {
+		target &^= 1
+	}
+	return e.lifter.Untag(target)
+}
+
+// leavesTargetsOdd reports whether a target's lowest bit means nothing. An instruction that would really go to an odd
+// address leaves before it does, but the end of a hardware loop cannot.
+func (e *Engine) leavesTargetsOdd() bool { return len(e.hart.Set.Triggers) == 0 }
+
+// resumption is code that can go on from an exit. It has yet to take some instructions from the fuel.
+type resumption struct {
+	code    int32
+	pending int16
+}
+
+// leave makes the hart exact after generated code has left at an address. It returns what to do next, and any code
+// that may be resumed instead.
+func (e *Engine) leave(address int32) (then action, resumes resumption) {
 	h := e.hart
 	if address == e.routines.LeaveSite {
 		for r, v := range e.convention.holder {
@@ -118,8 +163,8 @@ func (e *Engine) leave(address int32) action {
 				h.Slots[v] = e.machine.Saved(host.Reg(r))
 			}
 		}
-		e.interp.MoveTo(e.lifter.Untag(e.machine.Saved(e.regs.Target)))
-		return reenter
+		e.interp.MoveTo(e.savedTarget())
+		return reenter, resumes
 	}
 	n, found := slices.BinarySearchFunc(e.sites, address, func(s site, address int32) int { return int(s.address - address) })
 	if !found {
@@ -139,17 +184,25 @@ func (e *Engine) leave(address int32) action {
 			h.Slots[v] = uint64(int32(value))
 		}
 	}
-	e.interp.MoveTo(specialise.Key{PC: x.pc, Pipeline: x.pipeline})
+	key := specialise.Key{PC: x.pc, Pipeline: x.pipeline}
+	if then = x.action; then == jump {
+		key, then = e.savedTarget(), reenter
+	}
+	e.interp.MoveTo(key)
 	h.Slots[hart.Cycles] += uint64(x.elapsed)
 	h.Fuel -= int64(x.pending)
 	if e.faulted = x.within; x.within {
 		x.interrupted++
 	}
-	then := x.action
-	if x.side != 0 {
+	if resumes = (resumption{x.resumes, x.pending}); x.side != 0 {
 		e.extend(e.sideExits[x.side-1])
+	} else if x.course != nil {
+		e.sample(x.course, key)
 	}
-	return then
+	if len(e.sites) == 0 {
+		return then, resumption{} // that has dropped all code
+	}
+	return then, resumes
 }
 
 // extend replaces a side exit by code, once that is worth while.
@@ -163,11 +216,23 @@ func (e *Engine) extend(side *sideExit) {
 		e.forget()
 		return
 	}
-	var code int32
 	if side.call {
-		code = e.entryAt(side.key)
-	} else if code = e.compiler.compile(side); code == 0 {
+		e.entryAt(side.key)
+	} else {
+		e.link(side, side.link)
+	}
+}
+
+// link points some jumps at code that goes on from a side exit.
+func (e *Engine) link(side *sideExit, jumps ...host.Link) {
+	code := e.compiler.compile(side)
+	if code == 0 {
 		return
 	}
-	e.machine.Redirect(side.link, code)
+	for _, jump := range jumps {
+		e.machine.Redirect(jump, code)
+	}
+	if l := e.labels[side.key]; l != nil && l.address == code {
+		l.links = append(l.links, jumps...)
+	}
 }

@@ -161,6 +161,13 @@ func newRig(t testing.TB, s setting) rig {
 	return r
 }
 
+// testThresholds have code translated and promoted at various stages of what is known of it.
+var testThresholds = []thresholds{
+	eager,
+	{warm: 2, hot: 3, exit: 2, period: 100, samples: 4, instrsPerSample: 100, edge: 1, rounds: 1},
+	{warm: 4, hot: 12, exit: 3, period: 20, samples: 3, instrsPerSample: 20, edge: 3, rareShare: 0.1, rounds: 4},
+}
+
 // newRigs returns one with package exact, and then one for each engine.
 func newRigs(t testing.TB, s setting, after thresholds) []rig {
 	reference := newRig(t, s)
@@ -170,14 +177,17 @@ func newRigs(t testing.TB, s setting, after thresholds) []rig {
 	if !Available() {
 		return rigs
 	}
-	r := newRig(t, s)
-	e, err := New(r.Hart, r.engine.(*interp.Engine), Options{Counting: true})
-	if err != nil {
-		t.Fatal(err)
+	for _, counting := range []bool{true, false} {
+		r := newRig(t, s)
+		e, err := New(r.Hart, r.engine.(*interp.Engine), Options{Counting: counting})
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = e.Close() })
+		e.after, r.engine = after, e
+		rigs = append(rigs, r)
 	}
-	t.Cleanup(func() { _ = e.Close() })
-	e.after, r.engine = after, e
-	return append(rigs, r)
+	return rigs
 }
 
 func (r rig) data() []byte {
@@ -216,6 +226,12 @@ type program struct {
 	instrs    []*isa.Instr
 	values    []isa.Values
 	addresses []uint64
+	// aims holds the instruction that some of them must go to.
+	aims         map[int]int
+	lastFunction struct {
+		entry int
+		link  int64
+	}
 }
 
 func (p *program) emit(mnemonic string, operands ...int64) {
@@ -312,6 +328,9 @@ func (p *program) encode() (text []byte) {
 				continue
 			}
 			to := min(max(n+[]int{2, 3, 5, 9, 30, -4, -12, -60}[p.IntN(8)], 0), len(p.instrs)-1)
+			if aim, ok := p.aims[n]; ok {
+				to = aim
+			}
 			if distance := int64(p.addresses[to] - p.addresses[n]); n == len(p.instrs)-1 {
 				p.values[n][k] = int64(textAddress - p.addresses[n])
 			} else if o.Fits(distance) {
@@ -431,6 +450,9 @@ func (p *program) compare(t *testing.T, rigs []rig) {
 	}
 	wanted := want.counts()
 	for _, got := range rigs[1:] {
+		if e, ok := got.engine.(*Engine); ok && !e.counting {
+			continue
+		}
 		counts := got.counts()
 		for _, pc := range p.addresses {
 			if counts[pc] != wanted[pc] {
@@ -450,7 +472,11 @@ func compareEngines(t *testing.T, set *isa.Set, isFocus, isSupport func(*isa.Ins
 			r := rand.New(rand.NewPCG(seed, uint64(len(focus))))
 			p := generate(r, set, focus, support)
 			s := setting{set, 128 << r.IntN(3), p.encode(), coreFor(t, int(seed)+len(focus), set), hart.Unwound + hart.Clock(r.IntN(2)), r.IntN(4) == 0}
-			p.compare(t, newRigs(t, s, []thresholds{{0, 1, 1}, {2, 3, 2}, {4, 12, 3}}[r.IntN(3)]))
+			after := testThresholds[r.IntN(len(testThresholds))]
+			if p.compare(t, newRigs(t, s, after)); s.model != nil {
+				s.model = nil // only then is there a second tier
+				p.compare(t, newRigs(t, s, after))
+			}
 		})
 	}
 }

@@ -29,22 +29,54 @@ type node struct {
 	joins bool
 	// head says that a guest block starts here.
 	head bool
+	// course is its part of the profile, and branch or site the first counter of its end.
+	course       *course
+	branch, site int32
+	hotNode
 
 	label *label
-	// distance holds, for each register and carried temporary, how many operations away its next use is.
-	distance [specialise.FirstLocal]uint8
-	// wants has a bit for each register that will be used as an address, or as a single.
-	wants uint64
+	outlook
 	// arrivals are jumps to it that wait for its address.
 	arrivals []host.Link
+}
+
+// hotNode is what only the second tier knows of a block.
+type hotNode struct {
+	// frame indexes frames, and returns says that the block ends that one.
+	frame   int32
+	returns bool
+	preds   int32
+	// isCopy says that it is in a later turn of an unrolled loop.
+	isCopy bool
+	// weighed says that its flows were set when it was made.
+	weighed bool
+	// sometimes bounds the instructions that it retires by RetireIf.
+	sometimes int32
+	// turns is how often a loop's header runs for each entry to the loop.
+	turns float32
+	// At a loop's header, evicted has the registers that rehearsals found not to last a turn, and reloaded those that the
+	// one at hand has had to load.
+	evicted, reloaded uint64
+	// inflow is the busiest edge to it from a block that has been ordered.
+	inflow  float32
+	ordered bool
+}
+
+// head names a guest block of a region.
+type head struct {
+	specialise.Key
+	frame int32
 }
 
 type region struct {
 	unit  specialise.Unit
 	nodes []node
-	heads map[specialise.Key]int32
-	graph graph.Graph[int32]
-	loops graph.Loops[int32]
+	heads map[head]int32
+	// frames has one for the region's own function, and one for each call that is in line.
+	frames   []frame
+	spareOps []specialise.Op
+	graph    graph.Graph[int32]
+	loops    graph.Loops[int32]
 	// order is the layout.
 	order    []int32
 	hasLoops bool
@@ -52,26 +84,22 @@ type region struct {
 	// mentioned lists the variables that have distances; carries says that some are temporaries.
 	mentioned []specialise.Var
 	carries   bool
-	// nothing holds the distances where no use is known, and outside those at a way out of the region.
-	nothing, outside [specialise.FirstLocal]uint8
+	// nothing is the outlook where no use is known, and outside that at a way out of the region.
+	nothing, outside outlook
 }
 
 // gather lifts the region that starts at an exit.
 func (c *compiler) gather(from *sideExit) bool {
 	u := &c.unit
-	u.Reset()
-	c.nodes = c.nodes[:0]
-	if len(c.heads) > 64 || c.heads == nil {
-		c.heads = map[specialise.Key]int32{}
-	}
-	clear(c.heads)
-	isHead := func(pc uint64) bool { return c.interp.Entries(pc) > 0 }
+	c.resetRegion()
+	freq := float32(max(c.interp.Entries(from.key.PC), int64(from.uses), 1))
 	if !from.dispatch {
-		c.heads[from.key] = c.lifter.Lift(u, from.key, isHead)
-	} else if _, ok := c.lifter.Guard(u, from.key); !ok {
+		c.lift(head{Key: from.key}, freq)
+	} else if _, ok := c.lifter.Guard(u, from.key); ok {
+		c.addNodes(0, freq)
+	} else {
 		return false
 	}
-	c.addNodes(0, float32(max(c.interp.Entries(from.key.PC), int64(from.uses), 1)))
 	c.nodes[0].joins = !from.dispatch
 	for b := 0; b < len(u.Blocks); b++ {
 		c.weigh(int32(b))
@@ -79,19 +107,16 @@ func (c *compiler) gather(from *sideExit) bool {
 			if t.Block != specialise.Outside {
 				continue
 			}
-			to, known := c.heads[t.Key]
+			to, known := c.heads[head{Key: t.Key}]
 			flow := c.nodes[b].flows[k]
 			if !known {
-				if flow == 0 || c.labels[t.Key] != nil || len(u.Instrs) > mostInstrs || len(u.Ops) > mostOps {
+				if flow == 0 || c.labels[t.Key] != nil || c.isRegionFull() {
 					continue
 				}
-				to = c.lifter.Lift(u, t.Key, isHead)
-				c.heads[t.Key] = to
-				c.addNodes(to, max(flow, float32(c.interp.Entries(t.PC))))
+				to = c.lift(head{Key: t.Key}, max(flow, float32(c.interp.Entries(t.PC))))
 				c.nodes[to].joins = c.copied[t.Key]
 			}
-			u.Blocks[b].Exits()[k].Block = to
-			if end := u.Blocks[b].End; end == specialise.Call || end == specialise.CallIndirect {
+			if u.Blocks[b].Exits()[k].Block = to; u.Blocks[b].End.IsCall() {
 				c.nodes[to].joins = true
 			}
 		}
@@ -99,12 +124,34 @@ func (c *compiler) gather(from *sideExit) bool {
 	return true
 }
 
+func (c *compiler) resetRegion() {
+	c.unit.Reset()
+	c.nodes = c.nodes[:0]
+	// Clearing a map takes as long as the most that it has held.
+	if len(c.heads) > 64 || c.heads == nil {
+		c.heads = map[head]int32{}
+	}
+	clear(c.heads)
+}
+
+func (c *compiler) isRegionFull() bool {
+	return len(c.unit.Instrs) > mostInstrs || len(c.unit.Ops) > mostOps
+}
+
+// lift adds a guest block to the region, and returns its first block.
+func (c *compiler) lift(at head, freq float32) int32 {
+	b := c.lifter.Lift(&c.unit, at.Key, func(pc uint64) bool { return c.interp.Entries(pc) > 0 })
+	c.heads[at] = b
+	c.addNodes(b, freq)
+	return b
+}
+
 // addNodes makes nodes for the blocks of the guest block at head.
 func (c *compiler) addNodes(head int32, freq float32) {
 	for b := head; int(b) < len(c.unit.Blocks); b++ {
 		c.nodes = slices.Grow(c.nodes, 1)[:b+1]
 		n := &c.nodes[b]
-		*n = node{freq: freq, loop: -1, head: b == head, arrivals: n.arrivals[:0]}
+		*n = node{freq: freq, loop: -1, head: b == head, branch: noCounter, site: noCounter, arrivals: n.arrivals[:0]}
 	}
 }
 
@@ -139,11 +186,11 @@ func (c *compiler) weigh(b int32) {
 // arrange finds the loops and orders the blocks, the likelier successor of each next and cold ones last.
 func (c *compiler) arrange() {
 	c.search()
+	c.markJoins()
 	g := &c.graph
 	c.order = c.order[:0]
 	for _, b := range g.Order {
 		n, preds := &c.nodes[b], g.Preds(b)
-		n.joins = n.joins || len(preds) > 1
 		n.cold = b != 0 && !slices.ContainsFunc(preds, func(p int32) bool { return c.warms(p, b) })
 		if !n.cold {
 			c.order = append(c.order, b)
@@ -153,6 +200,12 @@ func (c *compiler) arrange() {
 		if c.nodes[b].cold {
 			c.order = append(c.order, b)
 		}
+	}
+}
+
+func (c *compiler) markJoins() {
+	for _, b := range c.graph.Order {
+		c.nodes[b].joins = c.nodes[b].joins || len(c.graph.Preds(b)) > 1
 	}
 }
 
@@ -188,7 +241,7 @@ func (c *compiler) search() {
 	g.Search(len(c.nodes), 0, func(b int32) []int32 { return c.nodes[b].succs[:] })
 	c.hasLoops = false
 	for _, b := range g.Order {
-		c.nodes[b].cyclic = g.EndsCycle(b)
+		c.nodes[b].cyclic, c.nodes[b].loop = g.EndsCycle(b), -1
 		c.hasLoops = c.hasLoops || c.nodes[b].cyclic
 	}
 	if !c.hasLoops {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 
+	"rivet/internal/ir"
 	"rivet/internal/sim/hart"
 	"rivet/internal/sim/jit/host"
 	"rivet/internal/sim/specialise"
@@ -21,6 +22,8 @@ type state struct {
 	// each float register that is NaN-boxed.
 	trusted uint64
 	slack   [32]uint8 // in KiB
+	// stored has a bit for each of the guest's registers that was lately written to its home.
+	stored uint64
 	// pending instructions have not been taken from the fuel; since is how many have
 	// run, at most, since it was checked.
 	pending, since int32
@@ -45,8 +48,8 @@ const (
 	dead use = math.MaxInt32
 	// overwritten marks a use that only writes.
 	overwritten use = 1 << 30
-	// overwriteDelay makes such a use count as a little later than it is.
-	overwriteDelay = 4
+	// asAddress marks one that needs the value in a register. Most others can read its home.
+	asAddress use = 1 << 29
 )
 
 // allocator keeps variables in host registers, and evicts the one that is needed last.
@@ -56,12 +59,13 @@ type allocator struct {
 	next  []use
 	// uses holds, for each operation of the block, the next use of its operands and then of its result.
 	uses [][5]use
-	// atEnd holds the distances at the end of the block.
-	atEnd [specialise.FirstLocal]uint8
 	// held has the registers that hold a variable, and locked those that the operation at hand needs.
 	held, locked uint32
 	// preferred is the state that the block is likely to have to reach.
 	preferred *state
+	// lastCond is the host's condition for the last comparison, which was by lastPred.
+	lastCond host.Cond
+	lastPred ir.Pred
 }
 
 func (c *compiler) bankOf(float bool) uint32 {
@@ -89,12 +93,17 @@ func (c *compiler) adopt(s *state) {
 
 // findUses works out the next uses throughout a block.
 func (c *compiler) findUses(b int32, ops []specialise.Op) {
-	c.atEnd, _ = c.distancesAfter(b)
-	after := &c.atEnd
+	var after outlook
+	c.lookBeyond(b, &after)
 	end := use(len(ops))
 	distant := func(v specialise.Var) {
-		if c.next[v] = end + 1 + use(after[v]); after[v] == unused {
+		switch c.next[v] = end + 1 + use(after.distance[v]); {
+		case after.distance[v] == unused:
 			c.next[v] = dead
+		case after.addresses>>v&1 != 0:
+			c.next[v] |= asAddress
+		case v.IsGuest() && after.reads>>v&1 == 0:
+			c.next[v] |= overwritten
 		}
 	}
 	for held := c.held; held != 0; held &= held - 1 {
@@ -137,25 +146,35 @@ func (c *compiler) findUses(b int32, ops []specialise.Op) {
 				c.next[v] = at
 			}
 		}
-		if op.Code.MayLeave() {
+		if op.Code.ReachesGuest() && op.Args[0] > specialise.None {
+			c.next[op.Args[0]] |= asAddress
+		}
+		if op.MayLeave() {
 			leaves = at
 		}
 	}
 }
 
-// spareness says how willingly r is given up.
+func (c *compiler) distanceTo(next use) use { return next&^(overwritten|asAddress) - c.at }
+
+// spareness says how willingly r is given up: for how long that frees it, over the instructions that it costs.
 func (c *compiler) spareness(r host.Reg) use {
-	const saveStore = 6
-	next, clean := c.next[c.holder[r]], c.dirty>>r&1 == 0
+	// The costs are in quarters of an instruction.
+	const store, load, operand = 4, 4, 1
+	next, cost := c.next[c.holder[r]], use(c.dirty>>r&1)*store+use(c.loose>>r&1)*store
 	switch {
-	case next == dead, next&overwritten != 0 && clean:
+	case next == dead:
 		return dead
 	case next&overwritten != 0:
-		return next&^overwritten + overwriteDelay
-	case clean:
-		return next + saveStore
+	case next&asAddress != 0, cost > 0 && c.distanceTo(next) < farAway/2:
+		cost += load
+	default:
+		cost += operand
 	}
-	return next
+	if cost == 0 {
+		return dead
+	}
+	return max(c.distanceTo(next)+1, 0) * 2 * store / cost
 }
 
 // victim returns the register of a bank that is best to take.
@@ -229,7 +248,7 @@ func (c *compiler) writeBack(r host.Reg) {
 	if c.dirty>>r&1 != 0 {
 		c.tighten(r)
 		c.machine.Store(c.holder[r], host.In(r))
-		c.dirty &^= 1 << r
+		c.dirty, c.stored = c.dirty&^(1<<r), c.stored|1<<c.holder[r]
 	}
 }
 

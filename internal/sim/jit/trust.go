@@ -13,6 +13,7 @@ import (
 const (
 	accessSlack = 2 * specialise.MaxOffset >> 10
 	labelSlack  = 24
+	joinSlack   = 2
 	mostSlack   = mem.GuardSize>>10 - accessSlack
 )
 
@@ -69,6 +70,9 @@ func (c *compiler) checkBox() {
 
 // BeforeAccess implements host.Allocator.
 func (c *compiler) BeforeAccess(address host.Reg) {
+	if c.op.Safe {
+		return
+	}
 	v, exit := c.op.Args[0], c.interruption()
 	trusted := v.IsGuest() && c.trusted>>v&1 != 0
 	checks := c.checksRange() && address != host.NoReg && !trusted

@@ -4,3 +4,5 @@ package mem
 
 // AdviseHugeHeap does nothing: only Linux takes such advice.
 func AdviseHugeHeap(int) {}
+
+func adviseHuge(uintptr, int) {}

@@ -29,6 +29,10 @@ const GuardSize = 64 << 10
 // widestSpace is what Linux gives a process under Sv39.
 const widestSpace = 1 << 38
 
+// New memory gets the host's huge pages, which spare a program with large arrays most of its faults and misses of
+// the TLB. Its ends do not, since a small program touches little else, nor does a vast mapping, which is likely to be sparse.
+const smallEnds, mostHuge = 256 << 10, 1 << 30
+
 // Perm is a set of permissions.
 type Perm uint8
 
@@ -217,6 +221,9 @@ func (s *Space) assign(address, size uint64, entry Perm) error {
 	}
 	if err := protect(s.pageBytes(address, size), entry); err != nil {
 		return err
+	}
+	if entry&Write != 0 && before == 0 && size > 2*smallEnds && size <= mostHuge {
+		adviseHuge(s.Base()+uintptr(PageDown(address))+smallEnds, len(pages)*PageSize-2*smallEnds)
 	}
 	for i := range pages {
 		pages[i] = entry

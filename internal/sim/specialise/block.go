@@ -17,6 +17,8 @@ const edgeTemps = 64
 type Options struct {
 	// Soft is for an interpreter. It gives no operations on lanes, and Evaluate for all float arithmetic.
 	Soft bool
+	// Quick saves time in lifting, and may miss what one instruction could have known from those before it.
+	Quick bool
 	// Observed leaves writes to CSRs to package exact, which reports them.
 	Observed bool
 	// Timer, if set, has cycles counted.
@@ -37,8 +39,8 @@ type Lifter struct {
 	// vectorAhead caches needsContext.
 	vectorAhead map[uint64]bool
 
-	// known holds what the block so far has told of each integer register.
-	known [32]value
+	// known holds what the block so far has told of each integer register, and unknown what holds at its start.
+	known, unknown [32]value
 	// boxed has a bit for each float register that is known to hold a single.
 	boxed   uint32
 	context Context
@@ -84,7 +86,12 @@ func New(h *hart.Hart, o Options) *Lifter { return newLifter(h, o, newPlanner())
 func (l *Lifter) With(o Options) *Lifter { return newLifter(l.hart, o, l.planner) }
 
 func newLifter(h *hart.Hart, o Options, p *planner) *Lifter {
-	return &Lifter{Options: o, hart: h, xlen: h.Set.XLEN, planner: p, vectorAhead: map[uint64]bool{}, avoided: map[uint64]bool{}}
+	l := &Lifter{Options: o, hart: h, xlen: h.Set.XLEN, planner: p, vectorAhead: map[uint64]bool{}, avoided: map[uint64]bool{}}
+	for r := range l.unknown {
+		l.unknown[r] = variable(Var(r), false).below(l.xlen)
+	}
+	l.unknown[0] = constant(0)
+	return l
 }
 
 // Avoid makes the instruction at an address a Step from now on.
@@ -103,6 +110,13 @@ func (l *Lifter) Lift(u *Unit, key Key, isHead func(pc uint64) bool) int32 {
 		if l.rank > 0 && (l.rank == LongestBlock || mustCheckAlarm || isHead(pc)) {
 			l.closeGuest(Block{End: Goto, Succs: [2]Target{l.target(pc, l.context, Certain)}})
 			break
+		}
+		if in := l.instanceAt(pc); in != nil {
+			if l.copyInstance(in, pc) {
+				break
+			}
+			pc = l.hart.Word(pc + uint64(in.fetched.Length))
+			continue
 		}
 		worst := l.worst
 		if end := l.lift(pc); end != Goto {
@@ -140,12 +154,7 @@ func (l *Lifter) begin(u *Unit, key Key) int32 {
 	head, first := int32(len(u.Blocks)), int32(len(u.Instrs))
 	u.Guests = append(u.Guests, Guest{key, first, first})
 	l.start(l.newBlock())
-	register := variable(None, false).below(l.xlen)
-	for r := range l.known {
-		l.known[r] = register
-		l.known[r].v = Var(r)
-	}
-	l.known[0] = constant(0)
+	l.known = l.unknown
 	return head
 }
 

@@ -57,7 +57,11 @@ const (
 	Ctz
 	Popcount
 	Bswap
-	Extend  // From bytes of A
+	Extend // From bytes of A
+	// These two come from package fuse. They compare at From bytes, without sign.
+	AddCarry  // C + D + (A < B)
+	SubBorrow // C - D - (A < B)
+	// Without A and B, these two and RetireIf test the comparison that was last made, or its inverse.
 	Compare // A Pred B
 	Select  // A Pred B ? C : D, compared at From bytes; in lanes, A ? C : D
 	// Peek reads From bytes of the host's at A + B<<Scale + Imm. Without A, that is from the hart's slots.
@@ -82,6 +86,7 @@ const (
 	Poke      // writes C where Peek would read
 	Increment // adds C to the eight bytes there
 	Fence
+	RetireIf    // takes the constant C from the fuel if A Pred B at From bytes, and otherwise D
 	GatherFlags // adds the host's float exception flags to the fflags slot
 	ClearFlags  // forgets the host's
 	FAdd
@@ -119,9 +124,6 @@ const (
 // MaxOffset bounds the Imm of a Load or Store, either way.
 const MaxOffset = 4096
 
-// MayLeave reports whether the operation may hand its instruction on.
-func (c Code) MayLeave() bool { return c >= FMA }
-
 // ReachesGuest reports whether the operation is on the guest's memory, at its first operand.
 func (c Code) ReachesGuest() bool { return c >= Load }
 
@@ -146,12 +148,19 @@ type Op struct {
 	Narrow bool
 	// Far says that a Load or Store is to the far space; only if Soft.
 	Far bool
+	// Safe says that a Load or Store cannot fault.
+	Safe bool
+	// Loads says that the second operand of a commutative operation is the guest's memory at B + Imm, which cannot fault.
+	Loads bool
 	// Rank counts the instructions of the guest block before this one's.
 	Rank uint8
 	Imm  int32
 	Dst  Var
 	Args [4]Var
 }
+
+// MayLeave reports whether the operation may hand its instruction on.
+func (op *Op) MayLeave() bool { return op.Code >= FMA && !op.Safe }
 
 // Context is what is known of the vector unit where a block starts.
 type Context struct {
@@ -188,6 +197,9 @@ const (
 
 // IsIndirect reports whether the block goes to a computed address.
 func (e End) IsIndirect() bool { return e == CallIndirect || e == JumpIndirect || e == Return }
+
+// IsCall reports whether the block calls a function.
+func (e End) IsCall() bool { return e == Call || e == CallIndirect }
 
 // Target is a successor.
 type Target struct {

@@ -74,7 +74,7 @@ func (l *Lifter) emit(op Op) value {
 }
 
 func (l *Lifter) add(op Op) {
-	if op.Rank = l.rank; op.Code.MayLeave() {
+	if op.Rank = l.rank; op.MayLeave() {
 		l.leaves = true
 		l.failed = l.failed || l.committed
 	}

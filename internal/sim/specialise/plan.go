@@ -20,14 +20,16 @@ type plan struct {
 	// order lists the blocks, each before its successors but for loops, and those that return last.
 	order        []ir.Block
 	traps, loops []bool
-	usable       bool
+	// copyable says that its instructions may have templates.
+	usable, copyable bool
 }
 
-// planner keeps the plans of one hart.
+// planner keeps the plans and the templates of one hart.
 type planner struct {
 	plans    map[*isa.Behaviour]*plan
 	formulas map[*core.Timing]formula
 	legal    *legal.Legalizer
+	templates
 }
 
 func newPlanner() *planner {
@@ -77,6 +79,7 @@ func newPlan(b *isa.Behaviour, f *ir.Func) *plan {
 		}
 	}
 	p.order = append(p.order, returns...)
+	p.copyable = isCopyable(p)
 	return p
 }
 

@@ -16,10 +16,16 @@ func (l *Lifter) tidy(end *Block) {
 		if (move.Code == Move || move.Code == Box) && def.Dst == move.Args[0] && def.Dst >= FirstLocal && def.Dst != end.A && def.Dst != end.B &&
 			(move.Size == 8 || move.Narrow || def.Size == 4) {
 			def.Dst, def.Narrow = move.Dst, move.Narrow
-			u.Ops, ops = u.Ops[:len(u.Ops)-1], ops[:n-1]
+			u.Ops = u.Ops[:len(u.Ops)-1]
 		}
 	}
-	if len(ops) == 1 && first > blockStart && l.join(&u.Ops[first-1], &ops[0]) {
+	l.joinLast(first)
+}
+
+// joinLast joins an instruction with the one before it, if its operations start at first and are only one.
+func (l *Lifter) joinLast(first int32) {
+	u := l.u
+	if len(u.Ops) == int(first)+1 && first > u.Blocks[l.open].FirstOp && l.join(&u.Ops[first-1], &u.Ops[first]) {
 		u.Ops = u.Ops[:first]
 	}
 }

@@ -65,6 +65,10 @@ func Mem(base Reg, disp int32) Operand { return Operand{based, base, NoReg, 0, d
 
 // Indexed is the memory at base+index<<shift+disp. Either register may be NoReg.
 func Indexed(base, index Reg, shift uint8, disp int32) Operand {
+	// As a base these two need a displacement, which makes a slower address.
+	if base&7 == RBP && base != NoReg && index != NoReg && shift == 0 && disp == 0 {
+		base, index = index, base
+	}
 	return Operand{based, base, index, shift, disp}
 }
 

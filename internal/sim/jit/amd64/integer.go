@@ -1,6 +1,8 @@
 package amd64
 
 import (
+	"rivet/internal/ir"
+	"rivet/internal/sim/jit/host"
 	"rivet/internal/sim/specialise"
 )
 
@@ -41,6 +43,10 @@ func (c *machine) integer() Reg {
 		return c.setIf(c.CompareArgs(op.Size))
 	case specialise.Select:
 		return c.choose()
+	case specialise.AddCarry, specialise.SubBorrow:
+		return c.withCarry()
+	case specialise.RetireIf:
+		c.retireIf()
 	case specialise.LeaveIf:
 		c.LeaveIf(c.CompareArgs(op.Size))
 	case specialise.CheckZeros:
@@ -67,6 +73,10 @@ func (c *machine) arithmetic() Reg {
 	size := int(op.Size)
 	alu := [...]ALU{specialise.Add: Add, specialise.Sub: Sub, specialise.And: And, specialise.Or: Or, specialise.Xor: Xor}[op.Code]
 	if k, ok := c.immediate(op.Args[1]); ok {
+		if op.Code != specialise.Mul && c.UpdatesHome() {
+			c.ArithImm(alu, size, home(op.Dst), k)
+			return NoReg
+		}
 		x := c.arg(0, op.Size)
 		dst := c.Result()
 		switch r, inRegister := x.Register(); {
@@ -80,10 +90,22 @@ func (c *machine) arithmetic() Reg {
 		}
 		return dst
 	}
-	x, y := c.arg(0, op.Size), c.arg(1, op.Size)
+	var y Operand
+	if op.Loads {
+		y = Indexed(memoryReg, c.reg(1, 8), 0, op.Imm)
+	} else {
+		y = c.arg(1, op.Size)
+	}
+	x := c.arg(0, op.Size)
 	dst := c.Result()
-	if y.Is(dst) && op.Code != specialise.Sub {
+	if (y.Is(dst) || op.Loads && y.index == dst && !x.Is(dst)) && op.Code != specialise.Sub {
 		x, y = y, x
+	}
+	// If one is copied anyway it had better be the one in memory: the load is as cheap, and may be forwarded sooner.
+	if _, yInRegister := y.Register(); !yInRegister && !x.Is(dst) && op.Code != specialise.Sub {
+		if _, xInRegister := x.Register(); xInRegister {
+			x, y = y, x
+		}
 	}
 	a, aInRegister := x.Register()
 	b, bInRegister := y.Register()
@@ -206,12 +228,52 @@ func (c *machine) choose() Reg {
 	op := c.op
 	size := int(op.Size)
 	cond := c.CompareArgs(op.From)
-	x, y := c.arg(2, op.Size), c.arg(3, op.Size)
+	x, y := c.Arg(2, op.Size, false), c.Arg(3, op.Size, false)
 	dst := c.Result()
-	if x.Is(dst) {
+	// A conditional move takes no constant, so that is better moved first.
+	if _, isConstant := shortConstant(x); x.Reg == dst || isConstant && y.Reg != dst {
 		x, y, cond = y, x, cond.Inverse()
 	}
-	c.Copy(size, dst, y)
-	c.Cmov(cond, size, dst, x)
+	c.Move(dst, y, op.Size)
+	c.Cmov(cond, size, dst, c.operand(x))
 	return dst
+}
+
+func (c *machine) withCarry() Reg {
+	op := c.op
+	size, alu := int(op.Size), Adc
+	c.Compare(ir.ULT, op.From, host.In(c.reg(0, op.From)), c.Arg(1, op.From, false))
+	x, y := c.Arg(2, op.Size, false), c.Arg(3, op.Size, false)
+	dst := c.Result()
+	if op.Code == specialise.SubBorrow {
+		if alu = Sbb; y.Reg == dst {
+			dst = c.Scratch(false)
+		}
+	} else if y.Reg == dst {
+		x, y = y, x
+	}
+	c.Move(dst, x, op.Size)
+	if k, ok := shortConstant(y); ok {
+		c.ArithImm(alu, size, R(dst), k)
+	} else {
+		c.Arith(alu, size, dst, c.operand(y))
+	}
+	return dst
+}
+
+func (c *machine) retireIf() {
+	cond := c.CompareArgs(c.op.From)
+	then, _ := c.immediate(c.op.Args[2])
+	otherwise, _ := c.immediate(c.op.Args[3])
+	if then < otherwise {
+		then, otherwise, cond = otherwise, then, cond.Inverse()
+	}
+	if otherwise != 0 {
+		c.Op(Lea, 8, fuelReg, Mem(fuelReg, -otherwise))
+	}
+	if then != otherwise {
+		less := c.Scratch(false)
+		c.Op(Lea, 8, less, Mem(fuelReg, otherwise-then))
+		c.Cmov(cond, 8, fuelReg, R(less))
+	}
 }

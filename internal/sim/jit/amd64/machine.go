@@ -65,8 +65,8 @@ func New(h *hart.Hart) (host.Machine, error) {
 
 func (c *machine) Registers() *host.Registers { return &registers }
 
-// codeAlignment is that of regions and loops: the size of the blocks in which processors decode.
-const codeAlignment = 16
+// Regions start at one of the blocks in which processors decode, and loops at half a line of their cache of decoded instructions.
+const codeAlignment, loopAlignment = 16, 32
 
 func (c *machine) Begin(a host.Allocator) {
 	c.Allocator, c.Code, c.Origin, c.repairs = a, c.Code[:0], c.codeEnd, c.repairs[:0]
@@ -82,7 +82,7 @@ func (c *machine) Finish() int32 {
 	return c.Origin
 }
 
-func (c *machine) AlignLoop() { c.Align(codeAlignment) }
+func (c *machine) AlignLoop() { c.Align(loopAlignment) }
 
 func (c *machine) Operation(op *specialise.Op) Reg {
 	switch c.op = op; {
@@ -90,7 +90,8 @@ func (c *machine) Operation(op *specialise.Op) Reg {
 		return c.access()
 	case op.Lanes != 0:
 		return c.packed()
-	case op.Code <= specialise.Select || op.Code == specialise.LeaveIf || op.Code == specialise.CheckZeros || op.Code == specialise.Fence:
+	case op.Code <= specialise.Select || op.Code == specialise.RetireIf ||
+		op.Code == specialise.LeaveIf || op.Code == specialise.CheckZeros || op.Code == specialise.Fence:
 		return c.integer()
 	}
 	return c.float()
@@ -243,3 +244,9 @@ func (c *machine) Spend(fuel int32) Cond {
 }
 
 func (c *machine) Count(counter int32) { c.ArithImm(Add, 8, At(counters+8*counter), 1) }
+
+func (c *machine) CountTarget(first, pairs int32) {
+	hashTarget(&c.Assembler, counters+8*first, pairs)
+	c.ArithImm(Add, 8, hashedPair, 1)
+	c.Op(Store, 8, RAX, hashedPair.Plus(8))
+}

@@ -51,6 +51,8 @@ type ALU uint8
 const (
 	Add ALU = 0
 	Or  ALU = 1
+	Adc ALU = 2
+	Sbb ALU = 3
 	And ALU = 4
 	Sub ALU = 5
 	Xor ALU = 6
@@ -228,9 +230,6 @@ func (a *Assembler) displacement(target int32) Link {
 
 // JumpTo jumps to the address that o holds.
 func (a *Assembler) JumpTo(o Operand) { a.Op(0xff, 4, 4, o) }
-
-// CallTo calls the address that o holds.
-func (a *Assembler) CallTo(o Operand) { a.Op(0xff, 4, 2, o) }
 
 // Bind points a jump or call in a.Code at target.
 func (a *Assembler) Bind(l Link, target int32) {

@@ -40,7 +40,7 @@ const (
 // routines holds the addresses of the code that all translations share.
 type routines struct {
 	host.Routines
-	enter, secondLookup, end int32
+	enter, secondLookup, unmatched, end int32
 }
 
 func (c *machine) Routines() host.Routines { return c.routines.Routines }
@@ -51,7 +51,7 @@ func (c *machine) installRoutines() {
 
 	r.Exit = a.Here()
 	for reg := range host.NumRegs {
-		if at := At(savedRegs + 8*int32(reg)); reg.IsVector() {
+		if at := At(saved(reg)); reg.IsVector() {
 			a.Vex(FStore.Scalar(8), reg, 0, at)
 		} else {
 			a.Op(Store, 8, reg, at)
@@ -59,6 +59,7 @@ func (c *machine) installRoutines() {
 	}
 	a.Pop(RAX)
 	a.Op(Store, 8, RAX, At(savedSite))
+	a.Op(Store, 8, RSP, At(saved(RSP)))
 	a.Vex(Control, 3, 0, At(latestControl))
 	a.Vex(Control, 2, 0, At(goControl))
 	a.Copy(8, RSP, At(savedStack))
@@ -81,20 +82,18 @@ func (c *machine) installRoutines() {
 	a.Op(Store, 8, RBP, At(savedFrame))
 	a.Vex(Control, 3, 0, At(goControl))
 	a.Vex(Control, 2, 0, At(guestControl))
-	a.Op(Lea, 8, RSP, At(stackTop-64))
-	a.MoveImm(stateReg, int64(mem.AddressOf(&c.hart.Slots[0])+stateBias))
-	a.MoveImm(memoryReg, int64(c.hart.Mem.Base()))
-	a.Copy(8, fuelReg, At(savedRegs+8*int32(fuelReg)))
-	for reg, v := range registers.Convention {
-		if v != specialise.None {
-			a.Copy(8, Reg(reg), slotAt(8*int32(v)))
+	for reg := range host.NumRegs {
+		if reg.IsVector() {
+			a.Vex(FLoad.Scalar(8), reg, 0, At(saved(reg)))
+		} else {
+			a.Copy(8, reg, At(saved(reg)))
 		}
 	}
-	a.CallTo(At(entryTarget))
+	a.JumpTo(At(entryTarget))
 	// A return with no call to match lands here, and leaves the same address behind for the next.
-	unmatched := a.Here()
+	r.unmatched = a.Here()
 	a.Call(r.Lookup)
-	a.Jump(Always, unmatched)
+	a.Jump(Always, r.unmatched)
 
 	a.Align(64)
 	r.end = a.Here()
@@ -104,18 +103,25 @@ func (c *machine) installRoutines() {
 	}
 }
 
-func emitLookup(a *Assembler, r *routines) {
+// hashedPair is the entry that hashTarget has found.
+var hashedPair = Indexed(RDX, RCX, 3, 0)
+
+// hashTarget finds the entry for the address in RAX, in a table of so many pairs of words.
+func hashTarget(a *Assembler, table, pairs int32) {
 	a.Copy(4, RCX, R(RAX))
-	a.ArithImm(And, 4, R(RCX), 2*(jumpEntries-1))
-	a.Op(Lea, 8, RDX, At(jumpTable))
+	a.ArithImm(And, 4, R(RCX), 2*(pairs-1))
+	a.Op(Lea, 8, RDX, At(table))
+}
+
+func emitLookup(a *Assembler, r *routines) {
+	hashTarget(a, jumpTable, jumpEntries)
 	probeTable(a, r.secondLookup)
 }
 
 func probeTable(a *Assembler, miss int32) {
-	entry := Indexed(RDX, RCX, 3, 0)
-	a.Arith(Cmp, 8, RAX, entry)
+	a.Arith(Cmp, 8, RAX, hashedPair)
 	a.Jump(NotEqual, miss)
-	a.JumpTo(entry.Plus(8))
+	a.JumpTo(hashedPair.Plus(8))
 }
 
 func (c *machine) Lookup() { emitLookup(&c.Assembler, &c.routines) }
@@ -155,10 +161,36 @@ func guestFlags(control uint32) uint64 {
 // hostRounding numbers the first four of RISC-V's rounding modes as the host does.
 var hostRounding = [...]uint8{0, 3, 1, 2}
 
+func saved(r Reg) int32 { return savedRegs + 8*int32(r) }
+
 func (c *machine) Run(code int32, fuel int64) (site int32, left int64) {
+	for reg, v := range registers.Convention[:XMM0] {
+		if v != specialise.None {
+			c.setWord(saved(Reg(reg)), c.hart.Slots[v])
+		}
+	}
+	return c.Resume(code, fuel)
+}
+
+// The stack of calls outlives an exit, so that the returns which follow are still predicted. It only
+// ever serves as a guess. Calls that never return would fill it, so it is emptied at this depth.
+const deepestStack = 4 << 20
+
+func (c *machine) emptyStack() {
+	const first = stackTop - 64
+	c.setWord(first, c.arena.Address(c.routines.unmatched))
+	c.setWord(saved(RSP), c.arena.Address(first))
+}
+
+func (c *machine) Resume(code int32, fuel int64) (site int32, left int64) {
 	const allMasked, roundingShift = 0x1f80, 13
 	h := c.hart
-	c.setWord(savedRegs+8*int32(fuelReg), uint64(fuel))
+	if c.Saved(RSP) < c.arena.Address(stackTop-deepestStack) {
+		c.emptyStack()
+	}
+	c.setWord(saved(stateReg), mem.AddressOf(&h.Slots[0])+stateBias)
+	c.setWord(saved(memoryReg), uint64(h.Mem.Base()))
+	c.setWord(saved(fuelReg), uint64(fuel))
 	c.setWord(entryTarget, c.arena.Address(code))
 	c.setWord(guestControl, allMasked|uint64(hostRounding[h.Slots[hart.FRM]])<<roundingShift)
 	h.Slots[hart.X0] = h.Mem.Size()
@@ -168,7 +200,7 @@ func (c *machine) Run(code int32, fuel int64) (site int32, left int64) {
 	return int32(c.word(savedSite) - c.arena.Address(0)), int64(c.Saved(fuelReg))
 }
 
-func (c *machine) Saved(r Reg) uint64 { return c.word(savedRegs + 8*int32(r)) }
+func (c *machine) Saved(r Reg) uint64 { return c.word(saved(r)) }
 
 func (c *machine) Redirect(l Link, target int32) {
 	binary.LittleEndian.PutUint32(c.arena.Bytes[l-4:], uint32(target-int32(l)))
@@ -186,6 +218,7 @@ func (c *machine) Reset(countersInUse int) {
 	if c.codeEnd != c.routines.end {
 		c.clearJumpTable()
 	}
+	c.emptyStack()
 	c.codeEnd, c.constants = c.routines.end, map[[4]int64]int32{}
 }
 

@@ -78,6 +78,8 @@ type Runtime interface {
 	// Run enters code that expects the convention. It returns the address after the call of Exit, or one
 	// more than that of an access that faulted, and the fuel that is left.
 	Run(code int32, fuel int64) (site int32, left int64)
+	// Resume is Run for code that expects the registers of the last exit. Of a vector register it restores 64 bits.
+	Resume(code int32, fuel int64) (site int32, left int64)
 	// Saved returns the low 64 bits that a register had at the last exit.
 	Saved(r Reg) uint64
 	// Remember lets indirect jumps to a tagged address go to code.
@@ -124,6 +126,9 @@ type Emitter interface {
 	// Spend takes from the fuel, and returns the condition that there was too little.
 	Spend(fuel int32) Cond
 	Count(counter int32)
+	// CountTarget picks one of so many pairs of counters by the address in Target. It increments the first and
+	// sets the second to the address. The registers must be as the convention has them.
+	CountTarget(first, pairs int32)
 
 	// Operation emits any operation but Move, Box and CheckBox, and returns the register of its result or NoReg.
 	Operation(op *specialise.Op) Reg
@@ -133,7 +138,7 @@ type Emitter interface {
 
 // Allocator serves the operation at hand. The registers that it gives are the operation's until that ends.
 type Allocator interface {
-	// InRegister and Arg give size bytes of an operand. Arg loads it only if that will pay.
+	// InRegister and Arg give size bytes of an operand. Arg leaves it at its home unless it is due in a register anyway.
 	InRegister(v specialise.Var, size uint8, float bool) Reg
 	Arg(k int, size uint8, float bool) Place
 	Constant(v specialise.Var) (int64, bool)
@@ -145,6 +150,8 @@ type Allocator interface {
 	Result() Reg
 	FreshResult() Reg
 	Scratch(float bool) Reg
+	// UpdatesHome reports whether the result is best made in place, at the home of the first operand. It then has no register.
+	UpdatesHome() bool
 	// Claim empties certain general registers.
 	Claim(regs ...Reg)
 	// Deliver moves a result out of a claimed or scratch register, if it has a better place.

@@ -1,0 +1,59 @@
+// Package fuse optimises the operations of one block across the instructions that they came from.
+//
+// The guest's registers must be exact wherever an operation may leave, and at the end of the block. In
+// between they need not be. So the block becomes a graph of values (graph.go), and a write to a register
+// counts only if it is the last before such a place. Probes take some of those places away (probes.go). Rules
+// replace what RISC-V must spell out by what a host does in one operation (rules.go, bytes.go), and what is
+// still needed becomes operations again (emit.go), in an order that suits few registers (order.go).
+//
+// Floats keep their registers and their order. The package knows no host.
+package fuse
+
+import (
+	"math/bits"
+	"slices"
+
+	"rivet/internal/sim/specialise"
+)
+
+type (
+	// Var is a constant, a float register of the guest, or from FirstLocal on the name of a value.
+	Var = specialise.Var
+	// Op is an operation, on such operands.
+	Op = specialise.Op
+)
+
+// mostOps keeps the names of the values, with those that rules add, within the range of temporaries.
+const mostOps = int(specialise.NumVars) / 8
+
+// A block is crowded if it has more registers than the host, and overwrites at least so many of its own results.
+// Only then is there much to gain from probes and from another order.
+const leastOverwritten = 16
+
+// Fuser keeps its memory from one block to the next.
+type Fuser struct {
+	unit    *specialise.Unit
+	crowded bool
+	graph
+	prober
+	emitter
+	orderer
+}
+
+// Block appends the optimised operations of b to out, and changes the operands of b's end to suit them. The
+// block must hold whole instructions. Registers is how many of the guest's fit in the host's.
+func (f *Fuser) Block(out []Op, u *specialise.Unit, b *specialise.Block, registers int) []Op {
+	ops := u.Ops[b.FirstOp:b.EndOp]
+	if len(ops) < 2 || len(ops) > mostOps || slices.ContainsFunc(ops, func(op Op) bool { return op.Lanes != 0 }) {
+		return append(out, ops...)
+	}
+	f.unit = u
+	f.build(ops, b)
+	f.crowded = bits.OnesCount32(f.mentioned) > registers && f.overwritten >= leastOverwritten
+	f.probe()
+	f.findVisibleWrites()
+	f.countUses(b)
+	f.narrow(b)
+	f.applyRules()
+	return f.emit(out, b)
+}

@@ -1,0 +1,258 @@
+package jit
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+)
+
+// These programs are made of what the second tier looks for: the sequences that compilers emit, and near misses of
+// them. Registers are drawn from few, so that the sequences overlap and overwrite their own operands.
+
+func (p *program) oneOf(mnemonics ...string) string {
+	for {
+		if name := mnemonics[p.IntN(len(mnemonics))]; p.set.Instr(name) != nil {
+			return name
+		}
+	}
+}
+
+// nearly returns n, but now and then a neighbour.
+func (p *program) nearly(n, least, most int64) int64 {
+	if p.IntN(12) == 0 {
+		n += p.Int64N(3) - 1
+	}
+	return min(max(n, least), most)
+}
+
+// shift emits one by a count that fits it.
+func (p *program) shift(name string, to, from, count int64) {
+	p.emit(name, to, from, p.nearly(count, 0, p.set.Instr(name).Operands[2].Max))
+}
+
+func (p *program) arithmetic(to int64) {
+	switch p.IntN(4) {
+	case 0:
+		p.emit(p.oneOf("addi", "addiw", "xori", "andi", "slti", "sltiu"), to, p.register(), p.Int64N(5)-2)
+	case 1:
+		p.emit("addi", to, p.register(), 0)
+	default:
+		p.emit(p.oneOf("add", "addw", "sub", "subw", "xor", "or", "and", "mul", "mulw", "sltu", "srl", "sllw"), to, p.register(), p.register())
+	}
+}
+
+// finishWith uses a value, and mostly overwrites the temporaries that made it, which hides them.
+func (p *program) finishWith(x int64, temporaries ...int64) {
+	if p.IntN(2) == 0 {
+		p.emit(p.oneOf("add", "addw", "mulw", "xor"), x, x, p.register())
+	}
+	for _, t := range temporaries {
+		if p.IntN(4) > 0 {
+			p.emit("addi", t, x, p.Int64N(3))
+		}
+	}
+}
+
+func (p *program) rotate() {
+	x, t, u := p.register(), p.register(), p.register()
+	width := int64(p.set.XLEN >> p.IntN(p.set.XLEN/32))
+	count := 1 + p.Int64N(width-1)
+	p.shift(p.oneOf("slli", "slliw"), t, x, count)
+	p.shift(p.oneOf("srli", "srliw", "srli", "srliw", "srai"), u, x, width-count)
+	p.emit(p.oneOf("or", "xor", "add", "addw"), t, t, u)
+	p.finishWith(t, u)
+}
+
+func (p *program) index() {
+	t, u, up := p.register(), p.register(), int64(p.set.XLEN-8<<p.IntN(3))
+	p.shift(p.oneOf("slli", "slli", "slliw"), t, p.register(), up)
+	p.arithmetic(p.register())
+	p.shift(p.oneOf("srli", "srai", "sraiw"), u, t, up-p.Int64N(4))
+	p.emit(p.oneOf("add", "addw"), u, u, p.register())
+	p.finishWith(u, t)
+}
+
+func (p *program) condition() {
+	x, t := p.register(), p.register()
+	if p.IntN(3) == 0 {
+		p.emit(p.oneOf("sltiu", "slti"), t, p.register(), p.Int64N(3))
+	} else {
+		p.emit(p.oneOf("sltu", "sltu", "slt"), t, p.register(), p.register())
+	}
+	for range p.IntN(4) {
+		switch p.IntN(6) {
+		case 0:
+			p.emit("xori", t, t, 1)
+		case 1:
+			p.shift(p.oneOf("slli", "slliw", "srli", "srai"), t, t, []int64{1, 31, 32}[p.IntN(3)])
+		case 2:
+			p.emit(p.oneOf("addi", "addiw"), t, t, -1)
+		case 3:
+			p.emit(p.oneOf("sub", "subw"), t, 0, t)
+		default:
+			p.emit(p.oneOf("and", "and", "czero.eqz", "czero.nez"), t, p.register(), t)
+		}
+	}
+	if p.IntN(2) == 0 {
+		p.emit(p.oneOf("add", "sub", "addw"), x, p.register(), p.register())
+	}
+	p.emit(p.oneOf("add", "addw", "sub", "subw", "xor", "or"), x, x, t)
+	p.finishWith(x, t)
+}
+
+func (p *program) product() {
+	x, y, high := p.register(), p.register(), p.oneOf("mulhu", "mulh")
+	for _, name := range [][]string{{high, "mul"}, {"mul", high}}[p.IntN(2)] {
+		p.emit(name, p.register(), x, y)
+	}
+}
+
+// bytes puts a word together, with a store among the loads now and then.
+func (p *program) bytes() {
+	base, x, t := p.pointer(), p.register(), p.register()
+	count, first, offset, stride := int64(2)<<p.IntN(p.set.XLEN/32+1), p.Int64N(2)*p.Int64N(3), p.Int64N(64)-32, 1-2*p.Int64N(2)
+	p.emit("addi", x, 0, 0)
+	for n := range count {
+		p.emit(p.oneOf("lbu", "lbu", "lbu", "lbu", "lbu", "lbu", "lbu", "lbu", "lbu", "lbu", "lb", "lhu", "lw"), t, offset+n*stride, base)
+		if p.IntN(2*int(count)) == 0 {
+			p.emit("sb", p.register(), offset+p.Int64N(3)-1, base)
+		}
+		p.shift(p.oneOf("slli", "slli", "slli", "slliw"), t, t, 8*(first+n))
+		p.emit(p.oneOf("or", "or", "add"), x, x, t)
+	}
+	p.finishWith(x, t)
+}
+
+// burst makes accesses that are worth probes, and that may straddle the end of the data.
+func (p *program) burst() {
+	base, spread := p.pointer(), int64(16)<<p.IntN(9)
+	for range 4 + p.IntN(40) {
+		p.emit(p.oneOf("lbu", "lh", "lw", "ld", "lwu", "sb", "sw", "sd", "fsw", "flw"), p.register(), p.Int64N(spread)-spread/2, base)
+		switch p.IntN(16) {
+		case 0:
+			t := p.register()
+			p.emit("addi", t, base, 8)
+			p.emit("addi", base, t, 0)
+		case 1, 2, 3, 4, 5:
+			p.arithmetic(p.register())
+		}
+	}
+}
+
+// skip emits a branch or a jump over what body emits.
+func (p *program) skip(body func(), mnemonic string, operands ...int64) {
+	at := len(p.instrs)
+	p.emit(mnemonic, operands...)
+	body()
+	p.aims[at] = len(p.instrs)
+}
+
+func (p *program) hammock() {
+	arm := func() {
+		for range 1 + p.IntN(3) {
+			p.arithmetic(p.register())
+		}
+	}
+	jump := -1
+	p.skip(func() {
+		if arm(); p.IntN(2) == 0 {
+			jump = len(p.instrs)
+			p.emit("jal", 0)
+		}
+	}, p.oneOf("beq", "bne", "blt", "bge", "bltu", "bgeu"), p.register(), p.register())
+	if jump >= 0 {
+		arm()
+		p.aims[jump] = len(p.instrs)
+	}
+}
+
+// function emits one, which may call the one before it or return somewhere else, and then calls of it.
+func (p *program) function() {
+	const ra, t0 = 1, 5
+	entry, link := len(p.instrs)+1, []int64{ra, ra, t0}[p.IntN(3)]
+	call := func(entry int, link int64) {
+		p.aims[len(p.instrs)] = entry
+		p.emit("jal", link)
+	}
+	p.skip(func() {
+		for range 1 + p.IntN(3) {
+			[]func(){p.hammock, p.condition, p.rotate, p.burst}[p.IntN(4)]()
+		}
+		if p.lastFunction.entry != 0 && p.lastFunction.link != link {
+			call(p.lastFunction.entry, p.lastFunction.link)
+		}
+		if p.IntN(4) == 0 {
+			p.skip(func() { p.emit("addi", link, link, []int64{1, 4}[p.IntN(2)]) }, "blt", p.register(), p.register())
+		}
+		p.emit("jalr", 0, 0, link)
+	}, "jal", 0)
+	p.lastFunction.entry, p.lastFunction.link = entry, link
+	for range 1 + p.IntN(2) {
+		call(entry, link)
+		p.arithmetic(p.register())
+	}
+}
+
+// cases emits a computed jump or call to one of several pieces of code.
+func (p *program) cases() {
+	const ra, target, perCase = 1, 30, 4 // a case has four instructions of four bytes
+	count, link := int64(1)<<p.IntN(4), p.Int64N(2)
+	p.emit("andi", 31, p.register(), 4*perCase*(count-1))
+	p.emit("auipc", target, 0)
+	p.emit("add", target, target, 31)
+	p.emit("addi", target, target, 5*4+p.Int64N(8)/7) // an odd address is one that no test expects
+	p.emit("jalr", link, 0, target)
+	ends := []int{len(p.instrs)}
+	p.emit("jal", 0)
+	for range count {
+		for range perCase - 1 {
+			p.arithmetic(p.register())
+		}
+		if link == ra {
+			p.emit("jalr", 0, 0, ra)
+		} else {
+			ends = append(ends, len(p.instrs))
+			p.emit("jal", 0)
+		}
+	}
+	for _, at := range ends {
+		p.aims[at] = len(p.instrs)
+	}
+}
+
+// loop emits a short one that walks a pointer, at times out of the data.
+func (p *program) loop() {
+	const counter = 31
+	base := p.pointer()
+	p.emit("andi", counter, p.register(), 63)
+	top := len(p.instrs)
+	p.emit(p.oneOf("lbu", "lw", "sb", "sw"), p.register(), 0, base)
+	p.emit("addi", base, base, 4*(p.Int64N(5)-2))
+	[]func(){p.hammock, p.condition, p.product, func() { p.arithmetic(p.register()) }}[p.IntN(4)]()
+	p.emit(p.oneOf("addi", "addiw"), counter, counter, -1)
+	p.aims[len(p.instrs)] = top
+	p.emit("blt", 0, counter)
+}
+
+func TestIdioms(t *testing.T) {
+	bothWidths(t, func(t *testing.T, base string) {
+		set := loadSet(t, base+"gc_zicond")
+		const perProgram = 8 // these programs are small
+		for seed := *firstSeed; seed < *firstSeed+perProgram**programs; seed++ {
+			t.Run(fmt.Sprint(seed), func(t *testing.T) {
+				r := rand.New(rand.NewPCG(seed, 0))
+				p := &program{Rand: r, set: set, registers: []int64{5, 10, 25}[r.IntN(3)], aims: map[int]int{}}
+				idioms := []func(){p.rotate, p.index, p.condition, p.condition, p.product, p.bytes, p.burst, p.hammock, p.function, p.cases, p.loop}
+				for range 2 + r.IntN(14) {
+					// Unless registers are stirred they soon hold zeros, for which wrong rules are right.
+					p.emit(p.oneOf("lw", "ld"), p.register(), 8*(r.Int64N(32)-16), p.pointer())
+					if idioms[r.IntN(len(idioms))](); r.IntN(4) == 0 {
+						p.emit("lui", p.pointer(), (dataAddress+dataSize/2)>>12)
+					}
+				}
+				p.emit("jal", 0)
+				p.compare(t, newRigs(t, setting{set: set, vlen: 128, text: p.encode()}, testThresholds[r.IntN(len(testThresholds))]))
+			})
+		}
+	})
+}

@@ -1,0 +1,204 @@
+package jit
+
+import (
+	"slices"
+
+	"rivet/internal/sim/specialise"
+)
+
+// The first tier is translated from the few runs that the interpreter has seen, a piece at a time. It counts the
+// ways of its branches, and is sampled whenever its fuel runs out. Where the samples add up, the second tier
+// translates the whole hot part of a function again, from those counts.
+
+// course is what the first tier has seen of a guest block.
+type course struct {
+	key    specialise.Key
+	instrs int32
+	end    specialise.End
+	site   int32
+	// in and out are the edges within a function.
+	in, out []*edge
+	// root is where a region for it should start. That counts the samples since its last promotion, up to those that are due.
+	root         *course
+	samples, due int32
+	// promoted says that the second tier has a copy.
+	promoted bool
+	visit    int32
+}
+
+type edge struct {
+	from, to *course
+	// branch is noCounter if the edge is not one way of a guest's branch.
+	branch int32
+	way    int
+}
+
+// The counters of a branch. The way that goes on in line is counted, and the other follows from how often the branch
+// was reached. Copies of a branch differ in which way that is, so each of these has a counter for either way.
+const (
+	reached = 2 * iota
+	wentOn
+	// leftHot counts a way that the second tier had left out.
+	leftHot
+	branchCounters
+)
+
+type profile struct {
+	courses map[specialise.Key]*course
+	// branches holds the first counter of each branch or indirect jump, by its address.
+	branches map[uint64]int32
+	counters int32
+	targets  []target
+	visit    int32
+	work     []*course
+}
+
+func (p *profile) course(key specialise.Key) *course {
+	c := p.courses[key]
+	if c == nil {
+		c = &course{key: key}
+		p.courses[key] = c
+	}
+	return c
+}
+
+// branchOf returns the first counter of the guest's branch that ends b, or noCounter.
+func (c *compiler) branchOf(b *specialise.Block) int32 {
+	if b.End != specialise.Branch || b.Succs[0].Odds != specialise.Measured {
+		return noCounter
+	}
+	return c.countersOf(b, branchCounters)
+}
+
+// siteOf is branchOf for an indirect jump or call.
+func (c *compiler) siteOf(b *specialise.Block) int32 {
+	if bucketsOf(b.End) == 0 {
+		return noCounter
+	}
+	return c.countersOf(b, 2*bucketsOf(b.End))
+}
+
+func (c *compiler) countersOf(b *specialise.Block, count int32) int32 {
+	pc := c.unit.Instrs[c.unit.Guests[b.Guest].EndInstr-1].PC
+	first, ok := c.branches[pc]
+	if !ok {
+		first, c.counters = c.counters, c.counters+count
+		c.branches[pc] = first
+	}
+	return first
+}
+
+// survey adds the region at hand to the profile.
+func (c *compiler) survey() {
+	for b := range c.nodes {
+		block, n := &c.unit.Blocks[b], &c.nodes[b]
+		guest := &c.unit.Guests[block.Guest]
+		from := c.course(guest.Key)
+		n.course, n.branch, n.site = from, c.branchOf(block), c.siteOf(block)
+		if block.Retires > 0 {
+			from.instrs, from.end, from.site = block.Retires, block.End, n.site
+		}
+		for way, t := range block.Exits() {
+			if t.Block == specialise.Outside || c.nodes[t.Block].head {
+				c.connect(from, t.Key, n.branch, way)
+			}
+		}
+	}
+}
+
+func (p *profile) connect(from *course, to specialise.Key, branch int32, way int) {
+	if !slices.ContainsFunc(from.out, func(e *edge) bool { return e.to.key == to }) {
+		e := &edge{from, p.course(to), branch, way}
+		from.out, e.to.in = append(from.out, e), append(e.to.in, e)
+	}
+}
+
+// connectTargets adds the edges that an indirect jump has taken.
+func (e *Engine) connectTargets(from *course) {
+	if e.targets = e.targetsOf(e.targets[:0], from.site, from.end); len(e.targets) != len(from.out) {
+		for _, t := range e.targets {
+			e.connect(from, specialise.Key{PC: t.pc}, noCounter, 0)
+		}
+	}
+}
+
+// timesTaken returns the count of one way of a branch.
+func (e *Engine) timesTaken(branch int32, way int) uint64 {
+	count := func(kind int32, way int) uint64 { return e.machine.Counter(branch + kind + int32(way)) }
+	counted := count(wentOn, way) + count(reached, 1-way) - count(wentOn, 1-way)
+	// The second tier does not count the way that it kept, so the other would come to seem the likelier.
+	const mostShareLate = 8
+	return counted + min(count(leftHot, way), (count(reached, 0)+count(reached, 1))/mostShareLate+e.after.edge)
+}
+
+func (e *Engine) isWarm(x *edge) bool {
+	return x.branch == noCounter || e.timesTaken(x.branch, x.way) >= e.after.edge
+}
+
+// explore visits the blocks that warm edges lead to from start, or back from it, until visit returns false.
+func (e *Engine) explore(start *course, forward bool, visit func(*course) bool) {
+	e.visit++
+	e.work, start.visit = append(e.work[:0], start), e.visit
+	for n := 0; n < len(e.work) && visit(e.work[n]); n++ {
+		edges := e.work[n].in
+		if forward {
+			if e.work[n].end == specialise.JumpIndirect {
+				e.connectTargets(e.work[n])
+			}
+			edges = e.work[n].out
+		}
+		for _, x := range edges {
+			next := x.from
+			if forward {
+				next = x.to
+			}
+			if next.visit != e.visit && e.isWarm(x) {
+				next.visit, e.work = e.visit, append(e.work, next)
+			}
+		}
+	}
+}
+
+// rootOf returns the lowest block that leads to a hot one: the start of its function, or the top of its outermost
+// loop. A region that began in the midst of nested loops would mistake which is the inner one.
+func (e *Engine) rootOf(hot *course) *course {
+	root, size := hot, int32(0)
+	e.explore(hot, false, func(c *course) bool {
+		if c.key.PC < root.key.PC {
+			root = c
+		}
+		size += c.instrs
+		return size < mostInstrs/2
+	})
+	return root
+}
+
+// appraise finds the root of a hot block, and how many samples make up for translating from there.
+func (e *Engine) appraise(hot *course) {
+	root, size, reaches := e.rootOf(hot), int32(0), false
+	e.explore(root, true, func(c *course) bool {
+		size, reaches = size+c.instrs, reaches || c == hot
+		return size < mostInstrs/2
+	})
+	if !reaches {
+		root = hot
+	}
+	hot.root, root.due = root, e.after.samples+size/e.after.instrsPerSample
+}
+
+// sample notes that the first tier's fuel ran out in a block, on the way to a key.
+func (e *Engine) sample(hot *course, next specialise.Key) {
+	// The graph grows as the program runs, so a root is looked for again before it is used.
+	if hot.root == nil || hot.root.samples+1 >= hot.root.due {
+		e.appraise(hot)
+	}
+	root := hot.root
+	if root.samples++; root.samples < root.due {
+		return
+	}
+	if root.samples = 0; e.isFull() {
+		e.forget()
+		return
+	}
+	e.compiler.promote(root, hot, next)
+}
