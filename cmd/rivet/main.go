@@ -1,7 +1,4 @@
 // Rivet is a RISC-V toolchain for people who design instructions. Run "rivet help" for its commands.
-//
-//go:debug updatemaxprocs=0
-//go:debug decoratemappings=0
 package main
 
 import (
