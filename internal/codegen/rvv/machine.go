@@ -38,8 +38,7 @@ type Machine struct {
 	bound    map[string][]*isa.Instr // by the functions that they stand for
 	boundOps [ir.NumOps]bool         // the operations that some of those functions are read as
 
-	rooting sync.Once
-	roots   [ir.NumOps][][]*isa.Instr // the other selectable ones, a stem together, by the likely last operation in a lane
+	floatRoots, otherRoots rootIndex // the other selectable ones
 
 	forms        sync.Map // formKey to *form
 	patterns     sync.Map // patternKey to []*pattern

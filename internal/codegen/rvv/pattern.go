@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"sync"
 
 	"rivet/internal/base/bitvec"
 	"rivet/internal/base/parallel"
@@ -23,15 +24,44 @@ type patternKey struct {
 	width int
 }
 
+// rootIndex holds instructions, a stem together, by the likely last operation in a lane.
+type rootIndex struct {
+	once   sync.Once
+	groups [ir.NumOps][][]*isa.Instr
+}
+
+// isStandardFloat and isIntegerOperation never meet as an instruction and its root. So plain integer arithmetic is spared
+// the sketches of those instructions.
+func isStandardFloat(in *isa.Instr) bool { return in.Ext.Name == "zve32f" && !isOwn(in) }
+
+func isIntegerOperation(op ir.Op) bool {
+	return op.Class() == ir.ClassInteger || op == ir.OpICmp
+}
+
+// groupsWithRoot returns the stems that are likely to end in an operation, in the order of the set.
+func (m *Machine) groupsWithRoot(op ir.Op) [][]*isa.Instr {
+	m.otherRoots.once.Do(func() { m.findRoots(&m.otherRoots, false) })
+	if isIntegerOperation(op) {
+		return m.otherRoots.groups[op]
+	}
+	m.floatRoots.once.Do(func() { m.findRoots(&m.floatRoots, true) })
+	groups := slices.Concat(m.otherRoots.groups[op], m.floatRoots.groups[op])
+	slices.SortFunc(groups, func(a, b []*isa.Instr) int { return a[0].ID - b[0].ID })
+	return groups
+}
+
 // findRoots sorts the primitive instructions by the last operation in a lane, so that patternsFor need read only a
 // few. That operation depends neither on the width nor on the kinds of operand, so one variant of each standard stem is
 // sketched, at one width. Every worker waits for this, so it runs on all cores.
-func (m *Machine) findRoots() {
+func (m *Machine) findRoots(index *rootIndex, floats bool) {
 	m.indexing.Do(m.index)
 	var groups [][]*isa.Instr
 	byStem := map[string]int{}
 	for _, in := range m.set.Instrs {
 		if !in.IsVector() || in.Searched() || !in.Selectable() || m.expands(in) || addressesMemory(in) || in.Operands[0].Kind != isa.VReg {
+			continue
+		}
+		if isStandardFloat(in) != floats {
 			continue
 		}
 		if i, known := byStem[stemOf(in)]; known && !isOwn(in) {
@@ -48,7 +78,7 @@ func (m *Machine) findRoots() {
 		return nil
 	})
 	for i, root := range roots {
-		m.roots[root] = append(m.roots[root], groups[i])
+		index.groups[root] = append(index.groups[root], groups[i])
 	}
 }
 
@@ -98,9 +128,8 @@ func (m *Machine) patternsFor(op ir.Op, width int) []pattern {
 	if known, ok := m.patterns.Load(key); ok {
 		return known.([]pattern)
 	}
-	m.rooting.Do(m.findRoots)
 	// Reading the forms is most of the time that a small file takes, so it runs on all cores.
-	groups := m.roots[op]
+	groups := m.groupsWithRoot(op)
 	byGroup := make([][]pattern, len(groups))
 	_ = parallel.Each(len(groups), func(_, i int) error {
 		if m.rootOf(groups[i][0]) == op {

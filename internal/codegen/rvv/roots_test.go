@@ -23,6 +23,9 @@ func TestSketchesFindEveryRoot(t *testing.T) {
 			if root == ir.OpInvalid {
 				continue
 			}
+			if isStandardFloat(in) && isIntegerOperation(root) {
+				t.Errorf("%s: %s ends in %s, for which it is not looked at", march, in.Mnemonic, root)
+			}
 			if rooted++; likely != root {
 				t.Errorf("%s: %s ends in %s, but its sketch in %s", march, in.Mnemonic, root, likely)
 			}
