@@ -74,12 +74,12 @@ type Registers struct {
 	Fixed bool
 }
 
-// These are the registers that any function may use for a moment, the cheapest first. They leave out what some frame
-// needs: zero, ra, sp, gp, tp, the frame and base pointers, two scratch registers, and the saved float registers, which
-// an ABI with narrower floats sets aside.
+// These are the registers that any function may use for a moment, the cheapest first: taking one of the first
+// argument registers sets off a chain of moves. They leave out what some frame needs: zero, ra, sp, gp, tp, the frame
+// and base pointers, two scratch registers, and the saved float registers, which an ABI with narrower floats sets aside.
 var (
-	freeIntegers = []int64{10, 11, 12, 13, 14, 15, 16, 17, 28, 29, 6, 7, 5, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27}
-	freeEmbedded = []int64{10, 11, 12, 13, 14, 15, 6}
+	freeIntegers = []int64{28, 29, 6, 7, 16, 17, 14, 15, 12, 13, 10, 11, 5, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27}
+	freeEmbedded = []int64{14, 15, 12, 13, 10, 11, 6}
 	freeFloats   = []int64{10, 11, 12, 13, 14, 15, 16, 17, 0, 1, 2, 3, 4, 5, 6, 7, 28, 29, 30, 31}
 )
 

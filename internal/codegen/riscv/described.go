@@ -148,7 +148,7 @@ func (g *generator) constrain(in *isa.Instr, registers *operands.Registers, oper
 	if !in.Ext.Custom() {
 		return
 	}
-	if registers.Fixed && registers.Usable {
+	if (registers.Fixed || isTornBetweenRanges(in, operands)) && registers.Usable {
 		pinRegisters(in, &registers.Numbers, operands)
 		return
 	}
@@ -165,6 +165,27 @@ func (g *generator) constrain(in *isa.Instr, registers *operands.Registers, oper
 			*o = o.Differs(bits.TrailingZeros8(others))
 		}
 	}
+}
+
+// isTornBetweenRanges reports whether one value is given for two operands, neither of whose ranges holds the other. The
+// allocator keeps a value in one place for an instruction, unless its registers are demanded.
+func isTornBetweenRanges(in *isa.Instr, operands []mir.Operand) bool {
+	source := func(i int) mir.Operand {
+		if use, tied := operands[i].TiedTo(); tied {
+			return operands[use]
+		}
+		return operands[i]
+	}
+	allowed := in.Constraints().Allowed
+	for i := range in.Operands {
+		for j := range i {
+			a, b, common := source(i), source(j), allowed[i]&allowed[j]
+			if a.IsVirtual() && b.IsVirtual() && a.Reg() == b.Reg() && common != allowed[i] && common != allowed[j] {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // pinRegisters meets rules that the allocator has no way to express, by demanding registers that obey them.
