@@ -123,11 +123,22 @@ func (s *Lowerer) branchCost(v ir.Value, c regform.Comparison) costs.Cost {
 	for _, arm := range f.Args(v)[2:] {
 		if f.Op(arm) == ir.OpConst {
 			cost += costs.Perhaps
-		} else if s.isSkippable(arm) {
-			cost -= costs.Perhaps
+		} else {
+			cost -= s.skippable(arm, sinkReach) * costs.Perhaps
 		}
 	}
 	return cost
+}
+
+// skippable counts the operations that only one side of a select needs, down to a depth.
+func (s *Lowerer) skippable(x ir.Value, depth int) (count costs.Cost) {
+	if depth == 0 || !s.isSkippable(x) {
+		return 0
+	}
+	for _, arg := range s.F.Args(x) {
+		count += s.skippable(arg, depth-1)
+	}
+	return count + 1
 }
 
 // isSkippable reports whether a side of a select would be computed on its own side of a branch.

@@ -102,6 +102,11 @@ func (m *Matcher) operationCost(v id, width int) cost {
 	}
 	operation := legal.Operation{Op: n.op, Type: ir.Int(min(width, m.xlen))}
 	switch price := m.options.Machine.Cost(operation); {
+	case price == costs.Impossible && n.op.IsDivision():
+		// The library takes a round for each bit of the quotient.
+		n.odd = true
+		dividend := analysis.KnownOf(m.f, n.args[0])
+		return m.options.Costs.Expansion(n.op, width) * cost(min(dividend.Unsigned(), wordBits)+1) / (wordBits + 1)
 	case price == costs.Impossible:
 		n.odd = true
 		return m.options.Costs.Expansion(n.op, width)

@@ -77,7 +77,7 @@ func (m *Matcher) operandCost(c *choice, i int) (price cost) {
 		price = instruction // it would have been folded into its user
 	}
 	if n := &m.nodes[input.node]; n.uses == 0 && n.isArm && len(m.usesOf(input.node)) == 1 {
-		price += n.cost / 2 // a branch would have skipped it half the time
+		price += n.share / 2 // a branch would have skipped it half the time
 	}
 	if n := &m.nodes[input.node]; n.narrow == 0 {
 		price += m.extensionCost(input.node, input.extend)

@@ -299,13 +299,18 @@ func (s *search) takeOver(m *match) (cycles int) {
 	return cycles
 }
 
+// reciprocalCycles is for the shifts and sums around the product that stands for a division by a constant.
+const reciprocalCycles = 3
+
 // cycles estimates an operation in standard instructions: one for each register of its result, and a carry between them.
 func (s *search) cycles(v ir.Value) int {
 	in, class := s.f.Inst(v), isa.ALUClass
 	words := (in.Type.Bits() + s.set.XLEN - 1) / s.set.XLEN
 	switch {
-	case in.Op.IsResize():
+	case in.Op.IsResize(), in.Op == ir.OpAnd && s.f.IsConst(s.f.Arg(v, 1), int64(s.set.XLEN-1)): // which a shift does itself
 		return 0
+	case in.Op.IsDivision() && s.f.Op(s.f.Arg(v, 1)) == ir.OpConst && words == 1:
+		return s.core.ClassTiming(isa.HighProductClass).Usual + reciprocalCycles
 	case in.Op == ir.OpMul:
 		class = isa.ProductClass
 	case in.Op.IsDivision():
