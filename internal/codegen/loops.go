@@ -7,6 +7,7 @@ import (
 	"rivet/internal/codegen/idiom"
 	"rivet/internal/ir"
 	"rivet/internal/ir/analysis"
+	"rivet/internal/ir/legal"
 	"rivet/internal/ir/opt"
 	"rivet/internal/isa"
 	"rivet/internal/isa/core"
@@ -20,7 +21,9 @@ type loopPasses struct {
 	lanes     opt.Lanes
 	unroller  opt.Unroller
 	countdown opt.Countdown
-	cycles    [isa.NumClasses]int // of each class, once asked for
+	// repeated has the headers of the loops that became hardware loops.
+	repeated []ir.Block
+	cycles   [isa.NumClasses]int // of each class, once asked for
 }
 
 // loopMeans is what a set's custom instructions offer to loops.
@@ -59,9 +62,12 @@ func (w *worker) loopMachine() *opt.Machine {
 		Misaligned: w.target.Legal().Misaligned, Cost: w.estimate, MayBranch: w.mayBranch, Steps: w.matcher.Steps,
 		TakenBranch: control.Backward.Taken, UntakenBranch: control.Forward.NotTaken,
 	}
+	load := w.target.Core().ClassTiming(isa.LoadClass)
+	l.machine.LoadWait = load.Latency - load.Cycles
 	means := l.repeating()
 	l.machine.Repeating = opt.Repeating{
 		Levels: len(means.Levels), CountBits: means.CountBits, Decrements: means.Branch != nil,
+		OnlyConstants: means.OnlyConstants(), LeastBody: means.Rules.Least,
 		Branches: !slices.Contains(means.Rules.NoClasses, isa.BranchClass),
 	}
 	l.countdown.Refused = func(v ir.Value, why string) { w.refuseLoop(int32(w.f.Inst(v).Line), why) }
@@ -71,6 +77,7 @@ func (w *worker) loopMachine() *opt.Machine {
 
 func (w *worker) packLanes() {
 	if machine := w.loopMachine(); w.loops.hasLanes && !w.forSize {
+		w.loops.lanes.Unrolls = w.unrollingBudget() > 0
 		w.loops.lanes.Run(&w.f, machine)
 		if w.target.Vectors() == nil {
 			w.loops.lanes.PackVectors(&w.f, machine)
@@ -106,30 +113,55 @@ func (w *worker) countDown() {
 
 func (w *worker) repeatLoops() {
 	if w.mayRepeat() {
-		w.backend.RepeatLoops(w.loops.repeating(), w.refuseLoop)
+		w.loops.repeated = w.backend.RepeatLoops(w.loops.repeating(), w.refuseLoop)
 	}
+}
+
+// runWithLoops runs the passes, and once more if a loop that was shaped for the hardware stayed an ordinary one. That
+// shows only in the final code, and the loop would be left with a counter that it has no use for.
+func (w *worker) runWithLoops(run func() error) error {
+	l := &w.loops
+	l.countdown.Meant, l.countdown.Failed, l.repeated = l.countdown.Meant[:0], nil, nil
+	if err := run(); err != nil || w.options.Observe != nil || slices.Contains(w.options.Skip, "loops") {
+		return err
+	}
+	for _, header := range l.countdown.Meant {
+		if !slices.Contains(l.repeated, header) {
+			l.countdown.Failed = append(l.countdown.Failed, header)
+		}
+	}
+	if l.countdown.Failed == nil {
+		return nil
+	}
+	w.job.messages.Reset()
+	return run()
 }
 
 // refuseLoop tells `rivet explain` why the loop that holds a line is no hardware loop.
 func (w *worker) refuseLoop(line int32, why string) {
 	for _, level := range w.loops.repeating().Levels {
-		for _, step := range level.SetUp {
+		for _, step := range level.Steps() {
 			w.options.Report.StoppedLoop(&w.f, line, step.Instr, why)
 		}
 	}
 }
 
 func (w *worker) unroll() {
-	// At -O2 code grows only for a core that was asked for by name, as with clang's -mtune.
-	budget := 0
-	if w.options.Speed {
-		budget = unrollBudget
-	} else if w.target.Core().Name != core.DefaultName {
-		budget = modestBudget
-	}
-	if budget > 0 && !w.forSize && w.global.Attrs&ir.FuncCold == 0 {
+	if budget := w.unrollingBudget(); budget > 0 {
 		w.loops.unroller.Run(&w.f, w.loopMachine(), budget)
 	}
+}
+
+func (w *worker) unrollingBudget() int {
+	switch {
+	case w.forSize || w.global.Attrs&ir.FuncCold != 0:
+		return 0
+	case w.options.Speed:
+		return unrollBudget
+	case w.target.Core().Name != core.DefaultName: // at -O2 code grows only for a core that was asked for, as with clang's -mtune
+		return modestBudget
+	}
+	return 0
 }
 
 // unrollBudget is the most instructions in an unrolled loop.
@@ -174,14 +206,14 @@ func (w *worker) estimate(f *ir.Func, v ir.Value) (size, cycles int) {
 	return size, size * w.classCycles(class)
 }
 
-// mayBranch is a guess. If it is wrong, a loop misses its hardware or keeps a needless counter.
+// mayBranch is a guess. If it is wrong, a loop is unrolled more or less than would be best.
 func (w *worker) mayBranch(f *ir.Func, v ir.Value) bool {
 	set := w.target.Patterns().Set
 	switch op := f.Op(v); {
 	case op == ir.OpSelect:
 		return !set.Has("zicond") && !f.IsConst(f.Arg(v, 1), 0) && !f.IsConst(f.Arg(v, 2), 0)
 	case op.IsExtremum():
-		return !set.Has("zbb") && !set.Has("zicond")
+		return !w.target.Legal().Legal(legal.Operation{Op: op, Type: ir.Int(set.XLEN)}) && !set.Has("zicond")
 	}
 	return false
 }

@@ -71,12 +71,7 @@ func (w *worker) compile(j *job) error {
 	w.job, w.global = j, g
 	w.optimize = w.options.Optimize && g.Attrs&ir.FuncOptNone == 0
 	w.forSize = w.options.Size || g.Attrs&(ir.FuncOptSize|ir.FuncMinSize) != 0
-	w.backend.Begin(g, w.optimize, w.forSize, &j.messages)
-	err := w.runPasses(pipeline[:])
-	if errors.Is(err, riscv.ErrRegenerate) {
-		err = w.runPasses(pipeline[position("generate"):])
-	}
-	if err != nil {
+	if err := w.runWithLoops(w.runPipeline); err != nil {
 		return err
 	}
 	if err := w.backend.RefuseAvoided(); err != nil {
@@ -87,6 +82,15 @@ func (w *worker) compile(j *job) error {
 		j.usage = w.backend.StackUsage()
 	}
 	return w.deliver()
+}
+
+func (w *worker) runPipeline() error {
+	w.backend.Begin(w.global, w.optimize, w.forSize, &w.job.messages)
+	err := w.runPasses(pipeline[:])
+	if errors.Is(err, riscv.ErrRegenerate) {
+		err = w.runPasses(pipeline[position("generate"):])
+	}
+	return err
 }
 
 func (w *worker) runPasses(passes []pass) error {

@@ -209,7 +209,7 @@ func (c *campaign) prepare(b *batch, samples []sample) error {
 	for _, command := range [][]string{
 		{"gcc", "-w", "-O0", "-o", b.path("host"), b.path("host.c")},
 		slices.Concat([]string{"clang-22", "--target=riscv" + b.march[2:4] + "-unknown-elf"}, flags, []string{"-S", "-emit-llvm", "-o", b.path("tests.ll"), b.path("tests.c")}),
-		slices.Concat([]string{c.rivet, "cc"}, flags, []string{"-c", "-o", b.path("harness.o"), b.path("harness.c")}),
+		slices.Concat([]string{c.rivet, "cc"}, flags, []string{"-march=" + b.march + "_zicntr", "-c", "-o", b.path("harness.o"), b.path("harness.c")}),
 	} {
 		if err == nil {
 			err = reference.Run(exec.Command(command[0], command[1:]...))
@@ -220,7 +220,7 @@ func (c *campaign) prepare(b *batch, samples []sample) error {
 	}
 	answers, err := reference.Output(exec.Command(b.path("host")))
 	ir, readErr := os.ReadFile(b.path("tests.ll"))
-	b.want, b.ir = strings.Fields(answers), string(ir)
+	b.want, b.ir = parseOutcome(answers).checksums, string(ir)
 	return cmp.Or(err, readErr)
 }
 
@@ -237,26 +237,48 @@ func (b *batch) irOf(seed int) string {
 	})
 }
 
-// stats is a part of what `rivet run --stats` writes.
-type stats struct {
+// outcome is what the harness printed for each test, and a part of what `rivet run --stats` wrote.
+type outcome struct {
+	checksums []string
+	cycles    []int
 	Mnemonics map[string]int
 	Functions map[string]struct{ Cycles int }
 }
 
+// outlined returns the cycles in functions that -Os made of repeated code.
+func (o *outcome) outlined() (cycles int) {
+	for name, f := range o.Functions {
+		if strings.HasPrefix(name, "OUTLINED_FUNCTION") {
+			cycles += f.Cycles
+		}
+	}
+	return cycles
+}
+
+func parseOutcome(printed string) (o outcome) {
+	for line := range strings.FieldsSeq(printed) {
+		checksum, count, _ := strings.Cut(line, ":")
+		cycles, _ := strconv.Atoi(count)
+		o.checksums, o.cycles = append(o.checksums, checksum), append(o.cycles, cycles)
+	}
+	return o
+}
+
 // simulate builds and runs the tests in an IR file.
-func (c *campaign) simulate(b *batch, ir string, flags ...string) (checksums []string, s stats, err error) {
+func (c *campaign) simulate(b *batch, ir string, flags ...string) (o outcome, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), rivetTimeout)
 	defer cancel()
 	args := append([]string{"cc", "--verify", b.level, "-march=" + b.march, b.path(ir), b.path("harness.o"), "-o", b.path("program")}, flags...)
 	if err := reference.Run(exec.CommandContext(ctx, c.rivet, args...)); err != nil {
-		return nil, s, err
+		return o, err
 	}
 	printed, err := reference.Output(exec.CommandContext(ctx, c.rivet, "run", "--stats="+b.path("stats.json"), b.path("program")))
 	if err != nil {
-		return nil, s, err
+		return o, err
 	}
 	text, err := os.ReadFile(b.path("stats.json"))
-	return strings.Fields(printed), s, cmp.Or(err, json.Unmarshal(text, &s))
+	o = parseOutcome(printed)
+	return o, cmp.Or(err, json.Unmarshal(text, &o))
 }
 
 // The compiler cannot know which way the data will send a branch, nor what allocation will make of a choice. So a
@@ -282,24 +304,26 @@ func (c *campaign) check(b *batch, s sample, want []string) (selected bool, err 
 	if err := cmp.Or(b.write(name+".isa", s.description), b.write(name+".ll", b.irOf(s.seed))); err != nil {
 		return false, err
 	}
-	got, with, err := c.simulate(b, name+".ll", "--ext", b.path(name+".isa"))
+	with, err := c.simulate(b, name+".ll", "--ext", b.path(name+".isa"))
 	if err != nil {
 		return false, err
 	}
 	for mnemonic := range with.Mnemonics {
 		selected = selected || strings.HasPrefix(mnemonic, "random")
 	}
-	if !slices.Equal(got, want) {
-		return selected, fmt.Errorf("on %s the tests give %s, and with gcc %s", b.march, got, want)
+	if !slices.Equal(with.checksums, want) {
+		return selected, fmt.Errorf("on %s the tests give %s, and with gcc %s", b.march, with.checksums, want)
 	}
 	if !c.slower {
 		return selected, nil
 	}
-	_, without, err := c.simulate(b, name+".ll")
+	without, err := c.simulate(b, name+".ll")
+	if with.outlined() > without.outlined() { // -Os was asked to spend cycles on that
+		return selected, err
+	}
 	for n := range testsEach {
-		test := fmt.Sprint("test", n)
 		if err == nil {
-			err = c.compareCycles(b.march+" "+test, with.Functions[test].Cycles, without.Functions[test].Cycles)
+			err = c.compareCycles(fmt.Sprint(b.march, " test", n), with.cycles[n], without.cycles[n])
 		}
 	}
 	return selected, err

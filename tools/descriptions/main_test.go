@@ -13,9 +13,16 @@ func TestSeededRun(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	c := campaign{first: 0, last: 2*batchSize - 1, jobs: 2, slower: true, rivet: rivet, out: t.Output()}
+	c := campaign{first: 0, last: 2*batchSize - 1, jobs: 2, slower: true, rivet: rivet, dir: t.TempDir(), out: t.Output()}
 	if err := c.run(); err != nil {
 		t.Error(err)
+	}
+	// These have lanes at -O3 in arrays that start anywhere, and a loop that the hardware refuses in the end.
+	for _, seed := range []int{42, 118, 253} {
+		c.first, c.last = seed, seed
+		if err := c.run(); err != nil {
+			t.Error(err)
+		}
 	}
 	if 10*c.slightlySlower > c.quicker {
 		t.Errorf("extensions made %d functions quicker, and as many as %d slower", c.quicker, c.slightlySlower)

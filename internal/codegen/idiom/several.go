@@ -43,7 +43,8 @@ func (m *Matcher) chooseSeveral() {
 	}
 	if len(m.forms[conditionRole]) > 0 {
 		for _, v := range m.branches {
-			if n := &m.nodes[m.f.Arg(v, 0)]; n.share > 0 && (m.stage == Late || n.oddBelow) {
+			// The test of a loop's own counter must stay as the pass that hands loops to the machine knows it.
+			if n := &m.nodes[m.f.Arg(v, 0)]; n.share > 0 && (m.stage == Late || n.oddBelow) && !m.f.Inst(v).Has(ir.CountsDown) {
 				m.chooseAt(v, ir.None, conditionRole)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 
 	"rivet/internal/codegen/emit"
 	"rivet/internal/codegen/mir"
+	"rivet/internal/ir"
 	"rivet/internal/isa"
 	"rivet/internal/isa/looping"
 )
@@ -29,8 +30,8 @@ type countdown struct {
 }
 
 // RepeatLoops turns loops that count down into hardware loops, or ends them by a decrement-and-branch. Refuse is
-// told why a loop that was meant to be a hardware loop is not.
-func (w *Backend) RepeatLoops(means *looping.Means, refuse func(line int32, why string)) {
+// told why a loop that was meant to be a hardware loop is not. It returns the headers of the hardware loops, as blocks of the IR.
+func (w *Backend) RepeatLoops(means *looping.Means, refuse func(line int32, why string)) (repeated []ir.Block) {
 	r, code := repeater{Backend: w, means: means, depths: map[mir.Block]int{}}, w.code
 	// An inner loop ends before the one round it.
 	for _, b := range slices.Clone(code.Layout) {
@@ -42,6 +43,7 @@ func (w *Backend) RepeatLoops(means *looping.Means, refuse func(line int32, why 
 		if code.Insts[branch].Is(countedLoop) {
 			why := r.makeHardwareLoop(&loop)
 			if why == "" {
+				repeated = append(repeated, r.originOf(code.Layout[loop.first]))
 				continue
 			}
 			refuse(int32(code.Insts[branch].Line), why)
@@ -50,6 +52,17 @@ func (w *Backend) RepeatLoops(means *looping.Means, refuse func(line int32, why 
 			r.fuseDecrement(&loop)
 		}
 	}
+	return repeated
+}
+
+// originOf returns the block of the IR that a block begins, or NoBlock.
+func (r *repeater) originOf(b mir.Block) ir.Block {
+	for _, origin := range r.selector.CFG.Order {
+		if r.generator.blocks[origin].head == b {
+			return origin
+		}
+	}
+	return ir.NoBlock
 }
 
 // pinDecrements holds the decrement of each counted loop against its branch. A hardware loop will drop both, so
@@ -136,7 +149,7 @@ func (r *repeater) touches(i mir.Inst, reg mir.Reg) (read, written bool) {
 }
 
 // farthestSearch bounds the instructions that isDeadAfter looks at.
-const farthestSearch = 400
+const farthestSearch = 2000
 
 // isDeadAfter reports whether every path from the end of a loop plainly writes its counter before reading it.
 func (r *repeater) isDeadAfter(loop *countdown) bool {
@@ -152,18 +165,16 @@ func (r *repeater) isDeadAfter(loop *countdown) bool {
 		for i := from; i != mir.NoInst; i = code.Insts[i].Next {
 			d := &code.Insts[i]
 			read, written := r.touches(i, loop.counter)
+			targets := r.targetsOf(i)
 			switch budget--; {
-			case read, budget < 0, d.Op == emit.InlineAsm, d.Is(mir.Indirect) && !d.Is(leaves):
+			case read, budget < 0, d.Op == emit.InlineAsm, d.Is(mir.Indirect) && !d.Is(leaves) && len(targets) == 0:
 				return false
 			case written, d.Is(leaves):
 				return true
+			case slices.ContainsFunc(targets, func(to mir.Block) bool { return !enter(to) }):
+				return false
 			}
-			for _, o := range code.Operands(i) {
-				if o.Kind == mir.KindTable || o.Kind == mir.KindBlock && d.Is(mir.Terminator) && !enter(o.Block()) {
-					return false
-				}
-			}
-			if d.Op == mir.Jump {
+			if d.Op == mir.Jump || d.Is(mir.Indirect) && d.Is(mir.Terminator) {
 				return true
 			}
 		}
@@ -171,6 +182,20 @@ func (r *repeater) isDeadAfter(loop *countdown) bool {
 		return next == len(code.Layout) || enter(code.Layout[next])
 	}
 	return isDead(code.Layout[loop.last], code.Insts[loop.branch].Next)
+}
+
+// targetsOf returns the blocks that a terminator names, directly or by a table.
+func (r *repeater) targetsOf(i mir.Inst) (targets []mir.Block) {
+	for _, o := range r.code.Operands(i) {
+		switch {
+		case !r.code.Insts[i].Is(mir.Terminator):
+		case o.Kind == mir.KindTable:
+			targets = append(targets, r.code.Tables[o.Ref]...)
+		case o.Kind == mir.KindBlock:
+			targets = append(targets, o.Block())
+		}
+	}
+	return targets
 }
 
 // entries returns the operands by which code outside a loop jumps to its head. It fails if any jumps into its middle.
@@ -248,6 +273,8 @@ func (r *repeater) checkBody(loop *countdown) (held body, why string) {
 				return held, "it holds a call or assembly"
 			case in != nil && in.Length%rules.Align != 0:
 				return held, "it holds " + in.Mnemonic + ", which would leave its end out of line"
+			case in != nil && rules.Excludes(in) != "" && d.Is(mir.Terminator) && held.depth == 0: // the IR had no branch
+				return held, "it holds a choice, which takes a branch"
 			case in != nil && rules.Excludes(in) != "":
 				return held, "it holds " + rules.Excludes(in)
 			case in != nil && r.depths[b] == 0 && slices.ContainsFunc(in.Summary().StatesWritten, r.means.Uses):
@@ -286,18 +313,33 @@ func (r *repeater) makeHardwareLoop(loop *countdown) string {
 	case !loop.private && r.writesCounterTwice(loop):
 		return "registers ran short"
 	}
-	setUp := r.means.Levels[held.depth].SetUp
 	// A jump to the very end would not go round, so the last block needs an instruction.
 	padding := max(rules.Least-held.least, rules.Gap-held.sinceInner, 0)
 	if latch := code.Layout[loop.last]; loop.private && code.Blocks[latch].First == loop.decrement && code.Insts[loop.decrement].Next == loop.branch {
 		padding = max(padding, 1)
 	}
-	for _, step := range setUp {
-		if !reaches(step, int64(wordBytes*(held.most+padding+2*len(setUp))), loop.counter) {
-			return "it is too long for " + step.Instr.Mnemonic
+	level, count := &r.means.Levels[held.depth], mir.Use(loop.counter)
+	setUp, load := level.SetUp, r.constantCount(loop, entries)
+	if load != mir.NoInst && level.Constant != nil {
+		operands := code.Operands(load)
+		constant := mir.Imm(operands[len(operands)-1].Imm + level.Bias)
+		if setUp == nil || firstUnfit(level.Constant, held.most+padding, constant) == nil {
+			setUp, count = level.Constant, constant
 		}
 	}
+	if setUp == nil {
+		return "its count is not a constant"
+	}
+	if unfit := firstUnfit(setUp, 0, count); unfit != nil && count.Kind != mir.KindReg {
+		return unfit.Mnemonic + " cannot take its count"
+	}
+	if unfit := firstUnfit(setUp, held.most+padding, count); unfit != nil {
+		return "it is too long for " + unfit.Mnemonic
+	}
 
+	if count.Kind != mir.KindReg && loop.private {
+		code.Remove(load)
+	}
 	for range padding {
 		code.Before(loop.branch).Emit(r.ops.addi, mir.Def(zero), mir.Use(zero), mir.Imm(0))
 	}
@@ -325,7 +367,7 @@ func (r *repeater) makeHardwareLoop(loop *countdown) string {
 	}
 	b.Emit(emit.BeginFixed, mir.Imm(int64(rules.Align)), mir.Imm(int64(shortest)))
 	for _, step := range setUp {
-		b.EmitWith(opcode(step.Instr), mir.SideEffects, stepOperands(step, loop.counter, code.Layout[loop.first], end)...)
+		b.EmitWith(opcode(step.Instr), mir.SideEffects, stepOperands(step, count, code.Layout[loop.first], end)...)
 	}
 	r.depths[b.Block] = held.depth + 1
 	return ""
@@ -342,26 +384,55 @@ func (r *repeater) writesCounterTwice(loop *countdown) bool {
 	return false
 }
 
-// reaches reports whether a step of a set-up takes a counter, and labels up to so many bytes ahead.
-func reaches(step looping.Step, distance int64, counter mir.Reg) bool {
-	values := step.Values
-	for i, o := range step.Instr.Operands {
-		switch {
-		case i == step.Count:
-			values[i] = int64(counter)
-		case o.Kind == isa.PCRel:
-			values[i] = distance
+// constantCount returns the instruction that sets a loop's counter to a constant for the loop alone, or NoInst. It
+// looks in the block that runs on into the loop, if that is the only way in.
+func (r *repeater) constantCount(loop *countdown, entries []*mir.Operand) mir.Inst {
+	code, place := r.code, loop.first-1
+	if len(entries) > 0 || place < 0 {
+		return mir.NoInst
+	}
+	for i := code.Blocks[code.Layout[place]].Last; i != mir.NoInst; i = code.Insts[i].Prev {
+		in := &code.Insts[i]
+		switch read, written := r.touches(i, loop.counter); {
+		case read, in.Is(mir.Terminator | mir.Call), in.Op == emit.InlineAsm:
+			return mir.NoInst
+		case !written:
+		case in.Op == emit.LoadImmediate, in.Op == r.ops.addi && code.Operands(i)[1].Reg() == zero && code.Operands(i)[2].Kind == mir.KindImm:
+			return i
+		default:
+			return mir.NoInst
 		}
 	}
-	return step.Instr.Allows(&values)
+	return mir.NoInst
 }
 
-func stepOperands(step looping.Step, counter mir.Reg, start, end mir.Block) (operands []mir.Operand) {
+// firstUnfit returns the instruction of a set-up that cannot take a count, or reach past so many instructions; or nil.
+func firstUnfit(setUp []looping.Step, instructions int, count mir.Operand) *isa.Instr {
+	for n, step := range setUp {
+		values := step.Values
+		for i, o := range step.Instr.Operands {
+			switch {
+			case i == step.Count && count.Kind == mir.KindReg:
+				values[i] = int64(count.Reg())
+			case i == step.Count:
+				values[i] = count.Imm
+			case o.Kind == isa.PCRel:
+				values[i] = int64(wordBytes * (instructions + 2*(len(setUp)-n)))
+			}
+		}
+		if !step.Instr.Allows(&values) {
+			return step.Instr
+		}
+	}
+	return nil
+}
+
+func stepOperands(step looping.Step, count mir.Operand, start, end mir.Block) (operands []mir.Operand) {
 	for i := range step.Instr.Operands {
 		operand := mir.Imm(step.Values[i])
 		switch i {
 		case step.Count:
-			operand = mir.Use(counter)
+			operand = count
 		case step.Start:
 			operand = mir.To(start)
 		case step.End:

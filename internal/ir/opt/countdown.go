@@ -9,13 +9,17 @@ import (
 )
 
 // Countdown ends loops whose count is known on entry by a counter of their own, which falls to zero and serves nothing
-// else. That is the shape which a machine can run by itself. Until the code is final it is an ordinary loop, and it
-// stays one if what becomes of its body rules a hardware loop out.
+// else. That is the shape which a machine can run by itself. Until the code is final it is an ordinary loop. If what
+// becomes of its body rules a hardware loop out, the caller can start again and name it in Failed.
 //
 // Its zero value is ready to use, and keeps its memory.
 type Countdown struct {
 	// Refused, if set, is told why a loop that holds v cannot be a hardware loop.
 	Refused func(v ir.Value, why string)
+	// Failed has the headers of loops that were found to be ruled out, when the same function was compiled before.
+	Failed []ir.Block
+	// Meant is set to the headers of the loops that are meant for the hardware.
+	Meant []ir.Block
 
 	nest    Nest
 	loop    analysis.Recurrences
@@ -28,6 +32,10 @@ type Countdown struct {
 type Repeating struct {
 	// Levels is how deep hardware loops nest, and CountBits the width of their counts.
 	Levels, CountBits int
+	// OnlyConstants says that a count must be known when the program is compiled.
+	OnlyConstants bool
+	// LeastBody is the fewest instructions in such a loop.
+	LeastBody int
 	// Branches says that such a loop may hold them.
 	Branches bool
 	// Decrements says that one instruction takes one from a register and branches on it.
@@ -38,7 +46,7 @@ const tooDeep = 1 << 16
 
 // Run rewrites the loops of f.
 func (c *Countdown) Run(f *ir.Func, machine *Machine) {
-	if !c.nest.Compute(f) {
+	if c.Meant = c.Meant[:0]; !c.nest.Compute(f) {
 		return
 	}
 	loops, changed := &c.nest.Loops, false
@@ -54,11 +62,14 @@ func (c *Countdown) Run(f *ir.Func, machine *Machine) {
 		if counted {
 			why = machine.refusesLoop(&c.nest.CFG, &c.loop, &exit, c.depths[index])
 		}
+		if why == "" && slices.Contains(c.Failed, loop.Header) {
+			why = "its final code is no plain count down"
+		}
 		depth := c.depths[index] + 1
 		switch {
 		case why == "":
 			c.rewrite(&exit, ir.Counted)
-			changed = true
+			c.Meant, changed = append(c.Meant, loop.Header), true
 		case counted && machine.Decrements && c.gains(&exit):
 			c.rewrite(&exit, 0)
 			changed = true
@@ -84,6 +95,8 @@ func (m *Machine) refusesLoop(cfg *ir.CFG, loop *analysis.Recurrences, exit *ana
 		return "it holds an ordinary loop"
 	case within >= m.Levels:
 		return "the loops within it take all the levels"
+	case m.OnlyConstants && constantTrips(loop, exit) == 0:
+		return "its count is not a constant"
 	case !fitsCount(cfg, loop, exit, m):
 		return "its count may be too large"
 	}
@@ -94,9 +107,6 @@ func (m *Machine) refusesLoop(cfg *ir.CFG, loop *analysis.Recurrences, exit *ana
 		for v := range f.Values(b) {
 			if _, cycles := m.Cost(f, v); f.Op(v) == ir.OpAsm || cycles >= CallCycles {
 				return "it holds a call or assembly"
-			}
-			if !m.Branches && m.MayBranch(f, v) {
-				return "it holds a choice, which takes a branch"
 			}
 		}
 	}
@@ -116,7 +126,9 @@ func fitsCount(cfg *ir.CFG, loop *analysis.Recurrences, exit *analysis.Exit, m *
 // gains reports whether a counter that a branch decrements is any use: it saves only the step of the old counter.
 func (c *Countdown) gains(exit *analysis.Exit) bool {
 	f, counter := c.loop.F, exit.Counter.Value
-	if f.Type(counter).IsPtr() {
+	// One instruction a round does not repay more than a subtraction for the count, unless the rounds are many.
+	isPlain := exit.GoesOn == ir.NE && analysis.Magnitude(exit.Counter.Step.Constant) == 1 && !f.Inst(f.Terminator(c.loop.Latch)).Has(ir.KeepRolled)
+	if f.Type(counter).IsPtr() || !isPlain && constantTrips(&c.loop, exit) == 0 {
 		return false
 	}
 	// Strength reduction can end the loop on a pointer, if it has one.

@@ -22,13 +22,15 @@ type Lanes struct {
 	Match func(*ir.Func)
 	// MayUncover, if set, reports whether some instruction could be found in a piece of code once it is reshaped.
 	MayUncover func(*ir.Func, []ir.Value) bool
+	// Unrolls says that loops will be unrolled afterwards.
+	Unrolls bool
 
 	rewriter
 	machine *Machine
 	scratch ir.Func
 	uses    []int32
 	narrow  []int32           // by block: its accesses of less than a register
-	packed  map[ir.Block]bool // the headers of the loops that have a packed version
+	packed  map[ir.Block]bool // the loops that have a packed version, and all that was made for them
 }
 
 const (
@@ -176,18 +178,32 @@ func (l *Lanes) reshapings(accesses *packing, trips int64) (ways []reshaping) {
 func (l *Lanes) reshapeLoop(way reshaping) {
 	exit, _ := countedExit(&l.loop)
 	accesses, _ := l.loopAccesses()
-	main, p := strideLoop{exit: exit, stride: way.rounds}, accesses.planned(way.word, way.rounds, !l.machine.Misaligned)
+	main := strideLoop{exit: exit, stride: way.rounds, countsStrides: l.machine.Levels > 0}
+	p := accesses.planned(way.word, way.rounds, !l.machine.Misaligned)
 	if p == nil {
 		main.build(&l.rounds, &l.loop)
 		return
 	}
 	var copies []ir.Value
 	main.guard, main.each = p.guard, func() { copies = accesses.copies(copies, &l.rounds.mapping) }
+	trips := constantTrips(&l.loop, &exit)
+	if trips == 0 && p.canPeel() && l.loop.F.Type(exit.Counter.Value).Bits() >= 8 {
+		main.peel = p.peel
+	}
+	// The old loop is left for the last rounds. If the guard can fail, it or a copy must be as quick as it ever was.
+	hasRest := way.rounds > 1 && (trips == 0 || trips%int64(way.rounds) != 0)
+	main.apart = hasRest && l.Unrolls && p.tests() > 0
+	f := l.loop.F
+	firstNew := ir.Block(len(f.Blocks))
 	main.build(&l.rounds, &l.loop)
-	p.apply(l.loop.F, copies)
-	// The old loop now runs seldom or briefly.
-	l.loop.F.Inst(l.loop.F.Terminator(l.loop.Latch)).Flags |= ir.KeepRolled
+	p.apply(f, copies)
+	if hasRest {
+		f.Inst(f.Terminator(l.loop.Latch)).Flags |= ir.KeepRolled
+	}
 	l.packed[l.loop.Header] = true
+	for block := firstNew; int(block) < len(f.Blocks); block++ {
+		l.packed[block] = true
+	}
 }
 
 // copies appends the latest copy of each access.

@@ -24,4 +24,6 @@ type Machine struct {
 	MayBranch func(f *ir.Func, v ir.Value) bool
 	// TakenBranch and UntakenBranch are the cycles of a branch that ends a loop, and of one that leaves it early.
 	TakenBranch, UntakenBranch int
+	// LoadWait is the cycles that an instruction waits for a load just before it.
+	LoadWait int
 }

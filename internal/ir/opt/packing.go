@@ -258,29 +258,66 @@ func (p *packing) odds() int {
 
 func (p *packing) needsAligning(s *stream) bool { return p.checksAlignment && s.merged && !s.aligned }
 
+// at computes the address of a byte of a stream, in the first round.
+func (s *stream) at(b *ir.Builder, offset int64) ir.Value {
+	address := s.start
+	address.Constant += offset
+	return address.Emit(b, ir.Int(b.F.Module.Layout.PointerBits))
+}
+
 // guard computes whether the packed code is right for so many rounds, given that the words are aligned and that
 // nothing overlaps which must not.
 func (p *packing) guard(b *ir.Builder, rounds ir.Value) ir.Value {
-	f := b.F
-	t := ir.Int(f.Module.Layout.PointerBits)
-	at := func(s *stream, offset int64) ir.Value {
-		address := s.start
-		address.Constant += offset
-		return address.Emit(b, t)
-	}
-	addresses := f.Const(t, 0)
+	addresses := b.F.Const(ir.Int(b.F.Module.Layout.PointerBits), 0)
 	for i := range p.streams {
 		if s := &p.streams[i]; p.needsAligning(s) {
-			addresses = b.Binary(ir.OpOr, addresses, at(s, s.low))
+			addresses = b.Binary(ir.OpOr, addresses, s.at(b, s.low))
 		}
 	}
-	holds := b.CmpImm(ir.EQ, b.BinaryImm(ir.OpAnd, addresses, p.word-1), 0)
+	return p.andApart(b, b.CmpImm(ir.EQ, b.BinaryImm(ir.OpAnd, addresses, p.word-1), 0), rounds)
+}
 
+// canPeel reports whether the merged streams need aligning, and move alike through a word in several rounds.
+func (p *packing) canPeel() bool {
+	step := p.firstMerged().step
+	return step > 0 && step < p.word && p.word%step == 0 &&
+		!slices.ContainsFunc(p.streams, func(s stream) bool { return s.merged && (s.step != step || !p.needsAligning(&s)) })
+}
+
+func (p *packing) firstMerged() *stream {
+	return &p.streams[slices.IndexFunc(p.streams, func(s stream) bool { return s.merged })]
+}
+
+// fewestPeeled is the fewest strides in a loop that repay the tests and the slow rounds before and after them.
+const fewestPeeled = 4
+
+// peel computes how many rounds take the first merged stream to a word, and whether the packed code is right after
+// those. All merged streams must be equally far from a word.
+func (p *packing) peel(b *ir.Builder, trips ir.Value) (head, helps ir.Value) {
+	first := p.firstMerged()
+	address := first.at(b, first.low)
+	helps = b.CmpImm(ir.UGE, trips, fewestPeeled*int64(p.rounds))
+	amiss := b.BinaryImm(ir.OpAnd, address, first.step-1)
+	for i := range p.streams {
+		if s := &p.streams[i]; s.merged && s != first {
+			amiss = b.Binary(ir.OpOr, amiss, b.Binary(ir.OpXor, address, s.at(b, s.low)))
+		}
+	}
+	helps = b.Binary(ir.OpAnd, helps, b.CmpImm(ir.EQ, b.BinaryImm(ir.OpAnd, amiss, p.word-1), 0))
+	bytes := b.BinaryImm(ir.OpAnd, b.Binary(ir.OpSub, b.F.Const(b.F.Type(address), 0), address), p.word-1)
+	helps = b.Binary(ir.OpAnd, helps, b.CmpImm(ir.NE, bytes, 0))
+	head = b.BinaryImm(ir.OpLShr, bytes, int64(bits.TrailingZeros64(uint64(first.step))))
+	return b.Resize(b.F.Type(trips), head, false), p.andApart(b, helps, trips)
+}
+
+// andApart adds to a condition that nothing overlaps which must not, in so many rounds from the first.
+func (p *packing) andApart(b *ir.Builder, holds, rounds ir.Value) ir.Value {
+	t := ir.Int(b.F.Module.Layout.PointerBits)
 	// extent returns the first byte of a stream and that after its last, in all the rounds.
 	extent := func(s *stream) (from, to ir.Value) {
 		later := b.BinaryImm(ir.OpSub, b.Resize(t, rounds, false), int64(p.rounds))
 		moved := b.BinaryImm(ir.OpMul, later, s.step)
-		if from, to = at(s, s.low), at(s, s.high); s.step < 0 {
+		if from, to = s.at(b, s.low), s.at(b, s.high); s.step < 0 {
 			return b.Binary(ir.OpAdd, from, moved), to
 		}
 		return from, b.Binary(ir.OpAdd, to, moved)
@@ -289,7 +326,7 @@ func (p *packing) guard(b *ir.Builder, rounds ir.Value) ir.Value {
 		first, second := &p.streams[c.first], &p.streams[c.second]
 		var apart ir.Value
 		if first.step == second.step {
-			apart = b.CmpImm(ir.UGT, b.Binary(ir.OpSub, at(first, -c.least), at(second, 0)), c.most-c.least)
+			apart = b.CmpImm(ir.UGT, b.Binary(ir.OpSub, first.at(b, -c.least), second.at(b, 0)), c.most-c.least)
 		} else {
 			firstFrom, firstTo := extent(first)
 			secondFrom, secondTo := extent(second)

@@ -1,6 +1,8 @@
 package opt
 
 import (
+	"slices"
+
 	"rivet/internal/ir"
 	"rivet/internal/ir/analysis"
 )
@@ -26,6 +28,9 @@ const (
 	boundedBudget = 3
 	// leastGain is the part of a round's cycles that doubling the copies must save.
 	leastGain = 1.0 / 40
+	// leastHardwareGain is the part of its instructions that unrolling must save a hardware loop of unknown count, to
+	// repay dividing the count and setting up a second loop. It was tuned on the workloads.
+	leastHardwareGain = 1.0 / 4
 )
 
 // Run unrolls the loops of f. No loop grows past a budget of instructions.
@@ -43,6 +48,8 @@ type roundCost struct {
 	steps  int // additions to variables, which a stride of rounds needs only once
 	// additions counts the steps of pointers that no access does by itself.
 	additions int
+	// usesCounter says that some recurrence is needed as a value, and so takes an instruction in each round.
+	usesCounter bool
 }
 
 // measure leaves out the arithmetic on recurrences that strength reduction will turn into offsets.
@@ -59,6 +66,10 @@ func (u *Unroller) measure() (cost roundCost) {
 				continue
 			}
 			size, cycles := u.machine.Cost(f, v)
+			for i, arg := range f.Args(v) {
+				isValue := loop.Of(arg) != nil && size > 0 && (i > 0 || !f.Op(v).IsAccess())
+				cost.usesCounter = cost.usesCounter || isValue
+			}
 			cost.size, cost.cycles = cost.size+size, cost.cycles+weight*float64(cycles)
 			if f.Op(v).IsAccess() && loop.Of(f.Arg(v, 0)) != nil {
 				address := loop.Of(f.Arg(v, 0))
@@ -71,6 +82,36 @@ func (u *Unroller) measure() (cost roundCost) {
 	cost.steps, cost.additions = max(len(bases), 1), len(bases)-len(stepped)
 	cost.cycles += float64(cost.steps + u.machine.TakenBranch - u.machine.UntakenBranch)
 	return cost
+}
+
+// hasChoice reports whether the loop has a value that is likely to take a branch, which a hardware loop may not hold.
+func (u *Unroller) hasChoice() bool {
+	for _, b := range u.loop.Loops.OwnBlocks(u.loop.Loop) {
+		for v := range u.loop.F.Values(b) {
+			if !u.machine.Branches && u.machine.MayBranch(u.loop.F, v) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// canFillWait reports whether a round has work that need not wait for its last load, if it has any.
+func (u *Unroller) canFillWait() bool {
+	f, needs, all := u.loop.F, map[ir.Value]uint64{}, uint64(0) // a bit for each load
+	var work []ir.Value
+	for v := range f.Values(u.loop.Header) {
+		for _, arg := range f.Args(v) {
+			needs[v] |= needs[arg]
+		}
+		switch size, _ := u.machine.Cost(f, v); {
+		case f.Op(v) == ir.OpLoad:
+			needs[v], all = needs[v]|(all+1), all<<1|1
+		case size > 0 && u.loop.Of(v) == nil && !f.Op(v).IsTerminator():
+			work = append(work, v)
+		}
+	}
+	return all == 0 || slices.ContainsFunc(work, func(v ir.Value) bool { return needs[v] != all })
 }
 
 // addBase adds an address to a list, unless one there is a fixed distance from it.
@@ -113,21 +154,36 @@ func (u *Unroller) plan() func() {
 		}
 		return func() { u.copyWithTests(copies) }
 	}
-	saved := u.machine.TakenBranch + cost.steps
-	if u.machine.refusesLoop(&u.nest.CFG, &u.loop, &exit, 0) == "" {
-		saved = cost.additions // the hardware counts and branches for nothing
+	saved, trips := u.machine.TakenBranch+cost.steps, constantTrips(&u.loop, &exit)
+	inHardware := u.machine.refusesLoop(&u.nest.CFG, &u.loop, &exit, 0) == "" && !u.hasChoice()
+	if inHardware {
+		saved = u.savedInHardware(cost)
 	}
-	if saved == 0 {
+	stride := u.stride(cost, float64(saved), trips)
+	if inHardware && trips == 0 && float64(saved) < leastHardwareGain*float64(cost.size) {
 		return nil
 	}
-	stride := u.stride(cost, float64(saved), constantTrips(&u.loop, &exit))
 	if stride == 1 {
 		return nil
 	}
 	return func() {
 		exit, _ := countedExit(&u.loop)
-		(&strideLoop{exit: exit, stride: stride}).build(&u.rounds, &u.loop)
+		(&strideLoop{exit: exit, stride: stride, countsStrides: u.machine.Levels > 0}).build(&u.rounds, &u.loop)
 	}
+}
+
+// savedInHardware returns what a round of a hardware loop takes that a longer round would take only once. Counting and
+// branching are free, which leaves the steps, the wait for a load, and the padding of a short body.
+func (u *Unroller) savedInHardware(cost roundCost) int {
+	size := cost.size - 1 + cost.additions // without the branch
+	if cost.usesCounter {
+		size++
+	}
+	padding := max(u.machine.LeastBody-size, 0)
+	if cost.additions == 0 && !cost.usesCounter && !u.canFillWait() {
+		return max(padding, u.machine.LoadWait)
+	}
+	return cost.additions + padding
 }
 
 // stride chooses the rounds at a time for a counted loop. Trips is 0 if the count is not a constant.

@@ -15,6 +15,8 @@ type behaviour struct {
 	values *isa.Values // of the immediates that are no labels
 	xlen   int
 	inputs []input
+	// leavesCounts says that the values are only of small immediates, and that the others are inputs.
+	leavesCounts bool
 }
 
 // input identifies something that can be read, whether the behaviour reads it or not.
@@ -52,8 +54,12 @@ func (b *behaviour) next(t *term.Term) term.Ref {
 
 // label returns the address that a pcrel operand stands for.
 func (b *behaviour) label(t *term.Term, operand int) term.Ref {
+	return t.Binary(ir.OpAdd, b.pc(t), b.immediate(t, operand))
+}
+
+func (b *behaviour) immediate(t *term.Term, operand int) term.Ref {
 	o := b.instr.Operands[operand]
-	return t.Binary(ir.OpAdd, b.pc(t), t.Resize(b.read(t, input{isa.OperandPort, operand, nil}, o.Bits), b.xlen, o.Signed))
+	return t.Resize(b.read(t, input{isa.OperandPort, operand, nil}, o.Bits), b.xlen, o.Signed)
 }
 
 // port returns what a port reads, if that is something that a loop has to do with.
@@ -67,12 +73,17 @@ func (b *behaviour) port(t *term.Term, p *isa.Port) (term.Ref, bool) {
 		return b.next(t), true
 	case p.Kind == isa.XPort && p.Operand >= 0 && p.Number == 0:
 		return b.register(t, p.Operand), true
-	case p.Kind == isa.OperandPort && b.instr.Operands[p.Operand].Kind == isa.PCRel:
+	case p.Kind == isa.OperandPort && b.isOpen(b.instr.Operands[p.Operand]):
 		return b.read(t, input{isa.OperandPort, p.Operand, nil}, p.Type.Bits()), true
 	case p.Kind == isa.OperandPort && b.values != nil && isNumber(b.instr.Operands[p.Operand]):
 		return t.Const(p.Type.Bits(), b.values[p.Operand]), true
 	}
 	return 0, false
+}
+
+// isOpen reports whether an operand that is no register is an input of the terms.
+func (b *behaviour) isOpen(o *isa.Operand) bool {
+	return o.Kind == isa.PCRel || b.leavesCounts && o.Kind == isa.Imm && !isSmallNumber(o)
 }
 
 func isPC(p *isa.Port) bool { return p.Kind == isa.PCPort }

@@ -39,7 +39,7 @@ func (m *Means) Purpose(in *isa.Instr) string {
 		return "ends loops, if it adds a constant to a register and compares the sum"
 	}
 	for _, level := range m.Levels {
-		if slices.ContainsFunc(level.SetUp, func(s Step) bool { return s.Instr == in }) {
+		if slices.ContainsFunc(level.Steps(), func(s Step) bool { return s.Instr == in }) {
 			return "sets up hardware loops"
 		}
 	}
@@ -50,7 +50,16 @@ func (m *Means) Purpose(in *isa.Instr) string {
 type Level struct {
 	// SetUp, directly before some code, has it run as often as a register says, which is at least once.
 	SetUp []Step
+	// Constant does so as often as an immediate says, which is the count plus Bias. One of the two may be nil.
+	Constant []Step
+	Bias     int64
 }
+
+// Steps returns those of both set-ups.
+func (l *Level) Steps() []Step { return slices.Concat(l.SetUp, l.Constant) }
+
+// OnlyConstants reports whether there are hardware loops, but none that takes its count from a register.
+func (m *Means) OnlyConstants() bool { return len(m.Levels) > 0 && m.Levels[0].SetUp == nil }
 
 // Step is an instruction of a set-up.
 type Step struct {
@@ -60,6 +69,7 @@ type Step struct {
 	Count, Start, End int
 
 	gives roles
+	bias  int64 // what an immediate count has more than the rounds
 }
 
 // Branch takes one from a register, and goes to a label unless the register held Last.
@@ -77,8 +87,8 @@ func Find(set *isa.Set) *Means {
 		if !ok {
 			continue
 		}
-		if steps := loop.findSetUp(); steps != nil {
-			m.Levels, m.CountBits = append(m.Levels, Level{steps}), min(m.CountBits, loop.count.Bits)
+		if level := loop.findLevel(); level.SetUp != nil || level.Constant != nil {
+			m.Levels, m.CountBits = append(m.Levels, level), min(m.CountBits, loop.count.Bits)
 			m.states = append(m.states, t.Address, loop.start, loop.count)
 			m.addRules(&t.LoopRules)
 		}
@@ -156,8 +166,8 @@ const (
 // startsNext reports whether the loop starts right after the step.
 func (s *Step) startsNext() bool { return s.gives&givesStart != 0 && s.Start < 0 }
 
-// findSetUp returns few instructions that give each state once.
-func (l *loop) findSetUp() (best []Step) {
+// findLevel finds the set-ups. One with an immediate is kept only if it saves an instruction.
+func (l *loop) findLevel() (level Level) {
 	var steps []Step
 	for _, in := range l.Action.Ext.Instrs {
 		if !in.Selectable() || in.IsVector() || in.Length%l.Align != 0 || !in.Summary().WritesFlags {
@@ -169,6 +179,21 @@ func (l *loop) findSetUp() (best []Step) {
 			}
 		}
 	}
+	without := func(kind isa.OperandKind) []Step {
+		return slices.DeleteFunc(slices.Clone(steps), func(s Step) bool { return s.Count >= 0 && s.Instr.Operands[s.Count].Kind == kind })
+	}
+	level.SetUp, level.Constant = shortestSetUp(without(isa.Imm)), shortestSetUp(without(isa.XReg))
+	if level.SetUp != nil && len(level.Constant) > len(level.SetUp) {
+		level.Constant = nil
+	}
+	for _, step := range level.Constant {
+		level.Bias += step.bias
+	}
+	return level
+}
+
+// shortestSetUp returns few of some steps that give each state once.
+func shortestSetUp(steps []Step) (best []Step) {
 	// The count goes last, since it may switch the loop on, unless the start is where a step ends.
 	var extend func(sequence []Step, given roles)
 	extend = func(sequence []Step, given roles) {
@@ -188,16 +213,15 @@ func (l *loop) findSetUp() (best []Step) {
 
 // choices yields each value of an instruction's one small immediate, which may name the level, or else zeros.
 func choices(in *isa.Instr) func(func(isa.Values) bool) {
-	const mostLevels = 16
 	return func(yield func(isa.Values) bool) {
 		var values isa.Values
-		i := slices.IndexFunc(in.Operands, isNumber)
+		i := slices.IndexFunc(in.Operands, isSmallNumber)
 		if i < 0 {
 			yield(values)
 			return
 		}
 		o := in.Operands[i]
-		if slices.ContainsFunc(in.Operands[i+1:], isNumber) || o.Max-o.Min >= mostLevels {
+		if slices.ContainsFunc(in.Operands[i+1:], isSmallNumber) {
 			return
 		}
 		for values[i] = o.Min; values[i] <= o.Max; values[i]++ {
@@ -210,8 +234,15 @@ func choices(in *isa.Instr) func(func(isa.Values) bool) {
 
 func isNumber(o *isa.Operand) bool { return !o.Kind.IsRegister() && o.Kind != isa.PCRel }
 
+// isSmallNumber tells an immediate that may name a level from one that may be a count.
+func isSmallNumber(o *isa.Operand) bool {
+	const mostLevels = 16
+	return isNumber(o) && uint64(o.Max-o.Min) < mostLevels
+}
+
 func (l *loop) recogniseStep(in *isa.Instr, values isa.Values) (Step, bool) {
 	s, b := in.Summary(), newBehaviour(in, &values, l.Address.Bits)
+	b.leavesCounts = true
 	step := Step{Instr: in, Values: values, Count: -1, Start: -1, End: -1}
 	if s.Effects != (isa.Effects{}) || slices.ContainsFunc(b.Ports, func(p isa.Port) bool { return p.Written && (p.Kind != isa.StatePort || !p.State.Flag) }) {
 		return step, false
@@ -244,6 +275,13 @@ func (l *loop) recogniseStep(in *isa.Instr, values isa.Values) (Step, bool) {
 			step.Count, step.gives = operand(isa.XReg, func(t *term.Term, i int) term.Ref {
 				return t.Resize(t.Binary(ir.OpAdd, b.register(t, i), t.Const(b.xlen, l.last-1)), state.Bits, false)
 			}), step.gives|givesCount
+			for _, bias := range [...]int64{0, -1} {
+				if step.Count < 0 {
+					step.Count, step.bias = operand(isa.Imm, func(t *term.Term, i int) term.Ref {
+						return t.Resize(t.Binary(ir.OpAdd, b.immediate(t, i), t.Const(b.xlen, l.last-1-bias)), state.Bits, false)
+					}), bias
+				}
+			}
 			given = step.Count >= 0
 		default:
 			given = false
@@ -253,7 +291,7 @@ func (l *loop) recogniseStep(in *isa.Instr, values isa.Values) (Step, bool) {
 		}
 	}
 	for i, o := range in.Operands {
-		if !isNumber(o) && i != step.Count && i != step.Start && i != step.End {
+		if !isSmallNumber(o) && i != step.Count && i != step.Start && i != step.End {
 			return step, false
 		}
 	}
