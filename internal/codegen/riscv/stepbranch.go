@@ -1,13 +1,15 @@
 package riscv
 
 import (
+	"slices"
+
 	"rivet/internal/codegen/mir"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
 	"rivet/internal/isa/looping"
 )
 
-// FuseSteps joins a branch that goes back with the addi that steps what it tests, where one described
+// FuseSteps joins a branch with the addi that steps what it tests, where one described
 // instruction does both. That waits for the final code, since such a branch has no opposite and a short reach.
 func (w *Backend) FuseSteps(steppers []*looping.Stepper) {
 	r, code := repeater{Backend: w}, w.code
@@ -22,8 +24,8 @@ func (w *Backend) FuseSteps(steppers []*looping.Stepper) {
 		}
 		operands := code.Operands(branch)
 		first, second, head := operands[0].Reg(), operands[1].Reg(), operands[2].Block()
-		size, isLoop := r.sizeFrom(head, place)
-		if !isLoop || first == second {
+		size, isNear := r.distance(place, head)
+		if !isNear || first == second {
 			continue
 		}
 		for _, s := range steppers {
@@ -34,14 +36,19 @@ func (w *Backend) FuseSteps(steppers []*looping.Stepper) {
 	}
 }
 
-// sizeFrom returns the most bytes from a block to the end of the one at a later place in the layout.
-func (r *repeater) sizeFrom(head mir.Block, last int) (size int, ok bool) {
-	for first := last; first >= max(last-longestLoop, 0); first-- {
-		if r.code.Layout[first] == head {
-			return r.mostBytes(r.code.Layout[first : last+1])
-		}
+// distance returns the most bytes from the end of the block at a place in the layout to the start of a block, which are negative if that is behind.
+func (r *repeater) distance(place int, to mir.Block) (size int, ok bool) {
+	layout, first := r.code.Layout, max(place-longestLoop, 0)
+	i := slices.Index(layout[first:min(place+longestLoop, len(layout))], to)
+	switch target := first + i; {
+	case i < 0:
+		return 0, false
+	case target > place:
+		return r.mostBytes(layout[place:target])
+	default:
+		size, ok = r.mostBytes(layout[target : place+1])
+		return -size, ok
 	}
-	return 0, false
 }
 
 func (r *repeater) fuseStep(s *looping.Stepper, branch mir.Inst, register, limit mir.Reg, pred ir.Pred, size int) bool {
@@ -58,7 +65,7 @@ func (r *repeater) fuseStep(s *looping.Stepper, branch mir.Inst, register, limit
 	var values isa.Values
 	operands := make([]mir.Operand, len(s.Instr.Operands), len(s.Instr.Operands)+1)
 	values[s.Register], operands[s.Register] = int64(register), mir.Def(register)
-	values[s.Label], operands[s.Label] = -int64(size), code.Operands(branch)[2]
+	values[s.Label], operands[s.Label] = int64(size), code.Operands(branch)[2]
 	if s.Limit >= 0 {
 		values[s.Limit], operands[s.Limit] = int64(limit), mir.Use(limit)
 	}
