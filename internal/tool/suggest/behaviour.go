@@ -87,6 +87,8 @@ type text struct {
 	bits       int // 0 for a constant, which takes the type of the other side
 	signed     bool
 	value      int64 // of a constant
+	// retyped, if it is not nil, spells the same bits at another type of their width.
+	retyped func(name string) string
 }
 
 func typeName(bits int, signed bool) string {
@@ -119,7 +121,12 @@ func (t text) as(bits int, signed bool) text {
 	case t.bits == bits && t.signed == signed:
 		return t
 	}
-	return text{code: typeName(bits, signed) + "(" + t.code + ")", precedence: primaryPrecedence, bits: bits, signed: signed}
+	converted := text{precedence: primaryPrecedence, bits: bits, signed: signed, retyped: t.retyped}
+	if t.bits != bits || t.retyped == nil {
+		converted.retyped = func(name string) string { return name + "(" + t.code + ")" }
+	}
+	converted.code = converted.retyped(typeName(bits, signed))
+	return converted
 }
 
 // typed is like as, but gives a constant the type too.
@@ -251,13 +258,13 @@ func (w *printer) input(index, bits int) text {
 	return primary(w.xlen, false, "x[#]", w.inputs[index]).as(bits, false)
 }
 
-func (w *printer) memory(t term) string {
-	return "mem." + typeName(t.bits, false) + "[" + w.texts[t.args[0]].as(w.xlen, false).code + "]"
+func (w *printer) memory(t term, typ string) string {
+	return "mem." + typ + "[" + w.texts[t.args[0]].as(w.xlen, false).code + "]"
 }
 
 func (w *printer) statement(t term) string {
 	if t.op == ir.OpStore {
-		return w.memory(t) + " = " + w.texts[t.args[1]].as(t.bits, false).code
+		return w.memory(t, typeName(t.bits, false)) + " = " + w.texts[t.args[1]].as(t.bits, false).code
 	}
 	condition := w.texts[t.args[0]].code
 	if test := w.terms[t.args[0]]; t.pred == ir.EQ && test.op == ir.OpICmp {
@@ -295,7 +302,9 @@ func (w *printer) expression(t term) text {
 	word := words[t.op]
 	switch t.op {
 	case ir.OpLoad:
-		return primary(t.bits, false, w.memory(t))
+		loaded := primary(t.bits, false, w.memory(t, typeName(t.bits, false)))
+		loaded.retyped = func(name string) string { return w.memory(t, name) }
+		return loaded
 	case ir.OpTrunc:
 		return w.texts[t.args[0]].typed(t.bits, false)
 	case ir.OpZExt, ir.OpSExt:

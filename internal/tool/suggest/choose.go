@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"rivet/internal/ir"
+	"rivet/internal/isa"
 )
 
 // A tiling gives the nodes of the hot blocks to sites of some proposals, no node to two. Its saving is the
@@ -100,63 +101,51 @@ const leastSaving = 0.002
 
 func (s *search) leastSaved() float64 { return leastSaving * float64(len(s.programs)) }
 
-// finalists is how many proposals are weighed with the gates that they really add. That is the slow part.
-const finalists = 4
-
 // best returns the proposal of a pool that adds most to a tiling, less a charge for each gate, and that fits beside a choice; or nil.
 func (s *search) best(pool []*proposal, t *tiling, chosen []*proposal, charge float64, barred func(*proposal) bool) (best *proposal) {
-	type entry struct {
-		*proposal
-		gain, score float64
-	}
-	gates, least := s.gates(chosen), s.leastSaved()
-	var top []entry // the best first
-	toBeat := func() float64 {
-		if len(top) < finalists {
-			return least
-		}
-		return max(top[finalists-1].score, least)
-	}
+	gates, least := s.likelyGates(chosen), s.leastSaved()
+	score := 0.0
 	for _, p := range pool {
-		if p.mostSaving <= toBeat() {
+		toBeat := max(score, least)
+		if p.mostSaving <= toBeat {
 			break // they are in that order
 		}
-		if p.trust*p.mostSaving <= toBeat() || p.refused || barred(p) {
+		if p.trust*p.mostSaving <= toBeat || p.refused || barred(p) {
 			continue
 		}
 		// Pricing takes time, so a proposal first has to look good with the best price that it could have.
 		if p.price == nil {
 			p.price = &price{cycles: s.leastCycles}
-			promising := s.try(t, p, false) > toBeat()
+			promising := s.try(t, p, false) > toBeat
 			if p.price = nil; !promising || !s.appraise(p) || barred(p) {
 				continue
 			}
 		}
-		added := s.likelyGates(chosen, p)
-		if gates+added > s.Gates || p.trust*p.mostSaving-charge*float64(added) <= toBeat() {
+		gain := s.try(t, p, false)
+		if gain <= toBeat {
 			continue
 		}
-		gain := s.try(t, p, false)
-		if e := (entry{p, gain, gain - charge*float64(added)}); gain > least && e.score > 0 {
-			top = append(top, e)
-			slices.SortStableFunc(top, func(a, b entry) int { return cmp.Compare(b.score, a.score) })
-		}
-	}
-	score := 0.0
-	for i, e := range top {
-		if i >= finalists && best != nil || i >= 4*finalists {
-			break
-		}
-		more := plus(chosen, e.proposal)
-		if net := e.gain - charge*float64(s.gates(more)-gates); net > score && s.withinLimit(more) && s.hasRoom(more) {
-			best, score = e.proposal, net
+		added := s.addedGates(chosen, p)
+		if net, more := gain-charge*float64(added), plus(chosen, p); net > score && gates+added <= s.Gates+s.Gates/unseenSharing && s.withinLimit(more) && s.hasRoom(more) {
+			best, score = p, net
 		}
 	}
 	return best
 }
 
-// likelyGates guesses what a proposal adds to a choice. Only what two multiplications share is worth finding out.
-func (s *search) likelyGates(chosen []*proposal, p *proposal) int {
+// A unit seldom differs from what likelyGates says by more than one part in unseenSharing.
+const unseenSharing = 8
+
+// likelyGates guesses the size of a unit, which takes far less time than building it.
+func (s *search) likelyGates(chosen []*proposal) (gates int) {
+	for i, p := range chosen {
+		gates += s.addedGates(chosen[:i], p)
+	}
+	return gates
+}
+
+// addedGates guesses what a proposal adds to a choice. Only what two multiplications share is worth finding out.
+func (s *search) addedGates(chosen []*proposal, p *proposal) int {
 	added := s.gates([]*proposal{p})
 	for _, other := range chosen {
 		if p.multiplies() && other.multiplies() {
@@ -168,6 +157,9 @@ func (s *search) likelyGates(chosen []*proposal, p *proposal) int {
 
 // multiplies reports whether a proposal has a product of two values that are not fixed.
 func (p *proposal) multiplies() bool {
+	if p.ready != nil {
+		return p.ready.instr.Class() == isa.ProductClass || p.ready.instr.Class() == isa.HighProductClass
+	}
 	isFixed := func(number int) bool {
 		t := p.terms[number]
 		return t.op == hole && p.bindings[t.index].immediate == none
@@ -177,51 +169,62 @@ func (p *proposal) multiplies() bool {
 	})
 }
 
-func (s *search) hasRoom(chosen []*proposal) bool { return encodeAll(s.set, chosen) != nil }
+func (s *search) hasRoom(chosen []*proposal) bool { return s.encodeAll(chosen) != nil }
 
-// fill adds the best proposals until there are enough, and then gives each the chance to be replaced,
-// since one that was best alone may add little once the others are there.
-func (s *search) fill(chosen []*proposal, charge float64) []*proposal {
-	chosen = slices.Clone(chosen)
-	grow := func() {
-		for len(chosen) < s.Count {
-			p := s.best(s.proposals, s.tile(chosen), chosen, charge, func(p *proposal) bool { return slices.ContainsFunc(chosen, p.repeats) })
-			if p == nil {
-				return
-			}
-			chosen = append(chosen, p)
+// grow adds the best proposals, but for some, until there are enough.
+func (s *search) grow(chosen []*proposal, charge float64, barred func(*proposal) bool) []*proposal {
+	for len(chosen) < s.Count {
+		p := s.best(s.proposals, s.tile(chosen), chosen, charge, func(p *proposal) bool {
+			return barred != nil && barred(p) || slices.ContainsFunc(chosen, p.repeats)
+		})
+		if p == nil {
+			break
 		}
+		chosen = plus(chosen, p)
 	}
-	grow()
-	for _, p := range slices.Clone(chosen) {
-		before := slices.Clone(chosen)
-		chosen = slices.DeleteFunc(chosen, func(other *proposal) bool { return other == p })
-		if grow(); s.worth(chosen, charge) < s.worth(before, charge) {
-			chosen = before
+	return chosen
+}
+
+// fill grows a choice, and then gives each proposal the chance to be replaced, since one that was best alone may add
+// little once the others are there.
+func (s *search) fill(chosen []*proposal, charge float64) []*proposal {
+	chosen = s.grow(chosen, charge, nil)
+	for _, p := range chosen {
+		if other := s.grow(minus(chosen, p), charge, nil); s.worth(other, charge) >= s.worth(chosen, charge) {
+			chosen = other
 		}
 	}
 	return chosen
 }
 
 func (s *search) worth(chosen []*proposal, charge float64) float64 {
-	return s.tile(chosen).saving - charge*float64(s.gates(chosen))
+	return s.tile(chosen).saving - charge*float64(s.likelyGates(chosen))
 }
 
-// choose returns the proposals that are expected to save most within the limits. Given an earlier choice, it mends
-// that. Otherwise, since taking the best first may spend all gates on one multiplier, it tries several prices for gates.
-func (s *search) choose(earlier []*proposal) []*proposal {
-	leastCharge := s.leastCharge()
-	best := s.fill(earlier, leastCharge)
-	if earlier == nil && s.gates(best) > s.Gates/2 {
-		mean := s.tile(best).saving / float64(s.Gates)
+// openings returns the few choices that are expected to save most within the limits. Taking the best first may spend all gates on
+// one multiplier, or cut across two instructions that are better together. So it also tries dearer gates, and doing without each of the first.
+func (s *search) openings() [][]*proposal {
+	const kept, doneWithout = 2, 3
+	charge := s.leastCharge()
+	greedy := s.grow(nil, charge, nil)
+	all := [][]*proposal{greedy}
+	if s.likelyGates(greedy) > s.Gates/2 {
+		mean := s.tile(greedy).saving / float64(s.Gates)
 		for _, share := range [...]float64{0.3, 1} {
-			other := s.fill(s.fill(nil, max(share*mean, leastCharge)), leastCharge)
-			if s.worth(other, leastCharge) > s.worth(best, leastCharge) {
-				best = other
-			}
+			all = append(all, s.grow(s.fill(nil, max(share*mean, charge)), charge, nil))
 		}
 	}
-	return s.inOrder(best)
+	for _, p := range greedy[:min(len(greedy), doneWithout)] {
+		all = append(all, s.grow(nil, charge, func(other *proposal) bool { return other.shape == p.shape }))
+	}
+	for i := range all {
+		all[i] = s.inOrder(s.fill(all[i], charge))
+	}
+	slices.SortStableFunc(all, func(a, b []*proposal) int { return cmp.Compare(s.worth(b, charge), s.worth(a, charge)) })
+	all = slices.CompactFunc(all, slices.Equal)
+	// Estimates are worst for an instruction that does two things. One that steps a pointer even changes how loops are compiled.
+	simple := s.grow(nil, charge, func(p *proposal) bool { return len(p.results) > 1 || len(p.results) == 1 && p.effect != none })
+	return append(all[:min(len(all), kept)], s.inOrder(simple))
 }
 
 // leastCharge says that a thousand gates must at least earn what makes an instruction worth having.
@@ -230,6 +233,5 @@ func (s *search) leastCharge() float64 { return s.leastSaved() / 1000 }
 // inOrder gives a choice its one order, so that it is known again.
 func (s *search) inOrder(chosen []*proposal) []*proposal {
 	place := func(p *proposal) int { return slices.Index(s.proposals, p) }
-	slices.SortFunc(chosen, func(a, b *proposal) int { return cmp.Compare(place(a), place(b)) })
-	return chosen
+	return slices.SortedFunc(slices.Values(chosen), func(a, b *proposal) int { return cmp.Compare(place(a), place(b)) })
 }

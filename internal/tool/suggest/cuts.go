@@ -174,7 +174,11 @@ func (s *search) findPairs(b *block, first, second *node) {
 
 // goesWith reports whether a result belongs with a store or a branch: as a step, or as what is stored or tested.
 func (s *search) goesWith(result, effect *node) bool {
-	return result.op == ir.OpAdd && result.args[1].op == ir.OpConst || s.dependsOn(effect, result)
+	isStep := result.op == ir.OpAdd && result.args[1].op == ir.OpConst
+	if effect.op == ir.OpBr { // the compiler gives a branch no result but the counter that it tests
+		return isStep && slices.Contains(effect.args[0].args, result)
+	}
+	return isStep || s.dependsOn(effect, result)
 }
 
 // dependsOn reports whether a node is computed from an earlier one. Ids grow along the block.
@@ -218,9 +222,20 @@ func (s *search) addSite(b *block, c *cut, roots ...*node) {
 		if leaf.op == ir.OpAdd && leaf.cost == 0 { // it was an access's offset, and would need an instruction
 			at.replaces -= s.leastCycles
 		}
+		if leaf.isSymbol && slices.ContainsFunc(cone, func(n *node) bool { return n.isAccess() && n.args[0] == leaf }) {
+			at.replaces -= s.leastCycles * b.constants
+		}
 	}
-	if at.replaces > s.leastCycles {
-		s.group(s.shapeOf(c, at, roots), at)
+	if at.replaces <= s.leastCycles {
+		return
+	}
+	sh := s.shapeOf(c, at, roots)
+	s.group(sh, at)
+	// A step joins its branch only once layout has decided which way that goes, which is hard to foresee.
+	if at.root.op == ir.OpBr && len(roots) > 1 {
+		other := sh.with(sh.effect, ir.OpBr)
+		other.terms[sh.effect].pred = at.root.pred.Inverse()
+		s.group(other, at)
 	}
 }
 
@@ -252,6 +267,10 @@ func (s *search) canFuse(cone []*node, c *cut, roots []*node) bool {
 		if n.op != ir.OpConst && !n.op.IsResize() {
 			operations++
 		}
+	}
+	const stepAndBranch = 3 // the sum, the comparison and the branch
+	if last.op == ir.OpBr && len(roots) > 1 && operations > stepAndBranch {
+		return false
 	}
 	accesses := load != nil || store != nil
 	twoPlaces := load != nil && store != nil && load.args[0] != store.args[0]

@@ -1,6 +1,7 @@
 package suggest
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -12,7 +13,7 @@ import (
 
 // describe writes the file that has some proposals. Each comment, if there are any, goes above its instruction.
 func (s *search) describe(proposals []*proposal, heading string, comments []string) (*diag.Source, error) {
-	encodings := encodeAll(s.set, proposals)
+	encodings := s.encodeAll(proposals)
 	if encodings == nil {
 		return nil, errNoRoom
 	}
@@ -39,7 +40,7 @@ func (s *search) describe(proposals []*proposal, heading string, comments []stri
 		out.WriteString("\noperand " + strings.Join(slices.Compact(declarations), "\noperand ") + "\n")
 	}
 	for _, text := range shared {
-		out.WriteString("\n" + text + "\n")
+		out.WriteString("\n" + neededBy(body.String(), text+"\n") + "\n")
 	}
 	return diag.NewSource(s.extension+".isa", out.String()+body.String()), nil
 }
@@ -118,6 +119,11 @@ func (p *proposal) title(prefix string) string {
 			part = "l" + widthLetter(t.bits)
 		case t.op == ir.OpStore:
 			part = "s" + widthLetter(t.bits)
+		case p.mode() != nil && (i == p.mode().args[1] || i == p.mode().args[2]):
+			part = ""
+		case &p.terms[i] == p.mode():
+			unset, set := p.modeNames()
+			part = unset + set
 		case i == p.address():
 			part = "" // every access has an offset
 		case stepped.input != none && i == p.results[stepped.result]:
@@ -171,13 +177,7 @@ func widthLetter(bits int) string {
 
 // hottest returns the site that matters most.
 func (p *proposal) hottest() *site {
-	best := p.sites[0]
-	for _, at := range p.sites {
-		if at.block.times*at.replaces > best.block.times*best.replaces {
-			best = at
-		}
-	}
-	return best
+	return slices.MaxFunc(p.sites, func(a, b *site) int { return cmp.Compare(a.block.times*a.replaces, b.block.times*b.replaces) })
 }
 
 // tests returns `test` lines. Their results come from the program's own operations, not from the text of

@@ -77,7 +77,13 @@ func (p *proposal) operands() *operands {
 	}
 	for i, m := range p.immediates {
 		name := p.immediateName(i, o.immediates)
-		o.immediates, o.declarations = append(o.immediates, name), append(o.declarations, m.declaration(name))
+		declaration := m.declaration(name)
+		if p.isMode(i) {
+			unset, set := p.modeNames()
+			name = "op_" + unset + "_" + set
+			declaration = fmt.Sprintf("%s: enum(%s, %s)", name, unset, set)
+		}
+		o.immediates, o.declarations = append(o.immediates, name), append(o.declarations, declaration)
 		o.placeBits(name, m.align, m.bits-1)
 	}
 	if p.find(ir.OpBr) != none {
@@ -154,15 +160,16 @@ func (p *proposal) header(o *operands) string {
 
 // opcodeSpace hands out encodings from the custom opcodes.
 type opcodeSpace struct {
-	set   *isa.Set // whose instructions are there already
-	taken []opcode
+	set    *isa.Set // whose instructions are there already
+	hidden uint64   // the bits by which the hardware cannot tell instructions apart
+	taken  []opcode
 }
 
 type opcode struct{ mask, match uint64 }
 
 // encodeAll returns an `encoding` line for each proposal, or nil if there is no room. Vendors' opcodes go first.
-func encodeAll(set *isa.Set, proposals []*proposal) []string {
-	space, encodings := opcodeSpace{set: set}, make([]string, len(proposals))
+func (s *search) encodeAll(proposals []*proposal) []string {
+	space, encodings := opcodeSpace{set: s.set, hidden: s.hidden}, make([]string, len(proposals))
 	for _, borrowed := range [...]bool{true, false} {
 		for i, p := range proposals {
 			if (p.loan != nil) != borrowed {
@@ -178,7 +185,7 @@ func encodeAll(set *isa.Set, proposals []*proposal) []string {
 
 // take claims an opcode, if it is free.
 func (s *opcodeSpace) take(code opcode) bool {
-	collides := func(other opcode) bool { return (other.match^code.match)&other.mask&code.mask == 0 }
+	collides := func(other opcode) bool { return (other.match^code.match)&other.mask&code.mask&^s.hidden == 0 }
 	if slices.ContainsFunc(s.taken, collides) || len(s.set.Using(code.mask, code.match)) > 0 {
 		return false
 	}
@@ -205,11 +212,14 @@ func (s *opcodeSpace) encode(o *operands) string {
 		}
 	}
 	spare = spare[:min(len(spare), 7)]
-	for _, major := range isa.CustomOpcodes() {
+	for i, major := range isa.CustomOpcodes() {
+		if i > 0 && s.hidden&opcodeMask != 0 {
+			break // such an interface has only the first
+		}
 		for n := range uint64(8) << len(spare) {
 			match := major | n>>len(spare)<<funct3At
-			for i, at := range spare {
-				match |= n >> i & 1 << at
+			for k, at := range spare {
+				match |= n >> k & 1 << at
 			}
 			if s.take(opcode{mask, match}) {
 				return o.encoding(match)

@@ -93,7 +93,7 @@ func (s *search) findExisting(p *proposal) *isa.Instr {
 		}
 		missed := 0.0
 		for _, setting := range settings {
-			if missed <= (1-nearlyAll)*total && !s.canStandFor(in, p.shape, setting.constants) {
+			if missed <= (1-nearlyAll)*total && !s.standsFor(in, p.shape, setting.constants) {
 				missed += setting.saving
 			}
 		}
@@ -119,6 +119,26 @@ func (p *proposal) needsOwnResult() bool {
 	return p.tie.input == none
 }
 
+// trial is a question to canStandFor. The proposals of one shape ask the same.
+type trial struct {
+	instr     *isa.Instr
+	shape     *shape
+	constants uint64 // a hash
+}
+
+func (s *search) standsFor(in *isa.Instr, sh *shape, constants []int64) bool {
+	t := trial{instr: in, shape: sh}
+	for _, value := range constants {
+		t.constants = mix(t.constants + uint64(value) + 1)
+	}
+	can, known := s.trials[t]
+	if !known {
+		can = s.canStandFor(in, sh, constants)
+		s.trials[t] = can
+	}
+	return can
+}
+
 // canStandFor tries an instruction in every order of its registers, and with every likely value of its immediates.
 func (s *search) canStandFor(in *isa.Instr, sh *shape, constants []int64) bool {
 	var inputs [numSamples][]uint64
@@ -139,10 +159,11 @@ func (s *search) canStandFor(in *isa.Instr, sh *shape, constants []int64) bool {
 		}
 		return true
 	}
+	allOrders := orders(registerInputs(in.Summary()))
 	var try func(operand int) bool
 	try = func(operand int) bool {
 		if operand == len(in.Operands) {
-			return slices.ContainsFunc(orders(registerInputs(in.Summary())), agrees)
+			return slices.ContainsFunc(allOrders, agrees)
 		}
 		return slices.ContainsFunc(likelyValues(in.Operands[operand], constants), func(value int64) bool {
 			values[operand] = value
@@ -155,19 +176,25 @@ func (s *search) canStandFor(in *isa.Instr, sh *shape, constants []int64) bool {
 // someDistance is how far branches jump when they are tried.
 const someDistance = 16
 
+// likelyValues returns what an operand may have to be. A field of bits is often given by a place or a length in a constant.
 func likelyValues(o *isa.Operand, constants []int64) []int64 {
-	const everyValue = 64
-	switch {
-	case o.Kind != isa.Imm:
+	if o.Kind != isa.Imm {
 		return []int64{someDistance}
-	case o.Max-o.Min >= 0 && o.Max-o.Min < everyValue:
-		var all []int64
-		for value := o.Min; value <= o.Max; value += o.Align {
-			all = append(all, value)
-		}
-		return all
 	}
-	return slices.DeleteFunc(append([]int64{0}, constants...), func(value int64) bool { return !o.Fits(value) })
+	const word, everyValue = 32, 64
+	values := append([]int64{0}, constants...)
+	if span := o.Max - o.Min; span >= 0 && span < everyValue {
+		values = append(values, 1, 2, 3, 7, 15, o.Max)
+		for _, c := range constants {
+			length, zeros, ones := int64(bits.Len32(uint32(c))), int64(bits.TrailingZeros64(uint64(c))), int64(bits.OnesCount32(uint32(c)))
+			values = append(values, c>>1, c>>2, c>>3, word-c, word-1-c, length-1, length, length+1, zeros, ones-1, word-1-ones)
+			for _, other := range constants {
+				values = append(values, c-other, other+length-1)
+			}
+		}
+	}
+	slices.Sort(values)
+	return slices.DeleteFunc(slices.Compact(values), func(value int64) bool { return !o.Fits(value) })
 }
 
 func orders(items []int) (all [][]int) {

@@ -26,13 +26,18 @@ type node struct {
 	escapes bool    // something else needs it too: another block, a phi, or a later round of a loop
 	// A phi of a loop that is this one block has its next value here.
 	carried *node
+	// steps says that it is the next value of its first operand, a phi, and so can have the same register.
+	steps bool
+	// isSymbol says that it is the address of a variable, which a standard access reaches with no register of its own.
+	isSymbol bool
 
-	cost  float64 // the cycles that it takes without a proposal
-	epoch int     // how many writes to memory come before it in the block
-	line  int32
-	cuts  []cut
-	shape uint64 // scratch for shaper
-	stamp int    // scratch for walks
+	cost    float64 // the cycles that it takes without a proposal
+	skipped float64 // the share of the runs in which a branch goes round it
+	epoch   int     // how many writes to memory come before it in the block
+	line    int32
+	cuts    []cut
+	shape   uint64 // scratch for shaper
+	stamp   int    // scratch for walks
 }
 
 // block is a hot basic block.
@@ -63,6 +68,7 @@ type grapher struct {
 	loops  ir.Loops
 
 	at    ir.Block
+	arms  []ir.Block // of the `if` that ends here
 	block *block
 	nodes map[ir.Value]*node
 }
@@ -116,7 +122,7 @@ func (g *grapher) graph(at ir.Block, program int, cycles float64) *block {
 	if loop := g.loops.Of(at); loop != ir.NoLoop && len(g.loops.OwnBlocks(loop)) <= smallLoop {
 		b.constants = 0.1
 	}
-	g.at, g.block, g.nodes = at, b, map[ir.Value]*node{}
+	g.at, g.arms, g.block, g.nodes = at, nil, b, map[ir.Value]*node{}
 	epoch := 0
 	for v := range f.Values(at) {
 		if g.source(v) != v {
@@ -130,9 +136,13 @@ func (g *grapher) graph(at ir.Block, program int, cycles float64) *block {
 	}
 	g.addSteps()
 	for v, n := range g.nodes {
+		if op := f.Op(v); (op == ir.OpAdd || op == ir.OpPtrAdd) && n.op == ir.OpAdd {
+			old := g.source(f.Arg(v, 0))
+			n.steps = f.Op(old) == ir.OpPhi && slices.ContainsFunc(f.Args(old), func(arg ir.Value) bool { return g.source(arg) == v })
+		}
 		// A value from a colder block must last for the next time round.
 		home := max(f.Inst(v).Block, ir.Entry)
-		n.escapes = int(g.uses[v]) > len(n.users) || 2*g.counts[home] < g.counts[at]
+		n.escapes = int(g.uses[v]) > len(n.users) || 2*g.counts[home] < g.counts[at] && !slices.Contains(g.arms, home)
 	}
 	for phi := range f.Phis(at) {
 		if next := f.PhiValue(phi, at); next != ir.None {
@@ -140,7 +150,7 @@ func (g *grapher) graph(at ir.Block, program int, cycles float64) *block {
 		}
 	}
 	for _, n := range b.nodes {
-		n.cost = g.price(n, b)
+		n.cost = g.price(n, b) * (1 - n.skipped)
 	}
 	b.entries = g.entries(at)
 	return b
@@ -203,7 +213,7 @@ func (g *grapher) operand(v ir.Value) *node {
 	case g.canSink(v):
 		g.nodes[v] = g.operation(v)
 	default:
-		g.nodes[v] = g.add(&node{op: opaque, bits: bits})
+		g.nodes[v] = g.add(&node{op: opaque, bits: bits, isSymbol: g.f.Op(v) == ir.OpGlobal})
 	}
 	return g.nodes[v]
 }
@@ -211,10 +221,16 @@ func (g *grapher) operand(v ir.Value) *node {
 // canSink reports whether a value from an earlier block serves only this one. The compiler matches across blocks.
 func (g *grapher) canSink(v ir.Value) bool {
 	in := g.f.Inst(v)
-	if _, isPure := words[in.Op]; !isPure && in.Op != ir.OpPtrAdd || in.Block == ir.NoBlock {
+	if in.Block == ir.NoBlock || !g.isPure(v) {
 		return false
 	}
-	return g.uses[v] == 1 && g.loops.Of(in.Block) == g.loops.Of(g.at) && g.expressible(v) && len(g.block.nodes) < hotOperations
+	return slices.Contains(g.arms, in.Block) || g.uses[v] == 1 && g.loops.Of(in.Block) == g.loops.Of(g.at) && len(g.block.nodes) < hotOperations
+}
+
+// isPure reports whether a proposal may compute a value where the program does not.
+func (g *grapher) isPure(v ir.Value) bool {
+	_, hasWord := words[g.f.Op(v)]
+	return (hasWord || g.f.Op(v) == ir.OpPtrAdd) && g.expressible(v)
 }
 
 // addSteps brings in, from the end of a loop, the steps of the pointers that this block goes through. An access here could take them over.
@@ -240,7 +256,12 @@ func (g *grapher) addSteps() {
 func (g *grapher) operation(v ir.Value) *node {
 	f := g.f
 	in := *f.Inst(v)
-	n := &node{op: in.Op, bits: g.width(in.Type), line: in.Line}
+	if in.Op == ir.OpPhi {
+		if n := g.choice(v); n != nil && n.op == ir.OpSelect {
+			return n
+		}
+	}
+	n := &node{op: in.Op, bits: g.width(in.Type), line: in.Line, skipped: g.skipped(in.Block)}
 	if !g.expressible(v) {
 		if n.op = opaque; in.Op == ir.OpCall && f.Callee(v) != nil {
 			n.callee = f.Callee(v).Name

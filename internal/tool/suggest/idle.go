@@ -149,14 +149,14 @@ func (s *search) reduce(sh *shape, idle idleness) (r reduction, ok bool) {
 }
 
 // adopt returns the sites of smaller shapes that a group's shape can serve, with their constants in its holes.
-func (s *search) adopt(g *group, groups map[string]*group) (sites []*site) {
+func (s *search) adopt(g *group) (sites []*site) {
 	if g.lanes.count > 0 {
 		return nil
 	}
 	seen := map[string]bool{}
 	for _, idle := range g.waysToIdle() {
 		r, ok := s.reduce(g.shape, idle)
-		smaller := groups[r.key]
+		smaller := s.groups[r.key]
 		if !ok || smaller == nil || seen[r.key] || g.saving < adoptingShare*smaller.saving {
 			continue
 		}

@@ -121,38 +121,36 @@ func (s *search) saved(without, with *measurement) (sum float64) {
 	return sum
 }
 
-// The search stops choosing anew after so many rounds, of which only some leave out each instruction in turn.
-const (
-	maxRounds     = 10
-	maxFullRounds = 2
-)
+// maxRounds bounds how often the search chooses anew by estimates.
+const maxRounds = 8
 
 // refine alternates between choosing by the estimates and correcting them by runs, and returns the best that it has measured.
-func (s *search) refine() (best *measurement, err error) {
-	best = s.measured[""]
-	var chosen []*proposal
-	for round, fullRounds := 1, 0; round <= maxRounds && fullRounds < maxFullRounds; round++ {
-		chosen = s.choose(chosen)
-		s.progress("round %d: trying %d instructions; so far %.2f times as fast", round, len(chosen), best.speedUp)
-		before := len(s.measured)
-		with, err := s.measureAll(chosen)
+func (s *search) refine() (*measurement, error) {
+	best, choices, corrected := s.measured[""], s.openings(), false
+	for round := 1; round <= maxRounds; round++ {
+		s.progress("round %d; so far %.2f times as fast", round, best.speedUp)
+		measured, err := s.measureAll(choices...)
 		if err != nil {
 			return nil, err
 		}
-		if with[0].speedUp > best.speedUp {
-			best = with[0]
+		latest := s.bestOf(measured...)
+		best = s.bestOf(best, latest)
+		distrusted := false
+		for _, m := range measured {
+			distrusted = s.distrustUnused(m) || distrusted
 		}
-		if !s.distrustUnused(with[0]) {
-			without, err := s.withoutEach(chosen)
+		switch {
+		case distrusted:
+			choices = [][]*proposal{s.inOrder(s.fill(latest.proposals, s.leastCharge()))}
+		case corrected:
+			return best, nil
+		default:
+			without, err := s.withoutEach(best.proposals)
 			if err != nil {
 				return nil, err
 			}
-			s.correctTrust(with[0], without)
-			fullRounds++
-			chosen = nil
-		}
-		if len(s.measured) == before {
-			break // the estimates lead to what is known already
+			s.correctTrust(best, without)
+			best, choices, corrected = s.bestOf(append([]*measurement{best}, without...)...), s.openings(), true
 		}
 	}
 	return best, nil

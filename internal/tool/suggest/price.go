@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"rivet/internal/hardware"
+	"rivet/internal/tool/export/rtl"
 )
 
 // price is what a proposal takes, once it has been described and loaded.
@@ -28,11 +29,16 @@ func (s *search) appraise(p *proposal) bool {
 	}
 	err := s.priceTogether([]*proposal{p})
 	// The user's own instructions may have left no room for this format.
-	if p.refused = err != nil; p.refused && !errors.Is(err, errNoRoom) {
+	if p.refused = err != nil; p.refused && !errors.Is(err, errNoRoom) && !errors.Is(err, errNoWires) {
 		panic(err)
+	}
+	if p.refused {
+		p.loan = nil
 	}
 	return !p.refused
 }
+
+var errNoWires = errors.New("the core's interface cannot carry the instructions")
 
 // priceTogether prices proposals with the encodings that they have in one file.
 func (s *search) priceTogether(proposals []*proposal) error {
@@ -50,6 +56,9 @@ func (s *search) priceTogether(proposals []*proposal) error {
 	planned, problems := hardware.PlanExtension(s.core.Core, set, set.Extension(s.extension))
 	if problems != nil {
 		return fmt.Errorf("a proposal has no hardware: %w\n%s", problems, description.Text)
+	}
+	if !rtl.Carries(s.core.Attachment.Interface, planned) {
+		return errNoWires
 	}
 	for i, plan := range planned.Instrs {
 		proposals[i].price = &price{hardware: plan, cycles: float64(plan.Timing.Usual)}
@@ -80,7 +89,12 @@ func (s *search) gates(proposals []*proposal) int {
 // which depends on the encodings that they get in the end.
 func (s *search) withinLimit(proposals []*proposal) bool {
 	const decoderSlack = 6
-	return s.gates(proposals)+decoderSlack*(len(proposals)-1) <= s.Gates
+	room := s.Gates - decoderSlack*(len(proposals)-1)
+	return s.likelyGates(proposals) <= room-room/unseenSharing || s.gates(proposals) <= room
 }
 
 func plus(chosen []*proposal, more *proposal) []*proposal { return append(slices.Clip(chosen), more) }
+
+func minus(chosen []*proposal, less *proposal) []*proposal {
+	return slices.DeleteFunc(slices.Clone(chosen), func(p *proposal) bool { return p == less })
+}

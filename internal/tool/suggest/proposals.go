@@ -9,22 +9,24 @@ import (
 
 	"rivet/internal/ir"
 	"rivet/internal/isa"
+	"rivet/internal/isa/core"
 )
 
 // The room in an instruction of 32 bits, beside its opcode and funct3.
 const (
 	operandBits   = 22
 	registerBits  = 5
-	leastReach    = 8 // bits of a branch's distance, which give 256 bytes each way
-	maxImmediates = 2
+	leastReach    = 8  // bits of a branch's distance, which give 256 bytes each way
+	maxImmediates = 3  // two numbers and a mode
 	usualBits     = 12 // of an immediate or a distance, if there is room
 )
 
 // group is the sites of one shape.
 type group struct {
 	*shape
-	sites  []*site
-	saving float64 // at most
+	sites   []*site
+	adopted []*site // those of smaller shapes
+	saving  float64 // at most
 }
 
 func (s *search) group(sh *shape, at *site) {
@@ -72,10 +74,13 @@ type proposal struct {
 	bindings   []binding
 	immediates []immediate
 	tie        tie
-	sites      []*site // those that it can serve
-	ownSites   int     // how many of them have its very shape; the rest are other spellings
+	// immediateBits is how many bits of immediates the core's interface passes on.
+	immediateBits int
+	sites         []*site // those that it can serve
+	ownSites      int     // how many of them have its very shape; the rest are other spellings
 
 	meaning    string // the same for proposals that do the same
+	claimed    string // see claim
 	mostSaving float64
 	price      *price // nil until it is asked for
 	// refused says that it is out of the race: it has no price, or it exists already.
@@ -118,6 +123,7 @@ func (p *proposal) room() int {
 	if p.find(ir.OpBr) != none {
 		room -= leastReach
 	}
+	room = min(room, p.immediateBits)
 	for _, m := range p.immediates {
 		room -= m.bits - m.align
 	}
@@ -135,10 +141,15 @@ func (s *search) propose(all ...*proposal) []*proposal {
 	keys := slices.SortedFunc(maps.Keys(s.groups), func(a, b string) int {
 		return cmp.Or(cmp.Compare(s.groups[b].saving, s.groups[a].saving), cmp.Compare(a, b))
 	})
-	byMeaning := map[string]*proposal{}
+	var groups []*group
 	for _, key := range keys[:min(len(keys), searchedGroups)] {
+		g := s.groups[key]
+		groups, g.adopted = append(groups, g), s.adopt(g)
+	}
+	byMeaning := map[string]*proposal{}
+	for _, g := range append(groups, s.pairUp(groups)...) {
 		inGroup := map[string]bool{}
-		for _, p := range s.groups[key].proposals(s) {
+		for _, p := range g.proposals(s) {
 			p.meaning = p.fingerprint()
 			meaning := p.meaning
 			if first := byMeaning[meaning]; first == nil {
@@ -203,17 +214,21 @@ func (s *search) settings(sites []*site) (settings []setting) {
 // of the settings that save most, and takes in the others for as long as the encoding has room.
 func (g *group) proposals(s *search) (found []*proposal) {
 	const seeds = 3
-	sites := slices.Concat(g.sites, s.adopt(g, s.groups))
+	sites := slices.Concat(g.sites, g.adopted)
 	own, settings := s.settings(g.sites), s.settings(sites)
-	for _, t := range g.ties() {
+	ties := g.ties()
+	if s.core.Attachment.Interface != core.Plain { // it passes no operand from rd
+		ties = []tie{{input: none}}
+	}
+	for _, t := range ties {
 		for _, seed := range own[:min(len(own), seeds)] {
 			taken := [][]int64{seed.constants}
-			p := g.fit(taken, t)
+			p := g.fit(taken, t, s.immediateBits)
 			for _, next := range settings {
 				if p == nil || p.serves(next.constants) {
 					continue
 				}
-				wider := g.fit(append(taken, next.constants), t)
+				wider := g.fit(append(taken, next.constants), t, s.immediateBits)
 				if wider == nil {
 					continue
 				}
@@ -228,6 +243,8 @@ func (g *group) proposals(s *search) (found []*proposal) {
 			}
 		}
 	}
+	// With its mode fixed, a proposal is another group's.
+	found = slices.DeleteFunc(found, func(p *proposal) bool { return p.mode() != nil && p.bindings[len(p.bindings)-1].immediate == none })
 	for _, p := range found {
 		p.widen()
 		p.sites = slices.DeleteFunc(slices.Clone(sites), func(at *site) bool { return !p.serves(at.constants) })
@@ -279,8 +296,8 @@ func (s *shape) steppedPointer() tie {
 }
 
 // fit returns the proposal with the narrowest immediates that serve some settings, or nil if they take too many bits.
-func (g *group) fit(settings [][]int64, t tie) *proposal {
-	p := &proposal{shape: g.shape, tie: t}
+func (g *group) fit(settings [][]int64, t tie, immediateBits int) *proposal {
+	p := &proposal{shape: g.shape, tie: t, immediateBits: immediateBits}
 	column := func(hole int) (values []int64) {
 		for _, constants := range settings {
 			values = append(values, constants[hole])
@@ -293,7 +310,7 @@ func (g *group) fit(settings [][]int64, t tie) *proposal {
 		if slices.Min(values) != slices.Max(values) {
 			b = binding{immediate: len(p.immediates)}
 			for earlier := range i {
-				if slices.Equal(column(earlier), values) {
+				if slices.Equal(column(earlier), values) && g.roleOf(i) != modeRole {
 					b = p.bindings[earlier]
 				}
 			}
@@ -303,10 +320,17 @@ func (g *group) fit(settings [][]int64, t tie) *proposal {
 		}
 		p.bindings = append(p.bindings, b)
 	}
-	if len(p.immediates) > maxImmediates || p.room() < 0 {
+	if len(p.immediates) > g.mostImmediates() || p.room() < 0 {
 		return nil
 	}
 	return p
+}
+
+func (s *shape) mostImmediates() int {
+	if s.mode() != nil {
+		return maxImmediates
+	}
+	return maxImmediates - 1
 }
 
 func rangeOf(values []int64) immediate {
@@ -330,6 +354,7 @@ const (
 	offsetRole role = "offset"
 	stepRole   role = "step"
 	shiftRole  role = "shamt"
+	modeRole   role = "mode"
 	plainRole  role = "imm"
 )
 
@@ -338,6 +363,8 @@ func (s *shape) roleOf(hole int) role {
 	user := s.user(number)
 	stepped := s.steppedPointer()
 	switch {
+	case user == s.mode() && user.args[0] == number:
+		return modeRole
 	case s.address() != none && user == &s.terms[s.address()]:
 		return offsetRole
 	case stepped.input != none && user == &s.terms[s.results[stepped.result]]:
@@ -354,8 +381,8 @@ func (p *proposal) widen() {
 	for i, b := range p.bindings {
 		// A fixed offset or step belongs to one structure of one program.
 		m := rangeOf([]int64{b.value})
-		isPlace := p.roleOf(i) == offsetRole && b.value != 0 || p.roleOf(i) == stepRole
-		if b.immediate == none && isPlace && len(p.immediates) < maxImmediates && m.bits-m.align <= p.room() {
+		isPlace := p.roleOf(i) == offsetRole && b.value != 0 || p.roleOf(i) == stepRole && p.find(ir.OpBr) == none
+		if b.immediate == none && isPlace && len(p.immediates) < p.mostImmediates() && m.bits-m.align <= p.room() {
 			p.bindings[i], p.immediates = binding{immediate: len(p.immediates)}, append(p.immediates, m)
 		}
 	}
@@ -368,6 +395,9 @@ func (p *proposal) widen() {
 			continue
 		}
 		m, r := &p.immediates[b.immediate], p.roleOf(i)
+		if r == modeRole {
+			continue
+		}
 		if r == shiftRole {
 			for m.align > 0 && m.align < widestAlignment && p.room() > 0 {
 				m.align--

@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"embed"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"unicode"
 
 	"rivet/internal/base/diag"
 	"rivet/internal/ir"
@@ -23,6 +26,7 @@ var readyFiles embed.FS
 // instruction ends what they all share.
 type readyMade struct {
 	instr  *isa.Instr
+	remark string   // for the report: the comment that opens the file
 	shared string   // declarations
 	doc    string   // its comment
 	lines  []string // its body, after the encoding
@@ -45,7 +49,9 @@ func (s *search) readReadyMade(path string) (found []*readyMade) {
 		}
 	}
 	var shared []string
-	for _, paragraph := range strings.Split(strings.TrimSpace(string(text)), "\n\n")[1:] {
+	paragraphs := strings.Split(strings.TrimSpace(string(text)), "\n\n")
+	remark, _, _ := strings.Cut(strings.TrimPrefix(paragraphs[0], "// "), "\n")
+	for _, paragraph := range paragraphs[1:] {
 		doc, body, isInstr := strings.Cut(paragraph, "\ninstr ")
 		if !isInstr {
 			shared = append(shared, paragraph)
@@ -54,9 +60,33 @@ func (s *search) readReadyMade(path string) (found []*readyMade) {
 		lines := strings.Split(body, "\n    ")[2:] // after the header and the encoding
 		lines[len(lines)-1] = strings.TrimSuffix(lines[len(lines)-1], "\n}")
 		in := set.UserExtensions()[0].Instrs[len(found)]
-		found = append(found, &readyMade{in, strings.Join(shared, "\n\n"), doc, lines})
+		found = append(found, &readyMade{in, remark, strings.Join(shared, "\n\n"), doc, lines})
 	}
 	return found
+}
+
+// helper matches the declaration of a function or an operand, with its comment.
+var helper = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^(?://.*\n)*(?:fn|operand) (\w+)(?:.*\{\n(?:    .*\n)*\}|.*)\n`)
+})
+
+// neededBy returns some declarations without the helpers that neither a text nor the other helpers mention.
+func neededBy(text, declarations string) string {
+	for before := ""; before != declarations; {
+		before = declarations
+		isLetter := func(r rune) bool { return r == '_' || unicode.IsLetter(r) }
+		code := slices.DeleteFunc(strings.Split(before+text, "\n"), func(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "//") })
+		mentions := map[string]int{}
+		for _, word := range strings.FieldsFunc(strings.Join(code, " "), func(r rune) bool { return !isLetter(r) }) {
+			mentions[word]++
+		}
+		for _, match := range helper().FindAllStringSubmatch(before, -1) {
+			if mentions[match[1]] == 1 {
+				declarations = strings.ReplaceAll(strings.Replace(declarations, match[0], "", 1), "\n\n\n", "\n\n")
+			}
+		}
+	}
+	return strings.TrimSpace(declarations)
 }
 
 func (s *search) allReadyMade() []*readyMade {

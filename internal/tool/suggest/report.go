@@ -33,6 +33,7 @@ type Report struct {
 	Description string `json:"-"`
 	// tooLarge is the gates of the cheapest promising proposal, if even that exceeds the limit.
 	tooLarge int
+	notes    []string // on ready-made instructions
 }
 
 // Program is the cycles of one program.
@@ -109,6 +110,9 @@ func (s *search) report(best standing) (_ *Report, err error) {
 	for i, p := range with.proposals {
 		in := s.instruction(p, with, without[i], with.executed[i])
 		r.Instructions, comments = append(r.Instructions, in), append(comments, in.comment())
+		if p.ready != nil && !slices.Contains(r.notes, p.ready.remark) {
+			r.notes = append(r.notes, p.ready.remark)
+		}
 	}
 	if s.Curve {
 		if r.Curve, err = s.curve(with.proposals, r.Instructions); err != nil {

@@ -82,6 +82,9 @@ func (s *search) shaped(c *cut, at *site, roots []*node) *shaper {
 		} else {
 			h.results = append(h.results, t)
 		}
+		if root.steps && c.has(root.args[0]) {
+			at.dying |= 1 << h.terms[h.numbers[root.args[0]]].index
+		}
 	}
 	return h
 }

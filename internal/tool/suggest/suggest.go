@@ -1,13 +1,14 @@
 // Package suggest finds the instructions that are worth adding to a core for some programs, and writes
-// their description. It knows no instruction but the hint with which it counts blocks.
+// their description. Its code knows no instruction but the hint with which it counts blocks.
 //
-//   - profile.go runs each program, and graph.go turns its hot blocks into graphs of operations with costs.
+//   - profile.go runs each program, and graph.go and choices.go turn its hot blocks into graphs of operations with costs.
 //   - cuts.go and lanes.go find the sites where one instruction could replace several, and shape.go says
-//     which sites are alike. proposals.go decides what is an immediate, and counts spellings together.
-//   - choose.go picks proposals by estimates. price.go gives their cycles and gates, and existing.go takes
-//     out those that an extension has already.
-//   - measure.go builds and runs the programs with a choice, and corrects the estimates. Only what it has
-//     measured goes into the report.
+//     which sites are alike. idle.go and modes.go let one shape serve the sites of others. proposals.go decides
+//     what is an immediate, and counts spellings together. ready.go adds a hardware loop and soft float.
+//   - choose.go picks proposals by estimates. price.go gives their cycles and gates. existing.go finds
+//     those that an extension has already, and borrow.go takes a vendor's as it is.
+//   - measure.go builds and runs the programs with a choice, and corrects the estimates. improve.go then goes on by runs
+//     alone. Only what was measured goes into the report.
 //   - description.go, behaviour.go and encoding.go write the file.
 package suggest
 
@@ -15,6 +16,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math/bits"
 	"slices"
 	"sync"
 
@@ -25,6 +27,7 @@ import (
 	"rivet/internal/isa/core"
 	"rivet/internal/tool/compare"
 	"rivet/internal/tool/driver"
+	"rivet/internal/tool/export/rtl"
 )
 
 // The number of instructions that is suggested unless another is asked for, and its limit.
@@ -67,6 +70,8 @@ type search struct {
 	core          *core.Model
 	xlen          int
 	reads, writes int     // the most registers of a proposal
+	hidden        uint64  // the bits of an instruction that the core's interface does not pass on
+	immediateBits int     // the most of a proposal
 	leastCycles   float64 // of any proposal
 	library       func() map[outline][]*isa.Instr
 	readyMade     func() []*readyMade
@@ -78,12 +83,13 @@ type search struct {
 	groups    map[string]*group
 	proposals []*proposal
 	sizes     map[string]int // in gates, by the proposals' prices
+	trials    map[trial]bool
 	measured  map[string]*measurement
 }
 
 // Run searches the programs of a job: one, or one for each source that defines main.
 func Run(ctx context.Context, job *driver.Job, o Options) (*Report, error) {
-	s := &search{Options: o, ctx: ctx, extension: extensionName(o.Path), sizes: map[string]int{}}
+	s := &search{Options: o, ctx: ctx, extension: extensionName(o.Path), sizes: map[string]int{}, trials: map[trial]bool{}}
 	if err := s.prepare(job); err != nil {
 		return nil, err
 	}
@@ -167,6 +173,8 @@ func (s *search) limitToPorts() {
 	if ports.Writes > 0 {
 		s.writes = min(s.writes, ports.Writes)
 	}
+	s.hidden = rtl.HiddenBits(ports.Interface)
+	s.immediateBits = bits.OnesCount32(^uint32(s.hidden | fixedMask))
 	s.leastCycles = float64(s.core.Estimate(isa.ALUClass, 1, 0, 1, 1).Usual)
 }
 

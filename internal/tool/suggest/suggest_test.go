@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"rivet/internal/base/diag"
@@ -35,7 +36,10 @@ func newFunc(xlen int) (*ir.Func, *ir.Builder) {
 }
 
 func (s *search) proposeFor(f *ir.Func) []*proposal {
-	s.findSites(s.newGrapher(f, slices.Repeat([]uint64{1}, len(f.Blocks))).graph(ir.Entry, 0, 1))
+	g := s.newGrapher(f, slices.Repeat([]uint64{1}, len(f.Blocks)))
+	for b := range ir.Block(len(f.Blocks)) {
+		s.findSites(g.graph(b, 0, 1))
+	}
 	return s.propose()
 }
 
@@ -150,6 +154,43 @@ func TestGeneralShapesServePlainerSites(t *testing.T) {
 	}
 	if served != 3 {
 		t.Errorf("the best proposal serves %d results:\n%s", served, best.body(best.operands(), 32))
+	}
+}
+
+func TestOppositesShareAnInstruction(t *testing.T) {
+	f, b := newFunc(32)
+	x, y, z := f.Params[0], f.Params[1], f.Params[2]
+	b.Ret(b.Binary(ir.OpXor, b.BinaryImm(ir.OpShl, x, 3), y), b.Binary(ir.OpXor, b.BinaryImm(ir.OpLShr, z, 7), y))
+	s := newTestSearch(t, 32)
+	s.writes = 1
+	best := s.proposeFor(f)[0]
+	description, err := s.describe([]*proposal{best}, "", nil)
+	if err == nil {
+		_, err = s.load(description)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(best.sites) != 2 || !strings.Contains(description.Text, "enum(sll, srl)") {
+		t.Errorf("the best proposal has %d sites:\n%s", len(best.sites), description.Text)
+	}
+}
+
+func TestAShortIfIsAnExpression(t *testing.T) {
+	f, b := newFunc(32)
+	x, y := f.Params[0], f.Params[1]
+	arm, join := f.NewBlock(), f.NewBlock()
+	b.Br(b.Cmp(ir.SLT, x, y), arm, join)
+	b.MoveTo(arm)
+	halved := b.BinaryImm(ir.OpAShr, b.Binary(ir.OpSub, y, x), 1)
+	b.Jump(join)
+	b.MoveTo(join)
+	b.Ret(b.Phi(join, ir.I32, []ir.Value{x, halved}, []ir.Block{ir.Entry, arm}))
+	best := newTestSearch(t, 32).proposeFor(f)[0]
+	for _, c := range [][3]uint64{{2, 10, 4}, {10, 2, 10}} {
+		if got := best.run(c[:2], best.constants(nil)).results[0]; got != c[2] {
+			t.Errorf("%v gives %d:\n%s", c, got, best.body(best.operands(), 32))
+		}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"fmt"
 	"html/template"
+	"slices"
 	"strings"
 
 	"rivet/internal/tool/present"
@@ -26,6 +27,7 @@ func (r *Report) verdict() string {
 
 // remarks says what exists already, and what holds the gain down.
 func (r *Report) remarks() (lines []string) {
+	lines = slices.Clone(r.notes)
 	for _, in := range r.Instructions {
 		if in.BorrowedFrom != "" {
 			lines = append(lines, fmt.Sprintf("%s is not new: the file borrows it from %s, with its name and encoding.", in.Mnemonic, in.BorrowedFrom))

@@ -22,13 +22,16 @@ const (
 
 var titles = map[core.Interface]string{core.PCPI: "PCPI", core.CFU: "the CFU interface", core.CVXIF: "CV-X-IF"}
 
-// hiddenBits returns the bits of an instruction that an interface does not pass on.
-func hiddenBits(i core.Interface) uint64 {
+// HiddenBits returns the bits of an instruction that an interface does not pass on.
+func HiddenBits(i core.Interface) uint64 {
 	if i == core.CFU {
 		return ^uint64(functionFields)
 	}
 	return 0
 }
+
+// Carries reports whether an interface has wires for all that an extension does.
+func Carries(i core.Interface, e *hardware.Extension) bool { return checkInterface(i, e) == nil }
 
 // checkInterface returns an error for each instruction that an interface cannot carry.
 func checkInterface(i core.Interface, e *hardware.Extension) (problems diag.List) {
@@ -105,7 +108,7 @@ func obstacle(i core.Interface, p *unit.Plan) (what, cure string) {
 
 // cfuObstacle is obstacle for what only the CFU interface lacks.
 func cfuObstacle(p *unit.Plan, earlier []*unit.Plan) (what, cure string) {
-	in, hidden := p.Instr, hiddenBits(core.CFU)
+	in, hidden := p.Instr, HiddenBits(core.CFU)
 	if custom0 := isa.CustomOpcodes()[0]; in.Mask&opcodeField != opcodeField || in.Match&opcodeField != custom0 {
 		return "has an opcode other than custom-0", fmt.Sprintf("encode it with %07b", custom0)
 	}

@@ -72,7 +72,7 @@ func newDesign(d *export.Description, o Options) (*design, error) {
 	const longestName = 200
 	name := export.Identifier(d.Name)
 	heading := export.Comment(verilog.Quote, d.Heading()+"\n"+d.Doc)
-	return &design{o, whole.Unit(hiddenBits(o.Interface)), v, name[:min(len(name), longestName)], heading}, nil
+	return &design{o, whole.Unit(HiddenBits(o.Interface)), v, name[:min(len(name), longestName)], heading}, nil
 }
 
 func (o *Options) complete() error {
