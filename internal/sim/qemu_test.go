@@ -396,3 +396,68 @@ func TestEachVectorInstruction(t *testing.T) {
 		})
 	}
 }
+
+// TestFusedStreams has the sequences that the JIT's second tier fuses. Their temporary is mostly overwritten, or nothing could be left out.
+func TestFusedStreams(t *testing.T) {
+	bothWidths(t, func(t *testing.T, xlen int) {
+		const rows = 200
+		g := newGenerator(t, xlen, 0)
+		input := g.addRows(rows, 64, 0)
+		emit := func(mnemonic string, operands ...int64) {
+			g.emit(mnemonic, operands...)
+			g.listing = append(g.listing, fmt.Sprint(mnemonic, operands))
+		}
+		oneOf := func(wide, word string) string { return [...]string{wide, g.word(wide, word)}[g.IntN(2)] }
+		sequences := []func(x, y, z, t int64){
+			func(x, y, _, t int64) { // a rotation
+				n := 1 + g.Int64N(31)
+				emit(oneOf("slli", "slliw"), t, y, n)
+				emit(oneOf("srli", "srliw"), x, y, 32-n)
+				emit("or", x, x, t)
+			},
+			func(x, y, z, t int64) { // a sum with its carry
+				emit("add", y, y, z)
+				emit("sltu", t, y, z)
+				emit(oneOf([]string{"add", "sub"}[g.IntN(2)], "addw"), x, x, t)
+			},
+			func(x, y, z, t int64) { // a conditional difference
+				emit([]string{"slt", "sltu"}[g.IntN(2)], t, x, y)
+				emit(oneOf("addi", "addiw"), t, t, -1)
+				emit("and", t, t, z)
+				emit(oneOf("sub", "subw"), x, x, t)
+			},
+			func(x, y, z, t int64) { // an index
+				emit("slli", t, y, int64(xlen-16))
+				emit([]string{"srli", "srai"}[g.IntN(2)], t, t, int64(xlen-16)-g.Int64N(4))
+				emit("add", x, t, z)
+			},
+			func(x, y, z, t int64) { // both halves of a product
+				emit("mulhu", t, y, z)
+				emit("mul", x, y, z)
+				emit("xor", x, x, t)
+			},
+			func(x, y, z, _ int64) { // a branch over one instruction
+				emit([]string{"blt", "bgeu", "bne"}[g.IntN(3)], x, y, 8)
+				emit(oneOf("add", "addw"), x, y, z)
+			},
+			func(x, _, _, t int64) { // a word from its bytes, in either order
+				order := 3 * g.Int64N(2)
+				emit("lbu", x, order-rowSize, inPtr)
+				for n := int64(1); n < 4; n++ {
+					emit("lbu", t, (n^order)-rowSize, inPtr)
+					emit(oneOf("slli", "slliw"), t, t, 8*n)
+					emit("or", x, x, t)
+				}
+			},
+		}
+		for range 200 {
+			g.trial(input, rows, func() {
+				for range 1 + g.IntN(12) {
+					r := g.Perm(dataRegisters - 1)
+					sequences[g.IntN(len(sequences))](firstData+1+int64(r[0]), firstData+1+int64(r[1]), firstData+1+int64(r[2]), firstData)
+				}
+			})
+		}
+		g.check(t)
+	})
+}

@@ -68,6 +68,7 @@ type stub struct {
 func (c *compiler) begin(s *state, t tier) {
 	if c.where == nil {
 		c.where, c.next = slices.Repeat([]host.Reg{host.NoReg}, int(specialise.NumVars)), make([]use, specialise.NumVars)
+		c.localBounds, c.localIndexes = make([]bound, specialise.NumVars), make([]bool, specialise.NumVars)
 	}
 	c.machine.Begin(c)
 	c.detours, c.stubs, c.lookups = c.detours[:0], c.stubs[:0], c.lookups[:0]
@@ -93,7 +94,7 @@ func (c *compiler) compile(from *sideExit) int32 {
 	c.begin(&from.state, first)
 	c.increment(from.counter - 1)
 	if l := c.labels[from.key]; l != nil && l != from.refused && !from.dispatch {
-		if c.reaches(l, true) && from.counter == 0 {
+		if c.reaches(l) && from.counter == 0 {
 			return l.address
 		}
 		c.sampled = from.sampled

@@ -23,7 +23,8 @@ type outlook struct {
 	// reads has those for which that is a read, and addresses those for which it is as an address.
 	reads, addresses uint64
 	// wants has those that will need to be trusted.
-	wants uint64
+	// indexes has those that addresses are made of, on cold paths too.
+	wants, indexes uint64
 }
 
 // measure finds the outlook of every block.
@@ -57,6 +58,7 @@ func (c *compiler) lookBeyond(b int32, after *outlook) {
 		from, detour := &c.outside, uint8(0)
 		if t.Block != specialise.Outside {
 			from = &c.nodes[t.Block].outlook
+			after.indexes |= from.indexes
 		}
 		if n.flows[k]*4 < n.flows[1-k] {
 			detour = coldDetour
@@ -91,6 +93,9 @@ func (c *compiler) measureBlock(b int32) bool {
 	read(block.B, len(ops))
 	for at := len(ops) - 1; at >= 0; at-- {
 		op := &ops[at]
+		if c.keepsBounds() {
+			c.traceIndexes(op, &o)
+		}
 		if op.Dst.IsGuest() {
 			wanted, bit := o.wants>>op.Dst&1 != 0, uint64(1)<<op.Dst
 			o.distance[op.Dst], o.reads, o.addresses = uint8(min(at, farAway)), o.reads&^bit, o.addresses&^bit
@@ -117,6 +122,26 @@ func (c *compiler) measureBlock(b int32) bool {
 	}
 	n.outlook = o
 	return grew
+}
+
+// traceIndexes follows addresses back through op.
+func (c *compiler) traceIndexes(op *specialise.Op, o *outlook) {
+	mark := func(v specialise.Var, is bool) (was bool) {
+		if v >= specialise.FirstLocal {
+			was, c.localIndexes[v] = c.localIndexes[v], is
+		} else if v.IsGuest() {
+			was = o.indexes>>v&1 != 0
+			if o.indexes &^= 1 << v; is {
+				o.indexes |= 1 << v
+			}
+		}
+		return was
+	}
+	if _, isSum := c.scaleOf(op); mark(op.Dst, false) && isSum || op.Code.ReachesGuest() && !op.Safe {
+		if mark(op.Args[0], true); isSum {
+			mark(op.Args[1], true)
+		}
+	}
 }
 
 // listVariables finds the variables that the distances are kept for.

@@ -73,7 +73,7 @@ func (c *compiler) branchTo(cond host.Cond, t specialise.Target, flow float32, c
 	switch l := c.labelOf(t, flow); {
 	case counter == noCounter && l == nil && t.Block == specialise.Outside:
 		c.leaveIf(cond, t.Key, c.lateCounter(t))
-	case counter == noCounter && l != nil && c.reaches(l, l.address != 0):
+	case counter == noCounter && l != nil && c.reaches(l):
 		c.jump(cond, l)
 	default:
 		c.detours = append(c.detours, detour{c.machine.Jump(cond, 0), c.state, t, l, counter, c.sampled})
@@ -118,6 +118,13 @@ func (c *compiler) branch() {
 			c.tighten(lowest(loose))
 		}
 	}
+	// Settling the fuel for a busy edge beforehand spares it a detour.
+	if other.Block != specialise.Outside && n.flows[1-inline]*4 >= n.freq {
+		if l := c.nodes[other.Block].label; l != nil && l.pending != c.pending && c.fits(l) {
+			c.machine.Spend(c.pending - l.pending)
+			c.pending = l.pending
+		}
+	}
 	profiled := c.tier == first && n.branch != noCounter
 	if profiled {
 		c.increment(n.branch + reached + int32(inline))
@@ -139,11 +146,9 @@ func (c *compiler) isPlaced(b int32) bool {
 	return c.nodes[b].label != nil && c.nodes[b].label.address != 0
 }
 
-// needsCheck reports whether the fuel must be checked on the way to l. Every
-// cycle has a jump to a label that was already placed.
-func (c *compiler) needsCheck(l *label, placed bool) bool {
-	return !l.inner && (c.since > l.since || placed && c.since > 0)
-}
+// needsCheck reports whether the fuel must be checked on the way to l. That is
+// so on some edge of every cycle, as since only grows.
+func (c *compiler) needsCheck(l *label) bool { return !l.inner && c.since > l.since }
 
 // untrusted returns the registers that goal trusts and the present state cannot vouch for.
 func (c *compiler) untrusted(goal *state) uint64 {
@@ -160,8 +165,11 @@ func (c *compiler) untrusted(goal *state) uint64 {
 }
 
 // reaches reports whether a plain jump to l would do.
-func (c *compiler) reaches(l *label, placed bool) bool {
-	if c.pending != l.pending || c.needsCheck(l, placed) || c.untrusted(&l.state) != 0 {
+func (c *compiler) reaches(l *label) bool { return c.pending == l.pending && c.fits(l) }
+
+// fits is reaches, but for the fuel that has yet to be taken.
+func (c *compiler) fits(l *label) bool {
+	if c.needsCheck(l) || c.untrusted(&l.state) != 0 || c.immodest(l) != 0 {
 		return false
 	}
 	for r, v := range l.holder {
@@ -185,11 +193,12 @@ func (c *compiler) matters(v specialise.Var, l *label) bool {
 // jumpTo goes to a label, or falls into it.
 func (c *compiler) jumpTo(l *label, falls bool) {
 	for missing := c.untrusted(&l.state); missing != 0; missing &= missing - 1 {
-		cond := c.doubt(specialise.Var(bits.TrailingZeros64(missing)))
-		side, exit := c.newSideExit(l.key)
-		side.refused, side.link = l, c.exitIf(cond, exit)
+		c.refuseIf(c.doubt(specialise.Var(bits.TrailingZeros64(missing))), l)
 	}
-	check, spent := c.needsCheck(l, l.address != 0), c.pending-l.pending
+	for missing := c.immodest(l); missing != 0; missing &= missing - 1 {
+		c.checkModest(specialise.Var(bits.TrailingZeros32(missing)), l)
+	}
+	check, spent := c.needsCheck(l), c.pending-l.pending
 	c.conform(&l.state, l)
 	var exhausted host.Cond
 	if spent != 0 || check {
@@ -206,9 +215,18 @@ func (c *compiler) jumpTo(l *label, falls bool) {
 	}
 }
 
+// refuseIf takes a side exit to another version of a label's block, which will assume nothing.
+func (c *compiler) refuseIf(cond host.Cond, l *label) {
+	side, exit := c.newSideExit(l.key)
+	side.refused, side.link = l, c.exitIf(cond, exit)
+}
+
 func (c *compiler) checkFuel(key specialise.Key) {
 	exhausted := c.machine.Spend(c.pending)
 	c.pending, c.since = 0, 0
+	if c.tiered && c.checksRange() {
+		c.setModest(c.modestRegisters())
+	}
 	c.exitIfExhausted(exhausted, &c.state, key, reenter)
 }
 

@@ -60,7 +60,7 @@ type thresholds struct {
 
 // The usual thresholds were tuned on the workloads and on llvm-test-suite's single-source programs.
 var (
-	usual = thresholds{warm: 8, hot: 24, exit: 8, period: 1 << 18, samples: 2, instrsPerSample: 12, edge: 3, rareShare: 0.1, rounds: 4}
+	usual = thresholds{warm: 100, hot: 8, exit: 24, period: longestPeriod, samples: 2, instrsPerSample: 16, edge: 3, rareShare: 0.1, rounds: 4}
 	eager = thresholds{warm: 0, hot: 1, exit: 1, period: 32, samples: 1, instrsPerSample: mostInstrs, edge: 1, rounds: 0.5}
 )
 

@@ -34,6 +34,7 @@ type exit struct {
 	side   int32 // indexes sideExits, from 1
 	// resumes is where the code can go on with more fuel, if it left for lack of that. The first tier did so in course.
 	resumes int32
+	modest  uint32
 	course  *course
 	pending int16
 	action  action
@@ -85,7 +86,7 @@ func (c *compiler) newExit(s *state, key specialise.Key, then action) int32 {
 // fuelExit records an exit for lack of fuel, after which the code at an address can go on.
 func (c *compiler) fuelExit(s *state, key specialise.Key, then action, resumes int32) int32 {
 	n := c.newExit(s, key, then)
-	c.exits[n].resumes, c.exits[n].course = resumes, c.sampled
+	c.exits[n].resumes, c.exits[n].modest, c.exits[n].course = resumes, s.modest, c.sampled
 	return n
 }
 
@@ -194,7 +195,10 @@ func (e *Engine) leave(address int32) (then action, resumes resumption) {
 	if e.faulted = x.within; x.within {
 		x.interrupted++
 	}
-	if resumes = (resumption{x.resumes, x.pending}); x.side != 0 {
+	if e.areModest(x.modest) {
+		resumes = resumption{x.resumes, x.pending}
+	}
+	if x.side != 0 {
 		e.extend(e.sideExits[x.side-1])
 	} else if x.course != nil {
 		e.sample(x.course, key)

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"testing"
+
+	"rivet/internal/sim/hart"
+	"rivet/internal/sim/mem"
 )
 
 // These programs are made of what the second tier looks for: the sequences that compilers emit, and near misses of
@@ -74,12 +77,23 @@ func (p *program) index() {
 
 func (p *program) condition() {
 	x, t := p.register(), p.register()
-	if p.IntN(3) == 0 {
+	switch p.IntN(4) {
+	case 0:
 		p.emit(p.oneOf("sltiu", "slti"), t, p.register(), p.Int64N(3))
-	} else {
+	case 1:
+		p.emit("sltu", t, 0, p.register())
+	default:
 		p.emit(p.oneOf("sltu", "sltu", "slt"), t, p.register(), p.register())
 	}
-	for range p.IntN(4) {
+	if p.IntN(3) == 0 { // a mask
+		if p.IntN(2) == 0 {
+			p.emit(p.oneOf("addi", "addiw"), t, t, -1)
+		} else {
+			p.emit(p.oneOf("sub", "subw"), t, 0, t)
+		}
+		p.emit("and", t, t, p.register())
+	}
+	for range p.IntN(2) * p.IntN(4) {
 		switch p.IntN(6) {
 		case 0:
 			p.emit("xori", t, t, 1)
@@ -107,20 +121,36 @@ func (p *program) product() {
 	}
 }
 
-// bytes puts a word together, with a store among the loads now and then.
+// bytes puts a word together, with a store after a load now and then.
 func (p *program) bytes() {
-	base, x, t := p.pointer(), p.register(), p.register()
-	count, first, offset, stride := int64(2)<<p.IntN(p.set.XLEN/32+1), p.Int64N(2)*p.Int64N(3), p.Int64N(64)-32, 1-2*p.Int64N(2)
-	p.emit("addi", x, 0, 0)
-	for n := range count {
-		p.emit(p.oneOf("lbu", "lbu", "lbu", "lbu", "lbu", "lbu", "lbu", "lbu", "lbu", "lbu", "lb", "lhu", "lw"), t, offset+n*stride, base)
-		if p.IntN(2*int(count)) == 0 {
+	const x, t = 28, 29
+	base, count := p.pointer(), int64(2)<<p.IntN(p.set.XLEN/32+1)
+	first, offset, stride := p.Int64N(int64(p.set.XLEN/8)-count+1), p.Int64N(64)-32, 1-2*p.Int64N(2)
+	store := func(one int) {
+		if p.IntN(one) == 0 {
 			p.emit("sb", p.register(), offset+p.Int64N(3)-1, base)
 		}
-		p.shift(p.oneOf("slli", "slli", "slli", "slliw"), t, t, 8*(first+n))
-		p.emit(p.oneOf("or", "or", "add"), x, x, t)
 	}
-	p.finishWith(x, t)
+	for n := range count {
+		load, to := "lbu", []int64{x, t}[min(n, 1)]
+		if p.IntN(24) == 0 {
+			load = p.oneOf("lb", "lhu", "lw")
+		}
+		p.emit(load, to, offset+n*stride, base)
+		if store(4 * int(count)); n == count-1 {
+			store(2)
+		}
+		if shift := p.oneOf("slli", "slliw"); first+n < 4 {
+			p.shift(shift, to, to, 8*(first+n))
+		} else {
+			p.shift("slli", to, to, 8*(first+n))
+		}
+		if n > 0 {
+			p.emit(p.oneOf("or", "or", "add", "or", "or", "add", "addw"), x, x, t)
+		}
+	}
+	p.emit("xor", t, x, p.register())
+	p.emit("addi", p.register(), t, 0)
 }
 
 // burst makes accesses that are worth probes, and that may straddle the end of the data.
@@ -223,11 +253,19 @@ func (p *program) cases() {
 // loop emits a short one that walks a pointer, at times out of the data.
 func (p *program) loop() {
 	const counter = 31
-	base := p.pointer()
+	base, index := p.pointer(), p.register()
+	// An index is mostly small, and otherwise of any size.
+	p.skip(func() { p.emit("srai", index, index, int64(p.set.XLEN-6)) }, "bltu", index, p.register())
 	p.emit("andi", counter, p.register(), 63)
 	top := len(p.instrs)
-	p.emit(p.oneOf("lbu", "lw", "sb", "sw"), p.register(), 0, base)
-	p.emit("addi", base, base, 4*(p.Int64N(5)-2))
+	address, stepped := base, base
+	if p.IntN(2) == 0 {
+		address, stepped = p.register(), index
+		p.emit("slli", address, index, []int64{0, 2, 3, 7}[p.IntN(4)])
+		p.emit(p.oneOf("add", "add", "sub"), address, base, address)
+	}
+	p.emit(p.oneOf("lbu", "lw", "sb", "sw"), p.register(), 0, address)
+	p.emit("addi", stepped, stepped, 4*(p.Int64N(5)-2))
 	[]func(){p.hammock, p.condition, p.product, func() { p.arithmetic(p.register()) }}[p.IntN(4)]()
 	p.emit(p.oneOf("addi", "addiw"), counter, counter, -1)
 	p.aims[len(p.instrs)] = top
@@ -255,4 +293,28 @@ func TestIdioms(t *testing.T) {
 			})
 		}
 	})
+}
+
+// A pointer and an index that creep apart keep their sum, but must stop being taken for modest ones.
+func TestCreepingIndex(t *testing.T) {
+	const base, index, address, step, turns = 10, 11, 12, 2047, 4000
+	set := loadSet(t, "rv64gc")
+	p := &program{Rand: rand.New(rand.NewPCG(0, 0)), set: set, aims: map[int]int{}}
+	p.emit("add", address, base, index)
+	p.emit("lbu", address, 0, address)
+	p.emit("addi", base, base, step)
+	p.emit("addi", index, index, -step)
+	p.emit("jal", 0)
+	rigs := newRigs(t, setting{set: set, vlen: 128, text: p.encode()}, eager)
+	for _, r := range rigs {
+		start := uint64(mem.WidestSpace - step*turns/2)
+		r.Slots[base], r.Slots[index] = start+dataAddress, -start
+		r.Refuel(turns * int64(len(p.instrs)))
+		if stop := r.Run(); stop.Reason != hart.OutOfFuel || difference(r, rigs[0]) != "" {
+			t.Errorf("%T stopped by %v: %s", r.engine, stop, difference(r, rigs[0]))
+		}
+		if e, ok := r.engine.(*Engine); ok && e.tiered && r.Mem.HasWideGuards() && len(e.wary) == 0 {
+			t.Error("the loop still relies on the bounds that it began with")
+		}
+	}
 }

@@ -18,6 +18,8 @@ type label struct {
 	block int32
 	// inner says that it lies within an instruction, where nothing may leave.
 	inner bool
+	// joins says that there may be several ways to it.
+	joins bool
 	tier  tier
 	// links are the first tier's jumps to it from when it had been placed. Every cycle with such code has one.
 	links []host.Link
@@ -29,7 +31,7 @@ const sinceAllowance = 24
 // define gives block b a label, to suit the present state.
 func (c *compiler) define(b int32) *label {
 	n := &c.nodes[b]
-	l := &label{state: c.state, key: c.unit.Guests[c.unit.Blocks[b].Guest].Key, block: b, inner: !n.head, tier: c.tier}
+	l := &label{state: c.state, key: c.unit.Guests[c.unit.Blocks[b].Guest].Key, block: b, inner: !n.head, joins: n.joins, tier: c.tier}
 	n.label = l
 	for r, v := range l.holder {
 		if v >= specialise.FirstLocal || v >= specialise.FirstCarried && n.distance[v] == unused {
@@ -40,11 +42,16 @@ func (c *compiler) define(b int32) *label {
 		return l
 	}
 	// Trust costs the other ways in a check, so it is kept only if it will be needed here or on the loop's next turn.
-	needed := n.wants | 1<<hart.SP
+	needed, bounded := n.wants|1<<hart.SP, uint32(0)
 	if n.cyclic {
 		needed = l.trusted
 	} else if n.loop >= 0 && c.nodes[n.loop].label != nil {
-		needed |= c.nodes[n.loop].label.trusted
+		needed, bounded = needed|c.nodes[n.loop].label.trusted, c.nodes[n.loop].label.modest
+	}
+	if l.modest = 0; c.keepsBounds() && n.cyclic {
+		l.modest = c.modestRegisters()
+	} else if bounded != 0 {
+		l.modest = c.modestRegisters() & bounded
 	}
 	if l.trusted &= needed; n.cyclic {
 		c.furnishLoop(l, b)
@@ -52,8 +59,9 @@ func (c *compiler) define(b int32) *label {
 		l.since += sinceAllowance
 	}
 	if l.inner || c.wary[l.key] {
-		l.trusted = 0
+		l.trusted, l.modest = 0, 0
 	}
+	l.setModest(l.modest)
 	l.loose = 0
 	for r, v := range l.holder {
 		if v >= specialise.FirstFloat && v.IsGuest() && l.trusted>>v&1 != 0 {

@@ -15,6 +15,9 @@ type usage struct {
 	// saving is how many instructions each would save by having a register.
 	saving  [specialise.FirstLocal]float32
 	written [specialise.FirstLocal]bool
+	// accesses is how often each register is an address. leaps has those that change by more than steps, and not to words.
+	accesses [specialise.FirstFloat]float32
+	leaps    uint64
 	// calls is how often the loop makes one.
 	calls                float32
 	ties, hasTemporaries bool
@@ -36,11 +39,15 @@ func (c *compiler) usageOf(header int32) (u usage) {
 			if note(op.Dst, 1); op.Dst < specialise.FirstLocal {
 				u.written[op.Dst] = true
 			}
+			if isStep := c.keepsTrust(op) && op.Args[0] == op.Dst; !isStep && !c.givesWord(op) {
+				u.leaps |= 1 << op.Dst
+			}
 			for _, v := range op.Args {
 				note(v, operandShare)
 			}
-			if op.Code.ReachesGuest() {
-				note(op.Args[0], 1)
+			if v := op.Args[0]; op.Code.ReachesGuest() && v.IsGuest() {
+				note(v, 1)
+				u.accesses[v] += freq
 			}
 			u.ties, u.hasTemporaries = u.ties || c.machine.Ties(op), u.hasTemporaries || op.Dst >= specialise.FirstLocal
 		}
@@ -61,7 +68,7 @@ func (c *compiler) furnishLoop(l *label, header int32) {
 		l.pending, l.since = 0, 0
 	}
 	if u.calls*4 > n.freq {
-		l.holder, l.dirty, l.trusted = c.convention.holder, c.convention.dirty, 1<<hart.SP
+		l.holder, l.dirty, l.trusted, l.modest = c.convention.holder, c.convention.dirty, 1<<hart.SP, 0
 		return
 	}
 	// The second tier knows how often the loop is entered, and loads nothing that will not make up for that.
@@ -69,18 +76,14 @@ func (c *compiler) furnishLoop(l *label, header int32) {
 	if c.tier == second {
 		entries = n.freq / n.turns
 	}
+	c.hoistChecks(l, &u, entries)
 	var general, vector []specialise.Var
 	for _, v := range c.mentioned {
-		if bit := uint64(1) << v; u.saving[v] > 0 && n.wants&bit != 0 {
-			l.trusted |= bit
-		} else if (u.written[v] || u.calls > 0) && v != specialise.Var(hart.SP) {
-			l.trusted &^= bit
-		}
 		if l.stored &^= 1 << v; u.written[v] {
 			l.stored |= 1 << v
 		}
 		switch {
-		case u.saving[v] == 0 || n.distance[v] == unused || n.evicted>>v&1 != 0:
+		case u.saving[v] == 0 || n.distance[v] == unused:
 		case c.where[v] == host.NoReg && u.saving[v] < 2*entries:
 		case v >= specialise.FirstFloat && v < specialise.FirstCarried || v >= specialise.FirstCarriedFloat:
 			vector = append(vector, v)
@@ -99,11 +102,37 @@ func (c *compiler) furnishLoop(l *label, header int32) {
 	c.furnish(l, &before, &u, vector, c.regs.Vector&^c.regs.Scratch)
 }
 
+// hoistChecks has a loop's label promise of its addresses what they are likely to be on every turn.
+func (c *compiler) hoistChecks(l *label, u *usage, entries float32) {
+	n := &c.nodes[l.block]
+	for _, v := range c.mentioned {
+		if !v.IsGuest() {
+			continue
+		}
+		// A pointer that moves stays trusted only by being used.
+		bit, changes := uint64(1)<<v, u.written[v] || u.calls > 0
+		lasts := !u.written[v] || v >= specialise.FirstFloat || c.tier == first || 2*u.accesses[v] > n.freq
+		if u.saving[v] > 0 && n.wants&bit != 0 && lasts {
+			l.trusted |= bit
+		} else if changes && v != specialise.Var(hart.SP) {
+			l.trusted &^= bit
+		}
+		// That takes two checks, and mostly spares half of one for each use.
+		const checksPerEntry = 2
+		if u.leaps&bit != 0 || u.calls > 0 || l.trusted&bit != 0 {
+			l.modest &^= uint32(bit)
+		} else if c.keepsBounds() && n.indexes&bit != 0 && u.saving[v] > checksPerEntry*entries {
+			l.modest |= uint32(bit)
+		}
+	}
+}
+
 // furnish gives some registers of a loop's label to the variables that save most.
 func (c *compiler) furnish(l *label, before *state, u *usage, vars []specialise.Var, regs uint32) {
 	slices.SortStableFunc(vars, func(a, b specialise.Var) int { return cmp.Compare(u.saving[b], u.saving[a]) })
-	hasRoom := len(vars) < bits.OnesCount32(regs)
-	vars = vars[:min(len(vars), bits.OnesCount32(regs))]
+	hasRoom, evicted := len(vars) < bits.OnesCount32(regs), c.nodes[l.block].evicted
+	// The register of one that did not last is needed for something else, and no other takes its place.
+	vars = slices.DeleteFunc(vars[:min(len(vars), bits.OnesCount32(regs))], func(v specialise.Var) bool { return evicted>>v&1 != 0 })
 	put := func(v specialise.Var, r host.Reg) {
 		l.holder[r], regs = v, regs&^(1<<r)
 		// What the loop only reads is written back first, if it may have to give way.
@@ -131,7 +160,7 @@ func (c *compiler) furnish(l *label, before *state, u *usage, vars []specialise.
 	}
 	// What the loop does not use stays where it is.
 	for left := regs; left != 0; left &= left - 1 {
-		if v := before.holder[lowest(left)]; v != specialise.None && !slices.Contains(vars, v) && c.nodes[l.block].evicted>>v&1 == 0 {
+		if v := before.holder[lowest(left)]; v != specialise.None && !slices.Contains(vars, v) && evicted>>v&1 == 0 && hasRoom {
 			put(v, lowest(left))
 		}
 	}

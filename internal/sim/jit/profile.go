@@ -19,8 +19,8 @@ type course struct {
 	// in and out are the edges within a function.
 	in, out []*edge
 	// root is where a region for it should start. That counts the samples since its last promotion, up to those that are due.
-	root         *course
-	samples, due int32
+	root                     *course
+	samples, due, promotions int32
 	// promoted says that the second tier has a copy.
 	promoted bool
 	visit    int32
@@ -173,6 +173,9 @@ func (e *Engine) rootOf(hot *course) *course {
 	return root
 }
 
+// Each promotion of a root doubles the samples for the next, up to so many times, in case it keeps failing to help.
+const mostDoublings = 12
+
 // appraise finds the root of a hot block, and how many samples make up for translating from there.
 func (e *Engine) appraise(hot *course) {
 	root, size, reaches := e.rootOf(hot), int32(0), false
@@ -183,7 +186,7 @@ func (e *Engine) appraise(hot *course) {
 	if !reaches {
 		root = hot
 	}
-	hot.root, root.due = root, e.after.samples+size/e.after.instrsPerSample
+	hot.root, root.due = root, (e.after.samples+size/e.after.instrsPerSample)<<min(root.promotions, mostDoublings)
 }
 
 // sample notes that the first tier's fuel ran out in a block, on the way to a key.
@@ -196,7 +199,7 @@ func (e *Engine) sample(hot *course, next specialise.Key) {
 	if root.samples++; root.samples < root.due {
 		return
 	}
-	if root.samples = 0; e.isFull() {
+	if root.samples, root.promotions = 0, root.promotions+1; e.isFull() {
 		e.forget()
 		return
 	}

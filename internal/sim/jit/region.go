@@ -84,6 +84,8 @@ type region struct {
 	// mentioned lists the variables that have distances; carries says that some are temporaries.
 	mentioned []specialise.Var
 	carries   bool
+	// localIndexes is for temporaries what an outlook's indexes is for registers.
+	localIndexes []bool
 	// nothing is the outlook where no use is known, and outside that at a way out of the region.
 	nothing, outside outlook
 }

@@ -22,6 +22,9 @@ type state struct {
 	// each float register that is NaN-boxed.
 	trusted uint64
 	slack   [32]uint8 // in KiB
+	// bounds are those of the integer registers. At a join or a check of the fuel, those that have one are in modest.
+	bounds [specialise.FirstFloat]bound
+	modest uint32
 	// stored has a bit for each of the guest's registers that was lately written to its home.
 	stored uint64
 	// pending instructions have not been taken from the fuel; since is how many have
@@ -55,8 +58,9 @@ const (
 // allocator keeps variables in host registers, and evicts the one that is needed last.
 type allocator struct {
 	state
-	where []host.Reg
-	next  []use
+	where       []host.Reg
+	next        []use
+	localBounds []bound
 	// uses holds, for each operation of the block, the next use of its operands and then of its result.
 	uses [][5]use
 	// held has the registers that hold a variable, and locked those that the operation at hand needs.
@@ -297,7 +301,7 @@ func (c *compiler) finish(r host.Reg) {
 	if c.locked = 0; op.Dst == specialise.None {
 		return
 	}
-	if op.Dst.IsGuest() {
+	if c.noteBound(); op.Dst.IsGuest() {
 		c.noteTrust()
 	}
 	c.unbind(c.where[op.Dst])

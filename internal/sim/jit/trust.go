@@ -75,12 +75,12 @@ func (c *compiler) BeforeAccess(address host.Reg) {
 	}
 	v, exit := c.op.Args[0], c.interruption()
 	trusted := v.IsGuest() && c.trusted>>v&1 != 0
-	checks := c.checksRange() && address != host.NoReg && !trusted
-	if checks {
+	isNew := c.checksRange() && address != host.NoReg && !trusted
+	if isNew && (!c.keepsBounds() || c.boundOf(v) == 0) {
 		c.exitIf(c.machine.Doubt(host.In(address), false), exit)
 	}
 	if c.mayFault(exit); v.IsGuest() {
-		if checks {
+		if isNew {
 			c.slack[v] = 0
 		}
 		c.trusted |= 1 << v

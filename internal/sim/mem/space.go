@@ -14,6 +14,7 @@ import (
 	"math"
 	"os"
 	"sync"
+	"sync/atomic"
 )
 
 // The guest's page size.
@@ -26,8 +27,16 @@ const (
 // offset may be added to an address after it has been checked.
 const GuardSize = 64 << 10
 
-// widestSpace is what Linux gives a process under Sv39.
-const widestSpace = 1 << 38
+// WideGuardSize takes its place on RV64 if the host has the addresses, so that a scaled index may be added too.
+const WideGuardSize = 1 << 42
+
+// Wide guards only save time, so few spaces have them, lest others find no addresses.
+const mostWideSpaces = 4
+
+var wideSpaces atomic.Int32
+
+// WidestSpace is what Linux gives a process under Sv39.
+const WidestSpace = 1 << 38
 
 // New memory gets the host's huge pages, which spare a program with large arrays most of its faults and misses of
 // the TLB. Its ends do not, since a small program touches little else, nor does a vast mapping, which is likely to be sparse.
@@ -78,15 +87,27 @@ type Space struct {
 
 // New reserves an empty space for a guest with 32-bit or 64-bit addresses. The caller must Close it.
 func New(xlen int) (*Space, error) {
-	size := uint64(widestSpace)
+	size, guard := uint64(WidestSpace), uint64(GuardSize)
 	if xlen == 32 {
 		size = 1 << 32
+	} else if Guarded() {
+		// The count is raised for as long as this tries, so that others at the same time see it.
+		defer wideSpaces.Add(-1)
+		if wideSpaces.Add(1) <= mostWideSpaces {
+			guard = WideGuardSize
+		}
 	}
-	for ; ; size /= 4 {
-		table := size + 2*GuardSize
+	for {
+		table := size + 2*guard
 		host, err := reserve(table + size>>PageBits)
+		// The host may limit virtual memory, or have few address bits.
+		if err != nil && guard > GuardSize {
+			guard = GuardSize
+			continue
+		}
 		if err != nil && size > 1<<32 {
-			continue // the host limits virtual memory, or has few address bits
+			size /= 4
+			continue
 		}
 		if err == nil {
 			if err = protect(host[table:], Read|storable); err != nil {
@@ -98,9 +119,11 @@ func New(xlen int) (*Space, error) {
 		}
 		s := &Space{
 			Limit: math.MaxUint64, ceiling: size, overwrite: map[uint64]int{},
-			host: host, data: host[GuardSize : GuardSize+size], pages: asPerms(host[table:]),
+			host: host, data: host[guard : guard+size], pages: asPerms(host[table:]),
 		}
-		s.Far.Limit, s.Far.near = DefaultFarLimit, s
+		if s.Far.Limit, s.Far.near = DefaultFarLimit, s; s.HasWideGuards() {
+			wideSpaces.Add(1)
+		}
 		return s, nil
 	}
 }
@@ -111,12 +134,18 @@ func (s *Space) Close() error {
 	if host == nil {
 		return nil
 	}
+	if s.HasWideGuards() {
+		wideSpaces.Add(-1)
+	}
 	s.host, s.data, s.pages = nil, nil, nil
 	return release(host)
 }
 
 // Size returns the power of two that all guest addresses are below: 4 GiB on RV32.
 func (s *Space) Size() uint64 { return uint64(len(s.data)) }
+
+// HasWideGuards reports whether WideGuardSize bytes on each side of the space are inaccessible.
+func (s *Space) HasWideGuards() bool { return uint64(len(s.host)) > 2*WideGuardSize }
 
 // Used returns how many bytes are mapped and accessible.
 func (s *Space) Used() uint64 { return s.used }

@@ -31,8 +31,6 @@ type template struct {
 	facts     []fact
 	// end is a Branch to addresses that count from the instruction's, or a Goto.
 	end Block
-	// reads has a bit for each port that reads a register.
-	reads uint8
 }
 
 // fact is what is known of a register that has been written.
@@ -66,7 +64,7 @@ func (l *Lifter) canCopy() bool {
 	return l.Quick && l.Timer == nil && !h.Bare && h.Devices == nil && !h.Guarded && len(h.Set.Triggers) == 0
 }
 
-// instanceAt returns the instruction at pc if it has a template that is worth using.
+// instanceAt returns the instruction at pc if it has a template.
 func (l *Lifter) instanceAt(pc uint64) *instance {
 	if !l.canCopy() {
 		return nil
@@ -88,12 +86,6 @@ func (l *Lifter) instanceAt(pc uint64) *instance {
 	}
 	if in.template == nil {
 		return nil
-	}
-	// A constant may make an address, or a call, direct.
-	for port, r := range in.registers[1:] {
-		if in.template.reads>>port&1 != 0 && r != 0 && l.known[r].known {
-			return nil
-		}
 	}
 	return in
 }
@@ -146,9 +138,6 @@ func (l *Lifter) makeTemplate(p *plan, in *instance) *template {
 	t.end.Succs[0].PC, t.end.Succs[1].PC = end.Succs[0].PC-pc, end.Succs[1].PC-pc
 	for n := range p.Ports {
 		port, r := &p.Ports[n], in.registers[n+1]
-		if port.Kind == isa.XPort && port.Read {
-			t.reads |= 1 << n
-		}
 		if port.Kind == isa.XPort && port.Written && r != 0 {
 			t.facts = append(t.facts, fact{Var(n + 1), l.maker.known[r]})
 		}

@@ -238,6 +238,18 @@ func (c *machine) Doubt(x host.Place, float bool) Cond {
 	return AboveEqual
 }
 
+func (c *machine) Exceeds(x host.Place, limit int64) Cond {
+	if x.Reg == NoReg {
+		c.ArithImm(Cmp, 4, home(x.Var).Plus(4), int32(limit>>32))
+	} else {
+		c.Arith(Cmp, 8, x.Reg, c.pooled(limit))
+	}
+	if limit < 0 {
+		return Less
+	}
+	return Greater
+}
+
 func (c *machine) Spend(fuel int32) Cond {
 	c.ArithImm(Sub, 8, R(fuelReg), fuel)
 	return Less

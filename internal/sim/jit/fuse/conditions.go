@@ -107,11 +107,7 @@ func (f *Fuser) maskedValue(op Op) (Op, bool) {
 
 // asBelow returns a condition as a < b of unsigned numbers.
 func (f *Fuser) asBelow(c condition) (condition, bool) {
-	k, isConstant := f.unit.Constant(c.b)
-	switch {
-	case c.pred == ir.UGT && !isConstant:
-		return condition{ir.ULT, c.size, c.b, c.a}, true
-	case c.pred == ir.EQ && isConstant && k == 0:
+	if k, ok := f.unit.Constant(c.b); ok && k == 0 && (c.pred == ir.EQ || c.pred == ir.ULE) {
 		return condition{ir.ULT, c.size, c.a, f.constant(1, 8)}, true
 	}
 	return c, c.pred == ir.ULT
