@@ -30,7 +30,7 @@ const (
 	longestPeriod = 1 << boundUnit / 16 / specialise.MaxOffset
 )
 
-func (c *compiler) keepsBounds() bool { return c.tier == second && c.hart.Mem.HasWideGuards() }
+func (c *compiler) keepsBounds() bool { return c.tier == secondTier && c.hart.Mem.HasWideGuards() }
 
 // boundOf returns that of an operand.
 func (c *compiler) boundOf(v specialise.Var) bound {

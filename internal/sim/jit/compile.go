@@ -54,8 +54,8 @@ type directCall struct {
 type tier uint8
 
 const (
-	first tier = iota
-	second
+	firstTier tier = iota
+	secondTier
 )
 
 // stub is a jump to an exit.
@@ -74,7 +74,7 @@ func (c *compiler) begin(s *state, t tier) {
 	c.detours, c.stubs, c.lookups = c.detours[:0], c.stubs[:0], c.lookups[:0]
 	c.backJumps, c.directCalls, c.learned = c.backJumps[:0], c.directCalls[:0], false
 	c.adopt(s)
-	c.lifter.Quick = c.tiered && t == first
+	c.lifter.Quick = c.tiered && t == firstTier
 	c.preferred, c.tier, c.sampled = &c.convention, t, nil
 }
 
@@ -91,7 +91,7 @@ func (c *compiler) finishCode() int32 {
 
 // compile returns code of the first tier that goes on from a side exit, or 0 if there can be none.
 func (c *compiler) compile(from *sideExit) int32 {
-	c.begin(&from.state, first)
+	c.begin(&from.state, firstTier)
 	c.increment(from.counter - 1)
 	if l := c.labels[from.key]; l != nil && l != from.refused && !from.dispatch {
 		if c.reaches(l) && from.counter == 0 {

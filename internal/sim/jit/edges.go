@@ -88,7 +88,7 @@ func (c *compiler) leaveIf(cond host.Cond, key specialise.Key, counter int32) {
 
 // lateCounter returns the counter of a way out of the second tier.
 func (c *compiler) lateCounter(t specialise.Target) int32 {
-	if c.tier == first || t.Block != specialise.Outside || c.nodes[c.index].branch == noCounter {
+	if c.tier == firstTier || t.Block != specialise.Outside || c.nodes[c.index].branch == noCounter {
 		return noCounter
 	}
 	return c.nodes[c.index].branch + leftHot + int32(slices.Index(c.block.Succs[:], t))
@@ -97,7 +97,7 @@ func (c *compiler) lateCounter(t specialise.Target) int32 {
 func (c *compiler) jump(cond host.Cond, l *label) {
 	if link := c.machine.Jump(cond, l.address); l.address == 0 {
 		c.nodes[l.block].arrivals = append(c.nodes[l.block].arrivals, link)
-	} else if c.tiered && c.tier == first {
+	} else if c.tiered && c.tier == firstTier {
 		c.backJumps = append(c.backJumps, backJump{l, link})
 	}
 }
@@ -122,10 +122,10 @@ func (c *compiler) branch() {
 	if other.Block != specialise.Outside && n.flows[1-inline]*4 >= n.freq {
 		if l := c.nodes[other.Block].label; l != nil && l.pending != c.pending && c.fits(l) {
 			c.machine.Spend(c.pending - l.pending)
-			c.pending = l.pending
+			c.pending, c.since = l.pending, max(c.since, l.pending)
 		}
 	}
-	profiled := c.tier == first && n.branch != noCounter
+	profiled := c.tier == firstTier && n.branch != noCounter
 	if profiled {
 		c.increment(n.branch + reached + int32(inline))
 	}
@@ -323,7 +323,7 @@ func (c *compiler) resume() {
 }
 
 func (c *compiler) indirect() {
-	c.depart(c.block.A, specialise.Key{}, jump)
+	c.depart(c.block.A, specialise.Key{}, goToTarget)
 	if site := c.nodes[c.index].site; site != noCounter {
 		c.machine.CountTarget(site, bucketsOf(c.block.End))
 	}

@@ -11,6 +11,9 @@
 // jumps use a fixed convention. A branch to code that has not run is an exit,
 // and when that becomes hot, compilation resumes from the state that it left.
 //
+// That is the first tier. It counts its branches (profile.go), and the hot part of a function is translated
+// again from those counts, with more care, by the steps that promote.go lists. Both tiers emit in the same way.
+//
 // Every exit, and every access that may fault, has a record of where the guest's
 // registers are (exits.go). So the state is exact whenever Go looks at it, and
 // anything rare is left to one step of the interpreter.
@@ -225,7 +228,7 @@ func (e *Engine) setEntry(key specialise.Key, code int32) {
 	}
 }
 
-// countersInUse is that of the counts or of the profile, as no engine has both.
+// countersInUse returns how many the counts or the profile have. No engine keeps both.
 func (e *Engine) countersInUse() int { return len(e.tallies) + int(e.counters) }
 
 func (e *Engine) isFull() bool { return e.machine.IsFull(e.countersInUse()) }
@@ -262,7 +265,8 @@ func (e *Engine) forget() {
 	e.machine.Reset(e.countersInUse())
 	e.translations = translations{
 		labels: map[specialise.Key]*label{}, copied: map[specialise.Key]bool{}, entries: map[uint64]int32{},
-		wary: map[specialise.Key]bool{}, calls: map[uint64][]host.Link{}, profile: profile{courses: map[specialise.Key]*course{}, branches: map[uint64]int32{}},
+		wary: map[specialise.Key]bool{}, calls: map[uint64][]host.Link{},
+		profile: profile{courses: map[specialise.Key]*course{}, branches: map[uint64]int32{}},
 	}
 }
 

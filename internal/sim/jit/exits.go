@@ -17,7 +17,7 @@ const (
 	interpret action = iota // at least one block
 	step                    // one instruction
 	reenter
-	jump // to the address in the register Target
+	goToTarget // at the address in the register Target
 )
 
 // exit says how to make the hart exact at some place in generated code.
@@ -186,7 +186,7 @@ func (e *Engine) leave(address int32) (then action, resumes resumption) {
 		}
 	}
 	key := specialise.Key{PC: x.pc, Pipeline: x.pipeline}
-	if then = x.action; then == jump {
+	if then = x.action; then == goToTarget {
 		key, then = e.savedTarget(), reenter
 	}
 	e.interp.MoveTo(key)

@@ -41,19 +41,8 @@ func (c *compiler) define(b int32) *label {
 	if !n.joins {
 		return l
 	}
-	// Trust costs the other ways in a check, so it is kept only if it will be needed here or on the loop's next turn.
-	needed, bounded := n.wants|1<<hart.SP, uint32(0)
+	c.keepNeeded(l)
 	if n.cyclic {
-		needed = l.trusted
-	} else if n.loop >= 0 && c.nodes[n.loop].label != nil {
-		needed, bounded = needed|c.nodes[n.loop].label.trusted, c.nodes[n.loop].label.modest
-	}
-	if l.modest = 0; c.keepsBounds() && n.cyclic {
-		l.modest = c.modestRegisters()
-	} else if bounded != 0 {
-		l.modest = c.modestRegisters() & bounded
-	}
-	if l.trusted &= needed; n.cyclic {
 		c.furnishLoop(l, b)
 	} else if !l.inner && l.state != c.convention {
 		l.since += sinceAllowance
@@ -81,6 +70,25 @@ func (c *compiler) define(b int32) *label {
 	return l
 }
 
+// keepNeeded drops what a join knows of addresses, unless that will be needed after it or on its loop's next turn.
+// Whatever is kept may cost the other ways in a check.
+func (c *compiler) keepNeeded(l *label) {
+	n := &c.nodes[l.block]
+	trusted, modest := n.wants|1<<hart.SP, uint32(0)
+	switch {
+	case n.cyclic && c.keepsBounds():
+		trusted, modest = l.trusted, c.modestRegisters()
+	case n.cyclic:
+		trusted = l.trusted
+	case n.loop >= 0 && c.nodes[n.loop].label != nil:
+		top := c.nodes[n.loop].label
+		if trusted |= top.trusted; top.modest != 0 {
+			modest = top.modest & c.modestRegisters()
+		}
+	}
+	l.trusted, l.modest = l.trusted&trusted, modest
+}
+
 func (s *state) release(r host.Reg) {
 	s.holder[r] = specialise.None
 	s.dirty &^= 1 << r
@@ -99,7 +107,7 @@ func (c *compiler) place(b int32) {
 		c.adopt(&d.state)
 		c.define(b)
 	}
-	if n.cyclic && (c.tier == second && n.turns >= leastAlignedTurns || !c.tiered) {
+	if n.cyclic && (c.tier == secondTier && n.turns >= leastAlignedTurns || !c.tiered) {
 		c.machine.AlignLoop()
 	}
 	n.label.address = c.machine.Here()

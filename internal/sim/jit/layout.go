@@ -40,9 +40,10 @@ func (c *compiler) findFrequencies() {
 	for _, b := range g.Order {
 		n := &c.nodes[b]
 		// A loop that seldom comes round is better taken as part of the one around it.
-		for loop := graph.NoLoop; n.loop >= 0 && c.nodes[n.loop].turns < leastTurns; {
-			if loop, n.loop = c.loops.All[c.loops.Of(n.loop)].Parent, -1; loop != graph.NoLoop {
-				n.loop = c.loops.All[loop].Header
+		for n.loop >= 0 && c.nodes[n.loop].turns < leastTurns {
+			outer := c.loops.All[c.loops.Of(n.loop)].Parent
+			if n.loop = -1; outer != graph.NoLoop {
+				n.loop = c.loops.All[outer].Header
 			}
 		}
 		n.joins, n.cyclic = n.joins || n.cyclic, n.loop == b

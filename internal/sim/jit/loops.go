@@ -73,7 +73,7 @@ func (c *compiler) furnishLoop(l *label, header int32) {
 	}
 	// The second tier knows how often the loop is entered, and loads nothing that will not make up for that.
 	var entries float32
-	if c.tier == second {
+	if c.tier == secondTier {
 		entries = n.freq / n.turns
 	}
 	c.hoistChecks(l, &u, entries)
@@ -93,7 +93,7 @@ func (c *compiler) furnishLoop(l *label, header int32) {
 	}
 	regs := c.regs.General &^ c.regs.Scratch
 	// A variable that gets no register needs one now and then, as a temporary does. The second tier finds out how many.
-	if u.ties || c.tier == first && (u.hasTemporaries || len(general) > bits.OnesCount32(regs)) {
+	if u.ties || c.tier == firstTier && (u.hasTemporaries || len(general) > bits.OnesCount32(regs)) {
 		regs &^= c.regs.MoreScratch
 	}
 	before := l.state
@@ -111,7 +111,7 @@ func (c *compiler) hoistChecks(l *label, u *usage, entries float32) {
 		}
 		// A pointer that moves stays trusted only by being used.
 		bit, changes := uint64(1)<<v, u.written[v] || u.calls > 0
-		lasts := !u.written[v] || v >= specialise.FirstFloat || c.tier == first || 2*u.accesses[v] > n.freq
+		lasts := !u.written[v] || v >= specialise.FirstFloat || c.tier == firstTier || 2*u.accesses[v] > n.freq
 		if u.saving[v] > 0 && n.wants&bit != 0 && lasts {
 			l.trusted |= bit
 		} else if changes && v != specialise.Var(hart.SP) {
@@ -168,7 +168,7 @@ func (c *compiler) furnish(l *label, before *state, u *usage, vars []specialise.
 
 // noteLoad records a load on a busy path through a loop.
 func (c *compiler) noteLoad(v specialise.Var) {
-	if n := &c.nodes[c.index]; c.tier == second && n.loop >= 0 && n.freq*2 >= c.nodes[n.loop].freq {
+	if n := &c.nodes[c.index]; c.tier == secondTier && n.loop >= 0 && n.freq*2 >= c.nodes[n.loop].freq {
 		c.nodes[n.loop].reloaded |= 1 << v
 	}
 }
@@ -177,7 +177,7 @@ func (c *compiler) noteLoad(v specialise.Var) {
 // loaded on every turn, and is better left at its home.
 func (c *compiler) noteTurn(header int32, flow float32) {
 	n := &c.nodes[header]
-	if c.tier == first || flow*3 < n.freq || n.label.holder == c.convention.holder {
+	if c.tier == firstTier || flow*3 < n.freq || n.label.holder == c.convention.holder {
 		return
 	}
 	for _, v := range n.label.holder {

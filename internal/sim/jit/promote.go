@@ -8,7 +8,7 @@ import (
 
 // promote translates the hot code from root on, and leads the old code into it.
 func (c *compiler) promote(root, hot *course, next specialise.Key) {
-	c.begin(&c.convention, second)
+	c.begin(&c.convention, secondTier)
 	c.gatherHot(root.key)
 	// The old code is entered by its labels, and here it has gone round without meeting one that the new code has.
 	if b, ok := c.heads[head{Key: next}]; ok && hot.promoted {
@@ -24,8 +24,11 @@ func (c *compiler) promote(root, hot *course, next specialise.Key) {
 	c.findFrequencies()
 	c.layOut()
 	c.measure()
-	code := c.emitRehearsed()
+	c.install(root.key, c.emitRehearsed())
+}
 
+// install makes the labels of the region at hand those of their keys, and its code the entry of its root.
+func (c *compiler) install(root specialise.Key, code int32) {
 	var superseded []*label
 	for _, b := range c.order {
 		n := &c.nodes[b]
@@ -36,18 +39,18 @@ func (c *compiler) promote(root, hot *course, next specialise.Key) {
 		c.course(key).promoted = true
 		// Each case of an interpreter's switch has a copy of the dispatch, and one of those will do for all.
 		old := c.labels[key]
-		if !n.joins || old != nil && old.tier == second && b != 0 && n.loop < 0 {
+		if !n.joins || old != nil && old.tier == secondTier && b != 0 && n.loop < 0 {
 			continue
 		}
 		if c.labels[key] = n.label; old != nil {
 			superseded = append(superseded, old)
 		}
 	}
-	if !root.key.Known {
-		c.setEntry(root.key, code)
+	if !root.Known {
+		c.setEntry(root, code)
 	}
 	for _, old := range superseded {
-		c.supersede(old, old.key != root.key)
+		c.supersede(old, old.key != root)
 	}
 }
 
@@ -64,7 +67,7 @@ func (c *compiler) emitRehearsed() int32 {
 			n := &c.nodes[b]
 			n.label, n.arrivals, n.reloaded = nil, n.arrivals[:0], 0
 		}
-		c.begin(&c.convention, second)
+		c.begin(&c.convention, secondTier)
 	}
 }
 
@@ -77,22 +80,6 @@ func (c *compiler) supersede(old *label, entryToo bool) {
 		c.setEntry(old.key, c.compile(&sideExit{key: old.key, state: c.convention}))
 	}
 }
-
-// frame is a call whose callee is in line.
-type frame struct {
-	// call is the block that made it, and back where it returns to.
-	call  int32
-	back  specialise.Key
-	outer int32
-	depth int
-}
-
-// Callees are put in line up to these sizes, in instructions of their warm blocks.
-const (
-	mostInlined   = 80
-	mostAllInline = 1200
-	deepestFrame  = 2
-)
 
 // gatherHot lifts the blocks that warm edges lead to from root. It leaves the odds of each edge in its flow.
 func (c *compiler) gatherHot(root specialise.Key) {
@@ -170,85 +157,6 @@ func odds(counts [2]uint64) (shares [2]float32) {
 		shares[way] = (float32(count) + doubt) / (float32(counts[0]+counts[1]) + 2*doubt)
 	}
 	return shares
-}
-
-func (c *compiler) isWorthInlining(b int32) bool {
-	callee := c.courses[c.unit.Blocks[b].Succs[0].Key]
-	if callee == nil || callee.instrs == 0 || c.frames[c.nodes[b].frame].depth == deepestFrame || len(c.unit.Instrs) > mostAllInline {
-		return false
-	}
-	size, fits := int32(0), true
-	c.explore(callee, true, func(x *course) bool {
-		// What leaves the region from within a callee would return without having been called.
-		size += x.instrs
-		fits = size <= mostInlined && x.instrs > 0 && x.end != specialise.JumpIndirect && x.end < specialise.Step
-		return fits
-	})
-	return fits
-}
-
-// inline turns the call that ends b into a jump, and returns the callee's frame.
-func (c *compiler) inline(b int32) int32 {
-	block, outer := &c.unit.Blocks[b], c.nodes[b].frame
-	c.frames = append(c.frames, frame{b, block.Succs[1].Key, outer, c.frames[outer].depth + 1})
-	block.End = specialise.Goto
-	return int32(len(c.frames) - 1)
-}
-
-// returnInLine makes the return that ends b go on after its call, if that is where it leads, and returns the frame that follows.
-func (c *compiler) returnInLine(b int32) int32 {
-	in := c.nodes[b].frame
-	if !c.predict(b, []target{{c.frames[in].back.PC, mostTurns}}) {
-		return in
-	}
-	c.nodes[b].returns = true
-	return c.frames[in].outer
-}
-
-// dropReturnChecks spares the callees that never touch the register which their call wrote.
-func (c *compiler) dropReturnChecks() {
-	u := &c.unit
-	// written has a bit for each register that a frame, or one within it, may write.
-	written := make([]uint64, len(c.frames))
-	for b := range c.nodes {
-		var registers uint64
-		if u.Blocks[b].End.IsCall() {
-			registers = ^registers
-		}
-		for _, op := range u.Ops[u.Blocks[b].FirstOp:u.Blocks[b].EndOp] {
-			registers |= 1 << op.Dst
-		}
-		for in := c.nodes[b].frame; in != 0; in = c.frames[in].outer {
-			written[in] |= registers
-		}
-	}
-	for b := range c.nodes {
-		n, block := &c.nodes[b], &u.Blocks[b]
-		if !n.returns {
-			continue
-		}
-		f := c.frames[n.frame]
-		links := c.opsOf(f.call)
-		if len(links) == 0 {
-			continue
-		}
-		link := &links[len(links)-1]
-		address, ok := u.Constant(link.Args[0])
-		if ok && link.Code == specialise.Move && uint64(address) == f.back.PC && link.Dst == block.A && written[n.frame]>>link.Dst&1 == 0 {
-			block.End, block.A, block.B, n.flows = specialise.Goto, specialise.None, specialise.None, [2]float32{1}
-		}
-	}
-}
-
-// leaveTargetOdd spares a return the clearing of its target's lowest bit. No odd address is ever expected or found, so
-// such a return ends up in Go, and that clears the bit.
-func (c *compiler) leaveTargetOdd(b int32) {
-	if ops := c.opsOf(b); len(ops) > 0 && c.unit.Blocks[b].End == specialise.Return && c.leavesTargetsOdd() {
-		op := &ops[len(ops)-1]
-		if mask, _ := c.unit.Constant(op.Args[1]); op.Code == specialise.And && op.Dst == c.unit.Blocks[b].A && mask == -2 && 8*int(op.Size) == c.hart.Set.XLEN && op.Args[0].IsGuest() {
-			op.Code, op.Size, op.Args[1] = specialise.Move, 8, specialise.None
-		}
-	}
 }
 
 // fuseBlocks optimises each block that is a whole guest block.

@@ -28,7 +28,7 @@ type state struct {
 	// stored has a bit for each of the guest's registers that was lately written to its home.
 	stored uint64
 	// pending instructions have not been taken from the fuel; since is how many have
-	// run, at most, since it was checked.
+	// run, at most, since it was checked, and is never less than pending.
 	pending, since int32
 }
 

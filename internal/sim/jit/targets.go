@@ -140,3 +140,18 @@ func (c *compiler) test(p *prediction, b int32, targets []target) {
 	block.A, block.B = p.register, c.unit.NewConstant(int64(pivot.pc))
 	c.nodes[b].flows, c.nodes[b].weighed = odds([2]uint64{first, total - first}), true
 }
+
+// leaveTargetOdd spares a return the clearing of its target's lowest bit. No odd address is ever expected or found, so
+// such a return ends up in Go, and that clears the bit.
+func (c *compiler) leaveTargetOdd(b int32) {
+	block, ops := &c.unit.Blocks[b], c.opsOf(b)
+	if len(ops) == 0 || block.End != specialise.Return || !c.leavesTargetsOdd() {
+		return
+	}
+	op := &ops[len(ops)-1]
+	mask, _ := c.unit.Constant(op.Args[1])
+	clearsLowestBit := op.Code == specialise.And && mask == -2 && 8*int(op.Size) == c.hart.Set.XLEN
+	if clearsLowestBit && op.Dst == block.A && op.Args[0].IsGuest() {
+		op.Code, op.Size, op.Args[1] = specialise.Move, 8, specialise.None
+	}
+}
