@@ -1,16 +1,23 @@
 package codegen
 
 import (
+	"math/bits"
 	"slices"
 
 	"rivet/internal/ir"
 	"rivet/internal/ir/opt"
 )
 
-// anchorVariables lays out neighbouring variables for the pass anchors. With -fdata-sections the linker must be free
+// anchorVariables aligns variables, and lays out neighbouring ones for the pass anchors. With -fdata-sections the linker must be free
 // to drop and to place each by itself, and small data is reached from gp.
 func anchorVariables(m *ir.Module, o *Options) {
-	if !o.Optimize || o.DataSections || slices.Contains(o.Skip, "anchors") {
+	if !o.Optimize || slices.Contains(o.Skip, "anchors") {
+		return
+	}
+	if !o.Size {
+		opt.AlignArrays(m, uint8(bits.TrailingZeros(uint(o.Set.XLEN/8))))
+	}
+	if o.DataSections {
 		return
 	}
 	opt.AnchorVariables(m, immediateReach, func(g *ir.Global) bool {

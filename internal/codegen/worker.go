@@ -34,23 +34,24 @@ type worker struct {
 	f        ir.Func
 	code     mir.Func
 
-	verifier   ir.Verifier
-	validator  validate.Validator
-	intrinsics *intrinsics.Lowerer
-	simplifier opt.Simplifier
-	matcher    *idiom.Matcher
-	ownFiles   *ownfiles.Worker
-	intFloats  *intfloat.Table
-	legaliser  *legal.Legalizer
-	strength   opt.Strength
-	loops      loopPasses
-	overlay    opt.Overlay
-	form       *regform.Form
-	control    *control.Lowerer
-	selector   *isel.Selector
-	backend    *riscv.Backend
-	tracker    *debuginfo.Tracker
-	output     *emit.Worker
+	verifier     ir.Verifier
+	validator    validate.Validator
+	intrinsics   *intrinsics.Lowerer
+	simplifier   opt.Simplifier
+	matcher      *idiom.Matcher
+	ownFiles     *ownfiles.Worker
+	intFloats    *intfloat.Table
+	legaliser    *legal.Legalizer
+	strength     opt.Strength
+	loops        loopPasses
+	overlay      opt.Overlay
+	unspeculator opt.Unspeculator
+	form         *regform.Form
+	control      *control.Lowerer
+	selector     *isel.Selector
+	backend      *riscv.Backend
+	tracker      *debuginfo.Tracker
+	output       *emit.Worker
 }
 
 func (c *compilation) newWorker(m *machine) *worker {
@@ -149,6 +150,12 @@ func (w *worker) load() error {
 	return nil
 }
 
+func (w *worker) markObjects() {
+	if !w.forSize { // only the scheduler asks
+		opt.MarkObjects(&w.f)
+	}
+}
+
 func (w *worker) inlineRoots() {
 	if w.forSize || w.global.Attrs&ir.FuncNoBuiltins != 0 {
 		return
@@ -157,6 +164,12 @@ func (w *worker) inlineRoots() {
 	opt.InlineRoots(&w.f, func(t ir.Type) bool {
 		return machine.HasRegisters(t) && machine.Legal(legal.Operation{Op: ir.OpFSqrt, Type: t}) || w.intFloats.Has(ir.OpFSqrt, t)
 	})
+}
+
+func (w *worker) unspeculate() {
+	if !w.forSize {
+		w.unspeculator.Run(&w.f, w.loopMachine())
+	}
 }
 
 func (w *worker) protectStack() {

@@ -35,7 +35,7 @@ func (f *Func) After(v Value) Builder {
 // MoveTo makes the builder append to another block.
 func (b *Builder) MoveTo(block Block) { b.Block, b.Before = block, None }
 
-// Emit adds an instruction with the Op, Type, Flags, Aux, Sub, Align and Order of in.
+// Emit adds an instruction with the Op, Type, Flags, Aux, Sub, Align, Order and Object of in.
 func (b *Builder) Emit(in Inst, args ...Value) Value { return b.emit(&in, args) }
 
 func (b *Builder) emit(in *Inst, args []Value) Value {

@@ -54,6 +54,9 @@ func (f *Func) Describe(v Value) string {
 		text += " strict"
 	}
 	text += f.describeArgs(v)
+	if in.Object != AnyObject {
+		text += " in " + f.objectName(in.Object)
+	}
 	if in.Op.IsTerminator() && in.Block != NoBlock {
 		for _, succ := range f.Succs(in.Block) {
 			text += fmt.Sprintf(" ->b%d", succ)

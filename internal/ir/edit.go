@@ -17,7 +17,7 @@ func (f *Func) newValue(model *Inst, line int32, args []Value) Value {
 	f.Insts = append(f.Insts, Inst{})
 	in := &f.Insts[v]
 	in.Aux, in.Type, in.Flags, in.Block, in.Line = model.Aux, model.Type, model.Flags, NoBlock, line
-	in.Op, in.Sub, in.Align, in.Order = model.Op, model.Sub, model.Align, model.Order
+	in.Op, in.Sub, in.Align, in.Order, in.Object = model.Op, model.Sub, model.Align, model.Order, model.Object
 	in.first, in.count = int32(len(f.operands)), int32(len(args))
 	for _, arg := range args {
 		f.operands = append(f.operands, arg)
@@ -58,7 +58,7 @@ func (f *Func) SetArgs(v Value, args ...Value) {
 // Rewrite turns v into another operation of the same type, with no flags, where it stands.
 func (f *Func) Rewrite(v Value, op Op, args ...Value) {
 	in := &f.Insts[v]
-	in.Op, in.Flags, in.Sub, in.Aux = op, 0, 0, 0
+	in.Op, in.Flags, in.Sub, in.Aux, in.Object = op, 0, 0, 0, AnyObject
 	f.SetArgs(v, args...)
 }
 

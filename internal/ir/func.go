@@ -34,19 +34,20 @@ const (
 
 // Inst is one instruction. What Aux and Sub hold is given with each Op.
 type Inst struct {
-	Aux   int64
-	Type  Type
-	Flags Flags
-	Block Block // NoBlock for constants, parameters and removed instructions
-	Prev  Value
-	Next  Value
-	Line  int32 // in the module's input file; 0 if unknown
-	first int32 // of its operands, in Func.operands
-	count int32
-	Op    Op
-	Sub   uint8
-	Align uint8 // log2 of the alignment in bytes
-	Order Ordering
+	Aux    int64
+	Type   Type
+	Flags  Flags
+	Block  Block // NoBlock for constants, parameters and removed instructions
+	Prev   Value
+	Next   Value
+	Line   int32  // in the module's input file; 0 if unknown
+	Object Object // of a load or a store
+	first  int32  // of its operands, in Func.operands
+	count  int32
+	Op     Op
+	Sub    uint8
+	Align  uint8 // log2 of the alignment in bytes
+	Order  Ordering
 }
 
 // Pred returns the predicate of a comparison.

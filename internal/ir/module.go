@@ -186,6 +186,12 @@ type Global struct {
 	BodySize    int   // an estimate of the work to compile it, in bytes of input
 }
 
+// IsOwnVariable reports whether g names memory that no other symbol does, but for an anchor. A linker script or an alias
+// in another module may give a declared one any address.
+func (g *Global) IsOwnVariable() bool {
+	return g.Kind == GlobalVar && g.Defined && (g.Linkage == External || g.Linkage.IsLocal())
+}
+
 // Initializer is an entry of llvm.global_ctors or llvm.global_dtors.
 type Initializer struct {
 	Priority   int

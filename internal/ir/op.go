@@ -212,7 +212,7 @@ const (
 	// ReadsMemory and WritesMemory give the effects of an OpInstr or OpAsm. An OpCall has both.
 	ReadsMemory
 	WritesMemory
-	// FirstLikely and SecondLikely say which successor an OpBrCmp is expected to take.
+	// FirstLikely and SecondLikely say which successor an OpBrCmp is expected to take, or which side a select.
 	FirstLikely
 	SecondLikely
 	// OnBoolean says that the left side of an OpBrCmp or OpSelectCmp is 0 or 1.

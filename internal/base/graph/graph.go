@@ -60,9 +60,7 @@ func (g *Graph[N]) Walk(count int, entry N, succs func(N) []N) {
 		dfs[reached].node, dfs[reached].parent = n, top.preorder
 		stack[depth], depth = top, depth+1
 		first := int32(len(edges))
-		for _, succ := range succs(n) {
-			edges = append(edges, succ)
-		}
+		edges = append(edges, succs(n)...)
 		top = frame[N]{n, reached, first, int32(len(edges))}
 		data := &nodes[n]
 		data.preorder, data.firstSucc, data.endSucc = reached, first, top.next

@@ -93,7 +93,11 @@ func (s *Lowerer) selectWithoutBranch(v ir.Value) bool {
 		c, then, otherwise = c.Inverse(), otherwise, then
 	}
 	if f.IsConst(otherwise, 0) || f.IsConst(then, -1) {
-		if mask := s.maskOf(v, c); mask != ir.None && f.IsConst(otherwise, 0) {
+		kept := otherwise
+		if f.IsConst(otherwise, 0) {
+			kept = then
+		}
+		if mask := s.maskOf(v, c, kept); mask != ir.None && f.IsConst(otherwise, 0) {
 			f.Rewrite(v, ir.OpAnd, mask, then)
 			return true
 		} else if mask != ir.None {
@@ -311,9 +315,13 @@ func (s *Lowerer) selectConstants(v ir.Value, c regform.Comparison, then, otherw
 }
 
 // maskOf returns a value that is all ones if c holds and else zero, or None if using that would cost more
-// than a branch. On most cores it pays only if the condition is all but there already.
-func (s *Lowerer) maskOf(v ir.Value, c regform.Comparison) ir.Value {
+// than a branch, which could skip the work for the side that is kept.
+func (s *Lowerer) maskOf(v ir.Value, c regform.Comparison, kept ir.Value) ir.Value {
 	b := s.F.Before(v)
+	branch := s.Table.Costs.Branch() + costs.Perhaps + costs.Instruction // with the constant on one side, and the other half the time
+	if s.F.Inst(v).Has(ir.SecondLikely) || s.isSkippable(kept) || s.sharesBranch(v) {
+		branch = 0
+	}
 	switch exact := s.F.Inst(v).Has(ir.OnBoolean); {
 	case c.Pred == ir.SLT && s.F.IsConst(c.Right, 0):
 		return b.BinaryImm(ir.OpAShr, c.Left, int64(s.XLEN-1))
@@ -322,12 +330,46 @@ func (s *Lowerer) maskOf(v ir.Value, c regform.Comparison) ir.Value {
 	case exact:
 		return b.BinaryImm(ir.OpAdd, c.Left, -1)
 	case s.Options.Size:
-	case s.SetCost(c)+2*costs.Instruction < s.Table.Costs.Branch()+costs.Perhaps:
+	case c.Pred == ir.NE && s.testedBit(c) >= 0 && 2*costs.Instruction < branch:
+		top := b.BinaryImm(ir.OpShl, s.F.Arg(c.Left, 0), int64(s.XLEN-1-s.testedBit(c)))
+		return b.BinaryImm(ir.OpAShr, top, int64(s.XLEN-1))
+	case s.SetCost(c)+2*costs.Instruction < branch:
 		return b.Binary(ir.OpSub, s.Constant(0), s.EmitComparison(&b, c))
-	case s.SetCost(c.Inverse())+2*costs.Instruction < s.Table.Costs.Branch()+costs.Perhaps:
+	case s.SetCost(c.Inverse())+2*costs.Instruction < branch:
 		return b.BinaryImm(ir.OpAdd, s.EmitComparison(&b, c.Inverse()), -1)
 	}
 	return ir.None
+}
+
+// sharesBranch reports whether a select nearby has the condition of v, and needs a branch for it anyway.
+func (s *Lowerer) sharesBranch(v ir.Value) bool {
+	f, mine := s.F, s.ComparisonAt(v)
+	needsBranch := func(other ir.Value) bool {
+		if f.Op(other) != ir.OpSelectCmp || f.IsConst(f.Arg(other, 2), 0) || f.IsConst(f.Arg(other, 3), 0) {
+			return false
+		}
+		return s.ComparisonAt(other) == mine || s.ComparisonAt(other) == mine.Inverse()
+	}
+	before, after := v, v
+	for range sharingReach {
+		if before, after = f.Inst(before).Prev, f.Inst(after).Next; needsBranch(before) || needsBranch(after) {
+			return true
+		}
+	}
+	return false
+}
+
+// testedBit returns the one bit of a value that c compares with zero, or -1.
+func (s *Lowerer) testedBit(c regform.Comparison) int {
+	f := s.F
+	if !s.TestsZero(c) || f.Op(c.Left) != ir.OpAnd {
+		return -1
+	}
+	mask, _ := f.ConstValue(f.Arg(c.Left, 1))
+	if f.Op(f.Arg(c.Left, 1)) != ir.OpConst {
+		return -1
+	}
+	return powerOfTwo(int64(ir.ZeroExtend(mask, s.XLEN)))
 }
 
 // sharingReach is how many instructions apart two selects may be and still share a branch.
@@ -371,12 +413,12 @@ func (s *Lowerer) gather(v ir.Value, run []ir.Value) bool {
 func (s *Lowerer) branchRound(run []ir.Value) {
 	f := s.F
 	head, c := f.Inst(run[0]).Block, s.ComparisonAt(run[0])
-	b, exact := f.Before(run[0]), f.Inst(run[0]).Flags&ir.OnBoolean
+	b, known := f.Before(run[0]), f.Inst(run[0]).Flags&(ir.OnBoolean|ir.SecondLikely)
 	join := s.splitBefore(run[0])
 	sides := [2]ir.Block{f.NewBlock(), f.NewBlock()}
 	b.MoveTo(head)
 	branch := f.Inst(b.Terminate(ir.OpBrCmp, []ir.Value{c.Left, c.Right}, sides[:]...))
-	branch.Sub, branch.Flags = uint8(c.Pred), exact
+	branch.Sub, branch.Flags = uint8(c.Pred), known
 	for _, side := range sides {
 		b.MoveTo(side)
 		b.Jump(join)

@@ -212,6 +212,30 @@ func (s *Selector) maskByShifts(v ir.Value) bool {
 	return false
 }
 
+// scaleField rewrites (x >> a & mask) << by, the usual index into a table, as x >> a-by & mask<<by.
+func (s *Selector) scaleField(v, masked ir.Value, width, by int) bool {
+	f := s.F
+	shifted, mask := f.Arg(masked, 0), int64(ir.LowMask(width))<<by
+	shift := *f.Inst(shifted)
+	if shift.Op != ir.OpLShr && shift.Op != ir.OpAShr || shift.Has(ir.Total) || !s.isPrivate(shifted) || !regform.FitsShort(mask) {
+		return false
+	}
+	low, ok := f.ConstValue(f.Arg(shifted, 1))
+	if !ok || low < int64(by) || int(low)+width > s.OperationWidth(&shift) {
+		return false
+	}
+	// An instruction that extracts the field at once is as good.
+	if s.best(f.Inst(masked), f.Args(masked)).cost < costs.Instruction {
+		return false
+	}
+	b, x := f.Before(v), f.Arg(shifted, 0)
+	if low > int64(by) {
+		x = b.BinaryImm(ir.OpLShr, x, low-int64(by))
+	}
+	f.Rewrite(v, ir.OpAnd, x, s.Constant(mask))
+	return true
+}
+
 // mergeShifts folds a shift of an extension into the two shifts that the extension would take.
 func (s *Selector) mergeShifts(v ir.Value) bool {
 	f := s.F
@@ -244,7 +268,7 @@ func (s *Selector) mergeShifts(v ir.Value) bool {
 		return false
 	}
 	if s.best(&inner, f.Args(extension)).cost <= costs.Instruction {
-		return false
+		return in.Op == ir.OpShl && inner.Op == ir.OpAnd && s.scaleField(v, extension, width, by)
 	}
 	switch {
 	case in.Op == ir.OpShl:

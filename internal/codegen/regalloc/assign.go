@@ -28,6 +28,9 @@ type assigner struct {
 	locals            []int32
 	// opened holds the units that have been assigned at all.
 	opened mir.RegSet
+	// spared holds the registers of arguments, if the entry block may lead to an early return. While they keep their values,
+	// the copies to saved registers can wait for the frame.
+	spared mir.RegSet
 	// forgone is what has been paid to avoid the next callee-saved register.
 	forgone float32
 	// effort is how many more points may be visited. Without it, a long interval takes a free register or none.
@@ -223,6 +226,11 @@ func (a *Allocator) choose(iv *interval, free uint64) mir.Reg {
 			}
 		}
 		return best.reg
+	}
+	if spared := a.spared[c.base>>6]; spared != 0 && w.to <= a.blocks[0].to {
+		if r := firstOf(c, free&^spared); isPreferred(c, r) {
+			return r
+		}
 	}
 	return firstOf(c, free)
 }

@@ -98,6 +98,9 @@ func (a *Allocator) canHoist(b *block, k int32, all, moves []move, live *mir.Reg
 	if b.succs.len() > 3 || count*b.freq > (count+1.7)*a.edges[k].freq {
 		return false
 	}
+	if b.from == 0 {
+		*live = a.spared
+	}
 	for i := range a.instsOf(stepOf(b.to) - 1) {
 		if !a.f.Clobbers(i).Empty() {
 			return false

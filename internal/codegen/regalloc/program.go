@@ -98,6 +98,12 @@ func (p *program) hasCall(from, to point) bool {
 	return p.steps[stepOf(from)].callsBefore != p.steps[stepOf(to)].callsBefore
 }
 
+// mayReturnEarly reports whether the function branches before its first call.
+func (p *program) mayReturnEarly() bool {
+	entry, end := &p.blocks[0], p.blocks[len(p.blocks)-1].to
+	return entry.succs.len() == 2 && !p.hasCall(0, entry.to) && p.hasCall(0, end)
+}
+
 // instsOf yields the instructions of a step.
 func (a *Allocator) instsOf(s int32) func(func(mir.Inst) bool) {
 	return func(yield func(mir.Inst) bool) {

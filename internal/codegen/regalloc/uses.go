@@ -126,6 +126,7 @@ func (a *Allocator) collectUses() {
 		}
 	}
 	a.resetOccupancy()
+	a.spared = mir.RegSet{}
 	a.found, a.owners, a.phiInputs = emptied(a.found, 2*len(a.steps)), emptied(a.owners, 2*len(a.steps)), a.phiInputs[:0]
 	a.affinities, a.setjmps = a.affinities[:0], a.setjmps[:0]
 	a.marks = zeroed(a.marks, len(a.blocks))
@@ -325,6 +326,9 @@ func (a *Allocator) collectFixed(d *mir.InstData, o *mir.Operand, r mir.Reg, sta
 	}
 	if d.Op == mir.Incoming {
 		from = b.from
+		if b.from == 0 && a.mayReturnEarly() {
+			a.spared.Add(r)
+		}
 	} else if o.IsDef() && !o.IsEarly() {
 		from = start + writing
 	}

@@ -102,9 +102,10 @@ func (r *Form) promoteSelect(v ir.Value) {
 		r.promoteLogicalSelect(v, r.extended(v, condition, cheapBits), then, otherwise)
 		return
 	}
-	c := r.comparisonOf(v, condition)
+	c, expected := r.comparisonOf(v, condition), f.Inst(v).Flags&ir.SecondLikely
 	f.Rewrite(v, ir.OpSelectCmp, c.Left, c.Right, then, otherwise)
-	f.Inst(v).Sub, f.Inst(v).Aux = uint8(c.Pred), c.width
+	in := f.Inst(v)
+	in.Sub, in.Aux, in.Flags = uint8(c.Pred), c.width, expected
 }
 
 // promoteLogicalSelect turns && and || into bit operations. The side that was not evaluated may be

@@ -53,6 +53,9 @@ func (r *Form) simplifySignExtension(v ir.Value) {
 	}
 	arg = r.lowBits(arg, int(width))
 	f.Args(v)[0] = arg
+	if f.Op(arg) == ir.OpFreeze && f.Op(f.Arg(arg, 0)) == ir.OpLShr { // a truncation, whose promise is of no use here
+		arg = f.Arg(arg, 0)
+	}
 	inner := *f.Inst(arg)
 	switch inner.Op {
 	case ir.OpConst:

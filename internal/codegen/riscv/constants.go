@@ -96,7 +96,9 @@ func (g *generator) reaches(loaded, wanted ir.Block, cost int) bool {
 	if loaded == g.block || loaded == wanted {
 		return true
 	}
-	return g.optimize && cfg.Dominates(loaded, wanted) && (cost > 1 || g.forSize || cfg.Idom(wanted) == loaded)
+	// A loop has a short constant to itself. It may need a saved register, and so a frame, which the code before it does not.
+	isNear := wanted == g.block && cfg.Idom(wanted) == loaded
+	return g.optimize && cfg.Dominates(loaded, wanted) && (cost > 1 || g.forSize || isNear)
 }
 
 // constantCost returns how many instructions load v.

@@ -71,7 +71,7 @@ const (
 	startsDoubleword
 )
 
-// A branch's Aux is the probability that it is taken, out of certain.
+// A branch's Aux is the probability that it is taken, out of certain. That of a displaced access is its ir.Object.
 const certain = 1 << 16
 
 // Generate turns the covered function into machine IR over virtual registers.
@@ -395,6 +395,8 @@ func (g *generator) matched(v ir.Value, pattern *isel.Pattern, bindings []isel.B
 		}
 		if operands = operands[count:]; in.Op == ir.OpBrCmp {
 			g.code.Insts[i].Aux = uint32(g.selector.Freq.Taken[g.block] * certain)
+		} else if flags&displaced != 0 {
+			g.code.Insts[i].Aux = uint32(in.Object)
 		}
 	}
 	g.fenceAfter(&in)

@@ -80,7 +80,7 @@ func (fr *framer) sinkSavedCopies() bool {
 	if branch == mir.NoInst || code.Blocks[entry].Flags != 0 {
 		return false
 	}
-	returnsAtOnce := func(i mir.Inst) bool { b := a.targetOf(i).Block(); return fr.isShortExit(b) && !fr.needsFrame(b) }
+	returnsAtOnce := func(i mir.Inst) bool { return fr.returnsWithoutFrame(a.targetOf(i).Block()) }
 	onwards := jump
 	if !returnsAtOnce(branch) {
 		onwards = branch
@@ -105,6 +105,14 @@ func (fr *framer) sinkSavedCopies() bool {
 	mir.Builder{F: code, Block: edge, Line: code.Insts[jump].Line}.Jump(a.targetOf(onwards).Block())
 	*a.targetOf(onwards) = mir.To(edge)
 	return true
+}
+
+// returnsWithoutFrame reports whether a block soon returns, perhaps by way of another, and needs no frame for that.
+func (fr *framer) returnsWithoutFrame(b mir.Block) bool {
+	if succs := fr.arranger.order.Succs(b); len(succs) == 1 && fr.isShortExit(succs[0]) && !fr.needsFrame(b) {
+		b = succs[0]
+	}
+	return fr.isShortExit(b) && !fr.needsFrame(b)
 }
 
 // findSavedCopies reports whether a block touches saved registers, but only as copies of others that keep their values.

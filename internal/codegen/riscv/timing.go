@@ -18,6 +18,7 @@ func (w *Backend) Schedule(virtual bool) {
 		w.scheduler = sched.New(sched.Target{
 			Timing: w.timing, Zero: zero, Stack: sp, WaitsToOverwrite: w.core.InterlockWrites, MaxOffset: maxOffset,
 			Distinct: func(a, b int32) bool { return w.areDistinct(ir.Sym(a), ir.Sym(b)) },
+			Excludes: func(a, b uint32) bool { return ir.Object(a).Excludes(ir.Object(b)) },
 		})
 	}
 	if !virtual {
@@ -28,14 +29,8 @@ func (w *Backend) Schedule(virtual bool) {
 
 // areDistinct reports whether two different symbols share no memory, as an anchor does with its members.
 func (w *Backend) areDistinct(a, b ir.Sym) bool {
-	return w.isOwnObject(a) && w.isOwnObject(b) && w.module.Global(a).Target != b && w.module.Global(b).Target != a
-}
-
-// isOwnObject reports whether a symbol names memory that no other does. A linker script or an alias
-// in another module may give a declared one any address.
-func (w *Backend) isOwnObject(sym ir.Sym) bool {
-	g := w.module.Global(sym)
-	return g.Kind == ir.GlobalVar && g.Defined && (g.Linkage == ir.External || g.Linkage.IsLocal())
+	first, second := w.module.Global(a), w.module.Global(b)
+	return first.IsOwnVariable() && second.IsOwnVariable() && first.Target != b && second.Target != a
 }
 
 // timing tells the scheduler what the core's description says of an opcode.

@@ -152,6 +152,9 @@ func (s *Scheduler) disjoint(a, b *node) bool {
 	if a.bytes == 0 || b.bytes == 0 {
 		return false
 	}
+	if s.virtual && s.target.Excludes(s.f.Insts[a.inst].Aux, s.f.Insts[b.inst].Aux) {
+		return true
+	}
 	x, y := s.f.Operands(a.inst), s.f.Operands(b.inst)
 	if x[1].Kind == mir.KindImm && y[1].Kind == mir.KindImm && x[2].Ref == y[2].Ref {
 		return apart(x[1].Imm, a.bytes, y[1].Imm, b.bytes)

@@ -54,6 +54,9 @@ type Target struct {
 	MaxOffset int64
 	// Distinct reports whether two different symbols are sure to name different memory.
 	Distinct func(a, b int32) bool
+	// Excludes reports the same of two plain accesses, by their Aux. That holds only before allocation, after which
+	// blocks may share an access.
+	Excludes func(a, b uint32) bool
 }
 
 // Scheduler holds the memory that scheduling needs, for reuse. It serves one goroutine.

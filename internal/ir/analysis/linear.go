@@ -39,6 +39,41 @@ func AsLinear(f *ir.Func, v ir.Value) (sum Linear) {
 	return sum
 }
 
+// Expanded takes the terms of a sum apart, as far as they are sums and multiples themselves. That shows the rows i-1 and i+1
+// of an array to lie at a fixed distance. It is for comparing: to compute the result would repeat work.
+func (a *Linear) Expanded(f *ir.Func) (sum Linear, ok bool) {
+	const deepest = 6
+	sum.Constant, ok = a.Constant, true
+	for _, term := range a.terms {
+		switch {
+		case term.factor == 0 || !ok:
+		case term.other != ir.None:
+			sum, ok = sum.Plus(&Linear{terms: [maxTerms]multiple{term}}, 1)
+		default:
+			ok = sum.addExpanded(f, term.value, term.factor, deepest)
+		}
+	}
+	return sum, ok
+}
+
+func (a *Linear) addExpanded(f *ir.Func, v ir.Value, factor int64, depth int) (ok bool) {
+	if in := f.Inst(v); depth > 0 && in.NumArgs() == 2 {
+		x, y := f.Arg(v, 0), f.Arg(v, 1)
+		by, isConst := f.ConstValue(y)
+		switch {
+		case IsSum(in):
+			return a.addExpanded(f, x, factor, depth-1) && a.addExpanded(f, y, factor, depth-1)
+		case in.Op == ir.OpMul && isConst:
+			return a.addExpanded(f, x, factor*by, depth-1)
+		case in.Op == ir.OpShl && isConst && by >= 0 && by < int64(in.Type.Bits()):
+			return a.addExpanded(f, x, factor<<by, depth-1)
+		}
+	}
+	term := AsLinear(f, v)
+	*a, ok = a.Plus(&term, factor)
+	return ok
+}
+
 // Multiple returns factor * v.
 func Multiple(v ir.Value, factor int64) (product Linear) {
 	if factor != 0 {

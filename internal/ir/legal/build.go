@@ -70,6 +70,11 @@ func (l *Legalizer) choose(condition, then, otherwise ir.Value) ir.Value {
 	return l.emit(ir.Inst{Op: ir.OpSelect, Type: l.typeOf(then)}, condition, then, otherwise)
 }
 
+// chooseSeldom is choose for a condition that is expected not to hold.
+func (l *Legalizer) chooseSeldom(condition, then, otherwise ir.Value) ir.Value {
+	return l.emit(ir.Inst{Op: ir.OpSelect, Type: l.typeOf(then), Flags: ir.SecondLikely}, condition, then, otherwise)
+}
+
 // resize truncates the integer x to t, or extends it by the operation given.
 func (l *Legalizer) resize(extend ir.Op, t ir.Type, x ir.Value) ir.Value {
 	switch width := l.typeOf(x).Bits(); {

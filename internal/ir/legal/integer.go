@@ -1,6 +1,8 @@
 package legal
 
 import (
+	"slices"
+
 	"rivet/internal/base/bitvec"
 	"rivet/internal/ir"
 )
@@ -163,6 +165,12 @@ func (l *Legalizer) expandOrdering(in ir.Inst, x, y ir.Value) ir.Value {
 		if in.Op == ir.OpSMax && l.f.IsConst(y, 0) {
 			return l.and(x, l.not(l.signs(x)))
 		}
+		if l.isRunning(in.Op, y) {
+			x, y = y, x
+		}
+		if l.isRunning(in.Op, x) || l.isLimit(in.Op, x, y) {
+			return l.chooseSeldom(l.cmp(in.Op.ChoosesBy(), y, x), y, x)
+		}
 		return l.choose(l.cmp(in.Op.ChoosesBy(), x, y), x, y)
 	case ir.OpSCmp, ir.OpUCmp:
 		less := ir.ULT
@@ -186,6 +194,9 @@ func (l *Legalizer) saturate(op ir.Op, x, y ir.Value) ir.Value {
 	if op == ir.OpUSubSat && l.offers(ir.OpUMax, t) {
 		return l.sub(l.binary(ir.OpUMax, x, y), y)
 	}
+	if (op == ir.OpSAddSat || op == ir.OpSSubSat) && t.Bits() < l.word.Bits() {
+		return l.saturateNarrow(op, x, y)
+	}
 	wrapped, overflow := l.checked(op.Checking(), x, y)
 	switch op {
 	case ir.OpUAddSat:
@@ -193,7 +204,46 @@ func (l *Legalizer) saturate(op ir.Op, x, y ir.Value) ir.Value {
 	case ir.OpUSubSat:
 		return l.and(wrapped, l.imm(ir.OpAdd, l.zext(t, overflow), -1))
 	}
-	return l.choose(overflow, l.xor(l.signs(wrapped), l.literal(bitvec.MinSigned(t.Bits()))), wrapped)
+	return l.chooseSeldom(overflow, l.xor(l.signs(wrapped), l.literal(bitvec.MinSigned(t.Bits()))), wrapped)
+}
+
+// saturateNarrow works in a whole register, where the exact result has room and only needs clamping.
+func (l *Legalizer) saturateNarrow(op ir.Op, x, y ir.Value) ir.Value {
+	t := l.typeOf(x)
+	x, y = l.sext(l.word, x), l.sext(l.word, y)
+	if op == ir.OpSAddSat {
+		x = l.add(x, y)
+	} else {
+		x = l.sub(x, y)
+	}
+	most := int64(ir.LowMask(t.Bits() - 1))
+	x = l.binary(ir.OpSMax, l.binary(ir.OpSMin, x, l.f.Const(l.word, most)), l.f.Const(l.word, ^most))
+	return l.emit(ir.Inst{Op: ir.OpTrunc, Type: t, Flags: ir.NoSignedWrap}, x)
+}
+
+// isRunning reports whether v is the least or greatest value so far, which a loop keeps with op. Few rounds find a new
+// one. An unrolled round, or the second half of a clamp, gets v from a choice that is marked already.
+func (l *Legalizer) isRunning(op ir.Op, v ir.Value) bool {
+	const widestLoopPhi = 4
+	in := l.f.Inst(v)
+	if in.Op != ir.OpPhi {
+		return in.Op == ir.OpSelect && in.Has(ir.SecondLikely)
+	}
+	// What has yet to be expanded comes after the phi, and so round a loop.
+	return in.NumArgs() <= widestLoopPhi && slices.ContainsFunc(l.f.Args(v), func(next ir.Value) bool { return l.f.Op(next) == op })
+}
+
+// isLimit reports whether an extremum clamps x to the range of a type, or from above once it has been clamped at
+// zero. Programs are written so that most values lie within such limits.
+func (l *Legalizer) isLimit(op ir.Op, x, y ir.Value) bool {
+	const narrowestType = 7 // bits, beside a sign
+	limit, ok := l.f.ConstValue(y)
+	if op == ir.OpSMax {
+		limit = ^limit
+	}
+	isEndOfType := op != ir.OpUMax && limit>>(narrowestType-1) > 0 && limit&(limit+1) == 0
+	isRectified := l.f.Op(x) == ir.OpAnd && l.f.Op(l.f.Arg(x, 1)) == ir.OpXor
+	return ok && (isEndOfType || isRectified && (op == ir.OpSMin || op == ir.OpUMin))
 }
 
 // checked returns the wrapped result of an overflow operation, and whether it wrapped.

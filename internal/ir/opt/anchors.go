@@ -22,6 +22,7 @@ func AnchorVariables(m *ir.Module, reach int64, allowed func(*ir.Global) bool) {
 	for g := range m.Globals() {
 		switch {
 		case !isMovable(g) || !allowed(g):
+		case g.Constant: // its value may be read through its symbol
 		case len(g.Relocs) == 0 && len(bytes.TrimLeft(g.Data, "\x00")) == 0:
 			zeroed = append(zeroed, g)
 		default:
@@ -42,10 +43,18 @@ const smallSize = 8
 
 // isMovable reports whether g is a variable of this module alone, for which nobody has asked a place.
 func isMovable(g *ir.Global) bool {
-	ours := g.Kind == ir.GlobalVar && g.Defined && (g.Linkage == ir.External || g.Linkage.IsLocal())
 	placed := g.Section != "" || g.Comdat != "" || g.Retain || g.TLS != ir.NotThreadLocal || g.Space != 0 || g.Target != ir.NoSym
-	// A constant is left alone, since its value may be read through its symbol.
-	return ours && !placed && !g.Constant && g.Size > 0 && !IsAnchor(g)
+	return g.IsOwnVariable() && !placed && g.Size > 0 && !IsAnchor(g)
+}
+
+// AlignArrays gives the larger variables of m at least an alignment, as gcc does, so that they can be copied by words.
+// A string constant is left alone, since the linker merges those.
+func AlignArrays(m *ir.Module, align uint8) {
+	for g := range m.Globals() {
+		if isMovable(g) && g.Size >= smallSize && g.Linkage != ir.Private {
+			g.Align = max(g.Align, align)
+		}
+	}
 }
 
 // anchorFirst gives an anchor to as many of the variables as it reaches, and returns how many it has dealt with.

@@ -152,6 +152,9 @@ func (s *Strength) familyOf(r *recurrence) int {
 		distance, fixed := r.Start.Distance(&fam.start)
 		return fam.typ == t && fam.step == r.Step && fixed && analysis.Magnitude(distance) < uint64(s.machine.Reach)
 	})
+	if i < 0 && r.addresses > 0 {
+		i = s.joinHiddenFamily(r)
+	}
 	if i < 0 {
 		if i = len(s.families); i == maxFamilies {
 			return noFamily
@@ -171,6 +174,27 @@ func (s *Strength) familyOf(r *recurrence) int {
 		fam.spent += r.weight
 	}
 	return i
+}
+
+// joinHiddenFamily looks for a family that an address lies near to, though their starts were computed apart. If there is
+// one, it restates the start of the address in that family's terms.
+func (s *Strength) joinHiddenFamily(r *recurrence) int {
+	for i := range s.families {
+		fam := &s.families[i]
+		if fam.typ != s.f.Type(r.Value) || fam.step != r.Step {
+			continue
+		}
+		difference, ok := r.Start.Plus(&fam.start, -1)
+		if ok {
+			difference, ok = difference.Expanded(s.f)
+		}
+		if ok && difference.IsConstant() && analysis.Magnitude(difference.Constant) < uint64(s.machine.Reach) {
+			r.Start = fam.start
+			r.Start.Constant += difference.Constant
+			return i
+		}
+	}
+	return noFamily
 }
 
 func (fam *family) isStep(offset int64) bool {

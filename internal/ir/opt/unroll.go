@@ -46,6 +46,7 @@ type roundCost struct {
 	size   int
 	cycles float64
 	steps  int // additions to variables, which a stride of rounds needs only once
+	moves  int // of one variable's value to another, and likewise
 	// additions counts the steps of pointers that no access does by itself.
 	additions int
 	// usesCounter says that some recurrence is needed as a value, and so takes an instruction in each round.
@@ -65,6 +66,9 @@ func (u *Unroller) measure() (cost roundCost) {
 			if loop.Of(v) != nil {
 				continue
 			}
+			if u.isVariable(v) && u.isVariable(f.PhiValue(v, loop.Latch)) {
+				cost.moves++
+			}
 			size, cycles := u.machine.Cost(f, v)
 			for i, arg := range f.Args(v) {
 				isValue := loop.Of(arg) != nil && size > 0 && (i > 0 || !f.Op(v).IsAccess())
@@ -80,7 +84,7 @@ func (u *Unroller) measure() (cost roundCost) {
 		}
 	}
 	cost.steps, cost.additions = max(len(bases), 1), len(bases)-len(stepped)
-	cost.cycles += float64(cost.steps + u.machine.TakenBranch - u.machine.UntakenBranch)
+	cost.cycles += float64(cost.steps + cost.moves + u.machine.TakenBranch - u.machine.UntakenBranch)
 	return cost
 }
 
@@ -112,6 +116,11 @@ func (u *Unroller) canFillWait() bool {
 		}
 	}
 	return all == 0 || slices.ContainsFunc(work, func(v ir.Value) bool { return needs[v] != all })
+}
+
+func (u *Unroller) isVariable(v ir.Value) bool {
+	in := u.loop.F.Inst(v)
+	return in.Op == ir.OpPhi && in.Block == u.loop.Header
 }
 
 // addBase adds an address to a list, unless one there is a fixed distance from it.
@@ -159,6 +168,7 @@ func (u *Unroller) plan() func() {
 	if inHardware {
 		saved = u.savedInHardware(cost)
 	}
+	saved += cost.moves
 	stride := u.stride(cost, float64(saved), trips)
 	if inHardware && trips == 0 && float64(saved) < leastHardwareGain*float64(cost.size) {
 		return nil
