@@ -93,7 +93,7 @@ func (c *compiler) measureBlock(b int32) bool {
 	read(block.B, len(ops))
 	for at := len(ops) - 1; at >= 0; at-- {
 		op := &ops[at]
-		if c.keepsBounds() {
+		if c.tier == secondTier {
 			c.traceIndexes(op, &o)
 		}
 		if op.Dst.IsGuest() {

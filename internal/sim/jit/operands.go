@@ -81,6 +81,15 @@ func (c *compiler) Claim(regs ...host.Reg) {
 
 func (c *compiler) LeaveIf(cond host.Cond) { c.exitIf(cond, c.interruption()) }
 
+func (c *compiler) IsChased() bool {
+	op, n := c.op, &c.nodes[c.index]
+	if c.tier == firstTier || op.Code != specialise.Load || n.loop < 0 || !op.Dst.IsGuest() || 8*int(op.From) != c.hart.Set.XLEN {
+		return false
+	}
+	_, spareness := c.victim(c.regs.General)
+	return spareness == dead && c.nodes[n.loop].indexes>>op.Dst&1 != 0
+}
+
 // IsNaNUnseen holds if the one use of the result is arithmetic that follows before anything can leave.
 func (c *compiler) IsNaNUnseen() bool {
 	next := c.uses[c.at][4]

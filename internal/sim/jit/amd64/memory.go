@@ -11,6 +11,12 @@ func (c *machine) guestAddress() (at Operand, address Reg) {
 		return Mem(memoryReg, int32(k)+c.op.Imm), NoReg
 	}
 	address = c.reg(0, 8)
+	// An address of three parts takes AMD's processors a cycle more than one of two.
+	if c.op.Imm != 0 && c.IsChased() {
+		displaced := c.Scratch(false)
+		c.Op(Lea, 8, displaced, Mem(memoryReg, c.op.Imm))
+		return Indexed(displaced, address, 0, 0), address
+	}
 	return Indexed(memoryReg, address, 0, c.op.Imm), address
 }
 

@@ -165,6 +165,8 @@ type Allocator interface {
 	// BeforeAccess comes after all registers have been chosen, and right before the instruction that reaches the
 	// guest's memory by the address in a register, or by a constant one.
 	BeforeAccess(address Reg)
+	// IsChased reports whether the load at hand follows a chain of pointers round a loop, and a register is free to speed that up.
+	IsChased() bool
 	// IsNaNUnseen reports whether nothing can see the bits of the result if it is a NaN.
 	IsNaNUnseen() bool
 }
