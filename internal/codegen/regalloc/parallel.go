@@ -132,15 +132,21 @@ func (a *Allocator) breakCycle(moves []move) {
 	a.countReader(*m, 1)
 }
 
-// scratch returns a register that holds nothing of value and needs no saving, or NoReg.
+// scratch returns a register that holds nothing of value, or NoReg. Only in a loop is one worth saving for that.
 func (a *Allocator) scratch(class mir.Class) mir.Reg {
 	c := &a.classes[class]
 	half := c.base >> 6
-	taken := a.busyAt(a.after)[half] | a.keep[half] | a.f.Machine.CalleeSaved[half]&^a.opened[half]
-	free := c.starts &^ c.touching(taken)
-	for _, r := range c.Order {
-		if free>>(r&63)&1 != 0 && !a.isRead(register(r), class) {
-			return r
+	free, unsaved := c.starts&^c.touching(a.busyAt(a.after)[half]|a.keep[half]), c.touching(a.f.Machine.CalleeSaved[half]&^a.opened[half])
+	choices := [...]uint64{free &^ unsaved, 0}
+	if !a.Size && a.f.Blocks[a.builder.Block].Freq > 2*a.f.Blocks[a.f.Layout[0]].Freq {
+		choices[1] = free
+	}
+	for _, choice := range choices {
+		for _, r := range c.Order {
+			if choice>>(r&63)&1 != 0 && !a.isRead(register(r), class) {
+				a.opened[half] |= c.cover(r)
+				return r
+			}
 		}
 	}
 	return mir.NoReg

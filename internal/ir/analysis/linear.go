@@ -39,12 +39,13 @@ func AsLinear(f *ir.Func, v ir.Value) (sum Linear) {
 	return sum
 }
 
-// Expanded takes the terms of a sum apart, as far as they are sums and multiples themselves. That shows the rows i-1 and i+1
-// of an array to lie at a fixed distance. It is for comparing: to compute the result would repeat work.
-func (a *Linear) Expanded(f *ir.Func) (sum Linear, ok bool) {
+// HiddenDistance is Distance that takes the terms apart, as far as they are sums and multiples themselves. That shows the
+// rows i-1 and i+1 of an array to lie at a fixed distance.
+func (a *Linear) HiddenDistance(f *ir.Func, b *Linear) (int64, bool) {
 	const deepest = 6
-	sum.Constant, ok = a.Constant, true
-	for _, term := range a.terms {
+	difference, ok := a.Plus(b, -1)
+	sum := Linear{Constant: difference.Constant}
+	for _, term := range difference.terms {
 		switch {
 		case term.factor == 0 || !ok:
 		case term.other != ir.None:
@@ -53,7 +54,7 @@ func (a *Linear) Expanded(f *ir.Func) (sum Linear, ok bool) {
 			ok = sum.addExpanded(f, term.value, term.factor, deepest)
 		}
 	}
-	return sum, ok
+	return sum.Constant, ok && sum.IsConstant()
 }
 
 func (a *Linear) addExpanded(f *ir.Func, v ir.Value, factor int64, depth int) (ok bool) {

@@ -85,7 +85,9 @@ func (s *Strength) Run(f *ir.Func, machine *Machine, size bool) {
 }
 
 func (s *Strength) find(loop analysis.SimpleLoop) {
-	s.loop.Find(loop, s.machine.RegisterBits)
+	if s.loop.Find(loop, s.machine.RegisterBits); s.stepTrailers() {
+		s.loop.Find(loop, s.machine.RegisterBits)
+	}
 	s.found = s.found[:0]
 	for i := range s.loop.All {
 		r := recurrence{Recurrence: &s.loop.All[i], weight: 1, family: noFamily}
@@ -94,6 +96,31 @@ func (s *Strength) find(loop analysis.SimpleLoop) {
 		}
 		s.found = append(s.found, r)
 	}
+}
+
+// stepTrailers gives a step of its own to each variable that holds a recurrence's value from the round before, and starts
+// where that would have. It can then join a family, where it took a move in each round. It reports whether there was one.
+func (s *Strength) stepTrailers() (found bool) {
+	f, loop := s.f, &s.loop
+	for phi := range f.Phis(loop.Header) {
+		leader := loop.Of(f.PhiValue(phi, loop.Latch))
+		if leader == nil || loop.Of(phi) != nil || !leader.Step.IsConstant() {
+			continue
+		}
+		start := analysis.AsLinear(f, f.PhiValue(phi, loop.Preheader))
+		if lead, fixed := leader.Start.HiddenDistance(f, &start); !fixed || lead != leader.Step.Constant {
+			continue
+		}
+		b := f.Before(f.Terminator(loop.Latch))
+		next := addTo(&b, phi, f.Const(f.Type(phi).AsInt(), leader.Step.Constant))
+		s.uses = append(s.uses, make([]int32, len(f.Insts)-len(s.uses))...)
+		s.uses[leader.Value]--
+		s.uses[phi]++
+		s.uses[next]++
+		f.SetArg(phi, slices.Index(f.Incoming(phi), loop.Latch), next)
+		found = true
+	}
+	return found
 }
 
 func (s *Strength) of(v ir.Value) *recurrence {
@@ -152,7 +179,7 @@ func (s *Strength) familyOf(r *recurrence) int {
 		distance, fixed := r.Start.Distance(&fam.start)
 		return fam.typ == t && fam.step == r.Step && fixed && analysis.Magnitude(distance) < uint64(s.machine.Reach)
 	})
-	if i < 0 && r.addresses > 0 {
+	if i < 0 && (r.addresses > 0 || s.f.Op(r.Value) == ir.OpPhi) {
 		i = s.joinHiddenFamily(r)
 	}
 	if i < 0 {
@@ -184,13 +211,9 @@ func (s *Strength) joinHiddenFamily(r *recurrence) int {
 		if fam.typ != s.f.Type(r.Value) || fam.step != r.Step {
 			continue
 		}
-		difference, ok := r.Start.Plus(&fam.start, -1)
-		if ok {
-			difference, ok = difference.Expanded(s.f)
-		}
-		if ok && difference.IsConstant() && analysis.Magnitude(difference.Constant) < uint64(s.machine.Reach) {
+		if distance, fixed := r.Start.HiddenDistance(s.f, &fam.start); fixed && analysis.Magnitude(distance) < uint64(s.machine.Reach) {
 			r.Start = fam.start
-			r.Start.Constant += difference.Constant
+			r.Start.Constant += distance
 			return i
 		}
 	}
