@@ -196,6 +196,15 @@ func (f *function) overArrays(in *instruction) {
 	if !in.sums {
 		target = array("c") + " ="
 	}
-	value := each.with(func(l *expression) *expression { return leaf(elements[l.op], l.t) }).c()
+	spell := func() string {
+		return each.with(func(l *expression) *expression { return leaf(elements[l.op], l.t) }).c()
+	}
+	switch f.variables % 8 {
+	case 5: // one operand is the same for all lanes
+		elements["rs2"] = fmt.Sprintf("(%s)b", in.lane)
+	case 6: // the instruction serves twice
+		elements["rs1"] = fmt.Sprintf("(%s)%s", in.lane, spell())
+	}
+	value := spell()
 	f.line("for (int i = 0; i < (int)(%s); i++) %s %s;", oneOf(f.dice, "d & 31", "d & 31", "8", "64", "67"), target, value)
 }

@@ -124,11 +124,14 @@ func (s *Lowerer) branchCost(v ir.Value, c regform.Comparison) costs.Cost {
 	if hasZero := f.IsConst(f.Arg(v, 2), 0) || f.IsConst(f.Arg(v, 3), 0); hasZero && f.Inst(v).Has(ir.OnBoolean) && f.Type(v) == s.X {
 		cost = 2 * costs.Instruction // by a mask instead
 	}
-	for _, arm := range f.Args(v)[2:] {
-		if f.Op(arm) == ir.OpConst {
+	for side, arm := range f.Args(v)[2:] {
+		switch count, ifEqual := s.skippable(arm, sinkReach), c.Pred.IsEquality() && (c.Pred == ir.EQ) == (side == 0); {
+		case f.Op(arm) == ir.OpConst:
 			cost += costs.Perhaps
-		} else {
-			cost -= s.skippable(arm, sinkReach) * costs.Perhaps
+		case ifEqual && count > 2: // a long side that is seldom needed
+			cost -= count * costs.Instruction
+		default:
+			cost -= count * costs.Perhaps
 		}
 	}
 	return cost

@@ -95,6 +95,9 @@ func (m *Matcher) operationCost(v id, width int) cost {
 	case ir.OpAdd, ir.OpSub, ir.OpAnd, ir.OpOr, ir.OpXor:
 		return instruction
 	case ir.OpShl, ir.OpLShr, ir.OpAShr:
+		if amount := &m.nodes[n.args[1]]; amount.op == ir.OpAnd && amount.uses == 1 && m.f.IsConst(amount.args[1], int64(width-1)) && width >= wordBits {
+			amount.share, amount.cost = amount.share-amount.cost, 0 // the shift masks its amount by itself
+		}
 		if n.odd = !byConstant; n.op == ir.OpShl && byConstant && m.isScaledTerm(v) {
 			return 0
 		}

@@ -154,13 +154,17 @@ func (l *looker) searchFolded(f *form, p *probe, influences *influences) {
 	// The constant takes the place of one more leaf.
 	extra, more := int8(p.leaves.count()), p.leaves
 	more[extra] = uint8(l.xlen)
+	guesses := l.guesses()
+	if f.hasLanes {
+		guesses = l.laneGuesses()
+	}
 	l.wirings, l.passing.wirings = f.wirings(l.wirings[:0], more), l.passing.wirings[:0]
 	for _, w := range l.wirings {
 		w.wires[slices.IndexFunc(w.wires[:], func(w wire) bool { return w.leaf == extra })] = wire{leaf: noLeaf}
 		if !influences.fit(f, &w) {
 			continue
 		}
-		for _, guess := range l.guesses() {
+		for _, guess := range guesses {
 			if w.constant = ir.SignExtend(guess, l.xlen); guess != 0 {
 				l.passing.wirings = append(l.passing.wirings, w)
 			}
@@ -174,6 +178,37 @@ func (l *looker) searchFolded(f *form, p *probe, influences *influences) {
 		settings = f.settings(&l.settings, l.guessesFor)
 	}
 	l.tryPassing(f, settings, p)
+}
+
+// laneGuesses adds to the guesses a word of each byte or half-word that the cone has as a constant.
+func (l *looker) laneGuesses() []int64 {
+	q := &l.query
+	if len(q.laneGuesses) > 0 {
+		return q.laneGuesses
+	}
+	q.laneGuesses = append(q.laneGuesses, l.guesses()...)
+	for _, ref := range q.constants {
+		for _, width := range [...]int{8, 16} {
+			c := q.cone[ref]
+			fits := c.Aux == ir.SignExtend(c.Aux, width) || uint64(c.Aux) <= ir.LowMask(width)
+			word := int64(ir.ZeroExtend(c.Aux, width) * (ir.LowMask(l.xlen) / ir.LowMask(width)))
+			if fits && q.repeats(c.Aux) && !slices.Contains(q.laneGuesses, word) {
+				q.laneGuesses = append(q.laneGuesses, word)
+			}
+		}
+	}
+	return q.laneGuesses
+}
+
+// repeats reports whether several operations of the cone, other than shifts, take a constant.
+func (q *query) repeats(value int64) bool {
+	count := 0
+	for _, n := range q.cone {
+		if second := q.cone[n.Args[1]]; len(n.Operands()) == 2 && !n.Op.IsShift() && second.Op == ir.OpConst && second.Aux == value {
+			count++
+		}
+	}
+	return count > 1
 }
 
 // influences has, for each leaf of a cone, which of its bytes were seen to change which bytes of the result.

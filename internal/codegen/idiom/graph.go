@@ -49,7 +49,7 @@ type node struct {
 	kindsAround kinds
 
 	nearAccess        bool     // an access that some instruction with a result could make is at it, or computed from it
-	isArm             bool     // some select chooses it
+	isArm             bool     // some select chooses it, or a conversion of it
 	loadedIn          ir.Block // of a constant: the last block that needs it in a register, plus one
 	surveyed          bool
 	hasCuts           bool
@@ -129,7 +129,9 @@ func (m *Matcher) buildGraph() {
 		n := &m.nodes[v]
 		n.kindsAround |= n.kindsBelow
 		for _, arg := range n.operands() {
-			m.nodes[arg].kindsAround |= n.kindsAround
+			below := &m.nodes[arg]
+			below.kindsAround |= n.kindsAround
+			below.isArm = below.isArm || n.isArm && n.uses == 1 && isConversion(n.op)
 		}
 	}
 	if m.several && m.stage == Late {

@@ -241,7 +241,6 @@ func (t *Table) MayUncover(f *ir.Func, code []ir.Value) bool {
 
 // mayJoinRounds reports whether a form could do the work of several rounds of a loop: it is large, or takes registers apart.
 func (f *form) mayJoinRounds() bool {
-	hasLanes := slices.ContainsFunc(f.registers, func(i int) bool { return f.lastLane(i) > 0 })
 	rearranges := slices.ContainsFunc(f.term, func(n term.Node) bool { return n.Op.CountsOrReverses() || n.Op == ir.OpOr })
-	return hasLanes || rearranges || f.kinds.has(masks) || f.size > smallForm || len(f.registers) > 2 && !f.needs.has(multiplies)
+	return f.hasLanes || rearranges || f.kinds.has(masks) || f.size > smallForm || len(f.registers) > 2 && !f.needs.has(multiplies)
 }

@@ -123,14 +123,15 @@ func newLooker(c *catalogue, xlen int) looker {
 
 // query is the cone being looked up.
 type query struct {
-	role      role
-	cone      term.Term
-	leaves    widths
-	constants []term.Ref
-	guesses   []int64 // values that the constants may have come from; empty until needed
-	equates   bool
-	found     []*binding
-	trials    int // how many more candidates may be tested
+	role        role
+	cone        term.Term
+	leaves      widths
+	constants   []term.Ref
+	guesses     []int64 // values that the constants may have come from; empty until needed
+	laneGuesses []int64 // likewise, for a form with lanes
+	equates     bool
+	found       []*binding
+	trials      int // how many more candidates may be tested
 
 	tested bool
 	flat   bool // every test gives the same, so passing them means nothing
@@ -157,7 +158,7 @@ func (l *looker) lookup(r role, cone term.Term, leaves widths) []*binding {
 func (l *looker) begin(r role, cone term.Term, leaves widths) {
 	q := &l.query
 	q.role, q.cone, q.leaves, q.found, q.constants, q.trials, q.tested = r, cone, leaves, nil, q.constants[:0], maxTrials, false
-	q.equates, q.guesses = false, q.guesses[:0]
+	q.equates, q.guesses, q.laneGuesses = false, q.guesses[:0], q.laneGuesses[:0]
 	for ref, n := range cone {
 		q.equates = q.equates || isEquality(cone, n)
 		if n.Op == ir.OpConst && len(q.constants) < maxConstants {

@@ -72,6 +72,7 @@ type form struct {
 	needs        kinds // those that no immediate can make vanish
 	kinds        kinds
 	narrows      bool // it reads only the low bits of some register
+	hasLanes     bool // it takes fields out of some register
 	xors         int
 	everySetting []setting // of the immediates; nil if they must be solved for
 }

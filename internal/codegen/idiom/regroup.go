@@ -127,9 +127,21 @@ func (m *Matcher) findGroups() {
 			s.tried = append(s.tried, c)
 			if all := m.termsWithin(&c); all != 1<<i && m.inStage(&c) {
 				m.tryGroup(group{terms: all}, &c)
+				if m.subtractsAll(all) { // an instruction that adds them up can still give what is subtracted
+					m.tryGroup(group{terms: all, alone: true}, &c)
+				}
 			}
 		}
 	}
+}
+
+func (m *Matcher) subtractsAll(terms uint64) bool {
+	for i, t := range m.sum.terms {
+		if terms>>i&1 != 0 && !t.negative {
+			return false
+		}
+	}
+	return terms != 0 && bits.OnesCount64(terms) < len(m.sum.terms)
 }
 
 // The search for groups that stand alone tries so many terms together, and makes so many lookups for one sum.

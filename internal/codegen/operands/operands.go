@@ -150,7 +150,7 @@ func Search(in *isa.Instr, immediates *isa.Values) Registers {
 			s.listChoices(i)
 		}
 	}
-	s.Usable = s.assign(s.RegisterOperands)
+	s.Usable = s.assignUnsaved() || s.assign(s.RegisterOperands)
 	return s.Registers
 }
 
@@ -191,6 +191,22 @@ func (s *searcher) listChoices(i int) {
 	scarce := len(s.choices[i]) < bits.OnesCount8(s.Read|s.Written)
 	s.Fixed = s.Fixed || scarce || o.Pair
 }
+
+// assignUnsaved is assign without the integer registers that a function would have to save.
+func (s *searcher) assignUnsaved() bool {
+	all := s.choices
+	for i, o := range s.instr.Operands {
+		if o.Kind == isa.XReg && !s.isIgnored(i) {
+			s.choices[i] = slices.DeleteFunc(slices.Clone(all[i]), func(r int64) bool { return firstSaved <= r && r <= lastSaved })
+		}
+	}
+	found := s.assign(s.RegisterOperands)
+	s.choices, s.steps = all, searchSteps
+	return found
+}
+
+// The saved registers among freeIntegers are s2 to s11.
+const firstSaved, lastSaved = 18, 27
 
 // assign gives registers to the open operands, in order.
 func (s *searcher) assign(open uint8) bool {

@@ -134,7 +134,13 @@ func (c *cycle) find() bool {
 			}
 		}
 	}
-	if !c.follow(c.phi) || c.saved <= 0 {
+	if !c.follow(c.phi) {
+		return false
+	}
+	if c.isUsedAfterwards(c.phi) { // each round must then keep its first value beside its last
+		c.saved -= 2 * c.core.ClassTiming(isa.ALUClass).Usual
+	}
+	if c.saved <= 0 {
 		return false
 	}
 	// Any other user in the loop would have to take the value out in every round.
@@ -144,6 +150,20 @@ func (c *cycle) find() bool {
 		}
 	}
 	return true
+}
+
+func (c *cycle) isUsedAfterwards(v ir.Value) bool {
+	outside := c.uses[v]
+	for user := range c.depends {
+		for _, arg := range c.f.Args(user) {
+			if arg == v {
+				outside--
+			}
+		}
+	}
+	// A loop that tests before its step leaves with the value that it has.
+	latch := c.f.Incoming(v)[slices.IndexFunc(c.f.Incoming(v), func(from ir.Block) bool { return c.loops.Contains(c.loop, from) })]
+	return outside > 0 && len(c.f.Succs(latch)) > 1
 }
 
 // follow goes back from a value of the cycle, and reports whether all that leads to it can be in the file.

@@ -126,9 +126,10 @@ func fitsCount(cfg *ir.CFG, loop *analysis.Recurrences, exit *analysis.Exit, m *
 // gains reports whether a counter that a branch decrements is any use: it saves only the step of the old counter.
 func (c *Countdown) gains(exit *analysis.Exit) bool {
 	f, counter := c.loop.F, exit.Counter.Value
-	// One instruction a round does not repay more than a subtraction for the count, unless the rounds are many.
-	isPlain := exit.GoesOn == ir.NE && analysis.Magnitude(exit.Counter.Step.Constant) == 1 && !f.Inst(f.Terminator(c.loop.Latch)).Has(ir.KeepRolled)
-	if f.Type(counter).IsPtr() || !isPlain && constantTrips(&c.loop, exit) == 0 {
+	// The loops that unrolling leaves have too few rounds to repay more than a subtraction for their count.
+	isPlain := exit.GoesOn == ir.NE && analysis.Magnitude(exit.Counter.Step.Constant) == 1
+	isBrief := f.Inst(f.Terminator(c.loop.Latch)).Has(ir.KeepRolled) && constantTrips(&c.loop, exit) == 0
+	if f.Type(counter).IsPtr() || isBrief && !isPlain {
 		return false
 	}
 	// Strength reduction can end the loop on a pointer, if it has one.

@@ -121,8 +121,9 @@ func (l *Lanes) loopAccesses() (p *packing, size int) {
 
 // reshaping is one way to change a loop.
 type reshaping struct {
-	rounds int
-	word   int64 // 0 if nothing is merged
+	rounds  int
+	word    int64 // 0 if nothing is merged
+	spreads bool  // see spread.go
 }
 
 func (l *Lanes) planLoop() func() {
@@ -138,6 +139,9 @@ func (l *Lanes) planLoop() func() {
 		p := accesses.planned(way.word, way.rounds, !l.machine.Misaligned)
 		if way.word != 0 && p == nil || way.rounds*size > longestTrial {
 			continue
+		}
+		if way.spreads {
+			p.spreading = l.spreadingOnTrial()
 		}
 		tried := l.tryRounds(accesses, p, way.rounds, int64(way.rounds) == trips)
 		if len(tried.instructions) == 0 {
@@ -159,13 +163,17 @@ func (l *Lanes) planLoop() func() {
 
 // reshapings lists the ways worth trying: each least number of rounds in which some stream fills words, and all rounds.
 func (l *Lanes) reshapings(accesses *packing, trips int64) (ways []reshaping) {
+	spreads := maySpread(&l.loop, accesses)
 	for _, word := range l.wordSizes() {
 		for rounds := 1; rounds <= mostLanes && (trips == 0 || int64(rounds) <= trips); rounds *= 2 {
 			fillsFirst := func(s stream) bool {
 				return s.step != 0 && s.step*int64(rounds)%word == 0 && (rounds == 1 || s.step*int64(rounds/2)%word != 0)
 			}
 			if slices.ContainsFunc(accesses.streams, fillsFirst) {
-				ways = append(ways, reshaping{rounds, word})
+				ways = append(ways, reshaping{rounds: rounds, word: word})
+				if spreads {
+					ways = append(ways, reshaping{rounds, word, true})
+				}
 			}
 		}
 	}
@@ -196,6 +204,14 @@ func (l *Lanes) reshapeLoop(way reshaping) {
 	f := l.loop.F
 	firstNew := ir.Block(len(f.Blocks))
 	main.build(&l.rounds, &l.loop)
+	if way.spreads {
+		p.spreading = &spreading{
+			isFixed: func(v ir.Value) bool { return f.Inst(v).Block < firstNew },
+			repeat: func(v ir.Value, word ir.Type) ir.Value {
+				return repeatLane(new(f.Before(f.Terminator(main.enteredFrom))), v, word)
+			},
+		}
+	}
 	p.apply(f, copies)
 	if hasRest {
 		f.Inst(f.Terminator(l.loop.Latch)).Flags |= ir.KeepRolled
@@ -203,6 +219,15 @@ func (l *Lanes) reshapeLoop(way reshaping) {
 	l.packed[l.loop.Header] = true
 	for block := firstNew; int(block) < len(f.Blocks); block++ {
 		l.packed[block] = true
+	}
+}
+
+// spreadingOnTrial takes a repeated lane as given, since it is made before the loop.
+func (l *Lanes) spreadingOnTrial() *spreading {
+	f := &l.scratch
+	return &spreading{
+		isFixed: func(v ir.Value) bool { return f.Op(v) == ir.OpParam },
+		repeat:  func(_ ir.Value, word ir.Type) ir.Value { return f.AddParam(ir.Param{Type: word}) },
 	}
 }
 
@@ -242,6 +267,17 @@ func (l *Lanes) beginTrial(f *ir.Func) (outside func(ir.Value) ir.Value) {
 			given[v] = l.scratch.AddParam(ir.Param{Type: in.Type})
 		}
 		return given[v]
+	}
+}
+
+// throughExtensions shows a trial that a value from outside is a narrow one, extended.
+func (l *Lanes) throughExtensions(f *ir.Func, outside func(ir.Value) ir.Value) func(ir.Value) ir.Value {
+	return func(v ir.Value) ir.Value {
+		if op := f.Op(v); op != ir.OpZExt && op != ir.OpSExt {
+			return outside(v)
+		}
+		b := l.scratch.AtEnd(ir.Entry)
+		return b.Resize(f.Type(v), outside(f.Arg(v, 0)), f.Op(v) == ir.OpSExt)
 	}
 }
 
@@ -296,6 +332,9 @@ func (l *Lanes) cyclesOf(v ir.Value) int {
 func (l *Lanes) tryRounds(accesses, p *packing, count int, all bool) outcome {
 	loop, f, r := &l.loop, l.loop.F, &l.rounds
 	outside := l.beginTrial(f)
+	if p != nil && p.spreading != nil {
+		outside = l.throughExtensions(f, outside)
+	}
 	r.begin(loop, l.scratch.AtEnd(ir.Entry), outside, func(phi ir.Value) ir.Value {
 		if all {
 			return outside(f.PhiValue(phi, loop.Preheader))

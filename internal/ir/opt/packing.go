@@ -55,6 +55,7 @@ type packing struct {
 	conflicts []conflict
 	// checksAlignment says that the machine needs words aligned.
 	checksAlignment bool
+	spreading       *spreading // nil if only what is loaded and stored becomes words
 }
 
 // mostAccesses bounds the time that planning takes, which grows with their square.
@@ -344,26 +345,39 @@ func (p *packing) apply(f *ir.Func, copies []ir.Value) {
 	if p.checksAlignment {
 		align = uint8(bits.TrailingZeros64(uint64(p.word)))
 	}
-	for _, parts := range p.words {
-		home := p.home(parts)
-		b := f.Before(copies[home])
-		address := b.Offset(f.Arg(copies[home], 0), -p.within(&p.accesses[home]))
-		if p.accesses[home].store {
-			whole := f.Const(t, 0)
-			for _, i := range parts {
-				lane := b.BinaryImm(ir.OpShl, b.Resize(t, f.Arg(copies[i], 1), false), 8*p.within(&p.accesses[i]))
-				whole = b.Emit(ir.Inst{Op: ir.OpOr, Type: t}, whole, lane)
+	// Loads go first, since spreading looks at what the stored values come from.
+	for _, stores := range [...]bool{false, true} {
+		for _, parts := range p.words {
+			home := p.home(parts)
+			if p.accesses[home].store != stores {
+				continue
 			}
-			b.Store(address, whole, align)
-			for _, i := range parts {
-				f.Remove(copies[i])
+			b := f.Before(copies[home])
+			address := b.Offset(f.Arg(copies[home], 0), -p.within(&p.accesses[home]))
+			if stores {
+				b.Store(address, joinLanes(&b, t, p.storedLanes(b, parts, copies)), align)
+				for _, i := range parts {
+					f.Remove(copies[i])
+				}
+				continue
 			}
-			continue
-		}
-		whole := b.Load(t, address, align)
-		for _, i := range parts {
-			b = f.Before(copies[i])
-			f.Replace(copies[i], b.Resize(f.Type(copies[i]), b.BinaryImm(ir.OpLShr, whole, 8*p.within(&p.accesses[i])), false))
+			whole := b.Load(t, address, align)
+			for _, i := range parts {
+				b = f.Before(copies[i])
+				f.Replace(copies[i], b.Resize(f.Type(copies[i]), b.BinaryImm(ir.OpLShr, whole, 8*p.within(&p.accesses[i])), false))
+			}
 		}
 	}
+}
+
+// storedLanes returns what the parts of a word store, the lowest first.
+func (p *packing) storedLanes(b ir.Builder, parts []int, copies []ir.Value) (lanes []ir.Value) {
+	byPlace := func(i, j int) int { return int(p.within(&p.accesses[i]) - p.within(&p.accesses[j])) }
+	for _, i := range slices.SortedFunc(slices.Values(parts), byPlace) {
+		lanes = append(lanes, b.F.Arg(copies[i], 1))
+	}
+	if p.spreading != nil {
+		return p.spreading.spread(b, ir.Int(8*int(p.word)), lanes)
+	}
+	return lanes
 }

@@ -34,6 +34,7 @@ type strideLoop struct {
 	each func()
 
 	*rounds
+	enteredFrom ir.Block // the last block before the new loop, once that is built
 }
 
 // start is a way into a loop: from a block, with values for the header's phis.
@@ -75,6 +76,7 @@ func (s *strideLoop) build(r *rounds, loop *analysis.Recurrences) {
 		b.MoveTo(first.from)
 		b.Jump(main)
 	}
+	s.enteredFrom = first.from
 	next := s.addLoop(main, first, whole, s.stride, s.each, done)
 	r.leaveTo(s.exit.To, loop.Latch, func(v ir.Value) ir.Value { return s.after(v, r.b.BinaryImm(ir.OpAdd, past, -1), r.value(v)) })
 	starts := []start{{done, s.allAfter(past, next)}}

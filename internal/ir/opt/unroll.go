@@ -178,7 +178,11 @@ func (u *Unroller) plan() func() {
 	}
 	return func() {
 		exit, _ := countedExit(&u.loop)
-		(&strideLoop{exit: exit, stride: stride, countsStrides: u.machine.Levels > 0}).build(&u.rounds, &u.loop)
+		main := strideLoop{exit: exit, stride: stride, countsStrides: u.machine.Levels > 0}
+		main.build(&u.rounds, &u.loop)
+		for _, latch := range [...]ir.Block{u.loop.Latch, main.blocks[u.loop.Latch]} {
+			u.loop.F.Inst(u.loop.F.Terminator(latch)).Flags |= ir.KeepRolled
+		}
 	}
 }
 
