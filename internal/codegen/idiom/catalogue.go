@@ -13,6 +13,7 @@ import (
 // catalogue is every pattern of a table.
 type catalogue struct {
 	patterns         []*pattern
+	cheapest         cost // of the patterns
 	forms            [numRoles][]*form
 	leaves           int                          // the most registers of any form
 	leavesOf         [numRoles]int                // likewise, by role
@@ -67,6 +68,9 @@ func (c *catalogue) add(instrs []*isa.Instr, model *costs.Model) {
 		}
 		c.patterns, c.custom = append(c.patterns, p), c.custom || in.Ext.Custom()
 		p.cost, c.updates = model.Of(in)+operands.Copies(in), c.updates || p.updates
+		if len(c.patterns) == 1 || p.cost < c.cheapest {
+			c.cheapest = p.cost
+		}
 		p.replaces = accessCost(p, model)
 		if p.access != ir.OpInvalid {
 			c.accessors = append(c.accessors, p)
@@ -109,6 +113,7 @@ func (c *catalogue) addForm(r role, f *form) {
 	f.kinds, f.needs = kindsOf(f.term, func(i int) bool { return f.inputs[i].immediate != nil })
 	f.narrows = slices.ContainsFunc(f.registers, func(i int) bool { return f.inputs[i].read < f.inputs[i].width })
 	f.hasLanes = slices.ContainsFunc(f.registers, func(i int) bool { return f.lastLane(i) > 0 })
+	f.compares = f.givesBoolean() || slices.ContainsFunc(f.term, func(n term.Node) bool { return n.Op == ir.OpICmp || n.Op.IsExtremum() })
 	f.xors, c.leavesOf[r] = count(f.term, ir.OpXor), max(c.leavesOf[r], len(f.registers))
 	c.readsTables = c.readsTables || r == resultRole && f.mixesBits()
 	c.fixesLowBit = c.fixesLowBit || r == resultRole && f.fixesLowBit()

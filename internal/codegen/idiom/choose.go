@@ -18,14 +18,15 @@ type search struct {
 	users  users
 	looker looker
 
-	cuts     []cut
-	cutKeys  []uint64
-	merged   []cut
-	cone     cone
-	partials []partial
-	simple   []choice // the best at each node that has one
-	chosen   []choice
-	sum      sum
+	cuts          []cut
+	cutKeys       []uint64
+	merged        []cut
+	cone          cone
+	partials      []partial
+	simple        []choice // the best at each node that has one
+	chosen        []choice
+	sum           sum
+	branchesFreed bool // some choice takes the place of a phi
 
 	floatUses []int32
 }
@@ -110,7 +111,7 @@ func (m *Matcher) Select(f *ir.Func, stage Stage) {
 
 // begin builds the graph of the function as it now is, and forgets all matches.
 func (m *Matcher) begin() {
-	m.values, m.stamp = id(len(m.f.Insts)), 0
+	m.values, m.stamp, m.branchesFreed = id(len(m.f.Insts)), 0, false
 	m.cuts, m.partials, m.simple, m.chosen, m.users.ready = m.cuts[:0], m.partials[:0], m.simple[:0], m.chosen[:0], false
 	m.buildGraph()
 	if room := usualCuts * len(m.ops); cap(m.cuts) < room {
@@ -118,9 +119,8 @@ func (m *Matcher) begin() {
 	}
 }
 
-// usualCuts is more cuts than the workloads have for each operation. Memory that is not touched costs nothing, while
-// growing copies it.
-const usualCuts = 8
+// usualCuts is about how many cuts the workloads have for each operation.
+const usualCuts = 2
 
 // survey finds the best simple match of a node and of all below it, unless that is done.
 func (m *Matcher) survey(v id) {
@@ -234,13 +234,16 @@ func (m *Matcher) consider(v id, c *cut) {
 		saved, dying = m.saved, len(m.dying)
 	}
 	// A cone that is mostly needed anyway is not worth a look, unless other results of the instruction take in the rest.
-	limit := 2*dying + 2
-	if m.mayHavePartner(v, c) {
+	limit, wanted := 2*dying+2, everyBinding
+	switch {
+	case m.mayHavePartner(v, c):
 		limit += m.sharedOperations
-	} else if saved <= instruction && !m.hasRival(v, c) {
+	case saved <= instruction && !m.hasRival(v, c):
 		return
+	case saved <= m.cheapest+instruction && !m.hoists(m.nodes[v].block):
+		wanted = unaided
 	}
-	bindings := m.bindingsOf(resultRole, v, c, limit)
+	bindings := m.bindingsOf(resultRole, v, c, limit, wanted)
 	leaves := m.cone.leaves
 	for _, b := range bindings {
 		for _, o := range b.form.outputs {
@@ -363,6 +366,7 @@ func (m *Matcher) commit(c *choice) {
 	}
 	for _, v := range m.dying {
 		m.nodes[v].state, m.nodes[v].taker = m.nodes[v].state|absorbed, taker
+		m.branchesFreed = m.branchesFreed || v < m.values && m.f.Op(v) == ir.OpPhi
 	}
 	for _, v := range c.roots() {
 		m.nodes[v].state |= replaced

@@ -245,9 +245,9 @@ func (m *Matcher) buildCone(r role, v id, c *cut, limit int) bool {
 	return m.cone.room >= 0 && m.cone.count > 0
 }
 
-func (m *Matcher) bindingsOf(r role, v id, c *cut, limit int) []*binding {
+func (m *Matcher) bindingsOf(r role, v id, c *cut, limit int, e effort) []*binding {
 	if !m.buildCone(r, v, c, limit) {
 		return nil
 	}
-	return m.looker.lookup(r, m.cone.term, m.cone.widths)
+	return m.looker.lookup(r, m.cone.term, m.cone.widths, e)
 }

@@ -116,7 +116,7 @@ func (m *Matcher) explainValue(r role, v, access id) {
 			continue
 		}
 		leaves := m.cone.leaves
-		bindings := slices.DeleteFunc(slices.Clone(m.explainer.lookup(r, m.cone.term, m.cone.widths)), (*binding).isDegenerate)
+		bindings := slices.DeleteFunc(slices.Clone(m.explainer.lookup(r, m.cone.term, m.cone.widths, everyBinding)), (*binding).isDegenerate)
 		if len(bindings) == 0 {
 			if why := m.explainer.nearly(r, m.cone.term, m.cone.widths); why.text != "" {
 				m.options.Report.miss(m.f, at, why)

@@ -230,17 +230,22 @@ func (f *form) longestSpelling(r role) int {
 
 // MayUncover reports whether unrolling some code or packing its lanes could bring an instruction to light. Neither adds
 // a product or an exclusive or, so an instruction that needs one is ruled out where there is none.
-func (t *Table) MayUncover(f *ir.Func, code []ir.Value) bool {
+func (t *Table) MayUncover(f *ir.Func, code []ir.Value, isLoop bool) bool {
 	t.once.Do(t.derive)
 	has := func(op ir.Op) bool { return slices.ContainsFunc(code, func(v ir.Value) bool { return f.Op(v) == op }) }
 	hasProduct, hasXor := has(ir.OpMul), has(ir.OpXor)
 	return slices.ContainsFunc(t.joinRounds, func(form *form) bool {
-		return (hasProduct || !form.needs.has(multiplies)) && (hasXor || !form.mixesBits())
+		return (isLoop || form.mayTakeWords()) && (hasProduct || !form.needs.has(multiplies)) && (hasXor || !form.mixesBits())
 	})
 }
 
-// mayJoinRounds reports whether a form could do the work of several rounds of a loop: it is large, or takes registers apart.
+// mayJoinRounds reports whether a form could do the work of several rounds of a loop: it is large, or takes words.
 func (f *form) mayJoinRounds() bool {
+	return f.mayTakeWords() || f.size > smallForm || len(f.registers) > 2 && !f.needs.has(multiplies)
+}
+
+// mayTakeWords reports whether a form could work on several narrow values in one register.
+func (f *form) mayTakeWords() bool {
 	rearranges := slices.ContainsFunc(f.term, func(n term.Node) bool { return n.Op.CountsOrReverses() || n.Op == ir.OpOr })
-	return f.hasLanes || rearranges || f.kinds.has(masks) || f.size > smallForm || len(f.registers) > 2 && !f.needs.has(multiplies)
+	return f.hasLanes || rearranges || f.kinds.has(masks)
 }

@@ -145,11 +145,20 @@ const (
 	maxConstants = 8
 )
 
-func (l *looker) lookup(r role, cone term.Term, leaves widths) []*binding {
-	hash := cone.Hash(uint64(r))
+// effort says which bindings of a cone are wanted.
+type effort uint8
+
+const (
+	everyBinding effort = iota
+	// unaided leaves out those that need one more instruction, for a constant or for a rest.
+	unaided
+)
+
+func (l *looker) lookup(r role, cone term.Term, leaves widths, e effort) []*binding {
+	hash := cone.Hash(uint64(r)<<8 | uint64(e))
 	bindings, known := l.catalogue.findings.recall(hash, cone)
 	if !known {
-		bindings = l.find(r, cone, leaves)
+		bindings = l.find(r, cone, leaves, e)
 		l.catalogue.findings.add(hash, bindings)
 	}
 	return bindings
@@ -167,15 +176,15 @@ func (l *looker) begin(r role, cone term.Term, leaves widths) {
 	}
 }
 
-func (l *looker) find(r role, cone term.Term, leaves widths) []*binding {
+func (l *looker) find(r role, cone term.Term, leaves widths, e effort) []*binding {
 	q := &l.query
 	l.begin(r, cone, leaves)
 	l.search(cone, leaves, nil, rest{})
-	if r != addressRole && len(q.constants) > 0 {
+	if e == everyBinding && r != addressRole && len(q.constants) > 0 {
 		l.varied = append(l.varied[:0], cone...)
 		l.searchWithRegisters(l.varied, leaves, make([]int64, 0, 2), 0)
 	}
-	if r == resultRole && len(q.found) == 0 && len(l.catalogue.large) > 0 {
+	if e == everyBinding && r == resultRole && len(q.found) == 0 && len(l.catalogue.large) > 0 {
 		l.searchDisguised(cone, leaves)
 	}
 	if len(q.found) > 0 {
@@ -209,15 +218,16 @@ func (l *looker) searchWithRegisters(cone term.Term, leaves widths, values []int
 
 // probe is the fingerprint of a cone.
 type probe struct {
-	lanes   [keyLanes]uint64
-	ignored uint64 // a bit for each lane that any value may match
-	width   int
-	word    word
-	rare    bool
-	settled *wiring // the last that passed
-	leaves  widths
-	rest    rest
-	values  []int64 // of the last leaves, which are really constants
+	lanes    [keyLanes]uint64
+	ignored  uint64 // a bit for each lane that any value may match
+	width    int
+	word     word
+	rare     bool
+	compares bool    // it is one bit, which eight lanes say little about, and comes from comparing
+	settled  *wiring // the last that passed
+	leaves   widths
+	rest     rest
+	values   []int64 // of the last leaves, which are really constants
 }
 
 // search looks up a cone that is the query's, or that has leaves in place of some constants, or that leaves a rest.
@@ -230,8 +240,9 @@ func (l *looker) search(cone term.Term, leaves widths, values []int64, after res
 		p.findWord(size)
 	}
 	shelf := l.shelf(leaves)
-	// A result that hardly ever changes, or that hangs on a comparison, takes an instruction that can tell values apart.
-	p.rare = flat || l.query.equates && after.op != ir.OpICmp || isOrdering(cone, cone[cone.Root()])
+	// A result that hardly ever changes, or that hangs on an equality, takes an instruction that can tell values apart.
+	p.rare = flat || l.query.equates && after.op != ir.OpICmp
+	p.compares = p.width == 1 && slices.ContainsFunc(cone, func(n term.Node) bool { return isEquality(cone, n) || isOrdering(cone, n) })
 	if p.width >= 8 {
 		for _, s := range shelf.alike(&p.lanes) {
 			l.compare(shelf.all[s.prints], int(s.entry), &p)
@@ -361,7 +372,9 @@ func (l *looker) guessesFor(values []int64, o *isa.Operand) []int64 {
 	return values
 }
 
-func (p *probe) admits(f *form) bool { return !p.rare || f.kinds.decides() }
+func (p *probe) admits(f *form) bool {
+	return (!p.rare || f.kinds.decides()) && (!p.compares || f.compares)
+}
 
 func (p *probe) mask() uint64 {
 	if p.word.extend != anyBits {

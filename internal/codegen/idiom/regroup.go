@@ -232,7 +232,7 @@ func (m *Matcher) tryGroup(g group, c *cut) {
 		return
 	}
 	found := m.cone.leaves
-	for _, b := range m.looker.lookup(resultRole, m.cone.term, m.cone.widths) {
+	for _, b := range m.looker.lookup(resultRole, m.cone.term, m.cone.widths, everyBinding) {
 		for _, o := range b.form.outputs {
 			if ch := (choice{pattern: o.pattern, at: s.root}); o.pattern.isSimple() && ch.add(site{s.root, found, b, o}) {
 				if total := m.weighGroup(&ch, g); total > g.total && ch.proved() {

@@ -15,12 +15,10 @@ func (m *Matcher) rewrite() {
 	if len(m.chosen) == 0 {
 		return
 	}
-	f := m.f
-	var replacements [][2]ir.Value
+	f, replacements := m.f, make([][2]ir.Value, 0, len(m.chosen))
 	for i := range m.chosen {
 		replacements = m.placeChoice(&m.chosen[i], replacements)
 	}
-	branchesFreed := slices.ContainsFunc(m.ops, func(v id) bool { return m.nodes[v].state != 0 && v < m.values && f.Op(v) == ir.OpPhi })
 	for _, r := range replacements {
 		if r[1] == ir.None {
 			f.Remove(r[0])
@@ -29,7 +27,7 @@ func (m *Matcher) rewrite() {
 		}
 	}
 	m.dead.Run(f)
-	if branchesFreed && m.flow.Run(f) {
+	if m.branchesFreed && m.flow.Run(f) {
 		m.dead.Run(f)
 	}
 }

@@ -99,7 +99,7 @@ func (m *Matcher) eachSite(r role, v id, worthwhile func(cut) bool, visit func(s
 		if !worthwhile(c) {
 			return
 		}
-		bindings := m.bindingsOf(r, v, &c, term.MaxNodes)
+		bindings := m.bindingsOf(r, v, &c, term.MaxNodes, everyBinding)
 		leaves := m.cone.leaves
 		for _, b := range bindings {
 			for _, o := range b.form.outputs {

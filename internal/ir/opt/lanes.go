@@ -21,7 +21,7 @@ type Lanes struct {
 	// Match puts the machine's own instructions into a function, and makes the rest of it legal.
 	Match func(*ir.Func)
 	// MayUncover, if set, reports whether some instruction could be found in a piece of code once it is reshaped.
-	MayUncover func(*ir.Func, []ir.Value) bool
+	MayUncover func(f *ir.Func, code []ir.Value, isLoop bool) bool
 	// Unrolls says that loops will be unrolled afterwards.
 	Unrolls bool
 
@@ -75,8 +75,8 @@ func isAllPackable(f *ir.Func, b ir.Block) bool {
 	return true
 }
 
-func (l *Lanes) isWorthTrying(f *ir.Func, code []ir.Value) bool {
-	return l.MayUncover == nil || l.MayUncover(f, code)
+func (l *Lanes) isWorthTrying(f *ir.Func, code []ir.Value, isLoop bool) bool {
+	return l.MayUncover == nil || l.MayUncover(f, code, isLoop)
 }
 
 // wordSizes returns the bytes that lanes may fill: a register, and on a wide machine the low half too.
@@ -129,7 +129,7 @@ type reshaping struct {
 func (l *Lanes) planLoop() func() {
 	exit, counted := countedExit(&l.loop)
 	accesses, size := l.loopAccesses()
-	if !counted || accesses == nil || !l.isWorthTrying(l.loop.F, slices.Collect(l.loop.F.Values(l.loop.Header))) {
+	if !counted || accesses == nil || !l.isWorthTrying(l.loop.F, slices.Collect(l.loop.F.Values(l.loop.Header)), true) {
 		return nil
 	}
 	trips := constantTrips(&l.loop, &exit)
@@ -387,7 +387,7 @@ func (l *Lanes) packStraightLines(f *ir.Func) (changed bool) {
 func (l *Lanes) packLine(f *ir.Func, line []ir.Value) bool {
 	// The guard goes before the first access, so it can test only addresses that are known by then.
 	first := slices.IndexFunc(line, func(v ir.Value) bool { return isPlainAccess(f, v) })
-	if !l.hasNarrowAccesses(f, line) || !l.isWorthTrying(f, line) {
+	if !l.hasNarrowAccesses(f, line) || !l.isWorthTrying(f, line, false) {
 		return false
 	}
 	bases, line := separateBases(f, line[first:])

@@ -38,6 +38,8 @@ type Circuit struct {
 	solver  solver
 	diagram *diagram // if not nil, it answers in place of the solver
 
+	diagramMemory diagram
+
 	members    []Lit   // of one gate after another
 	membersEnd []int32 // by gate, from 1
 	scratch    []Lit
@@ -51,7 +53,7 @@ func NewCircuit(steps int) *Circuit {
 	c := spareCircuits.Get().(*Circuit)
 	*c = Circuit{
 		gates: c.gates[:0], encoded: c.encoded[:0], samples: c.samples[:0], members: c.members[:0],
-		membersEnd: append(c.membersEnd[:0], 0), scratch: c.scratch,
+		membersEnd: append(c.membersEnd[:0], 0), scratch: c.scratch, known: c.known.emptied(), diagramMemory: c.diagramMemory,
 	}
 	c.solver.steps = steps
 	c.Input(Samples{}, 0)

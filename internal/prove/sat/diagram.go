@@ -32,7 +32,9 @@ const decisionSteps = 6
 
 // UseDiagrams makes the circuit answer its questions by decision diagrams, in which the inputs of higher rank come first.
 func (c *Circuit) UseDiagrams() {
-	c.diagram = &diagram{circuit: c, decisions: make([]decision, 1)}
+	d := &c.diagramMemory
+	*d = diagram{circuit: c, decisions: append(d.decisions[:0], decision{}), known: d.known.emptied(), ofGate: d.ofGate[:0]}
+	c.diagram = d
 }
 
 func (d *diagram) level(l Lit) int64 {

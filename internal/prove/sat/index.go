@@ -12,7 +12,7 @@ type indexSlot struct {
 	lit  Lit
 }
 
-const fewestSlots = 256
+const fewestSlots, mostSlotsKept = 1 << 10, 1 << 12
 
 func hashOf(lits ...Lit) uint32 {
 	hash := uint64(0)
@@ -39,6 +39,15 @@ func (x *index) find(hash uint32, hasKey func(Lit) bool) *Lit {
 			return &s.lit
 		}
 	}
+}
+
+// emptied returns an empty index, in the same memory unless that would take long to clear.
+func (x *index) emptied() index {
+	if len(x.slots) > mostSlotsKept {
+		return index{}
+	}
+	clear(x.slots)
+	return index{slots: x.slots}
 }
 
 func (x *index) grow() {

@@ -43,6 +43,13 @@ func (w word) constant() (*big.Int, bool) {
 	if slices.Max(w) > sat.True {
 		return nil, false
 	}
+	if len(w) <= 64 {
+		value := -int64(w.sign())
+		for _, l := range slices.Backward(w) {
+			value = value<<1 | int64(l)
+		}
+		return big.NewInt(value), true
+	}
 	n := big.NewInt(-int64(w.sign()))
 	for _, l := range slices.Backward(w) {
 		n.Lsh(n, 1).Add(n, big.NewInt(int64(l)))

@@ -89,9 +89,7 @@ const (
 
 func newProver(m method, exact bool, steps int) *prover {
 	switch {
-	case m == sketch:
-		steps /= 64
-	case m == glance:
+	case m <= glance:
 		steps /= 32
 	case exact: // a wide multiplier is beyond any budget, and a narrow one needs little
 		steps /= 4
