@@ -114,11 +114,27 @@ func (p *program) condition() {
 	p.finishWith(x, t)
 }
 
+// wideSum adds two registers with the carry of two others.
+func (p *program) wideSum() {
+	x, y, low, high, t := p.register(), p.register(), p.register(), p.register(), p.register()
+	p.emit(p.oneOf("add", "add", "addw"), low, x, y)
+	for range p.IntN(3) {
+		p.arithmetic(p.register())
+	}
+	p.emit("sltu", t, low, []int64{x, y}[p.IntN(2)])
+	p.emit(p.oneOf("add", "sub"), high, p.register(), []int64{p.register(), low}[p.IntN(2)])
+	p.emit(p.oneOf("add", "sub", "xor"), high, high, t)
+	p.finishWith(high, t)
+}
+
 func (p *program) product() {
 	x, y, high := p.register(), p.register(), p.oneOf("mulhu", "mulh")
+	var low int64
 	for _, name := range [][]string{{high, "mul"}, {"mul", high}}[p.IntN(2)] {
-		p.emit(name, p.register(), x, y)
+		low = p.register()
+		p.emit(name, low, x, y)
 	}
+	p.finishWith(low)
 }
 
 // bytes puts a word together, with a store after a load now and then.
@@ -280,7 +296,7 @@ func TestIdioms(t *testing.T) {
 			t.Run(fmt.Sprint(seed), func(t *testing.T) {
 				r := rand.New(rand.NewPCG(seed, 0))
 				p := &program{Rand: r, set: set, registers: []int64{5, 10, 25}[r.IntN(3)], aims: map[int]int{}}
-				idioms := []func(){p.rotate, p.index, p.condition, p.condition, p.product, p.bytes, p.burst, p.hammock, p.function, p.cases, p.loop}
+				idioms := []func(){p.rotate, p.index, p.condition, p.condition, p.wideSum, p.product, p.bytes, p.burst, p.hammock, p.function, p.cases, p.loop}
 				for range 2 + r.IntN(14) {
 					// Unless registers are stirred they soon hold zeros, for which wrong rules are right.
 					p.emit(p.oneOf("lw", "ld"), p.register(), 8*(r.Int64N(32)-16), p.pointer())

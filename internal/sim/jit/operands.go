@@ -105,12 +105,14 @@ func (c *compiler) IsNaNUnseen() bool {
 func (c *compiler) CompareArgs(size uint8) host.Cond {
 	switch op := c.op; {
 	case op.Args[0] != specialise.None:
-		c.lastCond, c.lastPred = c.compare(op.Pred, size, op.Args[0], op.Args[1]), op.Pred
+		c.Compared(op.Pred, c.compare(op.Pred, size, op.Args[0], op.Args[1]))
 	case op.Pred != c.lastPred:
 		return c.lastCond.Inverse()
 	}
 	return c.lastCond
 }
+
+func (c *compiler) Compared(pred ir.Pred, holds host.Cond) { c.lastPred, c.lastCond = pred, holds }
 
 // compare sets the flags, and returns the condition for a pred b.
 func (c *compiler) compare(pred ir.Pred, size uint8, a, b specialise.Var) host.Cond {

@@ -58,12 +58,12 @@ const (
 	Popcount
 	Bswap
 	Extend // From bytes of A
-	// These two come from package fuse. They compare at From bytes, without sign.
+	// Without A and B, the next four and RetireIf test the comparison that was last made, or its inverse.
+	// The first two come from package fuse, and compare at From bytes by ULT.
 	AddCarry  // C + D + (A < B)
 	SubBorrow // C - D - (A < B)
-	// Without A and B, these two and RetireIf test the comparison that was last made, or its inverse.
-	Compare // A Pred B
-	Select  // A Pred B ? C : D, compared at From bytes; in lanes, A ? C : D
+	Compare   // A Pred B
+	Select    // A Pred B ? C : D, compared at From bytes; in lanes, A ? C : D
 	// Peek reads From bytes of the host's at A + B<<Scale + Imm. Without A, that is from the hart's slots.
 	Peek
 	Box      // the single in A, NaN-boxed if Dst is a guest register
@@ -150,6 +150,8 @@ type Op struct {
 	Far bool
 	// Safe says that a Load or Store cannot fault.
 	Safe bool
+	// Carries says that an Add counts as the comparison of its sum with either term, by ULT.
+	Carries bool
 	// Loads says that the second operand of a commutative operation is the guest's memory at B + Imm, which cannot fault.
 	Loads bool
 	// Rank counts the instructions of the guest block before this one's.

@@ -110,7 +110,7 @@ func (c *machine) arithmetic() Reg {
 	a, aInRegister := x.Register()
 	b, bInRegister := y.Register()
 	switch k, isConstant := c.Constant(op.Args[0]); {
-	case op.Code == specialise.Add && aInRegister && bInRegister && a != dst:
+	case op.Code == specialise.Add && aInRegister && bInRegister && a != dst && !op.Carries:
 		c.Op(Lea, size, dst, Indexed(a, b, 0, 0))
 	case op.Code == specialise.Sub && (y.Is(dst) && !x.Is(dst) || isConstant && k == 0):
 		c.Copy(size, dst, y)
@@ -123,6 +123,9 @@ func (c *machine) arithmetic() Reg {
 	default:
 		c.Copy(size, dst, x)
 		c.Arith(alu, size, dst, y)
+	}
+	if op.Carries {
+		c.Compared(ir.ULT, Below)
 	}
 	return dst
 }
@@ -242,7 +245,9 @@ func (c *machine) choose() Reg {
 func (c *machine) withCarry() Reg {
 	op := c.op
 	size, alu := int(op.Size), Adc
-	c.Compare(ir.ULT, op.From, host.In(c.reg(0, op.From)), c.Arg(1, op.From, false))
+	if op.Args[0] != specialise.None {
+		c.Compare(ir.ULT, op.From, host.In(c.reg(0, op.From)), c.Arg(1, op.From, false))
+	}
 	x, y := c.Arg(2, op.Size, false), c.Arg(3, op.Size, false)
 	dst := c.Result()
 	if op.Code == specialise.SubBorrow {

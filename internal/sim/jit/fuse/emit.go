@@ -15,8 +15,7 @@ type emitter struct {
 	holds [specialise.FirstFloat]Var
 	// waiting lists the deferred values that are to be in registers, and loads those that must precede a store.
 	waiting, loads []Var
-	// flags is the last comparison, if nothing but moves and choices has followed.
-	flags condition
+	flags          flags
 }
 
 func (f *Fuser) emit(out []Op, end *specialise.Block) []Op {
@@ -42,7 +41,7 @@ func (f *Fuser) emit(out []Op, end *specialise.Block) []Op {
 			}
 		default:
 			f.catchUp(x)
-			f.need(s.value)
+			f.needWithCarry(s.value)
 			if f.segment = x.segment; changesMemory(&x.op) {
 				f.epoch++
 			}
@@ -112,7 +111,7 @@ func (f *Fuser) need(v Var) {
 			f.value(arg).uses--
 		}
 	}
-	f.reuseFlags(&op)
+	f.reuseFlags(v, &op)
 	switch {
 	case x.dest != specialise.None:
 		f.vacate(x.dest)
@@ -129,6 +128,9 @@ func (f *Fuser) need(v Var) {
 	}
 	if x.at, x.emitted = op.Dst, true; x.dest != specialise.None {
 		f.holds[x.dest] = v
+	}
+	if f.flags.sum == v {
+		f.flags.sumAt = len(f.out)
 	}
 	f.out, f.fresh = append(f.out, op), append(f.fresh, v)
 }
@@ -154,19 +156,6 @@ func (f *Fuser) withLoad(op Op) Op {
 		return better
 	}
 	return op
-}
-
-// reuseFlags spares an operation the comparison that the one before it has made.
-func (f *Fuser) reuseFlags(op *Op) {
-	switch c := conditionOf(op); {
-	case op.Code == specialise.Move:
-	case op.Code != specialise.Select && op.Code != specialise.RetireIf && op.Code != specialise.Compare:
-		f.flags = condition{}
-	case c == f.flags || c == f.flags.inverse():
-		op.Args[0], op.Args[1] = specialise.None, specialise.None
-	default:
-		f.flags = c
-	}
 }
 
 // vacate makes ready for a write to a register.
@@ -206,7 +195,7 @@ func (f *Fuser) write(register, v Var) {
 	// A pointer that is stepped by way of another register is stepped in its own, which keeps what is known of it.
 	if x.entry == specialise.None && x.op.Code == specialise.Add && x.op.Args[1] < 0 && isValue(x.op.Args[0]) && x.op.Args[0] == f.holds[register] {
 		move = x.op
-		move.Dst, move.Args[0], f.flags = register, register, condition{}
+		move.Dst, move.Args[0], f.flags = register, register, flags{}
 	}
 	f.out = append(f.out, move)
 	f.holds[register], x.at = v, register

@@ -231,7 +231,7 @@ func (f *Fuser) keepsLowBits(op *Op) bool {
 // bytesRead bounds how much of its operand k an operation looks at.
 func (f *Fuser) bytesRead(op *Op, k int) uint8 {
 	switch {
-	case op.Code == specialise.Extend, op.Code == specialise.Store && k == 2, op.Code == specialise.Select && k < 2:
+	case op.Code == specialise.Extend, op.Code == specialise.Store && k == 2, testsFlags(op) && op.Code != specialise.Compare && k < 2:
 		return op.From
 	case op.Code == specialise.Shl && k == 0:
 		if count, ok := f.unit.Constant(op.Args[1]); ok && count >= 32 {

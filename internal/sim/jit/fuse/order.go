@@ -26,7 +26,7 @@ type orderer struct {
 
 func (f *Fuser) listUsers() {
 	f.orderer = orderer{users: f.users[:0], fresh: f.fresh[:0]}
-	for n := len(f.values) - 1; n >= 0 && f.crowded; n-- {
+	for n := len(f.values) - 1; n >= 0; n-- {
 		for _, arg := range f.values[n].op.Args {
 			if f.values[n].uses > 0 && isValue(arg) {
 				f.users = append(f.users, user{specialise.FirstLocal + Var(n), f.value(arg).firstUser})
@@ -38,7 +38,7 @@ func (f *Fuser) listUsers() {
 
 // followChains emits what can follow from the values that have just been emitted, the newest first.
 func (f *Fuser) followChains() {
-	for len(f.fresh) > 0 {
+	for f.crowded && len(f.fresh) > 0 {
 		x := f.value(f.fresh[len(f.fresh)-1])
 		if x.firstUser == 0 {
 			f.fresh = f.fresh[:len(f.fresh)-1]
@@ -46,7 +46,7 @@ func (f *Fuser) followChains() {
 		}
 		u := f.users[x.firstUser-1]
 		if x.firstUser = u.next; f.pull(u.value, mostPulled) >= 0 {
-			f.need(u.value)
+			f.needWithCarry(u.value)
 		}
 	}
 }

@@ -25,6 +25,7 @@ func (f *Fuser) applyRules() {
 		if s.register != specialise.None || f.value(s.value).uses == 0 {
 			continue
 		}
+		f.skipExtensions(s.value)
 		for _, rule := range rules {
 			if op := &f.value(s.value).op; !isPure(op) {
 				break
@@ -52,6 +53,18 @@ func (f *Fuser) replace(v Var, op Op) {
 		op.Narrow = op.Narrow || x.op.Narrow
 	}
 	x.op = op
+}
+
+// skipExtensions has an operation that reads only a word of an operand read it from where it was extended.
+func (f *Fuser) skipExtensions(v Var) {
+	op := f.value(v).op
+	for k, arg := range op.Args {
+		if extend, ok := f.definition(arg, specialise.Extend); ok && extend.From == 4 && f.bytesRead(&op, k) <= 4 && f.value(arg).dest == specialise.None {
+			f.use(extend.Args[0])
+			f.drop(arg)
+			f.value(v).op.Args[k] = extend.Args[0]
+		}
+	}
 }
 
 // helper returns a new value, which is computed when it is first needed.

@@ -147,6 +147,8 @@ type Allocator interface {
 	Constant(v specialise.Var) (int64, bool)
 	// CompareArgs compares the first two operands by the operation's predicate.
 	CompareArgs(size uint8) Cond
+	// Compared notes that the operation has left a comparison in the flags, for those that follow.
+	Compared(pred ir.Pred, holds Cond)
 
 	// Result may give the register of an operand that is no longer needed. FreshResult gives one that
 	// holds nothing that an exit or the operation needs.

@@ -1,0 +1,69 @@
+package fuse
+
+import (
+	"rivet/internal/ir"
+	"rivet/internal/sim/specialise"
+)
+
+// A comparison need not be made if the host's flags still hold its result: from the same comparison, or
+// as the carry of the sum that it tests.
+
+// flags is what they hold.
+type flags struct {
+	compared condition
+	// sum is the value that set them otherwise, and sumAt the index of its operation in out.
+	sum   Var
+	sumAt int
+}
+
+func testsFlags(op *Op) bool {
+	switch op.Code {
+	case specialise.Select, specialise.RetireIf, specialise.Compare, specialise.AddCarry, specialise.SubBorrow:
+		return true
+	}
+	return false
+}
+
+// testsCarryOf reports whether op asks if a sum is below one of its terms.
+func (f *Fuser) testsCarryOf(op *Op, sum Var) bool {
+	add, ok := f.definition(sum, specialise.Add)
+	c := conditionOf(op)
+	return ok && testsFlags(op) && (c.pred == ir.ULT || c.pred == ir.UGE) && c.a == sum && c.size == add.Size &&
+		isValue(c.b) && (c.b == add.Args[0] || c.b == add.Args[1]) && isValue(add.Args[0]) && isValue(add.Args[1])
+}
+
+// reuseFlags spares the operation of v its comparison if it can, and notes what it leaves in the flags.
+func (f *Fuser) reuseFlags(v Var, op *Op) {
+	c := conditionOf(op)
+	switch {
+	case op.Code == specialise.Move, isFreeLoad(op):
+		return
+	case !testsFlags(op):
+		f.flags = flags{sum: v}
+		return
+	case f.testsCarryOf(op, f.flags.sum):
+		f.out[f.flags.sumAt].Carries = true
+		op.Args[0], op.Args[1] = specialise.None, specialise.None
+	case op.Code != specialise.AddCarry && op.Code != specialise.SubBorrow && (c == f.flags.compared || c == f.flags.compared.inverse()):
+		op.Args[0], op.Args[1] = specialise.None, specialise.None
+	}
+	if f.flags = (flags{}); op.Code != specialise.AddCarry && op.Code != specialise.SubBorrow {
+		f.flags.compared = c
+	}
+}
+
+// needWithCarry emits a value. If that is a sum whose carry is tested, the test follows at once, where it can.
+func (f *Fuser) needWithCarry(v Var) {
+	for u := f.value(v).firstUser; u != 0 && f.value(v).op.Code == specialise.Add; u = f.users[u-1].next {
+		test := f.users[u-1].value
+		op := f.value(test).op
+		if !isPure(&op) || !f.testsCarryOf(&op, v) || f.pull(test, mostPulled) < 0 {
+			continue
+		}
+		f.need(op.Args[2])
+		f.need(op.Args[3])
+		f.need(test)
+		return
+	}
+	f.need(v)
+}
