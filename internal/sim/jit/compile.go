@@ -92,12 +92,14 @@ func (c *compiler) finishCode() int32 {
 // compile returns code of the first tier that goes on from a side exit, or 0 if there can be none.
 func (c *compiler) compile(from *sideExit) int32 {
 	c.begin(&from.state, firstTier)
-	c.increment(from.counter - 1)
+	if c.sampled = from.sampled; from.counter != 0 {
+		c.increment(from.counter - 1)
+		c.checkFuel(from.key)
+	}
 	if l := c.labels[from.key]; l != nil && l != from.refused && !from.dispatch {
 		if c.reaches(l) && from.counter == 0 {
 			return l.address
 		}
-		c.sampled = from.sampled
 		c.jumpTo(l, false)
 		return c.finishCode()
 	}

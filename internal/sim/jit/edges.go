@@ -80,10 +80,13 @@ func (c *compiler) branchTo(cond host.Cond, t specialise.Target, flow float32, c
 	}
 }
 
-// leaveIf takes a side exit to code that has yet to be compiled, and that is to increment a counter.
+// leaveIf takes a side exit to code that has yet to be compiled, and that is to increment a counter and be sampled.
 func (c *compiler) leaveIf(cond host.Cond, key specialise.Key, counter int32) {
 	side, exit := c.newSideExit(key)
 	side.link, side.counter = c.exitIf(cond, exit), counter+1
+	if counter != noCounter {
+		side.sampled = c.course(c.unit.Guests[c.block.Guest].Key)
+	}
 }
 
 // lateCounter returns the counter of a way out of the second tier.

@@ -105,10 +105,11 @@ func (c *compiler) gatherHot(root specialise.Key) {
 				continue
 			}
 			to, known := c.heads[head{t.Key, in}]
+			// A cold edge leaves even if its block is here, so that it will be noticed if it gets busy.
+			if !warm[k] || !known && c.isRegionFull() {
+				continue
+			}
 			if !known {
-				if !warm[k] || c.isRegionFull() {
-					continue
-				}
 				to = c.hotBlock(head{t.Key, in})
 			}
 			if u.Blocks[b].Exits()[k].Block = to; u.Blocks[b].End.IsCall() {
