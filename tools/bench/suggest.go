@@ -11,7 +11,7 @@ import (
 	"rivet/internal/testing/reference"
 )
 
-// suggestions has compare confirm each search. The comparison that is timed finds clang's work in the cache.
+// suggestions has compare, check and export take the file of each search. The comparison finds clang's work in the cache.
 func (b *bench) suggestions(marches []string) {
 	var workloads []string
 	for _, workload := range b.workloads {
@@ -50,19 +50,15 @@ func (b *bench) suggestion(march, source string) (speedUp, timesCompare float64)
 	}
 	check(json.Unmarshal([]byte(search.output), &found))
 	if timesCompare = 1; len(found.Instructions) > 0 {
-		compare := func() (cycles, wall float64) {
-			c := measure(1, b.command(slices.Concat([]string{"compare", "--json", "--ext", description}, flags)...))[0]
-			var report struct{ Total struct{ With execution } }
-			check(json.Unmarshal([]byte(c.output), &report))
-			return report.Total.With.Cycles, c.wall
+		compared := measure(1, b.command(slices.Concat([]string{"compare", "--json", "--ext", description}, flags)...))[0]
+		var report struct{ Total struct{ With execution } }
+		check(json.Unmarshal([]byte(compared.output), &report))
+		if want, got := found.Programs[0].With, report.Total.With.Cycles; got != want {
+			check(fmt.Errorf("%s: suggest counted %.0f cycles, but compare counts %.0f", name, want, got))
 		}
-		first, _ := compare()
-		second, wall := compare()
-		// A program whose runs differ from each other, as js's do, cannot confirm anything.
-		if want := found.Programs[0].With; first == second && first != want {
-			check(fmt.Errorf("%s: suggest counted %.0f cycles, but compare counts %.0f", name, want, first))
-		}
-		timesCompare = search.wall / wall
+		timesCompare = search.wall / compared.wall
+		measure(1, b.command("check", description))
+		measure(1, b.command("export", "verilog", "--core", "cv32e40p", description))
 	}
 	row("%s | %.2f | %d | %d | %.1f | %.1f", name, found.SpeedUp, len(found.Instructions), found.Gates, search.wall/1000, timesCompare)
 	return found.SpeedUp, timesCompare
