@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"rivet/internal/base/diag"
+	"rivet/internal/codegen/costs"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
 	"rivet/internal/isa/core"
@@ -334,13 +335,22 @@ func (n *node) onlyServes(role func(user *node) bool) bool {
 	return !n.escapes && len(n.users) > 0
 }
 
+// forks reports whether a node joins two conditions of a branch. The compiler branches on each.
+func (n *node) forks() bool {
+	joins := n.op == ir.OpAnd || n.op == ir.OpOr || n.op == ir.OpSelect
+	return joins && n.bits == 1 && n.onlyServes(func(user *node) bool { return user.op == ir.OpBr || user.forks() })
+}
+
 func (n *node) isAccess() bool { return n.op == ir.OpLoad || n.op == ir.OpStore }
 
-// price guesses what the standard instructions for a node take. A run corrects the guess later.
+// price guesses what the standard instructions for a node take, by the compiler's own costs. A run corrects the guess later.
 func (g *grapher) price(n *node, b *block) float64 {
-	cycles := func(class isa.Class) float64 { return float64(g.core.ClassTiming(class).Usual) }
+	cycles := func(class isa.Class) float64 { return g.inCycles(g.costs.OfClass(class)) }
 	unit := cycles(isa.ALUClass)
 	constant := func(i int) bool { return n.args[i].op == ir.OpConst }
+	if n.forks() {
+		return unit // for the second branch
+	}
 	switch n.op {
 	case opaque, ir.OpTrunc:
 		return 0
@@ -356,7 +366,7 @@ func (g *grapher) price(n *node, b *block) float64 {
 			return 0
 		}
 	case ir.OpICmp:
-		if n.onlyServes(func(user *node) bool { return user.op == ir.OpBr || user.op == ir.OpSelect }) {
+		if n.onlyServes(func(user *node) bool { return user.op == ir.OpBr || user.op == ir.OpSelect || user.forks() }) {
 			return 0
 		}
 	case ir.OpZExt, ir.OpSExt:
@@ -371,7 +381,7 @@ func (g *grapher) price(n *node, b *block) float64 {
 			return 2 * unit
 		}
 	case ir.OpSelect:
-		return g.core.Control.Forward.Erratic + unit/2
+		return g.inCycles(g.costs.Branch() + costs.Perhaps)
 	case ir.OpMul:
 		return cycles(isa.ProductClass)
 	case ir.OpMulHiS, ir.OpMulHiU, ir.OpMulHiSU:

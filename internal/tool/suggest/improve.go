@@ -12,23 +12,23 @@ import (
 // choice so far, since its instructions change the code around them, and measures some challengers from that profile
 // and from the first.
 
-// challengers is how many a round takes from each profile.
-const challengers = 5
+// These are tuned on the workloads, the kernels and fifteen programs of llvm-test-suite.
+const (
+	challengers  = 5   // from each profile, in a round
+	mostFailures = 2   // of proposals with one claim, against one choice
+	secondChance = 0.6 // the least trust that a proposal starts with here
+	// buildsPerCompare ends the search, at so many builds for each that `rivet compare` makes with the result. With its
+	// last round and its other work, a search then takes up to twenty times as long.
+	buildsPerCompare = 9
+)
 
-// mostFailures is how many proposals with one claim are tried against a choice.
-const mostFailures = 2
-
-// secondChance is the trust that every proposal starts with here, at least.
-const secondChance = 0.6
-
-// buildsPerCompare ends the search, at so many builds for each one that `rivet compare` makes with the result. With its
-// other work, a search then takes about twenty times as long.
-const buildsPerCompare = 10
-
-// standing is a choice, with what each of its proposals saves.
-type standing struct {
-	*measurement
-	without []*measurement // by proposal
+// contest remembers what has been tried. Proposals are known by their meanings, since each profile makes new ones.
+type contest struct {
+	*search
+	useless   map[string]bool // they added nothing to some choice
+	exchanged map[string]bool // they have had a place, or been tried in another's
+	beaten    map[string]bool // they have run beside the present choice
+	failures  map[string]int  // against the present choice, by claim
 }
 
 // challenge is a proposal, measured beside a choice.
@@ -44,11 +44,10 @@ func (s *search) improve(start *measurement) (standing, error) {
 	for _, p := range s.proposals {
 		p.trust = max(p.trust, secondChance)
 	}
-	useless := map[string]bool{} // by meaning: those that have added nothing to any choice
-	rivals := map[string]bool{}  // likewise: those that have been tried in another's place
+	c := &contest{search: s, useless: map[string]bool{}, exchanged: map[string]bool{}}
 	for err == nil && s.hasTime(best) {
 		var better *measurement
-		if better, err = s.defend(best, useless, rivals); err != nil || better == best.measurement {
+		if better, err = c.defend(best); err != nil || better == best.measurement {
 			break
 		}
 		best, err = s.prune(better)
@@ -62,7 +61,7 @@ func (s *search) hasTime(best standing) bool {
 }
 
 // defend challenges a choice until something is better, and returns that, or the choice if nothing is.
-func (s *search) defend(best standing, useless, rivals map[string]bool) (*measurement, error) {
+func (s *contest) defend(best standing) (*measurement, error) {
 	pools := [][]*proposal{s.proposals}
 	if len(best.proposals) > 0 {
 		later, err := s.survey(best.proposals)
@@ -71,17 +70,17 @@ func (s *search) defend(best standing, useless, rivals map[string]bool) (*measur
 		}
 		pools = append(pools, later)
 	}
-	failures := map[string]int{} // by meaning and by claim
-	for before := none; len(failures)+len(rivals) > before && s.hasTime(best); {
+	s.beaten, s.failures = map[string]bool{}, map[string]int{}
+	for before := none; len(s.beaten)+len(s.exchanged) > before && s.hasTime(best); {
 		s.progress("trying other instructions; so far %.2f times as fast", best.speedUp)
-		before = len(failures) + len(rivals)
-		challenges, err := s.challenge(best, pools, failures, useless)
+		before = len(s.beaten) + len(s.exchanged)
+		challenges, err := s.challenge(best, pools)
 		if err != nil {
 			return nil, err
 		}
 		better, err := s.admit(best, challenges)
 		if err == nil {
-			better, err = s.exchange(better, rivals)
+			better, err = s.exchange(better)
 		}
 		if err != nil || better != best.measurement {
 			return better, err
@@ -91,13 +90,15 @@ func (s *search) defend(best standing, useless, rivals map[string]bool) (*measur
 }
 
 // challenge returns some more proposals that add something to a choice when the limits are set aside, the best first.
-func (s *search) challenge(best standing, pools [][]*proposal, failures map[string]int, useless map[string]bool) (challenges []challenge, err error) {
+func (s *contest) challenge(best standing, pools [][]*proposal) (challenges []challenge, err error) {
 	var picked []*proposal
 	var choices [][]*proposal
+	barred := func(p *proposal) bool {
+		hasFailed := s.useless[p.meaning] || s.beaten[p.meaning] || s.failures[p.claim()] >= mostFailures
+		return hasFailed || slices.ContainsFunc(best.proposals, p.repeats) || slices.ContainsFunc(picked, p.repeats)
+	}
 	for _, pool := range pools {
-		for _, p := range s.promising(pool, best.proposals, func(p *proposal) bool {
-			return useless[p.meaning] || max(failures[p.meaning], failures[p.claim()]) >= mostFailures || slices.ContainsFunc(slices.Concat(best.proposals, picked), p.repeats)
-		}) {
+		for _, p := range s.promising(pool, best.proposals, barred) {
 			picked, choices = append(picked, p), append(choices, plus(best.proposals, p))
 		}
 	}
@@ -106,13 +107,13 @@ func (s *search) challenge(best standing, pools [][]*proposal, failures map[stri
 		return nil, err
 	}
 	for i, p := range picked {
-		failures[p.meaning] = mostFailures // it may yet get in, but needs no second run
+		s.beaten[p.meaning] = true // it may yet get in, but needs no second run
 		// One that does the work of two frees a place, though it gains nothing.
 		if m := measured[i]; s.pays(best.measurement, m) || m.speedUp >= best.speedUp && m.unused() > 1 {
 			challenges = append(challenges, challenge{p, m})
 		} else {
-			useless[p.meaning] = true
-			failures[p.claim()]++
+			s.useless[p.meaning] = true
+			s.failures[p.claim()]++
 		}
 	}
 	slices.SortStableFunc(challenges, func(a, b challenge) int { return cmp.Compare(b.beside.speedUp, a.beside.speedUp) })
@@ -134,8 +135,8 @@ func (s *shape) jumpsIf() ir.Pred {
 	return s.terms[s.effect].pred
 }
 
-// promising returns the proposals of a pool that are expected to add most to a choice. Rivals for the same sites count
-// for less than the first, so that a round looks at more than one loop.
+// promising returns the proposals of a pool that are expected to add most to a choice. Every other one must also add to
+// those before it, so that a round looks at more than one loop.
 func (s *search) promising(pool, chosen []*proposal, barred func(*proposal) bool) (picked []*proposal) {
 	for others := false; len(picked) < challengers; others = !others {
 		base := chosen
@@ -143,7 +144,8 @@ func (s *search) promising(pool, chosen []*proposal, barred func(*proposal) bool
 			base = slices.Concat(chosen, picked)
 		}
 		p := s.best(pool, s.tile(base), nil, s.leastCharge(), func(p *proposal) bool {
-			return barred(p) || slices.ContainsFunc(picked, func(q *proposal) bool { return p.repeats(q) || p.claim() == q.claim() }) || p.price != nil && !s.hasRoom(plus(chosen, p))
+			isLike := func(other *proposal) bool { return p.repeats(other) || p.claim() == other.claim() }
+			return barred(p) || slices.ContainsFunc(picked, isLike) || p.price != nil && !s.hasRoom(plus(chosen, p))
 		})
 		switch {
 		case p != nil:
@@ -169,7 +171,7 @@ func (s *search) admit(best standing, challenges []challenge) (*measurement, err
 
 // exchange tries, in the place of each proposal, the one that the estimates would put there next. Beside the first, the
 // compiler might never have used it, or the two might have got in each other's way.
-func (s *search) exchange(current *measurement, tried map[string]bool) (*measurement, error) {
+func (s *contest) exchange(current *measurement) (*measurement, error) {
 	const nearly = 0.5 // estimates know nothing of stalls
 	var swaps [][2]*proposal
 	var choices [][]*proposal
@@ -177,10 +179,10 @@ func (s *search) exchange(current *measurement, tried map[string]bool) (*measure
 		others := minus(current.proposals, p)
 		t := s.tile(others)
 		rival := s.best(s.proposals, t, others, s.leastCharge(), func(q *proposal) bool {
-			return tried[q.meaning] || slices.ContainsFunc(current.proposals, q.repeats)
+			return s.exchanged[q.meaning] || slices.ContainsFunc(current.proposals, q.repeats)
 		})
 		if rival != nil && s.try(t, rival, false) > nearly*s.try(t, p, false) {
-			tried[rival.meaning], tried[p.meaning] = true, true
+			s.exchanged[rival.meaning], s.exchanged[p.meaning] = true, true
 			swaps, choices = append(swaps, [2]*proposal{p, rival}), append(choices, plus(others, rival))
 		}
 	}
@@ -203,32 +205,6 @@ func (s *search) exchange(current *measurement, tried map[string]bool) (*measure
 	return current, nil
 }
 
-// better measures a choice, if it is within the limits, and returns the better of that and another.
-func (s *search) better(current *measurement, choice []*proposal) (*measurement, error) {
-	if choice == nil || !s.allows(choice) {
-		return current, nil
-	}
-	measured, err := s.measureAll(choice)
-	if err != nil {
-		return nil, err
-	}
-	return s.bestOf(current, measured[0]), nil
-}
-
-// bestOf returns the measurement with most merit, and the first of equals.
-func (s *search) bestOf(measured ...*measurement) *measurement {
-	return slices.MaxFunc(measured, func(a, b *measurement) int { return cmp.Compare(s.merit(a), s.merit(b)) })
-}
-
-func (s *search) allows(choice []*proposal) bool {
-	for i, p := range choice {
-		if slices.ContainsFunc(choice[:i], p.repeats) {
-			return false
-		}
-	}
-	return len(choice) <= s.Count && s.withinLimit(choice) && s.hasRoom(choice)
-}
-
 // makeRoom returns a choice with a challenger, less what is likely to be missed least, or nil if that would be more than it adds.
 func (s *search) makeRoom(best standing, chosen []*proposal, c challenge) []*proposal {
 	loss := func(p *proposal) float64 {
@@ -242,10 +218,12 @@ func (s *search) makeRoom(best standing, chosen []*proposal, c challenge) []*pro
 	weakest := slices.SortedStableFunc(slices.Values(chosen), func(a, b *proposal) int { return cmp.Compare(loss(a), loss(b)) })
 	choice, gain := plus(chosen, c.proposal), s.saved(best.measurement, c.beside)
 	for _, p := range weakest {
-		tooMany, tooLarge := len(choice) > s.Count, !s.withinLimit(choice)
 		less := minus(choice, p)
-		excess := s.gates(choice) - s.Gates
-		if freesEnough := 2*(s.gates(choice)-s.gates(less)) >= excess; loss(p) == 0 || (tooMany || tooLarge) && freesEnough {
+		helps := len(choice) > s.Count
+		if !s.withinLimit(choice) { // it must free half of the gates that are over, at least
+			helps = s.gates(choice)-s.gates(less) >= (s.gates(choice)-s.Gates)/2
+		}
+		if helps || loss(p) == 0 {
 			choice, gain = less, gain-loss(p)
 		}
 	}
@@ -254,60 +232,4 @@ func (s *search) makeRoom(best standing, chosen []*proposal, c challenge) []*pro
 		return nil
 	}
 	return choice
-}
-
-// merit is what a choice saves, less a charge for its instructions and its gates.
-func (s *search) merit(m *measurement) float64 {
-	return s.saved(s.measured[""], m) - s.leastSaved()*float64(len(m.proposals)) - s.leastCharge()*float64(s.likelyGates(m.proposals))/2
-}
-
-func (s *search) pays(without, with *measurement) bool {
-	return s.saved(without, with) >= s.leastSaved()
-}
-
-// runs returns how often one of the instructions ran.
-func (m *measurement) runs(instruction int) (times float64) {
-	for _, n := range m.executed[instruction] {
-		times += float64(n)
-	}
-	return times
-}
-
-// unused counts the instructions that some program never ran.
-func (m *measurement) unused() (count int) {
-	for _, times := range m.executed {
-		if slices.Contains(times, 0) {
-			count++
-		}
-	}
-	return count
-}
-
-// prune drops the proposals that do not pay, the worst first.
-func (s *search) prune(with *measurement) (standing, error) {
-	for {
-		s.progress("measuring what each of %d instructions saves", len(with.proposals))
-		if i := slices.IndexFunc(with.executed, func(times []uint64) bool { return slices.Contains(times, 0) }); i >= 0 {
-			less, err := s.measureAll(slices.Concat(with.proposals[:i], with.proposals[i+1:]))
-			if err != nil {
-				return standing{}, err
-			}
-			with = less[0]
-			continue
-		}
-		without, err := s.withoutEach(with.proposals)
-		if err != nil || len(without) == 0 {
-			return standing{with, nil}, err
-		}
-		best := standing{with, without}
-		if with = s.withoutWeakest(best); s.pays(with, best.measurement) {
-			return best, nil
-		}
-	}
-}
-
-func (s *search) withoutWeakest(best standing) *measurement {
-	return slices.MinFunc(best.without, func(a, b *measurement) int {
-		return cmp.Compare(s.saved(a, best.measurement), s.saved(b, best.measurement))
-	})
 }

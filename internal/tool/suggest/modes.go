@@ -22,7 +22,8 @@ const pairedGroups = 300
 // pairUp returns the groups that some groups make with their opposites.
 func (s *search) pairUp(groups []*group) (pairs []*group) {
 	for _, g := range groups[:min(len(groups), pairedGroups)] {
-		if g.lanes.count > 0 || g.find(ir.OpBr) != none {
+		// Two plain operations, such as min and max, are two standard instructions.
+		if g.lanes.count > 0 || g.find(ir.OpBr) != none || g.operations() == 1 {
 			continue
 		}
 		for i, t := range g.terms {

@@ -5,14 +5,16 @@ import (
 	"fmt"
 	"slices"
 
+	"rivet/internal/codegen/costs"
 	"rivet/internal/hardware"
+	"rivet/internal/isa"
 	"rivet/internal/tool/export/rtl"
 )
 
 // price is what a proposal takes, once it has been described and loaded.
 type price struct {
 	hardware hardware.Instruction
-	cycles   float64
+	cycles   float64 // as the compiler weighs it
 }
 
 // appraise gives a proposal its price, and reports whether it is still in the race.
@@ -60,10 +62,16 @@ func (s *search) priceTogether(proposals []*proposal) error {
 	if !rtl.Carries(s.core.Attachment.Interface, planned) {
 		return errNoWires
 	}
+	model := costs.New(hardware.Bind(s.core.Core, set))
 	for i, plan := range planned.Instrs {
-		proposals[i].price = &price{hardware: plan, cycles: float64(plan.Timing.Usual)}
+		proposals[i].price = &price{hardware: plan, cycles: s.inCycles(model.Of(plan.Instr))}
 	}
 	return nil
+}
+
+// inCycles converts one of the compiler's costs, which count plain instructions.
+func (s *search) inCycles(c costs.Cost) float64 {
+	return float64(c) / float64(costs.Instruction) * float64(s.core.ClassTiming(isa.ALUClass).Usual)
 }
 
 // gates returns the size of the unit that has some proposals.

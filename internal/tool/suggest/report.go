@@ -145,7 +145,7 @@ func (s *search) instruction(p *proposal, with, without *measurement, executed [
 	at := p.hottest()
 	in := Instruction{
 		Mnemonic: p.name, Function: at.block.functionName(), Source: at.block.place(at.root).String(),
-		Share: s.saved(without, with) / float64(len(s.programs)), Gates: s.gates([]*proposal{p}), Cycles: int(p.price.cycles),
+		Share: s.saved(without, with) / float64(len(s.programs)), Gates: s.gates([]*proposal{p}), Cycles: p.price.hardware.Timing.Usual,
 	}
 	if p.loan != nil {
 		in.BorrowedFrom = p.loan.instr.Ext.Name

@@ -191,6 +191,16 @@ func (s *shape) find(op ir.Op) int {
 	return slices.IndexFunc(s.terms, func(t term) bool { return t.op == op })
 }
 
+// operations counts the terms that do more than convert.
+func (s *shape) operations() (count int) {
+	for _, t := range s.terms {
+		if len(t.args) > 0 && !t.op.IsResize() {
+			count++
+		}
+	}
+	return count
+}
+
 // user returns the first term that has another as an operand.
 func (s *shape) user(number int) *term {
 	return &s.terms[slices.IndexFunc(s.terms, func(t term) bool { return slices.Contains(t.args, number) })]

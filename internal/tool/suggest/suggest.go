@@ -8,7 +8,7 @@
 //   - choose.go picks proposals by estimates. price.go gives their cycles and gates. existing.go finds
 //     those that an extension has already, and borrow.go takes a vendor's as it is.
 //   - measure.go builds and runs the programs with a choice, and corrects the estimates. improve.go then goes on by runs
-//     alone. Only what was measured goes into the report.
+//     alone, which merit.go judges. Only what was measured goes into the report.
 //   - description.go, behaviour.go and encoding.go write the file.
 package suggest
 
@@ -21,6 +21,7 @@ import (
 	"sync"
 
 	"rivet/internal/base/diag"
+	"rivet/internal/codegen/costs"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
 	"rivet/internal/isa/bundled"
@@ -68,6 +69,7 @@ type search struct {
 
 	set           *isa.Set // the target, without the extension
 	core          *core.Model
+	costs         *costs.Model
 	xlen          int
 	reads, writes int     // the most registers of a proposal
 	hidden        uint64  // the bits of an instruction that the core's interface does not pass on
@@ -130,7 +132,7 @@ func (s *search) prepare(job *driver.Job) error {
 	if s.set.Has(s.extension) || bundled.Has(s.extension) {
 		return diag.Usagef("an extension is named %s already; give the output another name", s.extension)
 	}
-	s.limitToPorts()
+	s.fitCore()
 	s.library, s.readyMade, s.loans = sync.OnceValue(s.catalogue), sync.OnceValue(s.allReadyMade), map[*isa.Instr]*loan{}
 	// Even the plain builds have the extension, so that clang sees the same macros and its work is done once.
 	if s.empty, err = s.describe(nil, "", nil); err != nil {
@@ -163,7 +165,8 @@ func targetOf(job *driver.Job) (*driver.Target, error) {
 	return job.Target(), err
 }
 
-func (s *search) limitToPorts() {
+// fitCore notes what the core allows a proposal, and what instructions cost there.
+func (s *search) fitCore() {
 	const mostResults = 2
 	s.reads, s.writes = maxRegisters, mostResults
 	ports := s.core.Attachment
@@ -175,6 +178,7 @@ func (s *search) limitToPorts() {
 	}
 	s.hidden = rtl.HiddenBits(ports.Interface)
 	s.immediateBits = bits.OnesCount32(^uint32(s.hidden | fixedMask))
+	s.costs = costs.New(s.core)
 	s.leastCycles = float64(s.core.Estimate(isa.ALUClass, 1, 0, 1, 1).Usual)
 }
 

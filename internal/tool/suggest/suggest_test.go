@@ -21,7 +21,7 @@ func newTestSearch(t *testing.T, xlen int) *search {
 		t.Fatal(err)
 	}
 	s := &search{extension: "xt", set: set, core: core.Default().Bind(set, nil), xlen: xlen, groups: map[string]*group{}, loans: map[*isa.Instr]*loan{}, programs: []*program{{}}}
-	s.limitToPorts()
+	s.fitCore()
 	return s
 }
 
@@ -278,7 +278,7 @@ func TestFloatRoutinesAgreeWithTheHost(t *testing.T) {
 	// Most cases of rounding need few bits set, and exponents that are extreme or close together.
 	draw := func(near uint32) uint32 {
 		exponents := [...]uint32{0, 1, 254, 255, 127, r.Uint32N(256), near>>23 + r.Uint32N(3) - 1, near>>23 - r.Uint32N(28), 127 - near>>23&255 - r.Uint32N(28), 127 + near>>23&255 + r.Uint32N(28)}
-		fractions := [...]uint32{0, math.MaxUint32, near + r.Uint32N(3) - 1, r.Uint32(), r.Uint32() << r.UintN(24), r.Uint32() >> r.UintN(32), 1<<r.UintN(23) | 1<<r.UintN(23)}
+		fractions := [...]uint32{0, math.MaxUint32, near + r.Uint32N(3) - 1, r.Uint32(), r.Uint32() << r.UintN(24), r.Uint32() >> r.UintN(32), 1<<r.UintN(23) | r.Uint32N(2)}
 		return r.Uint32()<<31 | exponents[r.IntN(len(exponents))]&255<<23 | fractions[r.IntN(len(fractions))]&(1<<23-1)
 	}
 	cases := 10_000
