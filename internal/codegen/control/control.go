@@ -1,7 +1,7 @@
 // Package control decides how a program's choices are made: by a branch, a jump table, a conditional move or
 // arithmetic. It asks package isel what each way would cost, and knows no instruction itself.
 //
-// conditions.go splits a branch on && and || while the IR still has types. switches.go and selects.go work on register
+// conditions.go splits a branch on && and || while the IR still has types. The other files work on register
 // form, and leave only what some pattern matches.
 package control
 
