@@ -55,6 +55,9 @@ func AsSimple(f *ir.Func, cfg *ir.CFG, loops *ir.Loops, loop ir.Loop) (SimpleLoo
 // Contains reports whether a block is in the loop.
 func (s *SimpleLoop) Contains(b ir.Block) bool { return s.Loops.Contains(s.Loop, b) }
 
+// IsInnermost reports whether the loop holds no other.
+func (s *SimpleLoop) IsInnermost() bool { return s.Loops.All[s.Loop].Innermost }
+
 // IsInvariant reports whether v is computed outside the loop.
 func (s *SimpleLoop) IsInvariant(v ir.Value) bool { return !s.Contains(s.F.Inst(v).Block) }
 

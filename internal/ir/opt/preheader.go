@@ -78,8 +78,19 @@ func mayLoop(f *ir.Func) bool {
 // Innermost yields the simple loops that hold no others.
 func (n *Nest) Innermost(f *ir.Func) iter.Seq[analysis.SimpleLoop] {
 	return func(yield func(analysis.SimpleLoop) bool) {
+		for loop := range n.Simple(f) {
+			if loop.IsInnermost() && !yield(loop) {
+				return
+			}
+		}
+	}
+}
+
+// Simple yields the loops with one way in and one way back, the inner ones first.
+func (n *Nest) Simple(f *ir.Func) iter.Seq[analysis.SimpleLoop] {
+	return func(yield func(analysis.SimpleLoop) bool) {
 		for loop := ir.Loop(1); int(loop) < len(n.Loops.All); loop++ {
-			if simple, ok := analysis.AsSimple(f, &n.CFG, &n.Loops, loop); ok && n.Loops.All[loop].Innermost && !yield(simple) {
+			if simple, ok := analysis.AsSimple(f, &n.CFG, &n.Loops, loop); ok && !yield(simple) {
 				return
 			}
 		}

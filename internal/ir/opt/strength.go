@@ -8,7 +8,7 @@ import (
 	"rivet/internal/ir/analysis"
 )
 
-// Strength is loop strength reduction. In an innermost loop it finds the values that grow by the
+// Strength is loop strength reduction. In a loop it finds the values that grow by the
 // same amount each round, and sorts those that the loop needs into families whose
 // members differ by constants. A family gets a variable of its own where one addition a round is
 // cheaper than computing its members. If that leaves a counter with nothing to do but end the
@@ -25,7 +25,7 @@ type Strength struct {
 	uses     []int32
 	families []family
 	exit     exitTest
-	calls    bool // the loop has one
+	calls    bool // the loop may have one
 }
 
 // recurrence is one of the loop's, with how it is used.
@@ -58,6 +58,8 @@ const (
 	maxFamilies = 24
 	// conditionalWeight is how often a round is taken to run a block that it may skip.
 	conditionalWeight = 0.4
+	// largestOuter bounds the blocks of a loop that holds others. A new variable takes a register in all of them.
+	largestOuter = 32
 	// assumedRounds spreads the cost of preparing a variable.
 	assumedRounds = 12
 )
@@ -73,7 +75,10 @@ func (s *Strength) Run(f *ir.Func, machine *Machine, size bool) {
 	if size {
 		rounds = 1
 	}
-	for loop := range s.nest.Innermost(f) {
+	for loop := range s.nest.Simple(f) {
+		if !loop.IsInnermost() && len(loop.Loops.Blocks(loop.Loop)) > largestOuter {
+			continue
+		}
 		if s.find(loop); len(s.found) > 0 && s.classify() {
 			s.weigh(rounds)
 			changed = s.rewrite() || changed
@@ -137,7 +142,7 @@ func (s *Strength) mostVariables() int { return s.machine.Registers / 2 }
 func (s *Strength) classify() bool {
 	f := s.f
 	s.findExitTest()
-	s.calls, s.families = false, s.families[:0]
+	s.calls, s.families = !s.loop.IsInnermost(), s.families[:0]
 	for _, b := range s.nest.Loops.OwnBlocks(s.loop.Loop) {
 		for v := range f.Values(b) {
 			op, derived := f.Op(v), s.of(v) != nil
