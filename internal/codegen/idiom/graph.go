@@ -47,9 +47,12 @@ type node struct {
 	share      cost
 	// kindsAround is all that the cones of the node and of those that use it can hold.
 	kindsAround kinds
+	// side is that of a select, if nothing else needs the node and so a branch could skip it. sideUses counts the uses
+	// from there.
+	side     side
+	sideUses int32
 
 	nearAccess        bool     // an access that some instruction with a result could make is at it, or computed from it
-	isArm             bool     // some select chooses it, or a conversion of it
 	loadedIn          ir.Block // of a constant: the last block that needs it in a register, plus one
 	surveyed          bool
 	hasCuts           bool
@@ -63,6 +66,11 @@ type node struct {
 	taker   int32 // the chosen instruction that makes it needless, from 1
 	state   nodeState
 }
+
+// side is the number of a select, negated for its second value, or 0.
+type side int32
+
+func (s side) choice() id { return id(max(s, -s)) }
 
 // copyOp changes only the type.
 const copyOp = ir.OpBitcast
@@ -126,16 +134,29 @@ func (m *Matcher) buildGraph() {
 		m.sumUp(v)
 	}
 	for _, v := range slices.Backward(m.ops) {
-		n := &m.nodes[v]
-		n.kindsAround |= n.kindsBelow
-		for _, arg := range n.operands() {
-			below := &m.nodes[arg]
-			below.kindsAround |= n.kindsAround
-			below.isArm = below.isArm || n.isArm && n.uses == 1 && isConversion(n.op)
-		}
+		m.handDown(v)
 	}
 	if m.several && m.stage == Late {
 		m.markAccesses()
+	}
+}
+
+// handDown tells the operands of a node what lies above them. All its own users have done so.
+func (m *Matcher) handDown(v id) {
+	n := &m.nodes[v]
+	if n.kindsAround |= n.kindsBelow; n.sideUses < n.uses {
+		n.side = 0
+	}
+	for k, arg := range n.operands() {
+		below, needs := &m.nodes[arg], n.side
+		below.kindsAround |= n.kindsAround
+		if n.op == ir.OpSelect && k > 0 {
+			needs = [...]side{1: side(v), 2: -side(v)}[k]
+		}
+		if below.sideUses == 0 || below.side == needs {
+			below.side = needs
+			below.sideUses++
+		}
 	}
 }
 
@@ -229,7 +250,6 @@ func (m *Matcher) countUses(v id) {
 		m.nodes[args[0]].tests++
 	case ir.OpSelect:
 		m.nodes[args[0]].tests++
-		m.nodes[args[1]].isArm, m.nodes[args[2]].isArm = true, true
 	case ir.OpAdd, ir.OpPtrAdd:
 		m.nodes[args[0]].summed++
 		m.nodes[args[1]].summed++

@@ -76,7 +76,7 @@ func (m *Matcher) operandCost(c *choice, i int) (price cost) {
 	case n.op == ir.OpICmp && n.tests > 0, n.op == ir.OpAdd && n.cost == 0:
 		price = instruction // it would have been folded into its user
 	}
-	if n := &m.nodes[input.node]; n.uses == 0 && n.isArm && len(m.usesOf(input.node)) == 1 {
+	if n := &m.nodes[input.node]; n.arity > 0 && n.side != 0 && m.isDying(n.side.choice()) && n.block == m.nodes[c.at].block {
 		price += n.share / 2 // a branch would have skipped it half the time
 	}
 	if n := &m.nodes[input.node]; n.narrow == 0 {

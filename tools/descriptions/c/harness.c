@@ -35,7 +35,8 @@ static word input(void) {
     return bits;
 }
 
-int main(void) {
+// The alignment puts the library, which follows, at the same place in a word whatever the size of the tests.
+__attribute__((aligned(16))) int main(void) {
     static _Alignas(8) u32 memory[128];
     for (test *const *t = tests; *t; t++) {
         sum = 0, state = 1, cycles = 0;
