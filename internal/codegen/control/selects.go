@@ -122,7 +122,7 @@ func (s *Lowerer) branchCost(v ir.Value, c regform.Comparison) costs.Cost {
 		cost = 2 * costs.Instruction // by a mask instead
 	}
 	for side, arm := range f.Args(v)[2:] {
-		switch count, ifEqual := s.skippable(arm, sinkReach), c.Pred.IsEquality() && (c.Pred == ir.EQ) == (side == 0); {
+		switch count, ifEqual := s.skippable(arm), c.Pred.IsEquality() && (c.Pred == ir.EQ) == (side == 0); {
 		case f.Op(arm) == ir.OpConst:
 			cost += costs.Perhaps
 		case ifEqual && count > 2: // a long side that is seldom needed
@@ -134,15 +134,29 @@ func (s *Lowerer) branchCost(v ir.Value, c regform.Comparison) costs.Cost {
 	return cost
 }
 
-// skippable counts the operations that only one side of a select needs, down to a depth.
-func (s *Lowerer) skippable(x ir.Value, depth int) (count costs.Cost) {
-	if depth == 0 || !s.isSkippable(x) {
+// mostSkipped is more operations than any conditional move saves.
+const mostSkipped = 8
+
+// skippable counts the operations that only one side of a select needs, up to mostSkipped.
+func (s *Lowerer) skippable(x ir.Value) (count costs.Cost) {
+	if !s.isSkippable(x) {
 		return 0
 	}
-	for _, arg := range s.F.Args(x) {
-		count += s.skippable(arg, depth-1)
+	// Reached has a value once for each of its uses by what is skipped.
+	reached := append(make([]ir.Value, 0, 4*mostSkipped), x)
+	for i := 0; i < len(reached) && count < mostSkipped; i++ {
+		v, uses := reached[i], int32(0)
+		for _, earlier := range reached[:i+1] {
+			if earlier == v {
+				uses++
+			}
+		}
+		if s.F.Inst(v).Block == s.Block && s.F.Op(v).IsPure() && (s.UsedOnce(v) || s.Uses[v] == uses) {
+			reached = append(reached, s.F.Args(v)...)
+			count++
+		}
 	}
-	return count + 1
+	return count
 }
 
 // isSkippable reports whether a side of a select would be computed on its own side of a branch.
