@@ -148,7 +148,7 @@ func (l *looker) searchMerged(cone term.Term, leaves widths) {
 
 // searchFolded tries a form with one register set to each value that the constants of the cone suggest.
 func (l *looker) searchFolded(f *form, p *probe, influences *influences) {
-	if !p.admits(f) {
+	if !p.admits(f) || !influences.mayFit(f) {
 		return
 	}
 	// The constant takes the place of one more leaf.
@@ -240,6 +240,13 @@ func (l *looker) influencesOf(cone term.Term, p *probe) (seen influences) {
 		}
 	}
 	return seen
+}
+
+// mayFit is a quick test that each leaf by itself fits some register.
+func (seen *influences) mayFit(f *form) bool {
+	return !slices.ContainsFunc(seen[:], func(leaf term.Dependence) bool {
+		return !slices.ContainsFunc(f.registers, func(i int) bool { return leaf&^f.inputs[i].dependence == 0 })
+	})
 }
 
 // fit reports whether a form could have those influences, if each leaf is in one register.

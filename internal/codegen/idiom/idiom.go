@@ -9,7 +9,7 @@
 //     between them and the value. tables.go reads some loads as operations.
 //   - kinds.go rules out most cones by the kinds of operation in them.
 //   - fingerprint.go and lookup.go evaluate a cone on fixed inputs and find the outputs that agree, under every
-//     order of operands and every immediate. Package term then proves the agreement.
+//     order of operands and every immediate. Package term then proves the agreement. findings.go remembers both.
 //   - disguises.go finds what an optimiser has folded with a constant or merged with its user.
 //   - pointers.go shifts the pointers of loops to where an access can step them.
 //   - choose.go, several.go, updates.go and regroup.go choose among the matches by weigh.go and cost.go, and

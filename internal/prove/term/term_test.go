@@ -167,3 +167,37 @@ func TestWrongReciprocalsAreNotProved(t *testing.T) {
 		}
 	}
 }
+
+func TestDependencesHoldAllThatChangesAResult(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	tight := 0
+	for round := range 3000 {
+		// The narrow inputs come from any bytes of wide ones, and the result goes to any byte.
+		inner, outer := randomTerm(random, false), Term(nil)
+		result := outer.Apply(inner, func(i int) Ref {
+			return outer.Resize(outer.Binary(ir.OpLShr, outer.Input(i, 32), outer.Const(32, random.Int64N(30))), inputWidth, false)
+		})
+		outer.Binary(ir.OpShl, outer.Resize(result, 32, round%2 == 0), outer.Const(32, random.Int64N(32)))
+		bound, inputs := outer.Dependences()[0], newInputs(2)
+		for lane := 0; lane < MaxLanes; lane += 2 {
+			x, y := random.Uint64(), random.Uint64()
+			inputs[0][lane], inputs[0][lane+1] = x, x^random.Uint64N(256)<<(lane/2%4*8)
+			inputs[1][lane], inputs[1][lane+1] = y, y
+		}
+		results, seen := new(Evaluator).Values(outer, inputs, MaxLanes), Dependence(0)
+		for n := range MaxLanes / 2 * 4 {
+			if pair, at := n/4, n%4; byte((results[2*pair]^results[2*pair+1])>>(8*at)) != 0 {
+				seen |= DependenceOf(at, pair%4)
+			}
+		}
+		if seen&^bound != 0 {
+			t.Fatalf("round %d: saw %#x outside %#x in %+v", round, seen, bound, outer)
+		}
+		if seen == bound {
+			tight++
+		}
+	}
+	if tight < 1000 {
+		t.Errorf("the bound was reached only %d times", tight)
+	}
+}
