@@ -72,7 +72,7 @@ func (s *Lowerer) maskOf(v ir.Value, c regform.Comparison, kept ir.Value) ir.Val
 	if s.F.Inst(v).Has(ir.SecondLikely) || s.sharesBranch(v) {
 		branch = 0
 	}
-	branch -= s.skippable(kept, sinkReach) * costs.Perhaps
+	branch -= s.skippable(kept) * costs.Perhaps
 	known := s.nearby(v, func(other ir.Value) bool {
 		return s.F.Op(other) == ir.OpICmp && s.Table.SetsOn(s.F.Inst(other).Pred()) && s.testsAlike(other, v)
 	})
