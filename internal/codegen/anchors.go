@@ -14,16 +14,12 @@ func anchorVariables(m *ir.Module, o *Options) {
 	if !o.Optimize || slices.Contains(o.Skip, "anchors") {
 		return
 	}
+	cannotBeReplaced := func(g *ir.Global) bool { return !o.PIC || g.DSOLocal || g.Linkage.IsLocal() }
 	if !o.Size {
-		opt.AlignArrays(m, uint8(bits.TrailingZeros(uint(o.Set.XLEN/8))))
+		opt.AlignArrays(m, uint8(bits.TrailingZeros(uint(o.Set.XLEN/8))), cannotBeReplaced)
 	}
 	if o.DataSections {
 		return
 	}
-	opt.AnchorVariables(m, immediateReach, func(g *ir.Global) bool {
-		if o.PIC {
-			return g.DSOLocal || g.Linkage.IsLocal()
-		}
-		return g.Size > m.SmallData
-	})
+	opt.AnchorVariables(m, immediateReach, func(g *ir.Global) bool { return cannotBeReplaced(g) && (o.PIC || g.Size > m.SmallData) })
 }

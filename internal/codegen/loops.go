@@ -137,7 +137,7 @@ func (w *worker) runWithLoops(run func() error) error {
 	return run()
 }
 
-// refuseLoop tells `rivet explain` why the loop that holds a line is no hardware loop.
+// refuseLoop tells `rivet why` why the loop that holds a line is no hardware loop.
 func (w *worker) refuseLoop(line int32, why string) {
 	for _, level := range w.loops.repeating().Levels {
 		for _, step := range level.Steps() {
@@ -208,12 +208,13 @@ func (w *worker) estimate(f *ir.Func, v ir.Value) (size, cycles int) {
 
 // mayBranch is a guess. If it is wrong, a loop is unrolled more or less than would be best.
 func (w *worker) mayBranch(f *ir.Func, v ir.Value) bool {
-	set := w.target.Patterns().Set
+	patterns := w.target.Patterns()
+	word := ir.Int(patterns.Set.XLEN)
 	switch op := f.Op(v); {
 	case op == ir.OpSelect:
-		return !set.Has("zicond") && !f.IsConst(f.Arg(v, 1), 0) && !f.IsConst(f.Arg(v, 2), 0)
+		return !patterns.Selects(word) && !f.IsConst(f.Arg(v, 1), 0) && !f.IsConst(f.Arg(v, 2), 0)
 	case op.IsExtremum():
-		return !w.target.Legal().Legal(legal.Operation{Op: op, Type: ir.Int(set.XLEN)}) && !set.Has("zicond")
+		return !w.target.Legal().Legal(legal.Operation{Op: op, Type: word}) && !patterns.Selects(word)
 	}
 	return false
 }

@@ -47,11 +47,11 @@ func isMovable(g *ir.Global) bool {
 	return g.IsOwnVariable() && !placed && g.Size > 0 && !IsAnchor(g)
 }
 
-// AlignArrays gives the larger variables of m at least an alignment, as gcc does, so that they can be copied by words.
-// A string constant is left alone, since the linker merges those.
-func AlignArrays(m *ir.Module, align uint8) {
+// AlignArrays gives the larger variables of m that allowed accepts at least an alignment, as gcc does, so that they can
+// be copied by words. A string constant is left alone, since the linker merges those.
+func AlignArrays(m *ir.Module, align uint8, allowed func(*ir.Global) bool) {
 	for g := range m.Globals() {
-		if isMovable(g) && g.Size >= smallSize && g.Linkage != ir.Private {
+		if isMovable(g) && g.Size >= smallSize && g.Linkage != ir.Private && allowed(g) {
 			g.Align = max(g.Align, align)
 		}
 	}
