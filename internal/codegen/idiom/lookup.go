@@ -63,7 +63,7 @@ func (b *binding) proved() bool {
 	implementation := b.implementation(nil)
 	if i := slices.IndexFunc(b.proofs.refutations, func(inputs []uint64) bool { return term.Disagree(b.cone, implementation, inputs) }); i >= 0 {
 		b.verdict, b.counterexample = term.Refuted, b.proofs.refutations[i]
-	} else if b.verdict, b.counterexample = term.Prove(b.cone, implementation, proofSteps); b.verdict == term.Refuted {
+	} else if b.verdict, b.counterexample = term.ProveOnce(b.cone, implementation, proofSteps); b.verdict == term.Refuted {
 		b.proofs.refutations = append(b.proofs.refutations, b.counterexample)
 	}
 	return b.verdict == term.Proved
