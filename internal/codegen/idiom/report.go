@@ -88,7 +88,7 @@ func (r *Report) update(f *ir.Func, line int32, change func(*Finding)) {
 	}
 	if r.findings[at] == nil {
 		g := f.Module.Global(f.Sym)
-		r.findings[at] = &Finding{Function: g.Name, Pos: at.pos, Depth: r.depths[at], order: g.Line}
+		r.findings[at] = &Finding{Function: g.Name, Pos: at.pos, order: g.Line}
 	}
 	change(r.findings[at])
 }
@@ -129,6 +129,10 @@ func (r *Report) missAt(f *ir.Func, line int32, why miss) {
 
 // Findings returns them in the order of the module's functions, and then by line.
 func (r *Report) Findings() []*Finding {
+	// A trial of lanes makes findings before the loops of the function itself are noted.
+	for at, finding := range r.findings {
+		finding.Depth = r.depths[at]
+	}
 	findings := slices.SortedFunc(maps.Values(r.findings), func(a, b *Finding) int {
 		return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(a.Function, b.Function),
 			cmp.Compare(a.Pos.File, b.Pos.File), cmp.Compare(a.Pos.Line, b.Pos.Line))
