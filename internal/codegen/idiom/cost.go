@@ -105,6 +105,11 @@ func (m *Matcher) operationCost(v id, width int) cost {
 	}
 	operation := legal.Operation{Op: n.op, Type: ir.Int(min(width, m.xlen))}
 	switch price := m.options.Machine.Cost(operation); {
+	case n.op.IsDivision() && byConstant && bits.OnesCount64(analysis.Magnitude(m.f.Inst(n.args[1]).Aux)) == 1:
+		if n.odd = true; n.op.IsSigned() { // a shift, after rounding towards zero
+			return 3 * instruction
+		}
+		return instruction
 	case price == costs.Impossible && n.op.IsDivision():
 		// The library takes a round for each bit of the quotient.
 		n.odd = true
