@@ -122,7 +122,7 @@ func (c *catalogue) addForm(r role, f *form) {
 		c.noteDisguises(f)
 		c.noteLastOperation(f)
 	}
-	if f.mayJoinRounds() {
+	if f.takesWords = f.mayTakeWords(); f.mayJoinRounds() {
 		c.joinRounds = append(c.joinRounds, f)
 	}
 	c.forms[r], c.leaves = append(c.forms[r], f), max(c.leaves, len(f.registers))

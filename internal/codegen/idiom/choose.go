@@ -228,6 +228,11 @@ func (m *Matcher) consider(v id, c *cut) {
 	if !m.inStage(c) || m.sieves[resultRole].exact[c.kinds][c.count] == 0 {
 		return
 	}
+	// The cost of the cut as a tree bounds what it saves, and most that are cheap have no other reason to be looked up.
+	hasPartner := m.mayHavePartner(v, c)
+	if c.cost <= instruction && !hasPartner && !m.hasRival(v, c) {
+		return
+	}
 	saved, dying := c.cost, 1
 	if c.size > 1 {
 		m.tally(v, c.leaves)
@@ -236,7 +241,7 @@ func (m *Matcher) consider(v id, c *cut) {
 	// A cone that is mostly needed anyway is not worth a look, unless other results of the instruction take in the rest.
 	limit, wanted := 2*dying+2, everyBinding
 	switch {
-	case m.mayHavePartner(v, c):
+	case hasPartner:
 		limit += m.sharedOperations
 	case saved <= instruction && !m.hasRival(v, c):
 		return

@@ -284,7 +284,7 @@ func (m *Matcher) addOperation(v id) {
 		m.addDiamond(v)
 		return
 	case ir.OpLoad:
-		if m.readsTables {
+		if m.readsTables && f.Op(args[0]) == ir.OpPtrAdd && f.Op(f.Arg(args[0], 0)) == ir.OpGlobal {
 			m.addTable(v)
 		}
 		return

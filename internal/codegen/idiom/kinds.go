@@ -235,13 +235,13 @@ func (t *Table) MayUncover(f *ir.Func, code []ir.Value, isLoop bool) bool {
 	has := func(op ir.Op) bool { return slices.ContainsFunc(code, func(v ir.Value) bool { return f.Op(v) == op }) }
 	hasProduct, hasXor := has(ir.OpMul), has(ir.OpXor)
 	return slices.ContainsFunc(t.joinRounds, func(form *form) bool {
-		return (isLoop || form.mayTakeWords()) && (hasProduct || !form.needs.has(multiplies)) && (hasXor || !form.mixesBits())
+		return (isLoop || form.takesWords) && (hasProduct || !form.needs.has(multiplies)) && (hasXor || !form.mixesBits())
 	})
 }
 
 // mayJoinRounds reports whether a form could do the work of several rounds of a loop: it is large, or takes words.
 func (f *form) mayJoinRounds() bool {
-	return f.mayTakeWords() || f.size > smallForm || len(f.registers) > 2 && !f.needs.has(multiplies)
+	return f.takesWords || f.size > smallForm || len(f.registers) > 2 && !f.needs.has(multiplies)
 }
 
 // mayTakeWords reports whether a form could work on several narrow values in one register.

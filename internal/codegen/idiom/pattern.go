@@ -74,6 +74,7 @@ type form struct {
 	narrows      bool // it reads only the low bits of some register
 	hasLanes     bool // it takes fields out of some register
 	compares     bool // it has a comparison, or gives a truth value in some other way
+	takesWords   bool // see mayTakeWords
 	xors         int
 	everySetting []setting // of the immediates; nil if they must be solved for
 }

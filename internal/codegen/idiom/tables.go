@@ -23,12 +23,12 @@ const (
 func (f *form) mixesBits() bool { return f.xors >= bits.Len(fewestEntries-1) }
 
 // entriesOf returns the bytes of the constant array of which a load reads one entry, or nil, and the size of an entry.
+// The load must index a global.
 func (m *Matcher) entriesOf(load id) (entries []byte, size int) {
 	f, width := m.f, int(m.nodes[load].width)
 	in, address, size := f.Inst(load), f.Arg(load, 0), width/8
 	isPlain := !in.Has(ir.Volatile) && in.Order == ir.NotAtomic && 1<<in.Align >= size
-	indexesGlobal := f.Op(address) == ir.OpPtrAdd && f.Op(f.Arg(address, 0)) == ir.OpGlobal
-	if !isPlain || !indexesGlobal || !slices.Contains([]int{8, 16, 32, 64}, width) {
+	if !isPlain || !slices.Contains([]int{8, 16, 32, 64}, width) {
 		return nil, 0
 	}
 	sym, offset := f.Inst(f.Arg(address, 0)).Symbol()

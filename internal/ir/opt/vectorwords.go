@@ -2,6 +2,7 @@ package opt
 
 import (
 	"math/bits"
+	"slices"
 
 	"rivet/internal/ir"
 )
@@ -17,6 +18,9 @@ const (
 func (l *Lanes) PackVectors(f *ir.Func, machine *Machine) {
 	l.machine = machine
 	var accesses []ir.Value
+	if !slices.ContainsFunc(f.Insts, func(in ir.Inst) bool { return in.Type.IsVector() }) {
+		return
+	}
 	for v, in := range f.Insts {
 		if in.Block != ir.NoBlock && l.isVectorOfWords(f, ir.Value(v)) {
 			accesses = append(accesses, ir.Value(v))
