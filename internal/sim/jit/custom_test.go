@@ -8,6 +8,7 @@ import (
 
 	"rivet/internal/base/diag"
 	"rivet/internal/isa"
+	"rivet/internal/sim/hart"
 )
 
 // describer writes instructions with random behaviours, on integers of odd widths.
@@ -80,5 +81,76 @@ func TestRandomDescriptions(t *testing.T) {
 	bothWidths(t, func(t *testing.T, base string) {
 		set := loadSet(t, base+"gc", describer{rand.New(rand.NewPCG(*firstSeed, 0))}.description())
 		compareEngines(t, set, func(in *isa.Instr) bool { return in.Ext.Custom() }, isBasic)
+	})
+}
+
+// wordsOfWideResults keep the low word of an operation on 64 bits, which no standard instruction does.
+const wordsOfWideResults = `extension xlow 1.0 "Low words"
+instr low.srl rd, rs1 {
+    encoding 0000000 00000 rs1 000 rd 0001011
+    x[rd] = s32(x[rs1] >> 8)
+}
+instr low.less rd, rs1, rs2 {
+    encoding 0000000 rs2 rs1 001 rd 0001011
+    x[rd] = s32(x[rs1] < x[rs2] ? x[rs1] : 0)
+}
+instr low.load rd, (rs1) {
+    encoding 0000000 00000 rs1 010 rd 0001011
+    x[rd] = s32(mem.u64[x[rs1]])
+}
+`
+
+// Such a result is not that of the operation, so no rule may look through it.
+func TestWordsOfWideResults(t *testing.T) {
+	set := loadSet(t, "rv64gc", diag.NewSource("xlow.isa", wordsOfWideResults))
+	const pointer, x, y, z, sum = 3, 10, 11, 12, 13
+	for name, use := range map[string]func(p *program){
+		"rotation": func(p *program) { p.emit("low.srl", y, x); p.emit("slli", z, x, 56); p.emit("or", y, z, y) },
+		"operand":  func(p *program) { p.emit("low.load", y, pointer); p.emit("add", y, x, y) },
+		"choice":   func(p *program) { p.emit("low.less", y, x, sum); p.emit("add", y, x, y) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := &program{Rand: rand.New(rand.NewPCG(0, 0)), set: set, aims: map[int]int{}}
+			p.emit("lui", pointer, (dataAddress+dataSize/2)>>12)
+			p.emit("ld", x, 0, pointer)
+			use(p)
+			p.emit("add", sum, sum, y)
+			p.emit("jal", 0)
+			p.compare(t, newRigs(t, setting{set: set, vlen: 128, text: p.encode()}, eager))
+		})
+	}
+}
+
+const countAndStore = `extension xtwo 1.0 "Two stores"
+instr count.store rs1, rs2 {
+    encoding 0000000 rs2 rs1 000 00000 0001011
+    mem.u32[x[rs1]] = mem.u32[x[rs1]] + 1
+    mem.u32[x[rs2]] = 0
+}
+`
+
+// A probe that faults has its instruction run again, so it must not come between two stores of one.
+func TestProbeBetweenStores(t *testing.T) {
+	bothWidths(t, func(t *testing.T, base string) {
+		set := loadSet(t, base+"gc", diag.NewSource("xtwo.isa", countAndStore))
+		const counter, start, pointer, firstBusy = 3, 4, 5, 6
+		p := &program{Rand: rand.New(rand.NewPCG(0, 0)), set: set, aims: map[int]int{}}
+		p.emit("addi", start, start, 256)
+		p.emit("addi", pointer, start, 4)
+		p.emit("count.store", counter, pointer)
+		for n := range int64(48) { // enough to crowd the block
+			busy := firstBusy + n%24
+			p.emit("addi", busy, busy, 1)
+			p.emit("sw", busy, 16*n, pointer)
+		}
+		p.emit("jal", 0)
+		rigs := newRigs(t, setting{set: set, vlen: 128, text: p.encode()}, eagerForLongLoops)
+		for _, r := range rigs {
+			r.Slots[hart.SP], r.Slots[counter], r.Slots[start] = dataAddress, dataAddress, dataAddress
+			r.Refuel(1 << 20)
+			if stop := r.Run(); stop.Reason != hart.Trapped || difference(r, rigs[0]) != "" {
+				t.Errorf("%T stopped by %v: %s", r.engine, stop, difference(r, rigs[0]))
+			}
+		}
 	})
 }

@@ -134,7 +134,6 @@ func New(h *hart.Hart, interpreter *interp.Engine, o Options) (*Engine, error) {
 // Run executes from PC until Fuel is zero or something else stops it.
 func (e *Engine) Run() hart.Stop {
 	h := e.hart
-	defer func() { e.interp.HotAfter = interp.Never }()
 	// A run starts and ends at an arbitrary instruction. Single steps lead back to
 	// known code, where the interpreter would translate another block for each start.
 	for ; e.astray > 0 && h.Fuel > 0 && e.interp.Entries(h.PC) == 0; e.astray-- {
@@ -142,6 +141,21 @@ func (e *Engine) Run() hart.Stop {
 			return stop
 		}
 	}
+	if stop, stopped := e.runToMargin(); stopped {
+		return stop
+	}
+	for e.astray = 0; h.Fuel > 0; e.astray = specialise.LongestBlock {
+		if stop := e.interp.Step(); stop.Reason != hart.OutOfFuel {
+			return stop
+		}
+	}
+	return hart.Stop{}
+}
+
+// runToMargin executes for as long as there is fuel enough for generated code, unless something stops it.
+func (e *Engine) runToMargin() (stop hart.Stop, stopped bool) {
+	h := e.hart
+	defer func() { e.interp.HotAfter = interp.Never }()
 	for h.Fuel > fuelMargin {
 		then := interpret
 		if code := e.entry(); code != 0 {
@@ -150,21 +164,16 @@ func (e *Engine) Run() hart.Stop {
 		switch {
 		case then == step && h.Fuel > 0:
 			if stop := e.step(); stop.Reason != hart.OutOfFuel {
-				return stop
+				return stop, true
 			}
 		case then == interpret:
 			e.interp.HotAfter = int64(e.after.warm)
 			if stop := e.interp.Run(); stop.Reason != hart.Hot {
-				return stop
+				return stop, true
 			}
 		}
 	}
-	for e.astray = 0; h.Fuel > 0; e.astray = specialise.LongestBlock {
-		if stop := e.interp.Step(); stop.Reason != hart.OutOfFuel {
-			return stop
-		}
-	}
-	return hart.Stop{}
+	return hart.Stop{}, false
 }
 
 // step runs an instruction that generated code has left at. One that keeps reaching a device is

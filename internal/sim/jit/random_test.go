@@ -161,9 +161,13 @@ func newRig(t testing.TB, s setting) rig {
 	return r
 }
 
+// A loop that is longer than the period is resumed in its old code on every turn, and so never reaches the second tier's.
+var eagerForLongLoops = thresholds{warm: 0, hot: 1, exit: 1, period: 400, samples: 1, instrsPerSample: mostInstrs, edge: 1, rounds: 0.5}
+
 // testThresholds have code translated and promoted at various stages of what is known of it.
 var testThresholds = []thresholds{
 	eager,
+	eagerForLongLoops,
 	{warm: 2, hot: 3, exit: 2, period: 100, samples: 4, instrsPerSample: 100, edge: 1, rounds: 1},
 	{warm: 4, hot: 12, exit: 3, period: 20, samples: 3, instrsPerSample: 20, edge: 3, rareShare: 0.1, rounds: 4},
 }
@@ -411,6 +415,30 @@ func difference(got, want rig) string {
 	return ""
 }
 
+// runAll runs each rig for the same instructions. The last few of a run are interpreted, and in a loop they may overwrite
+// a wrong result. So a run that is cut short ends where the last rig's generated code does.
+func runAll(rigs []rig, fuel int64, alarm uint64, cutShort bool) []hart.Stop {
+	stops := make([]hart.Stop, len(rigs))
+	for n, r := range slices.Backward(rigs) {
+		r.Refuel(fuel)
+		r.Slots[hart.Alarm] = alarm
+		e, isJIT := r.engine.(*Engine)
+		if isJIT {
+			e.astray = 0
+		}
+		if !isJIT || !cutShort || n != len(rigs)-1 {
+			stops[n] = r.Run()
+			continue
+		}
+		var stopped bool
+		if stops[n], stopped = e.runToMargin(); !stopped {
+			fuel -= r.Fuel
+			r.Refuel(0)
+		}
+	}
+	return stops
+}
+
 // compare runs the program from many states, for a while each time.
 func (p *program) compare(t *testing.T, rigs []rig) {
 	want := rigs[0]
@@ -419,17 +447,10 @@ func (p *program) compare(t *testing.T, rigs []rig) {
 			p.shuffle(rigs...)
 		}
 		start, fuel, alarm := want.PC, fuelMargin+p.Int64N(1<<p.IntN(11)), want.Elapsed()+p.Uint64N(8000)
-		var wantStop hart.Stop
+		stops := runAll(rigs, fuel, alarm, round%4 != 0)
+		wantStop := stops[0]
 		for n, got := range rigs {
-			got.Refuel(fuel)
-			got.Slots[hart.Alarm] = alarm
-			if e, ok := got.engine.(*Engine); ok {
-				e.astray = 0
-			}
-			stop := got.Run()
-			if n == 0 {
-				wantStop = stop
-			}
+			stop := stops[n]
 			// A vector instruction that traps may have done some of its lanes.
 			var in hart.Instruction
 			_, decodes := want.Decode(want.PC, &in)

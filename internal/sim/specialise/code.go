@@ -145,6 +145,7 @@ type Op struct {
 	Float bool
 	// Narrow says that the guest register Dst gets 32 bits that stand for their
 	// sign extension, or for a NaN-boxed single. Only a use of Size 8 needs the rest.
+	// An integer operation that has it gives a word anyway.
 	Narrow bool
 	// Far says that a Load or Store is to the far space; only if Soft.
 	Far bool

@@ -13,8 +13,10 @@ func (l *Lifter) tidy(end *Block) {
 	ops := u.Ops[first:]
 	if n := len(ops); n >= 2 {
 		def, move := &ops[n-2], &ops[n-1]
-		if (move.Code == Move || move.Code == Box) && def.Dst == move.Args[0] && def.Dst >= FirstLocal && def.Dst != end.A && def.Dst != end.B &&
-			(move.Size == 8 || move.Narrow || def.Size == 4) {
+		isOnlyUse := def.Dst == move.Args[0] && def.Dst >= FirstLocal && def.Dst != end.A && def.Dst != end.B
+		// The low word of a wider integer keeps its Move, as the result of an operation of Size 8 is taken to be whole.
+		keepsResult := move.Size == 8 || def.Size == 4 || move.Code == Box
+		if (move.Code == Move || move.Code == Box) && isOnlyUse && keepsResult {
 			def.Dst, def.Narrow = move.Dst, move.Narrow
 			u.Ops = u.Ops[:len(u.Ops)-1]
 		}

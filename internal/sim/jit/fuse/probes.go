@@ -83,13 +83,20 @@ func (f *Fuser) probe() {
 			}
 		}
 	}
+	// A probe that faults has its instruction run again, so none may follow a store of the same one.
+	lastToStore := -1
 	for _, s := range f.steps {
+		op := f.value(s.value).op
 		if f.isPlainAccess(s) {
-			if n := slices.IndexFunc(f.planned, func(r reach) bool { return r.first == s.value }); n >= 0 {
-				f.addProbes(f.planned[n], f.value(s.value).op.Rank)
+			n := slices.IndexFunc(f.planned, func(r reach) bool { return r.first == s.value })
+			if n >= 0 && int(op.Rank) != lastToStore {
+				f.addProbes(f.planned[n], op.Rank)
 			}
 			f.value(s.value).op.Safe = f.isProved(s.value)
 			f.proved = f.extend(f.proved, s.value)
+		}
+		if s.register == specialise.None && changesMemory(&op) {
+			lastToStore = int(op.Rank)
 		}
 		f.probed = append(f.probed, s)
 	}
