@@ -334,3 +334,35 @@ func TestCreepingIndex(t *testing.T) {
 		}
 	}
 }
+
+// Each jump's tests are blocks of their own. Enough of them in one region would overrun the room that is kept for its code.
+func TestManyJumpsOfManyTargets(t *testing.T) {
+	const seed, factor, start, size, target, handlerBits = 10, 11, 12, 13, 14, 7
+	set := loadSet(t, "rv64gc")
+	p := &program{Rand: rand.New(rand.NewPCG(0, 0)), set: set, aims: map[int]int{}}
+	for range 1 << handlerBits {
+		p.emit("mul", seed, seed, factor)
+		p.emit("srli", target, seed, 64-handlerBits)
+		p.emit("mul", target, target, size)
+		p.emit("add", target, target, start)
+		p.emit("jalr", 0, 0, target)
+	}
+	p.emit("jal", 0)
+	late := thresholds{hot: 1, exit: 1, period: longestPeriod, samples: 1, instrsPerSample: mostInstrs, edge: 1, rounds: 1}
+	rigs := newRigs(t, setting{set: set, vlen: 128, text: p.encode()}, late)[1:]
+	for _, r := range rigs {
+		r.Slots[seed], r.Slots[factor] = 1, 6364136223846793005
+		r.Slots[hart.SP], r.Slots[start], r.Slots[size] = dataAddress, textAddress, 5*4
+		r.Refuel(longestPeriod + 4*fuelMargin)
+		if stop := r.Run(); stop.Reason != hart.OutOfFuel || difference(r, rigs[0]) != "" {
+			t.Errorf("%T stopped by %v: %s", r.engine, stop, difference(r, rigs[0]))
+		}
+		e, ok := r.engine.(*Engine)
+		if !ok || !e.tiered {
+			continue
+		}
+		if blocks := len(e.compiler.unit.Blocks); blocks < mostBlocks || blocks > mostBlocks+2*jumpBuckets {
+			t.Errorf("the region has %d blocks, and should have stopped at %d", blocks, mostBlocks)
+		}
+	}
+}

@@ -96,7 +96,7 @@ func (c *compiler) gatherHot(root specialise.Key) {
 		case !c.isWhole(b):
 		case end == specialise.Return && in != 0:
 			in = c.returnInLine(b)
-		case bucketsOf(end) > 0:
+		case bucketsOf(end) > 0 && len(u.Blocks) < mostBlocks:
 			c.predictJump(b)
 		}
 		warm := c.weighHot(b)

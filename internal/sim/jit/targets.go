@@ -25,6 +25,10 @@ func bucketsOf(end specialise.End) int32 {
 	return 0
 }
 
+// Tests add blocks but no instructions, so they need a limit of their own. It keeps a region's code well within
+// the room that the machine has left when it is not yet full.
+const mostBlocks = 8000
+
 type target struct{ pc, times uint64 }
 
 // targetsOf appends the warm targets of a site to a list.
