@@ -156,7 +156,7 @@ func (q *Frequencies) probability(f *ir.Func, loops *ir.Loops, b ir.Block) float
 		return 0.5
 	case in.Has(ir.FirstLikely | ir.SecondLikely):
 		return favour(in.Has(ir.SecondLikely), unlikelyProbability)
-	case leaves(0) != leaves(1) && q.loops[loops.Of(b)].recurses:
+	case leaves(0) != leaves(1) && q.loops[loops.Of(b)].recurses && !isSearch(f, branch):
 		return favour(leaves(0), 1.0/recursiveTrips)
 	case leaves(0) != leaves(1):
 		return favour(leaves(0), exitProbability)
@@ -170,6 +170,11 @@ func (q *Frequencies) probability(f *ir.Func, loops *ir.Loops, b ir.Block) float
 		return favour(in.Pred() == ir.SLT || in.Pred() == ir.SLE, equalProbability)
 	}
 	return 0.5
+}
+
+// isSearch reports whether a branch asks if two variables are equal. A recursion ends at its leaves more often than there.
+func isSearch(f *ir.Func, branch ir.Value) bool {
+	return f.Inst(branch).Pred().IsEquality() && f.Op(f.Arg(branch, 1)) != ir.OpConst
 }
 
 // entersLoop reports whether an edge leads straight into a loop. The test before a loop seldom skips it.
