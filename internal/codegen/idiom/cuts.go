@@ -224,14 +224,12 @@ func (m *Matcher) coneOperation(n *node) term.Ref {
 	if wraps := n.width == 32 || n.width == 64; m.stage == Late && byVariable && wraps && c.room >= 0 {
 		y = c.term.Binary(ir.OpAnd, y, c.term.Const(int(n.width), int64(n.width-1)))
 	}
-	// It is written in place: a copy of fields that were just stored stalls the processor.
-	r := c.term.Add(term.Node{})
-	op := &c.term[r]
-	op.Op, op.Width, op.Flags, op.Args[0], op.Args[1], op.Args[2] = n.op, n.width, n.flags, x, y, z
+	op := c.term.Begin(n.op, int(n.width))
+	op.Flags, op.Args[0], op.Args[1], op.Args[2] = n.flags, x, y, z
 	if n.op == ir.OpICmp {
 		op.Pred = n.pred
 	}
-	return r
+	return c.term.Root()
 }
 
 // buildCone makes m.cone the cone of a node, and reports whether it is worth looking up and within a limit of operations.

@@ -240,7 +240,7 @@ func (m *Matcher) findForks(condition id, b ir.Block, depth int) {
 }
 
 func (m *Matcher) countUses(v id) {
-	in, args := m.f.Inst(v), m.f.Args(v)
+	in, args := m.f.Inst(v), m.f.SettledArgs(v)
 	for _, arg := range args {
 		m.nodes[arg].uses++
 	}
@@ -277,7 +277,7 @@ func (m *Matcher) countUses(v id) {
 // addOperation makes the node of an integer an operation, if a term can hold it.
 func (m *Matcher) addOperation(v id) {
 	f, n := m.f, &m.nodes[v]
-	in, args := f.Inst(v), f.Args(v)
+	in, args := f.Inst(v), f.SettledArgs(v)
 	op, flags := in.Op, in.Flags&(term.Promises|ir.Total)
 	switch op {
 	case ir.OpPhi:

@@ -12,7 +12,7 @@ type ledger struct {
 }
 
 func (m *Matcher) openLedger(at id) {
-	m.ledger = ledger{released: m.released[:0], dying: m.dying[:0], loop: at}
+	m.released, m.dying, m.saved, m.loop = m.released[:0], m.dying[:0], 0, at
 	m.stamp += 2
 }
 

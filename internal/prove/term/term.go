@@ -72,14 +72,24 @@ func (t *Term) Add(n Node) Ref {
 	return t.Root()
 }
 
+// Begin appends a node for the caller to complete. That is quicker than Add, whose copy waits for the fields to be stored.
+func (t *Term) Begin(op ir.Op, width int) *Node {
+	*t = append(*t, Node{})
+	n := &(*t)[len(*t)-1]
+	n.Op, n.Width = op, int16(width)
+	return n
+}
+
 // Input appends a read of input i.
 func (t *Term) Input(i, width int) Ref {
-	return t.Add(Node{Op: ir.OpParam, Aux: int64(i), Width: int16(width)})
+	t.Begin(ir.OpParam, width).Aux = int64(i)
+	return t.Root()
 }
 
 // Const appends a constant, which is sign-extended if the width is above 64.
 func (t *Term) Const(width int, value int64) Ref {
-	return t.Add(Node{Op: ir.OpConst, Aux: ir.SignExtend(value, min(width, 64)), Width: int16(width)})
+	t.Begin(ir.OpConst, width).Aux = ir.SignExtend(value, min(width, 64))
+	return t.Root()
 }
 
 // Binary appends an operation whose result is as wide as x.
@@ -98,7 +108,8 @@ func (t *Term) Resize(x Ref, width int, signed bool) Ref {
 	case signed:
 		op = ir.OpSExt
 	}
-	return t.Add(Node{Op: op, Width: int16(width), Args: [3]Ref{x}})
+	t.Begin(op, width).Args[0] = x
+	return t.Root()
 }
 
 // Apply appends a copy of f whose inputs are the nodes that input returns, and returns its result.
