@@ -337,12 +337,14 @@ func TestCreepingIndex(t *testing.T) {
 
 // Each jump's tests are blocks of their own. Enough of them in one region would overrun the room that is kept for its code.
 func TestManyJumpsOfManyTargets(t *testing.T) {
-	const seed, factor, start, size, target, handlerBits = 10, 11, 12, 13, 14, 7
+	const seed, factor, start, size, target, handlers, targetBits = 10, 11, 12, 13, 14, 256, 5
 	set := loadSet(t, "rv64gc")
 	p := &program{Rand: rand.New(rand.NewPCG(0, 0)), set: set, aims: map[int]int{}}
-	for range 1 << handlerBits {
+	for n := range int64(handlers) {
 		p.emit("mul", seed, seed, factor)
-		p.emit("srli", target, seed, 64-handlerBits)
+		p.emit("srli", target, seed, 64-targetBits)
+		p.emit("addi", target, target, n)
+		p.emit("andi", target, target, handlers-1)
 		p.emit("mul", target, target, size)
 		p.emit("add", target, target, start)
 		p.emit("jalr", 0, 0, target)
@@ -352,7 +354,7 @@ func TestManyJumpsOfManyTargets(t *testing.T) {
 	rigs := newRigs(t, setting{set: set, vlen: 128, text: p.encode()}, late)[1:]
 	for _, r := range rigs {
 		r.Slots[seed], r.Slots[factor] = 1, 6364136223846793005
-		r.Slots[hart.SP], r.Slots[start], r.Slots[size] = dataAddress, textAddress, 5*4
+		r.Slots[hart.SP], r.Slots[start], r.Slots[size] = dataAddress, textAddress, 7*4
 		r.Refuel(longestPeriod + 4*fuelMargin)
 		if stop := r.Run(); stop.Reason != hart.OutOfFuel || difference(r, rigs[0]) != "" {
 			t.Errorf("%T stopped by %v: %s", r.engine, stop, difference(r, rigs[0]))

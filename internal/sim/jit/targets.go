@@ -57,9 +57,19 @@ func (c *compiler) predictJump(b int32) {
 		const leastShare = 4
 		targets = slices.DeleteFunc(targets, func(t target) bool { return t.times*leastShare < total })
 	}
-	c.nodes[b].site = site
+	if c.nodes[b].site = site; isScattered(targets) {
+		return
+	}
 	slices.SortFunc(targets, func(a, b target) int { return cmp.Compare(a.pc, b.pc) })
 	c.predict(b, targets)
+}
+
+// isScattered reports whether the busiest few targets have under half of the jumps. The host would then mispredict
+// several of the tests, where it mispredicts the one jump once.
+func isScattered(targets []target) bool {
+	const few = 16
+	slices.SortFunc(targets, func(a, b target) int { return cmp.Compare(b.times, a.times) })
+	return 2*totalTimes(targets[:min(len(targets), few)]) < totalTimes(targets)
 }
 
 // prediction is an indirect jump that is being turned into tests.
