@@ -19,7 +19,7 @@ func (f *Func) newValue(model *Inst, line int32, args []Value) Value {
 	in.Aux, in.Type, in.Flags, in.Block, in.Line = model.Aux, model.Type, model.Flags, NoBlock, line
 	in.Op, in.Sub, in.Align, in.Order, in.Object = model.Op, model.Sub, model.Align, model.Order, model.Object
 	in.first, in.count = int32(len(f.operands)), int32(len(args))
-	for _, arg := range args {
+	for _, arg := range args { //nolint:staticcheck // too few for a block copy to pay
 		f.operands = append(f.operands, arg)
 	}
 	return v

@@ -181,7 +181,7 @@ func (f *Func) NewInst(op Op, flags Flags, operands ...Operand) Inst {
 	f.Insts = append(f.Insts, InstData{})
 	d := &f.Insts[i]
 	d.Op, d.Flags, d.Block, d.first, d.end = op, flags, NoBlock, uint32(len(f.operands)), uint32(len(f.operands)+len(operands))
-	for _, o := range operands { // too few for a block copy to pay
+	for _, o := range operands { //nolint:staticcheck // too few for a block copy to pay
 		f.operands = append(f.operands, o)
 	}
 	return i
