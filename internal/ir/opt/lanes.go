@@ -391,6 +391,7 @@ func (l *Lanes) packLine(f *ir.Func, line []ir.Value) bool {
 		return false
 	}
 	bases, line := separateBases(f, line[first:])
+	line = aroundAccesses(f, line)
 	accesses := new(packing)
 	for _, v := range line {
 		if !isPlainAccess(f, v) {
@@ -456,6 +457,21 @@ func separateBases(f *ir.Func, line []ir.Value) (bases, rest []ir.Value) {
 		}
 	}
 	return bases, rest
+}
+
+// aroundAccesses returns the accesses of a line, with what depends on them and what those need. The rest must not get two
+// versions: a loop's counter would no longer be seen to count.
+func aroundAccesses(f *ir.Func, line []ir.Value) []ir.Value {
+	kept := map[ir.Value]bool{}
+	for _, v := range line {
+		kept[v] = isPlainAccess(f, v) || slices.ContainsFunc(f.Args(v), func(arg ir.Value) bool { return kept[arg] })
+	}
+	for _, v := range slices.Backward(line) {
+		for _, arg := range f.Args(v) {
+			kept[arg] = kept[arg] || kept[v]
+		}
+	}
+	return slices.DeleteFunc(line, func(v ir.Value) bool { return !kept[v] })
 }
 
 func (l *Lanes) tryLine(f *ir.Func, line []ir.Value, accesses, p *packing) outcome {
