@@ -3,6 +3,9 @@ package ir
 import (
 	"math"
 	"math/big"
+	"math/bits"
+
+	"rivet/internal/base/reuse"
 )
 
 // Const returns the constant of type t, the same Value each time. An integer is cut to its width
@@ -88,13 +91,21 @@ func ZeroExtend(value int64, width int) uint64 { return uint64(value) & LowMask(
 // LowMask returns width one bits.
 func LowMask(width int) uint64 { return 1<<uint(width) - 1 }
 
+// ExactLog2 returns the exponent of a power of two, and -1 for any other number.
+func ExactLog2(n uint64) int {
+	if bits.OnesCount64(n) != 1 {
+		return -1
+	}
+	return bits.TrailingZeros64(n)
+}
+
 // constantTable is an open-addressed set of a function's constants.
 type constantTable struct {
 	slots []Value
 	used  int
 }
 
-func (c *constantTable) reset() { c.slots, c.used = Sized(c.slots, 32), 0 }
+func (c *constantTable) reset() { c.slots, c.used = reuse.Zeroed(c.slots, 32), 0 }
 
 func (f *Func) interned(op Op, t Type, aux int64) Value {
 	slot := f.constantSlot(op, t, aux)

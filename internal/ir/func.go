@@ -15,6 +15,8 @@ import (
 	"iter"
 	"math/big"
 	"slices"
+
+	"rivet/internal/base/reuse"
 )
 
 // Value is an instruction, and its result.
@@ -343,7 +345,7 @@ func (f *Func) Callee(call Value) *Global {
 
 // CountUses returns how often each value is an operand, in the memory of counts.
 func (f *Func) CountUses(counts []int32) []int32 {
-	counts = Sized(counts, len(f.Insts))
+	counts = reuse.Zeroed(counts, len(f.Insts))
 	f.Settle()
 	insts, operands := f.Insts, f.operands
 	for v := range insts {
@@ -354,14 +356,4 @@ func (f *Func) CountUses(counts []int32) []int32 {
 		}
 	}
 	return counts
-}
-
-// Sized returns n zero elements, in the memory of s if that is large enough.
-func Sized[T any](s []T, n int) []T {
-	if cap(s) < n {
-		return make([]T, n, n+n/2)
-	}
-	s = s[:n]
-	clear(s)
-	return s
 }

@@ -3,6 +3,8 @@ package ir
 import (
 	"fmt"
 	"slices"
+
+	"rivet/internal/base/reuse"
 )
 
 // Verifier checks that a function is well formed: its blocks, the types of its operands, its phis, and that each
@@ -54,7 +56,7 @@ func (c *Verifier) analyse(f *Func) error {
 
 func (c *Verifier) checkBlocks() error {
 	f := c.f
-	c.place, c.marks = Sized(c.place, len(f.Insts)), Sized(c.marks, len(f.Blocks))
+	c.place, c.marks = reuse.Zeroed(c.place, len(f.Insts)), reuse.Zeroed(c.marks, len(f.Blocks))
 	for _, b := range c.cfg.Order {
 		if !f.Op(f.Terminator(b)).IsTerminator() {
 			return f.Errorf(f.Terminator(b), "b%d has no terminator", b)

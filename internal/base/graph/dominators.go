@@ -1,6 +1,10 @@
 package graph
 
-import "slices"
+import (
+	"slices"
+
+	"rivet/internal/base/reuse"
+)
 
 // dfsNode is a node in the depth-first tree. All but node are preorder numbers.
 type dfsNode[N Node] struct {
@@ -90,7 +94,7 @@ func (g *Graph[N]) CommonDominator(a, b N) N {
 
 // TreeOrder lists the nodes in preorder of the dominator tree, in the memory of nodes.
 func (g *Graph[N]) TreeOrder(nodes []N) []N {
-	nodes = sized(nodes, len(g.Order))
+	nodes = reuse.Zeroed(nodes, len(g.Order))
 	for _, n := range g.Order {
 		nodes[g.TreeIndex(n)] = n
 	}

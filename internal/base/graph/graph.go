@@ -4,7 +4,11 @@
 // Every type's zero value is ready to use, and keeps its memory from one graph to the next.
 package graph
 
-import "slices"
+import (
+	"slices"
+
+	"rivet/internal/base/reuse"
+)
 
 // Node is the type of a graph's nodes, which are numbered from 0.
 type Node interface{ ~int32 }
@@ -50,9 +54,9 @@ func (g *Graph[N]) Search(count int, entry N, succs func(N) []N) {
 // answer, which may name a node several times. It goes depth first, last successor first, so the first successor comes
 // first in Order wherever it can.
 func (g *Graph[N]) Walk(count int, entry N, succs func(N) []N) {
-	g.nodes, g.stack, g.dfs = sized(g.nodes, count), resized(g.stack, count), resized(g.dfs, count+1)
+	g.nodes, g.stack, g.dfs = reuse.Zeroed(g.nodes, count), reuse.Resized(g.stack, count), reuse.Resized(g.dfs, count+1)
 	nodes, stack, dfs, edges := g.nodes, g.stack, g.dfs, g.succs[:0]
-	order := resized(g.Order, count)
+	order := reuse.Resized(g.Order, count)
 	var top frame[N]
 	depth, reached, finished := 0, int32(0), 0
 	for n := entry; n != None; {
@@ -99,7 +103,7 @@ func (g *Graph[N]) FindPreds() {
 		data := &nodes[n]
 		data.firstPred, total, data.numPreds = total, total+data.numPreds, 0
 	}
-	g.preds = resized(g.preds, int(total))
+	g.preds = reuse.Resized(g.preds, int(total))
 	preds := g.preds
 	for _, n := range g.Order {
 		for _, succ := range g.Succs(n) {
@@ -141,13 +145,3 @@ func (g *Graph[N]) EndsCycle(n N) bool {
 	preds := g.Preds(n)
 	return len(preds) > 0 && g.Retreats(preds[len(preds)-1], n)
 }
-
-// sized returns n zero elements, in the memory of s if that is large enough.
-func sized[T any](s []T, n int) []T {
-	s = resized(s, n)
-	clear(s)
-	return s
-}
-
-// resized is like sized, but leaves what the elements held.
-func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

@@ -1,6 +1,10 @@
 package graph
 
-import "slices"
+import (
+	"slices"
+
+	"rivet/internal/base/reuse"
+)
 
 // Loop indexes Loops.All.
 type Loop int32
@@ -33,7 +37,7 @@ type Loops[N Node] struct {
 // Find finds the loops of a graph whose dominators have been found.
 func (l *Loops[N]) Find(g *Graph[N]) {
 	l.All = append(l.All[:0], LoopData[N]{})
-	l.of = sized(l.of, len(g.nodes))
+	l.of = reuse.Zeroed(l.of, len(g.nodes))
 	for _, header := range slices.Backward(g.Order) {
 		for _, pred := range g.Preds(header) {
 			if g.Dominates(header, pred) {
@@ -94,7 +98,7 @@ func (l *Loops[N]) arrange(g *Graph[N]) {
 		loop.first, loop.Depth, loop.own = loop.first+parent.first, parent.Depth+1, 0
 	}
 	l.All[NoLoop].own = 0
-	l.blocks = sized(l.blocks, len(g.Order))
+	l.blocks = reuse.Zeroed(l.blocks, len(g.Order))
 	for _, b := range g.Order {
 		loop := &l.All[l.of[b]]
 		l.blocks[loop.first+loop.own] = b

@@ -1,5 +1,7 @@
 package graph
 
+import "rivet/internal/base/reuse"
+
 // Stretch is the nodes from First up to End, in code that lies in a line.
 type Stretch struct{ First, End int32 }
 
@@ -15,7 +17,9 @@ type Stretches struct {
 }
 
 // Reset starts on a line of count nodes.
-func (s *Stretches) Reset(count int) { s.ends, s.around = sized(s.ends, count), sized(s.around, count) }
+func (s *Stretches) Reset(count int) {
+	s.ends, s.around = reuse.Zeroed(s.ends, count), reuse.Zeroed(s.around, count)
+}
 
 // AddEdge notes an edge, in either direction.
 func (s *Stretches) AddEdge(from, to int32) {

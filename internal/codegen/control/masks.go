@@ -1,8 +1,6 @@
 package control
 
 import (
-	"math/bits"
-
 	"rivet/internal/codegen/costs"
 	"rivet/internal/codegen/regform"
 	"rivet/internal/ir"
@@ -43,7 +41,7 @@ func (s *Lowerer) selectConstants(v ir.Value, c regform.Comparison, then, otherw
 	if high < low {
 		c, high, low = c.Inverse(), low, high
 	}
-	shift := powerOfTwo(high - low)
+	shift := ir.ExactLog2(uint64(high - low))
 	most := 2 * costs.Instruction
 	if shift > 0 && low != 0 { // the boolean then needs both a shift and a sum
 		most = costs.Instruction
@@ -142,17 +140,9 @@ func (s *Lowerer) testedBit(c regform.Comparison) int {
 	if !s.TestsZero(c) || f.Op(c.Left) != ir.OpAnd {
 		return -1
 	}
-	mask, _ := f.ConstValue(f.Arg(c.Left, 1))
-	if f.Op(f.Arg(c.Left, 1)) != ir.OpConst {
+	mask, isConst := f.ConstValue(f.Arg(c.Left, 1))
+	if !isConst {
 		return -1
 	}
-	return powerOfTwo(int64(ir.ZeroExtend(mask, s.XLEN)))
-}
-
-// powerOfTwo returns the logarithm of a value that is a power of two, and else -1.
-func powerOfTwo(value int64) int {
-	if bits.OnesCount64(uint64(value)) != 1 {
-		return -1
-	}
-	return bits.TrailingZeros64(uint64(value))
+	return ir.ExactLog2(ir.ZeroExtend(mask, s.XLEN))
 }

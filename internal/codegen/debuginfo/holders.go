@@ -3,8 +3,8 @@ package debuginfo
 import (
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/mir"
-	"rivet/internal/ir"
 )
 
 // name stands for the content of a virtual register, wherever that is kept. Zero is any other content.
@@ -83,7 +83,7 @@ func (t *Tracker) argumentName(virtual, physical mir.Reg) name {
 // nameRegisters names the virtual registers, and gives each instruction a note of those that it has.
 func (t *Tracker) nameRegisters() {
 	code := t.code
-	t.names, t.wanted = ir.Sized(t.names, code.NumVirtual()), ir.Sized(t.wanted, code.NumVirtual()+1)
+	t.names, t.wanted = reuse.Zeroed(t.names, code.NumVirtual()), reuse.Zeroed(t.wanted, code.NumVirtual()+1)
 	t.notes, t.named, t.arrival, t.phis = append(t.notes[:0], note{}), t.named[:0], t.arrival[:0], map[name]phi{}
 	t.blocksBefore = len(code.Blocks)
 	definitions := make([]int32, code.NumVirtual())
@@ -146,7 +146,7 @@ func (t *Tracker) Allocated() {
 		own.block = d.Block
 		d.Note, t.notes = uint32(len(t.notes)), append(t.notes, own)
 	}
-	t.joins = ir.Sized(t.joins, len(code.Blocks))
+	t.joins = reuse.Zeroed(t.joins, len(code.Blocks))
 	if len(t.phis) == 0 {
 		return
 	}
@@ -274,9 +274,9 @@ func (t *Tracker) written(i mir.Inst) mir.RegSet {
 func (t *Tracker) findHolders() {
 	code := t.code
 	t.spills, t.spillAt = t.spills[:0], map[Place]cell{}
-	t.copies, t.held = ir.Sized(t.copies, len(t.wanted)), t.held[:0]
-	t.found = ir.Sized(t.found, len(t.wanted))
-	t.entering = ir.Sized(t.entering, len(code.Blocks))
+	t.copies, t.held = reuse.Zeroed(t.copies, len(t.wanted)), t.held[:0]
+	t.found = reuse.Zeroed(t.found, len(t.wanted))
+	t.entering = reuse.Zeroed(t.entering, len(code.Blocks))
 	t.findLeaders()
 	t.enter(make([]name, firstSpill))
 	t.apply(t.arrival, mir.NoBlock)
@@ -314,7 +314,7 @@ func (t *Tracker) findHolders() {
 // findLeaders finds which instruction of each join the scheduler has put first. Where the join's end has been split off
 // to be shared, the rest is no start of it.
 func (t *Tracker) findLeaders() {
-	t.leaders = ir.Sized(t.leaders, len(t.joins))
+	t.leaders = reuse.Zeroed(t.leaders, len(t.joins))
 	for _, own := range [...]bool{true, false} {
 		for i := range t.instructions {
 			d := &t.code.Insts[i]

@@ -13,6 +13,7 @@
 package debuginfo
 
 import (
+	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/mir"
 	"rivet/internal/ir"
 )
@@ -72,7 +73,7 @@ func NewTracker(backend Backend, word int) *Tracker { return &Tracker{backend: b
 func (t *Tracker) Begin(f *ir.Func, code *mir.Func) {
 	t.f, t.code, t.parts, t.widths = f, code, map[ir.Value][]ir.Value{}, map[ir.Value]int{}
 	t.original.CopyFrom(f)
-	t.lost = ir.Sized(t.lost, len(f.Insts))
+	t.lost = reuse.Zeroed(t.lost, len(f.Insts))
 	var pieces []*piece
 	t.byScope, pieces = gatherVariables(f.Debug)
 	if t.bound, t.follows = t.bound[:0], len(pieces) > 0; t.follows {
@@ -180,7 +181,7 @@ func (t *Tracker) Generated() {
 		}
 		arguments[parameter] = h
 	}
-	t.homes = ir.Sized(t.homes, len(t.original.Insts))
+	t.homes = reuse.Zeroed(t.homes, len(t.original.Insts))
 	for _, v := range t.bound {
 		t.findHomes(v, arguments, 0)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
 	"rivet/internal/prove/term"
@@ -171,7 +172,7 @@ func (f *form) settings(m *settingsMemory, valuesOf func([]int64, *isa.Operand) 
 			return nil
 		}
 	}
-	m.values, m.all = ir.Sized(m.values, total*count), m.all[:0]
+	m.values, m.all = reuse.Zeroed(m.values, total*count), m.all[:0]
 	for n := range total {
 		s := setting(m.values[n*count:][:count])
 		for k, rest := count-1, n; k >= 0; k-- {

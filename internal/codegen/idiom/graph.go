@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/costs"
 	"rivet/internal/ir"
 	"rivet/internal/ir/legal"
@@ -104,8 +105,8 @@ func (m *Matcher) buildGraph() {
 	f.Settle()
 	m.cfg.Compute(f)
 	m.loops.Compute(f, &m.cfg)
-	m.calls = ir.Sized(m.calls, len(m.loops.All))
-	m.nodes = ir.Sized(m.nodes, len(f.Insts))
+	m.calls = reuse.Zeroed(m.calls, len(m.loops.All))
+	m.nodes = reuse.Zeroed(m.nodes, len(f.Insts))
 	m.ops, m.accesses, m.branches, m.anyOdd = m.ops[:0], m.accesses[:0], m.branches[:0], false
 	for v := range f.Insts {
 		in, n := &f.Insts[v], &m.nodes[v]

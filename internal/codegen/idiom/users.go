@@ -1,6 +1,9 @@
 package idiom
 
-import "rivet/internal/ir"
+import (
+	"rivet/internal/base/reuse"
+	"rivet/internal/ir"
+)
 
 // use is an operand. That of a phi is placed at the end of the block that it comes from.
 type use struct {
@@ -23,7 +26,7 @@ func (m *Matcher) usesOf(v id) []use {
 		for i, count := range u.ends {
 			u.ends[i], total = total, total+count
 		}
-		u.all = ir.Sized(u.all, int(total))
+		u.all = reuse.Zeroed(u.all, int(total))
 		for user := range m.values {
 			if in := f.Inst(user); in.Block != ir.NoBlock || in.Op == ir.OpBuild {
 				m.addUses(user)

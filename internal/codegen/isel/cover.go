@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/ir"
 )
 
@@ -29,7 +30,7 @@ func (s *Selector) Match(v ir.Value) (*Pattern, []Binding) {
 func (s *Selector) Cover() {
 	f := s.F
 	s.CountUses()
-	s.choices, s.bindings = ir.Sized(s.choices, len(f.Insts)), slices.Grow(s.bindings[:0], 2*len(f.Insts))
+	s.choices, s.bindings = reuse.Zeroed(s.choices, len(f.Insts)), slices.Grow(s.bindings[:0], 2*len(f.Insts))
 	for _, b := range s.CFG.Order {
 		for phi := range f.Phis(b) {
 			s.need(phi)

@@ -1,6 +1,7 @@
 package isel
 
 import (
+	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/operands"
 	"rivet/internal/codegen/regform"
 	"rivet/internal/ir"
@@ -75,7 +76,7 @@ func (d *deriver) lower(e isa.Expansion) bool {
 // bindPorts gives each port its slot, and replaces reads of the operands that e fixes or repeats.
 func (d *deriver) bindPorts(e isa.Expansion) bool {
 	f, ports := d.F, d.behaviour.Ports
-	d.slots, d.PortBounds = ir.Sized(d.slots, len(ports)), ir.Sized(d.PortBounds, len(ports))
+	d.slots, d.PortBounds = reuse.Zeroed(d.slots, len(ports)), reuse.Zeroed(d.PortBounds, len(ports))
 	for i, port := range ports {
 		d.slots[i], d.PortBounds[i] = NoSlot, d.Unbounded()
 		switch port.Kind {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/mir"
 )
 
@@ -58,11 +59,11 @@ func hottestFirst(freq float32, index int) uint64 {
 // makes an interval of each web.
 func (a *Allocator) coalesce() {
 	a.sets.reset(len(a.values))
-	a.members = resized(a.members, len(a.values))
+	a.members = reuse.Resized(a.members, len(a.values))
 	for n := range a.members {
 		a.members[n] = member{root: -1, next: int32(n)}
 	}
-	a.tree = resized(a.tree, len(a.segments))
+	a.tree = reuse.Resized(a.tree, len(a.segments))
 	a.keys = a.keys[:0]
 	for n, m := range a.affinities {
 		x, y := &a.values[m.x], &a.values[m.y]

@@ -3,6 +3,7 @@ package regalloc
 import (
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/mir"
 )
 
@@ -162,7 +163,7 @@ func (a *Allocator) findInterference(c *class) {
 		n := &a.nodes[k]
 		n.busy = c.touching(busy.taken(n.from, n.to))
 	}
-	a.gaps = resized(a.gaps, len(a.links))
+	a.gaps = reuse.Resized(a.gaps, len(a.links))
 	for k, l := range a.links {
 		a.gaps[k] = c.touching(busy.taken(a.nodes[l.from].to, a.nodes[l.to].from))
 	}
@@ -218,7 +219,7 @@ func (n *node) gainIn(r mir.Reg) float32 {
 // disagree by more than the link costs. That is exact on a path, nearly so on
 // the graphs of real programs, and takes linear time.
 func (a *Allocator) solve(p *plan, rent float32) {
-	margins := resized(a.margins, len(a.nodes))
+	margins := reuse.Resized(a.margins, len(a.nodes))
 	a.margins = margins
 	for k := range a.nodes {
 		n := &a.nodes[k]
@@ -257,7 +258,7 @@ func (a *Allocator) solve(p *plan, rent float32) {
 			margins[x] = never
 		}
 	}
-	p.inside = resized(p.inside, len(a.nodes))
+	p.inside = reuse.Resized(p.inside, len(a.nodes))
 	for k := range p.inside {
 		p.inside[k] = margins[clusters.find(int32(k))] > 0
 	}
@@ -322,7 +323,7 @@ func (a *Allocator) regionsOf(p *plan) ([]region, int32) {
 			a.clusters[a.clusters.find(l.to)] = a.clusters.find(l.from)
 		}
 	}
-	pieces := zeroed(a.work, len(a.nodes))
+	pieces := reuse.Zeroed(a.work, len(a.nodes))
 	a.work = pieces
 	regions, count, gap := a.regions[:0], int32(0), 0
 	for k := range int32(len(a.nodes)) {
@@ -351,8 +352,8 @@ func (a *Allocator) regionsOf(p *plan) ([]region, int32) {
 // trim gives up the register wherever no read follows inside. That is free once
 // the value is stored at its definitions.
 func (a *Allocator) trim(p *plan) {
-	heads := zeroed(a.linkHeads, len(a.nodes))
-	next := resized(a.linkNext, len(a.links))
+	heads := reuse.Zeroed(a.linkHeads, len(a.nodes))
+	next := reuse.Resized(a.linkNext, len(a.links))
 	a.linkHeads, a.linkNext = heads, next
 	for k, l := range a.links {
 		if p.holds(l) && !a.blocked(p, k) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"rivet/internal/base/graph"
+	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/mir"
 )
 
@@ -76,7 +77,7 @@ func (a *Allocator) isRepeatable(def mir.Inst) bool {
 // any loop around that use which does not hold the definition.
 func (a *Allocator) measureExtents() {
 	f := a.f
-	a.order, a.extents = resized(a.order, len(f.Blocks)), zeroed(a.extents, f.NumVirtual())
+	a.order, a.extents = reuse.Resized(a.order, len(f.Blocks)), reuse.Zeroed(a.extents, f.NumVirtual())
 	for n, b := range f.Layout {
 		a.order[b] = int32(n)
 	}
@@ -160,7 +161,7 @@ func (a *Allocator) loadFor(i mir.Inst, operand int) {
 func (a *Allocator) storeDemoted() {
 	f := a.f
 	// Nothing may come among the phis of a block, or before what names its incoming registers.
-	heads := zeroed(a.order, len(f.Blocks))
+	heads := reuse.Zeroed(a.order, len(f.Blocks))
 	for _, b := range f.Layout {
 		for i := f.Blocks[b].First; f.Insts[i].Op == mir.Phi || f.Insts[i].Op == mir.Incoming; i = f.Insts[i].Next {
 			heads[b] = int32(i)

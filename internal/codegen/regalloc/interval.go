@@ -3,6 +3,7 @@ package regalloc
 import (
 	"math/bits"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/mir"
 )
 
@@ -145,7 +146,7 @@ func (a *Allocator) carve(id int32, regions []region, n int32) int32 {
 		}
 	}
 	a.cuts, a.cutOwners = cuts, owners
-	a.segments, a.pieceSegments = distribute(a.segments, cuts, owners, zeroed(a.pieceSegments, int(n+1)))
+	a.segments, a.pieceSegments = distribute(a.segments, cuts, owners, reuse.Zeroed(a.pieceSegments, int(n+1)))
 
 	owners, k = owners[:0], 0
 	for _, u := range a.usesIn(iv.uses) {
@@ -159,7 +160,7 @@ func (a *Allocator) carve(id int32, regions []region, n int32) int32 {
 		}
 	}
 	a.cutOwners = owners
-	a.uses, a.pieceUses = distribute(a.uses, a.usesIn(iv.uses), owners, zeroed(a.pieceUses, int(n+1)))
+	a.uses, a.pieceUses = distribute(a.uses, a.usesIn(iv.uses), owners, reuse.Zeroed(a.pieceUses, int(n+1)))
 
 	first := int32(len(a.intervals))
 	for piece := range n + 1 {

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/mir"
 )
 
@@ -44,7 +45,7 @@ func (a *Allocator) segmentsIn(s span) []segment { return a.segments[s.first:s.e
 // which costs no more than the size of the answer.
 func (a *Allocator) buildSegments() {
 	a.segments = emptied(a.segments, 2*len(a.values))
-	a.touched = zeroed(a.touched, len(a.blocks)/64+1)
+	a.touched = reuse.Zeroed(a.touched, len(a.blocks)/64+1)
 	for n := range a.values {
 		v := &a.values[n]
 		uses := a.usesIn(v.uses)

@@ -1,6 +1,9 @@
 package regalloc
 
-import "rivet/internal/codegen/mir"
+import (
+	"rivet/internal/base/reuse"
+	"rivet/internal/codegen/mir"
+)
 
 // occupancy records which units are taken when, for each half of a register set.
 type occupancy struct {
@@ -53,7 +56,7 @@ func (a *Allocator) resetOccupancy() {
 			a.fixed[half].reset(points)
 		}
 	}
-	a.heads, a.indexing = resized(a.heads, points/64+1), false
+	a.heads, a.indexing = reuse.Resized(a.heads, points/64+1), false
 	a.f.Written = mir.RegSet{}
 }
 

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/mir"
 )
 
@@ -33,7 +34,7 @@ func (a *Allocator) prepareBlocks() error {
 
 func (a *Allocator) dropUnreachable() {
 	f := a.f
-	a.order = zeroed(a.order, len(f.Blocks))
+	a.order = reuse.Zeroed(a.order, len(f.Blocks))
 	reached := a.order
 	reached[f.Layout[0]] = 1
 	work := append(a.work[:0], int32(f.Layout[0]))
@@ -170,7 +171,7 @@ func (a *Allocator) phisOf(b mir.Block) func(func(mir.Inst) bool) {
 // registers that are defined once, and reduces odd constraints to plain ones.
 func (a *Allocator) prepareValues() error {
 	f := a.f
-	a.values = zeroed(a.values, f.NumVirtual())
+	a.values = reuse.Zeroed(a.values, f.NumVirtual())
 	copies, odd := a.copies[:0], a.odd[:0]
 	for _, b := range f.Layout {
 		for i := f.Blocks[b].First; i != mir.NoInst; i = f.Insts[i].Next {

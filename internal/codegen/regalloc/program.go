@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"rivet/internal/base/graph"
+	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/mir"
 )
 
@@ -116,8 +117,8 @@ func (a *Allocator) instsOf(s int32) func(func(mir.Inst) bool) {
 
 func (a *Allocator) number() {
 	f := a.f
-	a.blocks = resized(a.blocks, len(f.Layout))
-	a.order = resized(a.order, len(f.Blocks))
+	a.blocks = reuse.Resized(a.blocks, len(f.Layout))
+	a.order = reuse.Resized(a.order, len(f.Blocks))
 	for b := range a.order {
 		a.order[b] = -1
 	}
@@ -163,7 +164,7 @@ func (a *Allocator) numberEdges() {
 		total += int32(len(a.graph.Preds(b.id)))
 	}
 	a.edges = emptied(a.edges, len(a.blocks)*3/2)
-	a.predEdges, a.predBlocks = resized(a.predEdges, int(total)), resized(a.predBlocks, int(total))
+	a.predEdges, a.predBlocks = reuse.Resized(a.predEdges, int(total)), reuse.Resized(a.predBlocks, int(total))
 	for n := range a.blocks {
 		b := &a.blocks[n]
 		succs := a.graph.Succs(b.id)

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/mir"
 )
 
@@ -80,7 +81,7 @@ func (c *Recolourer) Run(f *mir.Func, e Encoding) {
 	c.findLiveness()
 	c.findPieces()
 	c.joinPieces()
-	c.effort, c.stamp, c.seen = effortPerSlot*len(c.holders), 0, zeroed(c.seen, len(f.Insts))
+	c.effort, c.stamp, c.seen = effortPerSlot*len(c.holders), 0, reuse.Zeroed(c.seen, len(f.Insts))
 	// A register that must be saved is worth nothing unless it is already.
 	usable := e.Allocated &^ uint32(f.Reserved[0]) &^ uint32(f.Machine.CalleeSaved[0]&^f.Written[0])
 	for range recolourRounds {
@@ -116,7 +117,7 @@ func (c *Recolourer) hasGroups() bool {
 func (c *Recolourer) findLiveness() {
 	f := c.f
 	c.graph.Build(f)
-	c.liveIn = zeroed(c.liveIn, len(f.Blocks))
+	c.liveIn = reuse.Zeroed(c.liveIn, len(f.Blocks))
 	for changed := true; changed; {
 		changed = false
 		for _, b := range slices.Backward(f.Layout) {
@@ -155,7 +156,7 @@ func (c *Recolourer) newPiece(r mir.Reg, pinned bool) int32 {
 func (c *Recolourer) findPieces() {
 	f := c.f
 	c.pieces, c.sets, c.holders, c.mention = c.pieces[:0], c.sets[:0], c.holders[:0], c.mention[:0]
-	c.entries, c.bytes = resized(c.entries, len(f.Blocks)), resized(c.bytes, len(f.Insts))
+	c.entries, c.bytes = reuse.Resized(c.entries, len(f.Blocks)), reuse.Resized(c.bytes, len(f.Insts))
 	for _, b := range f.Layout {
 		c.entries[b] = int32(len(c.pieces))
 		c.holders = append(c.holders, [colours]int32{})

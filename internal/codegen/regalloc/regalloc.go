@@ -27,6 +27,7 @@ import (
 	"slices"
 
 	"rivet/internal/base/graph"
+	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/mir"
 )
 
@@ -122,7 +123,7 @@ func (a *Allocator) readClasses() {
 	}
 	a.machine, a.reserved = a.f.Machine, a.f.Reserved
 	infos := a.f.Machine.Classes
-	a.classes = zeroed(a.classes, len(infos))
+	a.classes = reuse.Zeroed(a.classes, len(infos))
 	for n := 1; n < len(infos); n++ {
 		c := &a.classes[n]
 		c.ClassInfo, c.width = &infos[n], infos[n].Units()
@@ -158,16 +159,6 @@ func (a *Allocator) refuse(i mir.Inst, reason string) error {
 	return &ConstraintError{a.f.Insts[i].Line, a.f.Name, a.f.InstString(i), reason}
 }
 
-// zeroed returns n zero elements, in the memory of s if they fit.
-func zeroed[T any](s []T, n int) []T {
-	s = resized(s, n)
-	clear(s)
-	return s
-}
-
-// resized is like zeroed, but leaves what the elements held.
-func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
-
 // emptied returns no elements, with room for n. Appending would reach a large size by many small steps.
 func emptied[T any](s []T, n int) []T { return slices.Grow(s[:0], n) }
 
@@ -180,7 +171,7 @@ func (s span) len() int { return int(s.end - s.first) }
 type unionFind []int32
 
 func (u *unionFind) reset(n int) {
-	*u = resized(*u, n)
+	*u = reuse.Resized(*u, n)
 	for i := range *u {
 		(*u)[i] = int32(i)
 	}

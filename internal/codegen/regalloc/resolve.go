@@ -3,6 +3,7 @@ package regalloc
 import (
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/mir"
 )
 
@@ -138,7 +139,7 @@ func (a *Allocator) collectParts() {
 	if a.parts = a.parts[:0]; len(loose) == 0 {
 		return
 	}
-	a.parts, a.partSpans = distribute(a.parts, loose, owners, zeroed(a.partSpans, len(a.webs)))
+	a.parts, a.partSpans = distribute(a.parts, loose, owners, reuse.Zeroed(a.partSpans, len(a.webs)))
 	for n, s := range a.partSpans {
 		if a.webs[n].parts = s; s.len() > 1 {
 			slices.SortFunc(a.parts[s.first:s.end], func(x, y part) int { return int(x.from - y.from) })
@@ -255,7 +256,7 @@ func (a *Allocator) loadTemporaries() {
 			continue
 		}
 		if len(a.temps) == 1 {
-			a.tempHeads = zeroed(a.tempHeads, len(a.steps))
+			a.tempHeads = reuse.Zeroed(a.tempHeads, len(a.steps))
 		}
 		w, at := &a.webs[iv.web], a.segments[iv.segments.first].from
 		a.addMove(siteAt(at), a.parts[a.partAt(w, at-1)].place, register(iv.reg), w.class)

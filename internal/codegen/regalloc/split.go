@@ -3,6 +3,7 @@ package regalloc
 import (
 	"math/bits"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/mir"
 )
 
@@ -90,7 +91,7 @@ func (a *Allocator) crossesColdCalls(iv *interval, limit float32) bool {
 // registers, or that of keeping nothing inside if that is cheaper.
 func (a *Allocator) planRegisters(iv *interval, starts, unopened uint64) {
 	c := a.classOfInterval(iv)
-	a.best = plan{inside: zeroed(a.best.inside, len(a.nodes)), reg: mir.NoReg}
+	a.best = plan{inside: reuse.Zeroed(a.best.inside, len(a.nodes)), reg: mir.NoReg}
 	a.price(&a.best)
 
 	// A register's trouble is the weight of the uses and gaps where it is taken.

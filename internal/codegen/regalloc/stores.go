@@ -3,6 +3,7 @@ package regalloc
 import (
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/mir"
 )
 
@@ -43,7 +44,7 @@ func (w *web) stored() bool { return w.spilled && w.remat == mir.NoInst }
 
 func (a *Allocator) resetStores() {
 	a.definitions, a.exits, a.flows = a.definitions[:0], a.exits[:0], append(a.flows[:0], flow{})
-	a.states = zeroed(a.states, len(a.parts))
+	a.states = reuse.Zeroed(a.states, len(a.parts))
 }
 
 // carry takes a web from one of its parts to another.

@@ -1,5 +1,7 @@
 package regalloc
 
+import "rivet/internal/base/reuse"
+
 // timeline records which units of one half of a register set are taken at each
 // point. Points are grouped in strides, so that long stretches are quick to mark and to test.
 type timeline struct {
@@ -20,8 +22,8 @@ const (
 )
 
 func (t *timeline) reset(points int) {
-	t.strides = zeroed(t.strides, points>>strideBits+1)
-	t.points = zeroed(t.points, len(t.strides)*stridePoints)
+	t.strides = reuse.Zeroed(t.strides, points>>strideBits+1)
+	t.points = reuse.Zeroed(t.points, len(t.strides)*stridePoints)
 }
 
 func (t *timeline) copyFrom(other *timeline) {

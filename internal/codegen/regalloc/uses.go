@@ -3,6 +3,7 @@ package regalloc
 import (
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/mir"
 )
 
@@ -129,7 +130,7 @@ func (a *Allocator) collectUses() {
 	a.spared = mir.RegSet{}
 	a.found, a.owners, a.phiInputs = emptied(a.found, 2*len(a.steps)), emptied(a.owners, 2*len(a.steps)), a.phiInputs[:0]
 	a.affinities, a.setjmps = a.affinities[:0], a.setjmps[:0]
-	a.marks = zeroed(a.marks, len(a.blocks))
+	a.marks = reuse.Zeroed(a.marks, len(a.blocks))
 	for n := range a.blocks {
 		b := &a.blocks[n]
 		a.collectPhis(b)
@@ -148,7 +149,7 @@ func (a *Allocator) collectUses() {
 		s := &a.values[n].uses
 		s.first, s.end, total = total, total, total+s.end
 	}
-	a.uses = resized(a.uses, int(total))
+	a.uses = reuse.Resized(a.uses, int(total))
 	for n, v := range a.owners {
 		s := &a.values[v].uses
 		a.uses[s.end] = a.found[n]

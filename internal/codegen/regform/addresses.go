@@ -3,6 +3,7 @@ package regform
 import (
 	"math"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/ir"
 )
 
@@ -11,7 +12,7 @@ import (
 func (r *Form) FoldOffsets() {
 	f := r.F
 	r.CountUses()
-	r.scaled = ir.Sized(r.scaled, len(f.Insts))
+	r.scaled = reuse.Zeroed(r.scaled, len(f.Insts))
 	for _, b := range r.CFG.Order {
 		for v := range f.Values(b) {
 			switch in := f.Inst(v); in.Op {

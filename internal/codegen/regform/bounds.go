@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/ir"
 	"rivet/internal/ir/analysis"
 )
@@ -56,7 +57,7 @@ const optimisticRounds = 6
 // FindBounds bounds every integer. It assumes the best of a loop and repeats until that holds.
 func (r *Form) FindBounds() {
 	f := r.F
-	r.bounds, r.changed = ir.Sized(r.bounds, len(f.Insts)), ir.Sized(r.changed, len(f.Insts))
+	r.bounds, r.changed = reuse.Zeroed(r.bounds, len(f.Insts)), reuse.Zeroed(r.changed, len(f.Insts))
 	r.carried = r.carried[:0]
 	order := r.CFG.Order
 	for round := uint8(0); len(order) > 0; round++ {

@@ -3,6 +3,7 @@ package regform
 import (
 	"math/bits"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/ir"
 	"rivet/internal/ir/analysis"
 )
@@ -11,7 +12,7 @@ import (
 // and the extensions beyond them, and prefers full forms, which compress better, to word forms.
 func (r *Form) trim() {
 	f := r.F
-	r.demands = ir.Sized(r.demands, len(f.Insts))
+	r.demands = reuse.Zeroed(r.demands, len(f.Insts))
 	for _, b := range r.CFG.Order {
 		for v := range f.Values(b) {
 			if f.Inst(v).HasEffect() {

@@ -3,6 +3,7 @@ package regform
 import (
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/ir"
 	"rivet/internal/ir/opt"
 )
@@ -29,7 +30,7 @@ func (r *Form) Promote(f *ir.Func, options Options) {
 	if options.Optimize && opt.AddPreheaders(f, &r.CFG, &r.Loops) {
 		r.Analyse()
 	}
-	r.width = ir.Sized(r.width, len(f.Insts))
+	r.width = reuse.Zeroed(r.width, len(f.Insts))
 	for v := range f.Insts {
 		in := &f.Insts[v]
 		if (in.Type.IsInt() || in.Type.IsPtr()) && in.Type.Bits() <= r.XLEN {
@@ -63,7 +64,7 @@ func (r *Form) widthOf(v ir.Value) int {
 // (a positive vote) or zero-extended, which a load can do for nothing.
 func (r *Form) countVotes() {
 	f := r.F
-	r.votes = ir.Sized(r.votes, len(f.Insts))
+	r.votes = reuse.Zeroed(r.votes, len(f.Insts))
 	for _, b := range slices.Backward(r.CFG.Order) {
 		for v := range f.Backward(b) {
 			in := f.Inst(v)

@@ -3,6 +3,7 @@ package regform
 import (
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/ir"
 )
 
@@ -11,7 +12,7 @@ import (
 func (r *Form) Sink() {
 	f := r.F
 	// By value, plus one: the nearest block that dominates all its uses so far.
-	r.wanted = ir.Sized(r.wanted, len(f.Insts))
+	r.wanted = reuse.Zeroed(r.wanted, len(f.Insts))
 	for _, b := range r.CFG.Order {
 		for phi := range f.Phis(b) {
 			for i, arg := range f.Args(phi) {

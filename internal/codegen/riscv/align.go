@@ -1,9 +1,9 @@
 package riscv
 
 import (
+	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/emit"
 	"rivet/internal/codegen/mir"
-	"rivet/internal/ir"
 )
 
 // wordAlign is the logarithm of the bytes that a core fetches at once.
@@ -22,7 +22,7 @@ func (w *Backend) AlignTargets() {
 		return
 	}
 	code := w.code
-	w.jumpedTo = ir.Sized(w.jumpedTo, 2*len(code.Blocks))
+	w.jumpedTo = reuse.Zeroed(w.jumpedTo, 2*len(code.Blocks))
 	jumpedTo, fallenInto := w.jumpedTo[:len(code.Blocks)], w.jumpedTo[len(code.Blocks):]
 	for n, b := range code.Layout {
 		if onwards := w.spreadFlow(b, jumpedTo); n+1 < len(code.Layout) {

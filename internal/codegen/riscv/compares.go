@@ -3,8 +3,8 @@ package riscv
 import (
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/mir"
-	"rivet/internal/ir"
 )
 
 // DropCompares removes a compare if the flags before it will do, or are still those of an equal one.
@@ -26,7 +26,7 @@ func (w *Backend) DropCompares() {
 		}
 	}
 	// By block: the compare whose flags, and whose operands, stand at its end.
-	w.standing = ir.Sized(w.standing, len(code.Blocks))
+	w.standing = reuse.Zeroed(w.standing, len(code.Blocks))
 	for _, b := range code.Layout {
 		standing := mir.NoInst
 		if preds := a.order.Preds(b); len(preds) > 0 && code.Blocks[b].Flags == 0 {

@@ -3,9 +3,9 @@ package riscv
 import (
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/isel"
 	"rivet/internal/codegen/mir"
-	"rivet/internal/ir"
 )
 
 // tidy leads edges past blocks that only jump, and lists the blocks that remain in reverse postorder.
@@ -13,7 +13,7 @@ import (
 // successors and predecessors.
 func (a *arranger) tidy() {
 	code := a.code
-	a.forward, a.enteredFrom = ir.Sized(a.forward, len(code.Blocks)), ir.Sized(a.enteredFrom, len(code.Blocks))
+	a.forward, a.enteredFrom = reuse.Zeroed(a.forward, len(code.Blocks)), reuse.Zeroed(a.enteredFrom, len(code.Blocks))
 	for b := range a.forward {
 		a.forward[b] = mir.Block(b)
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/mir"
 	"rivet/internal/ir"
 )
@@ -164,7 +165,7 @@ func (w *Backend) LayOutFrame() error {
 	w.fitBulkSave()
 	fr.start, fr.late.regs = mir.NoBlock, mir.RegSet{}
 	w.arranger.tidy()
-	fr.framed = ir.Sized(fr.framed, len(w.code.Blocks))
+	fr.framed = reuse.Zeroed(fr.framed, len(w.code.Blocks))
 	if w.frame.size == 0 && w.frame.scalable == 0 {
 		return nil
 	}

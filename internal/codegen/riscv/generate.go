@@ -3,6 +3,7 @@ package riscv
 import (
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/emit"
 	"rivet/internal/codegen/isel"
 	"rivet/internal/codegen/mir"
@@ -81,7 +82,7 @@ func (w *Backend) Generate() error {
 	w.code.Expect(len(w.f.Blocks), len(w.f.Insts))
 	w.frame = frame{wantsScratch: w.frame.wantsScratch, saved: w.frame.saved[:0]}
 	g.err, g.asms, g.returnAddress, g.compares, g.hasLoops = nil, g.asms[:0], 0, false, false
-	g.values, g.blocks = ir.Sized(g.values, len(f.Insts)), ir.Sized(g.blocks, len(f.Blocks))
+	g.values, g.blocks = reuse.Zeroed(g.values, len(f.Insts)), reuse.Zeroed(g.blocks, len(f.Blocks))
 	g.anchors = nil
 	g.makeBlocks()
 	g.enter(ir.Entry)

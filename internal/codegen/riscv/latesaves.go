@@ -3,9 +3,9 @@ package riscv
 import (
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/emit"
 	"rivet/internal/codegen/mir"
-	"rivet/internal/ir"
 )
 
 // A function that needs its frame early may need most of its saved registers only for one part, such as
@@ -72,7 +72,7 @@ func (fr *framer) findHomes() bool {
 		late.home[r] = mir.NoBlock
 	}
 	// Every cycle through a block has an edge that goes back over it, in reverse postorder.
-	late.inCycle = ir.Sized(late.inCycle, len(code.Blocks))
+	late.inCycle = reuse.Zeroed(late.inCycle, len(code.Blocks))
 	lastLatch := -1
 	for n, b := range a.order.Order {
 		for _, pred := range a.order.Preds(b) {
@@ -187,7 +187,7 @@ func (fr *framer) saveAt(home mir.Block, regs mir.RegSet) {
 // findLateSaves works out which registers are saved on entry to each block. It needs the jumps between them.
 func (fr *framer) findLateSaves() {
 	code, late := fr.code, &fr.late
-	late.saved = ir.Sized(late.saved, len(code.Blocks))
+	late.saved = reuse.Zeroed(late.saved, len(code.Blocks))
 	for _, b := range code.Layout {
 		saved := late.saved[b]
 		for i := range code.In(b) {

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"rivet/internal/base/graph"
+	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/mir"
-	"rivet/internal/ir"
 )
 
 // arranger puts blocks in their final order, so that the core loses few cycles to jumps and taken
@@ -39,7 +39,7 @@ type fallThrough struct {
 // LayOut puts the blocks in their final order, and drops the jumps that then lead to the next.
 func (w *Backend) LayOut() {
 	a, code := &w.arranger, w.code
-	a.index = ir.Sized(a.index, len(code.Blocks))
+	a.index = reuse.Zeroed(a.index, len(code.Blocks))
 	for n, b := range code.Layout {
 		a.index[b] = int32(n)
 	}
@@ -93,7 +93,7 @@ func (a *arranger) prices(rarer float32) (jump, taken float32) {
 // weighEdges lists the edges that could fall through, each with the cycles that this would save.
 func (a *arranger) weighEdges() {
 	code := a.code
-	a.edges, a.soleWayIn = slices.Grow(a.edges[:0], len(code.Layout)*3/2), ir.Sized(a.soleWayIn, len(code.Blocks))
+	a.edges, a.soleWayIn = slices.Grow(a.edges[:0], len(code.Layout)*3/2), reuse.Zeroed(a.soleWayIn, len(code.Blocks))
 	for _, b := range code.Layout {
 		// Estimates from several passes need not agree. Where a block has one way in, that decides.
 		if preds := a.order.Preds(b); len(preds) == 1 && code.Insts[code.Blocks[preds[0]].Last].Op == mir.Jump && code.Blocks[b].Flags == 0 {
@@ -170,7 +170,7 @@ func (a *arranger) formChains() {
 		}
 		return int(a.index[y.from] - a.index[x.from])
 	})
-	a.next, a.prev, a.otherEnd = ir.Sized(a.next, len(code.Blocks)), ir.Sized(a.prev, len(code.Blocks)), ir.Sized(a.otherEnd, len(code.Blocks))
+	a.next, a.prev, a.otherEnd = reuse.Zeroed(a.next, len(code.Blocks)), reuse.Zeroed(a.prev, len(code.Blocks)), reuse.Zeroed(a.otherEnd, len(code.Blocks))
 	for _, b := range code.Layout {
 		a.next[b], a.prev[b], a.otherEnd[b] = mir.NoBlock, mir.NoBlock, b
 	}

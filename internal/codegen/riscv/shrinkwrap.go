@@ -3,9 +3,9 @@ package riscv
 import (
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/emit"
 	"rivet/internal/codegen/mir"
-	"rivet/internal/ir"
 )
 
 // Shrink-wrapping builds the frame only on the paths that need it. The framed blocks are those that
@@ -48,7 +48,7 @@ func (w *Backend) ShrinkWrap() {
 func (fr *framer) findFramedBlocks() {
 	code, graph := fr.code, &fr.arranger.order
 	fr.start, fr.earliest, fr.entering = mir.NoBlock, mir.NoBlock, 0
-	fr.framed, fr.shared = ir.Sized(fr.framed, len(code.Blocks)), ir.Sized(fr.shared, len(code.Blocks))
+	fr.framed, fr.shared = reuse.Zeroed(fr.framed, len(code.Blocks)), reuse.Zeroed(fr.shared, len(code.Blocks))
 	for _, b := range code.Layout {
 		fr.shared[b] = fr.isShortExit(b) && !fr.needsFrame(b)
 	}

@@ -3,6 +3,7 @@ package riscv
 import (
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/mir"
 	"rivet/internal/ir"
 )
@@ -77,7 +78,7 @@ func (w *Backend) UntangleSteps() {
 
 func (s *stepper) findSteps() {
 	code, loops := s.code, &s.selector.Loops
-	s.steps, s.index, s.defs = s.steps[:0], ir.Sized(s.index, code.NumVirtual()), ir.Sized(s.defs, code.NumVirtual())
+	s.steps, s.index, s.defs = s.steps[:0], reuse.Zeroed(s.index, code.NumVirtual()), reuse.Zeroed(s.defs, code.NumVirtual())
 	for i := range code.Insts {
 		if d := &code.Insts[i]; d.Op == s.ops.addi && d.Flags == 0 {
 			if result := code.Operands(mir.Inst(i))[0]; result.IsVirtual() {

@@ -3,9 +3,9 @@ package riscv
 import (
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/emit"
 	"rivet/internal/codegen/mir"
-	"rivet/internal/ir"
 )
 
 // Blocks that end in the same instructions and go to the same place can share that ending. Going
@@ -41,7 +41,7 @@ func (w *Backend) MergeTails() {
 		fr.latest = map[uint64]mir.Block{}
 	}
 	clear(fr.latest)
-	a.forward, fr.earlier = ir.Sized(a.forward, len(code.Blocks)), ir.Sized(fr.earlier, len(code.Blocks))
+	a.forward, fr.earlier = reuse.Zeroed(a.forward, len(code.Blocks)), reuse.Zeroed(fr.earlier, len(code.Blocks))
 	fr.framed = append(fr.framed, make([]bool, len(code.Blocks)-len(fr.framed))...)
 	for b := range a.forward {
 		a.forward[b] = mir.Block(b)

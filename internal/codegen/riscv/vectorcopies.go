@@ -3,8 +3,8 @@ package riscv
 import (
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/mir"
-	"rivet/internal/ir"
 )
 
 // The allocator takes a register group as a whole, so it copies the fields of a segment and the
@@ -44,7 +44,7 @@ func (c *copyRemover) run(w *Backend, graph *mir.Graph) {
 	for _, b := range w.code.Layout {
 		c.readOriginals(b)
 	}
-	c.liveIn = ir.Sized(c.liveIn, len(w.code.Blocks))
+	c.liveIn = reuse.Zeroed(c.liveIn, len(w.code.Blocks))
 	for changed := true; changed; {
 		changed = false
 		for _, b := range slices.Backward(w.code.Layout) {

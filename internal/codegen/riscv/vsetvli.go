@@ -4,10 +4,10 @@ import (
 	"math/bits"
 	"strings"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/emit"
 	"rivet/internal/codegen/mir"
 	"rivet/internal/codegen/rvv"
-	"rivet/internal/ir"
 	"rivet/internal/isa"
 )
 
@@ -120,7 +120,7 @@ type configurer struct {
 func (c *configurer) configure(w *Backend) {
 	c.Backend = w
 	c.graph.Build(w.code)
-	c.wanted = ir.Sized(c.wanted, len(w.code.Blocks))
+	c.wanted = reuse.Zeroed(c.wanted, len(w.code.Blocks))
 	if c.solve(); w.optimize && c.anticipate() {
 		c.solve()
 	}
@@ -132,7 +132,7 @@ func (c *configurer) configure(w *Backend) {
 
 // propagate visits every block, and again the successors of each whose visit reports a change.
 func (c *configurer) propagate(visit func(mir.Block) bool) {
-	c.queue, c.queued = append(c.queue[:0], c.code.Layout...), ir.Sized(c.queued, len(c.code.Blocks))
+	c.queue, c.queued = append(c.queue[:0], c.code.Layout...), reuse.Zeroed(c.queued, len(c.code.Blocks))
 	for _, b := range c.queue {
 		c.queued[b] = true
 	}
@@ -150,7 +150,7 @@ func (c *configurer) propagate(visit func(mir.Block) bool) {
 }
 
 func (c *configurer) solve() {
-	c.entries, c.exits = ir.Sized(c.entries, len(c.code.Blocks)), ir.Sized(c.exits, len(c.code.Blocks))
+	c.entries, c.exits = reuse.Zeroed(c.entries, len(c.code.Blocks)), reuse.Zeroed(c.exits, len(c.code.Blocks))
 	c.entries[c.code.Layout[0]].known, c.commit = knownNothing, false
 	c.propagate(func(b mir.Block) bool {
 		for _, pred := range c.graph.Preds(b) {
@@ -334,7 +334,7 @@ func (c *configurer) emit(b mir.Builder, mnemonic string, result mir.Reg, length
 // as after a system call. No other instruction can rely on vl or vtype there.
 func (c *configurer) validateCopies(w *Backend) {
 	code, set, setImmediate := w.code, w.named("vsetvli"), w.named("vsetivli")
-	c.exits = ir.Sized(c.exits, len(code.Blocks))
+	c.exits = reuse.Zeroed(c.exits, len(code.Blocks))
 	walk := func(b mir.Block, commit bool) bool {
 		doubtful := b == code.Layout[0]
 		for _, pred := range c.graph.Preds(b) {

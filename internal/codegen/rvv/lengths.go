@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
 )
@@ -75,7 +76,7 @@ func (r *Lowerer) carriedVectors() map[ir.Value]carry {
 // findDemands goes from uses to definitions, and with commit shortens the instructions.
 func (r *Lowerer) findDemands(carried map[ir.Value]carry, commit bool) {
 	f := r.f
-	r.demands = ir.Sized(r.demands, len(f.Insts))
+	r.demands = reuse.Zeroed(r.demands, len(f.Insts))
 	for i, v := range r.work {
 		if r.demands[v].position = i; f.Op(v) == ir.OpInstr {
 			continue

@@ -1,6 +1,9 @@
 package analysis
 
-import "rivet/internal/ir"
+import (
+	"rivet/internal/base/reuse"
+	"rivet/internal/ir"
+)
 
 // Bits holds the known and the demanded bits of a whole function. Its zero value is ready, and reuses its memory.
 type Bits struct {
@@ -19,7 +22,7 @@ const optimisticRounds = 6
 // FindKnown works out what is known of each integer and pointer. It assumes the best of a loop, and repeats until that
 // holds. The edges of cfg must be current.
 func (b *Bits) FindKnown(f *ir.Func, cfg *ir.CFG) {
-	b.f, b.known, b.carried = f, ir.Sized(b.known, len(f.Insts)), b.carried[:0]
+	b.f, b.known, b.carried = f, reuse.Zeroed(b.known, len(f.Insts)), b.carried[:0]
 	for round, order := 0, cfg.Order; len(order) > 0; round++ {
 		for _, block := range order {
 			for v := range f.Values(block) {
@@ -72,7 +75,7 @@ func (b *Bits) Known(v ir.Value) Known {
 // FindDemands follows FindKnown, and works out which bits of each value the effects of the function depend on.
 func (b *Bits) FindDemands(cfg *ir.CFG) {
 	f := b.f
-	b.demands = ir.Sized(b.demands, len(f.Insts))
+	b.demands = reuse.Zeroed(b.demands, len(f.Insts))
 	for _, block := range cfg.Order {
 		for v := range f.Values(block) {
 			if f.Inst(v).HasEffect() {

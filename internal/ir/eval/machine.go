@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"rivet/internal/base/bitvec"
+	"rivet/internal/base/reuse"
 	"rivet/internal/base/softfloat"
 	"rivet/internal/ir"
 )
@@ -57,7 +58,7 @@ func (m *Machine) Run(f *ir.Func, params ...bitvec.Vec) ([]bitvec.Vec, error) {
 	if len(params) != len(f.Params) {
 		return nil, fmt.Errorf("%d arguments for %d parameters", len(params), len(f.Params))
 	}
-	m.f, m.values, m.Undefined = f, ir.Sized(m.values, len(f.Insts)), false
+	m.f, m.values, m.Undefined = f, reuse.Zeroed(m.values, len(f.Insts)), false
 	for i, param := range f.Params {
 		m.values[param].Vec = params[i]
 	}

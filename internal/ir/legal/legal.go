@@ -12,6 +12,7 @@
 package legal
 
 import (
+	"rivet/internal/base/reuse"
 	"rivet/internal/ir"
 	"rivet/internal/ir/opt"
 )
@@ -83,7 +84,7 @@ func (l *Legalizer) Run(f *ir.Func) error {
 		l.cfg.FindPreds() // only a call that unwinds asks for them
 	}
 	l.cfg.RemoveUnreachable(f)
-	l.ends = ir.Sized(l.ends, len(f.Blocks))
+	l.ends = reuse.Zeroed(l.ends, len(f.Blocks))
 	l.flattenParameters()
 	for _, block := range l.cfg.Order {
 		if l.rewriteBlock(block); l.err != nil {

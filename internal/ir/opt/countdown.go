@@ -3,6 +3,7 @@ package opt
 import (
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/ir"
 	"rivet/internal/ir/analysis"
 	"rivet/internal/ir/fold"
@@ -50,7 +51,7 @@ func (c *Countdown) Run(f *ir.Func, machine *Machine) {
 		return
 	}
 	loops, changed := &c.nest.Loops, false
-	c.machine, c.depths = machine, ir.Sized(c.depths, len(loops.All))
+	c.machine, c.depths = machine, reuse.Zeroed(c.depths, len(loops.All))
 	for index := ir.Loop(1); int(index) < len(loops.All); index++ {
 		exit, counted := analysis.Exit{}, false
 		loop, simple := analysis.AsSimple(f, &c.nest.CFG, loops, index)

@@ -1,6 +1,9 @@
 package opt
 
-import "rivet/internal/ir"
+import (
+	"rivet/internal/base/reuse"
+	"rivet/internal/ir"
+)
 
 // DeadCode removes the instructions that no effect depends on, cycles of phis included. The zero value is ready,
 // and reuses its memory.
@@ -12,7 +15,7 @@ type DeadCode struct {
 // Run cleans f.
 func (d *DeadCode) Run(f *ir.Func) {
 	f.Settle()
-	d.live = ir.Sized(d.live, len(f.Insts))
+	d.live = reuse.Zeroed(d.live, len(f.Insts))
 	live, work := d.live, d.work
 	// Most operands come before their users, so one sweep backwards finds nearly all. The work list has the others.
 	for v := ir.Value(len(live) - 1); v > ir.None; v-- {

@@ -3,6 +3,7 @@ package opt
 import (
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/ir"
 )
 
@@ -74,7 +75,7 @@ func successorFor(f *ir.Func, b ir.Block, condition ir.Value) ir.Block {
 
 // prunePhis drops operands whose edges are gone, and replaces phis that are left with one value.
 func (s *Flow) prunePhis(f *ir.Func) bool {
-	s.mark = ir.Sized(s.mark, len(f.Blocks))
+	s.mark = reuse.Zeroed(s.mark, len(f.Blocks))
 	changed := false
 	for _, b := range s.cfg.Order[1:] {
 		for _, pred := range s.cfg.Preds(b) {

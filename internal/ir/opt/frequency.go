@@ -3,6 +3,7 @@ package opt
 import (
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/ir"
 )
 
@@ -44,8 +45,8 @@ const (
 
 // Compute fills in the estimates.
 func (q *Frequencies) Compute(f *ir.Func, cfg *ir.CFG, loops *ir.Loops) {
-	q.Of, q.Taken = ir.Sized(q.Of, len(f.Blocks)), ir.Sized(q.Taken, len(f.Blocks))
-	q.loops = ir.Sized(q.loops, len(loops.All))
+	q.Of, q.Taken = reuse.Zeroed(q.Of, len(f.Blocks)), reuse.Zeroed(q.Taken, len(f.Blocks))
+	q.loops = reuse.Zeroed(q.loops, len(loops.All))
 	q.findCold(f, cfg)
 	for _, b := range loops.Blocks(ir.NoLoop)[len(loops.OwnBlocks(ir.NoLoop)):] {
 		q.loops[loops.Of(b)].noteCalls(f, b)
@@ -126,7 +127,7 @@ func outermostLeft(loops *ir.Loops, from, to ir.Block) ir.Loop {
 
 // findCold marks the blocks that handle failure, and those that can only lead to them.
 func (q *Frequencies) findCold(f *ir.Func, cfg *ir.CFG) {
-	q.cold = ir.Sized(q.cold, len(f.Blocks))
+	q.cold = reuse.Zeroed(q.cold, len(f.Blocks))
 	for _, b := range slices.Backward(cfg.Order) {
 		end := f.Inst(f.Terminator(b))
 		cold := end.Op != ir.OpRet

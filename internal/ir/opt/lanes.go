@@ -3,6 +3,7 @@ package opt
 import (
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/ir"
 	"rivet/internal/ir/analysis"
 	"rivet/internal/ir/fold"
@@ -357,7 +358,7 @@ func (l *Lanes) tryRounds(accesses, p *packing, count int, all bool) outcome {
 // packStraightLines packs the runs of instructions between calls and the like, and reports whether it changed any.
 func (l *Lanes) packStraightLines(f *ir.Func) (changed bool) {
 	l.uses = l.uses[:0]
-	l.narrow = ir.Sized(l.narrow, len(f.Blocks))
+	l.narrow = reuse.Zeroed(l.narrow, len(f.Blocks))
 	for v := range f.Insts {
 		if block := f.Insts[v].Block; block != ir.NoBlock && l.isNarrowAccess(f, ir.Value(v)) {
 			l.narrow[block]++

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/ir"
 )
 
@@ -25,7 +26,7 @@ func (o *Overlay) Run(f *ir.Func) {
 		return
 	}
 	o.cfg.ComputeEdges(f)
-	o.live, o.meets = ir.Sized(o.live, len(f.Blocks)), [mostObjects]uint64{}
+	o.live, o.meets = reuse.Zeroed(o.live, len(f.Blocks)), [mostObjects]uint64{}
 	for changed := true; changed; {
 		changed = false
 		for _, b := range o.cfg.Order {
@@ -74,7 +75,7 @@ func (o *Overlay) findObjects(f *ir.Func) bool {
 	if o.objects = o.objects[:min(len(o.objects), mostObjects)]; len(o.objects) < 2 {
 		return false
 	}
-	o.bit = ir.Sized(o.bit, len(f.Insts))
+	o.bit = reuse.Zeroed(o.bit, len(f.Insts))
 	for i, object := range o.objects {
 		o.bit[object] = uint8(i + 1)
 	}

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/ir"
 )
 
@@ -34,8 +35,8 @@ func (n *Numbering) Run(f *ir.Func) bool {
 // RunWith is Run for a caller that has the dominators of f already. They stay valid.
 func (n *Numbering) RunWith(f *ir.Func, cfg *ir.CFG) bool {
 	n.tree = cfg.TreeOrder(n.tree)
-	n.table = ir.Sized(n.table, 2<<bits.Len(uint(len(f.Insts))))
-	n.epoch, n.epochs = ir.Sized(n.epoch, len(f.Insts)), ir.Sized(n.epochs, len(f.Blocks))
+	n.table = reuse.Zeroed(n.table, 2<<bits.Len(uint(len(f.Insts))))
+	n.epoch, n.epochs = reuse.Zeroed(n.epoch, len(f.Insts)), reuse.Zeroed(n.epochs, len(f.Blocks))
 	changed, last := false, int32(0)
 	for _, b := range n.tree {
 		epoch := n.inheritedEpoch(cfg.Preds(b))
@@ -57,7 +58,7 @@ func (n *Numbering) RunWith(f *ir.Func, cfg *ir.CFG) bool {
 			n.epoch[v] = epoch
 			slot := n.find(f, v)
 			if known := *slot; known != ir.None && in.Op != ir.OpStore && cfg.Dominates(f.Inst(known).Block, b) {
-				reuse(f, v, known)
+				substitute(f, v, known)
 				changed = true
 			} else {
 				*slot = v
@@ -149,8 +150,8 @@ func (n *Numbering) find(f *ir.Func, v ir.Value) *ir.Value {
 	}
 }
 
-// reuse replaces v by known, which may then promise only what both did, and must be defined wherever either was.
-func reuse(f *ir.Func, v, known ir.Value) {
+// substitute replaces v by known, which may then promise only what both did, and must be defined wherever either was.
+func substitute(f *ir.Func, v, known ir.Value) {
 	if f.Op(known) == ir.OpStore {
 		known = f.Arg(known, 1)
 	} else {

@@ -340,33 +340,44 @@ func (p *packing) andApart(b *ir.Builder, holds, rounds ir.Value) ir.Value {
 
 // apply merges copies of the accesses, which are given in the same order.
 func (p *packing) apply(f *ir.Func, copies []ir.Value) {
-	t := ir.Int(8 * int(p.word))
-	align := uint8(0)
+	// Loads go first, since spreading looks at what the stored values come from.
+	for _, parts := range p.words {
+		if !p.accesses[parts[0]].store {
+			p.mergeLoads(f, parts, copies)
+		}
+	}
+	for _, parts := range p.words {
+		if p.accesses[parts[0]].store {
+			p.mergeStores(f, parts, copies)
+		}
+	}
+}
+
+// place returns where the access of a whole word goes, with its address and the alignment that it may assume.
+func (p *packing) place(f *ir.Func, parts []int, copies []ir.Value) (b ir.Builder, address ir.Value, align uint8) {
 	if p.checksAlignment {
 		align = uint8(bits.TrailingZeros64(uint64(p.word)))
 	}
-	// Loads go first, since spreading looks at what the stored values come from.
-	for _, stores := range [...]bool{false, true} {
-		for _, parts := range p.words {
-			home := p.home(parts)
-			if p.accesses[home].store != stores {
-				continue
-			}
-			b := f.Before(copies[home])
-			address := b.Offset(f.Arg(copies[home], 0), -p.within(&p.accesses[home]))
-			if stores {
-				b.Store(address, joinLanes(&b, t, p.storedLanes(b, parts, copies)), align)
-				for _, i := range parts {
-					f.Remove(copies[i])
-				}
-				continue
-			}
-			whole := b.Load(t, address, align)
-			for _, i := range parts {
-				b = f.Before(copies[i])
-				f.Replace(copies[i], b.Resize(f.Type(copies[i]), b.BinaryImm(ir.OpLShr, whole, 8*p.within(&p.accesses[i])), false))
-			}
-		}
+	home := p.home(parts)
+	b = f.Before(copies[home])
+	address = b.Offset(f.Arg(copies[home], 0), -p.within(&p.accesses[home]))
+	return b, address, align
+}
+
+func (p *packing) mergeLoads(f *ir.Func, parts []int, copies []ir.Value) {
+	b, address, align := p.place(f, parts, copies)
+	whole := b.Load(ir.Int(8*int(p.word)), address, align)
+	for _, i := range parts {
+		b = f.Before(copies[i])
+		f.Replace(copies[i], b.Resize(f.Type(copies[i]), b.BinaryImm(ir.OpLShr, whole, 8*p.within(&p.accesses[i])), false))
+	}
+}
+
+func (p *packing) mergeStores(f *ir.Func, parts []int, copies []ir.Value) {
+	b, address, align := p.place(f, parts, copies)
+	b.Store(address, joinLanes(&b, ir.Int(8*int(p.word)), p.storedLanes(b, parts, copies)), align)
+	for _, i := range parts {
+		f.Remove(copies[i])
 	}
 }
 

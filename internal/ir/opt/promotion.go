@@ -1,6 +1,9 @@
 package opt
 
-import "rivet/internal/ir"
+import (
+	"rivet/internal/base/reuse"
+	"rivet/internal/ir"
+)
 
 // Promotion turns stack objects that are only loaded and stored whole into SSA values, by the method of Cytron
 // and others: phis go in the iterated dominance frontier of the stores, and a walk down the dominator tree gives
@@ -74,7 +77,7 @@ func (p *Promotion) push(list *int32, b ir.Block) {
 }
 
 func (p *Promotion) findVariables(f *ir.Func) bool {
-	p.variable = ir.Sized(p.variable, len(f.Insts))
+	p.variable = reuse.Zeroed(p.variable, len(f.Insts))
 	p.variables, p.links = append(p.variables[:0], stackVariable{escapes: true}), append(p.links[:0], blockLink{})
 	for v := range f.Values(ir.Entry) {
 		if isFixedAlloca(f.Inst(v)) {
@@ -117,7 +120,7 @@ func interchangeable(a, b ir.Type) bool {
 }
 
 func (p *Promotion) findFrontiers(f *ir.Func) {
-	p.blocks = ir.Sized(p.blocks, len(f.Blocks))
+	p.blocks = reuse.Zeroed(p.blocks, len(f.Blocks))
 	for _, join := range p.cfg.Order {
 		for _, b := range p.cfg.Preds(join) {
 			for ; b != p.cfg.Idom(join); b = p.cfg.Idom(b) {
@@ -144,7 +147,7 @@ func (p *Promotion) placePhis(f *ir.Func, variable int32) {
 			p.blocks[join].hasPhi = variable
 			p.push(&work, join)
 			preds, b := p.cfg.Preds(join), f.AtEnd(join)
-			p.work = ir.Sized(p.work, len(preds))
+			p.work = reuse.Zeroed(p.work, len(preds))
 			b.Phi(join, t, p.work, preds)
 			p.variable = append(p.variable, variable)
 		}
@@ -224,7 +227,7 @@ func (p *Promotion) renameInst(f *ir.Func, b ir.Block, v ir.Value) {
 
 // removeDeadPhis keeps the new phis that some other instruction needs.
 func (p *Promotion) removeDeadPhis(f *ir.Func, firstNew ir.Value) {
-	p.live, p.work = ir.Sized(p.live, len(p.variable)-int(firstNew)), p.work[:0]
+	p.live, p.work = reuse.Zeroed(p.live, len(p.variable)-int(firstNew)), p.work[:0]
 	isNew := func(v ir.Value) bool { return v >= firstNew && int(v) < len(p.variable) }
 	need := func(user ir.Value) {
 		for _, arg := range f.Args(user) {

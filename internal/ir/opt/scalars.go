@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/ir"
 )
 
@@ -71,7 +72,7 @@ func hasFixedAlloca(f *ir.Func) bool {
 }
 
 func (s *Scalars) findPlaces(f *ir.Func) {
-	s.places, s.whole = ir.Sized(s.places, len(f.Insts)), ir.Sized(s.whole, len(f.Insts))
+	s.places, s.whole = reuse.Zeroed(s.places, len(f.Insts)), reuse.Zeroed(s.whole, len(f.Insts))
 	for _, b := range s.cfg.Order {
 		for v := range f.Values(b) {
 			if in := f.Inst(v); isFixedAlloca(in) {

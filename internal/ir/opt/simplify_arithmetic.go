@@ -48,10 +48,7 @@ func log2(c int64, t ir.Type) int {
 	if t.Bits() > 64 && c < 0 {
 		return -1
 	}
-	if n := ir.ZeroExtend(c, min(t.Bits(), 64)); n != 0 && n&(n-1) == 0 {
-		return bits.TrailingZeros64(n)
-	}
-	return -1
+	return ir.ExactLog2(ir.ZeroExtend(c, min(t.Bits(), 64)))
 }
 
 // identity has the rules for x op y, where y is the constant c, beyond those that fold has.

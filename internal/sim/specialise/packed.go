@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
 	"rivet/internal/sim/hart"
@@ -38,7 +39,7 @@ func (l *Lifter) pack(p *plan, lanes int) bool {
 	before, ops := l.instruction, len(l.u.Ops)
 	for most := packedBytes; most > 0; most /= 2 {
 		l.enter(p)
-		l.sizes, l.crowded = ir.Sized(l.sizes, len(p.f.Insts)), false
+		l.sizes, l.crowded = reuse.Zeroed(l.sizes, len(p.f.Insts)), false
 		for l.first = 0; l.first < lanes && !l.failed; l.first += l.count {
 			l.count = min(most, 1<<(bits.Len(uint(lanes-l.first))-1))
 			if l.vec.UnitStride {

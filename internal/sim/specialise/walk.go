@@ -2,6 +2,7 @@ package specialise
 
 import (
 	"rivet/internal/base/bitvec"
+	"rivet/internal/base/reuse"
 	"rivet/internal/ir"
 	"rivet/internal/ir/eval"
 )
@@ -60,7 +61,7 @@ func (l *Lifter) walk(p *plan) {
 		return
 	}
 	l.ways, l.falling = l.ways[:0], false
-	l.heads = ir.Sized(l.heads, len(p.f.Blocks))
+	l.heads = reuse.Zeroed(l.heads, len(p.f.Blocks))
 	returned := false
 	for _, b := range p.order {
 		if b != ir.Entry && !l.arrive(b) {
