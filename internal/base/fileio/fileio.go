@@ -92,8 +92,13 @@ func write(path string, data []byte, mode fs.FileMode) error {
 	return failure("write", path, writeAndRename(target, data, mode))
 }
 
+// temporaryBeside returns a new name in the directory of a path.
+func temporaryBeside(path string) string {
+	return filepath.Join(filepath.Dir(path), ".rivet-"+strconv.FormatUint(rand.Uint64(), 36))
+}
+
 func writeAndRename(target string, data []byte, mode fs.FileMode) error {
-	temporary := filepath.Join(filepath.Dir(target), ".rivet-"+strconv.FormatUint(rand.Uint64(), 36))
+	temporary := temporaryBeside(target)
 	var file *os.File
 	release, err := undoOnInterrupt(func() (err error) {
 		file, err = os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
