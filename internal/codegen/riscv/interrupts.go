@@ -76,7 +76,7 @@ func (w *Backend) KeepInterrupted() error {
 		return nil
 	}
 	entry := code.After(w.generator.entry)
-	if h.floats && w.set.CSRNamed("fcsr") != nil {
+	if hasFCSR := w.set.FLEN() != 0 || w.set.Has("zfinx"); h.floats && hasFCSR {
 		w.keepCSR(entry, returns, csrFCSR)
 	}
 	for _, flag := range h.flags {
