@@ -79,7 +79,7 @@ func (b *Board) Trap(ctx context.Context, trap hart.Stop) error {
 		b.noteHowToMap(fault)
 		return fault
 	}
-	if !m.IsInHandler() {
+	if onlyInterrupts := b.repeats == 0; !m.IsInHandler() || onlyInterrupts {
 		b.nesting = nesting{first: trap, firstPC: m.PC}
 	}
 	if b.repeats++; m.PC != b.lastPC {
