@@ -140,12 +140,18 @@ func (l *Legalizer) farAtomicLoad(in ir.Inst, pointer ir.Value) ir.Value {
 	if !l.checkFarAtomic(in, t) {
 		return l.f.Undef(t)
 	}
-	if l.farUnit(ir.OpLoad, t, pointer).Bits() < t.Bits() {
+	unit := l.farUnit(ir.OpLoad, t, pointer)
+	if unit.Bits() < t.Bits() {
 		in.Op, in.Type = ir.OpCmpXchg, ir.Tuple(t, ir.I1)
 		return l.member(l.emit(in, pointer, l.f.Const(t, 0), l.f.Const(t, 0)), 0)
 	}
 	in.Order, in.Flags = ir.NotAtomic, in.Flags|ir.Volatile
-	return l.fenced(barriersOf(order), func() ir.Value { return l.emit(in, pointer) })
+	return l.fenced(barriersOf(order), func() ir.Value {
+		if unit == t {
+			return l.emit(in, pointer)
+		}
+		return l.farLoadAround(in, unit, pointer)
+	})
 }
 
 // farAtomicStore is a plain store, if one instruction can make that. Otherwise it exchanges.

@@ -110,6 +110,9 @@ func (w *world) other(f *ir.Func, v ir.Value, args []bitvec.Vec) (bitvec.Vec, er
 			result, _, err := w.run(callee, args[1:]...)
 			return result, err
 		}
+		if strings.HasPrefix(f.Callee(v).Name, farPrefix) {
+			return bitvec.Zero(in.Type.Bits()), nil // the lock, which nobody else wants
+		}
 		return libraryCall(f.Callee(v).Name, args[1:])
 	}
 	return bitvec.Vec{}, fmt.Errorf("cannot evaluate %s", f.Describe(v))

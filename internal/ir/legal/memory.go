@@ -74,7 +74,8 @@ func (l *Legalizer) expandLoad(in ir.Inst, pointer ir.Value) ir.Value {
 	}
 	piece := l.pieceBytes(pointer, in.Align, size)
 	if piece == size {
-		if unit := l.farUnit(ir.OpLoad, t, pointer); unit.Bits() >= t.Bits() {
+		staysWithin := in.Has(ir.Volatile) && l.hasFarAccess(ir.OpLoad, t, pointer)
+		if unit := l.farUnit(ir.OpLoad, t, pointer); unit == t || unit.Bits() > t.Bits() && !staysWithin {
 			return l.farLoad(in, unit, pointer)
 		}
 		piece /= 2
@@ -119,7 +120,7 @@ func (l *Legalizer) storePieces(in ir.Inst, pointer, value ir.Value) {
 	size := ir.StoreSize(t)
 	piece := l.pieceBytes(pointer, in.Align, size)
 	if piece == size {
-		if unit := l.farUnit(ir.OpStore, t, pointer); unit.Bits() >= t.Bits() {
+		if unit := l.farUnit(ir.OpStore, t, pointer); unit == t || !l.hasFarAccess(ir.OpStore, t, pointer) {
 			l.farStore(in, unit, pointer, value)
 			return
 		}

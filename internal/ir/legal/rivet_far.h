@@ -48,6 +48,11 @@ void __rivet_far_fill(far_ptr, int, uint64_t) __attribute__((nothrow));
 static inline void far_memmove(far_ptr to, far_ptr from, uint64_t size) { __rivet_far_move(to, from, size); }
 static inline void far_memset(far_ptr to, int byte, uint64_t size) { __rivet_far_fill(to, byte, size); }
 
+// A store that is narrower than any described one, on a core with no far compare-and-swap, rewrites the word around it
+// between these two calls. Firmware defines them, to keep out its interrupts and other harts. Unlock gets what lock gave.
+uintptr_t __rivet_far_lock(void);
+void __rivet_far_unlock(uintptr_t);
+
 // far_atomic_OPERATION_NAME is sequentially consistent, and all but the store return what memory held. They are
 // built from the far atomics that are described; a compare-and-swap of at least their width is enough for all.
 #define RIVET_FAR_UPDATE(operation, kind, name, type)                                                    \
@@ -116,10 +121,10 @@ template <unsigned Bytes> struct unit;
 #define RIVET_FAR_UNIT(bits)                                                                             \
     template <> struct unit<bits / 8> {                                                                  \
         typedef uint##bits##_t type;                                                                     \
-        __attribute__((always_inline)) static type load(far_ptr at, bool is_volatile) {                  \
+        template <bool is_volatile> __attribute__((always_inline)) static type load(far_ptr at) {        \
             return is_volatile ? __rivet_far_vload_u##bits(at) : __rivet_far_load_u##bits(at);           \
         }                                                                                                \
-        __attribute__((always_inline)) static void store(far_ptr at, type value, bool is_volatile) {     \
+        template <bool is_volatile> __attribute__((always_inline)) static void store(far_ptr at, type value) { \
             is_volatile ? __rivet_far_vstore_u##bits(at, value) : __rivet_far_store_u##bits(at, value);  \
         }                                                                                                \
     };
@@ -138,7 +143,7 @@ template <class T> struct object {
     static value load(far_ptr address) {
         static_assert(__is_trivially_copyable(value), "a far object is copied as its bytes");
         pieces all;
-        for (auto &one : all.at) one = piece::load(address, __is_volatile(T)), address += sizeof one;
+        for (auto &one : all.at) one = piece::template load<__is_volatile(T)>(address), address += sizeof one;
         return __builtin_bit_cast(value, all);
     }
     static void store(far_ptr address, const value &from) {
@@ -146,7 +151,7 @@ template <class T> struct object {
         static_assert(__is_trivially_copyable(value), "a far object is copied as its bytes");
         pieces all;
         __builtin_memcpy(&all, __builtin_addressof(from), sizeof all);
-        for (auto one : all.at) piece::store(address, one, __is_volatile(T)), address += sizeof one;
+        for (auto one : all.at) piece::template store<__is_volatile(T)>(address, one), address += sizeof one;
     }
 };
 

@@ -12,12 +12,21 @@ import (
 	"rivet/internal/binary/link"
 	"rivet/internal/binary/mc"
 	"rivet/internal/binary/obj"
+	"rivet/internal/isa"
 )
 
 // LinkObjects links objects in memory into a program for a target, with the job's libraries and linker flags.
 func (j *Job) LinkObjects(t *Target, objects ...link.Input) ([]byte, error) {
 	config := j.Linker
 	config.Inputs = slices.Concat(objects, config.Inputs)
+	if isa.ReachesFar(t.Set) {
+		// A shader's buffers lie in ordinary memory, so it refers to the lock but never takes it.
+		lock, err := translateRuntime(farLockMember, runtimeText(farLockMember), t)
+		if err != nil {
+			return nil, err
+		}
+		config.Inputs = append(config.Inputs, link.Input{Name: farLockMember, Data: lock, System: true})
+	}
 	result, err := j.link(&config, t)
 	if err != nil {
 		return nil, err

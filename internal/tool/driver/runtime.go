@@ -20,9 +20,11 @@ import (
 //go:embed runtime
 var runtimeFiles embed.FS
 
+const farLockMember = "farlock.s"
+
 var (
 	// systemMembers connect picolibc to Linux, and come before it.
-	systemMembers = []string{"exit.s", "console.s", "stdio.s", "heap.s", "files.s", "time.s", "process.s", "errno.s", "atomic.ll", "atomic.s"}
+	systemMembers = []string{"exit.s", "console.s", "stdio.s", "heap.s", "files.s", "time.s", "process.s", "errno.s", "atomic.ll", "atomic.s", farLockMember}
 	// supportMembers hold what compiled code may call, and come after every other library.
 	supportMembers = []string{"memory.s", "saverestore.s", "integer.ll", "narrow.ll", "widen.ll"}
 )
