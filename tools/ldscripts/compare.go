@@ -21,7 +21,7 @@ type verdict int
 const (
 	agree verdict = iota
 	bothRefuse
-	gnuIsBroken // Rivet refuses, and GNU ld writes a program whose sections overlap
+	gnuIsBroken // GNU ld writes a file that is not valid ELF, or overlapping sections that Rivet refuses
 	differ
 	verdicts
 )
@@ -61,7 +61,9 @@ func (t *trial) compare(dir string) (outcome, error) {
 		return difference("refusals by GNU ld", "%s", messages), nil
 	}
 	want, err := readGNU(gnuPath)
-	switch {
+	switch _, invalid := errors.AsType[*elf.FormatError](err); {
+	case invalid:
+		return outcome{verdict: gnuIsBroken}, nil
 	case err != nil:
 		return outcome{}, err
 	case rivetErr != nil && strings.Contains(rivetErr.Error(), "overlap") && want.hasOverlap():
@@ -112,10 +114,15 @@ func placed(f *elf.File) []*elf.Section {
 
 // hasOverlap reports whether two sections share memory. GNU ld stops looking once it has seen two that start together.
 func (p *program) hasOverlap() bool {
-	var end uint64
+	var end, threadEnd uint64
 	for _, s := range placed(p.File) {
-		if s.Type == elf.SHT_NOBITS && s.Flags&elf.SHF_TLS != 0 {
-			continue
+		if s.Flags&elf.SHF_TLS != 0 {
+			if s.Addr < threadEnd {
+				return true
+			}
+			if threadEnd = s.Addr + s.Size; s.Type == elf.SHT_NOBITS {
+				continue
+			}
 		}
 		if s.Addr < end {
 			return true

@@ -72,7 +72,7 @@ func (c *campaign) run(out io.Writer) (err error) {
 		}
 		_, _ = fmt.Fprintf(out, "seed %d: %s\n%s\n", seed, result.detail, t)
 	}
-	_, _ = fmt.Fprintf(out, "%d link alike, %d are refused by both, %d are refused by Rivet and broken by GNU ld, %d differ\n",
+	_, _ = fmt.Fprintf(out, "%d link alike, %d are refused by both, %d are broken by GNU ld, %d differ\n",
 		counts[agree], counts[bothRefuse], counts[gnuIsBroken], counts[differ])
 	if counts[differ] > 0 || counts[agree] == 0 {
 		return errors.New("not every link agrees; -seeds N -keep DIR keeps the files of one")

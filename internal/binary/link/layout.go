@@ -201,7 +201,8 @@ func (l *linker) placeOutput(o *output) {
 	l.placeLoadAddress(o, r, align, padding)
 	l.trace = append(l.trace, o.addr, o.loadAddr, o.size)
 
-	realigned := o.hasInputs && o.subAlign > o.inputAlign // GNU ld counts that padding as contents
+	// GNU ld first places the section without regard to SUBALIGN, and counts the padding that this leaves as contents.
+	realigned := o.hasInputs && o.subAlign > o.inputAlign && obj.AlignUp(o.addr-padding, max(o.inputAlign, o.statedAlign))%o.subAlign != 0
 	isEmpty := o.size == 0 && !o.marksPlace && !realigned
 	if isEmpty || o.isDebug() {
 		l.dot = before // it is not in memory, so its address and alignment move nothing
@@ -297,14 +298,14 @@ func (l *linker) placeLoadAddress(o *output, r *region, align, padding uint64) {
 		// The section lies as far from its load address as the last one in its region.
 		o.loadAddr = obj.AlignUp(o.addr+last.loadAddr-last.addr, align)
 	}
-	if o.takesMemory() && o.loadRegion == nil && o.setsLoadDistance(r.last) {
+	if o.takesMemory() && o.loadRegion == nil && o.setsLoadDistance(r.last, padding) {
 		r.last = o
 	}
 }
 
 // setsLoadDistance reports whether the next section of the region follows o rather than last, which may be nil.
 // An empty section does unless it adds nothing, or lies behind.
-func (o *output) setsLoadDistance(last *output) bool {
+func (o *output) setsLoadDistance(last *output, padding uint64) bool {
 	switch {
 	case o.size > 0:
 		return true
@@ -312,8 +313,10 @@ func (o *output) setsLoadDistance(last *output) bool {
 		return false
 	case last == nil:
 		return o.addr != o.loadAddr
+	case o.marksPlace:
+		return o.addr >= last.addr
 	}
-	return o.addr >= last.addr
+	return o.addr-padding >= last.addr // it is left out, so its alignment does not count
 }
 
 func (l *linker) checkAddresses() {
@@ -349,6 +352,7 @@ func (l *linker) checkOverlap(what string, sections []*output, start func(*outpu
 }
 
 // checkThreadLocals refuses a section among the thread-local ones, since each thread would get a copy of it in place of zeros.
+// It also refuses an overlap among them, which the check of addresses misses because .tbss takes no memory.
 func (l *linker) checkThreadLocals() {
 	var first, between *output
 	for _, o := range l.outputs {
@@ -356,6 +360,10 @@ func (l *linker) checkThreadLocals() {
 		case o.size == 0 || !o.has(elf.SHF_ALLOC):
 		case o.has(elf.SHF_TLS) && between != nil:
 			l.complain(o.Errorf("%s lies between the thread-local sections %s and %s", between.Name, first.Name, o.Name))
+			return
+		case o.has(elf.SHF_TLS) && first != nil && o.addr < first.addr+first.size && first.addr < o.addr+o.size:
+			l.complain(o.Errorf("the thread-local sections %s and %s overlap, at %#x", first.Name, o.Name, max(first.addr, o.addr)).
+				Notef("place both in one region"))
 			return
 		case o.has(elf.SHF_TLS):
 			first = o

@@ -170,6 +170,7 @@ func linkWithin(config *Config, maxOutput uint64) (*Result, error) {
 		l.matchSections,
 		l.splitFrames,
 		l.markLive,
+		l.discardOrphans,
 		l.showLibraryCode,
 		l.pruneFrames,
 		l.scanRelocations,

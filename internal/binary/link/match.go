@@ -58,8 +58,7 @@ func (l *linker) matchSections() error {
 			r = all.first(s)
 		}
 		switch {
-		case r == nil:
-			s.discarded = l.config.Orphans == DiscardOrphans
+		case r == nil: // an orphan
 		case r.output.Name == script.Discard:
 			s.discarded = true
 		default:

@@ -112,6 +112,22 @@ type orphanage struct {
 	loose    []*output       // the unloaded and the far ones, which go at the end
 }
 
+// discardOrphans comes after markLive, as in GNU ld, so what a discarded orphan refers to is still kept.
+func (l *linker) discardOrphans() error {
+	if l.config.Orphans != DiscardOrphans {
+		return nil
+	}
+	for s := range l.allSections {
+		if s.output == nil && !isRivetsRecord(s) {
+			s.live, s.discarded = false, true
+		}
+	}
+	for s := range l.allSections {
+		s.live = s.live && !s.followsDiscarded()
+	}
+	return nil
+}
+
 // placeOrphans completes the list of output sections.
 func (l *linker) placeOrphans() error {
 	p := orphanage{linker: l, links: map[*output]*node{}, namesake: map[string][]*output{}, last: map[class]*node{}, model: map[class]*node{},

@@ -106,6 +106,12 @@ func (l *linker) assignRegions() error {
 			continue
 		}
 		t := o.traits | allocated
+		// GNU ld takes .text for read-only whatever it holds, and with -N for writable.
+		if o == l.byName[".text"] {
+			if t |= readOnly; l.config.WritableText {
+				t &^= readOnly
+			}
+		}
 		if _, known := byTraits[t]; !known {
 			byTraits[t] = l.regionFor(t)
 		}

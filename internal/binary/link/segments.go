@@ -59,7 +59,9 @@ func (l *linker) buildSegments() {
 	headers := false
 	if first := l.firstOutput(); first != nil {
 		l.imageStart = first.addr
-		if l.wantsHeaders() && min(first.addr, first.loadAddr) >= l.headerSize() {
+		// -N is for an image that is not paged, so no page of headers goes below the address that a flag gives.
+		_, placed := l.startByFlag(first)
+		if unpaged := placed && l.config.WritableText; l.wantsHeaders() && !unpaged && min(first.addr, first.loadAddr) >= l.headerSize() {
 			l.imageStart, headers = (first.addr-l.headerSize())&^(l.pageSize-1), true
 		}
 	}
