@@ -21,6 +21,7 @@ type (
 	Form         = model.Form
 	Instr        = model.Instr
 	Layout       = model.Layout
+	MemoryAccess = model.MemoryAccess
 	Operand      = model.Operand
 	OperandKind  = model.OperandKind
 	Port         = model.Port
@@ -53,6 +54,14 @@ const (
 	Enum      = model.Enum
 	CSRNumber = model.CSRNumber
 	VTypeImm  = model.VTypeImm
+)
+
+// The ways in which vector operands may overlap.
+const (
+	NoOverlap      = model.NoOverlap
+	AnyOverlap     = model.AnyOverlap
+	OverlapAtStart = model.OverlapAtStart
+	OverlapAtEnd   = model.OverlapAtEnd
 )
 
 // The roles of operands.

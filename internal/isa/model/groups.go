@@ -48,11 +48,16 @@ func (a extent) overlaps(b extent) bool {
 	return a.first < b.first+b.count && b.first < a.first+a.count
 }
 
+// IsMaskPort reports whether a VPort only reads v0, as the mask of the instruction.
+func (v *Vector) IsMaskPort(p *Port) bool {
+	return p.Operand < 0 && p.Layout == MaskBits && !p.Written && v.Mask >= 0
+}
+
 // extents appends the registers of each VPort that an operand or the description names.
 func (v *Vector) extents(list []extent, values *Values, t VType, vlen int) []extent {
 	for i := range v.Full.Ports {
 		p := &v.Full.Ports[i]
-		if p.Kind != VPort || p.Operand < 0 && p.Layout == MaskBits && !p.Written && v.Mask >= 0 {
+		if p.Kind != VPort || v.IsMaskPort(p) {
 			continue
 		}
 		e := extent{Port: p, first: p.Number, count: v.Span(p, t, vlen)}
@@ -94,25 +99,51 @@ func (v *Vector) Legal(values *Values, t VType, vlen int) bool {
 	return true
 }
 
-func (v *Vector) mayOverlap(dest, source extent, t VType) bool {
+// Overlap says how the registers of a destination may overlap those of a source.
+type Overlap uint8
+
+// The ways to overlap.
+const (
+	NoOverlap Overlap = iota
+	AnyOverlap
+	OverlapAtStart // both start at one register
+	OverlapAtEnd   // both end at one register, and the source is no fraction of one
+)
+
+// Overlap returns what is allowed for two VPorts of different operands.
+func (v *Vector) Overlap(dest, source *Port) Overlap {
 	if v.Shape != LaneWise || source.Layout == First {
 		for _, r := range v.Instr.Where {
 			if r.Distinct && dest.Operand >= 0 && source.Operand >= 0 && r.Operands == 1<<dest.Operand|1<<source.Operand {
-				return false
+				return NoOverlap
 			}
 		}
 	}
 	switch to, from := dest.Type.Bits(), source.Type.Bits(); {
 	case dest.Layout == First || source.Layout == First:
-		return true
+		return AnyOverlap
 	case v.Fields > 1:
-		return false
+		return NoOverlap
 	case to == from:
-		return true
+		return AnyOverlap
 	case to < from:
-		return dest.first == source.first
+		return OverlapAtStart
+	case source.Layout == Group:
+		return OverlapAtEnd
 	}
-	return source.Layout == Group && v.LogEMUL(source.Port, t) >= 0 && source.first+source.count == dest.first+dest.count
+	return NoOverlap
+}
+
+func (v *Vector) mayOverlap(dest, source extent, t VType) bool {
+	switch v.Overlap(dest.Port, source.Port) {
+	case AnyOverlap:
+		return true
+	case OverlapAtStart:
+		return dest.first == source.first
+	case OverlapAtEnd:
+		return v.LogEMUL(source.Port, t) >= 0 && source.first+source.count == dest.first+dest.count
+	}
+	return false
 }
 
 // Snapshot reports whether running lanes in order could overwrite an element that is still to be
