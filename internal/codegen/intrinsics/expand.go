@@ -11,14 +11,16 @@ import (
 )
 
 // inline puts a behaviour, as asFunction gives it, before v and returns its results.
-func (l *Lowerer) inline(v ir.Value, c *namedCall, callee *ir.Func) []ir.Value {
+func (l *Lowerer) inline(v ir.Value, c *namedCall, callee *ir.Func) (results []ir.Value) {
 	f := l.f
 	b := f.Before(v)
 	for i := range callee.Insts {
 		callee.Insts[i].Line = b.Line
 	}
 	call := b.Call(callee.Sig, f.Undef(f.Module.Layout.Ptr(0)), c.inputs...)
-	results := resultsOf(&b, c.Summary, call)
+	if callee.Sig.Result.Type != ir.Void {
+		results = resultsOf(&b, c.Summary, call)
+	}
 	opt.InlineCall(f, call, callee)
 	for i := range results {
 		results[i] = f.Resolve(results[i])
@@ -87,7 +89,7 @@ func (l *Lowerer) expandPort(f *ir.Func, v ir.Value, instr *isa.Instr, results [
 	case port.Kind <= isa.OperandPort:
 		results[i] = f.Arg(v, 0)
 		f.Remove(v)
-	case ExpandStored(f, v, instr.Ext, port):
+	case ExpandStored(f, v, instr.Ext, port), ExpandAccrual(f, v, l.set, port):
 	case port.Kind == isa.TrapPort:
 	case port.Kind == isa.CSRPort:
 		return "a CSR"
@@ -115,6 +117,21 @@ func ExpandStored(f *ir.Func, v ir.Value, e *isa.Extension, port isa.Port) bool 
 	default:
 		return false
 	}
+	return true
+}
+
+// ExpandAccrual rewrites an OpSet that ORs bits into a standard CSR of flags, and reports whether v was one.
+func ExpandAccrual(f *ir.Func, v ir.Value, set *isa.Set, port isa.Port) bool {
+	if !port.Sticky || f.Op(v) != ir.OpSet {
+		return false
+	}
+	csrrs := set.Instr("csrrs")
+	if csr := set.CSRAt(port.Number); csrrs == nil || csr.State != nil || !slices.Contains([]string{"fflags", "fcsr", "vxsat", "vcsr"}, csr.Name) {
+		return false
+	}
+	b, word := f.Before(v), ir.Int(set.XLEN)
+	Place(&b, csrrs, 0, []ir.Value{f.Const(word, int64(port.Number)), b.Resize(word, f.Arg(v, 0), false)})
+	f.Remove(v)
 	return true
 }
 

@@ -102,7 +102,7 @@ func (e *expansion) rewritePort(v ir.Value) (missing string) {
 	}
 	port := e.Full.Ports[in.Aux]
 	switch {
-	case intrinsics.ExpandStored(e.body, v, e.Instr.Ext, port):
+	case intrinsics.ExpandStored(e.body, v, e.Instr.Ext, port), intrinsics.ExpandAccrual(e.body, v, e.set, port):
 	case port.Kind == isa.VPort:
 		return e.accessElement(v, port)
 	case in.Op == ir.OpGet:
@@ -120,8 +120,6 @@ func (e *expansion) rewritePort(v ir.Value) (missing string) {
 	case port.Operand >= 0 && port.Operand == e.dest.index:
 		b.Store(e.pass(e.output), e.body.Arg(v, 0), slotAlign)
 		e.body.Remove(v)
-	case port.Sticky:
-		e.body.Remove(v) // flags, which no compiled program may rely on
 	default:
 		return "a CSR, or a register that is no operand"
 	}

@@ -17,6 +17,7 @@ type form struct {
 	loads, stores bool
 	shortens      bool // it may lower vl
 	usesVXRM      bool
+	accrues       bool // it is a custom instruction that sets flags in a CSR, which a program that names it may read
 	hasState      bool // it depends on or changes something beyond its operands, memory and the vector CSRs
 	needs         Needs
 	unkept        string // a rule on registers that the allocator cannot keep, or ""
@@ -87,6 +88,7 @@ func (fm *form) readEnvironment() {
 	// The standard instructions trap only on what no valid program does.
 	fm.hasState = s.ReadsState || s.WritesState || s.ReadsFlags || s.WritesFlags || s.Pinned || s.Ordered ||
 		len(s.CSRsWritten) > btoi(fm.shortens) || s.Traps && isOwn(fm.Instr)
+	fm.accrues = len(s.CSRsAccrued) > 0 && isOwn(fm.Instr)
 	if s.Machine && isOwn(fm.Instr) {
 		fm.needs |= NeedRatio // it may read vlmax
 	}

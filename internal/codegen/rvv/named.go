@@ -88,6 +88,9 @@ func (r *Lowerer) ownIntrinsic(p *prototype, v ir.Value) ir.Value {
 	if fault := r.checkImmediates(p.form, sources); fault != "" {
 		return r.fail(t, "in this call to %s, %s", p.name, fault)
 	}
+	if p.accrues {
+		c.flags = ir.Volatile
+	}
 	return r.emitForm(p.form, t, c, sources)
 }
 

@@ -331,7 +331,7 @@ func (m *Machine) Declarations(in *isa.Instr) string {
 	var out strings.Builder
 	for _, p := range m.prototypesOf(in) {
 		attributes := "__nothrow__"
-		if effects := p.effects(); effects == 0 && p.result.Type != ir.Void && !p.Full.Traps {
+		if effects := p.effects(); effects == 0 && p.result.Type != ir.Void && !p.Full.Traps && !p.accrues {
 			attributes += ", __const__"
 		}
 		fmt.Fprintf(&out, "%s __attribute__((%s));\n", p, attributes)
