@@ -52,5 +52,5 @@ func Relocation(in *isa.Instr, operand int) (kind obj.RelocType, ok bool) {
 		}
 	}
 	kind = obj.AppendPCRel(nil, obj.Reloc{}, runs)[0].Type
-	return kind, kind.Field() != nil
+	return kind, kind.Field() != nil && in.Operands[operand].Signed // the standard ones all reach backwards too
 }

@@ -107,11 +107,26 @@ func (u *Unit) Body(b *isa.Behaviour, m Machine) (string, error) {
 		if block != ir.Entry {
 			fmt.Fprintf(&w.out, "block%d:\n", block)
 		}
-		for v := range w.f.Values(block) {
+		for _, v := range slices.SortedStableFunc(w.f.Values(block), func(a, b ir.Value) int { return w.stage(a) - w.stage(b) }) {
 			w.statement(v)
 		}
 	}
 	return w.declared.String() + w.out.String(), w.failure
+}
+
+// stage orders the statements of a block. Writes that can trap come before the others, which must then have no effect.
+func (w *writer) stage(v ir.Value) int {
+	switch in := w.f.Inst(v); {
+	case in.Op.IsTerminator():
+		return 4
+	case in.Op != ir.OpSet:
+		return 0
+	case w.behaviour.Ports[in.Aux].Kind == isa.PCPort:
+		return 1
+	case w.behaviour.Ports[in.Aux].Kind == isa.CSRPort && w.behaviour.Ports[in.Aux].Operand >= 0:
+		return 2
+	}
+	return 3
 }
 
 func (w *writer) line(format string, args ...any) { fmt.Fprintf(&w.out, "    "+format+"\n", args...) }

@@ -38,6 +38,34 @@ rivet_number f, ft0,ft1,ft2,ft3,ft4,ft5,ft6,ft7,fs0,fs1,fa0,fa1,fa2,fa3,fa4,fa5,
 .endif
 `
 
+// addressParser defines rivet_address, which takes "offset(base)" apart into two symbols. Assemblers cannot cut a string,
+// so it tries each prefix as the offset. The prefix so far is kept in the body of rivet_extend.
+const addressParser = `.ifndef .Lrivet_found_base
+.set .Lrivet_found_base, -1
+.macro rivet_try text, prefix
+.irp base, ` + integerNames + `
+.ifc "\text","\prefix(\base)"
+.set .Lrivet_found_base, .Lrivet_x_\base
+.set .Lrivet_found_offset, \prefix+0
+.endif
+.endr
+.macro rivet_extend character
+.purgem rivet_extend
+rivet_try "\text", "\prefix\character"
+.endm
+.endm
+.macro rivet_address text
+.set .Lrivet_found_base, -1
+.set .Lrivet_found_offset, 0
+rivet_try "\text", ""
+.irpc character, "\text"
+rivet_extend "\character"
+.endr
+.purgem rivet_extend
+.endm
+.endif
+`
+
 const (
 	upTo31       = "0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31"
 	integerNames = "zero,ra,sp,gp,tp,t0,t1,t2,s0,s1,a0,a1,a2,a3,a4,a5,a6,a7,s2,s3,s4,s5,s6,s7,s8,s9,s10,s11,t3,t4,t5,t6,fp," +
@@ -135,16 +163,7 @@ func assemblerMacro(d *export.Description, in *isa.Instr) string {
 		}
 	}
 	for _, rule := range in.Rules() {
-		known := true
-		condition := rule.Expression(func(i int) string {
-			known = known && w.operands[i] != ""
-			return w.operands[i]
-		}, "")
-		if known {
-			w.refuseIf(condition+" == 0", "where "+ruleText(rule))
-		} else {
-			d.Warnf(&in.Form, "its assembler macro does not check the rule %s", rule.Text)
-		}
+		w.refuseIf(rule.Expression(func(i int) string { return w.operands[i] }, "")+" == 0", "where "+ruleText(rule))
 	}
 
 	word := encoding(in, w.operands)
@@ -168,6 +187,7 @@ func (w *macroWriter) argument(tokens string) bool {
 	operand := func(i int) *isa.Operand { return in.Operands[tokens[i]] }
 	n := len(tokens)
 	inParentheses := n >= 3 && n <= 4 && tokens[n-3] == '(' && tokens[n-1] == ')' && tokens[n-2] < isa.MaxOperands && operand(n-2).Kind == isa.XReg
+	isLastAddress := inParentheses && w.offsetField() != 0 && strings.HasSuffix(string(in.Syntax), tokens)
 	switch {
 	case inParentheses && n == 3:
 		w.line(`rivet_split \%s,`, param)
@@ -177,7 +197,12 @@ func (w *macroWriter) argument(tokens string) bool {
 		w.line(".set .Lrivet_found, -1\n.irp index, %s\nrivet_split \\%s, \\index\n.if .Lrivet_base >= 0", integerNames, param)
 		w.line(".set .Lrivet_found, .Lrivet_base\n.set %s, .Lrivet_x_\\index\n.endif\n.endr\n.set .Lrivet_base, .Lrivet_found", w.operands[tokens[0]])
 		w.takeBase(int(tokens[2]), param)
-	case inParentheses && w.address == "" && w.offsetField() != 0:
+	case isLastAddress && (w.isRuled(tokens[0]) || w.isRuled(tokens[2])):
+		w.line(`rivet_address "\%s"`+"\n.set .Lrivet_base, .Lrivet_found_base", param)
+		w.takeBase(int(tokens[2]), param)
+		w.operands[tokens[0]] = ".Lrivet_found_offset"
+		w.checkRange(int(tokens[0]))
+	case isLastAddress:
 		w.address = `\` + param
 	default:
 		if n > 1 || tokens[0] >= isa.MaxOperands {
@@ -192,6 +217,11 @@ func (w *macroWriter) argument(tokens string) bool {
 	}
 	w.params = append(w.params, param+":req")
 	return true
+}
+
+// isRuled reports whether the macro must know an operand's value to tell whether it is allowed.
+func (w *macroWriter) isRuled(operand byte) bool {
+	return w.in.Operands[operand].Pair || slices.ContainsFunc(w.in.Rules(), func(r *isa.Rule) bool { return r.Operands>>operand&1 != 0 })
 }
 
 func (w *macroWriter) takeBase(operand int, param string) {
@@ -234,6 +264,10 @@ func (w *macroWriter) plain(i int) bool {
 		relocation, ok := export.Relocation(w.in, i)
 		if !ok {
 			w.d.Warnf(&w.in.Form, "the header has no assembler macro for it, since no standard relocation fits %s", o.Name)
+			return false
+		}
+		if w.isRuled(byte(i)) {
+			w.d.Warnf(&w.in.Form, "the header has no assembler macro for it, since a macro cannot check a rule on the label %s", o.Name)
 			return false
 		}
 		w.line(`.reloc ., %s, \%s`, relocation, param)

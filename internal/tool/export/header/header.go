@@ -77,7 +77,7 @@ func Export(d *export.Description) string {
 		d.Warnf(&alias.Form, "the header has no assembler macro for an alias")
 	}
 	assembly := func(each func(string) string) {
-		out.WriteString(each(registerNumbers + ownRegisterNumbers(d.Widest().Set)))
+		out.WriteString(each(registerNumbers + addressParser + ownRegisterNumbers(d.Widest().Set)))
 		// An assembler that knows the extension needs no macros.
 		write("#ifndef __riscv_%s\n", d.Name)
 		out.WriteString(each(expand(d, ".ifndef .L$macros\n.set .L$macros, 1\n")))

@@ -21,6 +21,7 @@ type instruction struct {
 
 	behaviour *isa.Behaviour
 	vector    *isa.Vector
+	undoes    bool // a failure may have to take back its stores
 	out       strings.Builder
 }
 
@@ -59,13 +60,14 @@ func (s *instruction) function() (string, error) {
 	}) {
 		s.line("p->get_state()->fflags->verify_permissions(insn, false);")
 	}
+	s.line("[[maybe_unused]] $attempt attempt{p, {}};")
 	if base.IsVector() {
 		return s.vectorFunction(base)
 	}
-	if summary := base.Summary(); summary.Stores && (summary.Accesses > 1 || summary.Traps) {
-		s.d.Warnf(&in.Form, "if it faults or traps, the plug-in does not take back what it has stored")
-	}
 	s.behaviour = base.Behaviour()
+	// A target, a rounding mode or the number of a CSR can be wrong too.
+	_, s.undoes = s.behaviour.Accesses()
+	s.undoes = s.undoes || s.behaviour.Jumps || s.behaviour.FloatEnv || base.Summary().AnyCSR
 	body, err := s.unit.Body(s.behaviour, s)
 	return s.out.String() + body, err
 }
@@ -75,6 +77,8 @@ func (s *instruction) vectorFunction(in *isa.Instr) (string, error) {
 	s.line("p->get_state()->sstatus->dirty(SSTATUS_VS);")
 	s.line("const uint8_t *file = (const uint8_t *)p->VU.reg_file;")
 	s.line("const std::vector<uint8_t> entry(file, file + 32 * p->VU.vlenb);")
+	s.line("attempt.keep_vectors(entry);")
+	s.undoes = true
 	s.line("[[maybe_unused]] const int log_lmul = (int)$sext(p->VU.vtype->read() & 7, 3);")
 	for sew := 8; sew <= 64; sew *= 2 {
 		if s.vector = in.Vector(sew); s.vector == nil {
@@ -83,7 +87,8 @@ func (s *instruction) vectorFunction(in *isa.Instr) (string, error) {
 		s.behaviour = s.vector.Full
 		// A lambda gives each width its own labels.
 		s.line("if (p->VU.vsew == %d) return [&]() -> reg_t {", sew)
-		s.declareGroups(in)
+		s.declareGroups()
+		s.refuseOverlaps()
 		body, err := s.unit.Body(s.behaviour, s)
 		if err != nil {
 			return "", err
@@ -95,8 +100,10 @@ func (s *instruction) vectorFunction(in *isa.Instr) (string, error) {
 	return s.out.String(), nil
 }
 
-func (s *instruction) declareGroups(in *isa.Instr) {
-	widths := map[int]bool{}
+func (s *instruction) declareGroups() {
+	if size := s.vector.GroupSize; size > 1 {
+		s.line("$require(p->VU.vl->read() %% %d == 0 && p->VU.vstart->read() %% %[1]d == 0, insn);", size)
+	}
 	for i := range s.behaviour.Ports {
 		port := &s.behaviour.Ports[i]
 		if port.Kind != isa.VPort {
@@ -106,10 +113,10 @@ func (s *instruction) declareGroups(in *isa.Instr) {
 		switch port.Layout {
 		case isa.Group:
 			size = "log_lmul + " + size
-			if widths[width] = true; s.vector.GroupSize > 1 {
+			if s.vector.GroupSize > 1 {
 				s.line("$require(p->VU.VLEN << (%s + 3) >= %d, insn);", size, 8*width)
 			}
-			if port.Written && s.vector.Mask >= 0 {
+			if port.Written && s.vector.Mask >= 0 && port.Field == 0 {
 				s.line("$require(op%d || %s, insn);", s.vector.Mask, register(port))
 			}
 		case isa.First:
@@ -117,8 +124,27 @@ func (s *instruction) declareGroups(in *isa.Instr) {
 		}
 		s.line("const $group group%d = $group_at(p, insn, entry, %s, %s, %d);", i, register(port), size, port.Field)
 	}
-	if len(widths) > 1 || len(in.Rules()) > 0 {
-		s.d.Warnf(&s.fetched.Form, "the plug-in does not refuse register groups that overlap in part")
+}
+
+// refuseOverlaps keeps the rules of isa.Vector.Legal on a destination and a source.
+func (s *instruction) refuseOverlaps() {
+	ports := s.behaviour.Ports
+	for i := range ports {
+		for j := range ports {
+			dest, source := &ports[i], &ports[j]
+			if dest.Kind != isa.VPort || source.Kind != isa.VPort || !dest.Written || !source.Read || dest.Operand == source.Operand || s.vector.IsMaskPort(source) {
+				continue
+			}
+			switch s.vector.Overlap(dest, source) {
+			case isa.NoOverlap:
+				s.line("$require(group%d.is_apart(group%d), insn);", i, j)
+			case isa.OverlapAtStart:
+				s.line("$require(group%d.is_apart(group%d) || group%[1]d.first == group%[2]d.first, insn);", i, j)
+			case isa.OverlapAtEnd:
+				s.line("$require(group%d.is_apart(group%d) || group%[1]d.ends_with(group%[2]d), insn);", i, j)
+			case isa.AnyOverlap:
+			}
+		}
 	}
 }
 
@@ -221,12 +247,12 @@ func (s *instruction) Set(port *isa.Port, value, index string) string {
 		case port.Operand >= 0:
 			return fmt.Sprintf("if (%s) p->get_csr(%s, insn, true), p->put_csr(%[2]s, %s);", index, register(port), value)
 		case port.Sticky:
-			return fmt.Sprintf("p->put_csr(%d, p->get_csr(%[1]d) | %s);", port.Number, value)
+			return fmt.Sprintf("attempt.accrue(%d, %s);", port.Number, value)
 		case port.Number>>10 != 3: // Spike's read-only CSRs cannot be set this way
 			return fmt.Sprintf("p->put_csr(%d, %s);", port.Number, value)
 		}
 	case isa.PCPort:
-		return fmt.Sprintf("next = %s;", value)
+		return fmt.Sprintf("next = $jump(p, %s);", value)
 	case isa.TrapPort:
 		return fmt.Sprintf("throw insn_trap_t(%s, false, %s);", value, index)
 	case isa.FetchFencePort:
@@ -251,7 +277,11 @@ func (s *instruction) Load(address string, bytes int, far bool) string {
 
 // Store implements cgen.Machine.
 func (s *instruction) Store(address, value string, bytes int, far bool) string {
-	return fmt.Sprintf("$store%s(p, %s, %s, %d);", spaceSuffix(far), address, value, bytes)
+	store := fmt.Sprintf("$store%s(p, %s, %s, %d);", spaceSuffix(far), address, value, bytes)
+	if s.undoes {
+		return fmt.Sprintf("attempt.keep%s(%s, %d), %s", spaceSuffix(far), address, bytes, store)
+	}
+	return store
 }
 
 // CompareSwap implements cgen.Machine. Spike runs one hart at a time.

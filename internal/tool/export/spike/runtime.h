@@ -60,8 +60,67 @@ static inline void $store_far(processor_t *p, uint64_t address, uint64_t value, 
     for (unsigned i = 0; i < bytes; i++) $far_bytes()[address + i] = value >> 8 * i;
 }
 
+// $attempt takes back what an instruction has done, if an exception ends it.
+struct $attempt {
+    processor_t *p;
+    std::vector<std::function<void()>> undos;
+
+    // A reserving load fails on a device without reading it, and a device's store cannot be taken back anyway.
+    void keep(uint64_t address, unsigned bytes) {
+        mmu_t *mmu = p->get_mmu();
+        size_t logged = p->get_state()->log_mem_read.size();
+        for (uint64_t at = address; at != address + bytes; at++) {
+            try {
+                undos.push_back([mmu, at, old = mmu->load_reserved<uint8_t>(at)] { mmu->store<uint8_t>(at, old); });
+            } catch (trap_t &) {
+            }
+        }
+        mmu->yield_load_reservation();
+        p->get_state()->log_mem_read.resize(logged);
+    }
+    void keep_far(uint64_t address, unsigned bytes) {
+        if (!(address >> 32)) return keep(address, bytes);
+        undos.push_back([p = p, address, bytes, old = $load_far(p, address, bytes)] { $store_far(p, address, old, bytes); });
+    }
+    void keep_vectors(std::vector<uint8_t> entry) {
+        undos.push_back([p = p, entry = std::move(entry)] { std::copy(entry.begin(), entry.end(), (uint8_t *)p->VU.reg_file); });
+    }
+    void accrue(int csr, uint64_t bits) {
+        reg_t old = p->get_csr(csr);
+        undos.push_back([p = p, csr, old] { p->put_csr(csr, old); });
+        p->put_csr(csr, old | bits);
+    }
+
+    ~$attempt() {
+        if (!std::uncaught_exceptions()) return;
+        for (; !undos.empty(); undos.pop_back()) {
+            try {
+                undos.back()();
+            } catch (...) { // so the store itself has failed
+            }
+        }
+        softfloat_exceptionFlags = 0;
+        p->get_state()->log_reg_write.clear();
+        p->get_state()->log_mem_write.clear();
+    }
+};
+
+// $csr reaches a state of the extension.
+struct $csr : csr_t {
+    uint64_t &place;
+    unsigned width;
+    $csr(processor_t &p, reg_t number, uint64_t &place, unsigned width) : csr_t(&p, number), place(place), width(width) {}
+    reg_t read() const noexcept override { return $cut(place, proc->get_xlen()); }
+    bool unlogged_write(reg_t value) noexcept override { return place = $cut(value, std::min(width, proc->get_xlen())), true; }
+};
+
 static inline void $require(bool condition, insn_t insn) {
     if (!condition) throw trap_illegal_instruction(insn.bits());
+}
+
+static inline reg_t $jump(processor_t *p, reg_t target) {
+    if (target & ~p->pc_alignment_mask()) throw trap_instruction_address_misaligned(p->get_state()->v, target, 0, 0);
+    return target;
 }
 
 // Sets SoftFloat's rounding mode from a behaviour's: 7 is the one in frm, and 8 rounds to odd.
@@ -91,7 +150,10 @@ struct $group {
     processor_t *p;
     const std::vector<uint8_t> &entry; // all the registers, before the instruction
     reg_t first, registers;
+    bool is_fraction;
 
+    bool is_apart(const $group &other) const { return first + registers <= other.first || other.first + other.registers <= first; }
+    bool ends_with(const $group &other) const { return !other.is_fraction && first + registers == other.first + other.registers; }
     bool has(uint64_t index, unsigned width) const { return index < registers * p->VU.VLEN / width; }
     uint64_t get(uint64_t index, unsigned width, unsigned limb = 0) const {
         if (!has(index, width)) return 0;
@@ -112,8 +174,8 @@ struct $group {
 static inline $group $group_at(processor_t *p, insn_t insn, const std::vector<uint8_t> &entry, reg_t number, int log_size, reg_t field) {
     $require(log_size >= -3 && log_size <= 3, insn);
     reg_t registers = (reg_t)1 << std::max(log_size, 0), first = number + field * registers;
-    $require(first % registers == 0 && first + registers <= 32, insn);
-    return {p, entry, first, registers};
+    $require(first % registers == 0 && first + registers <= 32 && (field + 1) * registers <= 8, insn);
+    return {p, entry, first, registers, log_size < 0};
 }
 
 // $syntax prints all the operands of an instruction, so that their punctuation is kept.

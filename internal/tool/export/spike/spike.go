@@ -24,6 +24,8 @@ const introduction = `//
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <exception>
+#include <functional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -44,6 +46,7 @@ struct $extension : extension_t {
     void reset(processor_t &) override { *this = $extension(); }
     std::vector<insn_desc_t> get_instructions(const processor_t &) override;
     std::vector<disasm_insn_t *> get_disasms(const processor_t *) override;
+    std::vector<csr_t_p> get_csrs(processor_t &) const override;
 };
 
 static inline $extension &$state(processor_t *p) { return *static_cast<$extension *>(p->get_extension("%[1]s")); }
@@ -56,12 +59,20 @@ std::vector<insn_desc_t> $extension::get_instructions(const processor_t &p) {
     [[maybe_unused]] auto add = [&](unsigned xlen, insn_bits_t match, insn_bits_t mask, insn_func_t run) {
         if (xlen == p.get_isa().get_max_xlen()) list.push_back({match, mask, run, run, run, run, run, run, run, run});
     };
-%[2]s    return list;
+%[2]s    // Spike asks for CSRs at a reset, and there is none after --extension has been loaded.
+    processor_t &hart = const_cast<processor_t &>(p);
+    for (auto &csr : get_csrs(hart)) hart.get_state()->add_csr(csr->address, csr);
+    return list;
 }
 
 std::vector<disasm_insn_t *> $extension::get_disasms(const processor_t *) {
     std::vector<disasm_insn_t *> list;
 %[3]s    return list;
+}
+
+std::vector<csr_t_p> $extension::get_csrs([[maybe_unused]] processor_t &p) const {
+    std::vector<csr_t_p> list;
+%[4]s    return list;
 }
 
 } // namespace
@@ -81,9 +92,15 @@ func Export(d *export.Description) (string, error) {
 	}
 	var unit cgen.Unit
 	expand := strings.NewReplacer("$", "rivet_").Replace
-	var functions, table, disassembly strings.Builder
+	var functions, table, disassembly, csrs strings.Builder
 	names := map[string]string{} // of each function, by its body
 	for _, v := range d.Variants {
+		for _, csr := range v.Set.CSRs {
+			if state := csr.State; state != nil && state.Ext == v.Extension {
+				fmt.Fprintf(&csrs, "    if (p.get_isa().get_max_xlen() == %d) list.push_back(std::make_shared<$csr>(p, %#x, %s, %d));\n",
+					v.Set.XLEN, csr.Number, stateName(state), state.Bits)
+			}
+		}
 		// Where one encoding is a special case of another it must come first.
 		instrs := slices.Clone(v.Instrs)
 		slices.SortStableFunc(instrs, func(a, b *isa.Instr) int { return bits.OnesCount64(b.Mask) - bits.OnesCount64(a.Mask) })
@@ -110,18 +127,13 @@ func Export(d *export.Description) (string, error) {
 	var states strings.Builder
 	for _, state := range d.States {
 		if file := state.File; file == nil {
-			fmt.Fprintf(&states, "    %s %s = {};\n", unit.Type(state.Bits), stateName(state))
+			fmt.Fprintf(&states, "    mutable %s %s = {};\n", unit.Type(state.Bits), stateName(state))
 		} else if state == file.States[0] {
 			fmt.Fprintf(&states, "    uint64_t file_%s[%d] = {};\n", file.Name, file.Count)
 		}
 	}
-	for _, csr := range d.Variants[0].Set.CSRs {
-		if csr.State != nil && csr.State.Ext == d.Variants[0].Extension {
-			d.WarnAllf("Spike's CSR instructions do not reach %s", csr.Name)
-		}
-	}
 	return export.Comment("//", d.Heading()) + expand(fmt.Sprintf(introduction, d.Name)+unit.Library()+"\n"+runtime+fmt.Sprintf(extensionClass, d.Name, &states)) +
-		functions.String() + expand(fmt.Sprintf(registration, d.Name, &table, &disassembly)), nil
+		functions.String() + expand(fmt.Sprintf(registration, d.Name, &table, &disassembly, &csrs)), nil
 }
 
 func stateName(state *isa.State) string { return "state_" + export.StateName(state) }
