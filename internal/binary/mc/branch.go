@@ -56,6 +56,45 @@ func reaches(in *isa.Instr, distance int64) bool {
 	return distance >= o.Min && distance <= o.Max
 }
 
+// ruleOn returns a rule that mentions an operand, or nil.
+func ruleOn(in *isa.Instr, operand int) *isa.Rule {
+	for _, rule := range in.Rules() {
+		if rule.Operands>>operand&1 != 0 {
+			return rule
+		}
+	}
+	return nil
+}
+
+// maxShrinkingDistance bounds the distances at which brokenAt tries a rule. It is the reach of a standard branch.
+const maxShrinkingDistance = 1 << 12
+
+// brokenAt returns a rule that a branch would break at a distance, or nil. Unless the distance is fixed, that goes for
+// each shorter one too, which the linker may leave.
+func brokenAt(in *isa.Instr, word uint64, distance int64, fixed bool) *isa.Rule {
+	operand := pcrelIndex(in)
+	rule := ruleOn(in, operand)
+	if rule == nil || !fixed && max(distance, -distance) > maxShrinkingDistance {
+		return rule
+	}
+	from, to := distance, distance
+	if !fixed {
+		from, to = min(distance, int64(in.Length)), max(distance, -2)
+	}
+	values := in.Extract(word)
+	for values[operand] = from; values[operand] <= to; values[operand] += 2 {
+		if broken := in.Broken(&values); broken != nil {
+			return broken
+		}
+	}
+	return nil
+}
+
+// isFixed reports whether the linker leaves alone the distance from a branch to a label of its own stream.
+func (s *Stream) isFixed(f *fragment, target *symbol) bool {
+	return target.Bind == elf.STB_LOCAL && s.rigid(f.at, target.at)
+}
+
 // farReach returns the longest form that the branch has.
 func (u *Unit) farReach(f *fragment) reach {
 	e := f.encoder
@@ -76,7 +115,7 @@ func (u *Unit) farReach(f *fragment) reach {
 func (e *Encoder) mayBringIn(in *isa.Instr, f *fragment) bool {
 	values := f.instr.Extract(f.word)
 	avoided := in.Avoided && e.Compiled
-	return !avoided && in.Broken(&values) == nil
+	return !avoided && in.Broken(&values) == nil && ruleOn(in, pcrelIndex(in)) == nil
 }
 
 // jumps reports whether the instruction's behaviour writes pc.
@@ -138,12 +177,16 @@ func (s *Stream) growBranch(f *fragment) bool {
 	before := f.reach
 	v, _ := s.unit.evaluate(f.value, inObject, 0) // an error shows when the branch is written
 	distance, known := v.Const, v.IsConst()
-	if target := s.localTarget(v); target != nil {
+	target := s.localTarget(v)
+	if target != nil {
 		distance, known = distance+s.address(target.at)-s.address(f.at), true
 	}
+	obeys := func(in *isa.Instr, word uint64) bool {
+		return len(in.Rules()) == 0 || brokenAt(in, word, distance, target == nil || s.isFixed(f, target)) == nil
+	}
 	switch {
-	case known && f.reach == shortReach && reaches(f.short, distance):
-	case known && reaches(f.instr, distance):
+	case known && f.reach == shortReach && reaches(f.short, distance) && obeys(f.short, uint64(f.shortWord)):
+	case known && reaches(f.instr, distance) && obeys(f.instr, f.word):
 		f.reach = normalReach
 	default:
 		f.reach = s.unit.farReach(f)
@@ -167,11 +210,17 @@ func (w *sectionWriter) writeBranch(f *fragment) {
 	s, operand, at := w.stream, pcrelIndex(in), int64(len(w.data))
 	v, ok := w.evaluate(f.value, f.origin)
 	distance, fixed := v.Const, v.IsConst()
+	broken := ruleOn(in, operand) // unless the distance is known here
 	if target := s.localTarget(v); target != nil {
-		distance += s.address(target.at) - at
-		fixed = target.Bind == elf.STB_LOCAL && s.rigid(f.at, target.at)
-	} else if !fixed {
+		distance, fixed = distance+s.address(target.at)-at, s.isFixed(f, target)
+		broken = brokenAt(in, word, distance, fixed)
+	} else if fixed {
+		broken = brokenAt(in, word, distance, fixed)
+	} else {
 		distance = 0
+	}
+	if f.reach == chainedFar {
+		broken = brokenAt(f.instr, f.word, f.size-jalSize, true)
 	}
 	switch o := in.Operands[operand]; {
 	case !ok:
@@ -181,6 +230,8 @@ func (w *sectionWriter) writeBranch(f *fragment) {
 		w.unit.problem(f.origin, "the target is %d bytes away, beyond the 1 MiB that jal reaches; use call, tail or jump", distance)
 	case !o.Fits(distance):
 		w.unit.problem(f.origin, "the target is %d bytes away, but the distance must be %s", distance, o.Range())
+	case broken != nil:
+		w.unit.problem(f.origin, "%s requires %s, which this target breaks or the linker may break", f.instr.Mnemonic, broken.Text)
 	case !fixed:
 		w.relocs = w.appendPCRel(w.reloc(at, obj.RelocNone, v, f.origin), in, operand)
 	}

@@ -91,6 +91,11 @@ func (w *sectionWriter) writeFixup(f *fixup) {
 	case v.Sub != 0:
 		w.unit.problem(f.origin, "the address must be a symbol plus a constant")
 	case f.kind == relocFixup || !w.resolve(f, at, v):
+		if f.kind == modifierFixup {
+			if rule := ruleOn(f.instr, int(f.operand)); rule != nil {
+				w.unit.problem(f.origin, "%s requires %s, which cannot be checked for an address that the linker fills in", f.instr.Mnemonic, rule.Text)
+			}
+		}
 		w.relocs = append(w.relocs, w.reloc(at, f.reloc, v, f.origin))
 		if f.relax {
 			w.relocs = append(w.relocs, obj.Reloc{Offset: uint64(at), Type: obj.RelocRelax})
@@ -142,15 +147,19 @@ func (w *sectionWriter) writeOperand(f *fixup, at int64, v Value) {
 	case !o.Fits(v.Const):
 		w.unit.problem(f.origin, "%d is out of range: the %s of %s must be %s", v.Const, o.Name, in.Mnemonic, o.Range())
 	default:
-		w.patch(at, in.Length, func(word uint64) uint64 {
-			values := in.Extract(word)
-			values[f.operand] = v.Const
-			if rule := in.Broken(&values); rule != nil {
-				w.unit.problem(f.origin, "%s requires %s", in.Mnemonic, rule.Text)
-			}
-			return in.Encode(&values)
-		})
+		w.setOperand(f, at, v.Const)
 	}
+}
+
+func (w *sectionWriter) setOperand(f *fixup, at, value int64) {
+	w.patch(at, f.instr.Length, func(word uint64) uint64 {
+		word = withOperand(f.instr, word, int(f.operand), value)
+		values := f.instr.Extract(word)
+		if rule := f.instr.Broken(&values); rule != nil {
+			w.unit.problem(f.origin, "%s requires %s", f.instr.Mnemonic, rule.Text)
+		}
+		return word
+	})
 }
 
 // resolve fills in a call or a part of an address if the linker has no say in it.
@@ -188,7 +197,7 @@ func (w *sectionWriter) resolve(f *fixup, at int64, v Value) bool {
 	case f.reloc == obj.RelocHi20 || f.reloc == obj.RelocPCRelHi20:
 		n = High20(n)
 	}
-	w.patch(at, f.instr.Length, func(word uint64) uint64 { return withOperand(f.instr, word, int(f.operand), n) })
+	w.setOperand(f, at, n)
 	return true
 }
 
