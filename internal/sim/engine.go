@@ -16,6 +16,7 @@ import (
 type engine interface {
 	// Run executes from PC until Fuel is exactly zero or something else stops it. The State is then
 	// exact: at a trap, PC is the instruction that trapped, which has had no effect and is not counted.
+	// Hart.Secluded has the one exception.
 	Run() hart.Stop
 	// Invalidate forgets all translations. Counts are kept.
 	Invalidate()

@@ -52,6 +52,15 @@ const (
 // Trap returns the Stop for an exception.
 func Trap(cause Cause, value uint64) Stop { return Stop{Reason: Trapped, Cause: cause, Value: value} }
 
+// Secluded reports whether nothing reads the integer registers but the code that runs on from PC, and a backtrace. An
+// engine may then stop with any value in one that this code is bound to overwrite first, except in ra, sp and s0.
+func (h *Hart) Secluded() bool { return h.secluded }
+
+// SetSecluded may be called before the hart first runs, and at a system call, where all registers are exact.
+func (h *Hart) SetSecluded(secluded bool) {
+	h.narrowed, h.secluded = h.narrowed || h.secluded && !secluded, secluded
+}
+
 // Stale reports whether translations may have become wrong since the last call.
 func (h *Hart) Stale() bool {
 	narrowed := h.narrowed

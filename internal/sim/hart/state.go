@@ -137,7 +137,9 @@ type Hart struct {
 	// loopEnds and BrokenRule are for hardware loops; see triggers.go.
 	loopEnds   map[uint64]*LoopEnd
 	BrokenRule string
-	// narrowed records that mstatus turned floats or vectors off, or that the hart became Guarded, which makes translations stale.
+	secluded   bool
+	// narrowed records that mstatus turned floats or vectors off, that the hart became Guarded, or that it is no
+	// longer Secluded, which makes translations stale.
 	narrowed bool
 }
 

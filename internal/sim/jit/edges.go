@@ -190,7 +190,10 @@ func (c *compiler) fits(l *label) bool {
 
 // matters reports whether v has a value at l.
 func (c *compiler) matters(v specialise.Var, l *label) bool {
-	return v.IsGuest() || l != nil && l.inner && v < specialise.FirstLocal && c.nodes[l.block].distance[v] != unused
+	if v.IsGuest() {
+		return l == nil || l.dead&bitOf(v) == 0
+	}
+	return l != nil && l.inner && v < specialise.FirstLocal && c.nodes[l.block].distance[v] != unused
 }
 
 // jumpTo goes to a label, or falls into it.

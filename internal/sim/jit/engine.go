@@ -15,8 +15,8 @@
 // again from those counts, with more care, by the steps that promote.go lists. Both tiers emit in the same way.
 //
 // Every exit, and every access that may fault, has a record of where the guest's
-// registers are (exits.go). So the state is exact whenever Go looks at it, and
-// anything rare is left to one step of the interpreter.
+// registers are (exits.go). So the state is exact whenever Go looks at it, but for
+// dead registers (liveness.go), and anything rare is left to one step of the interpreter.
 package jit
 
 import (
@@ -144,12 +144,11 @@ func (e *Engine) Run() hart.Stop {
 	if stop, stopped := e.runToMargin(); stopped {
 		return stop
 	}
-	for e.astray = 0; h.Fuel > 0; e.astray = specialise.LongestBlock {
-		if stop := e.interp.Step(); stop.Reason != hart.OutOfFuel {
-			return stop
-		}
+	stop := e.interp.Run()
+	if e.astray = 0; stop.Reason == hart.OutOfFuel {
+		e.astray = specialise.LongestBlock
 	}
-	return hart.Stop{}
+	return stop
 }
 
 // runToMargin executes for as long as there is fuel enough for generated code, unless something stops it.

@@ -114,6 +114,24 @@ func (p *program) condition() {
 	p.finishWith(x, t)
 }
 
+// bitTest chooses by whether a bitwise operation gave zero.
+func (p *program) bitTest() {
+	t := p.register()
+	if p.IntN(2) == 0 {
+		p.emit(p.oneOf("andi", "xori", "ori"), t, p.register(), p.Int64N(4)-1)
+	} else {
+		p.emit(p.oneOf("and", "xor", "or", "add"), t, p.register(), p.register())
+	}
+	switch p.IntN(3) {
+	case 0:
+		p.emit(p.oneOf("czero.eqz", "czero.nez"), p.register(), p.register(), t)
+	case 1:
+		p.skip(func() { p.emit("addi", p.register(), p.register(), 0) }, p.oneOf("beq", "bne", "blt"), t, 0)
+	default:
+		p.emit("sltu", p.register(), 0, t)
+	}
+}
+
 // wideSum adds two registers with the carry of two others.
 func (p *program) wideSum() {
 	x, y, low, high, t := p.register(), p.register(), p.register(), p.register(), p.register()
@@ -183,6 +201,17 @@ func (p *program) burst() {
 			p.arithmetic(p.register())
 		}
 	}
+}
+
+// foldedAcrossBailOut has a constant that only a slower engine reads, when a single is not boxed.
+func (p *program) foldedAcrossBailOut() {
+	const dynamicRounding = 7
+	x, t := p.register(), p.register()
+	p.emit("addi", t, 0, p.Int64N(100))
+	p.emit("fadd.s", 0, 1+p.Int64N(31), 1+p.Int64N(31), dynamicRounding)
+	p.emit("addi", x, t, 1)
+	p.skip(func() { p.emit("sw", x, 0, p.pointer()) }, "blt", x, p.register())
+	p.emit("addi", t, x, 1)
 }
 
 // skip emits a branch or a jump over what body emits.
@@ -296,7 +325,10 @@ func TestIdioms(t *testing.T) {
 			t.Run(fmt.Sprint(seed), func(t *testing.T) {
 				r := rand.New(rand.NewPCG(seed, 0))
 				p := &program{Rand: r, set: set, registers: []int64{5, 10, 25}[r.IntN(3)], aims: map[int]int{}}
-				idioms := []func(){p.rotate, p.index, p.condition, p.condition, p.wideSum, p.product, p.bytes, p.burst, p.hammock, p.function, p.cases, p.loop}
+				idioms := []func(){
+					p.rotate, p.index, p.condition, p.condition, p.bitTest, p.wideSum, p.product, p.bytes, p.burst,
+					p.foldedAcrossBailOut, p.hammock, p.function, p.cases, p.loop,
+				}
 				for range 2 + r.IntN(14) {
 					// Unless registers are stirred they soon hold zeros, for which wrong rules are right.
 					p.emit(p.oneOf("lw", "ld"), p.register(), 8*(r.Int64N(32)-16), p.pointer())
@@ -305,7 +337,10 @@ func TestIdioms(t *testing.T) {
 					}
 				}
 				p.emit("jal", 0)
-				p.compare(t, newRigs(t, setting{set: set, vlen: 128, text: p.encode()}, testThresholds[r.IntN(len(testThresholds))]))
+				s, after := setting{set: set, vlen: 128, text: p.encode()}, testThresholds[r.IntN(len(testThresholds))]
+				for _, s.secluded = range []bool{false, true} {
+					p.compare(t, newRigs(t, s, after))
+				}
 			})
 		}
 	})

@@ -21,6 +21,8 @@ type label struct {
 	// joins says that there may be several ways to it.
 	joins bool
 	tier  tier
+	// dead has the integer registers that need no value.
+	dead uint32
 	// links are the first tier's jumps to it from when it had been placed. Every cycle with such code has one.
 	links []host.Link
 }
@@ -31,8 +33,9 @@ const sinceAllowance = 24
 // define gives block b a label, to suit the present state.
 func (c *compiler) define(b int32) *label {
 	n := &c.nodes[b]
-	l := &label{state: c.state, key: c.unit.Guests[c.unit.Blocks[b].Guest].Key, block: b, inner: !n.head, joins: n.joins, tier: c.tier}
+	l := &label{state: c.state, key: c.unit.Guests[c.unit.Blocks[b].Guest].Key, block: b, inner: !n.head, joins: n.joins, tier: c.tier, dead: n.dead}
 	n.label = l
+	l.dropDead(l.dead)
 	for r, v := range l.holder {
 		if v >= specialise.FirstLocal || v >= specialise.FirstCarried && n.distance[v] == unused {
 			l.release(host.Reg(r))
@@ -50,6 +53,7 @@ func (c *compiler) define(b int32) *label {
 	if l.inner || c.wary[l.key] {
 		l.trusted, l.modest = 0, 0
 	}
+	l.dropDead(l.dead)
 	l.setModest(l.modest)
 	l.loose = 0
 	for r, v := range l.holder {

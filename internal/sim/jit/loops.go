@@ -69,6 +69,7 @@ func (c *compiler) furnishLoop(l *label, header int32) {
 	}
 	if u.calls*4 > n.freq {
 		l.holder, l.dirty, l.trusted, l.modest = c.convention.holder, c.convention.dirty, 1<<hart.SP, 0
+		n.keepsConvention = true
 		return
 	}
 	// The second tier knows how often the loop is entered, and loads nothing that will not make up for that.
@@ -83,7 +84,7 @@ func (c *compiler) furnishLoop(l *label, header int32) {
 			l.stored |= 1 << v
 		}
 		switch {
-		case u.saving[v] == 0 || n.distance[v] == unused:
+		case u.saving[v] == 0 || n.distance[v] == unused || n.dead&bitOf(v) != 0:
 		case c.where[v] == host.NoReg && u.saving[v] < 2*entries:
 		case v >= specialise.FirstFloat && v < specialise.FirstCarried || v >= specialise.FirstCarriedFloat:
 			vector = append(vector, v)
@@ -177,7 +178,7 @@ func (c *compiler) noteLoad(v specialise.Var) {
 // loaded on every turn, and is better left at its home.
 func (c *compiler) noteTurn(header int32, flow float32) {
 	n := &c.nodes[header]
-	if c.tier == firstTier || flow*3 < n.freq || n.label.holder == c.convention.holder {
+	if c.tier == firstTier || flow*3 < n.freq || n.keepsConvention {
 		return
 	}
 	for _, v := range n.label.holder {

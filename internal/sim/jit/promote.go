@@ -15,8 +15,9 @@ func (c *compiler) promote(root, hot *course, next specialise.Key) {
 		c.nodes[b].joins = true
 	}
 	c.reshape()
-	c.fuseBlocks()
 	c.search()
+	c.findDead()
+	c.fuseBlocks()
 	if c.findTurns(); c.unroll() {
 		c.search()
 		c.findTurns()
@@ -125,6 +126,7 @@ func (c *compiler) hotBlock(at head) int32 {
 	for b := int(first); b < len(c.nodes); b++ {
 		c.nodes[b].frame = at.frame
 	}
+	c.noteReads(first)
 	return first
 }
 
@@ -166,7 +168,7 @@ func (c *compiler) fuseBlocks() {
 	for b := range u.Blocks {
 		block, first := &u.Blocks[b], int32(len(ops))
 		if c.leaveTargetOdd(int32(b)); c.isWhole(int32(b)) {
-			ops = c.fuser.Block(ops, u, block, bits.OnesCount32(c.regs.General))
+			ops = c.fuser.Block(ops, u, block, c.deadAfter(int32(b)), bits.OnesCount32(c.regs.General))
 		} else {
 			ops = append(ops, u.Ops[block.FirstOp:block.EndOp]...)
 		}

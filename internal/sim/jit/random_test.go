@@ -84,6 +84,8 @@ type setting struct {
 	clock hart.Clock
 	// alarmed gives the hart devices, and so an alarm, and slow memory.
 	alarmed bool
+	// secluded holds for the last rig.
+	secluded bool
 }
 
 type noDevices struct{}
@@ -181,9 +183,10 @@ func newRigs(t testing.TB, s setting, after thresholds) []rig {
 	if !Available() {
 		return rigs
 	}
-	for _, counting := range []bool{true, false} {
+	for _, kind := range []struct{ counting, secluded bool }{{true, false}, {false, s.secluded}} {
 		r := newRig(t, s)
-		e, err := New(r.Hart, r.engine.(*interp.Engine), Options{Counting: counting})
+		r.SetSecluded(kind.secluded)
+		e, err := New(r.Hart, r.engine.(*interp.Engine), Options{Counting: kind.counting})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -455,7 +458,10 @@ func (p *program) compare(t *testing.T, rigs []rig) {
 			var in hart.Instruction
 			_, decodes := want.Decode(want.PC, &in)
 			dirty = wantStop.Reason == hart.Trapped && decodes && in.Base.IsVector() && wantStop.Cause != hart.IllegalInstruction
-			problem := difference(got, want)
+			problem := restoreDead(got, want)
+			if problem == "" {
+				problem = difference(got, want)
+			}
 			if dirty && got.PC == want.PC && got.Fuel == want.Fuel {
 				problem = ""
 			}
@@ -492,7 +498,7 @@ func compareEngines(t *testing.T, set *isa.Set, isFocus, isSupport func(*isa.Ins
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, uint64(len(focus))))
 			p := generate(r, set, focus, support)
-			s := setting{set, 128 << r.IntN(3), p.encode(), coreFor(t, int(seed)+len(focus), set), hart.Unwound + hart.Clock(r.IntN(2)), r.IntN(4) == 0}
+			s := setting{set, 128 << r.IntN(3), p.encode(), coreFor(t, int(seed)+len(focus), set), hart.Unwound + hart.Clock(r.IntN(2)), r.IntN(4) == 0, seed%3 != 0}
 			after := testThresholds[r.IntN(len(testThresholds))]
 			if p.compare(t, newRigs(t, s, after)); s.model != nil {
 				s.model = nil // only then is there a second tier

@@ -46,6 +46,10 @@ type hotNode struct {
 	frame   int32
 	returns bool
 	preds   int32
+	// needs has the integer registers that its instructions read before they write them, and dead those that are dead at its
+	// start. None is dead in an opaque block.
+	needs, dead uint32
+	opaque      bool
 	// isCopy says that it is in a later turn of an unrolled loop.
 	isCopy bool
 	// weighed says that its flows were set when it was made.
@@ -57,6 +61,7 @@ type hotNode struct {
 	// At a loop's header, evicted has the registers that rehearsals found not to last a turn, and reloaded those that the
 	// one at hand has had to load.
 	evicted, reloaded uint64
+	keepsConvention   bool
 	// inflow is the busiest edge to it from a block that has been ordered.
 	inflow  float32
 	ordered bool

@@ -99,11 +99,13 @@ func (c *compiler) adopt(s *state) {
 func (c *compiler) findUses(b int32, ops []specialise.Op) {
 	var after outlook
 	c.lookBeyond(b, &after)
-	end := use(len(ops))
+	end, deadAtEnd := use(len(ops)), c.deadAfter(b)
 	distant := func(v specialise.Var) {
 		switch c.next[v] = end + 1 + use(after.distance[v]); {
 		case after.distance[v] == unused:
 			c.next[v] = dead
+		case deadAtEnd&bitOf(v) != 0:
+			c.next[v] = (end + farAway) | overwritten // an operation that leaves before then may still need it
 		case after.addresses>>v&1 != 0:
 			c.next[v] |= asAddress
 		case v.IsGuest() && after.reads>>v&1 == 0:
@@ -126,10 +128,10 @@ func (c *compiler) findUses(b int32, ops []specialise.Op) {
 	if cap(c.uses) < len(ops) {
 		c.uses = make([][5]use, 2*len(ops))
 	}
-	leaves := end
-	// A guest register is dead if it will be overwritten before anything can leave.
+	// A guest register is dead if it will be overwritten before anything that needs it can leave.
+	needed := ^uint64(deadAtEnd)
 	nextUse := func(v specialise.Var) use {
-		if u := c.next[v]; u&overwritten == 0 || u&^overwritten >= leaves {
+		if u := c.next[v]; u&overwritten == 0 || needed>>v&1 != 0 {
 			return u
 		}
 		return dead
@@ -138,7 +140,7 @@ func (c *compiler) findUses(b int32, ops []specialise.Op) {
 		op, uses := &ops[at], &c.uses[at]
 		uses[4] = nextUse(op.Dst)
 		if c.next[op.Dst] = dead; op.Dst.IsGuest() {
-			c.next[op.Dst] = at | overwritten
+			c.next[op.Dst], needed = at|overwritten, needed&^(1<<op.Dst)
 		}
 		for k, v := range op.Args {
 			if v > specialise.None {
@@ -154,7 +156,7 @@ func (c *compiler) findUses(b int32, ops []specialise.Op) {
 			c.next[op.Args[0]] |= asAddress
 		}
 		if op.MayLeave() {
-			leaves = at
+			needed |= ^uint64(op.Dead)
 		}
 	}
 }

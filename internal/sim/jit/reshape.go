@@ -65,6 +65,7 @@ func (c *compiler) absorbNext(b int32) bool {
 	if block.End != specialise.Goto || !c.isPrivate(block.Succs[0]) || c.length(b)+c.length(next) > specialise.LongestBlock {
 		return false
 	}
+	c.inheritReads(b, next)
 	c.reopen(b)
 	for _, op := range c.opsOf(next) {
 		op.Rank += uint8(block.Retires)
@@ -108,6 +109,11 @@ func (c *compiler) convertBranch(b int32) bool {
 	}
 	if !ok || ops > mostArmOps || c.length(b)+max(retires[0], retires[1]) > specialise.LongestBlock {
 		return false
+	}
+	for _, arm := range arms {
+		if arm != specialise.Outside {
+			c.inheritReads(b, arm)
+		}
 	}
 	c.reopen(b)
 	c.emitChoices(b, arms, retires)

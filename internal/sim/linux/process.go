@@ -93,6 +93,7 @@ func Start(m *sim.Machine, c sandbox.Config) (*Process, error) {
 		return nil, err
 	}
 	p.setDefaultLimits()
+	m.SetSecluded(true) // until there is a signal handler, or a thread whose registers a later one could see
 	return p, nil
 }
 

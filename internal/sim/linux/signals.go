@@ -131,6 +131,9 @@ func (p *Process) sigaction(a *arguments) error {
 		if err != nil || !ok {
 			return sandbox.EFAULT
 		}
+		if words[0] > ignoreAction {
+			p.m.SetSecluded(false)
+		}
 		if p.actions[signal] = (signalAction{words[0], words[1], mask}); p.ignores(signal) {
 			p.pending.discard(signal)
 			for _, t := range p.threads {

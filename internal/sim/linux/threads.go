@@ -208,6 +208,7 @@ func (p *Process) clone(a *arguments) (uint64, error) {
 	}
 	p.threads = append(p.threads, t)
 	p.m.TickOften()
+	p.m.SetSecluded(false)
 	return t.id, nil
 }
 

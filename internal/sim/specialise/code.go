@@ -151,12 +151,15 @@ type Op struct {
 	Far bool
 	// Safe says that a Load or Store cannot fault.
 	Safe bool
-	// Carries says that an Add counts as the comparison of its sum with either term, by ULT.
-	Carries bool
+	// Tested says that the operation counts as a comparison: an Add as that of its sum with either term, by ULT,
+	// and a bitwise one as that of its result with zero, by EQ.
+	Tested bool
 	// Loads says that the second operand of a commutative operation is the guest's memory at B + Imm, which cannot fault.
 	Loads bool
 	// Rank counts the instructions of the guest block before this one's.
 	Rank uint8
+	// Dead has a bit for each integer register that need not be exact if the operation leaves. The lifter sets none.
+	Dead uint32
 	Imm  int32
 	Dst  Var
 	Args [4]Var

@@ -77,6 +77,7 @@ func (l *Lifter) join(first, second *Op) bool {
 	default:
 		return false
 	}
+	first.Rank = second.Rank
 	return true
 }
 

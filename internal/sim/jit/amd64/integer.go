@@ -11,7 +11,13 @@ func (c *machine) integer() Reg {
 	size := int(op.Size)
 	switch op.Code {
 	case specialise.Add, specialise.Sub, specialise.Mul, specialise.And, specialise.Or, specialise.Xor:
-		return c.arithmetic()
+		dst := c.arithmetic()
+		if op.Tested && op.Code == specialise.Add {
+			c.Compared(ir.ULT, Below)
+		} else if op.Tested {
+			c.Compared(ir.EQ, Equal)
+		}
+		return dst
 	case specialise.Shl, specialise.Shr, specialise.Rotr:
 		return c.shift()
 	case specialise.AddScaled:
@@ -110,7 +116,7 @@ func (c *machine) arithmetic() Reg {
 	a, aInRegister := x.Register()
 	b, bInRegister := y.Register()
 	switch k, isConstant := c.Constant(op.Args[0]); {
-	case op.Code == specialise.Add && aInRegister && bInRegister && a != dst && !op.Carries:
+	case op.Code == specialise.Add && aInRegister && bInRegister && a != dst && !op.Tested:
 		c.Op(Lea, size, dst, Indexed(a, b, 0, 0))
 	case op.Code == specialise.Sub && (y.Is(dst) && !x.Is(dst) || isConstant && k == 0):
 		c.Copy(size, dst, y)
@@ -123,9 +129,6 @@ func (c *machine) arithmetic() Reg {
 	default:
 		c.Copy(size, dst, x)
 		c.Arith(alu, size, dst, y)
-	}
-	if op.Carries {
-		c.Compared(ir.ULT, Below)
 	}
 	return dst
 }

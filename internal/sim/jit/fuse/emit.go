@@ -129,8 +129,8 @@ func (f *Fuser) need(v Var) {
 	if x.at, x.emitted = op.Dst, true; x.dest != specialise.None {
 		f.holds[x.dest] = v
 	}
-	if f.flags.sum == v {
-		f.flags.sumAt = len(f.out)
+	if f.flags.result == v {
+		f.flags.resultAt = len(f.out)
 	}
 	f.out, f.fresh = append(f.out, op), append(f.fresh, v)
 }

@@ -6,14 +6,14 @@ import (
 )
 
 // A comparison need not be made if the host's flags still hold its result: from the same comparison, or
-// as the carry of the sum that it tests.
+// from the operation whose carry or zero result it tests.
 
 // flags is what they hold.
 type flags struct {
 	compared condition
-	// sum is the value that set them otherwise, and sumAt the index of its operation in out.
-	sum   Var
-	sumAt int
+	// result is the value that set them otherwise, and resultAt the index of its operation in out.
+	result   Var
+	resultAt int
 }
 
 func testsFlags(op *Op) bool {
@@ -32,6 +32,16 @@ func (f *Fuser) testsCarryOf(op *Op, sum Var) bool {
 		isValue(c.b) && (c.b == add.Args[0] || c.b == add.Args[1]) && isValue(add.Args[0]) && isValue(add.Args[1])
 }
 
+// testsZeroOf reports whether op asks if the result of a bitwise operation is zero.
+func (f *Fuser) testsZeroOf(op *Op, result Var) bool {
+	c := conditionOf(op)
+	if k, ok := f.unit.Constant(c.b); !ok || k != 0 || c.a != result || c.pred != ir.EQ && c.pred != ir.NE {
+		return false
+	}
+	bitwise := &f.out[f.flags.resultAt]
+	return bitwise.Code >= specialise.And && bitwise.Code <= specialise.Xor && bitwise.Size <= c.size
+}
+
 // reuseFlags spares the operation of v its comparison if it can, and notes what it leaves in the flags.
 func (f *Fuser) reuseFlags(v Var, op *Op) {
 	c := conditionOf(op)
@@ -39,10 +49,10 @@ func (f *Fuser) reuseFlags(v Var, op *Op) {
 	case op.Code == specialise.Move, isFreeLoad(op):
 		return
 	case !testsFlags(op):
-		f.flags = flags{sum: v}
+		f.flags = flags{result: v}
 		return
-	case f.testsCarryOf(op, f.flags.sum):
-		f.out[f.flags.sumAt].Carries = true
+	case f.testsCarryOf(op, f.flags.result) || f.testsZeroOf(op, f.flags.result):
+		f.out[f.flags.resultAt].Tested = true
 		op.Args[0], op.Args[1] = specialise.None, specialise.None
 	case op.Code != specialise.AddCarry && op.Code != specialise.SubBorrow && (c == f.flags.compared || c == f.flags.compared.inverse()):
 		op.Args[0], op.Args[1] = specialise.None, specialise.None

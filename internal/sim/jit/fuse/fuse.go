@@ -1,6 +1,6 @@
 // Package fuse optimises the operations of one block across the instructions that they came from.
 //
-// The guest's registers must be exact wherever an operation may leave, and at the end of the block. In
+// The guest's live registers must be exact wherever an operation may leave, and at the end of the block. In
 // between they need not be. So the block becomes a graph of values (graph.go), and a write to a register
 // counts only if it is the last before such a place. Probes take some of those places away (probes.go). Rules
 // replace what RISC-V must spell out by what a host does in one operation (rules.go, bytes.go), and what is
@@ -41,8 +41,9 @@ type Fuser struct {
 }
 
 // Block appends the optimised operations of b to out, and changes the operands of b's end to suit them. The
-// block must hold whole instructions. Registers is how many of the guest's fit in the host's.
-func (f *Fuser) Block(out []Op, u *specialise.Unit, b *specialise.Block, registers int) []Op {
+// block must hold whole instructions. Dead has the integer registers that need not be exact after it, and
+// registers is how many of the guest's fit in the host's.
+func (f *Fuser) Block(out []Op, u *specialise.Unit, b *specialise.Block, dead uint32, registers int) []Op {
 	ops := u.Ops[b.FirstOp:b.EndOp]
 	if len(ops) < 2 || len(ops) > mostOps || slices.ContainsFunc(ops, func(op Op) bool { return op.Lanes != 0 }) {
 		return append(out, ops...)
@@ -51,7 +52,7 @@ func (f *Fuser) Block(out []Op, u *specialise.Unit, b *specialise.Block, registe
 	f.build(ops, b)
 	f.crowded = bits.OnesCount32(f.mentioned) > registers && f.overwritten >= leastOverwritten
 	f.probe()
-	f.findVisibleWrites()
+	f.findVisibleWrites(dead)
 	f.countUses(b)
 	f.narrow(b)
 	f.applyRules()

@@ -115,9 +115,10 @@ func (f *Fuser) read(v Var) Var {
 	return f.current[v]
 }
 
-// findVisibleWrites marks the last write to each register before each place that may leave, and before the end.
-func (f *Fuser) findVisibleWrites() {
-	var overwritten uint32
+// findVisibleWrites marks the last write to each register before each place that may leave, and before the end,
+// unless the register is dead there.
+func (f *Fuser) findVisibleWrites(deadAtEnd uint32) {
+	overwritten := deadAtEnd
 	// A value may be computed into its register if nothing can leave between the two steps.
 	var wanted [specialise.FirstFloat]Var
 	for n := len(f.steps) - 1; n >= 0; n-- {
@@ -136,7 +137,7 @@ func (f *Fuser) findVisibleWrites() {
 			x.dest = Var(r)
 		}
 		if x.op.MayLeave() {
-			overwritten = 0
+			overwritten &= x.op.Dead
 			clear(wanted[:])
 		}
 	}

@@ -79,7 +79,7 @@ func (f *Fuser) probe() {
 	for _, stores := range [...]bool{true, false} {
 		for _, r := range f.planned {
 			if r.stores == stores && f.value(r.base).entry != specialise.None {
-				f.addProbes(r, 0)
+				f.addProbes(r, 0, 0)
 			}
 		}
 	}
@@ -90,7 +90,7 @@ func (f *Fuser) probe() {
 		if f.isPlainAccess(s) {
 			n := slices.IndexFunc(f.planned, func(r reach) bool { return r.first == s.value })
 			if n >= 0 && int(op.Rank) != lastToStore {
-				f.addProbes(f.planned[n], op.Rank)
+				f.addProbes(f.planned[n], op.Rank, op.Dead)
 			}
 			f.value(s.value).op.Safe = f.isProved(s.value)
 			f.proved = f.extend(f.proved, s.value)
@@ -104,7 +104,7 @@ func (f *Fuser) probe() {
 }
 
 // addProbes proves a reach, before the instruction of some rank has changed anything.
-func (f *Fuser) addProbes(r reach, rank uint8) {
+func (f *Fuser) addProbes(r reach, rank uint8, dead uint32) {
 	if f.isProved(r.low) && f.isProved(r.high) {
 		return
 	}
@@ -113,7 +113,7 @@ func (f *Fuser) addProbes(r reach, rank uint8) {
 			continue
 		}
 		x := f.value(access)
-		op := Op{Code: specialise.Probe, From: x.op.From, Rank: rank, Imm: x.op.Imm, Args: [4]Var{r.base}}
+		op := Op{Code: specialise.Probe, From: x.op.From, Rank: rank, Dead: dead, Imm: x.op.Imm, Args: [4]Var{r.base}}
 		if !r.stores {
 			op.Code, op.Size, op.Dst = specialise.Load, 8, specialise.FirstLocal
 		}
