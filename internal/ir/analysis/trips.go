@@ -85,16 +85,21 @@ func (r *Recurrences) cannotWrap(e *Exit) bool {
 		return true
 	}
 	// Otherwise it takes a promise on the step. If that were broken the test would be of poison, which is undefined.
-	next := e.Counter.Value
+	// A test such as i + 3 < n needs the same promise on its offset.
+	next, signed, unsigned := e.Counter.Value, !e.GoesOn.IsUnsigned(), !e.GoesOn.IsSigned()
+	promises := func(sum ir.Value) bool {
+		in, added := f.Inst(sum), f.Inst(f.Arg(sum, 1)).Aux
+		signed = signed && in.Has(ir.NoSignedWrap|ir.Disjoint)
+		unsigned = unsigned && (in.Has(ir.InBounds|ir.Disjoint) || in.Has(ir.NoUnsignedWrap) && added > 0)
+		return signed || unsigned
+	}
+	if IsSum(f.Inst(next)) && f.Op(f.Arg(next, 1)) == ir.OpConst && !r.stepsOnce(next, step) && promises(next) {
+		next = f.Arg(next, 0)
+	}
 	if f.Op(next) == ir.OpPhi {
 		next = f.PhiValue(next, r.Latch)
 	}
-	if !r.stepsOnce(next, step) {
-		return false
-	}
-	in := f.Inst(next)
-	signed, unsigned := in.Has(ir.NoSignedWrap), in.Has(ir.InBounds) || in.Has(ir.NoUnsignedWrap) && step > 0
-	return signed && !e.GoesOn.IsUnsigned() || unsigned && !e.GoesOn.IsSigned() || r.stopsShort(e)
+	return r.stepsOnce(next, step) && (promises(next) || r.stopsShort(e))
 }
 
 // landsOnLimit reports whether the step is a power of two, of which the counter's start and its limit are multiples.

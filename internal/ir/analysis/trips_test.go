@@ -11,8 +11,23 @@ import (
 	"rivet/internal/ir/fold"
 )
 
-// countingLoop returns a function of a start and a limit that counts its rounds.
-func countingLoop(step int64, flags ir.Flags, goesOn ir.Pred, testsNext bool) *ir.Func {
+// addition is of a constant, with promises.
+type addition struct {
+	by    int64
+	flags ir.Flags
+}
+
+func (a addition) emit(b *ir.Builder, x ir.Value) ir.Value {
+	return b.Emit(ir.Inst{Op: ir.OpAdd, Type: ir.I32, Flags: a.flags}, x, b.F.Const(ir.I32, a.by))
+}
+
+func (a addition) apply(x bitvec.Vec) (sum bitvec.Vec, broken bool) {
+	by := bitvec.FromInt(32, a.by)
+	return x.Add(by), eval.BreaksPromise(&ir.Inst{Op: ir.OpAdd, Flags: a.flags}, x, by)
+}
+
+// countingLoop returns a function of a start and a limit that counts its rounds. It tests its counter plus an offset.
+func countingLoop(step, offset addition, goesOn ir.Pred, testsNext bool) *ir.Func {
 	f := ir.NewFunc(nil, ir.NoSym)
 	start, limit := f.AddParam(ir.Param{Type: ir.I32}), f.AddParam(ir.Param{Type: ir.I32})
 	b, loop, exit := f.AtEnd(ir.Entry), f.NewBlock(), f.NewBlock()
@@ -20,11 +35,14 @@ func countingLoop(step int64, flags ir.Flags, goesOn ir.Pred, testsNext bool) *i
 	b.MoveTo(loop)
 	from := []ir.Block{ir.Entry, loop}
 	i, rounds := b.Phi(loop, ir.I32, []ir.Value{start, start}, from), b.Phi(loop, ir.I32, []ir.Value{f.Const(ir.I32, 0), start}, from)
-	next, counted := b.Emit(ir.Inst{Op: ir.OpAdd, Type: ir.I32, Flags: flags}, i, f.Const(ir.I32, step)), b.BinaryImm(ir.OpAdd, rounds, 1)
+	next, counted := step.emit(&b, i), b.BinaryImm(ir.OpAdd, rounds, 1)
 	f.SetArg(i, 1, next)
 	f.SetArg(rounds, 1, counted)
 	if testsNext {
 		i = next
+	}
+	if offset.by != 0 {
+		i = offset.emit(&b, i)
 	}
 	b.Br(b.Cmp(goesOn, i, limit), loop, exit)
 	b.MoveTo(exit)
@@ -38,10 +56,12 @@ func TestTripsAgreeWithEval(t *testing.T) {
 	var loops ir.Loops
 	var found analysis.Recurrences
 	checked := 0
-	for range 6000 {
-		step := []int64{1, -1, 2, -4, 3, 12, -7}[random.IntN(7)]
-		flags := []ir.Flags{0, ir.NoSignedWrap, ir.NoUnsignedWrap}[random.IntN(3)]
-		f := countingLoop(step, flags, ir.EQ+ir.Pred(random.IntN(int(ir.NumPreds-ir.EQ))), random.IntN(2) == 0)
+	draw := func(constants ...int64) addition {
+		return addition{constants[random.IntN(len(constants))], []ir.Flags{0, ir.NoSignedWrap, ir.NoUnsignedWrap}[random.IntN(3)]}
+	}
+	for range 20000 {
+		step, offset, testsNext := draw(1, -1, 2, -4, 3, 12, -7), draw(0, 0, 3, 9, -5), random.IntN(2) == 0
+		f := countingLoop(step, offset, ir.EQ+ir.Pred(random.IntN(int(ir.NumPreds-ir.EQ))), testsNext)
 		cfg.Compute(f)
 		loops.Compute(f, &cfg)
 		loop, _ := analysis.AsSimple(f, &cfg, &loops, 1)
@@ -61,7 +81,7 @@ func TestTripsAgreeWithEval(t *testing.T) {
 		start, limit := bitvec.FromInt(32, near+random.Int64N(41)-20), bitvec.FromInt(32, near+random.Int64N(41)-20)
 		machine := eval.Machine{MaxSteps: 400}
 		results, err := machine.Run(f, start, limit)
-		if err != nil || breaksPromise(start, step, flags, results[0].Uint64()) {
+		if err != nil || breaksPromise(start, step, offset, testsNext, results[0].Uint64()) {
 			continue
 		}
 		if checked++; !results[0].Equal(results[1]) {
@@ -73,12 +93,16 @@ func TestTripsAgreeWithEval(t *testing.T) {
 	}
 }
 
-func breaksPromise(i bitvec.Vec, step int64, flags ir.Flags, rounds uint64) bool {
+func breaksPromise(i bitvec.Vec, step, offset addition, testsNext bool, rounds uint64) bool {
 	for range rounds {
-		if eval.BreaksPromise(&ir.Inst{Op: ir.OpAdd, Flags: flags}, i, bitvec.FromInt(32, step)) {
+		next, broken := step.apply(i)
+		if testsNext {
+			i = next
+		}
+		if _, offsetBroken := offset.apply(i); broken || offsetBroken {
 			return true
 		}
-		i = i.Add(bitvec.FromInt(32, step))
+		i = next
 	}
 	return false
 }

@@ -228,7 +228,7 @@ func (w *rewriter) run(f *ir.Func, registerBits int, plan func() func()) bool {
 		if !canCopy(&loop, &w.nest.CFG) {
 			continue
 		}
-		w.loop.Find(loop, registerBits)
+		findRecurrences(&w.loop, loop, registerBits, nil)
 		if change := plan(); change != nil {
 			changes[loop.Header], wanted[loop.Loop] = change, true
 		}

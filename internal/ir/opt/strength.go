@@ -90,9 +90,12 @@ func (s *Strength) Run(f *ir.Func, machine *Machine, size bool) {
 }
 
 func (s *Strength) find(loop analysis.SimpleLoop) {
-	if s.loop.Find(loop, s.machine.RegisterBits); s.stepTrailers() {
-		s.loop.Find(loop, s.machine.RegisterBits)
-	}
+	findRecurrences(&s.loop, loop, s.machine.RegisterBits, func(phi, leader, next ir.Value) {
+		s.uses = append(s.uses, make([]int32, len(s.f.Insts)-len(s.uses))...)
+		s.uses[leader]--
+		s.uses[phi]++
+		s.uses[next]++
+	})
 	s.found = s.found[:0]
 	for i := range s.loop.All {
 		r := recurrence{Recurrence: &s.loop.All[i], weight: 1, family: noFamily}
@@ -101,31 +104,6 @@ func (s *Strength) find(loop analysis.SimpleLoop) {
 		}
 		s.found = append(s.found, r)
 	}
-}
-
-// stepTrailers gives a step of its own to each variable that holds a recurrence's value from the round before, and starts
-// where that would have. It can then join a family, where it took a move in each round. It reports whether there was one.
-func (s *Strength) stepTrailers() (found bool) {
-	f, loop := s.f, &s.loop
-	for phi := range f.Phis(loop.Header) {
-		leader := loop.Of(f.PhiValue(phi, loop.Latch))
-		if leader == nil || loop.Of(phi) != nil || !leader.Step.IsConstant() {
-			continue
-		}
-		start := analysis.AsLinear(f, f.PhiValue(phi, loop.Preheader))
-		if lead, fixed := leader.Start.HiddenDistance(f, &start); !fixed || lead != leader.Step.Constant {
-			continue
-		}
-		b := f.Before(f.Terminator(loop.Latch))
-		next := addTo(&b, phi, f.Const(f.Type(phi).AsInt(), leader.Step.Constant))
-		s.uses = append(s.uses, make([]int32, len(f.Insts)-len(s.uses))...)
-		s.uses[leader.Value]--
-		s.uses[phi]++
-		s.uses[next]++
-		f.SetArg(phi, slices.Index(f.Incoming(phi), loop.Latch), next)
-		found = true
-	}
-	return found
 }
 
 func (s *Strength) of(v ir.Value) *recurrence {
