@@ -22,6 +22,7 @@ func TestRareRules(t *testing.T) {
 		"a discarded orphan keeps what it refers to": 100764,
 		"SUBALIGN without padding fills nothing":     200360,
 		"an empty section's alignment sets no load":  203537,
+		"an empty section's address is never read":   212869,
 	} {
 		if result, err := generate(seed).compare(t.TempDir()); err != nil || result.verdict != agree {
 			t.Errorf("%s: %s (%v)", rule, result.detail, err)

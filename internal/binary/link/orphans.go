@@ -359,7 +359,17 @@ func (l *linker) locatedSections() map[string]bool {
 			located[e.Name] = true
 		}
 	}
+	// GNU ld never looks at the addresses of an output section that has nothing in it.
+	unread := map[script.Command]bool{}
+	for _, st := range l.steps {
+		if o := st.output; o != nil && !slices.ContainsFunc(o.Commands, isNotInput) {
+			unread[o.Output] = !slices.ContainsFunc(o.steps, func(inner step) bool { return len(inner.sections) > 0 })
+		}
+	}
 	for _, command := range l.script.Commands {
+		if unread[command] {
+			continue
+		}
 		for _, e := range expressions(command) {
 			e.Walk(note)
 		}
