@@ -49,7 +49,9 @@ func (t *trial) compare(dir string) (outcome, error) {
 	if err = errors.Join(err, config.ParseArgs(args)); err != nil {
 		return outcome{}, err
 	}
-	messages, gnuErr := exec.Command(gnuLinker, append(args, "-o", gnuPath, "-Map", gnuPath+".map")...).CombinedOutput()
+	gnu := exec.Command(gnuLinker, append(args, "-o", gnuPath, "-Map", gnuPath+".map")...)
+	gnu.Env = append(os.Environ(), "LC_ALL=C") // its map is read, and has translations
+	messages, gnuErr := gnu.CombinedOutput()
 	if exit := (*exec.ExitError)(nil); gnuErr != nil && !errors.As(gnuErr, &exit) {
 		return outcome{}, gnuErr
 	}

@@ -38,6 +38,8 @@ func Run(t testing.TB, input, tool string, args ...string) string {
 	Need(t, tool)
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(t.Context(), tool, args...)
+	// Tests read what tools print, which must be neither translated nor wrapped.
+	cmd.Env = append(os.Environ(), "LC_ALL=C", "COLUMNS=1000")
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), &stdout, &stderr
 	if err := cmd.Run(); err != nil {
 		t.Fatalf("%s %s: %v\n%s", tool, strings.Join(args, " "), err, &stderr)
