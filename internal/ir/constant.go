@@ -91,6 +91,15 @@ func ZeroExtend(value int64, width int) uint64 { return uint64(value) & LowMask(
 // LowMask returns width one bits.
 func LowMask(width int) uint64 { return 1<<uint(width) - 1 }
 
+// Log2 returns the logarithm of a positive number, rounded down.
+func Log2(n int) int { return bits.Len(uint(n)) - 1 }
+
+// IsPowerOfTwo reports whether a positive number is one.
+func IsPowerOfTwo(n int) bool { return n&(n-1) == 0 }
+
+// NextPowerOfTwo returns the least power of two that is at least a positive number.
+func NextPowerOfTwo(n int) int { return 1 << bits.Len(uint(n-1)) }
+
 // ExactLog2 returns the exponent of a power of two, and -1 for any other number.
 func ExactLog2(n uint64) int {
 	if bits.OnesCount64(n) != 1 {

@@ -192,7 +192,7 @@ func (e *expansion) accessElement(v ir.Value, port isa.Port) (missing string) {
 	if t == ir.I1 {
 		cell, offset = ir.I8, b.BinaryImm(ir.OpLShr, index, 3)
 	}
-	address, align := b.Binary(ir.OpPtrAdd, e.pass(memory), offset), uint8(min(log2(cell.Bits()/8), slotAlign))
+	address, align := b.Binary(ir.OpPtrAdd, e.pass(memory), offset), uint8(min(ir.Log2(cell.Bits()/8), slotAlign))
 	held, shift := b.Load(cell, address, align), b.BinaryImm(ir.OpAnd, b.Resize(ir.I8, index, false), 7)
 	if !writes {
 		if t == ir.I1 {

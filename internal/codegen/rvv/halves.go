@@ -6,7 +6,7 @@ import "rivet/internal/ir"
 // OpJoin stands for halves that exist; those of lane-wise operations and phis are made on demand.
 
 func halfTypes(t ir.Type) (low, high ir.Type) {
-	lanes := nextPowerOfTwo(t.Lanes()) / 2
+	lanes := ir.NextPowerOfTwo(t.Lanes()) / 2
 	return t.WithLanes(lanes), t.WithLanes(t.Lanes() - lanes)
 }
 

@@ -74,7 +74,7 @@ func UnpackConfig(packed uint32) Config {
 }
 
 // LogRatio returns the logarithm of SEW over LMUL.
-func LogRatio(t isa.VType) int { return log2(t.SEW()) - t.LogLMUL() }
+func LogRatio(t isa.VType) int { return ir.Log2(t.SEW()) - t.LogLMUL() }
 
 // Parts are the operands of a Described instruction.
 type Parts struct {
@@ -274,7 +274,7 @@ func (r *Lowerer) emitForm(fm *form, result ir.Type, c control, sources []ir.Val
 		laneWise: fm.laneWise() && !fm.shortens || fm.stores && fm.needs != 0, reduces: fm.reduces(),
 	}
 	if fm.needs&NeedRatio != 0 {
-		config.VType = isa.MakeVType(fm.SEW, log2(r.containerLanes(shape)*fm.SEW)-log2(blockBits))
+		config.VType = isa.MakeVType(fm.SEW, ir.Log2(r.containerLanes(shape)*fm.SEW)-ir.Log2(blockBits))
 	}
 	if c.rounding != ir.None && (fm.usesVXRM || !f.IsConst(c.rounding, int64(ir.RoundDynamic))) {
 		config.Rounds, config.Rounding = true, uint8(f.Inst(c.rounding).Aux)
@@ -362,7 +362,7 @@ func (r *Lowerer) view(t ir.Type, v ir.Value) ir.Value {
 
 // setLength returns the vl that a request gets, for vectors with the lanes of t.
 func (r *Lowerer) setLength(requested ir.Value, lanes int) ir.Value {
-	config := Config{VType: isa.MakeVType(8, log2(lanes)-3) | agnostic, Needs: NeedLength | NeedRatio}
+	config := Config{VType: isa.MakeVType(8, ir.Log2(lanes)-3) | agnostic, Needs: NeedLength | NeedRatio}
 	return r.pseudo(SetLength, r.word, requested, r.number(int(config.Pack())))
 }
 

@@ -335,7 +335,7 @@ const maxScalarBits = 4096
 
 // pieces returns the vector of words, or of one narrower integer, that covers the bits of a t.
 func (r *Lowerer) pieces(t ir.Type) ir.Type {
-	width := min(max(nextPowerOfTwo(t.TotalBits()), 8), r.word.Bits(), r.elen)
+	width := min(max(ir.NextPowerOfTwo(t.TotalBits()), 8), r.word.Bits(), r.elen)
 	return ir.Vector(ir.Int(width), (t.TotalBits()+width-1)/width, false)
 }
 

@@ -1,7 +1,6 @@
 package rvv
 
 import (
-	"math/bits"
 	"slices"
 	"strings"
 	"sync"
@@ -73,13 +72,13 @@ func (m *Machine) hasLanes(t ir.Type) bool {
 	if !t.IsVector() || t.Kind() == ir.KindPtr && width > m.word.Bits() {
 		return false
 	}
-	return width == 1 || width >= 8 && width <= m.elen && isPowerOfTwo(width)
+	return width == 1 || width >= 8 && width <= m.elen && ir.IsPowerOfTwo(width)
 }
 
 // containerLanes returns the lanes, for each unit of vscale, of the register group that holds a t.
 // It does not depend on the element, so all operands of an instruction agree.
 func (m *Machine) containerLanes(t ir.Type) int {
-	lanes := nextPowerOfTwo(t.Lanes())
+	lanes := ir.NextPowerOfTwo(t.Lanes())
 	if !t.IsScalable() {
 		lanes /= m.minVLEN / blockBits
 	}
@@ -219,10 +218,3 @@ func (m *Machine) offers(stems ...string) bool {
 	}
 	return true
 }
-
-func isPowerOfTwo(n int) bool { return n&(n-1) == 0 }
-
-func nextPowerOfTwo(n int) int { return 1 << bits.Len(uint(n-1)) }
-
-// log2 rounds down.
-func log2(n int) int { return bits.Len(uint(n)) - 1 }

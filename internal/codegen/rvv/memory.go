@@ -125,7 +125,7 @@ func (r *Lowerer) accessMembers(in ir.Inst, t ir.Type, pointer, value ir.Value) 
 			offset = r.scaled(member, int(a.Offset(i)))
 		}
 		part, args := in, []ir.Value{r.advance(pointer, offset)}
-		if part.Align = min(in.Align, uint8(log2(int(a.Offset(i)&-a.Offset(i)|a.Align)))); value == ir.None {
+		if part.Align = min(in.Align, uint8(ir.Log2(int(a.Offset(i)&-a.Offset(i)|a.Align)))); value == ir.None {
 			part.Type = member
 		} else {
 			args = append(args, r.member(value, i))
@@ -213,7 +213,7 @@ func (r *Lowerer) reload(t ir.Type, slot ir.Value) ir.Value {
 
 // laneAddress, loadLane and storeLane reach one lane of a spilled vector of type t.
 func (r *Lowerer) laneAddress(t ir.Type, slot, i ir.Value) (ir.Value, uint8) {
-	return r.advance(slot, r.imm(ir.OpMul, i, storedBytes(t))), uint8(log2(storedBytes(t)))
+	return r.advance(slot, r.imm(ir.OpMul, i, storedBytes(t))), uint8(ir.Log2(storedBytes(t)))
 }
 
 func (r *Lowerer) loadLane(t ir.Type, slot, i ir.Value) ir.Value {

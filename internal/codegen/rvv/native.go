@@ -43,7 +43,7 @@ func (r *Lowerer) nativeSpecial(name string, t ir.Type, args []ir.Value) ir.Valu
 		if n == 3 {
 			requested = args[0]
 		}
-		if ratio := LogRatio(vtype); ratio >= 0 && ratio <= log2(r.elen) {
+		if ratio := LogRatio(vtype); ratio >= 0 && ratio <= ir.Log2(r.elen) {
 			return r.setLength(requested, blockBits>>ratio)
 		}
 	case name == "tuple.extract" && n == 2 && r.isField(r.typeOf(args[0]), t, args[1]):

@@ -131,7 +131,7 @@ func (r *Lowerer) perSegment(c control, count int) (control, bool) {
 	case !in.Has(ir.NoUnsignedWrap):
 		return c, false
 	case in.Op == ir.OpMul && f.IsConst(f.Arg(c.length, 1), int64(count)),
-		in.Op == ir.OpShl && isPowerOfTwo(count) && f.IsConst(f.Arg(c.length, 1), int64(log2(count))):
+		in.Op == ir.OpShl && ir.IsPowerOfTwo(count) && f.IsConst(f.Arg(c.length, 1), int64(ir.Log2(count))):
 		c.length = r.explicitLength(f.Arg(c.length, 0))
 	default:
 		return c, false

@@ -186,7 +186,7 @@ func (r *Lowerer) round(x ir.Value, mode ir.Rounding) ir.Value {
 	t := r.typeOf(x)
 	whole := r.instr("vfcvt.x.f", t.AsInt(), control{rounding: r.number(int(mode))}, x)
 	const halfLimit = 0x6400 // 2^10
-	limit := [...]uint64{halfLimit, uint64(math.Float32bits(1 << 23)), math.Float64bits(1 << 52)}[log2(t.Bits()/16)]
+	limit := [...]uint64{halfLimit, uint64(math.Float32bits(1 << 23)), math.Float64bits(1 << 52)}[ir.Log2(t.Bits()/16)]
 	small := r.cmp(ir.FOLT, r.convert(ir.OpFAbs, t, x), r.f.Const(t, int64(limit)))
 	return r.choose(small, r.binary(ir.OpCopySign, r.convert(ir.OpSIToFP, t, whole), x), x)
 }

@@ -228,7 +228,7 @@ func (r *Lowerer) listIndices(list []int32, n int, t ir.Type) (indices, fromY ir
 
 func (r *Lowerer) shuffleByHalves(mask ir.Mask, x, y ir.Value) ir.Value {
 	t, name := r.typeOf(x), mask.Name
-	if name == ir.MaskList || !isPowerOfTwo(t.Lanes()) || t.Lanes() < 4 {
+	if name == ir.MaskList || !ir.IsPowerOfTwo(t.Lanes()) || t.Lanes() < 4 {
 		return ir.None
 	}
 	xLow, xHigh := r.cut(x)

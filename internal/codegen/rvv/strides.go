@@ -40,7 +40,7 @@ func (r *Lowerer) narrowOffsets(offsets ir.Value) ir.Value {
 		return offsets
 	}
 	narrow, t := f.Arg(extended, 0), r.typeOf(offsets)
-	width := max(nextPowerOfTwo(r.typeOf(narrow).Bits()+int(shift)), 8)
+	width := max(ir.NextPowerOfTwo(r.typeOf(narrow).Bits()+int(shift)), 8)
 	if width >= t.Bits() || !r.hasLanes(r.typeOf(narrow)) {
 		return offsets
 	}

@@ -176,7 +176,7 @@ func (l *Legalizer) exchangeWithin(unit ir.Type, in ir.Inst, pointer, expected, 
 // takes the size, and its values by reference.
 
 func (l *Legalizer) sizedAtomic(in ir.Inst, t ir.Type) (suffix string, ok bool) {
-	return "_" + strconv.Itoa(t.Bits()/8), isPowerOfTwo(t.Bits()) && 8<<in.Align >= t.Bits() && t.Bits() <= 2*l.word.Bits()
+	return "_" + strconv.Itoa(t.Bits()/8), ir.IsPowerOfTwo(t.Bits()) && 8<<in.Align >= t.Bits() && t.Bits() <= 2*l.word.Bits()
 }
 
 // memoryOrder returns C's number for an ordering.

@@ -75,7 +75,7 @@ func (l *Legalizer) trailingZerosByTable(x ir.Value) ir.Value {
 	if width == 64 {
 		sequence = 0x0218a392cd3d5dbf
 	}
-	shift := width - log2(width)
+	shift := width - ir.Log2(width)
 	positions := make([]byte, width)
 	for i := range width {
 		positions[ir.ZeroExtend(int64(sequence<<i), width)>>shift] = byte(i)
@@ -86,7 +86,7 @@ func (l *Legalizer) trailingZerosByTable(x ir.Value) ir.Value {
 	})
 	index := l.lshr(l.imm(ir.OpMul, l.and(x, l.neg(x)), int(sequence)), shift)
 	position := l.zext(t, l.load(ir.I8, l.advance(l.f.Address(l.pointer, table.Sym, 0), index), 0))
-	return l.or(position, l.shl(l.zext(t, l.cmpImm(ir.EQ, x, 0)), log2(width)))
+	return l.or(position, l.shl(l.zext(t, l.cmpImm(ir.EQ, x, 0)), ir.Log2(width)))
 }
 
 func (l *Legalizer) wideBits(op ir.Op, x ir.Value) ir.Value {

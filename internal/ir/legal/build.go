@@ -115,7 +115,7 @@ func (l *Legalizer) store(pointer, value ir.Value, align uint8) {
 
 // alignOf returns the log2 of the ABI alignment of t, which the stack's alignment bounds.
 func (l *Legalizer) alignOf(t ir.Type) uint8 {
-	return uint8(log2(int(min(ir.LayoutFor(l.target.RegisterBits).Align(t), 16))))
+	return uint8(ir.Log2(int(min(ir.LayoutFor(l.target.RegisterBits).Align(t), 16))))
 }
 
 // temporary returns a new stack object for a value of type t.

@@ -63,7 +63,7 @@ func (l *Legalizer) pass(p ir.Param, v ir.Value) {
 }
 
 func (l *Legalizer) pairLow() ir.Param {
-	return ir.Param{Type: l.word, Attr: ir.AttrPairLow, Align: uint8(log2(l.word.Bits() / 4))}
+	return ir.Param{Type: l.word, Attr: ir.AttrPairLow, Align: uint8(ir.Log2(l.word.Bits() / 4))}
 }
 
 // receive is the inverse of pass: it makes a value from a function that gives each register in turn.

@@ -92,7 +92,7 @@ func (l *Legalizer) farUnitOf(op ir.Op, rmw ir.RMW, t ir.Type) ir.Type {
 
 // checkFarAtomic fails for an access that no instruction could make in one piece.
 func (l *Legalizer) checkFarAtomic(in ir.Inst, t ir.Type) bool {
-	whole := isPowerOfTwo(t.Bits()) && t.Bits() >= 8 && 8<<in.Align >= t.Bits()
+	whole := ir.IsPowerOfTwo(t.Bits()) && t.Bits() >= 8 && 8<<in.Align >= t.Bits()
 	if !whole {
 		l.fail(t, "an atomic %s in the far space must be aligned to its size", t)
 	}

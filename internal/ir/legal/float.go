@@ -157,7 +157,7 @@ func (l *Legalizer) integerToFloat(signed bool, to ir.Type, x ir.Value) ir.Value
 	if signed {
 		op, prefix = ir.OpSIToFP, "__float"
 	}
-	width := max(nextPowerOfTwo(from.Bits()), 32)
+	width := max(ir.NextPowerOfTwo(from.Bits()), 32)
 	switch {
 	case width != from.Bits():
 		return l.convert(ir.OpSIToFP, to, l.resize(extension(signed), ir.Int(width), x))
@@ -175,7 +175,7 @@ func (l *Legalizer) floatToInteger(signed bool, to ir.Type, x ir.Value) ir.Value
 	if signed {
 		prefix = "__fix"
 	}
-	switch width := max(nextPowerOfTwo(to.Bits()), 32); {
+	switch width := max(ir.NextPowerOfTwo(to.Bits()), 32); {
 	case width != to.Bits():
 		return l.zext(to, l.convert(ir.OpFPToSI, ir.Int(width), x))
 	case width > 2*l.word.Bits():

@@ -136,7 +136,7 @@ func (l *Legalizer) integerToFloatBits(signed bool, to ir.Type, x ir.Value) ir.V
 	}
 	width := max(l.typeOf(x).Bits(), m.width)
 	x = l.zext(ir.Int(width), x)
-	zeros := l.lowBits(l.unary(ir.OpClz, x), log2(width))
+	zeros := l.lowBits(l.unary(ir.OpClz, x), ir.Log2(width))
 	normal := l.binary(ir.OpShl, x, zeros)
 	// The bits that do not fit matter only in whether any is set.
 	work := ir.Int(max(m.width, 32))
@@ -153,7 +153,7 @@ func (l *Legalizer) floatBitsToInteger(to ir.Type, x ir.Value) ir.Value {
 	negative, exponent, significand := l.unpack(x)
 	scale := l.imm(ir.OpAdd, exponent, -m.bias()-m.fraction)
 	down := l.imm(ir.OpUMin, l.imm(ir.OpSMax, l.neg(scale), 0), m.width-1)
-	up := l.lowBits(l.imm(ir.OpSMax, scale, 0), log2(to.Bits()))
+	up := l.lowBits(l.imm(ir.OpSMax, scale, 0), ir.Log2(to.Bits()))
 	whole := l.zext(to, l.binary(ir.OpLShr, significand, l.zext(l.typeOf(significand), down)))
 	return l.negateIf(l.sext(to, negative), l.binary(ir.OpShl, whole, l.zext(to, up)))
 }

@@ -73,16 +73,16 @@ func (l *Legalizer) promotion(op ir.Op, t ir.Type) ir.Type {
 	switch {
 	case l.isWide(t):
 		if counts || op == ir.OpMul || op.IsDivision() || op.IsShift() {
-			return ir.Int(nextPowerOfTwo(t.Bits()))
+			return ir.Int(ir.NextPowerOfTwo(t.Bits()))
 		}
 	case counts || op == ir.OpAbs || op.IsExtremum():
-		for width := max(nextPowerOfTwo(t.Bits()), 32); width <= l.word.Bits(); width *= 2 {
+		for width := max(ir.NextPowerOfTwo(t.Bits()), 32); width <= l.word.Bits(); width *= 2 {
 			if l.offers(op, ir.Int(width)) {
 				return ir.Int(width)
 			}
 		}
 		if counts {
-			return ir.Int(max(nextPowerOfTwo(t.Bits()), 8))
+			return ir.Int(max(ir.NextPowerOfTwo(t.Bits()), 8))
 		}
 	}
 	return t
@@ -131,7 +131,7 @@ func (l *Legalizer) missingBasic(op ir.Op, x, y ir.Value) ir.Value {
 func (l *Legalizer) total(op ir.Op, x, y ir.Value) ir.Value {
 	width := l.typeOf(x).Bits()
 	if op.IsShift() {
-		if l.significantBits(y) <= log2(width) {
+		if l.significantBits(y) <= ir.Log2(width) {
 			return l.binary(op, x, y)
 		}
 		inRange := l.cmpImm(ir.ULE, y, width-1)

@@ -31,13 +31,13 @@ func (l *Legalizer) libcall(result ir.Type, name string, flags ir.Flags, args ..
 // modeName returns GCC's name for a type, as in __floatsidf.
 func modeName(t ir.Type) string {
 	if t.IsInt() {
-		return [...]string{"si", "di", "ti"}[log2(t.Bits()/32)]
+		return [...]string{"si", "di", "ti"}[ir.Log2(t.Bits()/32)]
 	}
-	return [...]string{"sf", "df", "tf"}[log2(t.Bits()/32)]
+	return [...]string{"sf", "df", "tf"}[ir.Log2(t.Bits()/32)]
 }
 
 // mathSuffix returns what C adds to the name of a function of doubles for another type.
-func mathSuffix(t ir.Type) string { return [...]string{"f", "", "l"}[log2(t.Bits()/32)] }
+func mathSuffix(t ir.Type) string { return [...]string{"f", "", "l"}[ir.Log2(t.Bits()/32)] }
 
 // integerLibcall carries out an operation of at most two registers by libgcc's function for it.
 func (l *Legalizer) integerLibcall(name string, signed bool, x, y ir.Value) ir.Value {

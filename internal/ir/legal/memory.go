@@ -37,7 +37,7 @@ func memberOffset(t ir.Type, i int) int64 {
 
 // pieceBytes returns the size of the widest single access to at most size bytes.
 func (l *Legalizer) pieceBytes(pointer ir.Value, align uint8, size int64) int64 {
-	piece := int64(1) << log2(int(min(size, int64(l.word.Bits()/8))))
+	piece := int64(1) << ir.Log2(int(min(size, int64(l.word.Bits()/8))))
 	if l.target.Misaligned && !l.isFar(l.typeOf(pointer)) {
 		return piece
 	}
@@ -170,7 +170,7 @@ func (l *Legalizer) fieldOf(t, unit ir.Type, pointer ir.Value, align uint8) fiel
 	if bytes := unit.Bits() / 8; 1<<align < bytes {
 		address := l.bitsOf(pointer)
 		at.pointer = l.fromBits(l.typeOf(pointer), l.imm(ir.OpAnd, address, -bytes))
-		at.shift = l.lowBits(l.shl(l.zext(unit, address), 3), log2(unit.Bits()))
+		at.shift = l.lowBits(l.shl(l.zext(unit, address), 3), ir.Log2(unit.Bits()))
 	}
 	at.mask = l.position(at, l.f.Const(t, -1))
 	return at

@@ -30,8 +30,8 @@ func (l *Legalizer) highProduct(op ir.Op, x, y ir.Value) ir.Value {
 	t := l.typeOf(x)
 	width := t.Bits()
 	switch {
-	case width < l.word.Bits() || !isPowerOfTwo(width) || width == l.word.Bits() && !l.multiply:
-		double := ir.Int(max(nextPowerOfTwo(2*width), l.word.Bits()))
+	case width < l.word.Bits() || !ir.IsPowerOfTwo(width) || width == l.word.Bits() && !l.multiply:
+		double := ir.Int(max(ir.NextPowerOfTwo(2*width), l.word.Bits()))
 		x, y = l.resize(extension(op != ir.OpMulHiU), double, x), l.resize(extension(op == ir.OpMulHiS), double, y)
 		return l.zext(t, l.lshr(l.mul(x, y), width))
 	case op == ir.OpMulHiS:

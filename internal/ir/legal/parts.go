@@ -22,7 +22,7 @@ func (l *Legalizer) bundle(op ir.Op, t ir.Type, parts ...ir.Value) ir.Value {
 
 // halfTypes returns the types of the two parts of a wide integer.
 func halfTypes(t ir.Type) (low, high ir.Type) {
-	width := nextPowerOfTwo(t.Bits()) / 2
+	width := ir.NextPowerOfTwo(t.Bits()) / 2
 	return ir.Int(width), ir.Int(t.Bits() - width)
 }
 

@@ -27,11 +27,11 @@ func (l *Legalizer) wideShift(op ir.Op, x, amount ir.Value) ir.Value {
 		return l.funnel(false, l.signs(x), x, amount)
 	}
 	n, _ := l.halves(amount)
-	within := func() ir.Value { return l.shiftWithin(op, x, l.lowBits(n, log2(half))) }
-	if l.significantBits(n) <= log2(half) {
+	within := func() ir.Value { return l.shiftWithin(op, x, l.lowBits(n, ir.Log2(half))) }
+	if l.significantBits(n) <= ir.Log2(half) {
 		return within()
 	}
-	across := func() ir.Value { return l.shiftAcross(op, x, l.lowBits(n, log2(half))) }
+	across := func() ir.Value { return l.shiftAcross(op, x, l.lowBits(n, ir.Log2(half))) }
 	return l.branch(l.cmpImm(ir.EQ, l.imm(ir.OpAnd, n, half), 0), within, across)
 }
 
@@ -75,11 +75,11 @@ func (l *Legalizer) rotate(left bool, x, n ir.Value) ir.Value {
 		other = ir.OpRotr
 	}
 	switch {
-	case !isPowerOfTwo(t.Bits()):
+	case !ir.IsPowerOfTwo(t.Bits()):
 	case l.offers(other, t):
-		return l.binary(other, x, l.lowBits(l.neg(n), log2(t.Bits())))
+		return l.binary(other, x, l.lowBits(l.neg(n), ir.Log2(t.Bits())))
 	case l.holds(t) && !l.f.Op(n).IsLiteral():
-		up, down := l.lowBits(n, log2(t.Bits())), l.lowBits(l.neg(n), log2(t.Bits()))
+		up, down := l.lowBits(n, ir.Log2(t.Bits())), l.lowBits(l.neg(n), ir.Log2(t.Bits()))
 		if !left {
 			up, down = down, up
 		}
@@ -104,13 +104,13 @@ func (l *Legalizer) funnelByShifts(left bool, high, low, n ir.Value) ir.Value {
 	if count, ok := eval.Const(l.f, n); ok || width == 1 {
 		return l.funnelByCount(left, high, low, int(count.ZExt(width).URem(bitvec.New(width, uint64(width))).Uint64())%width)
 	}
-	if l.isWide(t) && isPowerOfTwo(width) {
+	if l.isWide(t) && ir.IsPowerOfTwo(width) {
 		return l.wideFunnel(left, high, low, n)
 	}
 	// The second shift is made in two steps, so that neither is by the whole width.
 	var rest ir.Value
-	if isPowerOfTwo(width) {
-		n, rest = l.lowBits(n, log2(width)), l.lowBits(l.not(n), log2(width))
+	if ir.IsPowerOfTwo(width) {
+		n, rest = l.lowBits(n, ir.Log2(width)), l.lowBits(l.not(n), ir.Log2(width))
 	} else {
 		n = l.imm(ir.OpURem, n, width)
 		rest = l.sub(l.like(n, width-1), n)

@@ -1,8 +1,6 @@
 package legal
 
 import (
-	"math/bits"
-
 	"rivet/internal/ir"
 )
 
@@ -114,7 +112,7 @@ func (l *Legalizer) scalarStays(in *ir.Inst, args []ir.Value) bool {
 
 func (l *Legalizer) accessStays(in *ir.Inst, t ir.Type) bool {
 	width := t.Bits()
-	if width < 8 || !isPowerOfTwo(width) {
+	if width < 8 || !ir.IsPowerOfTwo(width) {
 		return false
 	}
 	if in.Order != ir.NotAtomic {
@@ -139,10 +137,3 @@ func (l *Legalizer) refusesScalable(t ir.Type, args []ir.Value) bool {
 	}
 	return refuses(t)
 }
-
-func isPowerOfTwo(n int) bool { return n&(n-1) == 0 }
-
-// log2 rounds down.
-func log2(n int) int { return bits.Len(uint(n)) - 1 }
-
-func nextPowerOfTwo(n int) int { return 1 << bits.Len(uint(n-1)) }

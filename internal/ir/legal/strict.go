@@ -27,8 +27,8 @@ func (l *Legalizer) expandStrict(in ir.Inst, args []ir.Value) ir.Value {
 	fromInteger := in.Op == ir.OpSIToFP || in.Op == ir.OpUIToFP
 	switch {
 	case !hasModes:
-	case fromInteger && from.Bits() != max(nextPowerOfTwo(from.Bits()), 32):
-		wider := l.resize(extension(in.Op == ir.OpSIToFP), ir.Int(max(nextPowerOfTwo(from.Bits()), 32)), x)
+	case fromInteger && from.Bits() != max(ir.NextPowerOfTwo(from.Bits()), 32):
+		wider := l.resize(extension(in.Op == ir.OpSIToFP), ir.Int(max(ir.NextPowerOfTwo(from.Bits()), 32)), x)
 		return l.emit(in, wider, args[1])
 	case in.Op.Rounds() && (in.Type.Bits() == 16 || fromInteger && from.Bits() > 2*l.word.Bits()):
 		return l.fail(in.Type, "%s to %s needs an instruction for it to follow the rounding mode; enable its extension, such as zfh, or drop FENV_ACCESS", in.Op, in.Type)

@@ -99,7 +99,7 @@ func sample(op ir.Op, t, pointer ir.Type) (ir.Inst, []ir.Type) {
 	in := ir.Inst{Op: op, Type: t}
 	switch {
 	case op == ir.OpAtomicRMW, op == ir.OpCmpXchg:
-		in.Sub, in.Order, in.Align = ir.RMWAdd, ir.SeqCst, uint8(log2(t.Bits()/8))
+		in.Sub, in.Order, in.Align = ir.RMWAdd, ir.SeqCst, uint8(ir.Log2(t.Bits()/8))
 		if op == ir.OpAtomicRMW {
 			return in, []ir.Type{pointer, t}
 		}

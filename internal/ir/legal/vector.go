@@ -74,7 +74,7 @@ func (l *Legalizer) extractLane(vector, index ir.Value) ir.Value {
 	if i, ok := l.f.ConstValue(index); ok {
 		return l.member(vector, int(min(uint64(i), uint64(t.Lanes()-1))))
 	}
-	if t.Lanes() > 4 && hasMembersInMemory(t) && isPowerOfTwo(t.TotalBits()) {
+	if t.Lanes() > 4 && hasMembersInMemory(t) && ir.IsPowerOfTwo(t.TotalBits()) {
 		at := l.imm(ir.OpMul, l.imm(ir.OpAnd, index, t.Lanes()-1), t.Bits()/8)
 		return l.load(t.Elem(), l.advance(l.spill(vector), at), l.alignOf(t.Elem()))
 	}

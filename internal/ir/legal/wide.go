@@ -27,7 +27,7 @@ func (l *Legalizer) wideLinear(op ir.Op, x, y ir.Value) ir.Value {
 func (l *Legalizer) wideResize(op ir.Op, to ir.Type, x ir.Value) ir.Value {
 	from := l.typeOf(x)
 	switch {
-	case nextPowerOfTwo(from.Bits()) == nextPowerOfTwo(to.Bits()):
+	case ir.NextPowerOfTwo(from.Bits()) == ir.NextPowerOfTwo(to.Bits()):
 		low, high := l.halves(x)
 		_, highType := halfTypes(to)
 		return l.join(low, l.resize(op, highType, high))
