@@ -59,6 +59,7 @@ func (c *compilation) newWorker(m *machine) *worker {
 		compilation: c, target: m.target, matcher: m.matches.NewMatcher(), legaliser: legal.New(m.target.Legal()),
 		selector: m.target.Patterns().NewSelector(), output: c.emitter.For(m.target.Patterns().Set).NewWorker(), intrinsics: m.names.NewLowerer(),
 	}
+	w.f.RememberCFG()
 	w.form, w.control = w.selector.Form, control.New(w.selector)
 	w.loops.loopMeans = m.loops
 	w.ownFiles, w.intFloats = m.ownFiles.NewWorker(), m.intFloats

@@ -11,16 +11,38 @@ import (
 type CFG struct{ graph.Graph[Block] }
 
 // Compute finds the edges, the order and the dominators of f.
-func (c *CFG) Compute(f *Func) {
-	c.ComputeEdges(f)
-	c.FindDominators()
-}
+func (c *CFG) Compute(f *Func) { c.compute(f, true, true) }
 
 // ComputeEdges is Compute without the dominators.
-func (c *CFG) ComputeEdges(f *Func) { c.Search(len(f.Blocks), Entry, f.Succs) }
+func (c *CFG) ComputeEdges(f *Func) { c.compute(f, true, false) }
 
 // ComputeOrder is ComputeEdges without the predecessors.
-func (c *CFG) ComputeOrder(f *Func) { c.Walk(len(f.Blocks), Entry, f.Succs) }
+func (c *CFG) ComputeOrder(f *Func) { c.compute(f, false, false) }
+
+func (c *CFG) compute(f *Func, preds, dominators bool) {
+	if f.lastCFG == nil {
+		c.Walk(len(f.Blocks), Entry, f.Succs)
+		if preds {
+			c.FindPreds()
+		}
+		if dominators {
+			c.FindDominators()
+		}
+		return
+	}
+	f.lastCFG.Walk(len(f.Blocks), Entry, f.Succs)
+	if preds {
+		f.lastCFG.FindPreds()
+	}
+	if dominators {
+		f.lastCFG.FindDominators()
+	}
+	f.lastCFG.CopyTo(&c.Graph)
+}
+
+// RememberCFG has f keep what the last CFG of it found, for as long as its edges stay the same. Computing a CFG then
+// writes to f, so this is for a function that one goroutine owns. It outlasts Reset.
+func (f *Func) RememberCFG() { f.lastCFG = new(graph.Memo[Block]) }
 
 // Loop indexes Loops.All.
 type Loop = graph.Loop

@@ -16,6 +16,7 @@ import (
 	"math/big"
 	"slices"
 
+	"rivet/internal/base/graph"
 	"rivet/internal/base/reuse"
 )
 
@@ -150,7 +151,8 @@ type Func struct {
 	params    []Param // backs the signatures of calls
 	wide      []*big.Int
 	constants constantTable
-	aliased   bool // some operand may still name an OpAlias
+	lastCFG   *graph.Memo[Block] // nil unless RememberCFG was called
+	aliased   bool               // some operand may still name an OpAlias
 }
 
 // NewFunc returns a function with an empty entry block.
@@ -168,7 +170,7 @@ func (f *Func) Reset(m *Module, sym Sym) {
 		Insts: append(f.Insts[:0], Inst{Block: NoBlock}), Blocks: append(f.Blocks[:0], BlockData{}),
 		Calls: f.Calls[:0], Masks: f.Masks[:0], Pads: f.Pads[:0],
 		operands: f.operands[:0], targets: f.targets[:0], params: f.params[:0], wide: f.wide[:0],
-		constants: f.constants,
+		constants: f.constants, lastCFG: f.lastCFG,
 	}
 }
 

@@ -67,6 +67,38 @@ func TestDominatorsAndLoopsMeetTheirDefinitions(t *testing.T) {
 	}
 }
 
+func TestMemoNoticesEveryChange(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	var memo Memo[int32]
+	var got, want Graph[int32]
+	e := randomEdges(r)
+	for range 5000 {
+		switch n := r.IntN(len(e)); r.IntN(8) {
+		case 0:
+			e = randomEdges(r)
+		case 1:
+			e[n][0] = int32(r.IntN(len(e)))
+		case 2:
+			e[n] = append(e[n], int32(r.IntN(len(e))))
+		case 3:
+			e = append(e, []int32{0})
+		}
+		want.Search(len(e), 0, e.succs)
+		want.FindDominators()
+		memo.Walk(len(e), 0, e.succs)
+		dominators := r.IntN(2) == 0
+		if dominators {
+			memo.FindPreds()
+			memo.FindDominators()
+		}
+		memo.CopyTo(&got)
+		differs := func(n int32) bool { return got.Idom(n) != want.Idom(n) || !slices.Equal(got.Preds(n), want.Preds(n)) }
+		if !slices.Equal(got.Order, want.Order) || dominators && slices.ContainsFunc(want.Order, differs) {
+			t.Fatalf("the memo is out of date for %v", e)
+		}
+	}
+}
+
 func TestStretches(t *testing.T) {
 	var s Stretches
 	s.Reset(8)

@@ -80,8 +80,10 @@ func (l *Legalizer) Run(f *ir.Func) error {
 	}
 	l.bundles, l.phis = l.bundles[:0], l.phis[:0]
 	clear(l.recent[:])
-	if l.cfg.ComputeOrder(f); len(f.Pads) > 0 {
-		l.cfg.FindPreds() // only a call that unwinds asks for them
+	if len(f.Pads) > 0 { // only a call that unwinds asks for predecessors
+		l.cfg.ComputeEdges(f)
+	} else {
+		l.cfg.ComputeOrder(f)
 	}
 	l.cfg.RemoveUnreachable(f)
 	l.ends = reuse.Zeroed(l.ends, len(f.Blocks))
