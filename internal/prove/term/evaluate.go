@@ -17,7 +17,9 @@ type Evaluator struct {
 	lanes  int
 	values []uint64     // by node, then lane; zero-extended
 	wide   []bitvec.Vec // likewise, for nodes of more than 64 bits
-	poison []uint64     // by node: a bit for each lane
+	fields []field      // by node
+	inputs [][]uint64
+	poison []uint64 // by node: a bit for each lane
 }
 
 // Run evaluates t on inputs[i][lane] for the first lanes. It returns the results, valid until the next call, and a bit
@@ -33,27 +35,27 @@ func (e *Evaluator) Values(t Term, inputs [][]uint64, lanes int) []uint64 {
 }
 
 func (e *Evaluator) run(t Term, inputs [][]uint64, lanes int, watch bool) (results []uint64, poison uint64) {
-	e.term, e.lanes = t, lanes
-	if len(e.values) < len(t)*lanes || len(e.poison) < len(t) {
-		e.values, e.poison = make([]uint64, max(2*len(t)*lanes, len(e.values))), make([]uint64, max(2*len(t), len(e.poison)))
+	e.term, e.inputs, e.lanes = t, inputs, lanes
+	if len(e.values) < len(t)*lanes {
+		e.values = make([]uint64, 2*len(t)*lanes)
+	}
+	if len(e.poison) < len(t) {
+		e.poison, e.fields = make([]uint64, 2*len(t)), make([]field, 2*len(t))
 	}
 	spoilt := false // whether any node so far is poison in any lane
 	for i := range t {
-		n, out := &t[i], e.of(Ref(i))
+		n, r, f := &t[i], Ref(i), &e.fields[i]
 		mask, poison := ir.LowMask(min(int(n.Width), 64)), uint64(0)
 		switch {
 		case n.Op == ir.OpParam:
-			for l, value := range inputs[n.Aux][:len(out)] {
-				out[l] = value & mask
-			}
+			*f = field{mask: mask, of: r, pending: true}
 		case n.Op == ir.OpConst:
-			for l := range out {
-				out[l] = uint64(n.Aux) & mask
-			}
-		case n.Width > 64 || t[n.Args[0]].Width > 64 || !e.quickly(n, out, mask):
-			poison = e.slowly(Ref(i), out)
+			*f = field{mask: mask & uint64(n.Aux), of: constantField, pending: true}
+		case n.Width > 64 || t[n.Args[0]].Width > 64 || !e.quickly(r, mask):
+			*f = wholeOf(r, mask)
+			poison = e.slowly(r, e.lanesOf(r))
 		case watch && (n.Flags&Promises != 0 || n.Op.IsShift() && n.Flags&ir.Total == 0):
-			poison = e.broken(n, out)
+			poison = e.broken(r)
 		}
 		if spoilt {
 			poison |= e.inherited(n)
@@ -63,7 +65,26 @@ func (e *Evaluator) run(t Term, inputs [][]uint64, lanes int, watch bool) (resul
 	return e.of(t.Root()), e.poison[t.Root()]
 }
 
-func (e *Evaluator) of(r Ref) []uint64 { return e.values[int(r)*e.lanes:][:e.lanes] }
+func (e *Evaluator) lanesOf(r Ref) []uint64 { return e.values[int(r)*e.lanes:][:e.lanes] }
+
+// of returns the values of a node, and works them out if it is a field.
+func (e *Evaluator) of(r Ref) []uint64 {
+	f, out := &e.fields[r], e.lanesOf(r)
+	switch {
+	case !f.pending:
+	case f.of == constantField:
+		value := f.mask
+		for l := range out {
+			out[l] = value
+		}
+	case e.term[f.of].Op == ir.OpParam:
+		f.fill(out, e.inputs[e.term[f.of].Aux])
+	default:
+		f.fill(out, e.lanesOf(f.of))
+	}
+	f.pending = false
+	return out
+}
 
 func flag(holds bool) uint64 {
 	if holds {
@@ -73,7 +94,14 @@ func flag(holds bool) uint64 {
 }
 
 // quickly evaluates the common operations on at most 64 bits.
-func (e *Evaluator) quickly(n *Node, out []uint64, mask uint64) bool {
+func (e *Evaluator) quickly(r Ref, mask uint64) bool {
+	n, f := &e.term[r], &e.fields[r]
+	if *f = e.fields[n.Args[0]]; f.follow(e.term, n) {
+		f.pending = true
+		return true
+	}
+	*f = wholeOf(r, mask)
+	out := e.lanesOf(r)
 	x, y := e.of(n.Args[0])[:len(out)], e.of(n.Args[1])[:len(out)]
 	up := (64 - uint(e.term[n.Args[0]].Width)) & 63 // shifts the sign to the top
 	switch n.Op {
@@ -113,14 +141,6 @@ func (e *Evaluator) quickly(n *Node, out []uint64, mask uint64) bool {
 		for l := range out {
 			out[l] = uint64(int64(x[l]<<up)>>up>>y[l]) & mask
 		}
-	case ir.OpTrunc, ir.OpZExt:
-		for l := range out {
-			out[l] = x[l] & mask
-		}
-	case ir.OpSExt:
-		for l := range out {
-			out[l] = uint64(int64(x[l]<<up)>>up) & mask
-		}
 	case ir.OpICmp:
 		for l := range out {
 			out[l] = flag(n.Pred.Holds(int64(x[l]<<up), int64(y[l]<<up)))
@@ -139,8 +159,22 @@ func (e *Evaluator) quickly(n *Node, out []uint64, mask uint64) bool {
 		for l := range out {
 			out[l] = max(x[l], y[l])
 		}
+	case ir.OpRotl, ir.OpRotr:
+		width := uint64(n.Width)
+		for l := range out {
+			left := y[l] % width
+			if n.Op == ir.OpRotr {
+				left = width - left
+			}
+			out[l] = (x[l]<<left | x[l]>>(width-left)) & mask
+		}
+	case ir.OpAbs:
+		for l := range out {
+			signed := int64(x[l]<<up) >> up
+			out[l] = uint64(max(signed, -signed)) & mask
+		}
 	case ir.OpSelect:
-		z := e.of(n.Args[2])
+		z := e.of(n.Args[2])[:len(out)]
 		for l := range out {
 			out[l] = y[l]&-x[l] | z[l]&(x[l]-1)
 		}
@@ -158,6 +192,10 @@ func (e *Evaluator) slowly(r Ref, out []uint64) (poison uint64) {
 	}
 	in := ir.Inst{Op: n.Op, Type: ir.Int(int(n.Width)), Sub: uint8(n.Pred), Flags: n.Flags}
 	var args [3]bitvec.Vec
+	var narrow [3][]uint64
+	for k, arg := range n.Operands() {
+		narrow[k] = e.of(arg)
+	}
 	for l := range out {
 		for k, arg := range n.Operands() {
 			switch width := t.Width(arg); {
@@ -166,7 +204,7 @@ func (e *Evaluator) slowly(r Ref, out []uint64) (poison uint64) {
 			case width > 64:
 				args[k] = e.wide[int(arg)*e.lanes+l]
 			default:
-				args[k] = bitvec.New(width, e.of(arg)[l])
+				args[k] = bitvec.New(width, narrow[k][l])
 			}
 		}
 		result, _ := eval.Scalar(&in, ir.Int(args[0].Width()), args[:Arity(n.Op)]...)
@@ -183,13 +221,14 @@ func (e *Evaluator) slowly(r Ref, out []uint64) (poison uint64) {
 }
 
 // broken returns the lanes in which a node that was evaluated quickly breaks a promise or shifts too far.
-func (e *Evaluator) broken(n *Node, out []uint64) (poison uint64) {
+func (e *Evaluator) broken(r Ref) (poison uint64) {
+	n := &e.term[r]
 	width, from := int(n.Width), e.term.Width(n.Args[0])
 	if amount := &e.term[n.Args[1]]; n.Flags&Promises == 0 && amount.Op == ir.OpConst && uint64(amount.Aux) < uint64(width) {
 		return 0
 	}
 	xs, ys := e.of(n.Args[0]), e.of(n.Args[1])
-	for l, result := range out {
+	for l, result := range e.of(r) {
 		x, y := xs[l], ys[l]
 		sx, sy, signed := ir.SignExtend(int64(x), from), ir.SignExtend(int64(y), from), ir.SignExtend(int64(result), width)
 		var wraps ir.Flags
