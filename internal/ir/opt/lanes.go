@@ -30,7 +30,8 @@ type Lanes struct {
 	machine *Machine
 	scratch ir.Func
 	uses    []int32
-	narrow  []int32           // by block: its accesses of less than a register
+	narrow  []int32 // by block: its accesses of less than a register
+	spans   []span
 	packed  map[ir.Block]bool // the loops that have a packed version, and all that was made for them
 }
 
@@ -386,11 +387,11 @@ func (l *Lanes) packStraightLines(f *ir.Func) (changed bool) {
 }
 
 func (l *Lanes) packLine(f *ir.Func, line []ir.Value) bool {
-	// The guard goes before the first access, so it can test only addresses that are known by then.
-	first := slices.IndexFunc(line, func(v ir.Value) bool { return isPlainAccess(f, v) })
-	if !l.hasNarrowAccesses(f, line) || !l.isWorthTrying(f, line, false) {
+	if !l.hasNeighbours(f, line) || !l.isWorthTrying(f, line, false) {
 		return false
 	}
+	// The guard goes before the first access, so it can test only addresses that are known by then.
+	first := slices.IndexFunc(line, func(v ir.Value) bool { return isPlainAccess(f, v) })
 	bases, line := separateBases(f, line[first:])
 	line = aroundAccesses(f, line)
 	accesses := new(packing)
@@ -421,22 +422,39 @@ func (l *Lanes) packLine(f *ir.Func, line []ir.Value) bool {
 	return false
 }
 
-// hasNarrowAccesses is a quick test that most lines fail.
-func (l *Lanes) hasNarrowAccesses(f *ir.Func, line []ir.Value) bool {
-	count := 0
+// span is the bytes that a narrow access reaches.
+type span struct {
+	base       ir.Value // None if it is a variable or a number, which other values may name too
+	start, end int64
+	op         ir.Op
+}
+
+// hasNeighbours reports whether two narrow loads, or two narrow stores, could be parts of one word. Most lines have none.
+func (l *Lanes) hasNeighbours(f *ir.Func, line []ir.Value) bool {
+	l.spans = l.spans[:0]
 	for _, v := range line {
-		if l.isNarrowAccess(f, v) {
-			count++
+		if !l.isNarrowAccess(f, v) {
+			continue
 		}
+		base, offset := analysis.Address(f, f.Arg(v, 0))
+		s := span{base, offset, offset + ir.StoreSize(accessedType(f, v)), f.Op(v)}
+		if f.Inst(base).Block == ir.NoBlock && f.Op(base) != ir.OpParam {
+			s = span{op: s.op}
+		}
+		for _, t := range l.spans {
+			touches := s.start != t.start && s.start <= t.end && t.start <= s.end
+			if s.base == t.base && s.op == t.op && (touches || s.base == ir.None) {
+				return true
+			}
+		}
+		l.spans = append(l.spans, s)
 	}
-	return count > 1
+	return false
 }
 
 func (l *Lanes) isNarrowAccess(f *ir.Func, v ir.Value) bool {
-	if f.Op(v) == ir.OpStore {
-		return f.Type(f.Arg(v, 1)).Bits() < l.machine.RegisterBits
-	}
-	return f.Op(v) == ir.OpLoad && f.Type(v).Bits() < l.machine.RegisterBits
+	op := f.Op(v)
+	return (op == ir.OpLoad || op == ir.OpStore) && accessedType(f, v).Bits() < l.machine.RegisterBits
 }
 
 func addressOf(f *ir.Func, access ir.Value) analysis.Linear {

@@ -63,11 +63,8 @@ const mostAccesses = 160
 
 // note adds a load or a store, whose address is start in the first round and grows by step.
 func (p *packing) note(f *ir.Func, v ir.Value, start *analysis.Linear, step int64) {
-	in, t := f.Inst(v), f.Type(v)
+	in, t := f.Inst(v), accessedType(f, v)
 	a := streamAccess{value: v, stream: anywhere, store: in.Op == ir.OpStore, align: in.Align}
-	if a.store {
-		t = f.Type(f.Arg(v, 1))
-	}
 	a.size, a.part, a.constant = ir.StoreSize(t), t.IsInt() && t.Bits()%8 == 0, !a.store && isConstantData(f, f.Arg(v, 0))
 	if start != nil {
 		a.stream = slices.IndexFunc(p.streams, func(s stream) bool { _, fixed := start.Distance(&s.start); return fixed && s.step == step })
