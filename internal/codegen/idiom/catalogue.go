@@ -17,6 +17,7 @@ type catalogue struct {
 	forms            [numRoles][]*form
 	leaves           int                          // the most registers of any form
 	leavesOf         [numRoles]int                // likewise, by role
+	mostLeaves       [allKinds + 1]uint8          // likewise, of the forms that need no more than some kinds
 	sharedOperations int                          // the most in a result that is one of several outputs
 	largest          [numRoles][maxLeaves + 1]int // by leaves: the most operations in a cone that is worth looking up
 
@@ -30,6 +31,8 @@ type catalogue struct {
 
 	accessors []*pattern // those with a load or a store
 	sieves    [numRoles]sieve
+	// upperSieves are for the forms that read the upper word of a register.
+	upperSieves [numRoles]sieve
 	// partners is the sieve for the results of instructions with several outputs, by whether those have an access.
 	partners struct{ pure, accessing sieve }
 
@@ -47,6 +50,7 @@ type catalogue struct {
 }
 
 func (t *Table) derive() {
+	t.catalogue = new(catalogue)
 	t.add(t.searched, t.options.Costs)
 	for _, in := range t.searched {
 		if p := deriveFloats(in); p != nil {
@@ -55,6 +59,7 @@ func (t *Table) derive() {
 		}
 	}
 	if r := t.options.Report; r != nil {
+		t.reported = new(catalogue)
 		t.reported.add(slices.DeleteFunc(slices.Clone(t.searched), func(in *isa.Instr) bool { return !r.isAbout(in) }), t.options.Costs)
 	}
 }
@@ -94,6 +99,7 @@ func (c *catalogue) add(instrs []*isa.Instr, model *costs.Model) {
 	}
 	for r := range numRoles {
 		c.sieves[r].fill(r, c.forms[r])
+		c.upperSieves[r].fill(r, slices.DeleteFunc(slices.Clone(c.forms[r]), func(f *form) bool { return !f.readsUpperWord() }))
 	}
 	servedBy := func(wanted func(*pattern) bool) []*form {
 		return slices.DeleteFunc(slices.Clone(c.forms[resultRole]), func(f *form) bool {
@@ -115,6 +121,10 @@ func (c *catalogue) addForm(r role, f *form) {
 	f.hasLanes = slices.ContainsFunc(f.registers, func(i int) bool { return f.lastLane(i) > 0 })
 	f.compares = f.givesBoolean() || slices.ContainsFunc(f.term, func(n term.Node) bool { return n.Op == ir.OpICmp || n.Op.IsExtremum() })
 	f.xors, c.leavesOf[r] = count(f.term, ir.OpXor), max(c.leavesOf[r], len(f.registers))
+	f.sortKinds()
+	for cone := range f.enough.all() {
+		c.mostLeaves[cone] = max(c.mostLeaves[cone], uint8(len(f.registers)))
+	}
 	c.readsTables = c.readsTables || r == resultRole && f.mixesBits()
 	c.fixesLowBit = c.fixesLowBit || r == resultRole && f.fixesLowBit()
 	c.givesBooleans = c.givesBooleans || r == resultRole && f.givesBoolean()

@@ -80,22 +80,26 @@ func (m *Matcher) Select(f *ir.Func, stage Stage) {
 		return
 	}
 	if m.looker.catalogue == nil {
-		m.looker = newLooker(&m.catalogue, m.xlen)
+		m.looker = newLooker(m.catalogue, m.xlen)
 	}
 	if stage == Early && !m.mayBeOdd() {
 		return
 	}
-	if m.begin(); stage == Early && !m.anyOdd {
+	if m.begin(); m.shiftPointers() {
+		m.beginAgain()
+	}
+	if m.priceGraph(); stage == Early && !m.anyOdd {
 		return
 	}
-	for _, prepare := range [...]func() bool{m.shiftPointers, m.regroup} {
-		if prepare() {
-			m.dead.Run(f)
-			m.begin()
-		}
+	if m.regroup() {
+		m.beginAgain()
+		m.priceGraph()
 	}
 	for _, v := range m.ops {
-		m.survey(v)
+		if n := &m.nodes[v]; !n.surveyed {
+			n.surveyed = true
+			m.findBest(v)
+		}
 	}
 	m.chooseSeveral()
 	for _, v := range slices.Backward(m.ops) {
@@ -103,20 +107,26 @@ func (m *Matcher) Select(f *ir.Func, stage Stage) {
 			m.commitSimple(v)
 		}
 	}
-	if len(m.reported.patterns) > 0 {
+	if m.reported != nil && len(m.reported.patterns) > 0 {
 		m.explain()
 	}
 	m.rewrite()
 }
 
-// begin builds the graph of the function as it now is, and forgets all matches.
+// begin reads the function as it now is, and forgets all matches.
 func (m *Matcher) begin() {
 	m.values, m.stamp, m.branchesFreed = id(len(m.f.Insts)), 0, false
-	m.cuts, m.partials, m.simple, m.chosen, m.users.ready = m.cuts[:0], m.partials[:0], m.simple[:0], m.chosen[:0], false
-	m.buildGraph()
+	m.cuts, m.partials, m.simple, m.chosen = m.cuts[:0], m.partials[:0], m.simple[:0], m.chosen[:0]
+	m.readFunction()
 	if room := usualCuts * len(m.ops); cap(m.cuts) < room {
 		m.cuts = make([]cut, 0, room)
 	}
+}
+
+// beginAgain is begin for a function that has been reshaped.
+func (m *Matcher) beginAgain() {
+	m.dead.Run(m.f)
+	m.begin()
 }
 
 // usualCuts is about how many cuts the workloads have for each operation.
@@ -125,7 +135,7 @@ const usualCuts = 2
 // survey finds the best simple match of a node and of all below it, unless that is done.
 func (m *Matcher) survey(v id) {
 	n := &m.nodes[v]
-	if n.surveyed || n.arity == 0 {
+	if n.surveyed || n.arity == 0 || !m.isInStage(n) {
 		return
 	}
 	n.surveyed = true
@@ -144,7 +154,7 @@ func (m *Matcher) findBest(v id) {
 			n.total += m.nodes[arg].total
 		}
 	}
-	if m.isRoot(v) && m.mayMatch(v) {
+	if m.sieveFor(resultRole, n.upperBelow).admits(n) && m.isRoot(v) && m.mayMatch(v) && m.mayGain(v) {
 		cuts := m.cutsOf(v)
 		for i := range cuts {
 			m.consider(v, &cuts[i])
@@ -156,7 +166,7 @@ func (m *Matcher) findBest(v id) {
 func (m *Matcher) mayMatch(v id) bool {
 	n := &m.nodes[v]
 	switch {
-	case m.stage == Early && !n.oddBelow, !m.sieves[resultRole].within[n.kindsBelow]:
+	case !m.isInStage(n), !m.sieves[resultRole].within[n.kindsBelow]:
 		return false
 	case n.width == 1 && !m.givesBooleans: // unless it is a comparison that was merged with a result
 		return n.op == ir.OpICmp && len(m.endings) > 0 && m.nodes[n.args[1]].op == ir.OpConst && m.nodes[n.args[0]].share > 2*instruction
@@ -164,6 +174,24 @@ func (m *Matcher) mayMatch(v id) bool {
 		return false
 	}
 	return n.share > instruction || m.rivals[n.op] || m.partners.pure.within[n.kindsBelow] || m.partners.accessing.within[n.kindsBelow]
+}
+
+// mayGain reports whether consider could go on with any cut of a node. Most nodes are one instruction whose operands
+// are needed anyway.
+func (m *Matcher) mayGain(v id) bool {
+	n := &m.nodes[v]
+	if n.cost > instruction || m.rivals[n.op] {
+		return true
+	}
+	nearAccess := n.accessBelow || n.addresses > 0
+	if m.partners.pure.admitsWithLeaves(n) || nearAccess && m.partners.accessing.admitsWithLeaves(n) {
+		return true
+	}
+	if n.share <= instruction {
+		return false
+	}
+	m.tally(v, [maxLeaves]id{})
+	return m.saved > instruction || len(m.dying) > m.mostDying
 }
 
 // endsInShift reports whether a value is another shifted left by a constant, and so is even.
@@ -225,7 +253,7 @@ func (m *Matcher) hasRival(v id, c *cut) bool {
 }
 
 func (m *Matcher) consider(v id, c *cut) {
-	if !m.inStage(c) || m.sieves[resultRole].exact[c.kinds][c.count] == 0 {
+	if !m.inStage(c) || m.sieveFor(resultRole, c.upper).exact[c.kinds][c.count] == 0 {
 		return
 	}
 	// The cost of the cut as a tree bounds what it saves, and most that are cheap have no other reason to be looked up.
@@ -254,7 +282,7 @@ func (m *Matcher) consider(v id, c *cut) {
 		for _, o := range b.form.outputs {
 			s := site{v, leaves, b, o}
 			switch {
-			case o.pattern.isSimple() && mayPay(s, saved):
+			case o.pattern.isSimple() && m.mayPay(s, saved):
 				m.considerSimple(s)
 			case !o.pattern.isSimple() && !b.isDegenerate() && len(m.chosen) == 0:
 				m.addPartial(s)
@@ -264,9 +292,12 @@ func (m *Matcher) consider(v id, c *cut) {
 }
 
 // mayPay is a quick test of what choice.pays decides, given the most that a simple match could save.
-func mayPay(s site, saved cost) bool {
+func (m *Matcher) mayPay(s site, saved cost) bool {
 	p := s.output.pattern
-	return saved > p.cost || saved == p.cost && !s.binding.isDegenerate()
+	if saved == p.cost {
+		return !s.binding.isDegenerate()
+	}
+	return saved > p.cost && saved > p.cost+m.resultCost(s)
 }
 
 func (m *Matcher) considerSimple(s site) {

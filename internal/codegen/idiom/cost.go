@@ -206,6 +206,15 @@ func (m *Matcher) extensionCost(v id, extend extension) cost {
 	return m.widening(int(n.width), extend == signBits)
 }
 
+// demandAt is demandOf for the root of a match, which every instruction that matches there asks for.
+func (m *Matcher) demandAt(v id) int {
+	n := &m.nodes[v]
+	if n.demand == 0 {
+		n.demand = int16(m.demandOf(v, lookBack)) + 1
+	}
+	return int(n.demand - 1)
+}
+
 // demandOf returns how many low bits of a value its users read, as far as the next few of them show.
 func (m *Matcher) demandOf(v id, depth int) (width int) {
 	f, all := m.f, int(m.nodes[v].width)

@@ -15,13 +15,16 @@ type cut struct {
 	// bloom has a bit for each leaf, by its number modulo 32. It shows at once that most unions are too large.
 	bloom uint32
 	count uint8
+	upper upperBits
 	odd   bool   // some node of the cone is
 	kinds kinds  // of the cone
 	size  uint16 // of the cone, if it were a tree
 	cost  cost   // likewise
 }
 
-func leafCut(v id) cut { return cut{leaves: [maxLeaves]id{v}, bloom: 1 << (v & 31), count: 1} }
+func (m *Matcher) leafCut(v id) cut {
+	return cut{leaves: [maxLeaves]id{v}, bloom: 1 << (v & 31), count: 1, upper: m.nodes[v].upperBitsAsLeaf()}
+}
 
 // join makes a cut the union of itself and another, or spoils it if that has too many leaves.
 func (c *cut) join(d *cut, limit uint8) bool {
@@ -47,6 +50,7 @@ func (c *cut) join(d *cut, limit uint8) bool {
 func (c *cut) takeWorkOf(d *cut) {
 	const most = 1 << 14
 	c.odd, c.kinds, c.size, c.cost = c.odd || d.odd, c.kinds|d.kinds, min(c.size+d.size, most), min(c.cost+d.cost, most)
+	c.upper = max(c.upper, d.upper)
 }
 
 // cutsOf returns the cuts of a node other than the node itself. Most nodes are never asked.
@@ -67,10 +71,7 @@ func (m *Matcher) findCuts(v id) {
 	}
 	own, first := cut{odd: n.odd, kinds: n.kinds, size: 1, cost: n.cost}, len(m.cuts)
 	// A cut only gains leaves on its way up, so it needs no more than some form has that could be found there.
-	limit := uint8(0)
-	for r := range numRoles {
-		limit = max(limit, m.sieves[r].mostLeaves[n.kindsAround])
-	}
+	limit := m.mostLeaves[n.kindsAround]
 	// The cuts so far are at the end of m.cuts.
 	m.cuts = append(m.cuts, own)
 	for _, arg := range n.operands() {
@@ -79,7 +80,7 @@ func (m *Matcher) findCuts(v id) {
 			continue
 		}
 		sofar, next := m.cuts[first:], m.merged[:0]
-		itself, ways := leafCut(arg), m.cuts[below.firstCut:][:below.numCuts]
+		itself, ways := m.leafCut(arg), m.cuts[below.firstCut:][:below.numCuts]
 		for i := range sofar {
 			if m.isValue(arg) {
 				next = addUnion(next, &sofar[i], &itself, limit)
@@ -100,6 +101,9 @@ func (m *Matcher) findCuts(v id) {
 			}
 		}
 		m.cuts, m.merged = m.appendBest(m.cuts[:first], next), next
+	}
+	for i := first; i < len(m.cuts); i++ {
+		m.cuts[i].upper = m.upperBitsAfter(n, m.cuts[i].upper)
 	}
 	n.firstCut, n.numCuts = int32(first), int32(len(m.cuts)-first)
 }
@@ -233,8 +237,8 @@ func (m *Matcher) coneOperation(n *node) term.Ref {
 }
 
 // buildCone makes m.cone the cone of a node, and reports whether it is worth looking up and within a limit of operations.
-func (m *Matcher) buildCone(r role, v id, c *cut, limit int) bool {
-	largest := int(m.sieves[r].exact[c.kinds][c.count])
+func (m *Matcher) buildCone(s *sieve, v id, c *cut, limit int) bool {
+	largest := int(s.exact[c.kinds][c.count])
 	if largest == 0 && c.size > 0 {
 		return false
 	}
@@ -244,7 +248,7 @@ func (m *Matcher) buildCone(r role, v id, c *cut, limit int) bool {
 }
 
 func (m *Matcher) bindingsOf(r role, v id, c *cut, limit int, e effort) []*binding {
-	if !m.buildCone(r, v, c, limit) {
+	if !m.buildCone(m.sieveFor(r, c.upper), v, c, limit) {
 		return nil
 	}
 	return m.looker.lookup(r, m.cone.term, m.cone.widths, e)

@@ -68,7 +68,7 @@ func (f *form) resembles(size int, cone kinds) bool {
 	const telling = divides | counts
 	ofASize := 2*size >= f.size && size <= 2*f.size+1
 	doesMore := cone&^f.kinds&(multiplies|orders) != 0
-	return ofASize && cone&telling == f.kinds&telling && !doesMore && f.canDoWithout(cone) && f.canDo(cone)
+	return ofASize && cone&telling == f.kinds&telling && !doesMore && f.exactly.has(cone)
 }
 
 func (l *looker) searchDisguised(cone term.Term, leaves widths) {
@@ -76,28 +76,49 @@ func (l *looker) searchDisguised(cone term.Term, leaves widths) {
 	if size < fewestDisguised {
 		return
 	}
-	kinds := coneKinds(cone)
-	var p probe
-	var influences influences
-	merged := false
-	for _, f := range l.catalogue.large {
-		switch count := leaves.count(); {
-		case !f.resembles(size, kinds):
-		case len(f.registers) == count:
-			merged = true
-		case len(f.registers) == count+1 && (f.size > fewestDisguised || f.kinds.has(multiplies|orders)) && len(l.query.constants) > 0:
-			if p.width == 0 { // it is the first such form
-				p = l.probeOf(cone, leaves)
-				p.rare = l.query.equates || isFlat(p.lanes[:])
-				p.findWord(fewestDisguised)
-				influences = l.influencesOf(cone, &p)
-			}
+	suspects := l.suspectsFor(outline{size, leaves.count(), coneKinds(cone)})
+	if len(suspects.folded) > 0 && len(l.query.constants) > 0 {
+		p := l.probeOf(cone, leaves)
+		p.rare = l.query.equates || isFlat(p.lanes[:])
+		p.findWord(fewestDisguised)
+		influences := l.influencesOf(cone, &p)
+		for _, f := range suspects.folded {
 			l.searchFolded(f, &p, &influences)
 		}
 	}
-	if merged && len(l.query.found) == 0 {
+	if suspects.merged && len(l.query.found) == 0 {
 		l.searchMerged(cone, leaves)
 	}
+}
+
+// outline is all that decides which forms a cone resembles.
+type outline struct {
+	size, leaves int
+	kinds        kinds
+}
+
+// suspects are the forms that a cone could be in disguise.
+type suspects struct {
+	folded []*form // with a constant in one register
+	merged bool    // there is one that could be merged with its user
+}
+
+func (l *looker) suspectsFor(cone outline) suspects {
+	s, known := l.suspects[cone]
+	if known {
+		return s
+	}
+	for _, f := range l.catalogue.large {
+		switch {
+		case !f.resembles(cone.size, cone.kinds):
+		case len(f.registers) == cone.leaves:
+			s.merged = true
+		case len(f.registers) == cone.leaves+1 && (f.size > fewestDisguised || f.kinds.has(multiplies|orders)):
+			s.folded = append(s.folded, f)
+		}
+	}
+	l.suspects[cone] = s
+	return s
 }
 
 // searchMerged takes back the part of the cone's last operation that belongs to a user, and looks up what is left.
@@ -151,16 +172,12 @@ func (l *looker) searchFolded(f *form, p *probe, influences *influences) {
 	if !p.admits(f) || !influences.mayFit(f) {
 		return
 	}
-	// The constant takes the place of one more leaf.
-	extra, more := int8(p.leaves.count()), p.leaves
-	more[extra] = uint8(l.xlen)
 	guesses := l.guesses()
 	if f.hasLanes {
 		guesses = l.laneGuesses()
 	}
-	l.wirings, l.passing.wirings = f.wirings(l.wirings[:0], more), l.passing.wirings[:0]
-	for _, w := range l.wirings {
-		w.wires[slices.IndexFunc(w.wires[:], func(w wire) bool { return w.leaf == extra })] = wire{leaf: noLeaf}
+	l.passing.wirings = l.passing.wirings[:0]
+	for _, w := range l.foldedWirings(f, p.leaves) {
 		if !influences.fit(f, &w) {
 			continue
 		}
@@ -178,6 +195,29 @@ func (l *looker) searchFolded(f *form, p *probe, influences *influences) {
 		settings = f.settings(&l.settings, l.guessesFor)
 	}
 	l.tryPassing(f, settings, p)
+}
+
+type foldedKey struct {
+	form   *form
+	leaves widths
+}
+
+// foldedWirings returns the wirings of a form in which a constant takes the place of one more leaf.
+func (l *looker) foldedWirings(f *form, leaves widths) []wiring {
+	key := foldedKey{f, leaves}
+	wirings, known := l.folded[key]
+	if known {
+		return wirings
+	}
+	extra := int8(leaves.count())
+	leaves[extra] = uint8(l.xlen)
+	wirings = f.wirings(nil, leaves)
+	for i := range wirings {
+		wires := wirings[i].wires[:]
+		wires[slices.IndexFunc(wires, func(w wire) bool { return w.leaf == extra })] = wire{leaf: noLeaf}
+	}
+	l.folded[key] = wirings
+	return wirings
 }
 
 // laneGuesses adds to the guesses a word of each byte or half-word that the cone has as a constant.

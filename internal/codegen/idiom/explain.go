@@ -12,7 +12,7 @@ import (
 // computes the same there and lost for a reason given here, or it computes something close, which nearly.go finds.
 func (m *Matcher) explain() {
 	if m.explainer.catalogue == nil {
-		m.explainer = explainer{looker: newLooker(&m.reported, m.xlen), misses: map[string]miss{}}
+		m.explainer = explainer{looker: newLooker(m.reported, m.xlen), misses: map[string]miss{}}
 	}
 	for i := range m.chosen {
 		if c := &m.chosen[i]; m.options.Report.isAbout(c.pattern.instr) && c.waste() != "" {
@@ -112,7 +112,7 @@ func (m *Matcher) explainValue(r role, v, access id) {
 		// No change to the program or to the description would make an instruction pay for so little.
 		isFree, isOneInstruction := c.cost == 0 && r != conditionRole, c.size == 1 || c.cost <= instruction
 		tooSmall := isFree || isOneInstruction && r == resultRole && access == ir.None
-		if !m.inStage(&c) || tooSmall || !m.buildCone(r, v, &c, term.MaxNodes) {
+		if !m.inStage(&c) || tooSmall || !m.buildCone(&m.sieves[r], v, &c, term.MaxNodes) {
 			continue
 		}
 		leaves := m.cone.leaves

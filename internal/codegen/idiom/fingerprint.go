@@ -340,21 +340,24 @@ func (t *tabulator) usesEveryLeaf(f *form, w wiring, leaves widths) bool {
 	if len(f.everySetting) == 0 || !slices.ContainsFunc(wires, func(w wire) bool { return w.leaf == noLeaf }) {
 		return true
 	}
+	samples := &testInputs()[0]
 	// changes runs some tests twice, the second time with another value in one leaf.
 	changes := func(changed int8, tests int) bool {
-		for lane := range 2 * tests {
-			for k, i := range f.immediates {
-				t.columns[i][lane] = uint64(f.everySetting[len(f.everySetting)/2][k])
+		for k, i := range f.immediates {
+			fillWith(t.columns[i][:2*tests], uint64(f.everySetting[len(f.everySetting)/2][k]))
+		}
+		for k, wire := range wires {
+			column := t.columns[f.registers[k]][:2*tests]
+			if wire.leaf == noLeaf {
+				clear(column)
+				continue
 			}
-			for k, wire := range wires {
-				value, test := uint64(0), lane/2
-				if wire.leaf == changed {
-					test += lane % 2 * term.MaxLanes / 2
-				}
-				if wire.leaf != noLeaf {
-					value = wire.extend.apply(testInputs()[0][wire.leaf][test], int(leaves[wire.leaf]))
-				}
-				t.columns[f.registers[k]][lane] = value
+			values, width, other := &samples[wire.leaf], int(leaves[wire.leaf]), 0
+			if wire.leaf == changed {
+				other = term.MaxLanes / 2
+			}
+			for test := range tests {
+				column[2*test], column[2*test+1] = wire.extend.apply(values[test], width), wire.extend.apply(values[test+other], width)
 			}
 		}
 		results := t.runColumns(f, 2*tests)
@@ -371,6 +374,12 @@ func (t *tabulator) usesEveryLeaf(f *form, w wiring, leaves widths) bool {
 		}
 	}
 	return true
+}
+
+func fillWith(column []uint64, value uint64) {
+	for lane := range column {
+		column[lane] = value
+	}
 }
 
 // shelf has the fingerprints of all forms of one role, for leaves of given widths.

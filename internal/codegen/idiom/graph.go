@@ -34,6 +34,7 @@ type node struct {
 	block  ir.Block
 	order  int32 // its place among all instructions, in reverse postorder
 
+	lastUse   int32 // see users
 	uses      int32
 	tests     int32 // how many of the uses are as a condition, which needs no register
 	addresses int32 // how many are as the address of a load or a store
@@ -43,11 +44,16 @@ type node struct {
 	kinds kinds
 	// These sum up all that its cones can hold. Share is its cost plus a share of each operand's, by that one's uses:
 	// no match here saves more.
-	kindsBelow kinds
-	oddBelow   bool
-	share      cost
+	kindsBelow  kinds
+	oddBelow    bool
+	upperBelow  upperBits // the fewest that any of its cuts has
+	upperAbove  upperBits // likewise with the node itself as a cut, which is what its users see
+	accessBelow bool      // it is near an access, or loaded for an instruction to compute with, or some node below it is
+	source      id        // the lowest node that is a cut of it all by itself, or None
+	share       cost
 	// kindsAround is all that the cones of the node and of those that use it can hold.
 	kindsAround kinds
+	inCone      bool // of some node that uses it
 	// side is that of a select, if nothing else needs the node and so a branch could skip it. sideUses counts the uses
 	// from there.
 	side     side
@@ -55,6 +61,7 @@ type node struct {
 
 	nearAccess        bool     // an access that some instruction with a result could make is at it, or computed from it
 	loadedIn          ir.Block // of a constant: the last block that needs it in a register, plus one
+	demand            int16    // how many of its low bits are read, plus one; 0 until asked for
 	surveyed          bool
 	hasCuts           bool
 	firstCut, numCuts int32
@@ -100,7 +107,8 @@ func (n *node) operands() []id { return n.args[:n.arity] }
 
 func isScalarInteger(t ir.Type) bool { return t.IsInt() || t.IsPtr() }
 
-func (m *Matcher) buildGraph() {
+// readFunction makes the nodes, and counts their uses.
+func (m *Matcher) readFunction() {
 	f := m.f
 	f.Settle()
 	m.cfg.Compute(f)
@@ -108,11 +116,17 @@ func (m *Matcher) buildGraph() {
 	m.calls = reuse.Zeroed(m.calls, len(m.loops.All))
 	m.nodes = reuse.Zeroed(m.nodes, len(f.Insts))
 	m.ops, m.accesses, m.branches, m.anyOdd = m.ops[:0], m.accesses[:0], m.branches[:0], false
+	m.users.reset()
 	for v := range f.Insts {
 		in, n := &f.Insts[v], &m.nodes[v]
 		if n.block = in.Block; isScalarInteger(in.Type) {
 			if n.width = int16(in.Type.Bits()); in.Op == ir.OpConst {
 				n.op = ir.OpConst
+			}
+			n.upperAbove = n.upperBitsAsLeaf()
+		} else if in.Op == ir.OpBuild && in.Block == ir.NoBlock {
+			for _, arg := range f.SettledArgs(id(v)) {
+				m.users.add(&m.nodes[arg], id(v), 0)
 			}
 		}
 	}
@@ -127,20 +141,32 @@ func (m *Matcher) buildGraph() {
 			}
 		}
 	}
+}
+
+// priceGraph follows readFunction. It prices the operations, and sums up what lies below and above each.
+func (m *Matcher) priceGraph() {
 	for _, branch := range m.branches {
-		m.findForks(f.Arg(branch, 0), m.nodes[branch].block, maxDiamondBranches)
+		m.findForks(m.f.Arg(branch, 0), m.nodes[branch].block, maxDiamondBranches)
+	}
+	if m.several && m.stage == Late {
+		m.markAccesses()
 	}
 	for _, v := range m.ops {
 		m.price(v)
 		m.sumUp(v)
 	}
 	for _, v := range slices.Backward(m.ops) {
-		m.handDown(v)
+		if n := &m.nodes[v]; m.isInStage(n) || n.inCone {
+			m.handDown(v)
+		}
 	}
-	if m.several && m.stage == Late {
-		m.markAccesses()
+	if m.stage == Early {
+		m.ops = slices.DeleteFunc(m.ops, func(v id) bool { return !m.nodes[v].oddBelow })
 	}
 }
+
+// isInStage reports whether some cone of a node is for this stage to match.
+func (m *Matcher) isInStage(n *node) bool { return m.stage == Late || n.oddBelow }
 
 // handDown tells the operands of a node what lies above them. All its own users have done so.
 func (m *Matcher) handDown(v id) {
@@ -150,11 +176,11 @@ func (m *Matcher) handDown(v id) {
 	}
 	for k, arg := range n.operands() {
 		below, needs := &m.nodes[arg], n.side
-		below.kindsAround |= n.kindsAround
+		below.kindsAround, below.inCone = below.kindsAround|n.kindsAround, true
 		if n.op == ir.OpSelect && k > 0 {
 			needs = [...]side{1: side(v), 2: -side(v)}[k]
 		}
-		if below.sideUses == 0 || below.side == needs {
+		if needs != 0 && (below.sideUses == 0 || below.side == needs) {
 			below.side = needs
 			below.sideUses++
 		}
@@ -164,7 +190,7 @@ func (m *Matcher) handDown(v id) {
 func (m *Matcher) markAccesses() {
 	var mark func(v id, depth int)
 	mark = func(v id, depth int) {
-		m.nodes[v].nearAccess = true
+		m.nodes[v].nearAccess, m.nodes[v].accessBelow = true, true
 		for _, arg := range m.nodes[v].operands() {
 			if depth > 0 {
 				mark(arg, depth-1)
@@ -200,11 +226,28 @@ func (m *Matcher) sumUp(v id) {
 	}
 	n.kinds = kindOf(term.Node{Op: n.op, Pred: n.pred, Flags: n.flags}, int(m.nodes[n.args[0]].width), constant)
 	n.kindsBelow, n.oddBelow, n.share = n.kinds, n.odd, n.cost
+	upper, source := upperBits(0), ir.None
 	for _, arg := range n.operands() {
-		below, uses := &m.nodes[arg], cost(max(m.nodes[arg].uses, 1))
-		n.kindsBelow, n.oddBelow = n.kindsBelow|below.kindsBelow, n.oddBelow || below.oddBelow
-		n.share = min(n.share+(below.share+uses-1)/uses, costs.Impossible)
+		below := &m.nodes[arg]
+		if below.op == ir.OpConst {
+			continue
+		}
+		n.kindsBelow, n.oddBelow, n.accessBelow = n.kindsBelow|below.kindsBelow, n.oddBelow || below.oddBelow, n.accessBelow || below.accessBelow
+		if uses := cost(max(below.uses, 1)); below.share != 0 {
+			n.share = min(n.share+(below.share+uses-1)/uses, costs.Impossible)
+		}
+		upper = max(upper, below.upperAbove)
+		if its := cmp.Or(below.source, arg); source == ir.None {
+			source = its
+		} else if source != its {
+			source = v
+		}
 	}
+	if source != v {
+		n.source = source
+	}
+	n.upperBelow = m.upperBitsAfter(n, upper)
+	n.upperAbove = min(n.upperBelow, n.upperBitsAsLeaf())
 }
 
 // mayBeOdd reports whether some operation of the function could be one that legalisation takes apart. It is much
@@ -242,8 +285,10 @@ func (m *Matcher) findForks(condition id, b ir.Block, depth int) {
 
 func (m *Matcher) countUses(v id) {
 	in, args := m.f.Inst(v), m.f.SettledArgs(v)
-	for _, arg := range args {
-		m.nodes[arg].uses++
+	for i, arg := range args {
+		n := &m.nodes[arg]
+		n.uses++
+		m.users.add(n, v, i)
 	}
 	switch in.Op {
 	case ir.OpBr:
@@ -269,6 +314,7 @@ func (m *Matcher) countUses(v id) {
 		m.nodes[args[0]].signs--
 	case ir.OpLoad, ir.OpStore:
 		m.nodes[args[0]].addresses++
+		m.nodes[v].accessBelow = m.loadsOperand
 		if in.Order == ir.NotAtomic && m.f.Type(args[0]).Space() == 0 {
 			m.accesses = append(m.accesses, v)
 		}

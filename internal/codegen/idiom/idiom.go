@@ -7,7 +7,7 @@
 //     function of registers and immediates.
 //   - graph.go and cuts.go give every value of the program its cuts: a few leaves, and the cone of operations
 //     between them and the value. tables.go reads some loads as operations.
-//   - kinds.go rules out most cones by the kinds of operation in them.
+//   - kinds.go rules out most cones by the kinds of operation in them, and upper.go more by the bits that they read.
 //   - fingerprint.go and lookup.go evaluate a cone on fixed inputs and find the outputs that agree, under every
 //     order of operands and every immediate. Package term then proves the agreement. findings.go remembers both.
 //   - disguises.go finds what an optimiser has folded with a constant or merged with its user.
@@ -48,9 +48,10 @@ type Table struct {
 	searched []*isa.Instr
 
 	once sync.Once
-	catalogue
+	// The rest is derived once. A catalogue is large, so a set with nothing to search for has none.
+	*catalogue
 	floats   []*floatPattern
-	reported catalogue // of Options.Report's instruction alone
+	reported *catalogue // of Options.Report's instruction alone
 }
 
 // NewTable returns the table for a set. Patterns are derived when they are first needed.

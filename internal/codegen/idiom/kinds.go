@@ -1,6 +1,7 @@
 package idiom
 
 import (
+	"iter"
 	"math/bits"
 	"slices"
 
@@ -161,20 +162,20 @@ func (f *form) canDoWithout(cone kinds) bool {
 const smallForm = 6
 
 // canDo reports whether a form has some way to do each kind of work in a cone.
-func (f *form) canDo(cone kinds) bool {
+func (f *form) canDo(cone kinds, isSelect, givesBoolean bool) bool {
 	const onBits = masks | movesBits | chooses | counts | divides
 	switch mine := f.kinds; {
 	case cone.has(divides) && !mine.has(divides|multiplies|movesBits):
 		return false
 	case mine == chooses && f.size <= 2: // a plain test of equality
-		return !cone.has(movesBits|multiplies|counts) && (f.isSelect() || !cone.has(masks))
+		return !cone.has(movesBits|multiplies|counts) && (isSelect || !cone.has(masks))
 	case cone.has(counts) && !mine.has(onBits):
 		return false
 	case cone.has(masks|chooses) && !mine.has(onBits):
 		return false
 	case cone.has(multiplies) && f.size <= smallForm && !mine.has(multiplies|divides|counts|scales):
 		return false
-	case cone.has(chooses) && f.size <= smallForm && !mine.has(chooses|counts|divides|masks) && !f.givesBoolean():
+	case cone.has(chooses) && f.size <= smallForm && !mine.has(chooses|counts|divides|masks) && !givesBoolean:
 		return false
 	case cone.has(movesBits) && !mine.has(onBits):
 		return f.narrows && cone.has(scales) // two shifts that extend a narrow value
@@ -182,34 +183,75 @@ func (f *form) canDo(cone kinds) bool {
 	return true
 }
 
-func (f *form) isSelect() bool { return count(f.term, ir.OpSelect) > 0 }
+// kindSets is a set of sets of kinds.
+type kindSets [(allKinds + 1) / 64]uint64
+
+func (s *kindSets) add(k kinds)      { s[k/64] |= 1 << (k % 64) }
+func (s *kindSets) has(k kinds) bool { return s[k/64]>>(k%64)&1 != 0 }
+
+func (s *kindSets) all() iter.Seq[kinds] {
+	return func(yield func(kinds) bool) {
+		for i, word := range s {
+			for ; word != 0; word &= word - 1 {
+				if !yield(kinds(64*i + bits.TrailingZeros64(word))) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// sortKinds notes which sets of kinds are enough for the form, and which of those have nothing that it cannot do.
+func (f *form) sortKinds() {
+	isSelect, givesBoolean := count(f.term, ir.OpSelect) > 0, f.givesBoolean()
+	for cone := range allKinds + 1 {
+		if !f.canDoWithout(cone) {
+			continue
+		}
+		if f.enough.add(cone); f.canDo(cone, isSelect, givesBoolean) {
+			f.exactly.add(cone)
+		}
+	}
+}
 
 // limits says how many operations a cone may have and still be worth looking up, by its leaves. Zero means none is.
 type limits [maxLeaves + 1]int16
 
 // sieve has the limits of each set of kinds, for one role.
 type sieve struct {
-	exact      [allKinds + 1]limits
-	within     [allKinds + 1]bool  // a cone with some of these kinds may be
-	mostLeaves [allKinds + 1]uint8 // of a form that needs no other kinds
+	leaves    int // the most of any form
+	exact     [allKinds + 1]limits
+	within    [allKinds + 1]bool // a cone with some of these kinds may be
+	including [allKinds + 1]bool // a cone with these kinds and perhaps more may be
 }
 
 func (s *sieve) fill(r role, forms []*form) {
 	for _, f := range forms {
+		for cone := range f.enough.all() {
+			s.within[cone] = true
+		}
+		s.leaves = max(s.leaves, len(f.registers))
 		longest := int16(f.longestSpelling(r))
-		for cone := range allKinds + 1 {
-			if !f.canDoWithout(cone) {
-				continue
-			}
-			s.within[cone], s.mostLeaves[cone] = true, max(s.mostLeaves[cone], uint8(len(f.registers)))
-			if !f.canDo(cone) {
-				continue
-			}
+		for cone := range f.exactly.all() {
+			s.including[cone] = true
 			for leaves := 1; leaves <= len(f.registers); leaves++ {
 				s.exact[cone][leaves] = max(s.exact[cone][leaves], longest)
 			}
 		}
 	}
+	for cone := allKinds; cone > 0 && len(forms) > 0; cone-- {
+		for rest := cone; rest != 0 && s.including[cone]; rest &= rest - 1 {
+			s.including[cone&^(rest&-rest)] = true
+		}
+	}
+}
+
+// admits reports whether some cone of a node could be worth looking up, without finding its cuts.
+func (s *sieve) admits(n *node) bool { return s.within[n.kindsBelow] && s.including[n.kinds] }
+
+// admitsWithLeaves is admits, but also knows that a node with several sources has no cut of one leaf.
+func (s *sieve) admitsWithLeaves(n *node) bool {
+	return s.admits(n) && (s.leaves > 1 || n.source != ir.None)
 }
 
 // longestSpelling bounds the operations of a cone that is the form. Another spelling may be much longer than the

@@ -105,6 +105,8 @@ type looker struct {
 	catalogue *catalogue
 	xlen      int
 	shelves   map[shelfKey]*shelf
+	suspects  map[outline]suspects
+	folded    map[foldedKey][]wiring
 	evaluator tabulator
 	query     query
 	scratch   term.Term
@@ -113,12 +115,11 @@ type looker struct {
 	// Memory for the fingerprints that are made for one cone.
 	passing  fingerprints
 	settings settingsMemory
-	wirings  []wiring
 	varied   term.Term
 }
 
 func newLooker(c *catalogue, xlen int) looker {
-	return looker{catalogue: c, xlen: xlen, shelves: map[shelfKey]*shelf{}}
+	return looker{catalogue: c, xlen: xlen, shelves: map[shelfKey]*shelf{}, suspects: map[outline]suspects{}, folded: map[foldedKey][]wiring{}}
 }
 
 // query is the cone being looked up.

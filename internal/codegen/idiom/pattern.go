@@ -68,15 +68,16 @@ type form struct {
 	immediates []int
 	outputs    []*output
 
-	size         int   // in operations
-	needs        kinds // those that no immediate can make vanish
-	kinds        kinds
-	narrows      bool // it reads only the low bits of some register
-	hasLanes     bool // it takes fields out of some register
-	compares     bool // it has a comparison, or gives a truth value in some other way
-	takesWords   bool // see mayTakeWords
-	xors         int
-	everySetting []setting // of the immediates; nil if they must be solved for
+	size            int   // in operations
+	needs           kinds // those that no immediate can make vanish
+	kinds           kinds
+	enough, exactly kindSets // see sortKinds
+	narrows         bool     // it reads only the low bits of some register
+	hasLanes        bool     // it takes fields out of some register
+	compares        bool     // it has a comparison, or gives a truth value in some other way
+	takesWords      bool     // see mayTakeWords
+	xors            int
+	everySetting    []setting // of the immediates; nil if they must be solved for
 }
 
 type formInput struct {

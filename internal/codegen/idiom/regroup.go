@@ -195,7 +195,7 @@ func (m *Matcher) waysTo(v id) iter.Seq[cut] {
 				return
 			}
 		}
-		yield(leafCut(v))
+		yield(m.leafCut(v))
 	}
 }
 

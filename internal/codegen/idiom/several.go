@@ -44,7 +44,7 @@ func (m *Matcher) chooseSeveral() {
 	if len(m.forms[conditionRole]) > 0 {
 		for _, v := range m.branches {
 			// The test of a loop's own counter must stay as the pass that hands loops to the machine knows it.
-			if n := &m.nodes[m.f.Arg(v, 0)]; n.share > 0 && (m.stage == Late || n.oddBelow) && !m.f.Inst(v).Has(ir.CountsDown) {
+			if n := &m.nodes[m.f.Arg(v, 0)]; n.share > 0 && m.isInStage(n) && !m.f.Inst(v).Has(ir.CountsDown) {
 				m.chooseAt(v, ir.None, conditionRole)
 			}
 		}
@@ -110,7 +110,7 @@ func (m *Matcher) eachSite(r role, v id, worthwhile func(cut) bool, visit func(s
 	if !m.isValue(v) || m.nodes[v].width == 0 {
 		return
 	}
-	if try(leafCut(v)); !m.sieves[r].within[m.nodes[v].kindsBelow] {
+	if try(m.leafCut(v)); !m.sieveFor(r, m.nodes[v].upperBelow).admits(&m.nodes[v]) {
 		return
 	}
 	for _, c := range m.cutsOf(v) {

@@ -1,7 +1,9 @@
 package idiom
 
 import (
-	"rivet/internal/base/reuse"
+	"cmp"
+	"slices"
+
 	"rivet/internal/ir"
 )
 
@@ -11,39 +13,46 @@ type use struct {
 	order int32
 }
 
-// users lists the uses of every value, once some choice needs them.
+// users has the uses of every value. Few values are ever asked about, so each has only a chain of links, which starts
+// at node.lastUse. When a chain is first asked for it is made a list, and lastUse becomes the negated index of that.
 type users struct {
-	ready bool
-	ends  []int32
-	all   []use
+	links []link
+	lists [][]use
+	all   []use // the memory of the lists
 }
 
+type link struct {
+	user            id
+	operand, before int32
+}
+
+// reset leaves placeholders, so that zero can end a chain.
+func (u *users) reset() {
+	u.links, u.lists, u.all = append(u.links[:0], link{}), append(u.lists[:0], nil), u.all[:0]
+}
+
+func (u *users) add(n *node, user id, operand int) {
+	u.links = append(u.links, link{user, int32(operand), n.lastUse})
+	n.lastUse = int32(len(u.links) - 1)
+}
+
+// usesOf lists the uses of a value by the numbers of their users.
 func (m *Matcher) usesOf(v id) []use {
-	u, f := &m.users, m.f
-	if !u.ready {
-		u.ready, u.ends = true, f.CountUses(u.ends)
-		total := int32(0)
-		for i, count := range u.ends {
-			u.ends[i], total = total, total+count
-		}
-		u.all = reuse.Zeroed(u.all, int(total))
-		for user := range m.values {
-			if in := f.Inst(user); in.Block != ir.NoBlock || in.Op == ir.OpBuild {
-				m.addUses(user)
+	u, f, n := &m.users, m.f, &m.nodes[v]
+	if n.lastUse > 0 {
+		first := len(u.all)
+		for i := n.lastUse; i != 0; i = u.links[i].before {
+			l := u.links[i]
+			at := l.user
+			if f.Op(at) == ir.OpPhi {
+				at = f.Terminator(f.Incoming(at)[l.operand])
 			}
+			u.all = append(u.all, use{l.user, m.nodes[at].order})
 		}
+		list := u.all[first:]
+		slices.Reverse(list)
+		slices.SortStableFunc(list, func(a, b use) int { return cmp.Compare(a.user, b.user) })
+		n.lastUse, u.lists = -int32(len(u.lists)), append(u.lists, list)
 	}
-	return u.all[u.ends[v-1]:u.ends[v]]
-}
-
-func (m *Matcher) addUses(user id) {
-	u, f := &m.users, m.f
-	for i, arg := range f.Args(user) {
-		at := user
-		if f.Op(user) == ir.OpPhi {
-			at = f.Terminator(f.Incoming(user)[i])
-		}
-		u.all[u.ends[arg]] = use{user, m.nodes[at].order}
-		u.ends[arg]++
-	}
+	return u.lists[-n.lastUse]
 }

@@ -49,7 +49,7 @@ func (m *Matcher) resultCost(s site) cost {
 	switch b := s.binding; {
 	case b.rest.op != ir.OpInvalid:
 		return instruction + m.immediateCost(b.rest.op, b.rest.value, m.nodes[s.root].block)
-	case b.word.extend != anyBits && m.demandOf(s.root, lookBack) > b.word.width:
+	case b.word.extend != anyBits && m.demandAt(s.root) > b.word.width:
 		return m.widening(b.word.width, b.word.extend == signBits)
 	case b.word.extend != anyBits:
 		return 0
