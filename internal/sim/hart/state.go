@@ -220,5 +220,15 @@ func (h *Hart) Restore(c *Context) {
 	copy(h.V[:], c.vectors)
 }
 
+// DropReservation makes the next store-conditional fail, as Linux does when other code has run since the load-reserved.
+// Memory may have been written meanwhile, even if it holds the same value again.
+func (h *Hart) DropReservation() {
+	if e := h.Set.Extension("zalrsc"); e != nil {
+		for _, state := range e.States {
+			h.Slots[h.StateSlot(state)] = 0
+		}
+	}
+}
+
 // ClearStates zeroes the extensions' state in a context, as it is when a thread starts.
 func (c *Context) ClearStates() { clear(c.Slots[firstState:]) }

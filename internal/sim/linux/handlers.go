@@ -155,6 +155,7 @@ func (p *Process) leaveHandler() bool {
 		return false
 	}
 	m.Restore(&frame.context)
+	m.DropReservation()
 	m.PC, t.blocked = x[0], blocked&^unblockable
 	copy(m.Slots[1:], x[1:])
 	copy(m.Slots[hart.F0:], f[:32])

@@ -136,8 +136,10 @@ func (p *Process) reschedule() error {
 }
 
 func (p *Process) switchTo(t *thread) {
+	if p.m.Restore(&t.context); t != p.current {
+		p.m.DropReservation()
+	}
 	p.current, t.state, t.deadline = t, running, 0
-	p.m.Restore(&t.context)
 }
 
 // giveUpWaiting leaves the first thread on the hart, for a report to show and a debugger to resume.
