@@ -155,13 +155,23 @@ func (fr *framer) needsFrame(b mir.Block) bool {
 		if d := &code.Insts[i]; d.Is(mir.Call|mir.Indirect) || d.Op == emit.InlineAsm {
 			return true
 		}
-		for _, o := range code.Operands(i) {
-			if o.Kind == mir.KindSlot || o.Kind == mir.KindReg && (o.Reg() == sp || fr.machine.CalleeSaved.Has(o.Reg())) {
+		for n, o := range code.Operands(i) {
+			if o.Kind == mir.KindSlot || o.Kind == mir.KindReg && (o.Reg() == sp || fr.machine.CalleeSaved.Has(o.Reg())) && !fr.ignores(i, n) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// ignores reports whether an operand of a custom instruction names a register that its behaviour neither reads nor writes.
+func (fr *framer) ignores(i mir.Inst, operand int) bool {
+	in := fr.instr(fr.code.Insts[i].Op)
+	if in == nil || !in.Ext.Custom() || operand >= len(in.Operands) {
+		return false
+	}
+	read, written := in.Access(operand)
+	return !read && !written
 }
 
 func (fr *framer) isShortExit(b mir.Block) bool {
