@@ -137,10 +137,7 @@ func (c *cycle) find() bool {
 	if !c.follow(c.phi) {
 		return false
 	}
-	if c.isUsedAfterwards(c.phi) { // each round must then keep its first value beside its last
-		c.saved -= 2 * c.core.ClassTiming(isa.ALUClass).Usual
-	}
-	if c.saved <= 0 {
+	if c.saved -= c.copies() * c.core.ClassTiming(isa.ALUClass).Usual; c.saved <= 0 {
 		return false
 	}
 	// Any other user in the loop would have to take the value out in every round.
@@ -152,6 +149,28 @@ func (c *cycle) find() bool {
 	return true
 }
 
+// copies counts the moves within the file that a round takes, because a step overwrites a value that is still needed.
+// Each is two: one to set the value aside, and one to bring the result back to the register of the phi.
+func (c *cycle) copies() (moves int) {
+	takers := map[ir.Value]int{}
+	for _, m := range c.matches {
+		if overwrites := m.Inputs[m.carried].Index == m.Results[0].Index; overwrites {
+			takers[m.inputs[m.carried].value]++
+		}
+	}
+	// A loop that tests before its step leaves with the value that it has.
+	incoming := c.f.Incoming(c.phi)
+	latch := incoming[slices.IndexFunc(incoming, func(from ir.Block) bool { return c.loops.Contains(c.loop, from) })]
+	leavesAtLatch := len(c.f.Succs(latch)) > 1
+	for v, count := range takers {
+		if leavesAtLatch && c.members[v] && c.isUsedAfterwards(v) {
+			count++
+		}
+		moves += 2 * (count - 1)
+	}
+	return moves
+}
+
 func (c *cycle) isUsedAfterwards(v ir.Value) bool {
 	outside := c.uses[v]
 	for user := range c.depends {
@@ -161,9 +180,7 @@ func (c *cycle) isUsedAfterwards(v ir.Value) bool {
 			}
 		}
 	}
-	// A loop that tests before its step leaves with the value that it has.
-	latch := c.f.Incoming(v)[slices.IndexFunc(c.f.Incoming(v), func(from ir.Block) bool { return c.loops.Contains(c.loop, from) })]
-	return outside > 0 && len(c.f.Succs(latch)) > 1
+	return outside > 0
 }
 
 // follow goes back from a value of the cycle, and reports whether all that leads to it can be in the file.
