@@ -18,8 +18,8 @@ func TestSeededRun(t *testing.T) {
 		t.Error(err)
 	}
 	// These have lanes at -O3 in arrays that start anywhere, and a loop that the hardware refuses in the end. The last
-	// three have steps of an accumulator that would need copies, and a branch that names sp without reading it.
-	for _, seed := range []int{42, 118, 253, 70655, 71229, 70932} {
+	// four have accumulators that would need copies or meet a call of libgcc, and a branch that names sp without reading it.
+	for _, seed := range []int{42, 118, 253, 70655, 71229, 80874, 70932} {
 		c.first, c.last = seed, seed
 		if err := c.run(); err != nil {
 			t.Error(err)

@@ -146,7 +146,26 @@ func (c *cycle) find() bool {
 			return false
 		}
 	}
+	for _, block := range c.loops.Blocks(c.loop) {
+		for v := range f.Values(block) {
+			if !c.covered[v] && c.becomesCall(v) {
+				return false
+			}
+		}
+	}
 	return true
+}
+
+// becomesCall foresees whether legalisation will leave an operation to libgcc.
+func (w *Worker) becomesCall(v ir.Value) bool {
+	switch in := w.f.Inst(v); {
+	case in.Op.IsDivision():
+		return (!w.set.Has("m") || in.Type.Bits() > w.set.XLEN) && w.f.Op(w.f.Arg(v, 1)) != ir.OpConst
+	case in.Op == ir.OpMul:
+		return !w.set.Has("m") && !w.set.Has("zmmul") && w.f.Op(w.f.Arg(v, 1)) != ir.OpConst
+	default:
+		return in.Op.Rounds() && in.Type.IsFloat() && in.Type.Bits() > w.set.FLEN() && !w.set.Has("zfinx")
+	}
 }
 
 // copies counts the moves within the file that a round takes, because a step overwrites a value that is still needed.
