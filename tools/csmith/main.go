@@ -156,7 +156,11 @@ func (c *campaign) reference(seed int) (string, error) {
 	}
 	source, program := filepath.Join(c.corpus, strconv.Itoa(seed)+".c"), filepath.Join(c.dir, "stock"+strconv.Itoa(seed))
 	generate := exec.Command("csmith", "--seed", strconv.Itoa(seed), "--max-funcs", "4", "--max-block-depth", "4", "--max-array-dim", "2")
-	generate.Dir = c.dir // it leaves a file behind
+	// It writes platform.info, and fails if it finds one that another has only begun.
+	generate.Dir = filepath.Join(c.dir, "csmith"+strconv.Itoa(seed))
+	if err := os.MkdirAll(generate.Dir, 0o777); err != nil {
+		return "", err
+	}
 	text, err := reference.Output(generate)
 	for _, step := range []func() error{
 		func() error { return os.WriteFile(source, []byte(text), 0o666) },
