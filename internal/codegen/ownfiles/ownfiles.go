@@ -1,5 +1,5 @@
 // Package ownfiles brings values into the register files that extensions declare. To C such a value is an integer, and
-// so it is in the IR at first: an ir.OpInstr takes and gives it as one. Accumulate finds such instructions in loops, and
+// so it is in the IR at first: an ir.OpInstr takes and gives it as one. Accumulate finds such instructions, and
 // Assign then gives the values a type of their own (ir.Own), with described moves where they meet ordinary integers.
 // From there on they are allocated as any others are. It works from IR to IR, and knows no instruction by name.
 package ownfiles

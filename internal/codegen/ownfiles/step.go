@@ -138,7 +138,7 @@ func Purpose(in *isa.Instr) string {
 		}
 	}
 	if in.Selectable() && Obstacle(in) == "" {
-		return "works on a register file of its own, so it is selected only for a value that a loop without calls carries"
+		return "works on a register file of its own, so it is selected only for a value that a loop without calls carries, or for several steps in a row"
 	}
 	return ""
 }
