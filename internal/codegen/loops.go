@@ -75,6 +75,12 @@ func (w *worker) loopMachine() *opt.Machine {
 	return &l.machine
 }
 
+func (w *worker) widenCounters() {
+	if !w.forSize { // the count takes more bytes than it saves
+		opt.WidenCounters(&w.f)
+	}
+}
+
 func (w *worker) packLanes() {
 	if machine := w.loopMachine(); w.loops.hasLanes && !w.forSize {
 		w.loops.lanes.Unrolls = w.unrollingBudget() > 0

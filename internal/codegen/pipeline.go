@@ -14,6 +14,7 @@ var pipeline = [...]pass{
 	{"parse", required, typedIR, (*worker).load},
 	{"intrinsics", required, typedIR, func(w *worker) error { return w.intrinsics.Run(&w.f) }},
 	{"simplify", optional, typedIR, do(func(w *worker) { w.simplifier.Run(&w.f) })},
+	{"counters", optional, typedIR, do((*worker).widenCounters)},
 	{"accumulate", optional, typedIR, do(func(w *worker) { w.ownFiles.Accumulate(&w.f) })},
 	{"lanes", optional, typedIR, do((*worker).packLanes)},
 	{"match", optional, typedIR, do(func(w *worker) { w.matcher.Select(&w.f, idiom.Early) })},
@@ -77,6 +78,8 @@ var pipeline = [...]pass{
 var orderRules = [...]orderRule{
 	{"intrinsics", "simplify", "an inlined behaviour wants folding with its arguments"},
 	{"simplify", "match", "behaviours are in the canonical form too"},
+	{"simplify", "counters", "it knows a step and a test only in their canonical form"},
+	{"counters", "lanes", "a narrow counter gives no count of the rounds"},
 	{"accumulate", "match", "a step's product would else be taken by an instruction that saves less"},
 	{"accumulate", "files", "it leaves its values as integers"},
 	{"files", "legalise", "a register of an extension's own may be wider than an integer register"},

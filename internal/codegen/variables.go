@@ -20,7 +20,7 @@ func (w *worker) followVariables(after *pass) {
 	case "parse":
 		t.Begin(&w.f, &w.code)
 		w.legaliser.Divided = t.Divided
-	case "intrinsics", "simplify", "match", "roots", "protect", "vectors", "legalise", "strength", "rematch", "tailcalls", "overlay",
+	case "intrinsics", "simplify", "counters", "match", "roots", "protect", "vectors", "legalise", "strength", "rematch", "tailcalls", "overlay",
 		"conditions", "promote":
 		t.Mark()
 	case "extensions":

@@ -125,10 +125,14 @@ func (r *Recurrences) stepsOnce(next ir.Value, step int64) bool {
 	return f.Op(phi) == ir.OpPhi && f.Inst(phi).Block == r.Header && f.PhiValue(phi, r.Latch) == next
 }
 
-// stopsShort reports whether a counter that rises to a limit has room above it for one more step.
+// stopsShort reports whether an unsigned counter has room beyond its limit for one more step.
 func (r *Recurrences) stopsShort(e *Exit) bool {
-	limit, step := KnownOf(r.F, e.Limit), e.Counter.Step.Constant
-	return step > 0 && e.GoesOn.IsUnsigned() && limit.IsNonNegative()
+	step := e.Counter.Step.Constant
+	if step > 0 {
+		return e.GoesOn.IsUnsigned() && KnownOf(r.F, e.Limit).IsNonNegative()
+	}
+	limit, isConstant := r.F.ConstValue(e.Limit)
+	return isConstant && (e.GoesOn == ir.UGT && limit+1 >= -step || e.GoesOn == ir.UGE && limit >= -step)
 }
 
 // StopsEarly reports whether a loop with a NoWrap exit is sure to end before its counter has had every value, so that

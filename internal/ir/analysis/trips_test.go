@@ -62,6 +62,12 @@ func TestTripsAgreeWithEval(t *testing.T) {
 	for range 20000 {
 		step, offset, testsNext := draw(1, -1, 2, -4, 3, 12, -7), draw(0, 0, 3, 9, -5), random.IntN(2) == 0
 		f := countingLoop(step, offset, ir.EQ+ir.Pred(random.IntN(int(ir.NumPreds-ir.EQ))), testsNext)
+		near := []int64{0, 1 << 31, 1000}[random.IntN(3)] // where a counter wraps, and where it does not
+		start, limit := bitvec.FromInt(32, near+random.Int64N(41)-20), bitvec.FromInt(32, near+random.Int64N(41)-20)
+		if random.IntN(2) == 0 {
+			const loop = 1
+			f.SetArg(f.Arg(f.Terminator(loop), 0), 1, f.Const(ir.I32, limit.Int64()))
+		}
 		cfg.Compute(f)
 		loops.Compute(f, &cfg)
 		loop, _ := analysis.AsSimple(f, &cfg, &loops, 1)
@@ -77,8 +83,6 @@ func TestTripsAgreeWithEval(t *testing.T) {
 		trips := exit.Trips(&b)
 		f.SetArgs(ret, f.Arg(ret, 0), trips)
 
-		near := []int64{0, 1 << 31, 1000}[random.IntN(3)] // where a counter wraps, and where it does not
-		start, limit := bitvec.FromInt(32, near+random.Int64N(41)-20), bitvec.FromInt(32, near+random.Int64N(41)-20)
 		machine := eval.Machine{MaxSteps: 400}
 		results, err := machine.Run(f, start, limit)
 		if err != nil || breaksPromise(start, step, offset, testsNext, results[0].Uint64()) {

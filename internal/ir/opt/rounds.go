@@ -249,10 +249,11 @@ func (w *rewriter) run(f *ir.Func, registerBits int, plan func() func()) bool {
 	return true
 }
 
-// countedExit returns the loop's test if it is the only way out, and tells beforehand how often the loop runs.
+// countedExit returns the loop's test if it is the only way out, and tells beforehand how often the loop runs. A division
+// for that at run time would cost more than a short loop gains.
 func countedExit(loop *analysis.Recurrences) (analysis.Exit, bool) {
 	exit, ok := loop.Exit()
 	size := analysis.Magnitude(exit.Counter.Step.Constant)
-	needsDivision := exit.GoesOn != ir.NE && size&(size-1) != 0
-	return exit, ok && exit.Only && exit.NoWrap && !needsDivision
+	divides := exit.GoesOn != ir.NE && size&(size-1) != 0
+	return exit, ok && exit.Only && exit.NoWrap && (!divides || constantTrips(loop, &exit) > 0)
 }
