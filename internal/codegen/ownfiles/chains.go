@@ -83,7 +83,8 @@ func (c *chainer) number(block ir.Block) {
 	c.place, c.calls = map[ir.Value]int{}, map[ir.Value]int{}
 	calls := 0
 	for v := range c.f.Values(block) {
-		if c.f.Op(v) == ir.OpCall || c.f.Op(v) == ir.OpAsm {
+		// A product that would be a call is likely to be part of a step.
+		if op := c.f.Op(v); op == ir.OpCall || op == ir.OpAsm || op != ir.OpMul && c.becomesCall(v) {
 			calls++
 		}
 		c.place[v], c.calls[v] = len(c.place), calls

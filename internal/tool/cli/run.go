@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strconv"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -214,6 +215,9 @@ func (f *runFlags) startTrace() (finish func() error, err error) {
 func (f *runFlags) debug(ctx context.Context, m *sim.Machine, system sim.System) error {
 	if f.gdb == overStdio {
 		return gdb.Serve(ctx, m, system, os.Stdin, os.Stdout)
+	}
+	if _, err := strconv.ParseUint(f.gdb, 10, 16); err != nil {
+		return fmt.Errorf("--gdb=%s is no port: give a number up to 65535, or nothing for standard input and output", f.gdb)
 	}
 	listener, err := net.Listen("tcp4", net.JoinHostPort("127.0.0.1", f.gdb))
 	if err != nil {
