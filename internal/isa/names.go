@@ -21,7 +21,6 @@ type (
 	Form         = model.Form
 	Instr        = model.Instr
 	Layout       = model.Layout
-	MemoryAccess = model.MemoryAccess
 	Operand      = model.Operand
 	OperandKind  = model.OperandKind
 	Port         = model.Port

@@ -85,13 +85,10 @@ func (l *Lowerer) placeCall(v ir.Value, name string, in *isa.Instr) (placed bool
 		}
 		return false, f.Errorf(v, "in this call to %s%s, %s", Prefix, in.CName(), fault).Notef("the instruction is %s", in.Header())
 	}
-	var behaviour, trial *ir.Func
+	var behaviour *ir.Func
 	if l.expands(in) {
 		var missing string
-		if behaviour, missing = l.asFunction(in); missing == "" {
-			trial, missing = rehearsal(in.Behaviour(), behaviour)
-		}
-		if missing != "" && !intrinsic {
+		if behaviour, missing = l.asFunction(in); missing != "" && !intrinsic {
 			return false, nil
 		} else if missing != "" {
 			return false, f.Errorf(v, "--expand cannot replace %s by standard instructions, since it uses %s", in.Mnemonic, missing)
@@ -108,9 +105,6 @@ func (l *Lowerer) placeCall(v ir.Value, name string, in *isa.Instr) (placed bool
 	}
 	var results []ir.Value
 	if behaviour != nil {
-		if trial != nil {
-			l.inline(v, &c, trial)
-		}
 		results = l.inline(v, &c, behaviour)
 		b = f.Before(v)
 	} else {

@@ -11,16 +11,14 @@ import (
 )
 
 // inline puts a behaviour, as asFunction gives it, before v and returns its results.
-func (l *Lowerer) inline(v ir.Value, c *namedCall, callee *ir.Func) (results []ir.Value) {
+func (l *Lowerer) inline(v ir.Value, c *namedCall, callee *ir.Func) []ir.Value {
 	f := l.f
 	b := f.Before(v)
 	for i := range callee.Insts {
 		callee.Insts[i].Line = b.Line
 	}
 	call := b.Call(callee.Sig, f.Undef(f.Module.Layout.Ptr(0)), c.inputs...)
-	if callee.Sig.Result.Type != ir.Void {
-		results = resultsOf(&b, c.Summary, call)
-	}
+	results := resultsOf(&b, c.Summary, call)
 	opt.InlineCall(f, call, callee)
 	for i := range results {
 		results[i] = f.Resolve(results[i])

@@ -16,8 +16,6 @@ type portable struct {
 	unit   cgen.Unit
 	floats map[ir.Type]bool
 	*intrinsic
-	// holds says that the one at hand keeps its stores back until nothing can fail any more, and anyHolds that some one does.
-	holds, anyHolds bool
 }
 
 const memoryAccess = `
@@ -32,31 +30,6 @@ static inline uint64_t $load(uint64_t address, unsigned bytes) {
 }
 static inline void $store(uint64_t address, uint64_t value, unsigned bytes) {
     for (unsigned i = 0; i < bytes; i++) $pointer(address)[i] = (unsigned char)(value >> 8 * i);
-}
-`
-
-const heldAccess = `
-// An instruction that fails leaves memory as it was. So its stores are only tried, and made when it ends.
-struct $held { unsigned char *at, value; };
-static inline uint64_t $load_held(const struct $held *first, const struct $held *end, uint64_t address, unsigned bytes) {
-    uint64_t value = 0;
-    while (bytes--) {
-        unsigned char *at = $pointer(address) + bytes, byte = *(volatile unsigned char *)at;
-        for (const struct $held *h = first; h != end; h++) if (h->at == at) byte = h->value;
-        value = value << 8 | byte;
-    }
-    return value;
-}
-static inline struct $held *$hold(struct $held *end, uint64_t address, uint64_t value, unsigned bytes) {
-    for (unsigned i = 0; i < bytes; i++, end++) {
-        volatile unsigned char *tried = end->at = $pointer(address) + i;
-        *tried = *tried;
-        end->value = (unsigned char)(value >> 8 * i);
-    }
-    return end;
-}
-static inline void $commit(const struct $held *first, const struct $held *end) {
-    for (; first != end; first++) *(volatile unsigned char *)first->at = first->value;
 }
 `
 
@@ -101,9 +74,6 @@ func (p *portable) prologue(d *export.Description) string {
 		states.WriteString("#endif\n")
 	}
 	text := p.unit.Library() + memoryAccess
-	if p.anyHolds {
-		text += heldAccess
-	}
 	for i, t := range [...]ir.Type{ir.F16, ir.BF16, ir.F32, ir.F64} {
 		if p.floats[t] {
 			text += fmt.Sprintf(floatAccess, floatTypes[t], t.Bits(), [...]string{"0x7e00", "0x7fc0", "0x7fc00000", "0x7ff8000000000000"}[i])
@@ -121,12 +91,7 @@ func stateName(state *isa.State) string { return "$state_" + export.StateName(st
 func (p *portable) function(c *intrinsic) string {
 	p.intrinsic = c
 	b := c.Behaviour()
-	held, isAtomic := bytesToHold(b)
-	p.holds = held > 0
 	body, err := p.unit.Body(b, p)
-	if err == nil && isAtomic {
-		err = cgen.Unsupported("has an atomic access that a later fault would have to undo")
-	}
 	if err == nil && c.roundsByItself() {
 		err = cgen.Unsupported("has a rounding mode of its own")
 	}
@@ -136,9 +101,6 @@ func (p *portable) function(c *intrinsic) string {
 	}
 
 	var locals string
-	if p.holds {
-		p.anyHolds, locals = true, fmt.Sprintf("    struct $held held[%d], *held_end = held;\n", held)
-	}
 	for _, v := range c.results {
 		locals += fmt.Sprintf("    %s %sresult = 0;\n", v.cType, v.name())
 	}
@@ -154,22 +116,6 @@ func (p *portable) function(c *intrinsic) string {
 		wrapper = c.macro(append(checks, fmt.Sprintf("%s(%s);", name, strings.Join(names, ", "))))
 	}
 	return fmt.Sprintf("static inline %s %s(%s) {\n%s%s}\n%s\n", c.resultType(), name, strings.Join(params, ", "), locals, body, strings.TrimSuffix(wrapper, "\n"))
-}
-
-// bytesToHold returns how many bytes a behaviour may store, if it can fail after a store, and whether it also has an atomic access.
-func bytesToHold(b *isa.Behaviour) (bytes int64, isAtomic bool) {
-	accesses, mayFail := b.Accesses()
-	if !mayFail {
-		return 0, false
-	}
-	for _, a := range accesses {
-		if op := b.Func.Op(a.Value); op == ir.OpStore {
-			bytes += ir.StoreSize(b.Func.Type(b.Func.Arg(a.Value, 1)))
-		} else if op != ir.OpLoad {
-			isAtomic = true
-		}
-	}
-	return bytes, isAtomic
 }
 
 // roundsByItself reports whether a float result is rounded by anything but the mode in force, which
@@ -251,17 +197,11 @@ func (p *portable) Set(port *isa.Port, value, _ string) string {
 
 // Load implements cgen.Machine.
 func (p *portable) Load(address string, bytes int, _ bool) string {
-	if p.holds {
-		return fmt.Sprintf("$load_held(held, held_end, %s, %d)", address, bytes)
-	}
 	return fmt.Sprintf("$load(%s, %d)", address, bytes)
 }
 
 // Store implements cgen.Machine.
 func (p *portable) Store(address, value string, bytes int, _ bool) string {
-	if p.holds {
-		return fmt.Sprintf("held_end = $hold(held_end, %s, %s, %d);", address, value, bytes)
-	}
 	return fmt.Sprintf("$store(%s, %s, %d);", address, value, bytes)
 }
 
@@ -271,13 +211,11 @@ func (p *portable) CompareSwap(address, expected, value string, bytes int, _ boo
 }
 
 // Return implements cgen.Machine.
-func (p *portable) Return() (text string) {
-	if p.holds {
-		text = "$commit(held, held_end);\n    "
-	}
+func (p *portable) Return() string {
 	if len(p.results) == 0 {
-		return text + "return;"
+		return "return;"
 	}
+	var text string
 	for _, v := range p.results[1:] {
 		text += fmt.Sprintf("*%sout = %[1]sresult;\n    ", v.name())
 	}

@@ -66,8 +66,7 @@ func (s *instruction) function() (string, error) {
 	}
 	s.behaviour = base.Behaviour()
 	// A target, a rounding mode or the number of a CSR can be wrong too.
-	_, s.undoes = s.behaviour.Accesses()
-	s.undoes = s.undoes || s.behaviour.Jumps || s.behaviour.FloatEnv || base.Summary().AnyCSR
+	s.undoes = s.behaviour.MayFailAfterStore() || s.behaviour.Jumps || s.behaviour.FloatEnv || base.Summary().AnyCSR
 	body, err := s.unit.Body(s.behaviour, s)
 	return s.out.String() + body, err
 }
