@@ -224,13 +224,15 @@ func (s *Lowerer) moveOnTestOfZero(v ir.Value, c regform.Comparison, then, other
 		return s.moveConditionally(v, c, then, otherwise, most)
 	}
 	b := f.Before(v)
-	// keepIf returns None if the instructions that were offered turn out not to take these operands.
+	// keepIf returns None if the instructions that were offered turn out not to take these operands, or to cost so much
+	// with them that one on each side, and the operation that joins them, would lose to the branch.
+	mostEach := max((most-costs.Instruction)/2, costs.Instruction)
 	keepIf := func(c regform.Comparison, x ir.Value) ir.Value {
-		if x == c.Left && c.Pred == ir.NE {
+		if x == c.Left && c.Pred == ir.NE || x == zero {
 			return x
 		}
 		kept := b.Op(ir.OpSelectCmp, t, c.Left, zero, x, zero)
-		if !s.moveConditionally(kept, c, x, zero, costs.Impossible/2) {
+		if !s.moveConditionally(kept, c, x, zero, mostEach) {
 			f.Remove(kept)
 			return ir.None
 		}
