@@ -25,7 +25,15 @@ const (
 )
 
 // mostSteps bounds the way that takes no collection, whose waste of addresses grows with the square of the steps.
-const mostSteps = 4
+const mostSteps = 16
+
+// HugeHeapWaste returns the bytes of untouched objects that AdviseHugeHeap leaves until the next collection.
+func HugeHeapWaste(size int) int {
+	if steps := size / heapStep; steps <= mostSteps {
+		return steps * (steps + 1) / 2 * heapStep
+	}
+	return 0
+}
 
 // AdviseHugeHeap covers about so many bytes of the objects to come.
 func AdviseHugeHeap(size int) {

@@ -24,7 +24,7 @@ const (
 	leastHeap      = 4 << 20
 	workingPerByte = 40
 	mostWorking    = 10 << 20
-	keptPerByte    = 10
+	keptPerByte    = 7
 	mostAdvised    = 256 << 20
 )
 
@@ -33,9 +33,10 @@ func tuneHeap(args []string) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	debug.SetGCPercent(100 * firstCollection / runtimeFirstCollection)
 	size := sizeOfFiles(args)
-	mem.AdviseHugeHeap(int(min(leastHeap+min(workingPerByte*size, mostWorking)+keptPerByte*size, mostAdvised)))
+	need := int(min(leastHeap+min(workingPerByte*size, mostWorking)+keptPerByte*size, mostAdvised))
+	debug.SetGCPercent((firstCollection + mem.HugeHeapWaste(need)) / (runtimeFirstCollection / 100))
+	mem.AdviseHugeHeap(need)
 	// Nothing refers to this object, so its cleanup runs after the next collection.
 	runtime.AddCleanup(new(*byte), func(percent int) { debug.SetGCPercent(percent) }, laterPercent)
 }
