@@ -358,8 +358,8 @@ func (m *Module) Load(g *Global, f *Func) error {
 		return nil
 	}
 	f.Reset(m, g.Sym)
-	// Room that is never used costs nothing, and growing by steps would copy a large function many times.
-	const bytesPerValue, mostValues = 20, 1 << 22
+	// Growing by steps would copy a large function many times. The workloads have 40 to 65 bytes for each value at first.
+	const bytesPerValue, mostValues = 36, 1 << 22
 	if values := min(g.BodySize/bytesPerValue, mostValues); values > cap(f.Insts) {
 		f.Insts, f.operands = append(make([]Inst, 0, values), f.Insts...), make([]Value, 0, 2*values)
 	}

@@ -6,7 +6,7 @@ import "slices"
 // Zeroed returns n zero elements, in the memory of s if that is large enough.
 func Zeroed[T any](s []T, n int) []T {
 	if cap(s) < n {
-		return make([]T, n, n+n/2)
+		return make([]T, n, n+headroom(n))
 	}
 	s = s[:n]
 	clear(s)
@@ -15,3 +15,16 @@ func Zeroed[T any](s []T, n int) []T {
 
 // Resized is like Zeroed, but leaves what the elements held.
 func Resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+// headroom is for the values that passes add to a function. Functions are compiled largest first, so no more is needed,
+// and under huge pages even room that is never used has to be cleared.
+func headroom(n int) int { return n/8 + min(n/4, 256) }
+
+// Doubled returns s with room for one more element. Append grows a long slice by only a quarter at a time, and so takes
+// five times its final size in all.
+func Doubled[T any](s []T) []T {
+	if len(s) < cap(s) {
+		return s
+	}
+	return append(make([]T, 0, 2*len(s)+8), s...)
+}

@@ -175,7 +175,7 @@ func (a *Allocator) index(id int32) {
 				a.tenants[head].points |= points
 				continue
 			}
-			a.tenants = append(a.tenants, tenant{points, id, a.heads[chunk], iv.lease})
+			a.tenants = append(reuse.Doubled(a.tenants), tenant{points, id, a.heads[chunk], iv.lease})
 			a.heads[chunk] = int32(len(a.tenants) - 1)
 		}
 	}
