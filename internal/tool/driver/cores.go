@@ -30,10 +30,14 @@ func LoadCore(name string) (*core.Core, error) {
 
 // bindCore gives the timing of the job's core for a set of instructions.
 func (j *Job) bindCore(set *isa.Set) *core.Model {
-	if j.Core == nil {
-		return hardware.Bind(core.Default(), set)
+	wanted := j.Core
+	if wanted == nil {
+		wanted = core.Default()
 	}
-	return hardware.Bind(j.Core, set)
+	if early := j.earlyTiming; early != nil && early.Set == set && early.Core == wanted {
+		return early
+	}
+	return hardware.Bind(wanted, set)
 }
 
 // coreFlags are the three ways to name a core. For the timing --core comes first, and then -mtune.

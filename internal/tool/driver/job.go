@@ -109,7 +109,9 @@ type Job struct {
 	threads    bool
 	syntaxOnly bool
 	target     *Target
-	extFiles   []*diag.Source
+	// earlyTiming is what prepareWhile began for the set that -march names.
+	earlyTiming *core.Model
+	extFiles    []*diag.Source
 }
 
 // assemblerFlags are what -Wa says beyond symbols.

@@ -188,7 +188,7 @@ func (j *Job) readAll(units []*Unit) (named *isa.Set, err error) {
 		switch {
 		case i == 0: // as a rule the longest, so it does not wait for another thread to wake
 			if named, setErr = j.loadNamedSet(scalar); named != nil {
-				summariseWhile(named, func() bool { return reading.Load() > 0 })
+				j.prepareWhile(named, func() bool { return reading.Load() > 0 })
 			}
 		case i <= len(units):
 			reading.Add(1)
@@ -214,14 +214,18 @@ func (j *Job) compilesSmallIR() bool {
 	return err == nil && info.Size() <= smallIR
 }
 
-// summariseWhile spends the wait for a large input on what the compiler will ask first.
-func summariseWhile(set *isa.Set, waiting func() bool) {
-	for _, in := range set.Instrs {
+// prepareWhile spends the wait for a large input on what the compiler will ask first.
+func (j *Job) prepareWhile(set *isa.Set, waiting func() bool) {
+	if !waiting() {
+		return
+	}
+	j.earlyTiming = j.bindCore(set)
+	for _, in := range slices.Backward(set.Instrs) { // custom ones come last, and their timing takes longest
 		if !waiting() {
 			return
 		}
 		if in.Selectable() && !in.IsVector() {
-			in.Summary()
+			j.earlyTiming.Timing(in)
 		}
 	}
 }
