@@ -303,3 +303,12 @@ func RMWOp(rmw RMW) Op {
 		RMWFAdd: OpFAdd, RMWFSub: OpFSub, RMWFMax: OpFMax, RMWFMin: OpFMin,
 	}[rmw]
 }
+
+// Ops is a set of operations.
+type Ops [(NumOps + 63) / 64]uint64
+
+// Add puts an operation into the set.
+func (s *Ops) Add(op Op) { s[op/64] |= 1 << (op % 64) }
+
+// Has reports whether an operation is in the set.
+func (s *Ops) Has(op Op) bool { return s[op/64]>>(op%64)&1 != 0 }

@@ -30,7 +30,9 @@ type catalogue struct {
 	rivals, wholeSums [ir.NumOps]bool
 
 	accessors []*pattern // those with a load or a store
-	sieves    [numRoles]sieve
+	// loaders and storers have the same by the bytes that they reach. One that does both is a storer.
+	loaders, storers [mostAccessed + 1][]*pattern
+	sieves           [numRoles]sieve
 	// upperSieves are for the forms that read the upper word of a register.
 	upperSieves [numRoles]sieve
 	// partners is the sieve for the results of instructions with several outputs, by whether those have an access.
@@ -50,6 +52,7 @@ type catalogue struct {
 }
 
 func (t *Table) derive() {
+	t.findOddOps()
 	t.catalogue = new(catalogue)
 	t.add(t.searched, t.options.Costs)
 	for _, in := range t.searched {
@@ -78,7 +81,7 @@ func (c *catalogue) add(instrs []*isa.Instr, model *costs.Model) {
 		}
 		p.replaces = accessCost(p, model)
 		if p.access != ir.OpInvalid {
-			c.accessors = append(c.accessors, p)
+			c.addAccessor(p)
 		}
 		p.stepping = p.findStepping()
 		c.steps = c.steps || p.stepping != neverSteps
@@ -108,6 +111,20 @@ func (c *catalogue) add(instrs []*isa.Instr, model *costs.Model) {
 	}
 	c.partners.pure.fill(resultRole, servedBy(func(p *pattern) bool { return !p.isSimple() && p.access == ir.OpInvalid }))
 	c.partners.accessing.fill(resultRole, servedBy(func(p *pattern) bool { return p.access != ir.OpInvalid }))
+}
+
+// mostAccessed is the bytes of the widest load or store that a term can hold.
+const mostAccessed = 8
+
+func (c *catalogue) addAccessor(p *pattern) {
+	c.accessors = append(c.accessors, p)
+	byBytes := &c.loaders
+	if p.access == ir.OpStore {
+		byBytes = &c.storers
+	}
+	if bytes := p.accessWidth / 8; bytes <= mostAccessed {
+		byBytes[bytes] = append(byBytes[bytes], p)
+	}
 }
 
 func (c *catalogue) addForm(r role, f *form) {

@@ -3,6 +3,7 @@ package idiom
 import (
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/operands"
 	"rivet/internal/ir"
 	"rivet/internal/isa"
@@ -82,7 +83,7 @@ func (m *Matcher) Select(f *ir.Func, stage Stage) {
 	if m.looker.catalogue == nil {
 		m.looker = newLooker(m.catalogue, m.xlen)
 	}
-	if stage == Early && !m.mayBeOdd() {
+	if stage == Early && !m.mayHaveOdd() {
 		return
 	}
 	if m.begin(); m.shiftPointers() {
@@ -118,9 +119,7 @@ func (m *Matcher) begin() {
 	m.values, m.stamp, m.branchesFreed = id(len(m.f.Insts)), 0, false
 	m.cuts, m.partials, m.simple, m.chosen = m.cuts[:0], m.partials[:0], m.simple[:0], m.chosen[:0]
 	m.readFunction()
-	if room := usualCuts * len(m.ops); cap(m.cuts) < room {
-		m.cuts = make([]cut, 0, room)
-	}
+	m.cuts = slices.Grow(m.cuts, usualCuts*len(m.ops))
 }
 
 // beginAgain is begin for a function that has been reshaped.
@@ -313,7 +312,7 @@ func (m *Matcher) considerSimple(s site) {
 		return
 	}
 	if n.total = c.total; n.best == 0 {
-		m.simple = append(m.simple, c)
+		m.simple = append(reuse.Doubled(m.simple), c)
 		n.best = int32(len(m.simple))
 	}
 	m.simple[n.best-1] = c
@@ -389,7 +388,7 @@ func (m *Matcher) isReady(v id, c *choice) bool {
 
 // commit takes a choice, and leaves the counts of uses as they will be once it is placed.
 func (m *Matcher) commit(c *choice) {
-	m.chosen = append(m.chosen, *c)
+	m.chosen = append(reuse.Doubled(m.chosen), *c)
 	taker := int32(len(m.chosen))
 	m.openLedgerFor(c)
 	if c.access != ir.None {

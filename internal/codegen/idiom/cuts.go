@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/ir"
 	"rivet/internal/prove/term"
 )
@@ -73,7 +74,7 @@ func (m *Matcher) findCuts(v id) {
 	// A cut only gains leaves on its way up, so it needs no more than some form has that could be found there.
 	limit := m.mostLeaves[n.kindsAround]
 	// The cuts so far are at the end of m.cuts.
-	m.cuts = append(m.cuts, own)
+	m.cuts = append(reuse.Doubled(m.cuts), own)
 	for _, arg := range n.operands() {
 		below := &m.nodes[arg]
 		if below.op == ir.OpConst {

@@ -76,7 +76,7 @@ func (l *looker) searchDisguised(cone term.Term, leaves widths) {
 	if size < fewestDisguised {
 		return
 	}
-	suspects := l.suspectsFor(outline{size, leaves.count(), coneKinds(cone)})
+	suspects := l.suspectsFor(outline{size, leaves.count(), l.query.kinds})
 	if len(suspects.folded) > 0 && len(l.query.constants) > 0 {
 		p := l.probeOf(cone, leaves)
 		p.rare = l.query.equates || isFlat(p.lanes[:])

@@ -53,7 +53,7 @@ type node struct {
 	share       cost
 	// kindsAround is all that the cones of the node and of those that use it can hold.
 	kindsAround kinds
-	inCone      bool // of some node that uses it
+	nearOdd     bool // it may be in one cone with an odd node
 	// side is that of a select, if nothing else needs the node and so a branch could skip it. sideUses counts the uses
 	// from there.
 	side     side
@@ -116,7 +116,7 @@ func (m *Matcher) readFunction() {
 	m.calls = reuse.Zeroed(m.calls, len(m.loops.All))
 	m.nodes = reuse.Zeroed(m.nodes, len(f.Insts))
 	m.ops, m.accesses, m.branches, m.anyOdd = m.ops[:0], m.accesses[:0], m.branches[:0], false
-	m.users.reset()
+	m.users.reset(len(f.Insts))
 	for v := range f.Insts {
 		in, n := &f.Insts[v], &m.nodes[v]
 		if n.block = in.Block; isScalarInteger(in.Type) {
@@ -145,6 +145,9 @@ func (m *Matcher) readFunction() {
 
 // priceGraph follows readFunction. It prices the operations, and sums up what lies below and above each.
 func (m *Matcher) priceGraph() {
+	if m.stage == Early {
+		m.keepOddCones()
+	}
 	for _, branch := range m.branches {
 		m.findForks(m.f.Arg(branch, 0), m.nodes[branch].block, maxDiamondBranches)
 	}
@@ -156,13 +159,25 @@ func (m *Matcher) priceGraph() {
 		m.sumUp(v)
 	}
 	for _, v := range slices.Backward(m.ops) {
-		if n := &m.nodes[v]; m.isInStage(n) || n.inCone {
-			m.handDown(v)
+		m.handDown(v)
+	}
+}
+
+// keepOddCones drops the operations that are in no cone with an odd one. A large function has only a few.
+func (m *Matcher) keepOddCones() {
+	for _, v := range m.ops {
+		n := &m.nodes[v]
+		x, y, z := &m.nodes[n.args[0]], &m.nodes[n.args[1]], &m.nodes[n.args[2]]
+		n.nearOdd = x.nearOdd || y.nearOdd || z.nearOdd || m.mayBeOdd(n.op, int(max(n.width, x.width)), y.op == ir.OpConst)
+	}
+	for _, v := range slices.Backward(m.ops) {
+		if n := &m.nodes[v]; n.nearOdd {
+			for _, arg := range n.operands() {
+				m.nodes[arg].nearOdd = true
+			}
 		}
 	}
-	if m.stage == Early {
-		m.ops = slices.DeleteFunc(m.ops, func(v id) bool { return !m.nodes[v].oddBelow })
-	}
+	m.ops = slices.DeleteFunc(m.ops, func(v id) bool { return !m.nodes[v].nearOdd })
 }
 
 // isInStage reports whether some cone of a node is for this stage to match.
@@ -176,7 +191,7 @@ func (m *Matcher) handDown(v id) {
 	}
 	for k, arg := range n.operands() {
 		below, needs := &m.nodes[arg], n.side
-		below.kindsAround, below.inCone = below.kindsAround|n.kindsAround, true
+		below.kindsAround |= n.kindsAround
 		if n.op == ir.OpSelect && k > 0 {
 			needs = [...]side{1: side(v), 2: -side(v)}[k]
 		}
@@ -198,9 +213,8 @@ func (m *Matcher) markAccesses() {
 		}
 	}
 	for _, v := range m.accesses {
-		for _, p := range m.accessors {
-			hasResult := p.outputs[len(p.outputs)-1].role == resultRole
-			if !hasResult || !m.fits(p, v) {
+		for _, p := range m.accessorsFor(v) {
+			if hasResult := p.outputs[len(p.outputs)-1].role == resultRole; !hasResult {
 				continue
 			}
 			for _, o := range p.outputs {
@@ -250,17 +264,33 @@ func (m *Matcher) sumUp(v id) {
 	n.upperAbove = min(n.upperBelow, n.upperBitsAsLeaf())
 }
 
-// mayBeOdd reports whether some operation of the function could be one that legalisation takes apart. It is much
-// quicker than building the graph.
-func (m *Matcher) mayBeOdd() bool {
-	multiplies := m.options.Machine.Cost(legal.Operation{Op: ir.OpMul, Type: ir.Int(m.xlen)}) != costs.Impossible
-	for v := range m.f.Insts {
-		switch in := &m.f.Insts[v]; {
-		case in.Block == ir.NoBlock, in.Op.Class() != ir.ClassInteger && in.Op.Class() != ir.ClassChoice:
-		case in.Type.Bits() > m.xlen, in.Op == ir.OpICmp && m.f.Type(m.f.Arg(id(v), 0)).Bits() > m.xlen:
-			return true
-		case in.Op.Class() == ir.ClassChoice, in.Op == ir.OpAdd, in.Op == ir.OpSub, in.Op.IsBitwise(), in.Op == ir.OpMul && multiplies:
-		case !in.Op.IsShift() || m.f.Op(m.f.Arg(id(v), 1)) != ir.OpConst:
+// mayBeOdd reports whether an operation could be one that legalisation takes apart, without pricing it.
+func (m *Matcher) mayBeOdd(op ir.Op, width int, byConstant bool) bool {
+	return width > m.xlen || m.oddOps[op] && !(byConstant && op.IsShift())
+}
+
+// findOddOps notes the operations that may be odd even if they fit a register.
+func (t *Table) findOddOps() {
+	multiplies := t.options.Machine.Cost(legal.Operation{Op: ir.OpMul, Type: ir.Int(t.xlen)}) != costs.Impossible
+	for op := range ir.NumOps {
+		isPlain := op == ir.OpAdd || op == ir.OpSub || op.IsBitwise() || op == ir.OpMul && multiplies
+		t.oddOps[op] = op.Class() == ir.ClassInteger && !isPlain
+	}
+}
+
+// mayHaveOdd reports whether that holds for some operation of the function. It is much quicker than building the graph.
+func (m *Matcher) mayHaveOdd() bool {
+	f := m.f
+	for v := range f.Insts {
+		in := &f.Insts[v]
+		if class := in.Op.Class(); in.Block == ir.NoBlock || class != ir.ClassInteger && class != ir.ClassChoice {
+			continue
+		}
+		width := in.Type.Bits()
+		if in.Op == ir.OpICmp {
+			width = f.Type(f.Arg(id(v), 0)).Bits()
+		}
+		if m.mayBeOdd(in.Op, width, in.Op.IsShift() && f.Op(f.Arg(id(v), 1)) == ir.OpConst) {
 			return true
 		}
 	}

@@ -50,6 +50,7 @@ type Table struct {
 	once sync.Once
 	// The rest is derived once. A catalogue is large, so a set with nothing to search for has none.
 	*catalogue
+	oddOps   [ir.NumOps]bool
 	floats   []*floatPattern
 	reported *catalogue // of Options.Report's instruction alone
 }

@@ -272,10 +272,9 @@ func (f *form) longestSpelling(r role) int {
 
 // MayUncover reports whether unrolling some code or packing its lanes could bring an instruction to light. Neither adds
 // a product or an exclusive or, so an instruction that needs one is ruled out where there is none.
-func (t *Table) MayUncover(f *ir.Func, code []ir.Value, isLoop bool) bool {
+func (t *Table) MayUncover(code ir.Ops, isLoop bool) bool {
 	t.once.Do(t.derive)
-	has := func(op ir.Op) bool { return slices.ContainsFunc(code, func(v ir.Value) bool { return f.Op(v) == op }) }
-	hasProduct, hasXor := has(ir.OpMul), has(ir.OpXor)
+	hasProduct, hasXor := code.Has(ir.OpMul), code.Has(ir.OpXor)
 	return slices.ContainsFunc(t.joinRounds, func(form *form) bool {
 		return (isLoop || form.takesWords) && (hasProduct || !form.needs.has(multiplies)) && (hasXor || !form.mixesBits())
 	})

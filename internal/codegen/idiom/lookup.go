@@ -127,6 +127,7 @@ type query struct {
 	role        role
 	cone        term.Term
 	leaves      widths
+	kinds       kinds
 	constants   []term.Ref
 	guesses     []int64 // values that the constants may have come from; empty until needed
 	laneGuesses []int64 // likewise, for a form with lanes
@@ -168,7 +169,7 @@ func (l *looker) lookup(r role, cone term.Term, leaves widths, e effort) []*bind
 func (l *looker) begin(r role, cone term.Term, leaves widths) {
 	q := &l.query
 	q.role, q.cone, q.leaves, q.found, q.constants, q.trials, q.tested = r, cone, leaves, nil, q.constants[:0], maxTrials, false
-	q.equates, q.guesses, q.laneGuesses = false, q.guesses[:0], q.laneGuesses[:0]
+	q.kinds, q.equates, q.guesses, q.laneGuesses = coneKinds(cone), false, q.guesses[:0], q.laneGuesses[:0]
 	for ref, n := range cone {
 		q.equates = q.equates || isEquality(cone, n)
 		if n.Op == ir.OpConst && len(q.constants) < maxConstants {
@@ -203,7 +204,7 @@ func (l *looker) searchWithRegisters(cone term.Term, leaves widths, values []int
 	if count >= l.catalogue.leavesOf[l.query.role] || len(values) == 2 {
 		return
 	}
-	constants := l.query.constants[:min(len(l.query.constants), 4)]
+	constants, exact := l.query.constants[:min(len(l.query.constants), 4)], &l.catalogue.sieves[l.query.role].exact
 	for i := from; i < len(constants); i++ {
 		ref, n := constants[i], cone[constants[i]]
 		if n.Aux == 0 || int(n.Width) > l.xlen || n.Width == 1 ||
@@ -211,7 +212,10 @@ func (l *looker) searchWithRegisters(cone term.Term, leaves widths, values []int
 			continue
 		}
 		cone[ref].Op, cone[ref].Aux, leaves[count] = ir.OpParam, int64(count), uint8(n.Width)
-		l.search(cone, leaves, append(values, n.Aux), rest{})
+		// A mask that only extended is real work once it is a leaf.
+		if exact[l.query.kinds][count+1] > 0 || exact[coneKinds(cone)][count+1] > 0 {
+			l.search(cone, leaves, append(values, n.Aux), rest{})
+		}
 		l.searchWithRegisters(cone, leaves, append(values, n.Aux), i+1)
 		cone[ref] = n
 	}
@@ -258,7 +262,7 @@ func (l *looker) search(cone term.Term, leaves widths, values []int64, after res
 	}
 	for _, prints := range shelf.solvable {
 		// The shelf lacks immediates that are too many to list, and those that make the result flat.
-		if f := prints.form; (prints.settings == nil || flat) && p.admits(f) && size <= 2*f.size+1 {
+		if f := prints.form; (prints.settings == nil || flat) && p.admits(f) && size <= 2*f.size+1 && f.exactly.has(l.query.kinds) {
 			l.solve(f, prints.wirings, &p)
 		}
 	}

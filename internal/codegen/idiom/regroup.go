@@ -109,6 +109,10 @@ func (m *Matcher) flatten(t summand, room int) {
 
 func (m *Matcher) findGroups() {
 	s := &m.sum
+	withTotal := &m.sieves[resultRole]
+	if s.op == ir.OpAdd && m.nodes[s.root].width > wordBits { // the upper word of a running total is part of the result
+		withTotal = &m.upperSieves[resultRole]
+	}
 	for i, t := range s.terms {
 		if m.nodes[t.node].uses != 1 {
 			continue
@@ -117,7 +121,7 @@ func (m *Matcher) findGroups() {
 			if int(c.count) >= m.leaves || c.count == 0 {
 				continue
 			}
-			if m.inStage(&c) && m.sieves[resultRole].exact[c.kinds|m.nodes[s.root].kinds][c.count+1] > 0 {
+			if m.inStage(&c) && withTotal.exact[c.kinds|m.nodes[s.root].kinds][c.count+1] > 0 {
 				m.tryGroup(group{terms: 1 << i}, &c)
 			}
 			if slices.ContainsFunc(c.leaves[:c.count], func(leaf id) bool { return m.nodes[leaf].uses == 1 }) ||
@@ -126,7 +130,9 @@ func (m *Matcher) findGroups() {
 			}
 			s.tried = append(s.tried, c)
 			if all := m.termsWithin(&c); all != 1<<i && m.inStage(&c) {
-				m.tryGroup(group{terms: all}, &c)
+				if withTotal.including[c.kinds|m.nodes[s.root].kinds] {
+					m.tryGroup(group{terms: all}, &c)
+				}
 				if m.subtractsAll(all) { // an instruction that adds them up can still give what is subtracted
 					m.tryGroup(group{terms: all, alone: true}, &c)
 				}

@@ -33,7 +33,7 @@ func (m *Matcher) chooseSeveral() {
 	}
 	if m.stage == Late && len(m.forms[addressRole]) > 0 {
 		for _, v := range m.accesses {
-			if m.nodes[v].taker == 0 && slices.ContainsFunc(m.accessors, func(p *pattern) bool { return m.fits(p, v) }) {
+			if m.nodes[v].taker == 0 && len(m.accessorsFor(v)) > 0 {
 				m.chooseAt(v, m.asLoad(v), addressRole)
 			}
 		}
@@ -110,7 +110,7 @@ func (m *Matcher) eachSite(r role, v id, worthwhile func(cut) bool, visit func(s
 	if !m.isValue(v) || m.nodes[v].width == 0 {
 		return
 	}
-	if try(m.leafCut(v)); !m.sieveFor(r, m.nodes[v].upperBelow).admits(&m.nodes[v]) {
+	if try(m.leafCut(v)); !m.sieveFor(r, m.nodes[v].upperBelow).admitsWithLeaves(&m.nodes[v]) {
 		return
 	}
 	for _, c := range m.cutsOf(v) {
@@ -128,6 +128,18 @@ func (m *Matcher) fits(p *pattern, v id) bool {
 		data = m.f.Arg(v, 1)
 	}
 	return p.access == m.f.Op(v) && p.accessWidth == int(m.nodes[data].width)
+}
+
+// accessorsFor returns the patterns that fit a load or a store.
+func (m *Matcher) accessorsFor(v id) []*pattern {
+	data, byBytes := v, &m.loaders
+	if m.f.Op(v) == ir.OpStore {
+		data, byBytes = m.f.Arg(v, 1), &m.storers
+	}
+	if width := int(m.nodes[data].width); width%8 == 0 && width/8 < len(byBytes) {
+		return byBytes[width/8]
+	}
+	return nil
 }
 
 // asLoad returns an access if it is a load, and else None.

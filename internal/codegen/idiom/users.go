@@ -26,9 +26,13 @@ type link struct {
 	operand, before int32
 }
 
+// usualUses is a little more than the workloads have for each value.
+const usualUses = 2
+
 // reset leaves placeholders, so that zero can end a chain.
-func (u *users) reset() {
-	u.links, u.lists, u.all = append(u.links[:0], link{}), append(u.lists[:0], nil), u.all[:0]
+func (u *users) reset(values int) {
+	u.links = slices.Grow(u.links[:0], usualUses*values)
+	u.links, u.lists, u.all = append(u.links, link{}), append(u.lists[:0], nil), u.all[:0]
 }
 
 func (u *users) add(n *node, user id, operand int) {

@@ -22,6 +22,7 @@ type Table struct {
 	expand bool
 
 	byName        map[string][]*isa.Instr // by the name of a function whose calls they replace
+	initials      [256]bool               // of those names, which spares looking up most callees
 	boundOps      [ir.NumOps]bool         // the operations that stand for such a function
 	bindsRoutines bool                    // some such function could be libgcc's
 }
@@ -31,6 +32,9 @@ func NewTable(set *isa.Set, expand bool) *Table {
 	t := &Table{set: set, xlen: set.XLEN, expand: expand, byName: map[string][]*isa.Instr{}}
 	for _, in := range set.Instrs {
 		t.addNames(in)
+	}
+	for name := range t.byName {
+		t.initials[name[0]] = true
 	}
 	return t
 }
@@ -75,6 +79,9 @@ func synonyms(name string) []string {
 }
 
 func (t *Table) named(name string) []*isa.Instr {
+	if name == "" || !t.initials[name[0]] {
+		return nil
+	}
 	if found := t.byName[name]; found != nil || !strings.HasPrefix(name, "llvm.") {
 		return found
 	}

@@ -1,6 +1,7 @@
 package opt
 
 import (
+	"iter"
 	"slices"
 
 	"rivet/internal/base/reuse"
@@ -22,17 +23,17 @@ type Lanes struct {
 	// Match puts the machine's own instructions into a function, and makes the rest of it legal.
 	Match func(*ir.Func)
 	// MayUncover, if set, reports whether some instruction could be found in a piece of code once it is reshaped.
-	MayUncover func(f *ir.Func, code []ir.Value, isLoop bool) bool
+	MayUncover func(code ir.Ops, isLoop bool) bool
 	// Unrolls says that loops will be unrolled afterwards.
 	Unrolls bool
 
 	rewriter
-	machine *Machine
-	scratch ir.Func
-	uses    []int32
-	narrow  []int32 // by block: its accesses of less than a register
-	spans   []span
-	packed  map[ir.Block]bool // the loops that have a packed version, and all that was made for them
+	machine  *Machine
+	scratch  ir.Func
+	uses     []int32
+	blockOps []ir.Ops // by block, from ir.NoBlock on
+	spans    []span
+	packed   map[ir.Block]bool // the loops that have a packed version, and all that was made for them
 }
 
 const (
@@ -48,7 +49,7 @@ const (
 // Run reshapes f, which it leaves simplified if it was.
 func (l *Lanes) Run(f *ir.Func, machine *Machine) {
 	l.machine, l.packed = machine, map[ir.Block]bool{}
-	changed := hasPackableLoop(f) && l.run(f, machine.RegisterBits, l.planLoop)
+	changed := l.hasPackableLoop(f) && l.run(f, machine.RegisterBits, l.planLoop)
 	if l.packStraightLines(f) {
 		l.flow.Run(f)
 		changed = true
@@ -59,9 +60,9 @@ func (l *Lanes) Run(f *ir.Func, machine *Machine) {
 }
 
 // hasPackableLoop spares most functions the search for their loops.
-func hasPackableLoop(f *ir.Func) bool {
+func (l *Lanes) hasPackableLoop(f *ir.Func) bool {
 	for b := range ir.Block(len(f.Blocks)) {
-		if slices.Contains(f.Succs(b), b) && isAllPackable(f, b) {
+		if slices.Contains(f.Succs(b), b) && isAllPackable(f, b) && l.isWorthTrying(operationsOf(f, f.Values(b)), true) {
 			return true
 		}
 	}
@@ -77,8 +78,15 @@ func isAllPackable(f *ir.Func, b ir.Block) bool {
 	return true
 }
 
-func (l *Lanes) isWorthTrying(f *ir.Func, code []ir.Value, isLoop bool) bool {
-	return l.MayUncover == nil || l.MayUncover(f, code, isLoop)
+func (l *Lanes) isWorthTrying(code ir.Ops, isLoop bool) bool {
+	return l.MayUncover == nil || l.MayUncover(code, isLoop)
+}
+
+func operationsOf(f *ir.Func, code iter.Seq[ir.Value]) (ops ir.Ops) {
+	for v := range code {
+		ops.Add(f.Op(v))
+	}
+	return ops
 }
 
 // wordSizes returns the bytes that lanes may fill: a register, and on a wide machine the low half too.
@@ -131,7 +139,7 @@ type reshaping struct {
 func (l *Lanes) planLoop() func() {
 	exit, counted := countedExit(&l.loop)
 	accesses, size := l.loopAccesses()
-	if !counted || accesses == nil || !l.isWorthTrying(l.loop.F, slices.Collect(l.loop.F.Values(l.loop.Header)), true) {
+	if !counted || accesses == nil || !l.isWorthTrying(operationsOf(l.loop.F, l.loop.F.Values(l.loop.Header)), true) {
 		return nil
 	}
 	trips := constantTrips(&l.loop, &exit)
@@ -359,15 +367,13 @@ func (l *Lanes) tryRounds(accesses, p *packing, count int, all bool) outcome {
 // packStraightLines packs the runs of instructions between calls and the like, and reports whether it changed any.
 func (l *Lanes) packStraightLines(f *ir.Func) (changed bool) {
 	l.uses = l.uses[:0]
-	l.narrow = reuse.Zeroed(l.narrow, len(f.Blocks))
+	l.blockOps = reuse.Zeroed(l.blockOps, len(f.Blocks)+1)
 	for v := range f.Insts {
-		if block := f.Insts[v].Block; block != ir.NoBlock && l.isNarrowAccess(f, ir.Value(v)) {
-			l.narrow[block]++
-		}
+		l.blockOps[f.Insts[v].Block-ir.NoBlock].Add(f.Insts[v].Op)
 	}
 	var line []ir.Value
-	for block := range ir.Block(len(l.narrow)) {
-		if l.narrow[block] < 2 {
+	for block := range ir.Block(len(f.Blocks)) {
+		if ops := l.blockOps[block-ir.NoBlock]; !ops.Has(ir.OpLoad) && !ops.Has(ir.OpStore) || !l.isWorthTrying(ops, false) {
 			continue
 		}
 		// Going backwards, a change splits off only what has been dealt with.
@@ -387,7 +393,7 @@ func (l *Lanes) packStraightLines(f *ir.Func) (changed bool) {
 }
 
 func (l *Lanes) packLine(f *ir.Func, line []ir.Value) bool {
-	if !l.hasNeighbours(f, line) || !l.isWorthTrying(f, line, false) {
+	if !l.hasNeighbours(f, line) || !l.isWorthTrying(operationsOf(f, slices.Values(line)), false) {
 		return false
 	}
 	// The guard goes before the first access, so it can test only addresses that are known by then.
