@@ -249,8 +249,15 @@ func (s *Lowerer) moveOnTestOfZero(v ir.Value, c regform.Comparison, then, other
 		}
 		c, then, otherwise = c.Inverse(), otherwise, then
 	}
-	first, second := keepIf(c, then), keepIf(c.Inverse(), otherwise)
-	if first == ir.None || second == ir.None {
+	first := keepIf(c, then)
+	if first == ir.None {
+		return false
+	}
+	second := keepIf(c.Inverse(), otherwise)
+	if second == ir.None {
+		if first != then { // the branch may take its operand along
+			f.Remove(first)
+		}
 		return false
 	}
 	f.Rewrite(v, ir.OpOr, first, second)
