@@ -20,11 +20,11 @@ func Resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 // and under huge pages even room that is never used has to be cleared.
 func headroom(n int) int { return n/8 + min(n/4, 256) }
 
-// Doubled returns s with room for one more element. Append grows a long slice by only a quarter at a time, and so takes
-// five times its final size in all.
-func Doubled[T any](s []T) []T {
-	if len(s) < cap(s) {
+// Room is slices.Grow, but doubles. That grows a long slice by only a quarter at a time, and so takes five times its
+// final size in all.
+func Room[T any](s []T, more int) []T {
+	if len(s)+more <= cap(s) {
 		return s
 	}
-	return append(make([]T, 0, 2*len(s)+8), s...)
+	return append(make([]T, 0, 2*(len(s)+more)), s...)
 }

@@ -312,7 +312,7 @@ func (m *Matcher) considerSimple(s site) {
 		return
 	}
 	if n.total = c.total; n.best == 0 {
-		m.simple = append(reuse.Doubled(m.simple), c)
+		m.simple = append(reuse.Room(m.simple, 1), c)
 		n.best = int32(len(m.simple))
 	}
 	m.simple[n.best-1] = c
@@ -388,7 +388,7 @@ func (m *Matcher) isReady(v id, c *choice) bool {
 
 // commit takes a choice, and leaves the counts of uses as they will be once it is placed.
 func (m *Matcher) commit(c *choice) {
-	m.chosen = append(reuse.Doubled(m.chosen), *c)
+	m.chosen = append(reuse.Room(m.chosen, 1), *c)
 	taker := int32(len(m.chosen))
 	m.openLedgerFor(c)
 	if c.access != ir.None {

@@ -271,21 +271,21 @@ func (a *Allocator) tryEvict(id int32) bool {
 	if c.width > 1 {
 		units = c.units
 	}
-	rivals := a.rivalsOf(iv, c.base, units)
 	var price [64]float32
-	for _, n := range rivals {
+	a.rivals = a.rivals[:0]
+	for n := range a.rivalsOf(iv, c.base, units) {
+		a.rivals = append(a.rivals, n)
 		other := &a.intervals[n]
 		hit := c.touching(a.classOfInterval(other).cover(other.reg))
 		if other.weight >= iv.weight {
-			candidates &^= hit
+			if candidates &^= hit; candidates == 0 {
+				return false
+			}
 			continue
 		}
 		for hit &= candidates; hit != 0; hit &= hit - 1 {
 			price[bits.TrailingZeros64(hit)] += other.weight
 		}
-	}
-	if candidates == 0 {
-		return false
 	}
 	best := firstOf(c, candidates)
 	for _, r := range c.Order {
@@ -293,7 +293,7 @@ func (a *Allocator) tryEvict(id int32) bool {
 			best = r
 		}
 	}
-	for _, n := range rivals {
+	for _, n := range a.rivals {
 		if other := &a.intervals[n]; a.classOfInterval(other).cover(other.reg)&c.cover(best) != 0 {
 			a.vacate(other)
 			other.evictions = min(other.evictions+1, maxEvictions)

@@ -68,11 +68,14 @@ func (a *Allocator) tryDisplace(id int32) bool {
 	candidates := a.available(&a.fixed, iv, iv.allowed)
 	var holders [64]int32
 	var held uint64
-	for _, n := range a.rivalsOf(iv, c.base, candidates) {
+	for n := range a.rivalsOf(iv, c.base, candidates) {
 		other := &a.intervals[n]
 		units := a.classOfInterval(other).cover(other.reg)
 		if candidates &^= held & units; bits.OnesCount64(units) > 1 || a.isUsedIn(other, from, to) {
 			candidates &^= units
+		}
+		if candidates == 0 {
+			return false
 		}
 		held |= units
 		holders[other.reg&63] = n

@@ -1,6 +1,8 @@
 package regalloc
 
 import (
+	"iter"
+
 	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/mir"
 )
@@ -175,20 +177,24 @@ func (a *Allocator) index(id int32) {
 				a.tenants[head].points |= points
 				continue
 			}
-			a.tenants = append(reuse.Doubled(a.tenants), tenant{points, id, a.heads[chunk], iv.lease})
+			a.tenants = append(reuse.Room(a.tenants, 1), tenant{points, id, a.heads[chunk], iv.lease})
 			a.heads[chunk] = int32(len(a.tenants) - 1)
 		}
 	}
 }
 
-// rivalsOf lists the intervals that hold any of the units during iv.
-func (a *Allocator) rivalsOf(iv *interval, base mir.Reg, units uint64) []int32 {
+// rivalsOf yields the intervals that hold any of the units during iv. A long interval has hundreds, and the first
+// few mostly show that it can have no register.
+func (a *Allocator) rivalsOf(iv *interval, base mir.Reg, units uint64) iter.Seq[int32] {
+	return func(yield func(int32) bool) { a.visitRivals(iv, base, units, yield) }
+}
+
+func (a *Allocator) visitRivals(iv *interval, base mir.Reg, units uint64, visit func(int32) bool) {
 	if !a.indexing {
 		a.startIndexing()
 	}
 	a.stamp++
 	a.effort -= int(iv.size)
-	rivals := a.rivals[:0]
 	for _, s := range a.segmentsIn(iv.segments) {
 		for chunk, points := range chunks(s.from, s.to) {
 			for link := &a.heads[chunk]; *link != 0; {
@@ -198,15 +204,13 @@ func (a *Allocator) rivalsOf(iv *interval, base mir.Reg, units uint64) []int32 {
 					*link = t.next
 					continue
 				}
-				if link = &t.next; t.points&points != 0 && other.reg&^63 == base && other.seen != a.stamp {
+				if link = &t.next; other.seen != a.stamp && t.points&points != 0 && other.reg&^63 == base {
 					other.seen = a.stamp
-					if a.classOfInterval(other).cover(other.reg)&units != 0 {
-						rivals = append(rivals, t.interval)
+					if a.classOfInterval(other).cover(other.reg)&units != 0 && !visit(t.interval) {
+						return
 					}
 				}
 			}
 		}
 	}
-	a.rivals = rivals
-	return rivals
 }
