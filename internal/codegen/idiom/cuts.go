@@ -23,8 +23,10 @@ type cut struct {
 	cost  cost   // likewise
 }
 
+func bloomOf(leaf id) uint32 { return 1 << (leaf & 31) }
+
 func (m *Matcher) leafCut(v id) cut {
-	return cut{leaves: [maxLeaves]id{v}, bloom: 1 << (v & 31), count: 1, upper: m.nodes[v].upperBitsAsLeaf()}
+	return cut{leaves: [maxLeaves]id{v}, bloom: bloomOf(v), count: 1, upper: m.nodes[v].upperBitsAsLeaf()}
 }
 
 // join makes a cut the union of itself and another, or spoils it if that has too many leaves.
@@ -68,45 +70,76 @@ func (m *Matcher) findCuts(v id) {
 	n := &m.nodes[v]
 	n.hasCuts = true
 	for _, arg := range n.operands() {
-		m.cutsOf(arg)
+		if below := &m.nodes[arg]; below.arity > 0 && !below.hasCuts {
+			m.findCuts(arg)
+		}
 	}
 	own, first := cut{odd: n.odd, kinds: n.kinds, size: 1, cost: n.cost}, len(m.cuts)
 	// A cut only gains leaves on its way up, so it needs no more than some form has that could be found there.
 	limit := m.mostLeaves[n.kindsAround]
-	// The cuts so far are at the end of m.cuts.
-	m.cuts = append(reuse.Doubled(m.cuts), own)
+	// The cuts so far are at the end of m.cuts. Most nodes have only one operand that is no constant.
+	begun := false
 	for _, arg := range n.operands() {
-		below := &m.nodes[arg]
-		if below.op == ir.OpConst {
-			continue
+		switch {
+		case m.nodes[arg].op == ir.OpConst:
+		case begun:
+			m.joinCuts(first, arg, limit)
+		default:
+			m.copyCuts(&own, arg, limit)
+			begun = true
 		}
-		sofar, next := m.cuts[first:], m.merged[:0]
-		itself, ways := m.leafCut(arg), m.cuts[below.firstCut:][:below.numCuts]
-		for i := range sofar {
-			if m.isValue(arg) {
-				next = addUnion(next, &sofar[i], &itself, limit)
-			}
-			if len(sofar) == 1 && sofar[0].count == 0 { // each union has the leaves of one way, so they all differ
-				for j := range ways {
-					if ways[j].count <= limit {
-						next = append(next, ways[j])
-						next[len(next)-1].takeWorkOf(&sofar[0])
-					}
-				}
-				continue
-			}
-			for j, bloom := 0, sofar[i].bloom; j < len(ways); j++ {
-				if bits.OnesCount32(bloom|ways[j].bloom) <= int(limit) {
-					next = addUnion(next, &sofar[i], &ways[j], limit)
-				}
-			}
-		}
-		m.cuts, m.merged = m.appendBest(m.cuts[:first], next), next
 	}
+	if !begun {
+		m.cuts = append(m.cuts, own)
+	}
+	before, after := upperBits(0), upperBits(0)
 	for i := first; i < len(m.cuts); i++ {
-		m.cuts[i].upper = m.upperBitsAfter(n, m.cuts[i].upper)
+		c := &m.cuts[i]
+		if c.upper != before {
+			before, after = c.upper, m.upperBitsAfter(n, c.upper)
+		}
+		c.upper = after
 	}
 	n.firstCut, n.numCuts = int32(first), int32(len(m.cuts)-first)
+}
+
+// copyCuts appends the cuts of a node's first operand, with the node's own work added.
+func (m *Matcher) copyCuts(own *cut, arg id, limit uint8) {
+	below, first := &m.nodes[arg], len(m.cuts)
+	m.cuts = reuse.Room(m.cuts, int(below.numCuts)+1)
+	if m.isValue(arg) && limit > 0 {
+		m.cuts = append(m.cuts, *own)
+		c := &m.cuts[first]
+		c.leaves[0], c.bloom, c.count, c.upper = arg, bloomOf(arg), 1, below.upperBitsAsLeaf()
+	}
+	ways := m.cuts[below.firstCut:][:below.numCuts]
+	for i := range ways {
+		if ways[i].count <= limit {
+			m.cuts = append(m.cuts, ways[i])
+			m.cuts[len(m.cuts)-1].takeWorkOf(own)
+		}
+	}
+	if len(m.cuts)-first > nearCuts+farCuts {
+		m.merged = append(m.merged[:0], m.cuts[first:]...)
+		m.cuts = m.appendBest(m.cuts[:first], m.merged)
+	}
+}
+
+// joinCuts replaces the cuts from first on by their unions with those of a further operand.
+func (m *Matcher) joinCuts(first int, arg id, limit uint8) {
+	below, sofar, next := &m.nodes[arg], m.cuts[first:], m.merged[:0]
+	itself, mayBeLeaf, ways := m.leafCut(arg), m.isValue(arg), m.cuts[below.firstCut:][:below.numCuts]
+	for i := range sofar {
+		if mayBeLeaf {
+			next = addUnion(next, &sofar[i], &itself, limit)
+		}
+		for j, bloom := 0, sofar[i].bloom; j < len(ways); j++ {
+			if bits.OnesCount32(bloom|ways[j].bloom) <= int(limit) {
+				next = addUnion(next, &sofar[i], &ways[j], limit)
+			}
+		}
+	}
+	m.cuts, m.merged = m.appendBest(m.cuts[:first], next), next
 }
 
 func addUnion(cuts []cut, c, d *cut, limit uint8) []cut {
