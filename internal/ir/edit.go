@@ -1,6 +1,10 @@
 package ir
 
-import "slices"
+import (
+	"slices"
+
+	"rivet/internal/base/reuse"
+)
 
 // NewBlock adds an empty block.
 func (f *Func) NewBlock() Block {
@@ -14,7 +18,7 @@ func (f *Func) NewValue(in Inst, args ...Value) Value { return f.newValue(&in, i
 // newValue copies field by field: the caller has just written them so, and a wider read would wait for that.
 func (f *Func) newValue(model *Inst, line int32, args []Value) Value {
 	v := Value(len(f.Insts))
-	f.Insts = append(f.Insts, Inst{})
+	f.Insts = append(reuse.Room(f.Insts, 1), Inst{})
 	in := &f.Insts[v]
 	in.Aux, in.Type, in.Flags, in.Block, in.Line = model.Aux, model.Type, model.Flags, NoBlock, line
 	in.Op, in.Sub, in.Align, in.Order, in.Object = model.Op, model.Sub, model.Align, model.Order, model.Object

@@ -22,8 +22,8 @@ const (
 // quickly with the input up to a point, and what it keeps grows throughout.
 const (
 	leastHeap      = 4 << 20
-	workingPerByte = 40
-	mostWorking    = 10 << 20
+	workingPerByte = 120
+	mostWorking    = 14 << 20
 	keptPerByte    = 7
 	mostAdvised    = 256 << 20
 )
