@@ -2,6 +2,7 @@ package jit
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"testing"
 
@@ -400,6 +401,36 @@ func TestManyJumpsOfManyTargets(t *testing.T) {
 		}
 		if blocks := len(e.compiler.unit.Blocks); blocks < mostBlocks || blocks > mostBlocks+2*jumpBuckets {
 			t.Errorf("the region has %d blocks, and should have stopped at %d", blocks, mostBlocks)
+		}
+	}
+}
+
+// The host leaves out the "invalid" of infinity times zero when it adds a NaN, and must raise no other flag in making up for that.
+func TestFusedMultiplyAddOfSpecialValues(t *testing.T) {
+	const dynamicRounding = 7
+	set := loadSet(t, "rv64gc")
+	values := []float64{0, math.Inf(-1), math.NaN(), 1.0 / 3, 1e-310, 3e38}
+	for _, single := range []bool{false, true} {
+		p := &program{Rand: rand.New(rand.NewPCG(0, 0)), set: set}
+		mnemonic, bitsOf := "fmadd.d", math.Float64bits
+		if single {
+			mnemonic, bitsOf = "fnmsub.s", func(x float64) uint64 { return hart.Box(uint64(math.Float32bits(float32(x))), 32) }
+		}
+		p.emit(mnemonic, 0, 1, 2, 3, dynamicRounding)
+		p.emit("ebreak")
+		p.emit("jal", 0)
+		rigs := newRigs(t, setting{set: set, vlen: 128, text: p.encode()}, eager)
+		for n := range len(values) * len(values) * len(values) {
+			for _, r := range rigs {
+				r.PC, r.Slots[hart.FFlags] = textAddress, 0
+				for f, left := hart.F0+1, n; f <= hart.F0+3; f, left = f+1, left/len(values) {
+					r.Slots[f] = bitsOf(values[left%len(values)])
+				}
+				r.Refuel(2 * fuelMargin)
+				if r.Run(); difference(r, rigs[0]) != "" {
+					t.Fatalf("%T, %s of %x: %s", r.engine, mnemonic, r.Slots[hart.F0+1:][:3], difference(r, rigs[0]))
+				}
+			}
 		}
 	}
 }

@@ -61,7 +61,8 @@ type hotNode struct {
 	// At a loop's header, evicted has the registers that rehearsals found not to last a turn, and reloaded those that the
 	// one at hand has had to load.
 	evicted, reloaded uint64
-	keepsConvention   bool
+	// A loop that makes many calls keepsConvention.
+	keepsConvention bool
 	// inflow is the busiest edge to it from a block that has been ordered.
 	inflow  float32
 	ordered bool

@@ -16,10 +16,20 @@ type repair struct {
 	link Link
 	reg  Reg
 	size uint8
+	// factors are those of a fused multiply-add, if it was one.
+	factors []Operand
 }
 
 func (c *machine) emitRepair(r repair) {
 	c.Bind(r.link, c.Here())
+	// Infinity times zero is invalid whatever is added. So each factor is multiplied by zero if the other is zero.
+	for n, factor := range r.factors {
+		const quietlyEqual = 0
+		c.Vex(BitsXor, r.reg, r.reg, R(r.reg))
+		c.VexImm(FCompare.Scalar(int(r.size)), r.reg, r.reg, r.factors[1-n], quietlyEqual)
+		c.Vex(BitsAnd, r.reg, r.reg, factor)
+		c.Vex(FMul.Scalar(int(r.size)), r.reg, r.reg, c.pooled(0))
+	}
 	nan := int64(0x7ff8 << 48)
 	if r.size == 4 {
 		nan = 0x7fc0 << 16
@@ -33,8 +43,12 @@ func (c *machine) canonical(dst Reg) Reg {
 	if c.IsNaNUnseen() {
 		return dst
 	}
+	return c.repairNaN(dst)
+}
+
+func (c *machine) repairNaN(dst Reg, factors ...Operand) Reg {
 	c.Vex(CompareQuiet.Packed(int(c.op.Size)), dst, 0, R(dst))
-	c.repairs = append(c.repairs, repair{c.Jump(Parity, 0), dst, c.op.Size})
+	c.repairs = append(c.repairs, repair{c.Jump(Parity, 0), dst, c.op.Size, factors})
 	return dst
 }
 
@@ -94,9 +108,7 @@ func (c *machine) float() Reg {
 		dst := c.FreshResult()
 		c.Vex(MoveAll, dst, 0, R(z))
 		c.Vex((FusedScalar + VexOp(op.Imm)).Sized(size), dst, x, y)
-		c.Vex(CompareQuiet.Packed(size), dst, 0, R(dst))
-		c.LeaveIf(Parity)
-		return dst
+		return c.repairNaN(dst, R(x), y)
 	case specialise.FMin, specialise.FMax:
 		x, y := c.freg(0, op.Size), c.freg(1, op.Size)
 		c.Vex(CompareQuiet.Packed(size), x, 0, R(y))
