@@ -81,6 +81,8 @@ func (l *looker) searchDisguised(cone term.Term, leaves widths) {
 		p := l.probeOf(cone, leaves)
 		p.rare = l.query.equates || isFlat(p.lanes[:])
 		p.findWord(fewestDisguised)
+		atZero, poison := l.evaluator.Run(cone, zeroColumns[:], 1)
+		p.atZero, p.definedAtZero = atZero[0], poison == 0
 		influences := l.influencesOf(cone, &p)
 		for _, f := range suspects.folded {
 			l.searchFolded(f, &p, &influences)
@@ -178,12 +180,13 @@ func (l *looker) searchFolded(f *form, p *probe, influences *influences) {
 	}
 	l.passing.wirings = l.passing.wirings[:0]
 	for _, w := range l.foldedWirings(f, p.leaves) {
-		if !influences.fit(f, &w) {
+		if !influences.fit(f, &w.wiring) || w.residue == term.Zero && !p.mayGiveAtZero(0) {
 			continue
 		}
 		for _, guess := range guesses {
-			if w.constant = ir.SignExtend(guess, l.xlen); guess != 0 {
-				l.passing.wirings = append(l.passing.wirings, w)
+			w.constant = ir.SignExtend(guess, l.xlen)
+			if guess != 0 && (w.residue != term.KeptInput || p.mayGiveAtZero(w.constant)) {
+				l.passing.wirings = append(l.passing.wirings, w.wiring)
 			}
 		}
 	}
@@ -202,22 +205,47 @@ type foldedKey struct {
 	leaves widths
 }
 
-// foldedWirings returns the wirings of a form in which a constant takes the place of one more leaf.
-func (l *looker) foldedWirings(f *form, leaves widths) []wiring {
+// foldedWiring has a constant in the place of one more leaf.
+type foldedWiring struct {
+	wiring
+	// residue is what is left of the form if every leaf is zero. With the cone's value there, it rules out most constants.
+	residue term.Residue
+}
+
+var zeroColumns = [maxLeaves][]uint64{{0}, {0}, {0}, {0}}
+
+func (p *probe) mayGiveAtZero(value int64) bool {
+	return !p.definedAtZero || (uint64(value)^p.atZero)&p.mask() == 0
+}
+
+func (l *looker) foldedWirings(f *form, leaves widths) []foldedWiring {
 	key := foldedKey{f, leaves}
-	wirings, known := l.folded[key]
+	all, known := l.folded[key]
 	if known {
-		return wirings
+		return all
 	}
 	extra := int8(leaves.count())
 	leaves[extra] = uint8(l.xlen)
-	wirings = f.wirings(nil, leaves)
-	for i := range wirings {
-		wires := wirings[i].wires[:]
-		wires[slices.IndexFunc(wires, func(w wire) bool { return w.leaf == extra })] = wire{leaf: noLeaf}
+	for _, w := range f.wirings(nil, leaves) {
+		k := slices.IndexFunc(w.wires[:], func(w wire) bool { return w.leaf == extra })
+		w.wires[k] = wire{leaf: noLeaf}
+		all = append(all, foldedWiring{w, f.residueWith(f.registers[k])})
 	}
-	l.folded[key] = wirings
-	return wirings
+	l.folded[key] = all
+	return all
+}
+
+// residueWith returns what is left of a form if all its registers but one are zero.
+func (f *form) residueWith(kept int) term.Residue {
+	return f.term.ResidueOf(func(i int) term.Residue {
+		switch {
+		case i == kept:
+			return term.KeptInput
+		case f.inputs[i].immediate != nil:
+			return term.Unknown
+		}
+		return term.Zero
+	})
 }
 
 // laneGuesses adds to the guesses a word of each byte or half-word that the cone has as a constant.

@@ -106,7 +106,7 @@ type looker struct {
 	xlen      int
 	shelves   map[shelfKey]*shelf
 	suspects  map[outline]suspects
-	folded    map[foldedKey][]wiring
+	folded    map[foldedKey][]foldedWiring
 	evaluator tabulator
 	query     query
 	scratch   term.Term
@@ -119,7 +119,7 @@ type looker struct {
 }
 
 func newLooker(c *catalogue, xlen int) looker {
-	return looker{catalogue: c, xlen: xlen, shelves: map[shelfKey]*shelf{}, suspects: map[outline]suspects{}, folded: map[foldedKey][]wiring{}}
+	return looker{catalogue: c, xlen: xlen, shelves: map[shelfKey]*shelf{}, suspects: map[outline]suspects{}, folded: map[foldedKey][]foldedWiring{}}
 }
 
 // query is the cone being looked up.
@@ -233,6 +233,10 @@ type probe struct {
 	leaves   widths
 	rest     rest
 	values   []int64 // of the last leaves, which are really constants
+
+	// What the cone gives if every leaf is zero. Only searchFolded asks.
+	atZero        uint64
+	definedAtZero bool
 }
 
 // search looks up a cone that is the query's, or that has leaves in place of some constants, or that leaves a rest.

@@ -201,3 +201,28 @@ func TestDependencesHoldAllThatChangesAResult(t *testing.T) {
 		t.Errorf("the bound was reached only %d times", tight)
 	}
 }
+
+func TestResiduesAreWhatTermsGive(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	found := map[Residue]int{}
+	for range 20000 {
+		var term Term
+		term.Input(0, 8)
+		term.Input(1, 8)
+		term.Input(2, 8)
+		for range 1 + random.IntN(4) {
+			ops := []ir.Op{ir.OpAdd, ir.OpSub, ir.OpMul, ir.OpAnd, ir.OpOr, ir.OpXor, ir.OpShl, ir.OpAShr, ir.OpRotl, ir.OpSMax, ir.OpUDiv}
+			x, y := Ref(random.IntN(len(term))), Ref(random.IntN(len(term)))
+			term.Add(Node{Op: ops[random.IntN(len(ops))], Width: 8, Flags: ir.Total, Args: [3]Ref{x, y}})
+		}
+		kept := random.Uint64N(256)
+		got := new(Evaluator).Values(term, [][]uint64{{0}, {kept}, {random.Uint64()}}, 1)[0]
+		residue := term.ResidueOf(func(input int) Residue { return [...]Residue{Zero, KeptInput, Unknown}[input] })
+		if found[residue]++; residue == Zero && got != 0 || residue == KeptInput && got != kept {
+			t.Fatalf("%+v has the residue %d, but gives %d on %d", term, residue, got, kept)
+		}
+	}
+	if found[Zero] == 0 || found[KeptInput] == 0 {
+		t.Errorf("the residues found are only %v", found)
+	}
+}
