@@ -49,7 +49,7 @@ type node struct {
 	upperBelow  upperBits // the fewest that any of its cuts has
 	upperAbove  upperBits // likewise with the node itself as a cut, which is what its users see
 	accessBelow bool      // it is near an access, or loaded for an instruction to compute with, or some node below it is
-	source      id        // the lowest node that is a cut of it all by itself, or None
+	source      id        // the lowest node that is a cut of it by itself, or None if it has no cut of one leaf
 	share       cost
 	// kindsAround is all that the cones of the node and of those that use it can hold.
 	kindsAround kinds
@@ -124,7 +124,8 @@ func (m *Matcher) readFunction() {
 				n.op = ir.OpConst
 			}
 			n.upperAbove = n.upperBitsAsLeaf()
-		} else if in.Op == ir.OpBuild && in.Block == ir.NoBlock {
+		}
+		if in.Op == ir.OpBuild && in.Block == ir.NoBlock { // it stands in no block, and uses its members all the same
 			for _, arg := range f.SettledArgs(id(v)) {
 				m.users.add(&m.nodes[arg], id(v), 0)
 			}
@@ -266,7 +267,7 @@ func (m *Matcher) sumUp(v id) {
 
 // mayBeOdd reports whether an operation could be one that legalisation takes apart, without pricing it.
 func (m *Matcher) mayBeOdd(op ir.Op, width int, byConstant bool) bool {
-	return width > m.xlen || m.oddOps[op] && !(byConstant && op.IsShift())
+	return width > m.xlen || m.oddOps[op] && (!byConstant || !op.IsShift())
 }
 
 // findOddOps notes the operations that may be odd even if they fit a register.

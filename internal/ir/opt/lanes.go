@@ -399,7 +399,9 @@ func (l *Lanes) packLine(f *ir.Func, line []ir.Value) bool {
 	// The guard goes before the first access, so it can test only addresses that are known by then.
 	first := slices.IndexFunc(line, func(v ir.Value) bool { return isPlainAccess(f, v) })
 	bases, line := separateBases(f, line[first:])
-	line = aroundAccesses(f, line)
+	if line = aroundAccesses(f, line); !l.isWorthTrying(operationsOf(f, slices.Values(line)), false) {
+		return false
+	}
 	accesses := new(packing)
 	for _, v := range line {
 		if !isPlainAccess(f, v) {
