@@ -129,6 +129,7 @@ func (c *catalogue) addAccessor(p *pattern) {
 
 func (c *catalogue) addForm(r role, f *form) {
 	f.size, f.everySetting = operations(f.term), f.settings(new(settingsMemory), everyValue)
+	f.shared = f.term.Shared()
 	dependences := f.term.Dependences()
 	for _, i := range f.registers {
 		f.inputs[i].dependence = dependences[i]

@@ -244,7 +244,7 @@ func (t *tabulator) runColumns(f *form, lanes int) []uint64 {
 	for i := range f.inputs {
 		t.inputs[i] = t.columns[i][:]
 	}
-	return t.Values(f.term, t.inputs[:], lanes)
+	return t.Values(f.shared, t.inputs[:], lanes)
 }
 
 // tabulate evaluates each wiring with each setting on the first key input or on all, and passes on batches of results.
@@ -341,35 +341,42 @@ func (t *tabulator) usesEveryLeaf(f *form, w wiring, leaves widths) bool {
 		return true
 	}
 	samples := &testInputs()[0]
-	// changes runs some tests twice, the second time with another value in one leaf.
-	changes := func(changed int8, tests int) bool {
+	// changes runs some tests for each of some leaves twice, the second time with another value in that leaf. It returns
+	// the leaves that made a difference.
+	changes := func(first, end, tests int) (used uint) {
+		lanes := 2 * tests * (end - first)
 		for k, i := range f.immediates {
-			fillWith(t.columns[i][:2*tests], uint64(f.everySetting[len(f.everySetting)/2][k]))
+			fillWith(t.columns[i][:lanes], uint64(f.everySetting[len(f.everySetting)/2][k]))
 		}
 		for k, wire := range wires {
-			column := t.columns[f.registers[k]][:2*tests]
+			column := t.columns[f.registers[k]][:lanes]
 			if wire.leaf == noLeaf {
 				clear(column)
 				continue
 			}
-			values, width, other := &samples[wire.leaf], int(leaves[wire.leaf]), 0
-			if wire.leaf == changed {
-				other = term.MaxLanes / 2
-			}
-			for test := range tests {
-				column[2*test], column[2*test+1] = wire.extend.apply(values[test], width), wire.extend.apply(values[test+other], width)
-			}
-		}
-		results := t.runColumns(f, 2*tests)
-		for test := range tests {
-			if results[2*test] != results[2*test+1] {
-				return true
+			values, width := &samples[wire.leaf], int(leaves[wire.leaf])
+			for changed := first; changed < end; changed, column = changed+1, column[2*tests:] {
+				other := 0
+				if int(wire.leaf) == changed {
+					other = term.MaxLanes / 2
+				}
+				for test := range tests {
+					column[2*test], column[2*test+1] = wire.extend.apply(values[test], width), wire.extend.apply(values[test+other], width)
+				}
 			}
 		}
-		return false
+		results := t.runColumns(f, lanes)
+		for lane := 0; lane < lanes; lane += 2 {
+			if results[lane] != results[lane+1] {
+				used |= 1 << (first + lane/(2*tests))
+			}
+		}
+		return used
 	}
-	for leaf := range int8(leaves.count()) {
-		if !changes(leaf, 2) && !changes(leaf, term.MaxLanes/2) { // two tests mostly suffice
+	count := leaves.count()
+	used := changes(0, count, 2) // two tests mostly suffice
+	for leaf := range count {
+		if used>>leaf&1 == 0 && changes(leaf, leaf+1, term.MaxLanes/2) == 0 {
 			return false
 		}
 	}

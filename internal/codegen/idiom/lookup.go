@@ -72,7 +72,7 @@ func (b *binding) proved() bool {
 // implementation returns what the instruction computes, as a function of the leaves of the cone. Further inputs
 // stand for the garbage above narrow leaves.
 func (b *binding) implementation(t term.Term) term.Term {
-	result := t.Apply(b.form.term, func(i int) term.Ref {
+	result := t.Apply(b.form.shared, func(i int) term.Ref {
 		s, input := b.sources[i], b.form.inputs[i]
 		if s.leaf == noLeaf {
 			return t.Const(input.width, s.value)

@@ -63,6 +63,7 @@ const loadedSlot = maxInputs
 // form is a function of registers and immediates. Outputs that are alike share one, and so one search.
 type form struct {
 	term       term.Term
+	shared     term.Term // the same without repeats, which is quicker to evaluate
 	inputs     []formInput
 	registers  []int // indexes into inputs, as immediates has
 	immediates []int

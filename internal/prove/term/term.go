@@ -128,6 +128,24 @@ func (t *Term) Apply(f Term, input func(i int) Ref) Ref {
 	return refs[f.Root()]
 }
 
+// Shared returns the same function with each of its nodes only once.
+func (t Term) Shared() (shared Term) {
+	refs, known := make([]Ref, len(t)), map[Node]Ref{}
+	for r, n := range t {
+		for k, arg := range n.Operands() {
+			n.Args[k] = refs[arg]
+		}
+		ref, ok := known[n]
+		if !ok {
+			ref = shared.Add(n)
+			known[n] = ref
+		}
+		refs[r] = ref
+	}
+	shared.Finish(refs[t.Root()])
+	return shared
+}
+
 // Finish makes r the result.
 func (t *Term) Finish(r Ref) {
 	if r != t.Root() {
