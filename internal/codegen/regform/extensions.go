@@ -181,7 +181,7 @@ func (r *Form) simplifyMask(v, operand ir.Value, mask int64) {
 // IsIncrement reports whether v steps a variable of a loop. Its users should not be rewritten in
 // terms of the old value, which would keep both in registers.
 func (r *Form) IsIncrement(v ir.Value) bool {
-	return r.F.Op(v) == ir.OpAdd && r.feeds(v, r.F.Arg(v, 0))
+	return r.F.Op(v) == ir.OpAdd && (r.feeds(v, r.F.Arg(v, 0)) || r.feeds(v, r.F.Arg(v, 1)))
 }
 
 // widestVariable bounds the phis that are searched for a loop's next value, which keeps that search short.
