@@ -210,7 +210,7 @@ func (m *Matcher) extensionCost(v id, extend extension) cost {
 func (m *Matcher) demandAt(v id) int {
 	n := &m.nodes[v]
 	if n.demand == 0 {
-		n.demand = int16(m.demandOf(v, lookBack)) + 1
+		n.demand = uint8(m.demandOf(v, lookBack)) + 1
 	}
 	return int(n.demand - 1)
 }

@@ -62,7 +62,7 @@ func (m *Matcher) cutsOf(v id) []cut {
 	if n.arity > 0 && !n.hasCuts {
 		m.findCuts(v)
 	}
-	return m.cuts[n.firstCut : n.firstCut+n.numCuts]
+	return m.cuts[n.firstCut:][:n.numCuts]
 }
 
 // findCuts combines the cuts of a node's operands.
@@ -100,7 +100,7 @@ func (m *Matcher) findCuts(v id) {
 		}
 		c.upper = after
 	}
-	n.firstCut, n.numCuts = int32(first), int32(len(m.cuts)-first)
+	n.firstCut, n.numCuts = int32(first), uint8(len(m.cuts)-first)
 }
 
 // copyCuts appends the cuts of a node's first operand, with the node's own work added.

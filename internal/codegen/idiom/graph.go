@@ -16,7 +16,8 @@ import (
 // stand for parts of a phi.
 type id = ir.Value
 
-// node is a value as the matcher sees it.
+// node is a value as the matcher sees it. Its fields are ordered so that it fills two cache lines: reading the function
+// needs the first, and matching the second.
 type node struct {
 	op          ir.Op // an operation of package term, copyOp, tableOp, or OpInvalid for a value that can only be a leaf
 	pred        ir.Pred
@@ -28,11 +29,14 @@ type node struct {
 	// As a leaf it may be known to be a byte or a half-word, extended so.
 	narrow uint8
 	extend extension
-	cost   cost
-	flags  ir.Flags
-	args   [3]id
-	block  ir.Block
-	order  int32 // its place among all instructions, in reverse postorder
+	// upperBelow is the fewest upper bits that any of its cuts has. upperAbove counts the node itself as a cut too, as
+	// its users do.
+	upperBelow, upperAbove upperBits
+	cost                   cost
+	flags                  ir.Flags
+	args                   [3]id
+	block                  ir.Block
+	order                  int32 // its place among all instructions, in reverse postorder
 
 	lastUse   int32 // see users
 	uses      int32
@@ -46,33 +50,32 @@ type node struct {
 	// no match here saves more.
 	kindsBelow  kinds
 	oddBelow    bool
-	upperBelow  upperBits // the fewest that any of its cuts has
-	upperAbove  upperBits // likewise with the node itself as a cut, which is what its users see
-	accessBelow bool      // it is near an access, or loaded for an instruction to compute with, or some node below it is
-	source      id        // the lowest node that is a cut of it by itself, or None if it has no cut of one leaf
+	accessBelow bool // some node is near an access, or is loaded for an instruction to compute with
 	share       cost
-	// kindsAround is all that the cones of the node and of those that use it can hold.
-	kindsAround kinds
-	nearOdd     bool // it may be in one cone with an odd node
+	source      id // the lowest node that is a cut of it by itself, or None if it has no cut of one leaf
 	// side is that of a select, if nothing else needs the node and so a branch could skip it. sideUses counts the uses
 	// from there.
 	side     side
 	sideUses int32
+	// kindsAround is all that the cones of the node and of those that use it can hold.
+	kindsAround kinds
+	nearOdd     bool     // it may be in one cone with an odd node
+	nearAccess  bool     // an access that some instruction with a result could make is at it, or computed from it
+	loadedIn    ir.Block // of a constant: the last block that needs it in a register, plus one
 
-	nearAccess        bool     // an access that some instruction with a result could make is at it, or computed from it
-	loadedIn          ir.Block // of a constant: the last block that needs it in a register, plus one
-	demand            int16    // how many of its low bits are read, plus one; 0 until asked for
-	surveyed          bool
-	hasCuts           bool
-	firstCut, numCuts int32
-	stamp             int32 // for walks
-	ref               term.Ref
+	demand   uint8 // of a root: how many of its low bits are read, plus one; 0 until asked for
+	surveyed bool
+	hasCuts  bool
+	numCuts  uint8
+	firstCut int32
+	stamp    int32 // for walks
+	ref      term.Ref
+	state    nodeState
 
 	total   cost  // what the best matches save in the code that only this node needs
 	best    int32 // the match at this node that saves that, from 1
 	partial int32 // the head of the list of sites with this leaf, from 1
 	taker   int32 // the chosen instruction that makes it needless, from 1
-	state   nodeState
 }
 
 // side is the number of a select, negated for its second value, or 0.
