@@ -22,10 +22,7 @@ type Source struct {
 // NewSource turns the bytes of a file into text, as every text input is. A byte-order mark says that the file is
 // UTF-8 or UTF-16, and is dropped; without one the bytes stay as they are.
 func NewSource(name, content string) *Source {
-	text := content
-	if content != "" && content[0] > 0x7f { // as in every mark; to transform reads all of a large file
-		text, _, _ = transform.String(unicode.BOMOverride(transform.Nop), content) // bad UTF-16 becomes U+FFFD, not an error
-	}
+	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), content) // bad UTF-16 becomes U+FFFD, not an error
 	if !strings.Contains(text, "\n") {
 		text = strings.ReplaceAll(text, "\r", "\n") // the line endings of classic Mac OS
 	}
