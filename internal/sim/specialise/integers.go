@@ -3,8 +3,10 @@ package specialise
 import (
 	"math/bits"
 
+	"rivet/internal/base/bitvec"
 	"rivet/internal/ir"
 	"rivet/internal/ir/analysis"
+	"rivet/internal/ir/eval"
 )
 
 // value is an IR value at lifting time. Above the width of its type its
@@ -108,8 +110,25 @@ func (l *Lifter) integer(x value) value {
 	return l.emit(Op{Code: ToBits, Size: 8, Args: [4]Var{x.v}})
 }
 
-// meanings holds the operations of the IR by which bits are followed through some codes.
+// meanings holds the operation of the IR that each of the plain arithmetic codes stands for.
 var meanings = [...]ir.Op{Add: ir.OpAdd, Sub: ir.OpSub, Mul: ir.OpMul, And: ir.OpAnd, Or: ir.OpOr, Xor: ir.OpXor, Shl: ir.OpShl, Shr: ir.OpLShr}
+
+// Evaluate computes an operation on constants, and reports whether it is plain arithmetic. Bits above its size are zero.
+func (op *Op) Evaluate(x, y int64) (result int64, ok bool) {
+	if int(op.Code) >= len(meanings) || meanings[op.Code] == ir.OpInvalid {
+		return 0, false
+	}
+	width := 8 * int(op.Size)
+	in := ir.Inst{Op: meanings[op.Code], Type: ir.Int(width), Flags: ir.Total}
+	if in.Op.IsShift() {
+		y &= int64(width - 1) // as the host does
+	}
+	if op.Code == Shr && op.Signed {
+		in.Op = ir.OpAShr
+	}
+	value, ok := eval.Scalar(&in, in.Type, bitvec.FromInt(width, x), bitvec.FromInt(width, y))
+	return int64(value.Value.Uint64()), ok
+}
 
 func (l *Lifter) op(code Code, size uint8, signed bool, x, y value) value {
 	result := l.emit(Op{Code: code, Size: size, Signed: signed, Args: [4]Var{l.operand(x, size), l.operand(y, size)}})
@@ -179,7 +198,8 @@ func (l *Lifter) binary(code Code, x, y value, width int) value {
 		k := ir.SignExtend(y.k, width)
 		switch {
 		case x.known:
-			return constant([...]int64{Add: x.k + k, Sub: x.k - k, Mul: x.k * k, And: x.k & k, Or: x.k | k, Xor: x.k ^ k}[code])
+			result, _ := (&Op{Code: code, Size: 8}).Evaluate(x.k, k)
+			return constant(result)
 		case k == 0 && (code == Mul || code == And), k == -1 && code == Or:
 			return y
 		case k == 0, k == 1 && code == Mul, code == And && k == -1, code == And && x.bits.Possible()&^uint64(k) == 0:

@@ -150,32 +150,11 @@ func eitherOrder(op Op, rule func(x, y Var) (Op, bool)) (Op, bool) {
 
 // evaluate gives all 64 bits of the result of a simple operation on constants.
 func evaluate(op *Op, x, y int64) (result int64, ok bool) {
-	width := 8 * int(op.Size)
-	switch count := y & int64(width-1); op.Code {
-	case specialise.Add:
-		result = x + y
-	case specialise.Sub:
-		result = x - y
-	case specialise.Mul:
-		result = x * y
-	case specialise.And:
-		result = x & y
-	case specialise.Or:
-		result = x | y
-	case specialise.Xor:
-		result = x ^ y
-	case specialise.Shl:
-		result = x << count
-	case specialise.Shr:
-		if result = int64(ir.ZeroExtend(x, width) >> count); op.Signed {
-			result = ir.SignExtend(x, width) >> count
-		}
-	default:
-		return 0, false
-	}
-	return asResult(op, result), true
+	result, ok = op.Evaluate(x, y)
+	return asResult(op, result), ok
 }
 
+// asResult gives all 64 bits that an operation leaves, if it computes k.
 func asResult(op *Op, k int64) int64 {
 	if op.Narrow {
 		return int64(int32(k))
