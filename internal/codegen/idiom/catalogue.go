@@ -139,6 +139,7 @@ func (c *catalogue) addForm(r role, f *form) {
 	f.hasLanes = slices.ContainsFunc(f.registers, func(i int) bool { return f.lastLane(i) > 0 })
 	f.compares = f.givesBoolean() || slices.ContainsFunc(f.term, func(n term.Node) bool { return n.Op == ir.OpICmp || n.Op.IsExtremum() })
 	f.xors, c.leavesOf[r] = count(f.term, ir.OpXor), max(c.leavesOf[r], len(f.registers))
+	f.dotProduct = f.isDotProduct()
 	f.sortKinds()
 	for cone := range f.enough.all() {
 		c.mostLeaves[cone] = max(c.mostLeaves[cone], uint8(len(f.registers)))

@@ -117,6 +117,8 @@ func (l *looker) suspectsFor(cone outline) suspects {
 			s.merged = true
 		case len(f.registers) == cone.leaves+1 && (f.size > fewestDisguised || f.kinds.has(multiplies|orders)):
 			s.folded = append(s.folded, f)
+		case len(f.registers) == cone.leaves+2 && f.dotProduct && mayWeighLanes(cone.kinds): // its total starts from zero
+			s.folded = append(s.folded, f)
 		}
 	}
 	l.suspects[cone] = s
@@ -175,8 +177,11 @@ func (l *looker) searchFolded(f *form, p *probe, influences *influences) {
 		return
 	}
 	guesses := l.guesses()
-	if f.hasLanes {
-		guesses = l.laneGuesses()
+	switch {
+	case f.dotProduct && mayWeighLanes(l.query.kinds):
+		guesses = l.weights(p)
+	case f.hasLanes:
+		guesses = l.laneGuesses(p)
 	}
 	l.passing.wirings = l.passing.wirings[:0]
 	for _, w := range l.foldedWirings(f, p.leaves) {
@@ -227,8 +232,11 @@ func (l *looker) foldedWirings(f *form, leaves widths) []foldedWiring {
 	extra := int8(leaves.count())
 	leaves[extra] = uint8(l.xlen)
 	for _, w := range f.wirings(nil, leaves) {
+		if zeros := len(f.registers) - leaves.count(); zeros > 0 && !slices.Contains(w.wires[:len(f.registers)], wire{leaf: noLeaf}) {
+			continue
+		}
 		k := slices.IndexFunc(w.wires[:], func(w wire) bool { return w.leaf == extra })
-		w.wires[k] = wire{leaf: noLeaf}
+		w.wires[k], w.constantAt = wire{leaf: noLeaf}, k
 		all = append(all, foldedWiring{w, f.residueWith(f.registers[k])})
 	}
 	l.folded[key] = all
@@ -248,13 +256,17 @@ func (f *form) residueWith(kept int) term.Residue {
 	})
 }
 
-// laneGuesses adds to the guesses a word of each byte or half-word that the cone has as a constant.
-func (l *looker) laneGuesses() []int64 {
+// laneGuesses adds to the guesses a word of each byte or half-word that the cone has as a constant, and the
+// cone's value at zero, which is the word of a lane-wise sum.
+func (l *looker) laneGuesses(p *probe) []int64 {
 	q := &l.query
 	if len(q.laneGuesses) > 0 {
 		return q.laneGuesses
 	}
 	q.laneGuesses = append(q.laneGuesses, l.guesses()...)
+	if !slices.Contains(q.laneGuesses, int64(p.atZero)) {
+		q.laneGuesses = append(q.laneGuesses, int64(p.atZero))
+	}
 	for _, ref := range q.constants {
 		for _, width := range [...]int{8, 16} {
 			c := q.cone[ref]

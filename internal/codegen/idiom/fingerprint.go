@@ -76,10 +76,19 @@ func (w widths) count() int {
 	return maxLeaves
 }
 
-// wiring says what each register of a form is given: a leaf, or else the constant.
+// wiring says what each register of a form is given: a leaf, the constant, or else zero.
 type wiring struct {
-	wires    [maxLeaves]wire
-	constant int64
+	wires      [maxLeaves]wire
+	constant   int64
+	constantAt int // indexes wires
+}
+
+// valueAt returns what a register is given in place of a leaf.
+func (w *wiring) valueAt(k int) int64 {
+	if k == w.constantAt {
+		return w.constant
+	}
+	return 0
 }
 
 type wire struct {
@@ -221,7 +230,7 @@ func (p *fingerprints) assignmentOf(e entry) (a assignment) {
 	}
 	for k, i := range p.form.registers {
 		if a[i].leaf, a[i].extend = w.wires[k].leaf, w.wires[k].extend; a[i].leaf == noLeaf {
-			a[i].value = w.constant
+			a[i].value = w.valueAt(k)
 		}
 	}
 	for k, i := range p.form.immediates {
@@ -285,7 +294,7 @@ func (t *tabulator) fillColumns(p *fingerprints, batch []entry, lanes int) {
 			w := &p.wirings[e.wiring]
 			switch wire := w.wires[k]; {
 			case wire.leaf == noLeaf:
-				put(column, n, uint64(w.constant))
+				put(column, n, uint64(w.valueAt(k)))
 			case lanes == 1:
 				column[n] = t.leaves[wire.leaf][wire.extend][0]
 			default:

@@ -138,7 +138,7 @@ func (f *form) canDoWithout(cone kinds) bool {
 	case mine.has(divides):
 		return cone.has(divides | multiplies)
 	case mine.has(multiplies): // that rules out enough, and a small factor may have made a clamp needless
-		return cone.has(multiplies | divides)
+		return cone.has(multiplies|divides) || f.dotProduct && mayWeighLanes(cone)
 	case f.mixesBits() && !cone.has(mixes|counts):
 		return false
 	case tricks && (f.size > smallForm || mine.has(counts)):
@@ -152,7 +152,8 @@ func (f *form) canDoWithout(cone kinds) bool {
 	case mine.has(adds) && (f.size <= smallForm || !mine.has(masks|movesBits|chooses)) && !cone.has(adds|multiplies):
 		return false
 	case mine.has(movesBits) && f.size <= smallForm:
-		return cone.has(movesBits | divides | chooses | counts | scales&mine)
+		staysInLane := f.hasLanes && mine.has(scales) && cone.has(masks) // a lane that is shifted down and up again
+		return staysInLane || cone.has(movesBits|divides|chooses|counts|scales&mine)
 	}
 	return true
 }

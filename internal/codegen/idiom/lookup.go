@@ -131,6 +131,8 @@ type query struct {
 	constants   []term.Ref
 	guesses     []int64 // values that the constants may have come from; empty until needed
 	laneGuesses []int64 // likewise, for a form with lanes
+	weights     []int64 // likewise, for a dot product, once weighed
+	weighed     bool
 	equates     bool
 	found       []*binding
 	trials      int // how many more candidates may be tested
@@ -170,6 +172,7 @@ func (l *looker) begin(r role, cone term.Term, leaves widths) {
 	q := &l.query
 	q.role, q.cone, q.leaves, q.found, q.constants, q.trials, q.tested = r, cone, leaves, nil, q.constants[:0], maxTrials, false
 	q.kinds, q.equates, q.guesses, q.laneGuesses = coneKinds(cone), false, q.guesses[:0], q.laneGuesses[:0]
+	q.weighed = false
 	for ref, n := range cone {
 		q.equates = q.equates || isEquality(cone, n)
 		if n.Op == ir.OpConst && len(q.constants) < maxConstants {

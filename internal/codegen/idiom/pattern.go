@@ -75,6 +75,7 @@ type form struct {
 	enough, exactly kindSets // see sortKinds
 	narrows         bool     // it reads only the low bits of some register
 	hasLanes        bool     // it takes fields out of some register
+	dotProduct      bool     // see isDotProduct
 	compares        bool     // it has a comparison, or gives a truth value in some other way
 	takesWords      bool     // see mayTakeWords
 	xors            int

@@ -82,9 +82,13 @@ func (l *Lanes) isWorthTrying(code ir.Ops, isLoop bool) bool {
 	return l.MayUncover == nil || l.MayUncover(code, isLoop)
 }
 
+// operationsOf counts a sum of narrow loads as a product too, since it is a dot product with ones.
 func operationsOf(f *ir.Func, code iter.Seq[ir.Value]) (ops ir.Ops) {
+	isNarrowLoad := func(v ir.Value) bool { return f.Op(v).IsResize() && f.Op(f.Arg(v, 0)) == ir.OpLoad }
 	for v := range code {
-		ops.Add(f.Op(v))
+		if ops.Add(f.Op(v)); f.Op(v) == ir.OpAdd && slices.ContainsFunc(f.Args(v), isNarrowLoad) {
+			ops.Add(ir.OpMul)
+		}
 	}
 	return ops
 }

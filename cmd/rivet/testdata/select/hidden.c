@@ -34,6 +34,19 @@ CASE(scale_without_clamp) { return (int16_t)(((int16_t)a * 23170 + 16384) >> 15)
 CASE(rem_of_words) { return (int32_t)a % (int32_t)(b >> 1 | 1); }
 CASE(miss_rem_unsigned) { return (uint64_t)(int32_t)a % (b | 1); }
 
+static inline int32_t lane(uint32_t word, int i) { return (int8_t)(word >> 8 * i); }
+CASE(dot_with_taps) { return 3 * lane(a, 0) - 5 * lane(a, 1) + 127 * lane(a, 2) - 128 * lane(a, 3); }
+CASE(dot_onto_a_total) { return b + lane(a, 0) + 2 * lane(a, 1) + lane(a, 2); }
+CASE(dot_with_ones) { return lane(a, 0) + lane(a, 1) + lane(a, 2) + lane(a, 3); }
+CASE(dot_of_an_array) {
+    int sum = 0;
+    for (size_t i = a & 7; i < (b & 63); i++) sum += (int8_t)bytes[i];
+    return sum;
+}
+CASE(miss_dot_taps_too_large) { return 128 * lane(a, 0) + 129 * lane(a, 1) - 129 * lane(a, 2) + 256 * lane(a, 3); }
+
+CASE(both_with_two_constants) { return (uint32_t)(uint16_t)((a >> 16) + 1234) << 16 | (uint16_t)(a + 40000); }
+
 CASE(add_one) { bins[a & 15]++; return 0; }
 CASE(add_value) { bins[a & 15] += b; return c; }
 CASE(miss_add_old_value_needed) { uint32_t old = bins[a & 15]; bins[a & 15] = old + b; return old; }
@@ -52,6 +65,7 @@ static uint32_t (*const cases[])(uint32_t, uint32_t, uint32_t) = {
     fqmul_constant, fqmul_shifted, fqmul_scaled, fqmul_compared, fqmul_summed, round_constant, round_then_offset,
     round_subtracted, mix_plus_constant, mix_masked, scale_without_clamp, rem_of_words, miss_rem_unsigned, add_one, add_value,
     miss_add_old_value_needed, miss_add_written_between, miss_add_elsewhere, flip_giving_old, next_in_two_rows,
+    dot_with_taps, dot_onto_a_total, dot_with_ones, dot_of_an_array, miss_dot_taps_too_large, both_with_two_constants,
 };
 
 int main(void) {
