@@ -136,7 +136,7 @@ func (c *catalogue) addForm(r role, f *form) {
 	}
 	f.kinds, f.needs = kindsOf(f.term, func(i int) bool { return f.inputs[i].immediate != nil })
 	f.narrows = slices.ContainsFunc(f.registers, func(i int) bool { return f.inputs[i].read < f.inputs[i].width })
-	f.hasLanes = slices.ContainsFunc(f.registers, func(i int) bool { return f.lastLane(i) > 0 })
+	f.findLanes()
 	f.compares = f.givesBoolean() || slices.ContainsFunc(f.term, func(n term.Node) bool { return n.Op == ir.OpICmp || n.Op.IsExtremum() })
 	f.xors, c.leavesOf[r] = count(f.term, ir.OpXor), max(c.leavesOf[r], len(f.registers))
 	f.dotProduct = f.isDotProduct()

@@ -57,7 +57,7 @@ func (c *catalogue) noteDisguises(f *form) {
 	if f.size < fewestDisguised || !f.outputs[0].pattern.instr.Ext.Custom() {
 		return
 	}
-	c.large = append(c.large, f)
+	f.extensions, c.large = f.countExtensions(), append(c.large, f)
 	if end := ending(f.term); end.value != 0 && !slices.Contains(c.endings, end) {
 		c.endings = append(c.endings, end)
 	}
@@ -66,9 +66,20 @@ func (c *catalogue) noteDisguises(f *form) {
 // resembles reports whether a cone could be a form in disguise: they are of a size, and do the same kinds of work.
 func (f *form) resembles(size int, cone kinds) bool {
 	const telling = divides | counts
-	ofASize := 2*size >= f.size && size <= 2*f.size+1
+	ofASize := 2*size >= f.size-f.extensions && size <= 2*f.size+1
 	doesMore := cone&^f.kinds&(multiplies|orders) != 0
 	return ofASize && cone&telling == f.kinds&telling && !doesMore && f.exactly.has(cone)
+}
+
+// countExtensions counts the masks that only narrow a register. A cone with narrow leaves has none of them.
+func (f *form) countExtensions() (count int) {
+	for _, n := range f.term {
+		x, mask := f.term[n.Args[0]], f.term[n.Args[1]]
+		if n.Op == ir.OpAnd && x.Op == ir.OpParam && mask.Op == ir.OpConst && kindOf(n, int(n.Width), &mask.Aux) == 0 {
+			count++
+		}
+	}
+	return count
 }
 
 func (l *looker) searchDisguised(cone term.Term, leaves widths) {
@@ -177,11 +188,8 @@ func (l *looker) searchFolded(f *form, p *probe, influences *influences) {
 		return
 	}
 	guesses := l.guesses()
-	switch {
-	case f.dotProduct && mayWeighLanes(l.query.kinds):
-		guesses = l.weights(p)
-	case f.hasLanes:
-		guesses = l.laneGuesses(p)
+	if f.hasLanes {
+		guesses = l.wordsFor(f, p)
 	}
 	l.passing.wirings = l.passing.wirings[:0]
 	for _, w := range l.foldedWirings(f, p.leaves) {
@@ -254,41 +262,6 @@ func (f *form) residueWith(kept int) term.Residue {
 		}
 		return term.Zero
 	})
-}
-
-// laneGuesses adds to the guesses a word of each byte or half-word that the cone has as a constant, and the
-// cone's value at zero, which is the word of a lane-wise sum.
-func (l *looker) laneGuesses(p *probe) []int64 {
-	q := &l.query
-	if len(q.laneGuesses) > 0 {
-		return q.laneGuesses
-	}
-	q.laneGuesses = append(q.laneGuesses, l.guesses()...)
-	if !slices.Contains(q.laneGuesses, int64(p.atZero)) {
-		q.laneGuesses = append(q.laneGuesses, int64(p.atZero))
-	}
-	for _, ref := range q.constants {
-		for _, width := range [...]int{8, 16} {
-			c := q.cone[ref]
-			fits := c.Aux == ir.SignExtend(c.Aux, width) || uint64(c.Aux) <= ir.LowMask(width)
-			word := int64(ir.ZeroExtend(c.Aux, width) * (ir.LowMask(l.xlen) / ir.LowMask(width)))
-			if fits && q.repeats(c.Aux) && !slices.Contains(q.laneGuesses, word) {
-				q.laneGuesses = append(q.laneGuesses, word)
-			}
-		}
-	}
-	return q.laneGuesses
-}
-
-// repeats reports whether several operations of the cone, other than shifts, take a constant.
-func (q *query) repeats(value int64) bool {
-	count := 0
-	for _, n := range q.cone {
-		if second := q.cone[n.Args[1]]; len(n.Operands()) == 2 && !n.Op.IsShift() && second.Op == ir.OpConst && second.Aux == value {
-			count++
-		}
-	}
-	return count > 1
 }
 
 // influences has, for each leaf of a cone, which of its bytes were seen to change which bytes of the result.

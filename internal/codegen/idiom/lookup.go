@@ -116,6 +116,8 @@ type looker struct {
 	passing  fingerprints
 	settings settingsMemory
 	varied   term.Term
+	words    []int64
+	refs     []term.Ref
 }
 
 func newLooker(c *catalogue, xlen int) looker {
@@ -124,18 +126,19 @@ func newLooker(c *catalogue, xlen int) looker {
 
 // query is the cone being looked up.
 type query struct {
-	role        role
-	cone        term.Term
-	leaves      widths
-	kinds       kinds
-	constants   []term.Ref
-	guesses     []int64 // values that the constants may have come from; empty until needed
-	laneGuesses []int64 // likewise, for a form with lanes
-	weights     []int64 // likewise, for a dot product, once weighed
-	weighed     bool
-	equates     bool
-	found       []*binding
-	trials      int // how many more candidates may be tested
+	role         role
+	cone         term.Term
+	leaves       widths
+	kinds        kinds
+	constants    []term.Ref
+	guesses      []int64 // values that the constants may have come from; empty until needed
+	uniformWords []int64 // likewise, for a form with lanes
+	weights      []int64 // likewise, for a dot product, once weighed
+	weighed      bool
+	lanes        []uint64 // the memory of laneConstants
+	equates      bool
+	found        []*binding
+	trials       int // how many more candidates may be tested
 
 	tested bool
 	flat   bool // every test gives the same, so passing them means nothing
@@ -171,7 +174,7 @@ func (l *looker) lookup(r role, cone term.Term, leaves widths, e effort) []*bind
 func (l *looker) begin(r role, cone term.Term, leaves widths) {
 	q := &l.query
 	q.role, q.cone, q.leaves, q.found, q.constants, q.trials, q.tested = r, cone, leaves, nil, q.constants[:0], maxTrials, false
-	q.kinds, q.equates, q.guesses, q.laneGuesses = coneKinds(cone), false, q.guesses[:0], q.laneGuesses[:0]
+	q.kinds, q.equates, q.guesses, q.uniformWords = coneKinds(cone), false, q.guesses[:0], q.uniformWords[:0]
 	q.weighed = false
 	for ref, n := range cone {
 		q.equates = q.equates || isEquality(cone, n)
@@ -186,8 +189,9 @@ func (l *looker) find(r role, cone term.Term, leaves widths, e effort) []*bindin
 	l.begin(r, cone, leaves)
 	l.search(cone, leaves, nil, rest{})
 	if e == everyBinding && r != addressRole && len(q.constants) > 0 {
-		l.varied = append(l.varied[:0], cone...)
-		l.searchWithRegisters(l.varied, leaves, make([]int64, 0, 2), 0)
+		var constants [mostInRegisters]term.Ref
+		candidates := l.copyForRegisters(cone, constants[:0])
+		l.searchWithRegisters(l.varied, leaves, make([]int64, 0, 2), candidates)
 	}
 	if e == everyBinding && r == resultRole && len(q.found) == 0 && len(l.catalogue.large) > 0 {
 		l.searchDisguised(cone, leaves)
@@ -201,25 +205,53 @@ func (l *looker) find(r role, cone term.Term, leaves widths, e effort) []*bindin
 	return q.found
 }
 
-// searchWithRegisters tries constants of the cone, from the one at an index on, as further leaves.
-func (l *looker) searchWithRegisters(cone term.Term, leaves widths, values []int64, from int) {
+// mostInRegisters is how many constants of a cone are tried as leaves.
+const mostInRegisters = 4
+
+// copyForRegisters copies a cone to l.varied, and appends the constants there that a register could hold. A wider one
+// that fits becomes an extension.
+func (l *looker) copyForRegisters(cone term.Term, constants []term.Ref) []term.Ref {
+	tried := l.query.constants[:min(len(l.query.constants), mostInRegisters)]
+	l.varied, l.refs = l.varied[:0], l.refs[:0]
+	for ref, n := range cone {
+		for k, arg := range n.Operands() {
+			n.Args[k] = l.refs[arg]
+		}
+		isAmount := func(user term.Node) bool { return user.Op.IsShift() && user.Args[1] == term.Ref(ref) }
+		if !slices.Contains(tried, term.Ref(ref)) || n.Aux == 0 || n.Width == 1 || !fitsBits(n.Aux, l.xlen) || slices.ContainsFunc(cone, isAmount) {
+			l.refs = append(l.refs, l.varied.Add(n))
+			continue
+		}
+		width := min(int(n.Width), l.xlen)
+		if l.query.kinds.has(divides) && fitsBits(n.Aux, wordBits) { // a modulus is mostly a word, on RV64 too
+			width = min(width, wordBits)
+		}
+		constants = append(constants, l.varied.Const(width, n.Aux))
+		l.refs = append(l.refs, l.varied.Resize(l.varied.Root(), int(n.Width), n.Aux < 0))
+	}
+	return constants
+}
+
+// fitsBits reports whether a value is so many bits, extended either way.
+func fitsBits(value int64, width int) bool {
+	return value == ir.SignExtend(value, width) || uint64(value) <= ir.LowMask(width)
+}
+
+// searchWithRegisters tries some constants of the cone as further leaves.
+func (l *looker) searchWithRegisters(cone term.Term, leaves widths, values []int64, constants []term.Ref) {
 	count := leaves.count()
 	if count >= l.catalogue.leavesOf[l.query.role] || len(values) == 2 {
 		return
 	}
-	constants, exact := l.query.constants[:min(len(l.query.constants), 4)], &l.catalogue.sieves[l.query.role].exact
-	for i := from; i < len(constants); i++ {
-		ref, n := constants[i], cone[constants[i]]
-		if n.Aux == 0 || int(n.Width) > l.xlen || n.Width == 1 ||
-			slices.ContainsFunc(cone, func(user term.Node) bool { return user.Op.IsShift() && user.Args[1] == ref }) {
-			continue
-		}
+	exact := &l.catalogue.sieves[l.query.role].exact
+	for i, ref := range constants {
+		n := cone[ref]
 		cone[ref].Op, cone[ref].Aux, leaves[count] = ir.OpParam, int64(count), uint8(n.Width)
 		// A mask that only extended is real work once it is a leaf.
 		if exact[l.query.kinds][count+1] > 0 || exact[coneKinds(cone)][count+1] > 0 {
 			l.search(cone, leaves, append(values, n.Aux), rest{})
 		}
-		l.searchWithRegisters(cone, leaves, append(values, n.Aux), i+1)
+		l.searchWithRegisters(cone, leaves, append(values, n.Aux), constants[i+1:])
 		cone[ref] = n
 	}
 }

@@ -69,17 +69,19 @@ type form struct {
 	immediates []int
 	outputs    []*output
 
-	size            int   // in operations
-	needs           kinds // those that no immediate can make vanish
-	kinds           kinds
-	enough, exactly kindSets // see sortKinds
-	narrows         bool     // it reads only the low bits of some register
-	hasLanes        bool     // it takes fields out of some register
-	dotProduct      bool     // see isDotProduct
-	compares        bool     // it has a comparison, or gives a truth value in some other way
-	takesWords      bool     // see mayTakeWords
-	xors            int
-	everySetting    []setting // of the immediates; nil if they must be solved for
+	size             int   // in operations
+	extensions       int   // see countExtensions
+	needs            kinds // those that no immediate can make vanish
+	kinds            kinds
+	enough, exactly  kindSets // see sortKinds
+	narrows          bool     // it reads only the low bits of some register
+	hasLanes         bool     // it takes fields out of some register
+	lanes, laneWidth int      // of that register, if its last field shows them
+	dotProduct       bool     // see isDotProduct
+	compares         bool     // it has a comparison, or gives a truth value in some other way
+	takesWords       bool     // see mayTakeWords
+	xors             int
+	everySetting     []setting // of the immediates; nil if they must be solved for
 }
 
 type formInput struct {

@@ -47,6 +47,17 @@ CASE(miss_dot_taps_too_large) { return 128 * lane(a, 0) + 129 * lane(a, 1) - 129
 
 CASE(both_with_two_constants) { return (uint32_t)(uint16_t)((a >> 16) + 1234) << 16 | (uint16_t)(a + 40000); }
 
+CASE(turn_by_a_constant) {
+    int32_t re = (int16_t)a, im = (int16_t)(a >> 16);
+    return (uint32_t)(uint16_t)((im * 30274 - re * 12540) >> 15) << 16 | (uint16_t)((re * 30274 + im * 12540) >> 15);
+}
+static inline int32_t distance(uint8_t a, int32_t b) { return __builtin_abs(a - b); }
+CASE(apart_from_a_colour) { return distance(a, 12) + distance(a >> 8, 200) + distance(a >> 16, 31) + distance(a >> 24, 99); }
+CASE(blend_of_bytes) { return (bytes[a & 63] * 179 + bytes[b & 63] * 77) >> 8; }
+CASE(modulo_a_constant) { return (uint64_t)a * b % 8380417; }
+CASE(modulo_a_large_constant) { return (uint64_t)a * 1753 % 4293918721u; }
+CASE(miss_modulo_too_large) { return (uint64_t)a * b % 4294967311u; }
+
 CASE(add_one) { bins[a & 15]++; return 0; }
 CASE(add_value) { bins[a & 15] += b; return c; }
 CASE(miss_add_old_value_needed) { uint32_t old = bins[a & 15]; bins[a & 15] = old + b; return old; }
@@ -66,6 +77,7 @@ static uint32_t (*const cases[])(uint32_t, uint32_t, uint32_t) = {
     round_subtracted, mix_plus_constant, mix_masked, scale_without_clamp, rem_of_words, miss_rem_unsigned, add_one, add_value,
     miss_add_old_value_needed, miss_add_written_between, miss_add_elsewhere, flip_giving_old, next_in_two_rows,
     dot_with_taps, dot_onto_a_total, dot_with_ones, dot_of_an_array, miss_dot_taps_too_large, both_with_two_constants,
+    turn_by_a_constant, apart_from_a_colour, blend_of_bytes, modulo_a_constant, modulo_a_large_constant, miss_modulo_too_large,
 };
 
 int main(void) {
