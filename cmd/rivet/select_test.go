@@ -22,7 +22,7 @@ var selectionCases = [...]struct {
 	{"net", "examples/packets/xnet.isa", "examples/packets/packets.c", 15},
 	{"step", "cmd/rivet/testdata/select/xstep.isa", "cmd/rivet/testdata/select/step.c", 6},
 	{"text", "cmd/rivet/testdata/select/xtext.isa", "cmd/rivet/testdata/select/text.c", 4},
-	{"hidden", "cmd/rivet/testdata/select/xhidden.isa", "cmd/rivet/testdata/select/hidden.c", 26},
+	{"hidden", "cmd/rivet/testdata/select/xhidden.isa", "cmd/rivet/testdata/select/hidden.c", 27},
 }
 
 // These may use the instruction, but need more. Their inputs include those on which it alone would be wrong.

@@ -28,7 +28,32 @@ func Prove(wanted, candidate Term, steps int) (verdict Verdict, counterexample [
 	if found {
 		return Refuted, inputs
 	}
+	if restored := withSignedFactors(wanted); restored != nil && !needsPromises {
+		if verdict, _ := prove(restored, candidate, steps, false, true); verdict == Proved {
+			return Proved, nil
+		}
+	}
 	return prove(wanted, candidate, steps, needsPromises, true)
+}
+
+// withSignedFactors undoes what an optimiser does to a negative factor: it clears the high bits that cannot reach the
+// result, and so hides that two products are one. The term has the same value and no promises. It is nil if no factor is such.
+func withSignedFactors(t Term) (restored Term) {
+	demands := t.demands()
+	for _, n := range t {
+		factor, low := t[n.Args[1]], demands[n.Args[1]]
+		if n.Op != ir.OpMul || factor.Op != ir.OpConst || factor.Aux < 0 || low == 0 || low >= 64 || ir.SignExtend(factor.Aux, low) >= 0 {
+			continue
+		}
+		if restored == nil {
+			restored = slices.Clone(t)
+		}
+		restored[n.Args[1]].Aux = ir.SignExtend(factor.Aux, low)
+	}
+	for r := range restored {
+		restored[r].Flags &^= Promises
+	}
+	return restored
 }
 
 func prove(wanted, candidate Term, steps int, promises, byCases bool) (verdict Verdict, counterexample []uint64) {

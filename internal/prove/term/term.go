@@ -185,18 +185,26 @@ func (t Term) Hash(seed uint64) uint64 {
 
 // BitsRead returns, for each of so many inputs, a bound on how many of its low bits the result depends on.
 func (t Term) BitsRead(inputs int) []int {
-	read, needed := make([]int, inputs), make([]int, len(t))
+	read := make([]int, inputs)
+	for r, low := range t.demands() {
+		if n := &t[r]; n.Op == ir.OpParam {
+			read[n.Aux] = max(read[n.Aux], low)
+		}
+	}
+	return read
+}
+
+// demands is BitsRead for each node.
+func (t Term) demands() []int {
+	needed := make([]int, len(t))
 	needed[t.Root()] = t.Width(t.Root())
 	for r := t.Root(); r >= 0; r-- {
 		n := &t[r]
-		if n.Op == ir.OpParam {
-			read[n.Aux] = max(read[n.Aux], needed[r])
-		}
 		for k, arg := range n.Operands() {
 			needed[arg] = max(needed[arg], min(t.bitsNeeded(n, k, needed[r]), t.Width(arg)))
 		}
 	}
-	return read
+	return needed
 }
 
 // bitsNeeded returns how many low bits of operand k decide so many low bits of a node.

@@ -226,3 +226,30 @@ func TestResiduesAreWhatTermsGive(t *testing.T) {
 		t.Errorf("the residues found are only %v", found)
 	}
 }
+
+func TestSignedFactorsKeepATermsValue(t *testing.T) {
+	random := rand.New(rand.NewPCG(9, 10))
+	inputs := [][]uint64{make([]uint64, MaxLanes), make([]uint64, MaxLanes)}
+	for lane := range uint64(MaxLanes) {
+		inputs[0][lane], inputs[1][lane] = lane%8, lane/8
+	}
+	changed := 0
+	for range 20000 {
+		term := randomTerm(random, true)
+		restored := withSignedFactors(term)
+		if restored == nil {
+			continue
+		}
+		changed++
+		want, poison := new(Evaluator).Run(term, inputs, MaxLanes)
+		got, newPoison := new(Evaluator).Run(restored, inputs, MaxLanes)
+		for lane := range want {
+			if poison>>lane&1 == 0 && (got[lane] != want[lane] || newPoison>>lane&1 != 0) {
+				t.Fatalf("in lane %d, %+v differs from %+v", lane, restored, term)
+			}
+		}
+	}
+	if changed < 10 {
+		t.Errorf("only %d terms had a factor to restore", changed)
+	}
+}

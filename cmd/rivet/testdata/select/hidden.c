@@ -31,6 +31,8 @@ CASE(mix_masked) { return mixed(a, b) & 0xfff; }
 
 CASE(scale_without_clamp) { return (int16_t)(((int16_t)a * 23170 + 16384) >> 15); }
 
+CASE(high_by_a_negative) { return ((int64_t)(int32_t)a * -1518500250 + (1 << 30)) >> 31; }
+
 CASE(rem_of_words) { return (int32_t)a % (int32_t)(b >> 1 | 1); }
 CASE(miss_rem_unsigned) { return (uint64_t)(int32_t)a % (b | 1); }
 
@@ -78,6 +80,7 @@ static uint32_t (*const cases[])(uint32_t, uint32_t, uint32_t) = {
     miss_add_old_value_needed, miss_add_written_between, miss_add_elsewhere, flip_giving_old, next_in_two_rows,
     dot_with_taps, dot_onto_a_total, dot_with_ones, dot_of_an_array, miss_dot_taps_too_large, both_with_two_constants,
     turn_by_a_constant, apart_from_a_colour, blend_of_bytes, modulo_a_constant, modulo_a_large_constant, miss_modulo_too_large,
+    high_by_a_negative,
 };
 
 int main(void) {
