@@ -71,8 +71,12 @@ func (w *worker) loopMachine() *opt.Machine {
 		Branches: !slices.Contains(means.Rules.NoClasses, isa.BranchClass),
 	}
 	l.countdown.Refused = func(v ir.Value, why string) { w.refuseLoop(int32(w.f.Inst(v).Line), why) }
-	l.lanes.Match, l.lanes.MayUncover = w.matchTrial, w.matcher.MayUncover
+	l.lanes.Match, l.lanes.MayUncover = w.matchTrial, w.mayUncover
 	return &l.machine
+}
+
+func (w *worker) mayUncover(code ir.Ops, isLoop bool) bool {
+	return w.matcher.MayUncover(code, isLoop) || isLoop && w.ownFiles.TakesLanes()
 }
 
 func (w *worker) widenCounters() {
@@ -97,6 +101,7 @@ func (w *worker) matchTrial(f *ir.Func) {
 	divided := w.legaliser.Divided
 	w.legaliser.Divided = nil
 	defer func() { w.legaliser.Divided = divided }()
+	w.ownFiles.AccumulateOnTrial(f)
 	w.matcher.Select(f, idiom.Early)
 	// What cannot be made legal is reported when the function itself gets there.
 	if w.legaliser.Run(f) == nil {

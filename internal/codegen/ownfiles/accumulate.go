@@ -76,8 +76,8 @@ func (w *Worker) calls(loop ir.Loop) bool {
 
 // input is a value as an instruction takes it.
 type input struct {
-	value  ir.Value
-	signed bool
+	value               ir.Value
+	signed, isImmediate bool
 }
 
 type match struct {
@@ -223,9 +223,7 @@ func (c *cycle) follow(v ir.Value) bool {
 		return !slices.ContainsFunc(c.f.Args(v), func(arg ir.Value) bool { return !c.follow(arg) })
 	}
 	// An operand that no round changes has been extended before the loop.
-	const largestStep = 24 // in operations
-	search := c.newSearch(v, c.depends, largestStep, func(v ir.Value) bool { return c.contains(v) || c.f.Op(v).IsResize() })
-	search.offer(c.f.Const(ir.Int(c.set.XLEN), 1)) // by which a sum of products is a plain sum
+	search := c.searchStep(v, c.depends, func(v ir.Value) bool { return c.contains(v) || c.f.Op(v).IsResize() })
 	m, ok := search.find(c.file)
 	if !ok {
 		return false

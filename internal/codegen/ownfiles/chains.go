@@ -34,11 +34,8 @@ type chainer struct {
 }
 
 func (w *Worker) findChains(p *plan) {
-	// How many registers the values of intrinsics take is not known.
-	for v := range w.each(ir.OpInstr) {
-		if Uses(w.set.Instrs[w.f.Inst(v).Aux]) {
-			return
-		}
+	if w.hasIntrinsics() { // how many registers their values take is not known
+		return
 	}
 	for _, file := range w.set.OwnFiles() {
 		if !slices.ContainsFunc(w.steps, func(s *step) bool { return s.file == file }) {

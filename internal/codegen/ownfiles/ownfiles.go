@@ -12,6 +12,7 @@ import (
 	"rivet/internal/isa"
 	"rivet/internal/isa/core"
 	"rivet/internal/isa/transfer"
+	"rivet/internal/prove/term"
 )
 
 // Table is what is known of a target's files. All workers share it.
@@ -52,9 +53,10 @@ type Worker struct {
 	f    *ir.Func
 	dead opt.DeadCode
 
-	cfg   ir.CFG
-	loops ir.Loops
-	uses  []int32
+	cfg       ir.CFG
+	loops     ir.Loops
+	uses      []int32
+	evaluator term.Evaluator
 
 	resident map[ir.Value]ir.Type  // the integers that come from a file, on some path
 	twins    map[ir.Value]ir.Value // for a phi among those, one that stays in the file
@@ -63,6 +65,16 @@ type Worker struct {
 
 // NewWorker returns a worker for one goroutine.
 func (t *Table) NewWorker() *Worker { return &Worker{Table: t} }
+
+// hasIntrinsics reports whether the function has an instruction on a file already.
+func (w *Worker) hasIntrinsics() bool {
+	for v := range w.each(ir.OpInstr) {
+		if Uses(w.set.Instrs[w.f.Inst(v).Aux]) {
+			return true
+		}
+	}
+	return false
+}
 
 // each yields the instructions that the function has now, and that are still there when their turn comes.
 func (w *Worker) each(op ir.Op) func(yield func(ir.Value) bool) {

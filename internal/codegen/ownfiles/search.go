@@ -1,6 +1,7 @@
 package ownfiles
 
 import (
+	"math"
 	"slices"
 
 	"rivet/internal/ir"
@@ -17,29 +18,61 @@ type search struct {
 	cone   translator
 	root   ir.Value
 	// wanted is what the root computes, in one or two spellings.
-	wanted []term.Term
-	leaves int
-	tries  int
+	wanted           []spelling
+	samples          [][]uint64 // for each leaf, its value in each test
+	columns          map[input][]uint64
+	tries, mostSaved int
+}
+
+// spelling is a term, with what it gives in each test.
+type spelling struct {
+	term    term.Term
+	results []uint64
+	poison  uint64
+}
+
+func (w spelling) agreesWith(results []uint64) bool {
+	for test, want := range w.results {
+		if results[test] != want && w.poison>>test&1 == 0 {
+			return false
+		}
+	}
+	return true
 }
 
 const (
-	mostTries  = 1 << 14 // choices of operands for one value
+	mostTries  = 1 << 14 // choices of operands for one value and one instruction
 	tests      = 24      // that a choice must pass before a proof is tried
 	proofSteps = 1 << 20
 )
 
 // newSearch looks into at most so many of the operations for which may holds.
 func (w *Worker) newSearch(root ir.Value, inFile map[ir.Value]bool, most int, may func(ir.Value) bool) *search {
-	s := &search{Worker: w, inFile: inFile, root: root}
+	s := &search{Worker: w, inFile: inFile, root: root, columns: map[input][]uint64{}, mostSaved: math.MinInt}
 	s.cone = translator{f: w.f, most: most, may: may, leaf: func(t *translator, v ir.Value) (term.Ref, bool) {
-		s.leaves++
-		return t.Input(s.leaves-1, w.f.Type(v).Bits()), w.f.Type(v).Bits() <= 64
+		leaf, column := len(s.samples), make([]uint64, tests)
+		for test := range column {
+			column[test] = term.Sample(leaf, test)
+		}
+		s.samples = append(s.samples, column)
+		return t.Input(leaf, w.f.Type(v).Bits()), w.f.Type(v).Bits() <= 64
 	}}
 	if r, ok := s.cone.translate(root); ok && s.cone.opened[root] {
 		wanted := slices.Clone(s.cone.Term)
 		wanted.Finish(r)
-		s.wanted = spellings(wanted)
+		for _, t := range spellings(wanted) {
+			results, poison := w.evaluator.Run(t, s.samples, tests)
+			s.wanted = append(s.wanted, spelling{t, slices.Clone(results), poison})
+		}
 	}
+	return s
+}
+
+// searchStep is newSearch for a step of a loop's variable.
+func (w *Worker) searchStep(root ir.Value, inFile map[ir.Value]bool, may func(ir.Value) bool) *search {
+	const largestStep = 48 // in operations
+	s := w.newSearch(root, inFile, largestStep, may)
+	s.offer(w.f.Const(ir.Int(w.set.XLEN), 1)) // by which a sum of products is a plain sum
 	return s
 }
 
@@ -58,14 +91,15 @@ func spellings(t term.Term) []term.Term {
 // offer makes a constant a candidate, though the program does not spell it.
 func (s *search) offer(constant ir.Value) { s.cone.translate(constant) }
 
-func (s *search) find(file *isa.RegisterFile) (m match, ok bool) {
-	m = match{root: s.root, chooses: slices.ContainsFunc(s.cone.Term, func(n term.Node) bool { return n.Op == ir.OpSelect })}
+// find returns the match that saves the most.
+func (s *search) find(file *isa.RegisterFile) (best match, ok bool) {
+	m := match{root: s.root, chooses: slices.ContainsFunc(s.cone.Term, func(n term.Node) bool { return n.Op == ir.OpSelect })}
 	for _, m.step = range s.steps {
-		if s.wanted != nil && m.file == file && s.choose(&m, 0) {
-			return m, true
+		if s.tries = 0; s.wanted != nil && m.file == file && s.choose(&m, 0) {
+			best, s.mostSaved, ok = m, s.takeOver(&m, map[ir.Value]bool{}), true
 		}
 	}
-	return m, false
+	return best, ok
 }
 
 // choose tries each candidate for the inputs from n on. Those furthest from the root come first, and save the most.
@@ -93,7 +127,7 @@ func (s *search) candidates(slot isa.Slot) (inputs []input) {
 		}
 		for i, n := range numbers {
 			if slot.Fits(n) && !slices.Contains(numbers[:i], n) {
-				inputs = append(inputs, input{value: f.Const(slot.Type, n)})
+				inputs = append(inputs, input{value: f.Const(slot.Type, n), isImmediate: true})
 			}
 		}
 		return inputs
@@ -102,21 +136,29 @@ func (s *search) candidates(slot isa.Slot) (inputs []input) {
 		switch width := f.Type(v).Bits(); {
 		case v == s.root || s.inFile[v] != (slot.Kind == isa.OwnReg):
 		case width == slot.Type.Bits() || width > slot.Type.Bits() && f.Op(v) == ir.OpConst:
-			inputs = append(inputs, input{v, true})
+			inputs = append(inputs, input{value: v, signed: true})
 		case width < slot.Type.Bits() && slot.Kind == isa.XReg:
-			inputs = append(inputs, input{v, true}, input{v, false})
+			inputs = append(inputs, input{value: v, signed: true}, input{value: v})
 		}
 	}
 	return inputs
 }
 
+// proves reports whether a match is right, and better than the best so far.
 func (s *search) proves(m *match) bool {
 	s.tries++
 	var values isa.Values
+	var columns [mostInputs][]uint64
 	for n, slot := range m.Inputs {
 		values[slot.Index], _ = s.f.ConstValue(m.inputs[n].value)
+		columns[n] = s.column(m.inputs[n])
 	}
 	if m.BrokenByImmediates(&values) != nil {
+		return false
+	}
+	got := s.evaluator.Values(m.meaning, columns[:], tests)
+	passes := func(w spelling) bool { return w.agreesWith(got) }
+	if !slices.ContainsFunc(s.wanted, passes) || s.takeOver(m, map[ir.Value]bool{}) <= s.mostSaved {
 		return false
 	}
 	candidate := slices.Clone(s.cone.Term)
@@ -129,22 +171,34 @@ func (s *search) proves(m *match) bool {
 		}
 		return candidate.Resize(s.cone.refs[given.value], width, given.signed)
 	}))
-	return slices.ContainsFunc(s.wanted, func(wanted term.Term) bool { return s.isEqual(wanted, candidate) })
-}
-
-func (s *search) isEqual(wanted, candidate term.Term) bool {
-	samples := make([]uint64, s.leaves)
-	for test := range tests {
-		for i := range samples {
-			samples[i] = term.Sample(i, test)
-		}
-		if term.Disagree(wanted, candidate, samples) {
+	return slices.ContainsFunc(s.wanted, func(w spelling) bool {
+		if !passes(w) {
 			return false
 		}
+		s.tries += mostTries / 8 // so that a value gets few proofs
+		verdict, _ := term.ProveOnce(w.term, candidate, proofSteps)
+		return verdict == term.Proved
+	})
+}
+
+// column returns what an input holds in each test, extended to 64 bits.
+func (s *search) column(in input) []uint64 {
+	column, known := s.columns[in]
+	if known {
+		return column
 	}
-	s.tries += mostTries / 8 // so that a value gets few proofs
-	verdict, _ := term.Prove(wanted, candidate, proofSteps)
-	return verdict == term.Proved
+	if n, _ := s.f.ConstValue(in.value); in.isImmediate {
+		column = slices.Repeat([]uint64{uint64(n)}, tests)
+	} else {
+		column = slices.Clone(s.evaluator.Values(s.cone.Term[:s.cone.refs[in.value]+1], s.samples, tests))
+	}
+	for test, value := range column {
+		if in.signed {
+			column[test] = uint64(ir.SignExtend(int64(value), min(s.f.Type(in.value).Bits(), 64)))
+		}
+	}
+	s.columns[in] = column
+	return column
 }
 
 // takeOver marks the operations that nothing needs once an instruction stands for the root, and returns the cycles saved.
