@@ -97,19 +97,24 @@ func (e *Engine) MoveTo(key specialise.Key) {
 func (e *Engine) Run() hart.Stop {
 	h := e.hart
 	key, fuel := e.Here(), h.Fuel
+	ending := false // the fuel ends within a block, and none is to be translated from each of its instructions
 	for h.Fuel > 0 {
 		moved := h.Fuel != fuel
 		if moved && e.breakpoints[h.PC] {
 			break
 		}
 		var stop hart.Stop
-		switch header := e.blockAt(key, &e.blocks); {
-		case moved && e.code[header].imm >= e.HotAfter:
-			return hart.Stop{Reason: hart.Hot}
-		case h.Fuel < int64(e.code[header].a) || h.Slots[hart.VStart] != 0 || e.observer != nil:
+		var header int
+		if !ending {
+			if header = e.blockAt(key, &e.blocks); moved && e.code[header].imm >= e.HotAfter {
+				return hart.Stop{Reason: hart.Hot}
+			}
+			ending = h.Fuel < int64(e.code[header].a)
+		}
+		if ending || h.Slots[hart.VStart] != 0 || e.observer != nil {
 			stop = e.Step()
 			key = e.Here()
-		default:
+		} else {
 			key, stop = e.execute(header)
 		}
 		if stop.Reason != hart.OutOfFuel {
