@@ -49,7 +49,7 @@ func (b *bench) latency(marches []string) {
 		text := must(os.ReadFile(b.testCase("select/xdsp.isa")))
 		check(os.WriteFile(description, text, 0o666))
 		ir := b.stockBuild(march, "js", 1) + ".ll"
-		c = measure(b.runs, b.compile(march, ir, "--ext", description), b.compile(march, ir))
+		c = measure(3*b.runs, b.compile(march, ir, "--ext", description), b.compile(march, ir))
 		compare("js's IR with xdsp, "+march, c[0], "without", c[1])
 
 		cache := b.file("cache")
