@@ -178,7 +178,7 @@ func obstacleOf(in *isa.Instr) obstacle {
 		case port.Kind == isa.FPort:
 			return "works on floats, and does more than compute one from others"
 		case port.Kind == isa.OwnPort:
-			return obstacle(cmp.Or(ownfiles.Obstacle(in), "works on the register file "+port.File.Name+", so it is used only for a value that a loop without calls carries"))
+			return obstacle(cmp.Or(ownfiles.Obstacle(in), "works on the register file "+port.File.Name+", so it is used "+ownfiles.OnlyFor))
 		case port.Kind == isa.TrapPort:
 			return "can trap"
 		case port.Kind == isa.TablePort:

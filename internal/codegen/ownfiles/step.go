@@ -127,6 +127,9 @@ func (t *translator) translate(v ir.Value) (r term.Ref, ok bool) {
 	return r, true
 }
 
+// OnlyFor says where a step is found in plain C.
+const OnlyFor = "only for a value that a loop without calls carries, or for several steps in a row"
+
 // Purpose says where the compiler emits an instruction of its own accord, to follow its mnemonic, or returns "".
 func Purpose(in *isa.Instr) string {
 	if !Uses(in) {
@@ -138,7 +141,7 @@ func Purpose(in *isa.Instr) string {
 		}
 	}
 	if in.Selectable() && Obstacle(in) == "" {
-		return "works on a register file of its own, so it is selected only for a value that a loop without calls carries, or for several steps in a row"
+		return "works on a register file of its own, so it is selected " + OnlyFor
 	}
 	return ""
 }
