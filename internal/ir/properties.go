@@ -278,6 +278,9 @@ func (op Op) IsRemainder() bool { return op.has(remainder) }
 // IsShift reports whether op is OpShl, OpLShr or OpAShr.
 func (op Op) IsShift() bool { return op.has(shift) }
 
+// IsRightShift reports whether op is OpLShr or OpAShr.
+func (op Op) IsRightShift() bool { return op == OpLShr || op == OpAShr }
+
 // IsRotation reports whether op is OpRotl or OpRotr.
 func (op Op) IsRotation() bool { return op.has(rotation) }
 

@@ -56,16 +56,6 @@ func reaches(in *isa.Instr, distance int64) bool {
 	return distance >= o.Min && distance <= o.Max
 }
 
-// ruleOn returns a rule that mentions an operand, or nil.
-func ruleOn(in *isa.Instr, operand int) *isa.Rule {
-	for _, rule := range in.Rules() {
-		if rule.Operands>>operand&1 != 0 {
-			return rule
-		}
-	}
-	return nil
-}
-
 // maxShrinkingDistance bounds the distances at which brokenAt tries a rule. It is the reach of a standard branch.
 const maxShrinkingDistance = 1 << 12
 
@@ -73,7 +63,7 @@ const maxShrinkingDistance = 1 << 12
 // each shorter one too, which the linker may leave.
 func brokenAt(in *isa.Instr, word uint64, distance int64, fixed bool) *isa.Rule {
 	operand := pcrelIndex(in)
-	rule := ruleOn(in, operand)
+	rule := in.RuleOn(operand)
 	if rule == nil || !fixed && max(distance, -distance) > maxShrinkingDistance {
 		return rule
 	}
@@ -115,7 +105,7 @@ func (u *Unit) farReach(f *fragment) reach {
 func (e *Encoder) mayBringIn(in *isa.Instr, f *fragment) bool {
 	values := f.instr.Extract(f.word)
 	avoided := in.Avoided && e.Compiled
-	return !avoided && in.Broken(&values) == nil && ruleOn(in, pcrelIndex(in)) == nil
+	return !avoided && in.Broken(&values) == nil && in.RuleOn(pcrelIndex(in)) == nil
 }
 
 // jumps reports whether the instruction's behaviour writes pc.
@@ -210,7 +200,7 @@ func (w *sectionWriter) writeBranch(f *fragment) {
 	s, operand, at := w.stream, pcrelIndex(in), int64(len(w.data))
 	v, ok := w.evaluate(f.value, f.origin)
 	distance, fixed := v.Const, v.IsConst()
-	broken := ruleOn(in, operand) // unless the distance is known here
+	broken := in.RuleOn(operand) // unless the distance is known here
 	if target := s.localTarget(v); target != nil {
 		distance, fixed = distance+s.address(target.at)-at, s.isFixed(f, target)
 		broken = brokenAt(in, word, distance, fixed)

@@ -92,7 +92,7 @@ func (w *sectionWriter) writeFixup(f *fixup) {
 		w.unit.problem(f.origin, "the address must be a symbol plus a constant")
 	case f.kind == relocFixup || !w.resolve(f, at, v):
 		if f.kind == modifierFixup {
-			if rule := ruleOn(f.instr, int(f.operand)); rule != nil {
+			if rule := f.instr.RuleOn(int(f.operand)); rule != nil {
 				w.unit.problem(f.origin, "%s requires %s, which cannot be checked for an address that the linker fills in", f.instr.Mnemonic, rule.Text)
 			}
 		}

@@ -50,8 +50,6 @@ func constantTerm(t term.Term, n term.Node, op ir.Op, depth int) int64 {
 	return cmp.Or(constantTerm(t, t[n.Args[1]], op, depth-1), constantTerm(t, t[n.Args[0]], op, depth-1))
 }
 
-func isRightShift(op ir.Op) bool { return op == ir.OpLShr || op == ir.OpAShr }
-
 // noteDisguises records how a form could be hidden. Small ones gain nothing if they need another instruction.
 func (c *catalogue) noteDisguises(f *form) {
 	if f.size < fewestDisguised || !f.outputs[0].pattern.instr.Ext.Custom() {
@@ -147,12 +145,12 @@ func (l *looker) searchMerged(cone term.Term, leaves widths) {
 	for _, theirs := range l.catalogue.endings {
 		shorter, after := append(l.varied[:0], cone...), mine
 		switch {
-		case mine.op == ir.OpICmp && isRightShift(theirs.op) && theirs.value < int64(width):
+		case mine.op == ir.OpICmp && theirs.op.IsRightShift() && theirs.value < int64(width):
 			after.value >>= uint64(theirs.value)
 			shorter.Binary(theirs.op, root.Args[0], shorter.Const(width, theirs.value))
 		case mine.value == theirs.value:
 			continue
-		case isRightShift(mine.op) && isRightShift(theirs.op) && theirs.value < mine.value:
+		case mine.op.IsRightShift() && theirs.op.IsRightShift() && theirs.value < mine.value:
 			after.value -= theirs.value
 			shorter.Binary(mine.op, root.Args[0], shorter.Const(width, theirs.value))
 		case mine.op == ir.OpAdd && theirs.op == ir.OpAdd:
@@ -240,6 +238,7 @@ func (l *looker) foldedWirings(f *form, leaves widths) []foldedWiring {
 	extra := int8(leaves.count())
 	leaves[extra] = uint8(l.xlen)
 	for _, w := range f.wirings(nil, leaves) {
+		// A register that is left over must be zero, and not hold a leaf or the constant again.
 		if zeros := len(f.registers) - leaves.count(); zeros > 0 && !slices.Contains(w.wires[:len(f.registers)], wire{leaf: noLeaf}) {
 			continue
 		}

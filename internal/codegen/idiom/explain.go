@@ -70,7 +70,7 @@ func (c *choice) waste() string {
 // lastLane returns where the highest field starts that a form takes out of an input, or 0.
 func (f *form) lastLane(input int) (start int) {
 	for _, n := range f.term {
-		if !isRightShift(n.Op) || f.term[n.Args[1]].Op != ir.OpConst {
+		if !n.Op.IsRightShift() || f.term[n.Args[1]].Op != ir.OpConst {
 			continue
 		}
 		if x := f.term[n.Args[0]]; x.Op == ir.OpParam && int(x.Aux) == input {

@@ -59,7 +59,7 @@ func kindOf(n term.Node, width int, constant *int64) kinds {
 		return masks
 	case op == ir.OpShl && constant != nil:
 		return scales
-	case isRightShift(op) && constant != nil && *constant == int64(width-1):
+	case op.IsRightShift() && constant != nil && *constant == int64(width-1):
 		return orders | chooses | movesBits
 	case op.IsShiftOrRotation(), op == ir.OpFshl, op == ir.OpFshr, op == ir.OpBswap, op == ir.OpBitReverse:
 		return movesBits

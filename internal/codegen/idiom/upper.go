@@ -48,7 +48,7 @@ func (m *Matcher) upperBitsAfter(n *node, before upperBits) upperBits {
 		lowest += int64(bits.TrailingZeros64(uint64(^constant >> lowest)))
 	case op == ir.OpShl && constant >= 0:
 		lowest += min(constant, registerBits)
-	case isRightShift(op) && constant >= 0:
+	case op.IsRightShift() && constant >= 0:
 		lowest = max(lowest-constant, 0)
 	default:
 		return 0

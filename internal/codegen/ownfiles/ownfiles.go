@@ -21,6 +21,8 @@ type Table struct {
 	core  *core.Model
 	ways  map[ir.Type]*transfer.Ways
 	steps []*step
+
+	takesLanes bool
 }
 
 // NewTable returns the table for a set, timed by a core. With stock, no instruction is selected.
@@ -36,6 +38,7 @@ func NewTable(set *isa.Set, model *core.Model, stock bool) *Table {
 			}
 		}
 	}
+	t.takesLanes = slices.ContainsFunc(t.steps, (*step).takesLanes)
 	return t
 }
 

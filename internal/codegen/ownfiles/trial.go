@@ -9,12 +9,12 @@ import (
 )
 
 // TakesLanes reports whether some step takes a field out of a register, so that to pack lanes could uncover it.
-func (t *Table) TakesLanes() bool {
-	return slices.ContainsFunc(t.steps, func(s *step) bool {
-		return slices.ContainsFunc(s.meaning, func(n term.Node) bool {
-			x := s.meaning[n.Args[0]]
-			return (n.Op == ir.OpLShr || n.Op == ir.OpAShr) && x.Op == ir.OpParam && s.Inputs[x.Aux].Kind == isa.XReg
-		})
+func (t *Table) TakesLanes() bool { return t.takesLanes }
+
+func (s *step) takesLanes() bool {
+	return slices.ContainsFunc(s.meaning, func(n term.Node) bool {
+		x := s.meaning[n.Args[0]]
+		return n.Op.IsRightShift() && x.Op == ir.OpParam && s.Inputs[x.Aux].Kind == isa.XReg
 	})
 }
 

@@ -132,7 +132,7 @@ func (r *Form) trimValue(v ir.Value) {
 	case in.Sub != WordBits || wanted > WordBits || in.Has(ir.Total):
 	case r.wrapsAlike(v):
 		in.Sub = 0
-	case in.Op == ir.OpLShr || in.Op == ir.OpAShr:
+	case in.Op.IsRightShift():
 		if amount, ok := f.ConstValue(f.Arg(v, 1)); ok && wanted+int(amount) <= WordBits {
 			in.Op, in.Sub = ir.OpLShr, 0
 		}

@@ -68,7 +68,7 @@ func flagText(in *ir.Inst) (text string) {
 	switch op := in.Op; {
 	case op == ir.OpAdd || op == ir.OpSub || op == ir.OpMul || op == ir.OpShl || op == ir.OpTrunc:
 		allowed = ir.NoSignedWrap | ir.NoUnsignedWrap
-	case op == ir.OpSDiv || op == ir.OpUDiv || op == ir.OpLShr || op == ir.OpAShr:
+	case op == ir.OpSDiv || op == ir.OpUDiv || op.IsRightShift():
 		allowed = ir.Exact
 	case op == ir.OpOr:
 		allowed = ir.Disjoint

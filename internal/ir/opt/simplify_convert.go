@@ -41,7 +41,7 @@ func (s *Simplifier) truncation(t ir.Type, x ir.Value) ir.Value {
 		return s.resize(op, t, f.Arg(x, 0))
 	case !s.private(x):
 		return ir.None
-	case op == ir.OpLShr || op == ir.OpAShr:
+	case op.IsRightShift():
 		return s.truncatedShift(t, x)
 	case !s.narrows(t, x, 0):
 		return ir.None

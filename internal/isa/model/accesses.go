@@ -11,7 +11,7 @@ func (b *Behaviour) MayFailAfterStore() bool {
 	for _, block := range cfg.Order {
 		for v := range f.Values(block) {
 			in := f.Inst(v)
-			accesses := in.Op == ir.OpLoad || in.Op == ir.OpStore || in.Op == ir.OpAtomicRMW || in.Op == ir.OpCmpXchg
+			accesses := in.Op.IsAccess()
 			if traps := in.Op == ir.OpSet && b.Ports[in.Aux].Kind == TrapPort; stored[block] && (accesses || traps) {
 				return true
 			}

@@ -137,6 +137,16 @@ func (f *Form) Allows(values *Values) bool {
 // Rules returns the `where` rules.
 func (f *Form) Rules() []*Rule { return f.Where }
 
+// RuleOn returns the first `where` rule that mentions an operand, or nil.
+func (f *Form) RuleOn(operand int) *Rule {
+	for _, r := range f.Where {
+		if r.Operands>>operand&1 != 0 {
+			return r
+		}
+	}
+	return nil
+}
+
 // Broken returns the first `where` rule that the values break, or nil.
 func (f *Form) Broken(values *Values) *Rule {
 	for _, r := range f.Where {

@@ -216,7 +216,7 @@ func (t Term) bitsNeeded(n *Node, k, low int) int {
 			low--
 		}
 		return low
-	case (n.Op == ir.OpLShr || n.Op == ir.OpAShr) && constant:
+	case n.Op.IsRightShift() && constant:
 		return low + int(min(second.Aux, ir.MaxIntBits))
 	case n.Op == ir.OpShl && k == 0, n.Op == ir.OpSelect && k > 0, n.Op.IsModular(), n.Op.IsResize():
 		return low

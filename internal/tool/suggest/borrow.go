@@ -163,7 +163,7 @@ func (r *reader) translate(v ir.Value) int {
 		return r.add(term{op: register, bits: t.bits, index: r.registers - 1})
 	case r.immediateAt(v) != none:
 		return r.constant(t.bits, binding{immediate: r.immediateAt(v)})
-	case isShift(in.Op) && analysis.KnownOf(f, f.Arg(v, 1)).Unsigned() > amountBits(t.bits):
+	case in.Op.IsShift() && analysis.KnownOf(f, f.Arg(v, 1)).Unsigned() > amountBits(t.bits):
 		// The writer would drop the high bits of its amount.
 	case hasWord, in.Op == ir.OpLoad, in.Op == ir.OpPtrAdd:
 		switch in.Op {

@@ -260,7 +260,8 @@ func (s *shape) runOnce(registers []uint64, constants []int64) (o outcome) {
 		case ir.OpBr:
 			o.jumps = args[0].IsZero() == (t.pred == ir.EQ)
 		default:
-			if isShift(t.op) {
+			// A shift is undefined for large amounts. A proposal ignores their high bits, as RISC-V does, which takes the fewest gates.
+			if t.op.IsShift() {
 				args[1] = bitvec.New(t.bits, args[1].Uint64()%(1<<amountBits(t.bits)))
 			}
 			in := ir.Inst{Op: t.op, Type: ir.Int(t.bits), Sub: uint8(t.pred)}
@@ -273,7 +274,3 @@ func (s *shape) runOnce(registers []uint64, constants []int64) (o outcome) {
 	}
 	return o
 }
-
-// isShift reports whether an operation is undefined for large amounts. A proposal ignores their high bits,
-// as RISC-V does, since that takes the fewest gates.
-func isShift(op ir.Op) bool { return op == ir.OpShl || op == ir.OpLShr || op == ir.OpAShr }

@@ -221,7 +221,7 @@ func (w *macroWriter) argument(tokens string) bool {
 
 // isRuled reports whether the macro must know an operand's value to tell whether it is allowed.
 func (w *macroWriter) isRuled(operand byte) bool {
-	return w.in.Operands[operand].Pair || slices.ContainsFunc(w.in.Rules(), func(r *isa.Rule) bool { return r.Operands>>operand&1 != 0 })
+	return w.in.Operands[operand].Pair || w.in.RuleOn(int(operand)) != nil
 }
 
 func (w *macroWriter) takeBase(operand int, param string) {
