@@ -130,7 +130,7 @@ type Hart struct {
 
 	protection protection
 	wfi        *isa.Instr
-	decoded    [1 << decodedBits]decodedWord
+	decoded    *[1 << decodedBits]decodedWord
 	alignment  uint64
 	embedded   bool   // there are 16 integer registers
 	states     []Slot // by isa.State.Index, and then the end of the last
@@ -152,7 +152,7 @@ func New(set *isa.Set, space *mem.Space, vlen int, bare bool) (*Hart, error) {
 		return nil, fmt.Errorf("the program needs a VLEN of at least %d, not %d", set.MinVLEN(), vlen)
 	}
 	h := &Hart{State: new(State), Set: set, Mem: space, VLEN: vlen, Bare: bare, alignment: alignmentOf(set), embedded: set.NumX() == 16}
-	h.wfi = set.Instr("wfi")
+	h.wfi, h.decoded = set.Instr("wfi"), new([1 << decodedBits]decodedWord)
 	next := int(firstState)
 	for _, state := range set.States {
 		h.states = append(h.states, Slot(next))
@@ -173,6 +173,21 @@ func New(set *isa.Set, space *mem.Space, vlen int, bare bool) (*Hart, error) {
 	}
 	return h, nil
 }
+
+// Snapshot makes to a copy of all that translations depend on, reusing its memory.
+func (h *Hart) Snapshot(to *Hart) {
+	state, decoded := to.State, to.decoded
+	if state == nil {
+		state, decoded = new(State), new([1 << decodedBits]decodedWord)
+	}
+	*to = *h
+	to.State, to.decoded = state, decoded
+	copy(to.Slots[:], h.Slots[:h.states[len(h.states)-1]])
+}
+
+// HasSettledCode reports whether a Snapshot's code may be decoded while the hart runs on, so long as Mem is pinned. The ends
+// of hardware loops are no more settled than code that can be written.
+func (h *Hart) HasSettledCode() bool { return !h.Mem.HasMutableCode() && len(h.Set.Triggers) == 0 }
 
 // StateSlot returns the first slot of an extension's state or flag. One wider than 64 bits goes on
 // in the next slots, least significant first.

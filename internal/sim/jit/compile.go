@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"rivet/internal/sim/hart"
+	"rivet/internal/sim/interp"
 	"rivet/internal/sim/jit/fuse"
 	"rivet/internal/sim/jit/host"
 	"rivet/internal/sim/specialise"
@@ -11,11 +13,20 @@ import (
 
 // compiler turns one region after another into code.
 type compiler struct {
-	*Engine
+	*common
+	*translations
+	*profile
+	tier    tier
+	hart    *hart.Hart
+	lifter  *specialise.Lifter
+	machine host.Emitter
+	// Only the first tier has interp, and only the second the rest.
+	interp      *interp.Engine
+	isAbandoned func() bool
+	fuser       fuse.Fuser
+
 	region
 	allocator
-	tier  tier
-	fuser fuse.Fuser
 
 	// The block and the operation at hand.
 	index int32
@@ -64,21 +75,24 @@ type stub struct {
 	exit int32
 }
 
-// begin starts some code that is entered in a state.
-func (c *compiler) begin(s *state, t tier) {
+// prepare makes the tables that have an entry for each variable, unless it has already.
+func (c *compiler) prepare() {
 	if c.where == nil {
 		c.where, c.next = slices.Repeat([]host.Reg{host.NoReg}, int(specialise.NumVars)), make([]use, specialise.NumVars)
 		c.localBounds, c.localIndexes = make([]bound, specialise.NumVars), make([]bool, specialise.NumVars)
 	}
+}
+
+// begin starts some code that is entered in a state.
+func (c *compiler) begin(s *state) {
 	c.machine.Begin(c)
 	c.detours, c.stubs, c.lookups = c.detours[:0], c.stubs[:0], c.lookups[:0]
 	c.backJumps, c.directCalls, c.learned = c.backJumps[:0], c.directCalls[:0], false
 	c.adopt(s)
-	c.lifter.Quick = c.tiered && t == firstTier
-	c.preferred, c.tier, c.sampled = &c.convention, t, nil
+	c.preferred, c.sampled = &c.convention, nil
 }
 
-func (c *compiler) finishCode() int32 {
+func (c *compiler) finishCode() host.Code {
 	c.emitAsides()
 	for _, j := range c.backJumps {
 		j.to.links = append(j.to.links, j.link)
@@ -89,16 +103,17 @@ func (c *compiler) finishCode() int32 {
 	return c.machine.Finish()
 }
 
-// compile returns code of the first tier that goes on from a side exit, or 0 if there can be none.
-func (c *compiler) compile(from *sideExit) int32 {
-	c.begin(&from.state, firstTier)
+// compile returns code that goes on from a side exit. It has no bytes if it exists already, nor an address if there can be none.
+func (c *compiler) compile(from *sideExit) host.Code {
+	c.prepare()
+	c.begin(&from.state)
 	if c.sampled = from.sampled; from.counter != 0 {
 		c.increment(from.counter - 1)
 		c.checkFuel(from.key)
 	}
 	if l := c.labels[from.key]; l != nil && l != from.refused && !from.dispatch {
 		if c.reaches(l) && from.counter == 0 {
-			return l.address
+			return host.Code{Address: l.address}
 		}
 		c.jumpTo(l, false)
 		return c.finishCode()
@@ -107,7 +122,7 @@ func (c *compiler) compile(from *sideExit) int32 {
 		c.wary[from.key] = true
 	}
 	if !c.gather(from) {
-		return 0
+		return host.Code{}
 	}
 	if c.arrange(); c.counting {
 		c.addTallies()

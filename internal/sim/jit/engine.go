@@ -3,7 +3,7 @@
 // The interpreter runs everything first, and counts. From a block that has
 // become hot, region.go gathers the blocks that have run, package specialise turns
 // them into operations, and one forward pass allocates registers
-// (registers.go) and has a host.Machine emit the code.
+// (registers.go) and has a host.Emitter make the code.
 //
 // Guest registers stay in host registers across blocks. Each place where paths
 // join has a label that records which is where; edges.go moves them into that
@@ -13,6 +13,7 @@
 //
 // That is the first tier. It counts its branches (profile.go), and the hot part of a function is translated
 // again from those counts, with more care, by the steps that promote.go lists. Both tiers emit in the same way.
+// The second works on another goroutine (promoter.go).
 //
 // Every exit, and every access that may fault, has a record of where the guest's
 // registers are (exits.go). So the state is exact whenever Go looks at it, but for
@@ -20,6 +21,8 @@
 package jit
 
 import (
+	"runtime"
+
 	"rivet/internal/ir"
 	"rivet/internal/sim/hart"
 	"rivet/internal/sim/interp"
@@ -59,6 +62,8 @@ type thresholds struct {
 	rareShare float32
 	// An unrolled loop still comes round so many times for each entry.
 	rounds float32
+	// aside says that the second tier works on another goroutine.
+	aside bool
 }
 
 // The usual thresholds were tuned on the workloads and on llvm-test-suite's single-source programs.
@@ -67,20 +72,27 @@ var (
 	eager = thresholds{warm: 0, hot: 1, exit: 1, period: 32, samples: 1, instrsPerSample: mostInstrs, edge: 1, rounds: 0.5}
 )
 
-// Engine runs one hart.
-type Engine struct {
-	hart     *hart.Hart
-	interp   *interp.Engine
-	lifter   *specialise.Lifter
+// common is what an engine and its compilers share. It does not change once code has run.
+type common struct {
 	counting bool
 	// tiered says that there is a second tier. It keeps neither counts nor cycles.
-	tiered bool
-	after  thresholds
-
-	machine    host.Machine
+	tiered     bool
+	after      thresholds
 	regs       *host.Registers
 	routines   host.Routines
 	convention state
+	// oddTargets says that a target's lowest bit means nothing. An instruction that would really go to an odd
+	// address leaves before it does, but the end of a hardware loop cannot.
+	oddTargets bool
+}
+
+// Engine runs one hart.
+type Engine struct {
+	common
+	hart    *hart.Hart
+	interp  *interp.Engine
+	lifter  *specialise.Lifter
+	machine host.Machine
 
 	// astray is how many steps may still be taken in search of the start of a block.
 	astray int
@@ -88,13 +100,19 @@ type Engine struct {
 	faulted      bool
 	deviceFaults map[uint64]int
 
+	// Invalidate forgets these three.
 	translations
-	compiler compiler
+	profile
+	hotExits []regionExits
+
+	first compiler
+	// second is nil until it is needed.
+	second *promoter
 	// earlier holds the counts of translations that were dropped.
 	earlier map[specialise.Counted]uint64
 }
 
-// translations is all that Invalidate forgets.
+// translations is the code that a compiler knows of.
 type translations struct {
 	labels map[specialise.Key]*label
 	// copied holds blocks that were compiled without a label. The next copy gets one.
@@ -106,7 +124,6 @@ type translations struct {
 	// calls holds the direct calls of each entry.
 	calls map[uint64][]host.Link
 	exitTable
-	profile
 	// tallies has an entry for each guest block if they are counted, and instrs their instructions.
 	tallies []tally
 	instrs  []specialise.Instr
@@ -119,14 +136,23 @@ func New(h *hart.Hart, interpreter *interp.Engine, o Options) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{
-		hart: h, interp: interpreter, lifter: interpreter.HostLifter(), counting: o.Counting,
-		machine: machine, regs: machine.Registers(), routines: machine.Routines(), convention: conventionOf(machine.Registers()),
-		after: usual, deviceFaults: map[uint64]int{}, earlier: map[specialise.Counted]uint64{},
+		hart: h, interp: interpreter, lifter: interpreter.HostLifter(), machine: machine,
+		deviceFaults: map[uint64]int{}, earlier: map[specialise.Counted]uint64{},
+	}
+	e.common = common{
+		counting: o.Counting, tiered: !o.Counting && e.lifter.Timer == nil, after: usual, oddTargets: len(h.Set.Triggers) == 0,
+		regs: machine.Registers(), routines: machine.Routines(), convention: conventionOf(machine.Registers()),
 	}
 	if o.Eager {
 		e.after = eager
+	} else if runtime.GOMAXPROCS(0) > 1 {
+		e.after.aside = true
 	}
-	e.compiler.Engine, e.tiered = e, !o.Counting && e.lifter.Timer == nil
+	e.lifter.Quick = e.tiered
+	e.first = compiler{
+		common: &e.common, translations: &e.translations, profile: &e.profile,
+		hart: h, interp: interpreter, lifter: e.lifter, machine: machine.Emitter(host.MainArea),
+	}
 	e.forget()
 	return e, nil
 }
@@ -183,8 +209,8 @@ func (e *Engine) step() hart.Stop {
 	stop := e.interp.Step()
 	if e.faulted && stop.Reason == hart.Resync && e.hart.PC != pc {
 		if e.deviceFaults[pc]++; e.deviceFaults[pc] == patience {
-			e.lifter.Avoid(pc)
 			e.forget()
+			e.lifter.Avoid(pc)
 		}
 	}
 	return stop
@@ -222,7 +248,7 @@ func tagOf(key specialise.Key) uint64 { return specialise.Tagged(key.PC, key.Pip
 func (e *Engine) entryAt(key specialise.Key) int32 {
 	tagged := tagOf(key)
 	if e.entries[tagged] <= 0 {
-		e.setEntry(key, e.compiler.compile(&sideExit{key: key, state: e.convention}))
+		e.setEntry(key, e.compile(&sideExit{key: key, state: e.convention}))
 	}
 	return e.entries[tagged]
 }
@@ -231,13 +257,26 @@ func (e *Engine) setEntry(key specialise.Key, code int32) {
 	tagged := tagOf(key)
 	e.entries[tagged] = code
 	e.machine.Remember(tagged, code)
-	for _, call := range e.calls[tagged] {
-		e.machine.Redirect(call, code)
+	e.redirect(e.calls[tagged], code)
+}
+
+func (e *Engine) redirect(links []host.Link, code int32) {
+	for _, link := range links {
+		e.machine.Redirect(link, code)
 	}
 }
 
+// compile returns code of the first tier that goes on from a side exit, or 0 if there can be none.
+func (e *Engine) compile(from *sideExit) int32 {
+	code := e.first.compile(from)
+	if code.Bytes != nil {
+		e.machine.Load(code)
+	}
+	return code.Address
+}
+
 // countersInUse returns how many the counts or the profile have. No engine keeps both.
-func (e *Engine) countersInUse() int { return len(e.tallies) + int(e.counters) }
+func (e *Engine) countersInUse() int { return len(e.tallies) + int(e.counters.Load()) }
 
 func (e *Engine) isFull() bool { return e.machine.IsFull(e.countersInUse()) }
 
@@ -269,14 +308,23 @@ func (e *Engine) Invalidate() {
 }
 
 func (e *Engine) forget() {
+	if e.abandonPromotion(); e.second != nil {
+		e.second.lifter.Forget()
+	}
 	e.currentCounts(func(in specialise.Counted, times uint64) { e.earlier[in] += times })
 	e.machine.Reset(e.countersInUse())
 	e.translations = translations{
 		labels: map[specialise.Key]*label{}, copied: map[specialise.Key]bool{}, entries: map[uint64]int32{},
 		wary: map[specialise.Key]bool{}, calls: map[uint64][]host.Link{},
-		profile: profile{courses: map[specialise.Key]*course{}, branches: map[uint64]int32{}},
 	}
+	e.profile, e.hotExits = profile{
+		counts: e.machine, limits: &e.after,
+		courses: map[specialise.Key]*course{}, starts: map[uint64]bool{}, branches: map[uint64]int32{},
+	}, nil
 }
 
 // Close frees the generated code.
-func (e *Engine) Close() error { return e.machine.Close() }
+func (e *Engine) Close() error {
+	e.abandonPromotion()
+	return e.machine.Close()
+}

@@ -68,6 +68,33 @@ type exitTable struct {
 	sites []site
 }
 
+func (t *exitTable) empty() { *t = exitTable{t.exits[:0], t.sideExits[:0], t.sites[:0]} }
+
+// regionExits are those of the second tier's region at an address.
+type regionExits struct {
+	address int32
+	exitTable
+}
+
+// exitAt returns the exit of a site, and its side exit if it has one.
+func (e *Engine) exitAt(address int32) (*exit, *sideExit) {
+	table := &e.exitTable
+	if len(e.hotExits) > 0 && address < e.sites[0].address {
+		// No site is at the very start of a region.
+		next, _ := slices.BinarySearchFunc(e.hotExits, address, func(r regionExits, address int32) int { return int(r.address - address) })
+		table = &e.hotExits[max(next-1, 0)].exitTable
+	}
+	n, found := slices.BinarySearchFunc(table.sites, address, func(s site, address int32) int { return int(s.address - address) })
+	if !found {
+		panic("jit: generated code faulted outside an access to the guest's memory")
+	}
+	x := &table.exits[table.sites[n].exit]
+	if x.side == 0 {
+		return x, nil
+	}
+	return x, table.sideExits[x.side-1]
+}
+
 // newExit records that the hart is at a key with the registers of s.
 func (c *compiler) newExit(s *state, key specialise.Key, then action) int32 {
 	x := exit{pc: key.PC, pipeline: key.Pipeline, loose: s.loose, pending: int16(s.pending), action: then}
@@ -138,15 +165,11 @@ func (c *compiler) newSideExit(key specialise.Key) (*sideExit, int32) {
 // savedTarget returns where an indirect jump was going.
 func (e *Engine) savedTarget() specialise.Key {
 	target := e.machine.Saved(e.regs.Target)
-	if e.leavesTargetsOdd() {
+	if e.oddTargets {
 		target &^= 1
 	}
 	return e.lifter.Untag(target)
 }
-
-// leavesTargetsOdd reports whether a target's lowest bit means nothing. An instruction that would really go to an odd
-// address leaves before it does, but the end of a hardware loop cannot.
-func (e *Engine) leavesTargetsOdd() bool { return len(e.hart.Set.Triggers) == 0 }
 
 // resumption is code that can go on from an exit. It has yet to take some instructions from the fuel.
 type resumption struct {
@@ -167,11 +190,7 @@ func (e *Engine) leave(address int32) (then action, resumes resumption) {
 		e.interp.MoveTo(e.savedTarget())
 		return reenter, resumes
 	}
-	n, found := slices.BinarySearchFunc(e.sites, address, func(s site, address int32) int { return int(s.address - address) })
-	if !found {
-		panic("jit: generated code faulted outside an access to the guest's memory")
-	}
-	x := &e.exits[e.sites[n].exit]
+	x, side := e.exitAt(address)
 	for r, v := range x.holder {
 		if v == 0 {
 			continue
@@ -198,11 +217,12 @@ func (e *Engine) leave(address int32) (then action, resumes resumption) {
 	if e.areModest(x.modest) {
 		resumes = resumption{x.resumes, x.pending}
 	}
-	if x.side != 0 {
-		e.extend(e.sideExits[x.side-1])
+	if side != nil {
+		e.extend(side)
 	} else if x.course != nil {
 		e.sample(x.course, key)
 	}
+	e.installIfReady()
 	if len(e.sites) == 0 {
 		return then, resumption{} // that has dropped all code
 	}
@@ -229,13 +249,11 @@ func (e *Engine) extend(side *sideExit) {
 
 // link points some jumps at code that goes on from a side exit.
 func (e *Engine) link(side *sideExit, jumps ...host.Link) {
-	code := e.compiler.compile(side)
+	code := e.compile(side)
 	if code == 0 {
 		return
 	}
-	for _, jump := range jumps {
-		e.machine.Redirect(jump, code)
-	}
+	e.redirect(jumps, code)
 	if l := e.labels[side.key]; l != nil && l.address == code {
 		l.links = append(l.links, jumps...)
 	}

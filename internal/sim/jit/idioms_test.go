@@ -399,7 +399,7 @@ func TestManyJumpsOfManyTargets(t *testing.T) {
 		if !ok || !e.tiered {
 			continue
 		}
-		if blocks := len(e.compiler.unit.Blocks); blocks < mostBlocks || blocks > mostBlocks+2*jumpBuckets {
+		if blocks := len(e.second.unit.Blocks); blocks < mostBlocks || blocks > mostBlocks+2*jumpBuckets {
 			t.Errorf("the region has %d blocks, and should have stopped at %d", blocks, mostBlocks)
 		}
 	}

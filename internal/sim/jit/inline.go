@@ -23,6 +23,8 @@ const (
 )
 
 func (c *compiler) isWorthInlining(b int32) bool {
+	c.lock.Lock()
+	defer c.lock.Unlock()
 	callee := c.courses[c.unit.Blocks[b].Succs[0].Key]
 	if callee == nil || callee.instrs == 0 || c.frames[c.nodes[b].frame].depth == deepestFrame || len(c.unit.Instrs) > mostAllInline {
 		return false

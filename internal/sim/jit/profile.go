@@ -2,7 +2,10 @@ package jit
 
 import (
 	"slices"
+	"sync"
+	"sync/atomic"
 
+	"rivet/internal/sim/jit/host"
 	"rivet/internal/sim/specialise"
 )
 
@@ -43,17 +46,38 @@ const (
 	branchCounters
 )
 
+// profile is shared by the tiers. Generated code goes on counting while the second reads it.
 type profile struct {
+	counts host.Machine
+	limits *thresholds
+	// counters is how many are in use.
+	counters atomic.Int32
+
+	lock    sync.Mutex
 	courses map[specialise.Key]*course
+	// starts has the addresses of the blocks that the first tier has translated.
+	starts map[uint64]bool
 	// branches holds the first counter of each branch or indirect jump, by its address.
 	branches map[uint64]int32
-	counters int32
 	targets  []target
 	visit    int32
 	work     []*course
 }
 
+func (p *profile) isStart(pc uint64) bool {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	return p.starts[pc]
+}
+
+// course returns that of a key, which is empty if the first tier has not translated it.
 func (p *profile) course(key specialise.Key) *course {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	return p.courseLocked(key)
+}
+
+func (p *profile) courseLocked(key specialise.Key) *course {
 	c := p.courses[key]
 	if c == nil {
 		c = &course{key: key}
@@ -80,9 +104,11 @@ func (c *compiler) siteOf(b *specialise.Block) int32 {
 
 func (c *compiler) countersOf(b *specialise.Block, count int32) int32 {
 	pc := c.unit.Instrs[c.unit.Guests[b.Guest].EndInstr-1].PC
+	c.lock.Lock()
+	defer c.lock.Unlock()
 	first, ok := c.branches[pc]
 	if !ok {
-		first, c.counters = c.counters, c.counters+count
+		first = c.counters.Add(count) - count
 		c.branches[pc] = first
 	}
 	return first
@@ -92,11 +118,16 @@ func (c *compiler) countersOf(b *specialise.Block, count int32) int32 {
 func (c *compiler) survey() {
 	for b := range c.nodes {
 		block, n := &c.unit.Blocks[b], &c.nodes[b]
-		guest := &c.unit.Guests[block.Guest]
-		from := c.course(guest.Key)
-		n.course, n.branch, n.site = from, c.branchOf(block), c.siteOf(block)
-		if block.Retires > 0 {
+		n.branch, n.site = c.branchOf(block), c.siteOf(block)
+	}
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	for b := range c.nodes {
+		block, n := &c.unit.Blocks[b], &c.nodes[b]
+		from := c.courseLocked(c.unit.Guests[block.Guest].Key)
+		if n.course = from; block.Retires > 0 {
 			from.instrs, from.end, from.site = block.Retires, block.End, n.site
+			c.starts[from.key.PC] = true
 		}
 		for way, t := range block.Exits() {
 			if t.Block == specialise.Outside || c.nodes[t.Block].head {
@@ -108,52 +139,55 @@ func (c *compiler) survey() {
 
 func (p *profile) connect(from *course, to specialise.Key, branch int32, way int) {
 	if !slices.ContainsFunc(from.out, func(e *edge) bool { return e.to.key == to }) {
-		e := &edge{from, p.course(to), branch, way}
+		e := &edge{from, p.courseLocked(to), branch, way}
 		from.out, e.to.in = append(from.out, e), append(e.to.in, e)
 	}
 }
 
 // connectTargets adds the edges that an indirect jump has taken.
-func (e *Engine) connectTargets(from *course) {
-	if e.targets = e.targetsOf(e.targets[:0], from.site, from.end); len(e.targets) != len(from.out) {
-		for _, t := range e.targets {
-			e.connect(from, specialise.Key{PC: t.pc}, noCounter, 0)
+func (p *profile) connectTargets(from *course) {
+	if p.targets = p.targetsOf(p.targets[:0], from.site, from.end); len(p.targets) != len(from.out) {
+		for _, t := range p.targets {
+			p.connect(from, specialise.Key{PC: t.pc}, noCounter, 0)
 		}
 	}
 }
 
 // timesTaken returns the count of one way of a branch.
-func (e *Engine) timesTaken(branch int32, way int) uint64 {
-	count := func(kind int32, way int) uint64 { return e.machine.Counter(branch + kind + int32(way)) }
-	counted := count(wentOn, way) + count(reached, 1-way) - count(wentOn, 1-way)
+func (p *profile) timesTaken(branch int32, way int) uint64 {
+	count := func(kind int32, way int) uint64 { return p.counts.Counter(branch + kind + int32(way)) }
+	// The counts may be rising, and a branch is reached before it goes on.
+	otherWentOn := count(wentOn, 1-way)
+	counted := count(wentOn, way) + count(reached, 1-way) - otherWentOn
 	// The second tier does not count the way that it kept, so the other would come to seem the likelier.
 	const mostShareLate = 8
-	return counted + min(count(leftHot, way), (count(reached, 0)+count(reached, 1))/mostShareLate+e.after.edge)
+	return counted + min(count(leftHot, way), (count(reached, 0)+count(reached, 1))/mostShareLate+p.limits.edge)
 }
 
-func (e *Engine) isWarm(x *edge) bool {
-	return x.branch == noCounter || e.timesTaken(x.branch, x.way) >= e.after.edge
+func (p *profile) isWarm(x *edge) bool {
+	return x.branch == noCounter || p.timesTaken(x.branch, x.way) >= p.limits.edge
 }
 
 // explore visits the blocks that warm edges lead to from start, or back from it, until visit returns false.
-func (e *Engine) explore(start *course, forward bool, visit func(*course) bool) {
-	e.visit++
-	e.work, start.visit = append(e.work[:0], start), e.visit
-	for n := 0; n < len(e.work) && visit(e.work[n]); n++ {
-		edges := e.work[n].in
+// The caller holds the lock.
+func (p *profile) explore(start *course, forward bool, visit func(*course) bool) {
+	p.visit++
+	p.work, start.visit = append(p.work[:0], start), p.visit
+	for n := 0; n < len(p.work) && visit(p.work[n]); n++ {
+		edges := p.work[n].in
 		if forward {
-			if e.work[n].end == specialise.JumpIndirect {
-				e.connectTargets(e.work[n])
+			if p.work[n].end == specialise.JumpIndirect {
+				p.connectTargets(p.work[n])
 			}
-			edges = e.work[n].out
+			edges = p.work[n].out
 		}
 		for _, x := range edges {
 			next := x.from
 			if forward {
 				next = x.to
 			}
-			if next.visit != e.visit && e.isWarm(x) {
-				next.visit, e.work = e.visit, append(e.work, next)
+			if next.visit != p.visit && p.isWarm(x) {
+				next.visit, p.work = p.visit, append(p.work, next)
 			}
 		}
 	}
@@ -161,9 +195,9 @@ func (e *Engine) explore(start *course, forward bool, visit func(*course) bool) 
 
 // rootOf returns the lowest block that leads to a hot one: the start of its function, or the top of its outermost
 // loop. A region that began in the midst of nested loops would mistake which is the inner one.
-func (e *Engine) rootOf(hot *course) *course {
+func (p *profile) rootOf(hot *course) *course {
 	root, size := hot, int32(0)
-	e.explore(hot, false, func(c *course) bool {
+	p.explore(hot, false, func(c *course) bool {
 		if c.key.PC < root.key.PC {
 			root = c
 		}
@@ -177,31 +211,33 @@ func (e *Engine) rootOf(hot *course) *course {
 const mostDoublings = 12
 
 // appraise finds the root of a hot block, and how many samples make up for translating from there.
-func (e *Engine) appraise(hot *course) {
-	root, size, reaches := e.rootOf(hot), int32(0), false
-	e.explore(root, true, func(c *course) bool {
+func (p *profile) appraise(hot *course) {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	root, size, reaches := p.rootOf(hot), int32(0), false
+	p.explore(root, true, func(c *course) bool {
 		size, reaches = size+c.instrs, reaches || c == hot
 		return size < mostInstrs/2
 	})
 	if !reaches {
 		root = hot
 	}
-	hot.root, root.due = root, (e.after.samples+size/e.after.instrsPerSample)<<min(root.promotions, mostDoublings)
+	hot.root, root.due = root, (p.limits.samples+size/p.limits.instrsPerSample)<<min(root.promotions, mostDoublings)
 }
 
 // sample notes that the first tier's fuel ran out in a block, on the way to a key.
 func (e *Engine) sample(hot *course, next specialise.Key) {
 	// The graph grows as the program runs, so a root is looked for again before it is used.
-	if hot.root == nil || hot.root.samples+1 >= hot.root.due {
+	if hot.root == nil || hot.root.samples+1 >= hot.root.due && !e.isPromoting() {
 		e.appraise(hot)
 	}
 	root := hot.root
-	if root.samples++; root.samples < root.due {
+	if root.samples++; root.samples < root.due || e.isPromoting() {
 		return
 	}
-	if root.samples, root.promotions = 0, root.promotions+1; e.isFull() {
+	if root.promotions++; e.isFull() {
 		e.forget()
 		return
 	}
-	e.compiler.promote(root, hot, next)
+	e.promote(root, hot, next)
 }

@@ -3,17 +3,13 @@ package jit
 import (
 	"math/bits"
 
+	"rivet/internal/sim/jit/host"
 	"rivet/internal/sim/specialise"
 )
 
-// promote translates the hot code from root on, and leads the old code into it.
-func (c *compiler) promote(root, hot *course, next specialise.Key) {
-	c.begin(&c.convention, secondTier)
-	c.gatherHot(root.key)
-	// The old code is entered by its labels, and here it has gone round without meeting one that the new code has.
-	if b, ok := c.heads[head{Key: next}]; ok && hot.promoted {
-		c.nodes[b].joins = true
-	}
+// translateHot returns the code of the region that gatherHot has left.
+func (c *compiler) translateHot() host.Code {
+	c.prepare()
 	c.reshape()
 	c.search()
 	c.findDead()
@@ -25,61 +21,24 @@ func (c *compiler) promote(root, hot *course, next specialise.Key) {
 	c.findFrequencies()
 	c.layOut()
 	c.measure()
-	c.install(root.key, c.emitRehearsed())
-}
-
-// install makes the labels of the region at hand those of their keys, and its code the entry of its root.
-func (c *compiler) install(root specialise.Key, code int32) {
-	var superseded []*label
-	for _, b := range c.order {
-		n := &c.nodes[b]
-		if n.frame != 0 || n.isCopy || !n.head {
-			continue
-		}
-		key := n.label.key
-		c.course(key).promoted = true
-		// Each case of an interpreter's switch has a copy of the dispatch, and one of those will do for all.
-		old := c.labels[key]
-		if !n.joins || old != nil && old.tier == secondTier && b != 0 && n.loop < 0 {
-			continue
-		}
-		if c.labels[key] = n.label; old != nil {
-			superseded = append(superseded, old)
-		}
-	}
-	if !root.Known {
-		c.setEntry(root, code)
-	}
-	for _, old := range superseded {
-		c.supersede(old, old.key != root)
-	}
+	return c.emitRehearsed()
 }
 
 // emitRehearsed emits the region, and starts again if that shows that its loops should keep other registers.
-func (c *compiler) emitRehearsed() int32 {
+func (c *compiler) emitRehearsed() host.Code {
 	const mostRehearsals = 2
-	before := c.exitTable
-	for rehearsals := 0; ; rehearsals++ {
+	for rehearsals := 0; !c.isAbandoned(); rehearsals++ {
+		c.begin(&c.convention)
 		if c.emitRegion(); !c.learned || rehearsals == mostRehearsals {
 			return c.finishCode()
 		}
-		c.exitTable = before
+		c.exitTable.empty()
 		for b := range c.nodes {
 			n := &c.nodes[b]
 			n.label, n.arrivals, n.reloaded = nil, n.arrivals[:0], 0
 		}
-		c.begin(&c.convention, secondTier)
 	}
-}
-
-// supersede points the jumps to a label at the one that its key has now.
-func (c *compiler) supersede(old *label, entryToo bool) {
-	if len(old.links) > 0 {
-		c.link(&sideExit{key: old.key, state: old.state}, old.links...)
-	}
-	if entryToo && !old.key.Known && c.entries[tagOf(old.key)] > 0 {
-		c.setEntry(old.key, c.compile(&sideExit{key: old.key, state: c.convention}))
-	}
+	return host.Code{}
 }
 
 // gatherHot lifts the blocks that warm edges lead to from root. It leaves the odds of each edge in its flow.
@@ -107,7 +66,7 @@ func (c *compiler) gatherHot(root specialise.Key) {
 			}
 			to, known := c.heads[head{t.Key, in}]
 			// A cold edge leaves even if its block is here, so that it will be noticed if it gets busy.
-			if !warm[k] || !known && c.isRegionFull() {
+			if !warm[k] || !known && (c.isRegionFull() || c.isAbandoned()) {
 				continue
 			}
 			if !known {
@@ -122,7 +81,7 @@ func (c *compiler) gatherHot(root specialise.Key) {
 }
 
 func (c *compiler) hotBlock(at head) int32 {
-	first := c.lift(at, 1)
+	first := c.lift(at, 1, c.isStart)
 	for b := int(first); b < len(c.nodes); b++ {
 		c.nodes[b].frame = at.frame
 	}
@@ -167,7 +126,7 @@ func (c *compiler) fuseBlocks() {
 	u, ops := &c.unit, c.spareOps[:0]
 	for b := range u.Blocks {
 		block, first := &u.Blocks[b], int32(len(ops))
-		if c.leaveTargetOdd(int32(b)); c.isWhole(int32(b)) {
+		if c.leaveTargetOdd(int32(b)); c.isWhole(int32(b)) && !c.isAbandoned() {
 			ops = c.fuser.Block(ops, u, block, c.deadAfter(int32(b)), bits.OnesCount32(c.regs.General))
 		} else {
 			ops = append(ops, u.Ops[block.FirstOp:block.EndOp]...)

@@ -172,6 +172,7 @@ var testThresholds = []thresholds{
 	eagerForLongLoops,
 	{warm: 2, hot: 3, exit: 2, period: 100, samples: 4, instrsPerSample: 100, edge: 1, rounds: 1},
 	{warm: 4, hot: 12, exit: 3, period: 20, samples: 3, instrsPerSample: 20, edge: 3, rareShare: 0.1, rounds: 4},
+	{warm: 1, hot: 1, exit: 1, period: 50, samples: 1, instrsPerSample: mostInstrs, edge: 1, rounds: 1, aside: true},
 }
 
 // newRigs returns one with package exact, and then one for each engine.

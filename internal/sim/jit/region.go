@@ -102,7 +102,7 @@ func (c *compiler) gather(from *sideExit) bool {
 	c.resetRegion()
 	freq := float32(max(c.interp.Entries(from.key.PC), int64(from.uses), 1))
 	if !from.dispatch {
-		c.lift(head{Key: from.key}, freq)
+		c.lift(head{Key: from.key}, freq, c.hasRun)
 	} else if _, ok := c.lifter.Guard(u, from.key); ok {
 		c.addNodes(0, freq)
 	} else {
@@ -121,7 +121,7 @@ func (c *compiler) gather(from *sideExit) bool {
 				if flow == 0 || c.labels[t.Key] != nil || c.isRegionFull() {
 					continue
 				}
-				to = c.lift(head{Key: t.Key}, max(flow, float32(c.interp.Entries(t.PC))))
+				to = c.lift(head{Key: t.Key}, max(flow, float32(c.interp.Entries(t.PC))), c.hasRun)
 				c.nodes[to].joins = c.copied[t.Key]
 			}
 			if u.Blocks[b].Exits()[k].Block = to; u.Blocks[b].End.IsCall() {
@@ -146,9 +146,11 @@ func (c *compiler) isRegionFull() bool {
 	return len(c.unit.Instrs) > mostInstrs || len(c.unit.Ops) > mostOps
 }
 
-// lift adds a guest block to the region, and returns its first block.
-func (c *compiler) lift(at head, freq float32) int32 {
-	b := c.lifter.Lift(&c.unit, at.Key, func(pc uint64) bool { return c.interp.Entries(pc) > 0 })
+func (c *compiler) hasRun(pc uint64) bool { return c.interp.Entries(pc) > 0 }
+
+// lift adds a guest block to the region, up to the start of another, and returns its first block.
+func (c *compiler) lift(at head, freq float32, isStart func(pc uint64) bool) int32 {
+	b := c.lifter.Lift(&c.unit, at.Key, isStart)
 	c.heads[at] = b
 	c.addNodes(b, freq)
 	return b

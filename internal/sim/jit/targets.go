@@ -32,10 +32,10 @@ const mostBlocks = 8000
 type target struct{ pc, times uint64 }
 
 // targetsOf appends the warm targets of a site to a list.
-func (e *Engine) targetsOf(list []target, site int32, end specialise.End) []target {
+func (p *profile) targetsOf(list []target, site int32, end specialise.End) []target {
 	for n := range bucketsOf(end) {
-		if times := e.machine.Counter(site + 2*n); times >= e.after.edge {
-			list = append(list, target{e.machine.Counter(site + 2*n + 1), times})
+		if times := p.counts.Counter(site + 2*n); times >= p.limits.edge {
+			list = append(list, target{p.counts.Counter(site + 2*n + 1), times})
 		}
 	}
 	return list
@@ -159,7 +159,7 @@ func (c *compiler) test(p *prediction, b int32, targets []target) {
 // such a return ends up in Go, and that clears the bit.
 func (c *compiler) leaveTargetOdd(b int32) {
 	block, ops := &c.unit.Blocks[b], c.opsOf(b)
-	if len(ops) == 0 || block.End != specialise.Return || !c.leavesTargetsOdd() {
+	if len(ops) == 0 || block.End != specialise.Return || !c.oddTargets {
 		return
 	}
 	op := &ops[len(ops)-1]

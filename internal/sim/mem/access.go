@@ -69,6 +69,8 @@ func (s *Space) Patch(address uint64, data []byte) error {
 	if !s.all(address, uint64(len(data)), Read) {
 		return ErrRange
 	}
+	s.pins.Lock()
+	defer s.pins.Unlock()
 	for len(data) > 0 {
 		entry, size := s.pages[address>>PageBits], min(PageUp(address+1)-address, uint64(len(data)))
 		page := s.pageBytes(address, size)

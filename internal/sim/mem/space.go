@@ -81,6 +81,10 @@ type Space struct {
 	used    uint64
 	ceiling uint64 // no page from here up to the last top given to FindFree is free
 
+	// pins are held by those who read code on other goroutines. mutableCode says that some page has been both writable and executable.
+	pins        sync.RWMutex
+	mutableCode bool
+
 	stale     bool
 	overwrite map[uint64]int // how often a store has hit each page of code
 }
@@ -240,6 +244,8 @@ func (s *Space) assign(address, size uint64, entry Perm) error {
 	if len(pages) == 0 {
 		return nil
 	}
+	s.pins.Lock()
+	defer s.pins.Unlock()
 	used, before := s.used, Perm(0)
 	for _, p := range pages {
 		used += (uint64(entry&Read) - uint64(p&Read)) * PageSize
@@ -259,8 +265,18 @@ func (s *Space) assign(address, size uint64, entry Perm) error {
 	}
 	s.used = used
 	s.stale = s.stale || before&Exec != 0
+	s.mutableCode = s.mutableCode || entry&(Write|Exec) == Write|Exec
 	return nil
 }
+
+// HasMutableCode reports whether a store could ever have changed an instruction.
+func (s *Space) HasMutableCode() bool { return s.mutableCode }
+
+// Pin makes all changes to the mappings wait for Unpin. Until then another goroutine may fetch code, unless that is mutable.
+func (s *Space) Pin() { s.pins.RLock() }
+
+// Unpin may be called on any goroutine.
+func (s *Space) Unpin() { s.pins.RUnlock() }
 
 // FindFree returns the highest page-aligned address at which size bytes are free between bottom
 // and top. No call may give a higher top than an earlier one.

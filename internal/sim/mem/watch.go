@@ -26,6 +26,11 @@ func (s *Space) Watch(address uint64) {
 
 func (s *Space) watch(address uint64, reason Perm) {
 	entry := &s.pages[address>>PageBits]
+	if *entry&reason != 0 {
+		return
+	}
+	s.pins.Lock()
+	defer s.pins.Unlock()
 	// If the host refuses, the page stays unwatched, which fence.i and polling make up for.
 	if *entry&storable == 0 || protect(s.pageBytes(address, 1), Read) == nil {
 		*entry = *entry&^storable | reason
@@ -43,6 +48,8 @@ func (s *Space) Unwatch(address uint64) bool {
 	if *entry&watches == 0 || protect(s.pageBytes(address, 1), Read|storable) != nil {
 		return false
 	}
+	s.pins.Lock()
+	defer s.pins.Unlock()
 	if *entry&holdsCode != 0 {
 		s.stale = true
 		s.overwrite[PageDown(address)]++

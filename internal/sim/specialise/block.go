@@ -85,6 +85,13 @@ func New(h *hart.Hart, o Options) *Lifter { return newLifter(h, o, newPlanner())
 // With returns another lifter for the same hart, which shares what is known of behaviours.
 func (l *Lifter) With(o Options) *Lifter { return newLifter(l.hart, o, l.planner) }
 
+// For returns a lifter for a snapshot of the hart. It shares only the instructions that are avoided, so the two may lift at once.
+func (l *Lifter) For(snapshot *hart.Hart) *Lifter {
+	other := New(snapshot, Options{})
+	other.avoided = l.avoided
+	return other
+}
+
 func newLifter(h *hart.Hart, o Options, p *planner) *Lifter {
 	l := &Lifter{Options: o, hart: h, xlen: h.Set.XLEN, planner: p, vectorAhead: map[uint64]bool{}, avoided: map[uint64]bool{}}
 	for r := range l.unknown {

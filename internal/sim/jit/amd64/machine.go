@@ -5,7 +5,6 @@ import (
 	"rivet/internal/sim/hart"
 	"rivet/internal/sim/jit/amd64/native"
 	"rivet/internal/sim/jit/host"
-	"rivet/internal/sim/mem"
 	"rivet/internal/sim/specialise"
 )
 
@@ -29,41 +28,22 @@ var registers = host.Registers{
 	MoreScratch: 1 << RDX,
 }
 
-// machine is a host.Machine.
+// machine is a host.Emitter.
 type machine struct {
 	Assembler
 	host.Allocator
 	hart     *hart.Hart
 	arena    *native.Arena
-	routines routines
+	routines *routines
 
-	codeEnd   int32
-	constants map[[4]int64]int32
+	// The next code goes at codeEnd, and the constants lie from pool on.
+	codeEnd, pool int32
+	constants     map[[4]int64]int32
 
 	// op is the operation at hand, and repairs what goes after the code at hand.
 	op      *specialise.Op
 	repairs []repair
 }
-
-// Available reports whether this host can run generated code.
-func Available() bool { return native.Available() && mem.Guarded() }
-
-// New returns the machine for a hart. The caller must Close it.
-func New(h *hart.Hart) (host.Machine, error) {
-	if !Available() {
-		return nil, native.ErrUnavailable
-	}
-	arena, err := native.New()
-	if err != nil {
-		return nil, err
-	}
-	c := &machine{hart: h, arena: arena}
-	c.installRoutines()
-	c.Reset(0)
-	return c, nil
-}
-
-func (c *machine) Registers() *host.Registers { return &registers }
 
 // Regions start at one of the blocks in which processors decode, and loops at half a line of their cache of decoded instructions.
 const codeAlignment, loopAlignment = 16, 32
@@ -72,14 +52,13 @@ func (c *machine) Begin(a host.Allocator) {
 	c.Allocator, c.Code, c.Origin, c.repairs = a, c.Code[:0], c.codeEnd, c.repairs[:0]
 }
 
-func (c *machine) Finish() int32 {
+func (c *machine) Finish() host.Code {
 	for _, r := range c.repairs {
 		c.emitRepair(r)
 	}
 	c.Align(codeAlignment)
-	copy(c.arena.Bytes[c.Origin:], c.Code)
 	c.codeEnd = c.Here()
-	return c.Origin
+	return host.Code{Address: c.Origin, Bytes: c.Code}
 }
 
 func (c *machine) AlignLoop() { c.Align(loopAlignment) }
@@ -143,10 +122,10 @@ func (c *machine) pooled(k int64) Operand { return c.pooledVector([4]int64{k}) }
 func (c *machine) pooledVector(words [4]int64) Operand {
 	at, ok := c.constants[words]
 	if !ok {
-		at = constantPool + spillSize*int32(len(c.constants))
+		at = c.pool + spillSize*int32(len(c.constants))
 		c.constants[words] = at
 		for n, word := range words {
-			c.setWord(at+8*int32(n), uint64(word))
+			c.arena.Words(at, len(words))[n] = uint64(word)
 		}
 	}
 	return At(at)

@@ -2,6 +2,7 @@ package amd64
 
 import (
 	"encoding/binary"
+	"sync/atomic"
 
 	"rivet/internal/sim/hart"
 	"rivet/internal/sim/jit/amd64/native"
@@ -27,9 +28,10 @@ const (
 	spillSlots   = native.CodeSize + 4096
 	spillSize    = 32
 	constantPool = spillSlots + spillSize*int32(specialise.NumVars)
+	poolSize     = 4 << 20 // for each area
 	// jumpTable maps guest addresses to code, in pairs of words. An address may be
 	// at its own index or at that index xor secondWay.
-	jumpTable   = constantPool + 4<<20
+	jumpTable   = constantPool + poolSize*int32(host.NumAreas)
 	jumpEntries = 1 << 17
 	secondWay   = 1
 	counters    = jumpTable + 16*jumpEntries
@@ -43,11 +45,62 @@ type routines struct {
 	enter, secondLookup, unmatched, end int32
 }
 
-func (c *machine) Routines() host.Routines { return c.routines.Routines }
+// runner is a host.Machine.
+type runner struct {
+	hart     *hart.Hart
+	arena    *native.Arena
+	routines routines
+	emitters [host.NumAreas]*machine
+	// full says that an area has no room for another region, and used that there is any code.
+	full, used bool
+}
 
-func (c *machine) installRoutines() {
+// Available reports whether this host can run generated code.
+func Available() bool { return native.Available() && mem.Guarded() }
+
+// New returns the machine for a hart. The caller must Close it.
+func New(h *hart.Hart) (host.Machine, error) {
+	if !Available() {
+		return nil, native.ErrUnavailable
+	}
+	arena, err := native.New()
+	if err != nil {
+		return nil, err
+	}
+	m := &runner{hart: h, arena: arena}
+	for a := range m.emitters {
+		m.emitters[a] = &machine{hart: h, arena: arena, routines: &m.routines, pool: constantPool + int32(a)*poolSize}
+	}
+	m.installRoutines()
+	m.Reset(0)
+	return m, nil
+}
+
+func (m *runner) Registers() *host.Registers { return &registers }
+
+func (m *runner) Emitter(a host.Area) host.Emitter { return m.emitters[a] }
+
+// mainCode is where the hot area ends. An area is full while it still has far more room than a region needs.
+const mainCode = native.CodeSize / 4
+
+var mostCode = [host.NumAreas]int32{host.HotArea: mainCode / 2, host.MainArea: native.CodeSize - mainCode}
+
+// Load copies code on the processor that will run it. If another did, this one would need a serialising instruction.
+func (m *runner) Load(code host.Code) {
+	copy(m.arena.Bytes[code.Address:], code.Bytes)
+	area := host.MainArea
+	if code.Address < mainCode {
+		area = host.HotArea
+	}
+	e := m.emitters[area]
+	m.used, m.full = true, m.full || e.codeEnd > mostCode[area] || len(e.constants) > poolSize/spillSize/2
+}
+
+func (m *runner) Routines() host.Routines { return m.routines.Routines }
+
+func (m *runner) installRoutines() {
 	a := &Assembler{Origin: native.FaultRoutine}
-	r := &c.routines
+	r := &m.routines
 
 	r.Exit = a.Here()
 	for reg := range host.NumRegs {
@@ -97,9 +150,9 @@ func (c *machine) installRoutines() {
 
 	a.Align(64)
 	r.end = a.Here()
-	copy(c.arena.Bytes[a.Origin:], a.Code)
+	copy(m.arena.Bytes[a.Origin:], a.Code)
 	for flags := range uint32(64) {
-		c.arena.Bytes[flagTable+int32(flags)] = byte(guestFlags(flags))
+		m.arena.Bytes[flagTable+int32(flags)] = byte(guestFlags(flags))
 	}
 }
 
@@ -124,10 +177,10 @@ func probeTable(a *Assembler, miss int32) {
 	a.JumpTo(hashedPair.Plus(8))
 }
 
-func (c *machine) Lookup() { emitLookup(&c.Assembler, &c.routines) }
+func (c *machine) Lookup() { emitLookup(&c.Assembler, c.routines) }
 
-func (c *machine) Remember(pc uint64, code int32) {
-	table := c.arena.Words(jumpTable, 2*jumpEntries)
+func (m *runner) Remember(pc uint64, code int32) {
+	table := m.arena.Words(jumpTable, 2*jumpEntries)
 	own := pc / 2 % jumpEntries
 	if other := own ^ secondWay; table[2*own] != pc && table[2*own] != 0 {
 		if table[2*other] == 0 || table[2*other] == pc {
@@ -136,21 +189,13 @@ func (c *machine) Remember(pc uint64, code int32) {
 			table[2*other], table[2*other+1] = table[2*own], table[2*own+1]
 		}
 	}
-	table[2*own], table[2*own+1] = pc, c.arena.Address(code)
+	table[2*own], table[2*own+1] = pc, m.arena.Address(code)
 }
 
-func (c *machine) clearJumpTable() {
-	c.arena.Clear(jumpTable, counters)
-	// An empty entry looks like one for address 0.
-	for _, index := range []int32{0, secondWay} {
-		c.setWord(jumpTable+16*index+8, c.arena.Address(c.routines.Leave))
-	}
-}
+func (m *runner) word(at int32) uint64 { return binary.LittleEndian.Uint64(m.arena.Bytes[at:]) }
 
-func (c *machine) word(at int32) uint64 { return binary.LittleEndian.Uint64(c.arena.Bytes[at:]) }
-
-func (c *machine) setWord(at int32, value uint64) {
-	binary.LittleEndian.PutUint64(c.arena.Bytes[at:], value)
+func (m *runner) setWord(at int32, value uint64) {
+	binary.LittleEndian.PutUint64(m.arena.Bytes[at:], value)
 }
 
 // guestFlags turns invalid, zero divide, overflow, underflow and precision into their bits in fflags.
@@ -163,63 +208,72 @@ var hostRounding = [...]uint8{0, 3, 1, 2}
 
 func saved(r Reg) int32 { return savedRegs + 8*int32(r) }
 
-func (c *machine) Run(code int32, fuel int64) (site int32, left int64) {
+func (m *runner) Run(code int32, fuel int64) (site int32, left int64) {
 	for reg, v := range registers.Convention[:XMM0] {
 		if v != specialise.None {
-			c.setWord(saved(Reg(reg)), c.hart.Slots[v])
+			m.setWord(saved(Reg(reg)), m.hart.Slots[v])
 		}
 	}
-	return c.Resume(code, fuel)
+	return m.Resume(code, fuel)
 }
 
 // The stack of calls outlives an exit, so that the returns which follow are still predicted. It only
 // ever serves as a guess. Calls that never return would fill it, so it is emptied at this depth.
 const deepestStack = 4 << 20
 
-func (c *machine) emptyStack() {
+func (m *runner) emptyStack() {
 	const first = stackTop - 64
-	c.setWord(first, c.arena.Address(c.routines.unmatched))
-	c.setWord(saved(RSP), c.arena.Address(first))
+	m.setWord(first, m.arena.Address(m.routines.unmatched))
+	m.setWord(saved(RSP), m.arena.Address(first))
 }
 
-func (c *machine) Resume(code int32, fuel int64) (site int32, left int64) {
+func (m *runner) Resume(code int32, fuel int64) (site int32, left int64) {
 	const allMasked, roundingShift = 0x1f80, 13
-	h := c.hart
-	if c.Saved(RSP) < c.arena.Address(stackTop-deepestStack) {
-		c.emptyStack()
+	h := m.hart
+	if m.Saved(RSP) < m.arena.Address(stackTop-deepestStack) {
+		m.emptyStack()
 	}
-	c.setWord(saved(stateReg), mem.AddressOf(&h.Slots[0])+stateBias)
-	c.setWord(saved(memoryReg), uint64(h.Mem.Base()))
-	c.setWord(saved(fuelReg), uint64(fuel))
-	c.setWord(entryTarget, c.arena.Address(code))
-	c.setWord(guestControl, allMasked|uint64(hostRounding[h.Slots[hart.FRM]])<<roundingShift)
+	m.setWord(saved(stateReg), mem.AddressOf(&h.Slots[0])+stateBias)
+	m.setWord(saved(memoryReg), uint64(h.Mem.Base()))
+	m.setWord(saved(fuelReg), uint64(fuel))
+	m.setWord(entryTarget, m.arena.Address(code))
+	m.setWord(guestControl, allMasked|uint64(hostRounding[h.Slots[hart.FRM]])<<roundingShift)
 	h.Slots[hart.X0] = h.Mem.Size()
-	c.arena.Run(c.routines.enter)
+	m.arena.Run(m.routines.enter)
 	h.Slots[hart.X0] = 0
-	h.Slots[hart.FFlags] |= guestFlags(uint32(c.word(latestControl)))
-	return int32(c.word(savedSite) - c.arena.Address(0)), int64(c.Saved(fuelReg))
+	h.Slots[hart.FFlags] |= guestFlags(uint32(m.word(latestControl)))
+	return int32(m.word(savedSite) - m.arena.Address(0)), int64(m.Saved(fuelReg))
 }
 
-func (c *machine) Saved(r Reg) uint64 { return c.word(saved(r)) }
+func (m *runner) Saved(r Reg) uint64 { return m.word(saved(r)) }
 
-func (c *machine) Redirect(l Link, target int32) {
-	binary.LittleEndian.PutUint32(c.arena.Bytes[l-4:], uint32(target-int32(l)))
+func (m *runner) Redirect(l Link, target int32) {
+	binary.LittleEndian.PutUint32(m.arena.Bytes[l-4:], uint32(target-int32(l)))
 }
 
-func (c *machine) Counter(n int32) uint64 { return c.word(counters + 8*n) }
-
-func (c *machine) IsFull(countersInUse int) bool {
-	const mostConstants, mostCounters = int(jumpTable-constantPool) / spillSize, int(stackBottom-counters) / 8
-	return c.codeEnd > native.CodeSize/2 || len(c.constants) > mostConstants/2 || countersInUse > mostCounters/2
+func (m *runner) Counter(n int32) uint64 {
+	return atomic.LoadUint64(&m.arena.Words(counters+8*n, 1)[0])
 }
 
-func (c *machine) Reset(countersInUse int) {
-	clear(c.arena.Words(counters, countersInUse+1))
-	if c.codeEnd != c.routines.end {
-		c.clearJumpTable()
+func (m *runner) IsFull(countersInUse int) bool {
+	const mostCounters = int(stackBottom-counters) / 8
+	return m.full || countersInUse > mostCounters/2
+}
+
+func (m *runner) Reset(countersInUse int) {
+	clear(m.arena.Words(counters, countersInUse+1))
+	if m.used {
+		m.arena.Clear(jumpTable, counters)
 	}
-	c.emptyStack()
-	c.codeEnd, c.constants = c.routines.end, map[[4]int64]int32{}
+	// An empty entry looks like one for address 0.
+	for _, index := range []int32{0, secondWay} {
+		m.setWord(jumpTable+16*index+8, m.arena.Address(m.routines.Leave))
+	}
+	m.emptyStack()
+	for a, start := range [...]int32{host.HotArea: m.routines.end, host.MainArea: mainCode} {
+		m.emitters[a].codeEnd, m.emitters[a].constants = start, map[[4]int64]int32{}
+	}
+	m.full, m.used = false, false
 }
 
-func (c *machine) Close() error { return c.arena.Close() }
+func (m *runner) Close() error { return m.arena.Close() }

@@ -1,8 +1,8 @@
 // Package host is the contract between the JIT and the processor that it generates code for.
 //
 // The JIT chooses regions, lays out blocks, keeps the guest's registers in the host's, and records the
-// exits. A Machine encodes instructions and runs them. For each operation it asks the Allocator for
-// the registers that its instructions need.
+// exits. An Emitter encodes instructions, and a Machine runs them. For each operation the Emitter asks
+// the Allocator for the registers that its instructions need.
 package host
 
 import (
@@ -65,14 +65,28 @@ type Routines struct {
 	Lookup, Leave, LeaveSite int32
 }
 
-// Machine generates and runs the code of one hart. Addresses are offsets in its memory for code.
-type Machine interface {
-	Runtime
-	Emitter
+// Area is a part of the memory for code. Each lies below the next.
+type Area uint8
+
+// The areas. Code that is kept apart from what seldom runs takes less of the host's caches.
+const (
+	HotArea Area = iota
+	MainArea
+	NumAreas
+)
+
+// Code is what an Emitter has made, and where it is to run.
+type Code struct {
+	Address int32
+	Bytes   []byte
 }
 
-// Runtime is the part of a Machine that runs code.
-type Runtime interface {
+// Machine runs the code of one hart. Addresses are offsets in its memory for code.
+type Machine interface {
+	// Emitter returns that of an area. It may work on another goroutine, except during Reset.
+	Emitter(a Area) Emitter
+	// Load makes code ready to run.
+	Load(code Code)
 	Registers() *Registers
 	Routines() Routines
 	// Run enters code that expects the convention. It returns the address after the call of Exit, or one
@@ -86,7 +100,7 @@ type Runtime interface {
 	Remember(tagged uint64, code int32)
 	// Redirect points a jump or a call in finished code at a target.
 	Redirect(l Link, target int32)
-	// Counter returns the value of a counter that Count increments.
+	// Counter returns the value of a counter that Count increments. Any goroutine may ask.
 	Counter(n int32) uint64
 	// IsFull reports whether another region might not fit, when so many counters are in use.
 	IsFull(counters int) bool
@@ -95,11 +109,11 @@ type Runtime interface {
 	Close() error
 }
 
-// Emitter is the part of a Machine that adds code.
+// Emitter makes code for a Machine.
 type Emitter interface {
-	// Begin starts some code, and Finish makes it ready to run and returns its address.
+	// Begin starts some code, and Finish returns it. The bytes last until the next Begin.
 	Begin(a Allocator)
-	Finish() int32
+	Finish() Code
 	Here() int32
 	AlignLoop()
 
