@@ -46,7 +46,7 @@ func IsPrivileged(number int) bool { return number>>8&3 != UserMode }
 
 // MayAccessCSR reports whether a CSR instruction may read a CSR, and write it if asked to.
 func (h *Hart) MayAccessCSR(number int, write bool) bool {
-	if _, exists := h.ReadCSR(number); !exists || write && number>>10 == 3 || uint64(number>>8&3) > h.Slots[Privilege] {
+	if !h.hasCSR(number) || write && number>>10 == 3 || IsPrivileged(number) && uint64(number>>8&3) > h.Slots[Privilege] {
 		return false
 	}
 	switch counter := number&^upperHalf - csrCycle; {
@@ -58,6 +58,15 @@ func (h *Hart) MayAccessCSR(number int, write bool) bool {
 		return h.Slots[mcounteren]>>counter&1 != 0
 	}
 	return true
+}
+
+// hasCSR needs no State for a CSR that translated code reaches.
+func (h *Hart) hasCSR(number int) bool {
+	if _, hasSlot := CSRSlot(number); hasSlot || number == csrFCSR {
+		return true
+	}
+	_, exists := h.ReadCSR(number)
+	return exists
 }
 
 // ReadCSR returns a CSR without any check of privilege, and whether it exists. The counters are

@@ -174,20 +174,21 @@ func New(set *isa.Set, space *mem.Space, vlen int, bare bool) (*Hart, error) {
 	return h, nil
 }
 
-// Snapshot makes to a copy of all that translations depend on, reusing its memory.
-func (h *Hart) Snapshot(to *Hart) {
-	state, decoded := to.State, to.decoded
-	if state == nil {
-		state, decoded = new(State), new([1 << decodedBits]decodedWord)
+// Detach makes to a copy of the hart that has no State, and reuses its cache of decoded words.
+func (h *Hart) Detach(to *Hart) {
+	decoded := to.decoded
+	if decoded == nil {
+		decoded = new([1 << decodedBits]decodedWord)
 	}
 	*to = *h
-	to.State, to.decoded = state, decoded
-	copy(to.Slots[:], h.Slots[:h.states[len(h.states)-1]])
+	to.State, to.decoded = nil, decoded
 }
 
-// HasSettledCode reports whether a Snapshot's code may be decoded while the hart runs on, so long as Mem is pinned. The ends
-// of hardware loops are no more settled than code that can be written.
-func (h *Hart) HasSettledCode() bool { return !h.Mem.HasMutableCode() && len(h.Set.Triggers) == 0 }
+// CanDetach reports whether such a copy is enough to translate code while the hart runs on, if Mem is pinned. What a
+// bare hart may execute depends on its state, and where a hardware loop ends is found out as it runs.
+func (h *Hart) CanDetach() bool {
+	return !h.Bare && !h.Mem.HasMutableCode() && len(h.Set.Triggers) == 0
+}
 
 // StateSlot returns the first slot of an extension's state or flag. One wider than 64 bits goes on
 // in the next slots, least significant first.

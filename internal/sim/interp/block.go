@@ -47,6 +47,18 @@ func (c *encoder) translate(key specialise.Key, chained bool) (header int) {
 	return header
 }
 
+// successors returns those of the block that has just been translated.
+func (c *encoder) successors() (addresses [2]uint64) {
+	for n := range c.unit.Blocks {
+		for way, t := range c.unit.Blocks[n].Exits() {
+			if t.Block == specialise.Outside {
+				addresses[way] = t.PC
+			}
+		}
+	}
+	return addresses
+}
+
 // roomy grows a list that is nearly full by a large step. The small ones of append would copy it over and over.
 func roomy[T any](list []T) []T {
 	if cap(list)-len(list) > specialise.LongestBlock {

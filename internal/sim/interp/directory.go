@@ -27,6 +27,8 @@ type version struct {
 	header int32
 	// older is one more than the index of the next.
 	older int32
+	// successors are where it goes on within the same call, or 0.
+	successors [2]uint64
 }
 
 type recentBlock struct {
@@ -42,23 +44,23 @@ func (d *directory) turnTo(pc uint64) {
 	}
 }
 
-func (d *directory) add(pc uint64, header int) {
+func (d *directory) add(pc uint64, header int, successors [2]uint64) {
 	if d.turnTo(pc); d.page == nil {
 		d.page = new(pageOfStarts)
 		d.pages[d.number] = d.page
 	}
 	newest := &d.page[pc%mem.PageSize/2]
-	d.versions = append(d.versions, version{int32(header), *newest})
+	d.versions = append(d.versions, version{int32(header), *newest, successors})
 	*newest = int32(len(d.versions))
 }
 
-// at yields the headers of the blocks at an address.
-func (d *directory) at(pc uint64) iter.Seq[int32] {
-	return func(yield func(int32) bool) {
+// at yields the blocks at an address.
+func (d *directory) at(pc uint64) iter.Seq[*version] {
+	return func(yield func(*version) bool) {
 		if d.turnTo(pc); d.page == nil {
 			return
 		}
-		for n := d.page[pc%mem.PageSize/2]; n != 0 && yield(d.versions[n-1].header); {
+		for n := d.page[pc%mem.PageSize/2]; n != 0 && yield(&d.versions[n-1]); {
 			n = d.versions[n-1].older
 		}
 	}

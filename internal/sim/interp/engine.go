@@ -158,9 +158,9 @@ func (e *Engine) report(accesses []Access) {
 }
 
 func (e *Engine) find(key specialise.Key, in *directory) (header int, ok bool) {
-	for header := range in.at(key.PC) {
-		if e.keys[e.owners[header]] == key {
-			return int(header), true
+	for v := range in.at(key.PC) {
+		if e.keys[e.owners[v.header]] == key {
+			return int(v.header), true
 		}
 	}
 	return 0, false
@@ -179,7 +179,7 @@ func (e *Engine) blockAt(key specialise.Key, in *directory) int {
 			e.Invalidate()
 		}
 		header = e.encoder.translate(key, in == &e.blocks)
-		in.add(key.PC, header)
+		in.add(key.PC, header, e.encoder.successors())
 	}
 	if memorable && !e.breakpoints[key.PC] {
 		*recent = recentBlock{tagged, header}
@@ -258,10 +258,18 @@ func (e *Engine) abandon(ip int) specialise.Key {
 
 // Entries returns how often a block that starts at pc has been entered since the last Invalidate.
 func (e *Engine) Entries(pc uint64) (entries int64) {
-	for header := range e.blocks.at(pc) {
-		entries += e.code[header].imm
+	for v := range e.blocks.at(pc) {
+		entries += e.code[v.header].imm
 	}
 	return entries
+}
+
+// Successors returns where the block at pc goes on within the same call, if it has been entered. Those that it lacks are 0.
+func (e *Engine) Successors(pc uint64) [2]uint64 {
+	for v := range e.blocks.at(pc) {
+		return v.successors
+	}
+	return [2]uint64{}
 }
 
 // Counts reports how often each instruction has completed. It may visit one several times.

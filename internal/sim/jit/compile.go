@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"rivet/internal/sim/hart"
-	"rivet/internal/sim/interp"
 	"rivet/internal/sim/jit/fuse"
 	"rivet/internal/sim/jit/host"
 	"rivet/internal/sim/specialise"
@@ -16,15 +14,14 @@ type compiler struct {
 	*common
 	*translations
 	*profile
+	*source
 	tier    tier
-	hart    *hart.Hart
-	lifter  *specialise.Lifter
 	machine host.Emitter
-	// Only the first tier has interp, and only the second the rest.
-	interp      *interp.Engine
-	isAbandoned func() bool
-	fuser       fuse.Fuser
+	fuser   fuse.Fuser
+	// pause is called often by the second tier. It may see to urgent work, and reports whether the region has been abandoned.
+	pause func() bool
 
+	exitTable
 	region
 	allocator
 
@@ -88,11 +85,12 @@ func (c *compiler) begin(s *state) {
 	c.machine.Begin(c)
 	c.detours, c.stubs, c.lookups = c.detours[:0], c.stubs[:0], c.lookups[:0]
 	c.backJumps, c.directCalls, c.learned = c.backJumps[:0], c.directCalls[:0], false
+	c.exits, c.sites = c.exits[:0], c.sites[:0]
 	c.adopt(s)
 	c.preferred, c.sampled = &c.convention, nil
 }
 
-func (c *compiler) finishCode() host.Code {
+func (c *compiler) finishCode() piece {
 	c.emitAsides()
 	for _, j := range c.backJumps {
 		j.to.links = append(j.to.links, j.link)
@@ -100,11 +98,11 @@ func (c *compiler) finishCode() host.Code {
 	for _, call := range c.directCalls {
 		c.calls[call.tagged] = append(c.calls[call.tagged], call.link)
 	}
-	return c.machine.Finish()
+	return piece{c.machine.Finish(), exitTable{slices.Clone(c.exits), slices.Clone(c.sites)}}
 }
 
 // compile returns code that goes on from a side exit. It has no bytes if it exists already, nor an address if there can be none.
-func (c *compiler) compile(from *sideExit) host.Code {
+func (c *compiler) compile(from *sideExit) piece {
 	c.prepare()
 	c.begin(&from.state)
 	if c.sampled = from.sampled; from.counter != 0 {
@@ -113,7 +111,7 @@ func (c *compiler) compile(from *sideExit) host.Code {
 	}
 	if l := c.labels[from.key]; l != nil && l != from.refused && !from.dispatch {
 		if c.reaches(l) && from.counter == 0 {
-			return host.Code{Address: l.address}
+			return piece{Code: host.Code{Address: l.address}}
 		}
 		c.jumpTo(l, false)
 		return c.finishCode()
@@ -122,7 +120,7 @@ func (c *compiler) compile(from *sideExit) host.Code {
 		c.wary[from.key] = true
 	}
 	if !c.gather(from) {
-		return host.Code{}
+		return piece{}
 	}
 	if c.arrange(); c.counting {
 		c.addTallies()
@@ -151,7 +149,9 @@ func (c *compiler) emitRegion() {
 		if c.following = specialise.Outside; n+1 < len(c.order) {
 			c.following = c.order[n+1]
 		}
-		c.emitBlock(b)
+		if c.emitBlock(b); c.tier == secondTier {
+			c.pause()
+		}
 	}
 }
 

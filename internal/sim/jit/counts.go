@@ -1,6 +1,7 @@
 package jit
 
 import (
+	"rivet/internal/sim/jit/host"
 	"rivet/internal/sim/specialise"
 )
 
@@ -84,8 +85,10 @@ func (e *Engine) currentCounts(visit func(in specialise.Counted, times uint64)) 
 	}
 	// An instruction ran as often as its block began, less the exits at or before it.
 	left := make([]uint64, len(e.instrs)+1)
-	for n := range e.exits {
-		left[e.exits[n].instr] += e.exits[n].interrupted
+	for _, p := range e.pieces[host.MainArea] {
+		for n := range p.exits {
+			left[p.exits[n].instr] += p.exits[n].interrupted
+		}
 	}
 	// A block is lifted after its only predecessor, so one pass will do.
 	ended := make([]uint64, len(e.tallies))

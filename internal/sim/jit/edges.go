@@ -311,7 +311,7 @@ func (c *compiler) call() {
 	link := c.machine.Call(code)
 	if c.directCalls = append(c.directCalls, directCall{tagOf(callee), link}); code <= 0 {
 		side, exit := c.newSideExit(callee)
-		side.call, side.link = true, link
+		side.call, side.link, side.sampled = true, link, nil
 		c.stubs = append(c.stubs, stub{link, exit})
 	}
 	c.resume()

@@ -13,7 +13,7 @@
 //
 // That is the first tier. It counts its branches (profile.go), and the hot part of a function is translated
 // again from those counts, with more care, by the steps that promote.go lists. Both tiers emit in the same way.
-// The second works on another goroutine (promoter.go).
+// Given a second processor, both work there while the program runs on (assistant.go).
 //
 // Every exit, and every access that may fault, has a record of where the guest's
 // registers are (exits.go). So the state is exact whenever Go looks at it, but for
@@ -62,14 +62,16 @@ type thresholds struct {
 	rareShare float32
 	// An unrolled loop still comes round so many times for each entry.
 	rounds float32
-	// aside says that the second tier works on another goroutine.
+	// aside says that there is an assistant.
 	aside bool
 }
 
 // The usual thresholds were tuned on the workloads and on llvm-test-suite's single-source programs.
 var (
 	usual = thresholds{warm: 100, hot: 8, exit: 24, period: longestPeriod, samples: 2, instrsPerSample: 16, edge: 3, rareShare: 0.1, rounds: 4}
-	eager = thresholds{warm: 0, hot: 1, exit: 1, period: 32, samples: 1, instrsPerSample: mostInstrs, edge: 1, rounds: 0.5}
+	// An assistant has time to spare.
+	helped = thresholds{warm: 100, hot: 1, exit: 6, period: longestPeriod, samples: 2, instrsPerSample: 256, edge: 3, rareShare: 0.1, rounds: 4, aside: true}
+	eager  = thresholds{warm: 0, hot: 1, exit: 1, period: 32, samples: 1, instrsPerSample: mostInstrs, edge: 1, rounds: 0.5}
 )
 
 // common is what an engine and its compilers share. It does not change once code has run.
@@ -91,7 +93,6 @@ type Engine struct {
 	common
 	hart    *hart.Hart
 	interp  *interp.Engine
-	lifter  *specialise.Lifter
 	machine host.Machine
 
 	// astray is how many steps may still be taken in search of the start of a block.
@@ -100,14 +101,20 @@ type Engine struct {
 	faulted      bool
 	deviceFaults map[uint64]int
 
-	// Invalidate forgets these three.
+	// Invalidate forgets these. stops counts the interpreter's, by tagged address.
 	translations
 	profile
-	hotExits []regionExits
+	pieces [host.NumAreas][]piece
+	stops  map[uint64]int32
 
-	first compiler
-	// second is nil until it is needed.
-	second *promoter
+	// The compilers lift from local on the engine's goroutine, and from remote on the assistant's. Pointers are nil until needed.
+	first     compiler
+	second    *promoter
+	local     source
+	remote    *source
+	assistant assistant
+	request   request
+
 	// earlier holds the counts of translations that were dropped.
 	earlier map[specialise.Counted]uint64
 }
@@ -119,11 +126,10 @@ type translations struct {
 	copied map[specialise.Key]bool
 	// wary holds blocks whose labels may trust no register, as an earlier version's trust was misplaced.
 	wary map[specialise.Key]bool
-	// entries holds, by tagged address, code that expects the convention, or else minus the number of stops there.
+	// entries holds, by tagged address, code that expects the convention.
 	entries map[uint64]int32
 	// calls holds the direct calls of each entry.
 	calls map[uint64][]host.Link
-	exitTable
 	// tallies has an entry for each guest block if they are counted, and instrs their instructions.
 	tallies []tally
 	instrs  []specialise.Instr
@@ -136,23 +142,20 @@ func New(h *hart.Hart, interpreter *interp.Engine, o Options) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{
-		hart: h, interp: interpreter, lifter: interpreter.HostLifter(), machine: machine,
+		hart: h, interp: interpreter, machine: machine,
 		deviceFaults: map[uint64]int{}, earlier: map[specialise.Counted]uint64{},
 	}
+	e.local = source{h, interpreter.HostLifter(), interpreter.Entries, func(pc uint64) bool { return interpreter.Entries(pc) > 0 }}
 	e.common = common{
-		counting: o.Counting, tiered: !o.Counting && e.lifter.Timer == nil, after: usual, oddTargets: len(h.Set.Triggers) == 0,
+		counting: o.Counting, tiered: !o.Counting && e.local.lifter.Timer == nil, after: usual, oddTargets: len(h.Set.Triggers) == 0,
 		regs: machine.Registers(), routines: machine.Routines(), convention: conventionOf(machine.Registers()),
 	}
 	if o.Eager {
 		e.after = eager
-	} else if runtime.GOMAXPROCS(0) > 1 {
-		e.after.aside = true
+	} else if runtime.GOMAXPROCS(0) > 1 && e.tiered {
+		e.after = helped
 	}
-	e.lifter.Quick = e.tiered
-	e.first = compiler{
-		common: &e.common, translations: &e.translations, profile: &e.profile,
-		hart: h, interp: interpreter, lifter: e.lifter, machine: machine.Emitter(host.MainArea),
-	}
+	e.first = compiler{common: &e.common, translations: &e.translations, profile: &e.profile, machine: machine.Emitter(host.MainArea)}
 	e.forget()
 	return e, nil
 }
@@ -210,7 +213,7 @@ func (e *Engine) step() hart.Stop {
 	if e.faulted && stop.Reason == hart.Resync && e.hart.PC != pc {
 		if e.deviceFaults[pc]++; e.deviceFaults[pc] == patience {
 			e.forget()
-			e.lifter.Avoid(pc)
+			e.local.lifter.Avoid(pc)
 		}
 	}
 	return stop
@@ -226,54 +229,23 @@ func (e *Engine) entry() int32 {
 	if h.PC >= h.Mem.Size() {
 		return 0 // it could pass for a tagged address
 	}
+	e.poll()
 	key := e.interp.Here()
-	code := e.entries[tagOf(key)]
-	if code > 0 {
-		e.machine.Remember(tagOf(key), code)
+	tagged := tagOf(key)
+	if code := e.entries[tagged]; code != 0 {
+		e.machine.Remember(tagged, code)
 		return code
 	}
-	if 1-code < e.after.hot && e.labels[key] == nil {
-		e.entries[tagOf(key)] = code - 1
+	if e.request.pending {
 		return 0
 	}
-	if e.isFull() {
-		e.forget()
-	}
-	return e.entryAt(key)
-}
-
-func tagOf(key specialise.Key) uint64 { return specialise.Tagged(key.PC, key.Pipeline) }
-
-// entryAt returns code that expects the convention, for a key without a context.
-func (e *Engine) entryAt(key specialise.Key) int32 {
-	tagged := tagOf(key)
-	if e.entries[tagged] <= 0 {
-		e.setEntry(key, e.compile(&sideExit{key: key, state: e.convention}))
+	if e.stops[tagged]++; e.stops[tagged] >= e.after.hot || e.labels[key] != nil {
+		e.ask(&sideExit{key: key, state: e.convention, call: true})
 	}
 	return e.entries[tagged]
 }
 
-func (e *Engine) setEntry(key specialise.Key, code int32) {
-	tagged := tagOf(key)
-	e.entries[tagged] = code
-	e.machine.Remember(tagged, code)
-	e.redirect(e.calls[tagged], code)
-}
-
-func (e *Engine) redirect(links []host.Link, code int32) {
-	for _, link := range links {
-		e.machine.Redirect(link, code)
-	}
-}
-
-// compile returns code of the first tier that goes on from a side exit, or 0 if there can be none.
-func (e *Engine) compile(from *sideExit) int32 {
-	code := e.first.compile(from)
-	if code.Bytes != nil {
-		e.machine.Load(code)
-	}
-	return code.Address
-}
+func tagOf(key specialise.Key) uint64 { return specialise.Tagged(key.PC, key.Pipeline) }
 
 // countersInUse returns how many the counts or the profile have. No engine keeps both.
 func (e *Engine) countersInUse() int { return len(e.tallies) + int(e.counters.Load()) }
@@ -301,15 +273,17 @@ func (e *Engine) run(code int32) action {
 // Invalidate forgets all translations. Counts are kept.
 func (e *Engine) Invalidate() {
 	e.interp.Invalidate()
-	e.lifter.Forget()
-	if len(e.entries) > 0 {
+	e.local.lifter.Forget()
+	// Nothing is translated before the interpreter has stopped.
+	if len(e.stops) > 0 {
 		e.forget()
 	}
 }
 
 func (e *Engine) forget() {
-	if e.abandonPromotion(); e.second != nil {
-		e.second.lifter.Forget()
+	if e.abandon(); e.remote != nil {
+		e.hart.Detach(e.remote.hart)
+		e.remote.lifter.Forget()
 	}
 	e.currentCounts(func(in specialise.Counted, times uint64) { e.earlier[in] += times })
 	e.machine.Reset(e.countersInUse())
@@ -317,14 +291,21 @@ func (e *Engine) forget() {
 		labels: map[specialise.Key]*label{}, copied: map[specialise.Key]bool{}, entries: map[uint64]int32{},
 		wary: map[specialise.Key]bool{}, calls: map[uint64][]host.Link{},
 	}
-	e.profile, e.hotExits = profile{
+	e.pieces, e.stops = [host.NumAreas][]piece{}, map[uint64]int32{}
+	e.profile = profile{
 		counts: e.machine, limits: &e.after,
 		courses: map[specialise.Key]*course{}, starts: map[uint64]bool{}, branches: map[uint64]int32{},
-	}, nil
+	}
+}
+
+// abandon returns once the assistant has nothing to do.
+func (e *Engine) abandon() {
+	defer e.abandonPromotion() // even if the first tier has panicked
+	e.abandonRequest()
 }
 
 // Close frees the generated code.
 func (e *Engine) Close() error {
-	e.abandonPromotion()
+	e.abandon()
 	return e.machine.Close()
 }

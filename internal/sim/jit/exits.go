@@ -3,6 +3,7 @@ package jit
 import (
 	"math/bits"
 	"slices"
+	"sort"
 
 	"rivet/internal/sim/hart"
 	"rivet/internal/sim/jit/host"
@@ -31,7 +32,7 @@ type exit struct {
 	holder [host.NumRegs]uint8
 	loose  uint32
 	instr  int32
-	side   int32 // indexes sideExits, from 1
+	side   *sideExit
 	// resumes is where the code can go on with more fuel, if it left for lack of that. The first tier did so in course.
 	resumes int32
 	modest  uint32
@@ -62,37 +63,39 @@ type sideExit struct {
 type site struct{ address, exit int32 }
 
 type exitTable struct {
-	exits     []exit
-	sideExits []*sideExit
+	exits []exit
 	// sites are in order of address.
 	sites []site
 }
 
-func (t *exitTable) empty() { *t = exitTable{t.exits[:0], t.sideExits[:0], t.sites[:0]} }
-
-// regionExits are those of the second tier's region at an address.
-type regionExits struct {
-	address int32
+// piece is the code of a region, or what leads from an exit to one.
+type piece struct {
+	host.Code
 	exitTable
 }
 
-// exitAt returns the exit of a site, and its side exit if it has one.
-func (e *Engine) exitAt(address int32) (*exit, *sideExit) {
-	table := &e.exitTable
-	if len(e.hotExits) > 0 && address < e.sites[0].address {
-		// No site is at the very start of a region.
-		next, _ := slices.BinarySearchFunc(e.hotExits, address, func(r regionExits, address int32) int { return int(r.address - address) })
-		table = &e.hotExits[max(next-1, 0)].exitTable
+// load makes a piece ready to run, unless it has no new code, and returns its address.
+func (e *Engine) load(p piece) int32 {
+	if p.Bytes != nil {
+		area := e.machine.Load(p.Code)
+		e.pieces[area] = append(e.pieces[area], piece{host.Code{Address: p.Address}, p.exitTable})
 	}
-	n, found := slices.BinarySearchFunc(table.sites, address, func(s site, address int32) int { return int(s.address - address) })
-	if !found {
-		panic("jit: generated code faulted outside an access to the guest's memory")
+	return p.Address
+}
+
+// exitAt returns the exit of a site.
+func (e *Engine) exitAt(address int32) *exit {
+	for _, pieces := range slices.Backward(e.pieces[:]) {
+		// No site is at the very start of its piece.
+		if len(pieces) == 0 || address <= pieces[0].Address {
+			continue
+		}
+		p := &pieces[sort.Search(len(pieces), func(n int) bool { return pieces[n].Address >= address })-1]
+		if n := sort.Search(len(p.sites), func(n int) bool { return p.sites[n].address >= address }); n < len(p.sites) && p.sites[n].address == address {
+			return &p.exits[p.sites[n].exit]
+		}
 	}
-	x := &table.exits[table.sites[n].exit]
-	if x.side == 0 {
-		return x, nil
-	}
-	return x, table.sideExits[x.side-1]
+	panic("jit: generated code faulted outside an access to the guest's memory")
 }
 
 // newExit records that the hart is at a key with the registers of s.
@@ -102,9 +105,6 @@ func (c *compiler) newExit(s *state, key specialise.Key, then action) int32 {
 		if r := bits.TrailingZeros32(dirty); s.holder[r].IsGuest() {
 			x.holder[r] = uint8(s.holder[r])
 		}
-	}
-	if len(c.exits) == cap(c.exits) {
-		c.exits = slices.Grow(c.exits, 2*len(c.exits)) // the small steps of append would copy this long list over and over
 	}
 	c.exits = append(c.exits, x)
 	return int32(len(c.exits) - 1)
@@ -156,9 +156,8 @@ func (c *compiler) exitIf(cond host.Cond, exit int32) host.Link {
 // newSideExit records an exit from the present state. The caller fills in its link.
 func (c *compiler) newSideExit(key specialise.Key) (*sideExit, int32) {
 	side := &sideExit{key: key, state: c.state, sampled: c.sampled}
-	c.sideExits = append(c.sideExits, side)
 	n := c.newExit(&c.state, key, interpret)
-	c.exits[n].side = int32(len(c.sideExits))
+	c.exits[n].side = side
 	return side, n
 }
 
@@ -168,7 +167,7 @@ func (e *Engine) savedTarget() specialise.Key {
 	if e.oddTargets {
 		target &^= 1
 	}
-	return e.lifter.Untag(target)
+	return e.local.lifter.Untag(target)
 }
 
 // resumption is code that can go on from an exit. It has yet to take some instructions from the fuel.
@@ -190,7 +189,7 @@ func (e *Engine) leave(address int32) (then action, resumes resumption) {
 		e.interp.MoveTo(e.savedTarget())
 		return reenter, resumes
 	}
-	x, side := e.exitAt(address)
+	x := e.exitAt(address)
 	for r, v := range x.holder {
 		if v == 0 {
 			continue
@@ -217,44 +216,20 @@ func (e *Engine) leave(address int32) (then action, resumes resumption) {
 	if e.areModest(x.modest) {
 		resumes = resumption{x.resumes, x.pending}
 	}
-	if side != nil {
-		e.extend(side)
+	if x.side != nil {
+		e.extend(x.side)
 	} else if x.course != nil {
 		e.sample(x.course, key)
 	}
-	e.installIfReady()
-	if len(e.sites) == 0 {
+	if e.poll(); len(e.stops) == 0 {
 		return then, resumption{} // that has dropped all code
 	}
 	return then, resumes
 }
 
-// extend replaces a side exit by code, once that is worth while.
+// extend has a side exit replaced by code, once that is worth while.
 func (e *Engine) extend(side *sideExit) {
-	side.uses++
-	compiled := e.labels[side.key] != nil && side.refused == nil && !side.dispatch
-	if side.uses < e.after.exit && !compiled {
-		return
-	}
-	if e.isFull() {
-		e.forget()
-		return
-	}
-	if side.call {
-		e.entryAt(side.key)
-	} else {
-		e.link(side, side.link)
-	}
-}
-
-// link points some jumps at code that goes on from a side exit.
-func (e *Engine) link(side *sideExit, jumps ...host.Link) {
-	code := e.compile(side)
-	if code == 0 {
-		return
-	}
-	e.redirect(jumps, code)
-	if l := e.labels[side.key]; l != nil && l.address == code {
-		l.links = append(l.links, jumps...)
+	if side.uses++; side.uses >= e.after.exit || e.isAtHand(side) {
+		e.ask(side)
 	}
 }

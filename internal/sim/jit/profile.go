@@ -64,7 +64,7 @@ type profile struct {
 	work     []*course
 }
 
-func (p *profile) isStart(pc uint64) bool {
+func (p *profile) isTranslated(pc uint64) bool {
 	p.lock.Lock()
 	defer p.lock.Unlock()
 	return p.starts[pc]
@@ -225,14 +225,16 @@ func (p *profile) appraise(hot *course) {
 	hot.root, root.due = root, (p.limits.samples+size/p.limits.instrsPerSample)<<min(root.promotions, mostDoublings)
 }
 
+func (e *Engine) mayPromote() bool { return !e.isPromoting() && !e.request.pending }
+
 // sample notes that the first tier's fuel ran out in a block, on the way to a key.
 func (e *Engine) sample(hot *course, next specialise.Key) {
 	// The graph grows as the program runs, so a root is looked for again before it is used.
-	if hot.root == nil || hot.root.samples+1 >= hot.root.due && !e.isPromoting() {
+	if hot.root == nil || hot.root.samples+1 >= hot.root.due && e.mayPromote() {
 		e.appraise(hot)
 	}
 	root := hot.root
-	if root.samples++; root.samples < root.due || e.isPromoting() {
+	if root.samples++; root.samples < root.due || !e.mayPromote() {
 		return
 	}
 	if root.promotions++; e.isFull() {

@@ -3,12 +3,11 @@ package jit
 import (
 	"math/bits"
 
-	"rivet/internal/sim/jit/host"
 	"rivet/internal/sim/specialise"
 )
 
 // translateHot returns the code of the region that gatherHot has left.
-func (c *compiler) translateHot() host.Code {
+func (c *compiler) translateHot() piece {
 	c.prepare()
 	c.reshape()
 	c.search()
@@ -25,20 +24,19 @@ func (c *compiler) translateHot() host.Code {
 }
 
 // emitRehearsed emits the region, and starts again if that shows that its loops should keep other registers.
-func (c *compiler) emitRehearsed() host.Code {
+func (c *compiler) emitRehearsed() piece {
 	const mostRehearsals = 2
-	for rehearsals := 0; !c.isAbandoned(); rehearsals++ {
+	for rehearsals := 0; !c.pause(); rehearsals++ {
 		c.begin(&c.convention)
 		if c.emitRegion(); !c.learned || rehearsals == mostRehearsals {
 			return c.finishCode()
 		}
-		c.exitTable.empty()
 		for b := range c.nodes {
 			n := &c.nodes[b]
 			n.label, n.arrivals, n.reloaded = nil, n.arrivals[:0], 0
 		}
 	}
-	return host.Code{}
+	return piece{}
 }
 
 // gatherHot lifts the blocks that warm edges lead to from root. It leaves the odds of each edge in its flow.
@@ -66,7 +64,7 @@ func (c *compiler) gatherHot(root specialise.Key) {
 			}
 			to, known := c.heads[head{t.Key, in}]
 			// A cold edge leaves even if its block is here, so that it will be noticed if it gets busy.
-			if !warm[k] || !known && (c.isRegionFull() || c.isAbandoned()) {
+			if !warm[k] || !known && (c.isRegionFull() || c.pause()) {
 				continue
 			}
 			if !known {
@@ -81,7 +79,7 @@ func (c *compiler) gatherHot(root specialise.Key) {
 }
 
 func (c *compiler) hotBlock(at head) int32 {
-	first := c.lift(at, 1, c.isStart)
+	first := c.lift(at, 1, c.isTranslated)
 	for b := int(first); b < len(c.nodes); b++ {
 		c.nodes[b].frame = at.frame
 	}
@@ -126,7 +124,7 @@ func (c *compiler) fuseBlocks() {
 	u, ops := &c.unit, c.spareOps[:0]
 	for b := range u.Blocks {
 		block, first := &u.Blocks[b], int32(len(ops))
-		if c.leaveTargetOdd(int32(b)); c.isWhole(int32(b)) && !c.isAbandoned() {
+		if c.leaveTargetOdd(int32(b)); c.isWhole(int32(b)) && !c.pause() {
 			ops = c.fuser.Block(ops, u, block, c.deadAfter(int32(b)), bits.OnesCount32(c.regs.General))
 		} else {
 			ops = append(ops, u.Ops[block.FirstOp:block.EndOp]...)

@@ -100,9 +100,9 @@ type region struct {
 func (c *compiler) gather(from *sideExit) bool {
 	u := &c.unit
 	c.resetRegion()
-	freq := float32(max(c.interp.Entries(from.key.PC), int64(from.uses), 1))
+	freq := float32(max(c.runs(from.key.PC), int64(from.uses), 1))
 	if !from.dispatch {
-		c.lift(head{Key: from.key}, freq, c.hasRun)
+		c.lift(head{Key: from.key}, freq, c.isStart)
 	} else if _, ok := c.lifter.Guard(u, from.key); ok {
 		c.addNodes(0, freq)
 	} else {
@@ -121,7 +121,7 @@ func (c *compiler) gather(from *sideExit) bool {
 				if flow == 0 || c.labels[t.Key] != nil || c.isRegionFull() {
 					continue
 				}
-				to = c.lift(head{Key: t.Key}, max(flow, float32(c.interp.Entries(t.PC))), c.hasRun)
+				to = c.lift(head{Key: t.Key}, max(flow, float32(c.runs(t.PC))), c.isStart)
 				c.nodes[to].joins = c.copied[t.Key]
 			}
 			if u.Blocks[b].Exits()[k].Block = to; u.Blocks[b].End.IsCall() {
@@ -134,22 +134,25 @@ func (c *compiler) gather(from *sideExit) bool {
 
 func (c *compiler) resetRegion() {
 	c.unit.Reset()
-	c.nodes = c.nodes[:0]
-	// Clearing a map takes as long as the most that it has held.
-	if len(c.heads) > 64 || c.heads == nil {
-		c.heads = map[head]int32{}
+	c.nodes, c.heads = c.nodes[:0], emptied(c.heads)
+}
+
+// emptied returns m or another map, without entries. Clearing a map takes as long as the most that it has held.
+func emptied[K comparable, V any](m map[K]V) map[K]V {
+	if len(m) > 64 || m == nil {
+		return map[K]V{}
 	}
-	clear(c.heads)
+	clear(m)
+	return m
 }
 
 func (c *compiler) isRegionFull() bool {
 	return len(c.unit.Instrs) > mostInstrs || len(c.unit.Ops) > mostOps
 }
 
-func (c *compiler) hasRun(pc uint64) bool { return c.interp.Entries(pc) > 0 }
-
 // lift adds a guest block to the region, up to the start of another, and returns its first block.
 func (c *compiler) lift(at head, freq float32, isStart func(pc uint64) bool) int32 {
+	c.lifter.Quick = c.tiered && c.tier == firstTier
 	b := c.lifter.Lift(&c.unit, at.Key, isStart)
 	c.heads[at] = b
 	c.addNodes(b, freq)
@@ -171,7 +174,7 @@ func (c *compiler) weigh(b int32) {
 	for k, t := range exits {
 		switch {
 		case t.Odds == specialise.Measured:
-			n.flows[k] = min(float32(c.interp.Entries(t.PC)), n.freq)
+			n.flows[k] = min(float32(c.runs(t.PC)), n.freq)
 		case t.Odds > 1 || t.Block != specialise.Outside:
 			n.flows[k] = n.freq * float32(t.Odds) / specialise.Certain
 		}
@@ -179,7 +182,7 @@ func (c *compiler) weigh(b int32) {
 	if len(exits) == 2 && n.flows[0]+n.flows[1] > n.freq {
 		// One of the two has other ways in, most likely the one that ran more often.
 		more := 0
-		if c.interp.Entries(exits[1].PC) > c.interp.Entries(exits[0].PC) {
+		if c.runs(exits[1].PC) > c.runs(exits[0].PC) {
 			more = 1
 		}
 		if n.flows[more] = n.freq - n.flows[1-more]; n.flows[more] < n.freq/16 {

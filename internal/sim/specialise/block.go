@@ -85,9 +85,9 @@ func New(h *hart.Hart, o Options) *Lifter { return newLifter(h, o, newPlanner())
 // With returns another lifter for the same hart, which shares what is known of behaviours.
 func (l *Lifter) With(o Options) *Lifter { return newLifter(l.hart, o, l.planner) }
 
-// For returns a lifter for a snapshot of the hart. It shares only the instructions that are avoided, so the two may lift at once.
-func (l *Lifter) For(snapshot *hart.Hart) *Lifter {
-	other := New(snapshot, Options{})
+// For returns a lifter for a detached copy of the hart. It shares only the instructions that are avoided, so the two may lift at once.
+func (l *Lifter) For(detached *hart.Hart) *Lifter {
+	other := New(detached, Options{})
 	other.avoided = l.avoided
 	return other
 }

@@ -86,7 +86,7 @@ const mainCode = native.CodeSize / 4
 var mostCode = [host.NumAreas]int32{host.HotArea: mainCode / 2, host.MainArea: native.CodeSize - mainCode}
 
 // Load copies code on the processor that will run it. If another did, this one would need a serialising instruction.
-func (m *runner) Load(code host.Code) {
+func (m *runner) Load(code host.Code) host.Area {
 	copy(m.arena.Bytes[code.Address:], code.Bytes)
 	area := host.MainArea
 	if code.Address < mainCode {
@@ -94,6 +94,7 @@ func (m *runner) Load(code host.Code) {
 	}
 	e := m.emitters[area]
 	m.used, m.full = true, m.full || e.codeEnd > mostCode[area] || len(e.constants) > poolSize/spillSize/2
+	return area
 }
 
 func (m *runner) Routines() host.Routines { return m.routines.Routines }

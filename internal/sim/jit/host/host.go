@@ -85,8 +85,8 @@ type Code struct {
 type Machine interface {
 	// Emitter returns that of an area. It may work on another goroutine, except during Reset.
 	Emitter(a Area) Emitter
-	// Load makes code ready to run.
-	Load(code Code)
+	// Load makes code ready to run, and returns its area. The Emitter of that must be idle.
+	Load(code Code) Area
 	Registers() *Registers
 	Routines() Routines
 	// Run enters code that expects the convention. It returns the address after the call of Exit, or one
