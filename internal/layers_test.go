@@ -95,8 +95,8 @@ func TestSimulatorStandsApartFromCodegen(t *testing.T) {
 
 func TestUnsafeStaysWithMemory(t *testing.T) {
 	for name, p := range packages(t) {
-		if (slices.Contains(p.Imports, "unsafe") || len(p.SFiles) > 0) && name != "sim/mem" && name != "sim/jit/amd64/native" {
-			t.Errorf("%s has unsafe code or assembly, which belong in sim/mem and sim/jit/amd64/native", name)
+		if (slices.Contains(p.Imports, "unsafe") || len(p.SFiles) > 0) && name != "base/heap" && name != "sim/mem" && name != "sim/jit/amd64/native" {
+			t.Errorf("%s has unsafe code or assembly, which belong in base/heap, sim/mem and sim/jit/amd64/native", name)
 		}
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
+
+	"rivet/internal/base/heap"
 )
 
 // Panic is what Each panics with when a job did.
@@ -56,9 +58,14 @@ func Each(n int, job func(worker, i int) error) error {
 	}
 	for worker := 1; worker < Workers(n); worker++ {
 		wait.Go(func() {
-			ReserveStack()
+			heap.ReserveStack()
 			work(worker)
 		})
+	}
+	if Workers(n) > 1 {
+		// The runtime saves the newest goroutine for this thread: another takes it only after a sleep, which Linux stretches
+		// to 50 microseconds. So the newest is one that nobody waits for.
+		go func() {}()
 	}
 	work(0)
 	wait.Wait()
@@ -67,20 +74,3 @@ func Each(n int, job func(worker, i int) error) error {
 	}
 	return failure
 }
-
-// ReserveStack grows the caller's stack at once to what parsing and compiling need as a rule. The runtime would double it
-// four times, and each time adjust every frame, by tables that it first has to page in.
-func ReserveStack() { largeFrame(false) }
-
-// largeFrame has a frame that the compiler must keep, and that need not be touched.
-//
-//go:noinline
-func largeFrame(use bool) {
-	if use {
-		var frame [24 << 10]byte
-		keep(frame[:])
-	}
-}
-
-//go:noinline
-func keep([]byte) {}

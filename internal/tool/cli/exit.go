@@ -36,7 +36,6 @@ func exitWith(status int, cause error) error { return exitError{status, cause} }
 // Main runs the command that args give, and returns the exit status. Any passes run on each IR module that is compiled.
 func Main(args []string, passes ...opt.Pass) int {
 	tuneHeap(args)
-	parallel.ReserveStack()
 	defer startProfile()()
 	defer fileio.ProtectInputs()()
 	root := rootFor(args)

@@ -6,7 +6,8 @@ import (
 	"runtime/debug"
 	"strings"
 
-	"rivet/internal/sim/mem"
+	"rivet/internal/base/heap"
+	_ "rivet/internal/tool/early" // what cannot wait for tuneHeap
 )
 
 // The tools are short-lived and keep most of what they allocate, so they collect garbage late and seldom.
@@ -35,8 +36,8 @@ func tuneHeap(args []string) {
 	}
 	size := sizeOfFiles(args)
 	need := int(min(leastHeap+min(workingPerByte*size, mostWorking)+keptPerByte*size, mostAdvised))
-	debug.SetGCPercent((firstCollection + mem.HugeHeapWaste(need)) / (runtimeFirstCollection / 100))
-	mem.AdviseHugeHeap(need)
+	debug.SetGCPercent((firstCollection + heap.Waste(need)) / (runtimeFirstCollection / 100))
+	heap.Expect(need)
 	// Nothing refers to this object, so its cleanup runs after the next collection.
 	runtime.AddCleanup(new(*byte), func(percent int) { debug.SetGCPercent(percent) }, laterPercent)
 }

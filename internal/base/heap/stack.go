@@ -1,0 +1,20 @@
+// Package heap arranges Go's own memory for a process that may be over in a few milliseconds. It imports so little
+// that it can do so before most packages are initialised.
+package heap
+
+// ReserveStack grows the caller's stack at once to what parsing and compiling need as a rule. The runtime would double it
+// four times, and each time adjust every frame, by tables that it first has to page in.
+func ReserveStack() { largeFrame(false) }
+
+// largeFrame has a frame that the compiler must keep, and that need not be touched.
+//
+//go:noinline
+func largeFrame(use bool) {
+	if use {
+		var frame [24 << 10]byte
+		keep(frame[:])
+	}
+}
+
+//go:noinline
+func keep([]byte) {}
