@@ -43,6 +43,8 @@ type Options struct {
 	Report *idiom.Report
 	// Observe, if not nil, sees each function after each pass on typed IR, from several goroutines. It may add to the function.
 	Observe func(pass string, f *ir.Func)
+	// Prepared, if not nil, is called when only the functions are left to do. They may not keep every core busy.
+	Prepared func()
 	// StackUsage, if not nil, gets a line for each function in the format of gcc's -fstack-usage.
 	StackUsage io.Writer
 	// Verify checks the function after each pass, and proves each register allocation.
@@ -70,6 +72,9 @@ func Compile(m *ir.Module, o Options) ([]byte, error) {
 	var err error
 	if c.machine, err = c.newMachine(o.Set, c.features); err != nil {
 		return nil, err
+	}
+	if o.Prepared != nil {
+		o.Prepared()
 	}
 	anchorVariables(m, &o)
 	c.emitter = emit.New(m, emit.Options{

@@ -38,6 +38,16 @@ func undoOnInterrupt(start func() error, undo func()) (release func(), err error
 	return release, err
 }
 
+// WillWrite is for a command that ends once it has written a file, and has work to do first. To replace a file, signals must
+// be caught, which starts three threads. So that is done meanwhile, and never undone.
+func WillWrite(path string) {
+	go func() {
+		if IsRegular(path) {
+			_, _ = undoOnInterrupt(func() error { return nil }, func() {})
+		}
+	}()
+}
+
 func catchSignals() {
 	signals, handled := make(chan os.Signal, 1), make(chan struct{})
 	pending.signals, pending.handled = signals, handled

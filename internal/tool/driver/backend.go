@@ -36,7 +36,7 @@ func (j *Job) compile(m *ir.Module, t *Target, stackUsage io.Writer) ([]byte, er
 		FunctionSections: j.FunctionSections, DataSections: j.DataSections, StackUsage: stackUsage,
 		IncludeDirs: slices.Concat(j.IncludeDirs, j.assembler.includeDirs),
 		Optimize:    j.Opt != "0", Speed: j.Opt == "3" || j.Opt == "fast", FramePointer: j.FramePointer != nil && *j.FramePointer,
-		Report: j.Report, Observe: j.Observe, Skip: j.Skip, Verify: j.Verify, DumpTo: j.Messages,
+		Report: j.Report, Observe: j.Observe, Skip: j.Skip, Verify: j.Verify, DumpTo: j.Messages, Prepared: j.prepareOutput,
 	}
 	if j.PIC != nil {
 		options.PIC = *j.PIC

@@ -110,8 +110,9 @@ type Job struct {
 	syntaxOnly bool
 	target     *Target
 	// earlyTiming is what prepareWhile began for the set that -march names.
-	earlyTiming *core.Model
-	extFiles    []*diag.Source
+	earlyTiming   *core.Model
+	extFiles      []*diag.Source
+	prepareOutput func() // nil unless the job ends by writing Output
 }
 
 // assemblerFlags are what -Wa says beyond symbols.

@@ -48,6 +48,7 @@ func (j *Job) Run(stdout io.Writer) error {
 	if compiles && len(j.Exts) > 0 && j.Opt == "0" && !j.Expand {
 		j.tell(diag.List{{Severity: diag.Note, Message: "at -O0 few instructions of an extension are selected; add -O2"}})
 	}
+	j.prepareOutput = sync.OnceFunc(func() { fileio.WillWrite(j.Output) })
 	units, err := j.eachUnit(j.finishUnit)
 	if err != nil || j.syntaxOnly {
 		return err
