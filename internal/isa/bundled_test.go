@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"math/bits"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -65,6 +68,36 @@ func TestBundledBehaviours(t *testing.T) {
 					t.Fatalf("%s: %v\n%v", name, err, b.Func)
 				}
 			}
+		}
+	}
+}
+
+// The privileged CSRs are read late and unchecked. A user's copy of their file is read at once, and checked.
+func TestPrivilegedCSRsAreAsIfReadAtOnce(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "i.isa")
+	if err := os.WriteFile(path, []byte(bundled.Source("i.isa").Text), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	files, err := ReadFiles([]string{path})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, march := range []string{"rv64gc", "rv32i_zcmt"} {
+		want, err := Load(Config{March: march, Files: files})
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := mustLoad(t, march)
+		same := func(a, b *CSR) bool {
+			return a != nil && a.Name == b.Name && a.Number == b.Number && a.Bits == b.Bits && (a.State == nil) == (b.State == nil)
+		}
+		for _, csr := range want.CSRs() {
+			if named, at := got.CSRNamed(csr.Name), got.CSRAt(csr.Number); !same(named, csr) || !same(at, want.CSRAt(csr.Number)) {
+				t.Errorf("%s: %v is %v by name and %v by number", march, csr, named, at)
+			}
+		}
+		if !slices.EqualFunc(got.CSRs(), want.CSRs(), same) {
+			t.Errorf("%s: the lists of CSRs differ", march)
 		}
 	}
 }

@@ -283,7 +283,7 @@ func (a *Assembler) explain(m mismatch) *diag.Diagnostic {
 
 func (a *Assembler) nearestCSR(name string) string {
 	return diag.Nearest(name, func(yield func(string) bool) {
-		for _, csr := range a.set().CSRs {
+		for _, csr := range a.set().CSRs() {
 			if !yield(csr.Name) {
 				return
 			}

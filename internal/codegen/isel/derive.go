@@ -1,6 +1,8 @@
 package isel
 
 import (
+	"slices"
+
 	"rivet/internal/base/reuse"
 	"rivet/internal/codegen/operands"
 	"rivet/internal/codegen/regform"
@@ -26,7 +28,8 @@ type deriver struct {
 	behaviour *isa.Behaviour
 	slots     []int8 // by port: the slot that it reads, or NoSlot
 	pattern   *Pattern
-	kept      *ir.Func // a copy of work for the immediates of pattern
+	nodes     [largestPattern]node // those of pattern, until it is whole
+	kept      *ir.Func             // a copy of work for the immediates of pattern
 }
 
 func (t *Table) newDeriver() *deriver {
@@ -163,7 +166,7 @@ func (d *deriver) derive(e isa.Expansion) *Pattern {
 		return nil
 	}
 	p := &Pattern{Base: NoSlot, Offset: NoSlot, cost: d.Table.costOf(e.Instr), custom: e.Instr.Ext.Custom()}
-	d.pattern, d.kept = p, nil
+	p.nodes, d.pattern, d.kept = d.nodes[:0], p, nil
 	if !p.custom && !d.readsRegister(root) || !d.addNode(root, true) || p.root().kind == registerNode {
 		return nil
 	}
@@ -171,7 +174,7 @@ func (d *deriver) derive(e isa.Expansion) *Pattern {
 	if !ok {
 		return nil
 	}
-	p.Steps = []Step{step}
+	p.Steps, p.nodes = []Step{step}, slices.Clone(p.nodes)
 	p.findDisplacement()
 	return p
 }

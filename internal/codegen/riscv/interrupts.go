@@ -102,12 +102,12 @@ func (w *Backend) keepCSR(entry mir.Builder, returns []mir.Inst, number int64) {
 
 // keepFlag reads a flag through its CSR. If that is read-only, an instruction must write the flag back.
 func (w *Backend) keepFlag(entry mir.Builder, returns []mir.Inst, flag *isa.State) error {
-	n := slices.IndexFunc(w.set.CSRs, func(csr *isa.CSR) bool { return csr.State == flag })
+	n := slices.IndexFunc(w.set.CSRs(), func(csr *isa.CSR) bool { return csr.State == flag })
 	if n < 0 {
 		return w.f.Errorf(ir.None, "this interrupt handler may overwrite the flag %s, and no CSR reaches that flag to save it", flag.Name).
 			Notef("add a line such as `csr %s = 0x800` to %s", flag.Name, flag.Ext.Source.Name)
 	}
-	number := int64(w.set.CSRs[n].Number)
+	number := int64(w.set.CSRs()[n].Number)
 	if number < firstReadOnlyCSR {
 		w.keepCSR(entry, returns, number)
 		return nil

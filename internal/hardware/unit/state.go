@@ -35,7 +35,7 @@ func (b *builder) declareStates() {
 	}
 	for _, s := range b.states {
 		for _, set := range sets {
-			for _, csr := range set.CSRs {
+			for _, csr := range set.CSRs() {
 				if csr.State == s {
 					b.CSRs = append(b.CSRs, csr)
 				}

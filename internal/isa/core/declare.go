@@ -96,7 +96,10 @@ func expect(line *syntax.CoreLine, form string) {
 }
 
 func (c *Core) declare(line *syntax.CoreLine) {
-	keyword := choose(line.Word, "keyword", slices.Sorted(maps.Keys(forms))...)
+	keyword := line.Text
+	if forms[keyword] == "" {
+		panic(unknown(line.Word, "keyword", slices.Sorted(maps.Keys(forms))))
+	}
 	if keyword == "misaligned" && len(line.Subjects) > 0 {
 		expect(line, "misaligned NAME")
 		choose(line.Subjects[0].Word, "word", "traps")

@@ -121,7 +121,9 @@ func (l *Loader) collect(s *Scope, decls []syntax.Decl) {
 		case *syntax.Rows:
 			s.define(d.Word, d)
 		case *syntax.Include:
-			l.collect(s, s.included(d))
+			if !s.putsOff(d) {
+				l.collect(s, s.included(d))
+			}
 		case *syntax.If:
 			l.collect(s, s.branch(d, nil))
 		}

@@ -48,7 +48,11 @@ func (x *expander) list(decls []syntax.Decl, r *row) {
 		case *syntax.If:
 			x.fail(syntax.Catch(func() { x.list(x.scope.branch(d, r), r) }))
 		case *syntax.Include:
-			x.fail(syntax.Catch(func() { x.list(x.scope.included(d), r) }))
+			if x.scope.putsOff(d) {
+				x.members = append(x.members, member{scope: x.scope, decl: d})
+			} else {
+				x.fail(syntax.Catch(func() { x.list(x.scope.included(d), r) }))
+			}
 		default:
 			if r != nil {
 				x.fail(d.Place().Errorf("a family holds instructions, aliases, CSRs, conditions and families; move this out of it"))

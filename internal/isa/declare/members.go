@@ -8,11 +8,13 @@ import (
 
 	"rivet/internal/base/diag"
 	"rivet/internal/base/parallel"
+	"rivet/internal/isa/bundled"
 	"rivet/internal/isa/model"
 	"rivet/internal/isa/syntax"
 )
 
-// member is an instruction, a trigger, an alias or a CSR, for one row of the families around it. Or else it is a problem.
+// member is an instruction, a trigger, an alias or a CSR, for one row of the families around it. Or else it is the
+// inclusion of privilegedCSRs, or a problem.
 type member struct {
 	scope   *Scope
 	decl    syntax.Decl
@@ -26,7 +28,7 @@ type member struct {
 }
 
 // The members of rv64gc and of rv64gcv, with room to spare.
-const scalarMembers, membersWithVectors = 1000, 1800
+const scalarMembers, membersWithVectors = 500, 1300
 
 // batchSize is how many members a core takes at a time: enough that rows of one family can share their forms.
 const batchSize = 64
@@ -81,18 +83,16 @@ func (l *Loader) addAll(members []member, rd *reader) {
 
 // reserve makes room for the members, which spares the growing of lists and maps.
 func (l *Loader) reserve(members []member) {
-	var instrs, aliases, csrs int
+	var instrs, aliases int
 	for i := range members {
 		switch members[i].decl.(type) {
 		case *syntax.Instr:
 			instrs++
 		case *syntax.Alias:
 			aliases++
-		case *syntax.CSR:
-			csrs++
 		}
 	}
-	l.Set.Reserve(instrs, aliases, csrs)
+	l.Set.Reserve(instrs, aliases)
 	l.Instrs, l.links = make([]*Instr, 0, instrs), make([]link, 0, 2*aliases)
 }
 
@@ -140,6 +140,8 @@ func (l *Loader) add(m *member) {
 		l.Set.AddAlias(m.alias)
 	case *syntax.CSR:
 		l.addCSR(m.csr, d)
+	case *syntax.Include:
+		l.Set.AddCSRsLater(m.scope.readPrivilegedCSRs)
 	}
 }
 
@@ -233,6 +235,21 @@ func (s *Scope) readCSR(d *syntax.CSR, r *row) *model.CSR {
 		csr.Bits = csr.State.Bits
 	}
 	return csr
+}
+
+// privilegedCSRs would be half of the members of rv64gc. The file declares nothing else, and the tests check it.
+const privilegedCSRs = "base/privileged_csrs.isa"
+
+// putsOff reports whether an included file is left unread until something needs it.
+func (s *Scope) putsOff(d *syntax.Include) bool { return d.Text == privilegedCSRs && !s.Ext.User }
+
+func (s *Scope) readPrivilegedCSRs() (csrs []*model.CSR) {
+	x := expander{scope: s}
+	x.list(bundled.File(privilegedCSRs).Decls, nil)
+	for _, m := range x.members {
+		csrs = append(csrs, s.readCSR(m.decl.(*syntax.CSR), m.row))
+	}
+	return csrs
 }
 
 func (l *Loader) addCSR(csr *model.CSR, d *syntax.CSR) {

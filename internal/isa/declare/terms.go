@@ -27,21 +27,11 @@ type termBuilder struct {
 
 // constant evaluates an expression that names no operand.
 func (s *Scope) constant(e *syntax.Expr, r *row) int64 {
-	if n, ok := plainConstant(e, r); ok {
+	if n, ok := smallInt(e); ok {
 		return n
 	}
 	b := termBuilder{scope: s, row: &rowUse{row: r}}
 	return b.build(e).Eval(nil)
-}
-
-// plainConstant evaluates a number, or a number plus that of a row, without a formula. Hundreds of CSRs are numbered so.
-func plainConstant(e *syntax.Expr, r *row) (int64, bool) {
-	if e.Kind != syntax.Binary || e.Text != "+" || e.Y.Kind != syntax.Name {
-		return smallInt(e)
-	}
-	first, isNumber := smallInt(e.X)
-	arg, isParam := r.Lookup(e.Y.Text)
-	return first + arg.Number, isNumber && isParam && arg.Cell == nil
 }
 
 // ConstantIn is constant for a value that must lie from least to most.

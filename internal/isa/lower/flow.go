@@ -153,6 +153,6 @@ func (l *lowerer) trap(cause, detail ir.Value) {
 		return l.b.Ret()
 	})
 	if l.frame.fn != nil && l.frame.fn.Result != nil {
-		l.assign(l.frame.done, l.f.Bool(true)) // the helper owes no result on this path
+		l.assign(&l.frame.done, l.f.Bool(true)) // the helper owes no result on this path
 	}
 }

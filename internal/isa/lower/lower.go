@@ -60,9 +60,9 @@ type frame struct {
 	fn        *syntax.Fn
 	guard     ir.Value // on entry
 	variables []variable
-	block     int   // where the innermost block's variables start
-	done      *slot // whether it has returned
-	result    *slot
+	block     int  // where the innermost block's variables start
+	done      slot // whether it has returned
+	result    slot
 	direct    value // the result, if the first `return` is sure to be reached
 }
 
@@ -115,7 +115,17 @@ func Attach(l *declare.Loader) {
 // body implements model.Body.
 type body struct{ *declare.Instr }
 
-func (b body) Lower() *model.Behaviour { return newLowerer(b.Instr, 0).instr() }
+func (b body) Lower() *model.Behaviour {
+	l := spareLowerers.Get().(*lowerer)
+	l.begin(b.Scope)
+	l.in = b.Instr
+	behaviour := l.instr()
+	spareLowerers.Put(l)
+	return behaviour
+}
+
+// spareLowerers keep their memory from one behaviour to the next. Every compilation waits for about eighty.
+var spareLowerers = sync.Pool{New: func() any { return new(lowerer) }}
 
 func (b body) LowerVector(sew int) *model.Vector { return lowerVector(b.Instr, sew) }
 
@@ -128,17 +138,26 @@ func newLowerer(in *declare.Instr, sew int) *lowerer {
 }
 
 func scopeLowerer(s *declare.Scope) *lowerer {
-	f := &ir.Func{Insts: make([]ir.Inst, 0, 12)}
-	f.Reset(nil, 0)
-	l := &lowerer{set: s.Set, scope: s, f: f, b: f.AtEnd(ir.Entry), out: &model.Behaviour{Func: f}}
-	l.pushFrame(nil)
+	l := new(lowerer)
+	l.begin(s)
 	return l
+}
+
+// begin forgets all but the memory of the last body.
+func (l *lowerer) begin(s *declare.Scope) {
+	f := l.f
+	if f == nil {
+		f = new(ir.Func)
+	}
+	f.Reset(nil, 0)
+	*l = lowerer{set: s.Set, scope: s, f: f, b: f.AtEnd(ir.Entry), out: new(model.Behaviour), ports: l.ports[:0], log: l.log[:0]}
+	l.pushFrame(nil)
 }
 
 func (l *lowerer) pushFrame(fn *syntax.Fn) *frame {
 	l.frame = &frame{caller: l.frame, fn: fn, guard: l.guard}
-	l.frame.done, l.frame.result = l.newSlot(declare.Unsigned(1), ir.None), l.newSlot(declare.Type{}, ir.None)
-	l.frame.done.flag = true
+	l.born++
+	l.frame.done, l.frame.result = slot{t: declare.Unsigned(1), born: l.born, flag: true}, slot{born: l.born}
 	return l.frame
 }
 
@@ -170,6 +189,8 @@ func (l *lowerer) finish() *model.Behaviour {
 	for i, name := range l.out.Names {
 		l.out.Names[i].Value = l.f.Resolve(name.Value)
 	}
+	l.out.Func = new(ir.Func)
+	l.out.Func.CopyFrom(l.f)
 	return l.out
 }
 

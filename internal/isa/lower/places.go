@@ -145,11 +145,13 @@ func (l *lowerer) namedPlace(e *syntax.Expr) (place, bool) {
 			return l.statePlace(e.Pos, sym.States[0]), true
 		}
 	}
-	switch csr := l.namedCSR(e); {
+	switch {
 	case l.isBuiltin(e, "pc"):
 		return l.portPlace(e.Pos, model.Port{Kind: model.PCPort, Type: l.ux().IR(), Operand: -1}, l.ux()), true
 	case l.isBuiltin(e, "privilege"):
 		return l.portPlace(e.Pos, model.Port{Kind: model.PrivilegePort, Type: ir.Int(2), Operand: -1}, declare.Unsigned(2)), true
+	}
+	switch csr := l.namedCSR(e); {
 	case csr == nil:
 		return place{}, false
 	case csr.State != nil:

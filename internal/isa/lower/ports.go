@@ -6,6 +6,7 @@ import (
 	"rivet/internal/isa/declare"
 	"rivet/internal/isa/model"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/ir"
 	"rivet/internal/isa/syntax"
 )
@@ -28,10 +29,14 @@ func (l *lowerer) port(key model.Port) *portState {
 			return p
 		}
 	}
-	p := &portState{Port: key, index: int64(len(l.ports))}
+	n := len(l.ports)
+	if l.ports = reuse.Room(l.ports, 1)[:n+1]; l.ports[n] == nil { // else an earlier body has left one
+		l.ports[n] = new(portState)
+	}
+	p := l.ports[n]
+	*p = portState{Port: key, index: int64(n)}
 	p.pending.port, p.written.flag = p, true
 	p.pending.t = declare.Unsigned(key.Type.Bits())
-	l.ports = append(l.ports, p)
 	return p
 }
 
@@ -111,7 +116,7 @@ func (l *lowerer) writePorts() {
 // listPorts numbers the ports that the simplified function still uses, and notes its effects.
 func (l *lowerer) listPorts() {
 	f, out := l.f, l.out
-	var accesses []ir.Value
+	accesses := make([]ir.Value, 0, 16)
 	for b := range f.Blocks {
 		for v := range f.Values(ir.Block(b)) {
 			switch in := f.Inst(v); in.Op {
@@ -130,7 +135,7 @@ func (l *lowerer) listPorts() {
 			}
 		}
 	}
-	used := slices.DeleteFunc(slices.Clone(l.ports), func(p *portState) bool { return !p.Read && !p.Written })
+	used := slices.DeleteFunc(append(make([]*portState, 0, 16), l.ports...), func(p *portState) bool { return !p.Read && !p.Written })
 	out.Ports = make([]model.Port, len(used))
 	for i, p := range used {
 		out.Ports[i], p.index = p.Port, int64(i)

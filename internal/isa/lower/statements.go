@@ -22,8 +22,8 @@ func (l *lowerer) statements(list []*syntax.Stmt) {
 		if done := frame.done.v; done == ir.None {
 			l.statement(s)
 		} else {
-			l.branch(s.Pos, done, func() { l.assign(frame.done, l.f.Bool(true)) }, func() {
-				l.assign(frame.done, l.f.Bool(false))
+			l.branch(s.Pos, done, func() { l.assign(&frame.done, l.f.Bool(true)) }, func() {
+				l.assign(&frame.done, l.f.Bool(false))
 				l.statement(s)
 			})
 		}
@@ -154,7 +154,7 @@ func (l *lowerer) leave(s *syntax.Stmt) {
 	default:
 		l.result(s.Value, declared)
 	}
-	l.assign(frame.done, l.f.Bool(true))
+	l.assign(&frame.done, l.f.Bool(true))
 }
 
 // result records what a helper returns. Without a declared type, its first `return` gives one.
@@ -168,7 +168,7 @@ func (l *lowerer) result(e *syntax.Expr, declared bool) {
 		}
 		frame.result.t = l.needType(l.number(x, e), e).t
 	}
-	l.assign(frame.result, l.coerce(l.number(x, e), frame.result.t, e, false))
+	l.assign(&frame.result, l.coerce(l.number(x, e), frame.result.t, e, false))
 }
 
 // inline lowers a call of a helper.

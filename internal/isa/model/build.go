@@ -3,7 +3,11 @@ package model
 import "slices"
 
 // NewSet returns an empty set, which package declare fills by the methods that follow.
-func NewSet(config Config) *Set { return &Set{config: config, extensions: map[string]*Extension{}} }
+func NewSet(config Config) *Set {
+	s := &Set{config: config, extensions: map[string]*Extension{}}
+	s.allCSRs = func() *csrTable { return &s.firstCSRs }
+	return s
+}
 
 // Enable makes an extension known to Has. Extensions is filled when their order is known.
 func (s *Set) Enable(e *Extension) { s.extensions[e.Name] = e }
@@ -14,11 +18,10 @@ func (s *Set) Disable(name string) { delete(s.extensions, name) }
 // OmitVectors notes that the vector extensions are enabled without their instructions.
 func (s *Set) OmitVectors() { s.vectorsOmitted = true }
 
-// Reserve makes room for so many instructions, aliases and CSRs. It comes before the first is added.
-func (s *Set) Reserve(instrs, aliases, csrs int) {
-	s.Instrs, s.Aliases, s.CSRs = make([]*Instr, 0, instrs), make([]*Alias, 0, aliases), make([]*CSR, 0, csrs)
+// Reserve makes room for so many instructions and aliases. It comes before the first is added.
+func (s *Set) Reserve(instrs, aliases int) {
+	s.Instrs, s.Aliases = make([]*Instr, 0, instrs), make([]*Alias, 0, aliases)
 	s.mnemonics, s.aliases = make(map[string][]*Instr, instrs), make(map[string][]*Alias, aliases)
-	s.csrNames = make(map[string]*CSR, csrs)
 }
 
 // AddInstr gives an instruction its ID, and lists it in the set and in its extension.
@@ -35,14 +38,6 @@ func (s *Set) AddInstr(in *Instr) {
 // AddAlias lists an alias.
 func (s *Set) AddAlias(a *Alias) {
 	s.Aliases, s.aliases[a.Mnemonic] = append(s.Aliases, a), append(s.aliases[a.Mnemonic], a)
-}
-
-// AddCSR lists a CSR, whose name is new.
-func (s *Set) AddCSR(csr *CSR) {
-	s.CSRs, s.csrNames[csr.Name] = append(s.CSRs, csr), csr
-	if s.csrNumbers[csr.Number] == 0 {
-		s.csrNumbers[csr.Number] = int32(len(s.CSRs))
-	}
 }
 
 // AddShortForm says that a compressed form, with its operands passed on as in e, does what e's instruction does.

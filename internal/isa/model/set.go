@@ -15,11 +15,10 @@ import (
 // It does not change once loaded, and is safe for concurrent use.
 type Set struct {
 	XLEN       int
-	Extensions []*Extension // in canonical order
-	Instrs     []*Instr     // indexed by Instr.ID
-	Aliases    []*Alias     // in the order declared
-	States     []*State     // indexed by State.Index
-	CSRs       []*CSR
+	Extensions []*Extension    // in canonical order
+	Instrs     []*Instr        // indexed by Instr.ID
+	Aliases    []*Alias        // in the order declared
+	States     []*State        // indexed by State.Index
 	Triggers   []*Trigger      // in the order declared
 	Files      []*RegisterFile // x, f and v, and then those of extensions
 	Warnings   diag.List       // about users' files
@@ -29,8 +28,8 @@ type Set struct {
 	extensions map[string]*Extension
 	mnemonics  map[string][]*Instr
 	aliases    map[string][]*Alias
-	csrNames   map[string]*CSR
-	csrNumbers [1 << 12]int32 // one more than an index into CSRs
+	firstCSRs  csrTable // those before AddCSRsLater
+	allCSRs    func() *csrTable
 
 	vectorsOmitted bool // by Config.Scalar
 
@@ -77,14 +76,6 @@ type State struct {
 	Flag   bool // the compiler's scratch, rather than the program's
 	Ext    *Extension
 	File   *RegisterFile // set if it holds a register of that file, and is neither of the two
-}
-
-// CSR is a named control and status register.
-type CSR struct {
-	Name   string
-	Number int
-	Bits   int    // its width as behaviours see it by name
-	State  *State // the state that it gives access to, or nil if the simulator defines it
 }
 
 // Has reports whether an extension, named in lower case, is enabled.
@@ -136,17 +127,6 @@ func (s *Set) Mnemonics(yield func(string) bool) {
 			return
 		}
 	}
-}
-
-// CSRNamed returns the CSR with a name, in either case, or nil.
-func (s *Set) CSRNamed(name string) *CSR { return s.csrNames[strings.ToLower(name)] }
-
-// CSRAt returns the CSR with a number, or nil. Of several names it gives the first declared.
-func (s *Set) CSRAt(number int) *CSR {
-	if uint(number) >= uint(len(s.csrNumbers)) || s.csrNumbers[number] == 0 {
-		return nil
-	}
-	return s.CSRs[s.csrNumbers[number]-1]
 }
 
 // NumX returns the number of integer registers: 16 on an E base, else 32.

@@ -70,7 +70,7 @@ func registersOf(m *sim.Machine) (list []register) {
 		list = append(list, inWords(floatFeature, isa.RegisterName(isa.FReg, int64(n)), kind, flen, m.Slots[int(hart.F0)+n:][:1]))
 	}
 	for _, feature := range [...]string{floatFeature, csrFeature} {
-		for _, csr := range m.Set.CSRs {
+		for _, csr := range m.Set.CSRs() {
 			const lastFloatCSR = 3
 			_, exists := m.ReadCSR(csr.Number)
 			if exists && m.Set.CSRAt(csr.Number) == csr && (m.Bare || m.MayAccessCSR(csr.Number, false)) &&

@@ -42,9 +42,9 @@ func (s *search) readReadyMade(path string) (found []*readyMade) {
 	if err != nil {
 		panic(err)
 	}
-	for _, csr := range set.CSRs {
+	for _, csr := range set.CSRs() {
 		clashes := func(other *isa.CSR) bool { return other.Number == csr.Number || other.Name == csr.Name }
-		if csr.State != nil && slices.ContainsFunc(s.set.CSRs, clashes) {
+		if csr.State != nil && slices.ContainsFunc(s.set.CSRs(), clashes) {
 			return nil
 		}
 	}

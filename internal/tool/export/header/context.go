@@ -57,13 +57,13 @@ func slotBytes(state *isa.State) int { return (state.Bits + 63) / 64 * 8 }
 // add appends the lines for the newest state. The ways are those of its file, if it has one.
 func (c *context) add(set *isa.Set, state *isa.State, ways *transfer.Ways) bool {
 	offset := c.offsets[len(c.offsets)-1]
-	if i := slices.IndexFunc(set.CSRs, func(csr *isa.CSR) bool { return csr.State == state }); i >= 0 {
+	if i := slices.IndexFunc(set.CSRs(), func(csr *isa.CSR) bool { return csr.State == state }); i >= 0 {
 		word, scratch := transfer.Piece{Bits: c.xlen}, c.use(t1)
 		// .insn, since not every -march names Zicsr. It takes the CSR as a signed number.
-		number := set.CSRs[i].Number << 52 >> 52
+		number := set.CSRs()[i].Number << 52 >> 52
 		c.save = append(c.save, fmt.Sprintf(".insn i SYSTEM, 2, %s, zero, %d", scratch, number), access('s', word, scratch, offset))
 		c.restore = append(c.restore, access('l', word, scratch, offset), fmt.Sprintf(".insn i SYSTEM, 1, zero, %s, %d", scratch, number))
-		return set.CSRs[i].Number>>10 != readOnlyCSRs
+		return set.CSRs()[i].Number>>10 != readOnlyCSRs
 	}
 	number := 0
 	if ways == nil {

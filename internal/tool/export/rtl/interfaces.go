@@ -76,7 +76,7 @@ func obstacle(i core.Interface, p *unit.Plan) (what, cure string) {
 	case s.Traps || s.Machine:
 		return "traps or reads the privilege mode", ""
 	}
-	for _, csr := range p.Instr.Set().CSRs {
+	for _, csr := range p.Instr.Set().CSRs() {
 		if reads, writes := p.Touches(csr.State); csr.State != nil && (reads || writes) {
 			return "uses the CSR " + csr.Name, "drop the csr line and reach the state by instructions of your own"
 		}

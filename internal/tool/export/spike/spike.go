@@ -95,7 +95,7 @@ func Export(d *export.Description) (string, error) {
 	var functions, table, disassembly, csrs strings.Builder
 	names := map[string]string{} // of each function, by its body
 	for _, v := range d.Variants {
-		for _, csr := range v.Set.CSRs {
+		for _, csr := range v.Set.CSRs() {
 			if state := csr.State; state != nil && state.Ext == v.Extension {
 				fmt.Fprintf(&csrs, "    if (p.get_isa().get_max_xlen() == %d) list.push_back(std::make_shared<$csr>(p, %#x, %s, %d));\n",
 					v.Set.XLEN, csr.Number, stateName(state), state.Bits)
