@@ -1,6 +1,8 @@
 package specialise
 
 import (
+	"math/bits"
+
 	"rivet/internal/ir"
 	"rivet/internal/isa"
 	"rivet/internal/sim/hart"
@@ -40,7 +42,11 @@ type Lifter struct {
 	vectorAhead map[uint64]bool
 
 	// known holds what the block so far has told of each integer register, and unknown what holds at its start.
+	// They differ only in those that have a bit in learned.
 	known, unknown [32]value
+	learned        uint32
+	// parameter stands for the instruction's immediate, if it has a variable.
+	parameter value
 	// boxed has a bit for each float register that is known to hold a single.
 	boxed   uint32
 	context Context
@@ -98,6 +104,7 @@ func newLifter(h *hart.Hart, o Options, p *planner) *Lifter {
 		l.unknown[r] = variable(Var(r), false).below(l.xlen)
 	}
 	l.unknown[0] = constant(0)
+	l.known = l.unknown
 	return l
 }
 
@@ -122,7 +129,7 @@ func (l *Lifter) Lift(u *Unit, key Key, isHead func(pc uint64) bool) int32 {
 			if l.copyInstance(in, pc) {
 				break
 			}
-			pc = l.hart.Word(pc + uint64(in.fetched.Length))
+			pc = l.hart.Word(pc + uint64(in.length))
 			continue
 		}
 		worst := l.worst
@@ -161,7 +168,10 @@ func (l *Lifter) begin(u *Unit, key Key) int32 {
 	head, first := int32(len(u.Blocks)), int32(len(u.Instrs))
 	u.Guests = append(u.Guests, Guest{key, first, first})
 	l.start(l.newBlock())
-	l.known = l.unknown
+	for ; l.learned != 0; l.learned &= l.learned - 1 {
+		r := bits.TrailingZeros32(l.learned)
+		l.known[r] = l.unknown[r]
+	}
 	return head
 }
 
@@ -260,7 +270,7 @@ func (l *Lifter) lift(pc uint64) End {
 	}
 	for _, w := range l.writes {
 		if w.to < FirstFloat {
-			l.known[w.to] = w.fact
+			l.known[w.to], l.learned = w.fact, l.learned|1<<w.to
 		} else if bit := uint32(1) << (w.to - FirstFloat); w.width == 32 {
 			l.boxed |= bit
 		} else {

@@ -81,6 +81,7 @@ func (l *Lifter) guardAlignment(access Op, mask int32) {
 	register := &l.known[base]
 	if l.leaveIfAnyOf(*register, mask); l.isStraight() && !l.failed {
 		register.bits = register.bits.Meet(analysis.Unknown(64).Shifted(ir.OpShl, bits.Len32(uint32(mask))))
+		l.learned |= 1 << base
 	}
 }
 

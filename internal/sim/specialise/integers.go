@@ -190,7 +190,7 @@ func (l *Lifter) extend(signed bool, x value, width int, size uint8) value {
 
 // binary adds Add, Sub, Mul, And, Or or Xor.
 func (l *Lifter) binary(code Code, x, y value, width int) value {
-	if x.known && code != Sub {
+	if (x.known || x.v == parameter && !y.known) && code != Sub {
 		x, y = y, x
 	}
 	size := sizeFor(width)

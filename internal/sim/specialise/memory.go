@@ -18,6 +18,8 @@ func (l *Lifter) address(pointer ir.Value) (base Var, offset int32) {
 	if op := l.definition(x); op != nil && op.Code == Add && int(op.Size)*8 == t.Bits() && (op.Size == 8 || op.Args[0].IsGuest()) {
 		if k, ok := l.u.Constant(op.Args[1]); ok && k >= -MaxOffset && k <= MaxOffset {
 			return op.Args[0], int32(k)
+		} else if op.Args[1] == parameter && op.Args[0].IsGuest() {
+			return op.Args[0], parameterOffset
 		}
 	}
 	return l.operand(l.zext(x, t.Bits()), 8), 0

@@ -22,6 +22,8 @@ type plan struct {
 	traps, loops []bool
 	// copyable says that its instructions may have templates.
 	usable, copyable bool
+	// parameter is the port that may be theirs, or -1.
+	parameter int
 }
 
 // planner keeps the plans and the templates of one hart.
@@ -79,7 +81,7 @@ func newPlan(b *isa.Behaviour, f *ir.Func) *plan {
 		}
 	}
 	p.order = append(p.order, returns...)
-	p.copyable = isCopyable(p)
+	p.copyable, p.parameter = isCopyable(p), parameterOf(b)
 	return p
 }
 

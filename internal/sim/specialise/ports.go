@@ -37,6 +37,9 @@ func (l *Lifter) get(v ir.Value, in *ir.Inst) value {
 	case isa.VPort:
 		return l.getElement(v, in, port)
 	case isa.OperandPort:
+		if l.parameter.v != None {
+			return l.parameter
+		}
 		return constant(l.in.Values[port.Operand])
 	case isa.StatePort, isa.OwnPort:
 		return l.slot(l.stateSlot(port)+hart.Slot(in.Sub), width)

@@ -10,8 +10,8 @@ import (
 )
 
 // Walking a behaviour is most of what translation costs, and a program has far fewer kinds of instruction than
-// instructions. So a Quick lifter walks an integer instruction once for each of its immediates and each way that its
-// registers coincide, knowing nothing of their values, and from then on copies the result.
+// instructions. So a Quick lifter walks an integer instruction once for each way that its registers coincide,
+// knowing nothing of their values, and from then on copies the result. parameters.go does the same for immediates.
 
 // mostPorts bounds the ports of a behaviour that has templates.
 const mostPorts = 6
@@ -20,17 +20,21 @@ const mostPorts = 6
 type shape struct {
 	behaviour *isa.Behaviour
 	length    int64
-	// ports holds an operand's value, or for a register 0 for x0, and else one more than the first port that reaches it.
+	parameter parameterShape
+	// ports holds an operand's value, unless that is the parameter. For a register it has 0 for x0, and else one more than the first port that reaches it.
 	ports [mostPorts]int64
 }
 
 // template is what an instruction was lifted to. A register in it is one more than the number of its port.
 type template struct {
-	ops       []Op
+	ops []Op
+	// constants begins with room for the parameter.
 	constants []int64
 	facts     []fact
 	// end is a Branch to addresses that count from the instruction's, or a Goto.
 	end Block
+	// byParameter has a bit for the way, if any, whose address the parameter is added to.
+	byParameter int64
 }
 
 // fact is what is known of a register that has been written.
@@ -41,9 +45,11 @@ type fact struct {
 
 // instance is an instruction word with its template, if it has one.
 type instance struct {
-	word     uint64
-	fetched  *isa.Instr
-	template *template
+	fetched   *isa.Instr
+	template  *template
+	word      uint32
+	parameter int16
+	length    uint8
 	// registers holds those of the ports, from index 1.
 	registers [mostPorts + 1]uint8
 }
@@ -69,8 +75,8 @@ func (l *Lifter) instanceAt(pc uint64) *instance {
 	if !l.canCopy() {
 		return nil
 	}
-	word, _, ok := l.hart.FetchWord(pc)
-	if !ok {
+	word, length, ok := l.hart.FetchWord(pc)
+	if !ok || length > 4 {
 		return nil
 	}
 	if l.instances == nil {
@@ -78,7 +84,7 @@ func (l *Lifter) instanceAt(pc uint64) *instance {
 		l.maker = l.With(Options{})
 	}
 	in := &l.instances[hart.HashWord(word, instanceBits)]
-	if in.fetched == nil || in.word != word {
+	if in.fetched == nil || in.word != uint32(word) {
 		if _, ok := l.hart.Decode(pc, &l.in); !ok {
 			return nil
 		}
@@ -92,7 +98,7 @@ func (l *Lifter) instanceAt(pc uint64) *instance {
 
 // instantiate finds the template for the instruction that has just been decoded.
 func (l *Lifter) instantiate(in *instance) {
-	if *in = (instance{word: l.in.Word, fetched: l.in.Fetched}); l.in.Base.IsVector() {
+	if *in = (instance{word: uint32(l.in.Word), fetched: l.in.Fetched, length: uint8(l.in.Length)}); l.in.Base.IsVector() {
 		return
 	}
 	s := shape{behaviour: l.in.Base.Behaviour(), length: int64(l.in.Length)}
@@ -109,25 +115,54 @@ func (l *Lifter) instantiate(in *instance) {
 			s.ports[n] = l.in.Values[port.Operand]
 		}
 	}
-	var seen bool
-	if in.template, seen = l.byShape[s]; !seen {
-		in.template = l.makeTemplate(p, in)
-		l.byShape[s] = in.template
+	// A test of an address's alignment would be folded by its offset.
+	if p.parameter >= 0 && !l.hart.TrapsMisaligned {
+		generic, k := s, s.ports[p.parameter]
+		if known, ok := knownOfParameter(l.in.Base.Operands[p.Ports[p.parameter].Operand], k, p.Jumps); ok {
+			generic.parameter, generic.ports[p.parameter], in.parameter = known, 0, int16(k)
+			in.template = l.templateFor(generic, p, in)
+		}
+	}
+	if in.template == nil {
+		in.template = l.templateFor(s, p, in)
 	}
 }
 
-func (l *Lifter) makeTemplate(p *plan, in *instance) *template {
+func (l *Lifter) templateFor(s shape, p *plan, in *instance) *template {
+	t, seen := l.byShape[s]
+	if !seen {
+		t = l.makeTemplate(p, in, s.parameter)
+		l.byShape[s] = t
+	}
+	return t
+}
+
+func (l *Lifter) makeTemplate(p *plan, in *instance, known parameterShape) *template {
 	u, pc := &l.scratch, l.in.PC
 	u.Reset()
+	actual := u.NewConstant(0)
+	if l.maker.parameter = (value{}); known != (parameterShape{}) {
+		l.maker.parameter = known.value()
+	}
 	l.maker.Lift(u, Key{PC: pc}, func(uint64) bool { return true })
-	end := u.Blocks[0]
-	if len(u.Blocks) > 1 || end.Retires != 1 || p.Jumps && end.End != Branch {
+	if len(u.Blocks) > 1 || u.Blocks[0].Retires != 1 {
 		return nil
 	}
-	t := &template{ops: slices.Clone(u.Ops), constants: slices.Clone(u.constants), end: end}
+	t := &template{}
+	if way := branchByParameter(u, l.hart, pc); way >= 0 {
+		t.byParameter = 1 << way
+	}
+	end := u.Blocks[0]
+	misplaced := end.A == parameter || slices.ContainsFunc(u.Ops, func(op Op) bool { return !op.takesParameter() })
+	if misplaced || p.Jumps && end.End != Branch {
+		return nil
+	}
+	t.ops, t.constants, t.end = slices.Clone(u.Ops), slices.Clone(u.constants), end
 	toPort := func(v *Var) {
 		if v.IsGuest() {
 			*v = Var(slices.Index(in.registers[:], uint8(*v)))
+		} else if *v == parameter {
+			*v = actual
 		}
 	}
 	for n := range t.ops {
@@ -155,10 +190,13 @@ func (op *Op) eachVar(visit func(v *Var)) {
 // copyInstance adds the operations of an instruction, and reports whether it ended the block.
 func (l *Lifter) copyInstance(in *instance, pc uint64) (ended bool) {
 	u, t := l.u, in.template
-	l.hart.Mem.NoteCode(pc, uint64(in.fetched.Length))
+	l.hart.Mem.NoteCode(pc, uint64(in.length))
 	u.Instrs = append(u.Instrs, Instr{Counted: Counted{Site: timing.Site{PC: pc, Fetched: in.fetched}}})
 	constants, first := Var(len(u.constants)), int32(len(u.Ops))
-	u.constants = append(u.constants, t.constants...)
+	for _, k := range t.constants { // too few for a call of memmove to pay
+		u.constants = append(u.constants, k)
+	}
+	u.constants[constants] = int64(in.parameter)
 	actual := func(v Var) Var {
 		switch {
 		case v < 0:
@@ -168,14 +206,18 @@ func (l *Lifter) copyInstance(in *instance, pc uint64) (ended bool) {
 		}
 		return v
 	}
-	for _, op := range t.ops {
+	for n := range t.ops {
+		u.Ops = append(u.Ops, t.ops[n])
+		op := &u.Ops[len(u.Ops)-1]
+		if op.Imm == parameterOffset && op.Code.ReachesGuest() {
+			op.Imm = int32(in.parameter)
+		}
 		op.Rank, op.Dst, op.Args = l.rank, actual(op.Dst), [4]Var{actual(op.Args[0]), actual(op.Args[1]), actual(op.Args[2]), actual(op.Args[3])}
-		u.Ops = append(u.Ops, op)
 	}
 	for n := range t.facts {
 		r := actual(t.facts[n].register)
 		l.known[r] = t.facts[n].value
-		l.known[r].v = r
+		l.known[r].v, l.learned = r, l.learned|1<<r
 	}
 	if t.end.End != Branch {
 		l.joinLast(first)
@@ -184,7 +226,7 @@ func (l *Lifter) copyInstance(in *instance, pc uint64) (ended bool) {
 	end := t.end
 	end.A, end.B = actual(end.A), actual(end.B)
 	for n, to := range end.Succs {
-		end.Succs[n] = l.target(l.hart.Word(pc+to.PC), l.context, Measured)
+		end.Succs[n] = l.target(l.hart.Word(pc+to.PC+uint64(t.byParameter>>n&1*int64(in.parameter))), l.context, Measured)
 	}
 	l.closeGuest(end)
 	return true
