@@ -18,10 +18,10 @@ func (c *encoder) translate(key specialise.Key, chained bool) (header int) {
 	c.lifter.Lift(u, key, func(pc uint64) bool { return !chained || c.breakpoints[pc] })
 	c.blockEncoder, c.overflowed = blockEncoder{chained, c.starts[:0], c.gotos[:0], c.jumps[:0]}, false
 
-	c.code, c.owners, c.placed, c.keys = roomy(c.code), roomy(c.owners), roomy(c.placed), roomy(c.keys)
+	c.code, c.owners, c.keys = roomy(c.code), roomy(c.owners), roomy(c.keys)
 	c.owner = c.keyNumber(key)
 	header = c.emit(microOp{op: opHeader})
-	firstPlaced := int32(len(c.placed))
+	firstPlaced := c.placed.reserve(len(u.Instrs))
 	for n := range u.Blocks {
 		b := &u.Blocks[n]
 		c.starts = append(c.starts, len(c.code))
@@ -41,7 +41,7 @@ func (c *encoder) translate(key specialise.Key, chained bool) (header int) {
 	}
 	c.addStubs()
 	for rank, in := range u.Instrs {
-		c.placed = append(c.placed, placed{Instr: in, header: int32(header), rank: int32(rank)})
+		c.placed.add(placed{Instr: in, header: int32(header), rank: int32(rank)})
 		c.code[header].a++
 	}
 	return header

@@ -3,6 +3,7 @@ package interp
 import (
 	"iter"
 
+	"rivet/internal/base/reuse"
 	"rivet/internal/sim/mem"
 )
 
@@ -15,7 +16,7 @@ type directory struct {
 	page     *pageOfStarts
 	number   uint64
 	versions []version
-	// recent holds some whose keys have no context, by their tagged addresses.
+	// recent holds some whose keys have no context, by their tagged addresses. Single steps do without.
 	recent *[recentBlocks]recentBlock
 }
 
@@ -50,7 +51,7 @@ func (d *directory) add(pc uint64, header int, successors [2]uint64) {
 		d.pages[d.number] = d.page
 	}
 	newest := &d.page[pc%mem.PageSize/2]
-	d.versions = append(d.versions, version{int32(header), *newest, successors})
+	d.versions = append(reuse.Room(d.versions, 1), version{int32(header), *newest, successors})
 	*newest = int32(len(d.versions))
 }
 
@@ -67,12 +68,12 @@ func (d *directory) at(pc uint64) iter.Seq[*version] {
 }
 
 func (d *directory) reset() {
-	if d.recent == nil {
-		d.recent = new([recentBlocks]recentBlock)
-	} else if len(d.versions) > 0 {
-		clear(d.recent[:])
+	if d.recent != nil {
+		if len(d.versions) > 0 {
+			clear(d.recent[:])
+		}
+		// No address that is looked up in an entry can equal its mark.
+		d.recent[0].tagged = 2
 	}
 	d.pages, d.page, d.versions = map[uint64]*pageOfStarts{}, nil, d.versions[:0]
-	// No address that is looked up in an entry can equal its mark.
-	d.recent[0].tagged = 2
 }

@@ -88,7 +88,7 @@ func (c *encoder) operation(op *specialise.Op) {
 }
 
 // narrowForms holds, for some micro-ops, one that also extends its low 32 bits.
-var narrowForms = map[opcode]opcode{
+var narrowForms = [opStub]opcode{
 	opMask: opSExtWord, opAdd: opAddWord, opSub: opSubWord, opMul: opMulWord, opShl: opShlWord, opAddImm32: opAddImmWord,
 	opLoad32: opLoad32Signed, opLoad8Signed32: opLoad8Signed, opLoad16Signed32: opLoad16Signed,
 }

@@ -38,7 +38,7 @@ type Engine struct {
 	code []microOp
 	// owners holds, for each micro-op, an index into placed or, for a header, into keys.
 	owners      []int32
-	placed      []placed
+	placed      placedList
 	keys        []specialise.Key
 	constants   map[int64]hart.Slot
 	evaluations []specialise.Evaluation
@@ -50,14 +50,6 @@ type Engine struct {
 	breakpoints map[uint64]bool
 	observer    func(Access)
 	observed    []Access
-}
-
-// placed is an instruction in a block.
-type placed struct {
-	specialise.Instr
-	header  int32
-	rank    int32  // how many instructions of the block precede it
-	skipped uint64 // entries to the block that stopped before it completed
 }
 
 // Access is a load, a store or a write to a CSR.
@@ -73,6 +65,7 @@ func NewTimed(h *hart.Hart, timer *timing.Timer) *Engine {
 		lifter:  specialise.New(h, specialise.Options{Soft: true, Quick: true, Timer: timer}),
 		earlier: map[specialise.Counted]uint64{}, constants: map[int64]hart.Slot{},
 	}
+	e.blocks.recent = new([recentBlocks]recentBlock)
 	e.encoder.Engine, e.exact.Timer = e, timer
 	e.Invalidate()
 	return e
@@ -169,7 +162,7 @@ func (e *Engine) find(key specialise.Key, in *directory) (header int, ok bool) {
 func (e *Engine) blockAt(key specialise.Key, in *directory) int {
 	// An address beyond the guest's memory could pass for a tagged one.
 	tagged := specialise.Tagged(key.PC, key.Pipeline)
-	recent, memorable := in.recentAt(tagged), !key.Known && key.PC < e.hart.Mem.Size()
+	recent, memorable := e.blocks.recentAt(tagged), in == &e.blocks && !key.Known && key.PC < e.hart.Mem.Size()
 	if memorable && recent.tagged == tagged {
 		return recent.header
 	}
@@ -245,7 +238,7 @@ func (e *Engine) link(stub int) specialise.Key {
 
 // abandon leaves a block before the instruction of a micro-op that cannot complete, and returns its key.
 func (e *Engine) abandon(ip int) specialise.Key {
-	rest := e.placed[e.owners[ip]:]
+	rest := e.placed.from(e.owners[ip])
 	first := &rest[0]
 	rest = rest[:int32(e.code[first.header].a)-first.rank]
 	for i := range rest {
@@ -282,9 +275,11 @@ func (e *Engine) Counts(visit func(in specialise.Counted, times uint64)) {
 }
 
 func (e *Engine) currentCounts(visit func(in specialise.Counted, times uint64)) {
-	for _, p := range e.placed {
-		if times := uint64(e.code[p.header].imm) - p.skipped; times != 0 {
-			visit(p.Counted, times)
+	for _, chunk := range e.placed {
+		for _, p := range chunk {
+			if times := uint64(e.code[p.header].imm) - p.skipped; times != 0 {
+				visit(p.Counted, times)
+			}
 		}
 	}
 }
@@ -292,7 +287,7 @@ func (e *Engine) currentCounts(visit func(in specialise.Counted, times uint64)) 
 // Invalidate forgets all translations. Counts are kept.
 func (e *Engine) Invalidate() {
 	e.currentCounts(func(in specialise.Counted, times uint64) { e.earlier[in] += times })
-	e.code, e.owners, e.placed, e.keys, e.evaluations = e.code[:0], e.owners[:0], e.placed[:0], e.keys[:0], e.evaluations[:0]
+	e.code, e.owners, e.placed, e.keys, e.evaluations = e.code[:0], e.owners[:0], e.placed.emptied(), e.keys[:0], e.evaluations[:0]
 	e.blocks.reset()
 	e.steps.reset()
 	clear(e.constants)

@@ -106,6 +106,9 @@ type Engine struct {
 	profile
 	pieces [host.NumAreas][]piece
 	stops  map[uint64]int32
+	// The machine's table for indirect jumps has only the entries that one has sought. missed is the last that it lacked.
+	sought map[uint64]bool
+	missed uint64
 
 	// The compilers lift from local on the engine's goroutine, and from remote on the assistant's. Pointers are nil until needed.
 	first     compiler
@@ -233,7 +236,10 @@ func (e *Engine) entry() int32 {
 	key := e.interp.Here()
 	tagged := tagOf(key)
 	if code := e.entries[tagged]; code != 0 {
-		e.machine.Remember(tagged, code)
+		if e.missed == tagged {
+			e.sought[tagged] = true
+			e.machine.Remember(tagged, code)
+		}
 		return code
 	}
 	if e.request.pending {
@@ -291,7 +297,7 @@ func (e *Engine) forget() {
 		labels: map[specialise.Key]*label{}, copied: map[specialise.Key]bool{}, entries: map[uint64]int32{},
 		wary: map[specialise.Key]bool{}, calls: map[uint64][]host.Link{},
 	}
-	e.pieces, e.stops = [host.NumAreas][]piece{}, map[uint64]int32{}
+	e.pieces, e.stops, e.sought = [host.NumAreas][]piece{}, map[uint64]int32{}, map[uint64]bool{}
 	e.profile = profile{
 		counts: e.machine, limits: &e.after,
 		courses: map[specialise.Key]*course{}, starts: map[uint64]bool{}, branches: map[uint64]int32{},

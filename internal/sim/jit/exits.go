@@ -186,7 +186,9 @@ func (e *Engine) leave(address int32) (then action, resumes resumption) {
 				h.Slots[v] = e.machine.Saved(host.Reg(r))
 			}
 		}
-		e.interp.MoveTo(e.savedTarget())
+		key := e.savedTarget()
+		e.interp.MoveTo(key)
+		e.missed = tagOf(key)
 		return reenter, resumes
 	}
 	x := e.exitAt(address)

@@ -151,8 +151,9 @@ func (e *Engine) lead(jumps []host.Link, key specialise.Key, code int32) {
 
 func (e *Engine) setEntry(key specialise.Key, code int32) {
 	tagged := tagOf(key)
-	e.entries[tagged] = code
-	e.machine.Remember(tagged, code)
+	if e.entries[tagged] = code; e.sought[tagged] {
+		e.machine.Remember(tagged, code)
+	}
 	e.redirect(e.calls[tagged], code)
 }
 

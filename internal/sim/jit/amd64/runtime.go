@@ -183,6 +183,8 @@ func (c *machine) Lookup() { emitLookup(&c.Assembler, c.routines) }
 func (m *runner) Remember(pc uint64, code int32) {
 	table := m.arena.Words(jumpTable, 2*jumpEntries)
 	own := pc / 2 % jumpEntries
+	// A fresh page that is read first faults twice, and the second time interrupts the other processors.
+	atomic.AddUint64(&table[2*own], 0)
 	if other := own ^ secondWay; table[2*own] != pc && table[2*own] != 0 {
 		if table[2*other] == 0 || table[2*other] == pc {
 			own = other
