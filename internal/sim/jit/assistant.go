@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"rivet/internal/base/heap"
 	"rivet/internal/base/parallel"
 )
 
@@ -42,7 +43,7 @@ func (a *assistant) post(t tier, job func()) {
 }
 
 func (a *assistant) work() {
-	parallel.ReserveStack()
+	heap.ReserveStack()
 	for {
 		for last := time.Now(); time.Since(last) < linger; {
 			if a.tasks[firstTier].try() || a.tasks[secondTier].try() {
