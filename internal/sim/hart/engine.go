@@ -53,7 +53,8 @@ const (
 func Trap(cause Cause, value uint64) Stop { return Stop{Reason: Trapped, Cause: cause, Value: value} }
 
 // Secluded reports whether nothing reads the integer registers but the code that runs on from PC, and a backtrace. An
-// engine may then stop with any value in one that this code is bound to overwrite first, except in ra, sp and s0.
+// engine may then stop with any value in one that this code is bound to overwrite first, except in sp, and
+// in ra or s0 while a backtrace could need it.
 func (h *Hart) Secluded() bool { return h.secluded }
 
 // SetSecluded may be called before the hart first runs, and at a system call, where all registers are exact.

@@ -1,6 +1,7 @@
 package jit
 
 import (
+	"cmp"
 	"math/bits"
 	"slices"
 
@@ -223,6 +224,10 @@ func (c *compiler) jumpTo(l *label, falls bool) {
 
 // refuseIf takes a side exit to another version of a label's block, which will assume nothing.
 func (c *compiler) refuseIf(cond host.Cond, l *label) {
+	// The top of a loop with versions would lead straight back here, so that is the label to avoid.
+	if c.tier == secondTier && c.nodes[l.block].isCopy {
+		l = cmp.Or(c.nodes[c.heads[head{l.key, c.nodes[l.block].frame}]].label, l)
+	}
 	side, exit := c.newSideExit(l.key)
 	side.refused, side.link = l, c.exitIf(cond, exit)
 }

@@ -15,8 +15,17 @@ import (
 // such a register, so the second tier neither computes nor keeps its value. No calling convention is assumed: all
 // registers are live at a call, at a return, and at every way out of the region.
 
-// neverDead has the registers that a backtrace needs.
-const neverDead = 1<<hart.RA | 1<<hart.SP | 1<<hart.FP
+// traced returns the registers that a backtrace from a guest block needs. A function that computes in ra or s0 has saved
+// them. One that does not only ever loads them, copies them, or derives them from sp.
+func traced(ops []specialise.Op) uint32 {
+	set := uint32(1<<hart.RA | 1<<hart.FP)
+	for n := range ops {
+		if op := &ops[n]; op.Code != specialise.Move && op.Code < specialise.Peek && readBy(op)>>hart.SP&1 == 0 {
+			set &^= bitOf(op.Dst)
+		}
+	}
+	return set | 1<<hart.SP
+}
 
 // bitOf returns the set of v alone if it is an integer register, and else the empty one.
 func bitOf(v specialise.Var) uint32 {
@@ -24,6 +33,11 @@ func bitOf(v specialise.Var) uint32 {
 		return 0
 	}
 	return 1 << v
+}
+
+// readBy returns the integer registers among an operation's operands.
+func readBy(op *specialise.Op) uint32 {
+	return bitOf(op.Args[0]) | bitOf(op.Args[1]) | bitOf(op.Args[2]) | bitOf(op.Args[3])
 }
 
 // noteReads finds what the instructions of a guest block read, from each operation on, when it has just been lifted. Its
@@ -37,13 +51,13 @@ func (c *compiler) noteReads(b int32) {
 		}
 		return
 	}
-	var read uint32
+	read, kept := uint32(0), traced(ops)
 	for rank, in := range slices.Backward(instrs) {
 		own := len(ops)
 		for ; own > 0 && int(ops[own-1].Rank) == rank; own-- {
 			read &^= bitOf(ops[own-1].Dst)
 		}
-		read |= c.registersRead(in.PC)
+		read |= kept | c.registersRead(in.PC)
 		for n := range ops[own:] {
 			ops[own+n].Dead = ^read
 		}
@@ -84,7 +98,7 @@ func (c *compiler) registersRead(pc uint64) (set uint32) {
 // findDead finds what is dead at the start of each block, and narrows the Dead of the operations to that.
 func (c *compiler) findDead() {
 	for _, b := range c.graph.Order {
-		c.nodes[b].dead = ^uint32(neverDead | 1<<hart.X0)
+		c.nodes[b].dead = ^uint32(1<<hart.SP | 1<<hart.X0)
 	}
 	// The sets only shrink, so what an earlier round takes from an operation's would not have stayed there.
 	for changed := true; changed; {
@@ -108,7 +122,7 @@ func (c *compiler) deadBefore(b int32) uint32 {
 	dead := c.deadAfter(b) &^ bitOf(block.A) &^ bitOf(block.B)
 	for n := len(ops) - 1; n >= 0; n-- {
 		op := &ops[n]
-		dead = (dead | bitOf(op.Dst)) &^ (neverDead | bitOf(op.Args[0]) | bitOf(op.Args[1]) | bitOf(op.Args[2]) | bitOf(op.Args[3]))
+		dead = (dead | bitOf(op.Dst)) &^ readBy(op)
 		if op.Dead &= dead; op.MayLeave() {
 			dead = op.Dead
 		}

@@ -17,7 +17,7 @@ import (
 func restoreDead(got, want rig) (problem string) {
 	var differing uint32
 	for n := range hart.Slot(32) {
-		if got.Secluded() && got.Slots[n] != want.Slots[n] && neverDead>>n&1 == 0 {
+		if got.Secluded() && got.Slots[n] != want.Slots[n] && n != hart.SP {
 			got.Slots[n], differing = want.Slots[n], differing|1<<n
 		}
 	}
@@ -87,5 +87,24 @@ func TestDeadRegistersAtAFault(t *testing.T) {
 		if isExact := r.Slots[temporary] == dataAddress+dataSize+1; isExact != (c.exact || !Available()) {
 			t.Errorf("%s: the temporary is %#x", c.name, r.Slots[temporary])
 		}
+	}
+}
+
+// The backtrace from a fault needs s0 if that may be a frame pointer, although the loop overwrites it unread.
+func TestFramePointerAtAFault(t *testing.T) {
+	const pointer, loaded, frame = 10, 11, 32
+	set := loadSet(t, "rv64gc")
+	p := &program{Rand: rand.New(rand.NewPCG(0, 0)), set: set}
+	p.emit("addi", int64(hart.FP), int64(hart.SP), frame)
+	p.emit("lbu", loaded, 0, pointer)
+	p.emit("ld", int64(hart.FP), 0, int64(hart.SP))
+	p.emit("addi", pointer, pointer, 1)
+	p.emit("jal", 0)
+	rigs := newRigs(t, setting{set: set, vlen: 128, text: p.encode(), secluded: true}, eager)
+	r := rigs[len(rigs)-1]
+	r.Slots[pointer], r.Slots[hart.SP] = dataAddress, dataAddress
+	r.Refuel(2 * dataSize * int64(len(p.instrs)))
+	if stop := r.Run(); stop != hart.Trap(hart.LoadFault, dataAddress+dataSize) || r.Slots[hart.FP] != dataAddress+frame {
+		t.Errorf("stopped by %v with %#x in s0", stop, r.Slots[hart.FP])
 	}
 }

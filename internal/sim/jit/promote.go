@@ -3,6 +3,7 @@ package jit
 import (
 	"math/bits"
 
+	"rivet/internal/sim/jit/fuse"
 	"rivet/internal/sim/specialise"
 )
 
@@ -10,7 +11,9 @@ import (
 func (c *compiler) translateHot() piece {
 	c.prepare()
 	c.reshape()
-	c.search()
+	if c.search(); c.versionLoops() {
+		c.search()
+	}
 	c.findDead()
 	c.fuseBlocks()
 	if c.findTurns(); c.unroll() {
@@ -125,7 +128,9 @@ func (c *compiler) fuseBlocks() {
 	for b := range u.Blocks {
 		block, first := &u.Blocks[b], int32(len(ops))
 		if c.leaveTargetOdd(int32(b)); c.isWhole(int32(b)) && !c.pause() {
-			ops = c.fuser.Block(ops, u, block, c.deadAfter(int32(b)), bits.OnesCount32(c.regs.General))
+			ops = c.fuser.Block(ops, u, block, fuse.Setting{
+				XLEN: c.hart.Set.XLEN, Registers: bits.OnesCount32(c.regs.General), Dead: c.deadAfter(int32(b)), Assumes: c.nodes[b].assumes,
+			})
 		} else {
 			ops = append(ops, u.Ops[block.FirstOp:block.EndOp]...)
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"rivet/internal/base/graph"
+	"rivet/internal/sim/jit/fuse"
 	"rivet/internal/sim/jit/host"
 	"rivet/internal/sim/specialise"
 )
@@ -50,8 +51,10 @@ type hotNode struct {
 	// start. None is dead in an opaque block.
 	needs, dead uint32
 	opaque      bool
-	// isCopy says that it is in a later turn of an unrolled loop.
+	// isCopy says that another block stands for its key.
 	isCopy bool
+	// assumes is what the guards before it have made sure of.
+	assumes fuse.Assumptions
 	// weighed says that its flows were set when it was made.
 	weighed bool
 	// sometimes bounds the instructions that it retires by RetireIf.

@@ -53,6 +53,16 @@ func (c *compiler) reopen(b int32) {
 	}
 }
 
+// copyBlock adds a block that does what b does. Nothing leads to it yet.
+func (c *compiler) copyBlock(b int32) int32 {
+	u, block, n := &c.unit, c.unit.Blocks[b], c.nodes[b]
+	u.Ops, u.Guests = append(u.Ops, c.opsOf(b)...), append(u.Guests, u.Guests[block.Guest])
+	block.FirstOp, block.EndOp = int32(len(u.Ops))-(block.EndOp-block.FirstOp), int32(len(u.Ops))
+	block.Guest, n.isCopy, n.joins, n.arrivals = int32(len(u.Guests)-1), true, false, nil
+	u.Blocks, c.nodes = append(u.Blocks, block), append(c.nodes, n)
+	return int32(len(c.nodes) - 1)
+}
+
 // discard empties a block that has become part of another.
 func (c *compiler) discard(b int32) {
 	c.unit.Blocks[b] = specialise.Block{End: specialise.Step}
@@ -88,9 +98,13 @@ const mostArmOps = 6
 
 // isArm reports whether a target can be run whichever way its branch goes.
 func (c *compiler) isArm(t specialise.Target) bool {
-	return c.isPrivate(t) && c.unit.Blocks[t.Block].End == specialise.Goto && !slices.ContainsFunc(c.opsOf(t.Block), func(op specialise.Op) bool {
-		return op.Code > specialise.Select || op.Float || op.Code == specialise.Div || op.Code == specialise.Rem
-	})
+	return c.isPrivate(t) && c.unit.Blocks[t.Block].End == specialise.Goto &&
+		!slices.ContainsFunc(c.opsOf(t.Block), func(op specialise.Op) bool { return !isSpeculable(op) })
+}
+
+// isSpeculable reports whether an operation is harmless and cheap where its result is not needed.
+func isSpeculable(op specialise.Op) bool {
+	return op.Code <= specialise.Select && !op.Float && op.Code != specialise.Div && op.Code != specialise.Rem
 }
 
 // convertBranch replaces the branch that ends b, and one or two arms that meet again, by choices between their results.

@@ -35,11 +35,7 @@ func (c *compiler) repeat(header int32, blocks []int32, copies int32) {
 	u, first := &c.unit, int32(len(c.nodes))
 	for range copies - 1 {
 		for _, b := range blocks {
-			block, n := u.Blocks[b], c.nodes[b]
-			u.Ops = append(u.Ops, c.opsOf(b)...)
-			block.FirstOp, block.EndOp = int32(len(u.Ops))-(block.EndOp-block.FirstOp), int32(len(u.Ops))
-			n.isCopy, n.joins, n.arrivals = true, false, nil
-			u.Blocks, c.nodes = append(u.Blocks, block), append(c.nodes, n)
+			c.copyBlock(b)
 		}
 	}
 	inCopy := func(turn, b int32) int32 {

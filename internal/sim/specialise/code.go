@@ -87,6 +87,7 @@ const (
 	Increment // adds C to the eight bytes there
 	Fence
 	RetireIf    // takes the constant C from the fuel if A Pred B at From bytes, and otherwise D
+	Retire      // takes A from the fuel
 	GatherFlags // adds the host's float exception flags to the fflags slot
 	ClearFlags  // forgets the host's
 	FAdd

@@ -53,6 +53,8 @@ func (c *machine) integer() Reg {
 		return c.withCarry()
 	case specialise.RetireIf:
 		c.retireIf()
+	case specialise.Retire:
+		c.Arith(Sub, 8, fuelReg, c.arg(0, 8))
 	case specialise.LeaveIf:
 		c.LeaveIf(c.CompareArgs(op.Size))
 	case specialise.CheckZeros:

@@ -69,7 +69,7 @@ func (c *machine) Operation(op *specialise.Op) Reg {
 		return c.access()
 	case op.Lanes != 0:
 		return c.packed()
-	case op.Code <= specialise.Select || op.Code == specialise.RetireIf ||
+	case op.Code <= specialise.Select || op.Code == specialise.RetireIf || op.Code == specialise.Retire ||
 		op.Code == specialise.LeaveIf || op.Code == specialise.CheckZeros || op.Code == specialise.Fence:
 		return c.integer()
 	}

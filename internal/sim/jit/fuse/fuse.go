@@ -3,7 +3,7 @@
 // The guest's live registers must be exact wherever an operation may leave, and at the end of the block. In
 // between they need not be. So the block becomes a graph of values (graph.go), and a write to a register
 // counts only if it is the last before such a place. Probes take some of those places away (probes.go). Rules
-// replace what RISC-V must spell out by what a host does in one operation (rules.go, bytes.go), and what is
+// replace what RISC-V must spell out by what a host does in one operation (rules.go, bytes.go, products.go), and what is
 // still needed becomes operations again (emit.go), in an order that suits few registers (order.go).
 //
 // Floats keep their registers and their order. The package knows no host.
@@ -35,26 +35,47 @@ type Fuser struct {
 	unit    *specialise.Unit
 	crowded bool
 	graph
+	multiplier
 	prober
 	emitter
 	orderer
 }
 
+// Setting is what a block cannot tell of itself.
+type Setting struct {
+	XLEN int
+	// Registers is how many of the guest's fit in the host's.
+	Registers int
+	// Dead has the integer registers that need not be exact after the block.
+	Dead    uint32
+	Assumes Assumptions
+}
+
 // Block appends the optimised operations of b to out, and changes the operands of b's end to suit them. The
-// block must hold whole instructions. Dead has the integer registers that need not be exact after it, and
-// registers is how many of the guest's fit in the host's.
-func (f *Fuser) Block(out []Op, u *specialise.Unit, b *specialise.Block, dead uint32, registers int) []Op {
-	ops := u.Ops[b.FirstOp:b.EndOp]
-	if len(ops) < 2 || len(ops) > mostOps || slices.ContainsFunc(ops, func(op Op) bool { return op.Lanes != 0 }) {
-		return append(out, ops...)
+// block must hold whole instructions.
+func (f *Fuser) Block(out []Op, u *specialise.Unit, b *specialise.Block, s Setting) []Op {
+	if !f.begin(u, b) {
+		return append(out, u.Ops[b.FirstOp:b.EndOp]...)
 	}
-	f.unit = u
-	f.build(ops, b)
-	f.crowded = bits.OnesCount32(f.mentioned) > registers && f.overwritten >= leastOverwritten
+	f.crowded = bits.OnesCount32(f.mentioned) > s.Registers && f.overwritten >= leastOverwritten
+	if f.findProducts(s.XLEN, s.Assumes) {
+		f.hoistLoads() // a load in their midst would need the products of the halves
+	}
 	f.probe()
-	f.findVisibleWrites(dead)
+	f.findVisibleWrites(s.Dead)
 	f.countUses(b)
 	f.narrow(b)
 	f.applyRules()
 	return f.emit(out, b)
+}
+
+// begin builds the graph of a block, and reports whether it is one to optimise.
+func (f *Fuser) begin(u *specialise.Unit, b *specialise.Block) bool {
+	ops := u.Ops[b.FirstOp:b.EndOp]
+	if len(ops) < 2 || len(ops) > mostOps || slices.ContainsFunc(ops, func(op Op) bool { return op.Lanes != 0 }) {
+		return false
+	}
+	f.unit = u
+	f.build(ops, b)
+	return true
 }

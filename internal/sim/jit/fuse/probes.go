@@ -121,3 +121,17 @@ func (f *Fuser) addProbes(r reach, rank uint8, dead uint32) {
 	}
 	f.proved = append(f.proved, r)
 }
+
+// hoistLoads has the block start with the loads that nothing in it affects. Each is then a probe of its own.
+func (f *Fuser) hoistLoads() {
+	hoisted := 0
+	for n, s := range f.steps {
+		x := f.value(s.value)
+		if f.isPlainAccess(s) && x.op.Code == specialise.Load && !x.op.Float && x.epoch == 0 && f.value(x.op.Args[0]).entry != specialise.None {
+			x.op.Rank, x.op.Dead = 0, 0
+			copy(f.steps[hoisted+1:], f.steps[hoisted:n])
+			f.steps[hoisted] = s
+			hoisted++
+		}
+	}
+}

@@ -1,0 +1,135 @@
+package jit
+
+import (
+	"math/bits"
+
+	"rivet/internal/ir"
+	"rivet/internal/sim/specialise"
+)
+
+// stride is what a value gains from one turn to the next.
+type stride struct {
+	step int64
+	// word says that this holds only for its low 32 bits, of 64.
+	word bool
+}
+
+// strides finds them for the values of a turn.
+type strides struct {
+	*turn
+	unit *specialise.Unit
+	// size is that of a register, and steps has the strides of those that the turn carries round.
+	size  uint8
+	steps map[specialise.Var]stride
+}
+
+// These keep a stride far from overflow, and the search for one short.
+const longestStride, deepestStride = 1 << 16, 6
+
+// stridesOf reports whether the turn only steps registers, but for those that nothing sees from the top of a turn.
+func (c *compiler) stridesOf(t *turn) (s strides, ok bool) {
+	s = strides{t, &c.unit, uint8(c.hart.Set.XLEN / 8), map[specialise.Var]stride{}}
+	for left := t.written &^ t.unseen(); left != 0; left &= left - 1 {
+		r := specialise.Var(bits.TrailingZeros32(left))
+		if s.steps[r], ok = s.stepOf(r); !ok {
+			return s, false
+		}
+	}
+	return s, true
+}
+
+// stepOf follows the last value of a register back to its first, through additions of constants.
+func (s *strides) stepOf(r specialise.Var) (x stride, ok bool) {
+	v := s.final[r]
+	if op := s.definition(v); op != nil {
+		x.word = op.Narrow
+	}
+	for op := s.definition(v); op != nil; op = s.definition(v) {
+		k, isConstant := s.unit.Constant(op.Args[1])
+		if op.Code != specialise.Add || !isConstant || max(k, -k) > specialise.MaxOffset || !x.word && op.Size != s.size {
+			return x, false
+		}
+		x.step, v = x.step+k, op.Args[0]
+	}
+	return x, v == r
+}
+
+func (s *strides) of(v specialise.Var) (stride, bool) { return s.within(v, deepestStride) }
+
+func (s *strides) within(v specialise.Var, depth int) (x stride, ok bool) {
+	op := s.definition(v)
+	if op == nil {
+		return s.steps[v], true
+	}
+	if depth == 0 || !isSpeculable(*op) || op.Args[2] != specialise.None {
+		return x, false
+	}
+	x, ok = s.within(op.Args[0], depth-1)
+	y, isKnown := s.within(op.Args[1], depth-1)
+	count, isConstant := s.unit.Constant(op.Args[1])
+	switch x.word = x.word || y.word || op.Size < s.size; {
+	case !ok || !isKnown:
+		return x, false
+	case op.Code == specialise.Add:
+		x.step += y.step
+	case op.Code == specialise.Sub:
+		x.step -= y.step
+	case op.Code == specialise.Shl && isConstant && count >= 0 && count < 8:
+		x.step <<= count
+	default:
+		return stride{}, s.lasts(test{a: v})
+	}
+	return x, max(x.step, -x.step) <= longestStride
+}
+
+// passesFor returns tests that make sure of one for so many turns, if it is of a count.
+func (s *strides) passesFor(x test, turns int64) (guards []test, ok bool) {
+	if s.lasts(x) {
+		return []test{x}, true
+	}
+	if s.lasts(test{a: x.a}) {
+		x.pred, x.a, x.b = x.pred.Swapped(), x.b, x.a
+	}
+	count, ok := s.of(x.a)
+	if !ok || count.step == 0 || !s.lasts(test{a: x.b}) {
+		return nil, false
+	}
+	from, to, pred, size := x.a, x.b, x.pred, x.size
+	if count.step < 0 {
+		from, to, pred = to, from, pred.Swapped()
+	}
+	// The low halves tell of a sign-extended word too, unless it is compared as an unsigned number.
+	isOrdered := pred == ir.SLT || pred == ir.SLE || pred == ir.ULT || pred == ir.ULE
+	if op := s.definition(x.a); count.word && size == 8 {
+		size, isOrdered = 4, op != nil && op.Narrow && (pred == ir.SLT || pred == ir.SLE)
+	}
+	left := test{ir.UGT, size, s.compute(specialise.Sub, size, to, from), s.unit.NewConstant((turns - 1) * max(count.step, -count.step)), x.odds}
+	if isOrdered {
+		x.odds = almostAlways
+		return []test{left, x}, true
+	}
+	return []test{left}, pred == ir.NE
+}
+
+// advance returns the operations that step the registers by so many turns, a constant or a value.
+func (s *strides) advance(turns specialise.Var) (amounts []specialise.Var, ops []specialise.Op) {
+	for r := range specialise.FirstFloat {
+		x := s.steps[r]
+		if x.step == 0 && !x.word {
+			continue
+		}
+		op := specialise.Op{Code: specialise.Add, Size: s.size, Narrow: x.word, Dst: r, Args: [4]specialise.Var{r, turns}}
+		if x.word {
+			op.Size = 4
+		}
+		if k, ok := s.unit.Constant(turns); ok {
+			op.Args[1] = s.unit.NewConstant(k * x.step)
+		} else if x.step == -1 {
+			op.Code = specialise.Sub
+		} else if x.step != 1 {
+			op.Args[1] = s.compute(specialise.Mul, 8, turns, s.unit.NewConstant(x.step))
+		}
+		amounts, ops = append(amounts, op.Args[1]), append(ops, op)
+	}
+	return amounts, ops
+}

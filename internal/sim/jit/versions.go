@@ -1,0 +1,165 @@
+package jit
+
+import (
+	"math/bits"
+	"slices"
+
+	"rivet/internal/base/graph"
+	"rivet/internal/ir"
+	"rivet/internal/sim/jit/fuse"
+	"rivet/internal/sim/specialise"
+)
+
+// Every register is live where a loop may end, so a turn has to leave all its temporaries in place. But the end of a
+// counted loop can be told at the top of the turn, and a test of what the loop does not change can be made before it.
+// So a loop may get a faster version, which is one block that never ends the loop. Guards lead to that, and a turn
+// that fails one runs the original blocks:
+//
+//	top:      the guards that hold for all turns, else to original
+//	again:    the guards for this turn, else to original
+//	fast:     one turn without its branches, or several at once (strings.go), then to again
+//	original: the loop as it was, then to top
+
+// These were tuned on the workloads.
+const (
+	// A branch is worth a guard if it goes one way so often, and its operands take at most so many operations.
+	leastGuardedOdds = 0.8
+	mostGuardOps     = 2
+	// A turn is worth a copy if that hides so many temporaries.
+	leastTemporaries = 6
+)
+
+// almostAlways is the odds of a guard that is not expected to fail.
+const almostAlways = 1 - 1.0/mostTurns
+
+// version is a block with its guards. It goes on to the guards by its first way, and to the original by any second.
+type version struct {
+	fast   int32
+	guards []test
+	// leftOver is the share of the turns that the original still runs.
+	leftOver float32
+}
+
+// versionLoops reports whether it changed the graph. The flows must still be odds.
+func (c *compiler) versionLoops() (changed bool) {
+	if !c.hasLoops || !c.hart.Secluded() {
+		return false
+	}
+	c.findTurns()
+	for loop := 1; loop < len(c.loops.All); loop++ {
+		if !c.loops.All[loop].Innermost {
+			continue
+		}
+		t, ok := c.usualTurn(graph.Loop(loop))
+		if !ok {
+			continue
+		}
+		turns := c.nodes[t.legs[0].block].turns
+		v, ok := c.widen(&t, turns)
+		if !ok && turns >= c.after.rounds {
+			v, ok = c.straighten(&t)
+		}
+		if ok {
+			c.addVersion(&t, v)
+			changed = true
+		}
+	}
+	return changed
+}
+
+// straighten makes a version without the turn's branches, if that hides many temporaries or lets the fuser assume something.
+func (c *compiler) straighten(t *turn) (v version, ok bool) {
+	for _, x := range t.tests {
+		ops := t.excerpt(x.a, x.b)
+		if x.odds < leastGuardedOdds || len(ops) > mostGuardOps || slices.ContainsFunc(ops, func(op specialise.Op) bool { return !isSpeculable(op) }) {
+			return v, false
+		}
+		v.leftOver += 1 - x.odds
+	}
+	v.fast = c.copyStraight(t.legs)
+	wishes := c.fuser.Wishes(&c.unit, c.unit.Blocks[v.fast], c.hart.Set.XLEN, ^t.written)
+	if len(t.tests) == 0 || wishes == (fuse.Assumptions{}) && bits.OnesCount32(t.written&^t.carried) < leastTemporaries {
+		c.discard(v.fast)
+		return v, false
+	}
+	c.nodes[v.fast].assumes, v.guards = wishes, append(c.guardsFor(wishes), t.tests...)
+	return v, true
+}
+
+// guardsFor returns the tests of some assumptions.
+func (c *compiler) guardsFor(a fuse.Assumptions) (guards []test) {
+	unit := int64(1) << (c.hart.Set.XLEN / 2)
+	add := func(registers uint32, pred ir.Pred, k int64) {
+		for ; registers != 0; registers &= registers - 1 {
+			guards = append(guards, test{pred, 8, specialise.Var(bits.TrailingZeros32(registers)), c.unit.NewConstant(k), almostAlways})
+		}
+	}
+	add(a.Masks, ir.EQ, unit-1)
+	add(a.Units, ir.EQ, unit)
+	add(a.Halves, ir.ULT, unit)
+	return guards
+}
+
+// copyStraight makes one block of a turn, without its branches.
+func (c *compiler) copyStraight(legs []leg) int32 {
+	first := int32(len(c.nodes))
+	for _, l := range legs {
+		b := c.copyBlock(l.block)
+		block, n := &c.unit.Blocks[b], &c.nodes[b]
+		block.End, block.A, block.B, block.Succs[0] = specialise.Goto, specialise.None, specialise.None, specialise.Target{Block: b + 1}
+		n.preds, n.flows, n.branch = 1, [2]float32{1}, noCounter
+	}
+	for b := int32(len(c.nodes)) - 2; b >= first; b-- {
+		c.absorbNext(b)
+	}
+	return first
+}
+
+// rewrite gives a block other operations, which are of no instruction but may leave as its first. It ends with a test.
+func (c *compiler) rewrite(b int32, ops []specialise.Op, x test) {
+	u, n := &c.unit, &c.nodes[b]
+	u.Blocks[b] = specialise.Block{
+		FirstOp: int32(len(u.Ops)), EndOp: int32(len(u.Ops) + len(ops)), Guest: u.Blocks[b].Guest,
+		End: specialise.Branch, Pred: x.pred, Size: x.size, A: x.a, B: x.b,
+	}
+	u.Ops = append(u.Ops, ops...)
+	n.flows, n.branch, n.sometimes = [2]float32{x.odds, 1 - x.odds}, noCounter, 0
+}
+
+// addVersion puts the guards in the place of the turn's first block.
+func (c *compiler) addVersion(t *turn, v version) {
+	u, header := &c.unit, t.legs[0].block
+	top, original := u.Guests[u.Blocks[header].Guest].Key, c.copyBlock(header)
+	lead := func(b, to int32) {
+		u.Blocks[b].Succs = [2]specialise.Target{{Key: top, Block: to}, {Key: top, Block: original}}
+	}
+	var lasting, passing []test
+	for _, x := range v.guards {
+		if t.lasts(x) {
+			x.odds, lasting = almostAlways, append(lasting, x)
+		} else {
+			passing = append(passing, x)
+		}
+	}
+	next, again := v.fast, v.fast
+	for k, x := range slices.Backward(slices.Concat(lasting, passing)) {
+		b := header
+		if k > 0 {
+			b = c.copyBlock(header)
+		}
+		c.rewrite(b, t.excerpt(x.a, x.b), x)
+		if lead(b, next); k >= len(lasting) {
+			again = b
+		}
+		next = b
+	}
+	lead(v.fast, again)
+	// The rare ways are taken as often as before, in fewer turns.
+	t.legs[0].block = original
+	for _, l := range t.legs {
+		if n := &c.nodes[l.block]; u.Blocks[l.block].End == specialise.Branch {
+			n.flows[1-l.way] = min(n.flows[1-l.way]/v.leftOver, almostAlways)
+			n.flows[l.way] = 1 - n.flows[1-l.way]
+		}
+	}
+}
