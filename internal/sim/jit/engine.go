@@ -95,6 +95,8 @@ type Engine struct {
 	interp  *interp.Engine
 	machine host.Machine
 
+	// calm counts the times that the fuel has run out since the first tier was last sampled or the assistant was busy.
+	calm int32
 	// astray is how many steps may still be taken in search of the start of a block.
 	astray int
 	// faulted says that generated code last left within a block.
@@ -260,12 +262,8 @@ func (e *Engine) isFull() bool { return e.machine.IsFull(e.countersInUse()) }
 
 // run enters generated code, which gets the hart's fuel less the margin.
 func (e *Engine) run(code int32) action {
-	most := int64(longestRun)
-	if e.tiered {
-		most = e.after.period
-	}
 	for enter := e.machine.Run; ; enter = e.machine.Resume {
-		fuel := min(e.hart.Fuel-fuelMargin, most)
+		fuel := min(e.hart.Fuel-fuelMargin, e.mostFuel())
 		site, left := enter(code, fuel)
 		e.hart.Fuel -= fuel - left
 		then, resumes := e.leave(site)

@@ -222,6 +222,8 @@ func (e *Engine) leave(address int32) (then action, resumes resumption) {
 		e.extend(x.side)
 	} else if x.course != nil {
 		e.sample(x.course, key)
+	} else if x.resumes != 0 {
+		e.calm = min(e.calm+1, calmSamples*mostStretches)
 	}
 	if e.poll(); len(e.stops) == 0 {
 		return then, resumption{} // that has dropped all code

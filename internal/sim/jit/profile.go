@@ -225,16 +225,42 @@ func (p *profile) appraise(hot *course) {
 	hot.root, root.due = root, (p.limits.samples+size/p.limits.instrsPerSample)<<min(root.promotions, mostDoublings)
 }
 
+// While samples keep missing the first tier they are taken less often, which saves a hundredth of the time. The period
+// doubles after so many misses, at most so many times.
+const calmSamples, mostStretches = 16, 3
+
+// stretch returns how many periods the next sample stands for.
+func (e *Engine) stretch() int32 {
+	if !e.mayPromote() {
+		e.calm = 0
+	}
+	stretch := int32(1) << (e.calm / calmSamples)
+	if e.hart.Mem.HasWideGuards() {
+		stretch = min(stretch, int32(longestPeriod/e.after.period))
+	}
+	return stretch
+}
+
+// mostFuel returns how many instructions generated code may run before it returns.
+func (e *Engine) mostFuel() int64 {
+	if !e.tiered {
+		return longestRun
+	}
+	return e.after.period * int64(e.stretch())
+}
+
 func (e *Engine) mayPromote() bool { return !e.isPromoting() && !e.request.pending }
 
 // sample notes that the first tier's fuel ran out in a block, on the way to a key.
 func (e *Engine) sample(hot *course, next specialise.Key) {
+	weight := e.stretch()
+	e.calm = 0
 	// The graph grows as the program runs, so a root is looked for again before it is used.
-	if hot.root == nil || hot.root.samples+1 >= hot.root.due && e.mayPromote() {
+	if hot.root == nil || hot.root.samples+weight >= hot.root.due && e.mayPromote() {
 		e.appraise(hot)
 	}
 	root := hot.root
-	if root.samples++; root.samples < root.due || !e.mayPromote() {
+	if root.samples += weight; root.samples < root.due || !e.mayPromote() {
 		return
 	}
 	if root.promotions++; e.isFull() {
