@@ -95,8 +95,7 @@ type Engine struct {
 	interp  *interp.Engine
 	machine host.Machine
 
-	// calm counts the times that the fuel has run out since the first tier was last sampled or the assistant was busy.
-	calm int32
+	sampler
 	// astray is how many steps may still be taken in search of the start of a block.
 	astray int
 	// faulted says that generated code last left within a block.
@@ -265,7 +264,7 @@ func (e *Engine) run(code int32) action {
 	for enter := e.machine.Run; ; enter = e.machine.Resume {
 		fuel := min(e.hart.Fuel-fuelMargin, e.mostFuel())
 		site, left := enter(code, fuel)
-		e.hart.Fuel -= fuel - left
+		e.hart.Fuel, e.untilSample = e.hart.Fuel-(fuel-left), e.untilSample-(fuel-left)
 		then, resumes := e.leave(site)
 		if code = resumes.code; code == 0 || e.hart.Fuel <= fuelMargin {
 			return then

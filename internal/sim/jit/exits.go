@@ -220,10 +220,8 @@ func (e *Engine) leave(address int32) (then action, resumes resumption) {
 	}
 	if x.side != nil {
 		e.extend(x.side)
-	} else if x.course != nil {
-		e.sample(x.course, key)
 	} else if x.resumes != 0 {
-		e.calm = min(e.calm+1, calmSamples*mostStretches)
+		e.refuel(x.course, key)
 	}
 	if e.poll(); len(e.stops) == 0 {
 		return then, resumption{} // that has dropped all code

@@ -26,7 +26,9 @@ type course struct {
 	samples, due, promotions int32
 	// promoted says that the second tier has a copy.
 	promoted bool
-	visit    int32
+	// called says that it starts a function, and unpredicted that the second tier has left its indirect jump as it was.
+	called, unpredicted bool
+	visit               int32
 }
 
 type edge struct {
@@ -129,6 +131,9 @@ func (c *compiler) survey() {
 			from.instrs, from.end, from.site = block.Retires, block.End, n.site
 			c.starts[from.key.PC] = true
 		}
+		if block.End == specialise.Call {
+			c.courseLocked(block.Succs[0].Key).called = true
+		}
 		for way, t := range block.Exits() {
 			if t.Block == specialise.Outside || c.nodes[t.Block].head {
 				c.connect(from, t.Key, n.branch, way)
@@ -165,7 +170,30 @@ func (p *profile) timesTaken(branch int32, way int) uint64 {
 }
 
 func (p *profile) isWarm(x *edge) bool {
-	return x.branch == noCounter || p.timesTaken(x.branch, x.way) >= p.limits.edge
+	if x.branch == noCounter {
+		return !x.from.unpredicted
+	}
+	return p.timesTaken(x.branch, x.way) >= p.limits.edge
+}
+
+// edgesOf returns those out of a block, or into it. A tail call does not make its callee a part of the caller.
+func (p *profile) edgesOf(c *course, forward bool) []*edge {
+	switch {
+	case !forward && c.called:
+		return nil
+	case !forward:
+		return c.in
+	case c.end == specialise.JumpIndirect:
+		p.connectTargets(c)
+	}
+	return c.out
+}
+
+// noteUnpredicted parts the targets of a block's indirect jump from it. Each will be the root of a region.
+func (p *profile) noteUnpredicted(key specialise.Key) {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	p.courseLocked(key).unpredicted = true
 }
 
 // explore visits the blocks that warm edges lead to from start, or back from it, until visit returns false.
@@ -174,14 +202,7 @@ func (p *profile) explore(start *course, forward bool, visit func(*course) bool)
 	p.visit++
 	p.work, start.visit = append(p.work[:0], start), p.visit
 	for n := 0; n < len(p.work) && visit(p.work[n]); n++ {
-		edges := p.work[n].in
-		if forward {
-			if p.work[n].end == specialise.JumpIndirect {
-				p.connectTargets(p.work[n])
-			}
-			edges = p.work[n].out
-		}
-		for _, x := range edges {
+		for _, x := range p.edgesOf(p.work[n], forward) {
 			next := x.from
 			if forward {
 				next = x.to
@@ -223,49 +244,4 @@ func (p *profile) appraise(hot *course) {
 		root = hot
 	}
 	hot.root, root.due = root, (p.limits.samples+size/p.limits.instrsPerSample)<<min(root.promotions, mostDoublings)
-}
-
-// While samples keep missing the first tier they are taken less often, which saves a hundredth of the time. The period
-// doubles after so many misses, at most so many times.
-const calmSamples, mostStretches = 16, 3
-
-// stretch returns how many periods the next sample stands for.
-func (e *Engine) stretch() int32 {
-	if !e.mayPromote() {
-		e.calm = 0
-	}
-	stretch := int32(1) << (e.calm / calmSamples)
-	if e.hart.Mem.HasWideGuards() {
-		stretch = min(stretch, int32(longestPeriod/e.after.period))
-	}
-	return stretch
-}
-
-// mostFuel returns how many instructions generated code may run before it returns.
-func (e *Engine) mostFuel() int64 {
-	if !e.tiered {
-		return longestRun
-	}
-	return e.after.period * int64(e.stretch())
-}
-
-func (e *Engine) mayPromote() bool { return !e.isPromoting() && !e.request.pending }
-
-// sample notes that the first tier's fuel ran out in a block, on the way to a key.
-func (e *Engine) sample(hot *course, next specialise.Key) {
-	weight := e.stretch()
-	e.calm = 0
-	// The graph grows as the program runs, so a root is looked for again before it is used.
-	if hot.root == nil || hot.root.samples+weight >= hot.root.due && e.mayPromote() {
-		e.appraise(hot)
-	}
-	root := hot.root
-	if root.samples += weight; root.samples < root.due || !e.mayPromote() {
-		return
-	}
-	if root.promotions++; e.isFull() {
-		e.forget()
-		return
-	}
-	e.promote(root, hot, next)
 }

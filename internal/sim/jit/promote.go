@@ -60,6 +60,9 @@ func (c *compiler) gatherHot(root specialise.Key) {
 		case bucketsOf(end) > 0 && len(u.Blocks) < mostBlocks:
 			c.predictJump(b)
 		}
+		if c.isWhole(b) && u.Blocks[b].End == specialise.JumpIndirect {
+			c.noteUnpredicted(u.Guests[u.Blocks[b].Guest].Key)
+		}
 		warm := c.weighHot(b)
 		for k, t := range u.Blocks[b].Exits() {
 			if t.Block != specialise.Outside {
