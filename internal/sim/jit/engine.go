@@ -34,7 +34,7 @@ import (
 // and one more block. The interpreter uses up the margin that this needs.
 const (
 	uncheckedRun = 160
-	fuelMargin   = uncheckedRun + specialise.LongestBlock
+	fuelMargin   = uncheckedRun + longestMerged
 	// longestRun bounds the fuel of one entry, and so the depth of the stack of calls.
 	longestRun = 1 << 22
 )

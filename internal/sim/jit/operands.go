@@ -116,6 +116,9 @@ func (c *compiler) Compared(pred ir.Pred, holds host.Cond) { c.lastPred, c.lastC
 
 // compare sets the flags, and returns the condition for a pred b.
 func (c *compiler) compare(pred ir.Pred, size uint8, a, b specialise.Var) host.Cond {
+	if c.isWord(a) && c.isWord(b) {
+		size = 4 // extending both by their signs would not change their order
+	}
 	if k, ok := c.immediate(b); ok && a > specialise.None {
 		return c.machine.Compare(pred, size, c.anywhere(a, size, false), constantPlace(int64(k)))
 	}
@@ -124,6 +127,12 @@ func (c *compiler) compare(pred ir.Pred, size uint8, a, b specialise.Var) host.C
 	}
 	r := c.InRegister(a, size, false)
 	return c.machine.Compare(pred, size, host.In(r), c.anywhere(b, size, false))
+}
+
+// isWord reports whether an integer is known to be the sign extension of its low half.
+func (c *compiler) isWord(v specialise.Var) bool {
+	_, isShort := c.immediate(v)
+	return isShort || v > specialise.None && c.where[v] != host.NoReg && c.loose>>c.where[v]&1 != 0
 }
 
 func constantPlace(k int64) host.Place { return host.Place{Reg: host.NoReg, Constant: k} }

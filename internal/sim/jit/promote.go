@@ -131,13 +131,17 @@ func (c *compiler) fuseBlocks() {
 	for b := range u.Blocks {
 		block, first := &u.Blocks[b], int32(len(ops))
 		if c.leaveTargetOdd(int32(b)); c.isWhole(int32(b)) && !c.pause() {
-			ops = c.fuser.Block(ops, u, block, fuse.Setting{
-				XLEN: c.hart.Set.XLEN, Registers: bits.OnesCount32(c.regs.General), Dead: c.deadAfter(int32(b)), Assumes: c.nodes[b].assumes,
-			})
+			s := c.settingOf(int32(b))
+			s.Dead = c.deadAfter(int32(b))
+			ops = c.fuser.Block(ops, u, block, s)
 		} else {
 			ops = append(ops, u.Ops[block.FirstOp:block.EndOp]...)
 		}
 		block.FirstOp, block.EndOp = first, int32(len(ops))
 	}
 	u.Ops, c.spareOps = ops, u.Ops
+}
+
+func (c *compiler) settingOf(b int32) fuse.Setting {
+	return fuse.Setting{XLEN: c.hart.Set.XLEN, Registers: bits.OnesCount32(c.regs.General), Assumes: c.nodes[b].assumes}
 }

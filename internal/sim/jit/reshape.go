@@ -25,6 +25,9 @@ func (c *compiler) reshape() {
 	}
 }
 
+// longestMerged bounds the instructions of a block that is made of several. It holds a round of most hashes and ciphers.
+const longestMerged = 2 * specialise.LongestBlock
+
 // isWhole reports whether b is all of a guest block.
 func (c *compiler) isWhole(b int32) bool { return c.nodes[b].head && c.unit.Blocks[b].Retires > 0 }
 
@@ -72,13 +75,13 @@ func (c *compiler) discard(b int32) {
 func (c *compiler) absorbNext(b int32) bool {
 	u, block := &c.unit, &c.unit.Blocks[b]
 	next := block.Succs[0].Block
-	if block.End != specialise.Goto || !c.isPrivate(block.Succs[0]) || c.length(b)+c.length(next) > specialise.LongestBlock {
+	if block.End != specialise.Goto || !c.isPrivate(block.Succs[0]) || c.length(b)+c.length(next) > longestMerged {
 		return false
 	}
 	c.inheritReads(b, next)
 	c.reopen(b)
 	for _, op := range c.opsOf(next) {
-		op.Rank += uint8(block.Retires)
+		op.Rank += uint16(block.Retires)
 		u.Ops = append(u.Ops, op)
 	}
 	merged := u.Blocks[next]
@@ -121,7 +124,7 @@ func (c *compiler) convertBranch(b int32) bool {
 			retires[way], ops = u.Blocks[arm].Retires, ops+len(c.opsOf(arm))
 		}
 	}
-	if !ok || ops > mostArmOps || c.length(b)+max(retires[0], retires[1]) > specialise.LongestBlock {
+	if !ok || ops > mostArmOps || c.length(b)+max(retires[0], retires[1]) > longestMerged {
 		return false
 	}
 	for _, arm := range arms {

@@ -82,33 +82,37 @@ func (s *strides) within(v specialise.Var, depth int) (x stride, ok bool) {
 	return x, max(x.step, -x.step) <= longestStride
 }
 
-// passesFor returns tests that make sure of one for so many turns, if it is of a count.
-func (s *strides) passesFor(x test, turns int64) (guards []test, ok bool) {
-	if s.lasts(x) {
-		return []test{x}, true
-	}
+// count is a test that passes for as long as a distance has not been used up.
+type count struct {
+	// distance is a value of size bytes, which falls by step on each turn.
+	distance specialise.Var
+	size     uint8
+	step     int64
+	// test must pass on the first turn too, if isOrdered. Otherwise the distance could have wrapped.
+	test      test
+	isOrdered bool
+}
+
+// asCount returns a test as one, if it compares something that steps with something that lasts.
+func (s *strides) asCount(x test) (c count, ok bool) {
 	if s.lasts(test{a: x.a}) {
 		x.pred, x.a, x.b = x.pred.Swapped(), x.b, x.a
 	}
-	count, ok := s.of(x.a)
-	if !ok || count.step == 0 || !s.lasts(test{a: x.b}) {
-		return nil, false
+	moving, ok := s.of(x.a)
+	if !ok || moving.step == 0 || !s.lasts(test{a: x.b}) {
+		return c, false
 	}
-	from, to, pred, size := x.a, x.b, x.pred, x.size
-	if count.step < 0 {
-		from, to, pred = to, from, pred.Swapped()
+	from, to, pred := x.a, x.b, x.pred
+	if c = (count{size: x.size, step: moving.step, test: x}); c.step < 0 {
+		from, to, pred, c.step = to, from, pred.Swapped(), -c.step
 	}
+	c.isOrdered = pred == ir.SLT || pred == ir.SLE || pred == ir.ULT || pred == ir.ULE
 	// The low halves tell of a sign-extended word too, unless it is compared as an unsigned number.
-	isOrdered := pred == ir.SLT || pred == ir.SLE || pred == ir.ULT || pred == ir.ULE
-	if op := s.definition(x.a); count.word && size == 8 {
-		size, isOrdered = 4, op != nil && op.Narrow && (pred == ir.SLT || pred == ir.SLE)
+	if op := s.definition(x.a); moving.word && x.size == 8 {
+		c.size, c.isOrdered = 4, op != nil && op.Narrow && (pred == ir.SLT || pred == ir.SLE)
 	}
-	left := test{ir.UGT, size, s.compute(specialise.Sub, size, to, from), s.unit.NewConstant((turns - 1) * max(count.step, -count.step)), x.odds}
-	if isOrdered {
-		x.odds = almostAlways
-		return []test{left, x}, true
-	}
-	return []test{left}, pred == ir.NE
+	c.distance = s.compute(specialise.Sub, c.size, to, from)
+	return c, c.isOrdered || pred == ir.NE
 }
 
 // advance returns the operations that step the registers by so many turns, a constant or a value.

@@ -23,6 +23,7 @@ type widening struct {
 	// element is the size of each access, step how far they move, and turns how many fill a chunk.
 	element, step, turns int64
 	guards               []test
+	counts               []count
 }
 
 // widen returns a version for a loop that runs so many turns, if it is of that kind.
@@ -39,15 +40,17 @@ func (c *compiler) widen(t *turn, turns float32) (v version, ok bool) {
 		}
 	}
 	var w widening
-	if w.strides, ok = c.stridesOf(t); !ok || !w.moveTogether(slices.Concat(loads, stores)) || int64(t.length)*w.turns > specialise.LongestBlock {
+	if w.strides, ok = c.stridesOf(t); !ok || !w.moveTogether(slices.Concat(loads, stores)) || int64(t.length)*w.turns > longestMerged {
 		return v, false
 	}
 	var others []test
 	for _, x := range t.tests {
-		if guards, ok := w.passesFor(x, w.turns); ok {
-			w.guards = append(w.guards, guards...)
-		} else {
+		if t.lasts(x) {
+			w.guards = append(w.guards, x)
+		} else if count, ok := w.asCount(x); !ok {
 			others = append(others, x)
+		} else if w.counts = append(w.counts, count); count.isOrdered {
+			w.guards = append(w.guards, count.test)
 		}
 	}
 	taken, effect, end := c.unit.NewConstant(w.turns), specialise.None, test{}
@@ -104,7 +107,7 @@ func (w *widening) wide(op specialise.Op) specialise.Op {
 	if w.step < 0 {
 		op.Imm -= int32(chunk - w.element)
 	}
-	op.Size, op.From, op.Signed, op.Narrow, op.Rank, op.Dead = chunk, chunk, false, false, 0, w.unseen()
+	op.Size, op.From, op.Signed, op.Narrow = chunk, chunk, false, false
 	return op
 }
 
@@ -132,6 +135,10 @@ func (w *widening) extended(v specialise.Var, size, from uint8, signed bool) spe
 
 // store returns the store of a chunk, for a loop that copies or fills.
 func (w *widening) store(store specialise.Op, loads []specialise.Op) (effect specialise.Var, ok bool) {
+	for _, c := range w.counts {
+		odds := max(1-(1-c.test.odds)*float32(w.turns), 0.5)
+		w.guards = append(w.guards, test{ir.UGT, c.size, c.distance, w.unit.NewConstant((w.turns - 1) * c.step), odds})
+	}
 	value, wide := store.Args[2], w.wide(store)
 	switch {
 	case len(loads) == 1 && value == loads[0].Dst:
@@ -188,7 +195,14 @@ func (w *widening) scan(tests []test, loads []specialise.Op) (taken specialise.V
 	}
 	lowest := w.compute(specialise.Ctz, 8, failures, specialise.None)
 	taken = w.compute(specialise.Shr, 8, lowest, w.unit.NewConstant(int64(bits.TrailingZeros64(uint64(8*w.element)))))
-	return taken, test{pred: ir.EQ, size: 8, a: failures, b: w.unit.NewConstant(0)}, len(unused) == 0
+	for _, c := range w.counts {
+		left := c.distance
+		if c.step > 1 {
+			left = w.compute(specialise.Shr, 8, left, w.unit.NewConstant(int64(bits.Len64(uint64(c.step-1)))))
+		}
+		taken = w.add(specialise.Op{Code: specialise.Select, Size: 8, From: 8, Pred: ir.ULT, Dst: specialise.FirstLocal, Args: [4]specialise.Var{left, taken, left, taken}})
+	}
+	return taken, test{pred: ir.EQ, size: 8, a: taken, b: w.unit.NewConstant(w.turns)}, len(unused) == 0
 }
 
 // failures returns a chunk whose lowest set bit is in the first element that fails a test.

@@ -37,9 +37,6 @@ type test struct {
 	odds float32
 }
 
-// longestTurn bounds the instructions of one.
-const longestTurn = specialise.LongestBlock
-
 // usualTurn follows a loop round from its header, by the likelier ways that stay in it.
 func (c *compiler) usualTurn(loop graph.Loop) (t turn, ok bool) {
 	header := c.loops.All[loop].Header
@@ -51,7 +48,7 @@ func (c *compiler) usualTurn(loop graph.Loop) (t turn, ok bool) {
 			way = 1
 		}
 		isPlain := c.isWhole(b) && !n.weighed && !n.opaque && (block.End == specialise.Goto || block.End == specialise.Branch)
-		if t.length += c.length(b); !isPlain || t.length > longestTurn || !stays(block.Succs[way]) {
+		if t.length += c.length(b); !isPlain || t.length > longestMerged || !stays(block.Succs[way]) {
 			return t, false
 		}
 		for _, op := range c.opsOf(b) {
@@ -96,12 +93,13 @@ func (t *turn) take(op specialise.Op) {
 	}
 }
 
-// add returns the value of another operation.
+// add returns the value of another operation. If that leaves, it does so at the top of the turn.
 func (t *turn) add(op specialise.Op) specialise.Var {
 	name := specialise.FirstLocal + specialise.Var(len(t.ops))
 	if op.Dst != specialise.None {
 		op.Dst = name
 	}
+	op.Rank = 0
 	t.ops = append(t.ops, op)
 	return name
 }
@@ -137,6 +135,19 @@ func (t *turn) excerpt(values ...specialise.Var) (ops []specialise.Op) {
 	}
 	slices.Reverse(ops)
 	return ops
+}
+
+// canLead reports whether an operation gives the same at the top of the turn. A load does if it is through a register
+// through which the turn makes all its earlier stores, and those miss it.
+func (t *turn) canLead(op specialise.Op) bool {
+	if op.Code != specialise.Load || op.Float {
+		return isSpeculable(op)
+	}
+	return !slices.ContainsFunc(t.ops[:op.Dst-specialise.FirstLocal], func(earlier specialise.Op) bool {
+		misses := earlier.Code == specialise.Store && earlier.Lanes == 0 && earlier.Args[0] == op.Args[0] &&
+			(earlier.Imm+int32(earlier.From) <= op.Imm || op.Imm+int32(op.From) <= earlier.Imm)
+		return earlier.Code.ChangesGuest() && !misses
+	})
 }
 
 // lasts reports whether a test gives the same on every turn.

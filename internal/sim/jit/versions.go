@@ -25,8 +25,6 @@ const (
 	// A branch is worth a guard if it goes one way so often, and its operands take at most so many operations.
 	leastGuardedOdds = 0.8
 	mostGuardOps     = 2
-	// A turn is worth a copy if that hides so many temporaries.
-	leastTemporaries = 6
 )
 
 // almostAlways is the odds of a guard that is not expected to fail.
@@ -67,27 +65,27 @@ func (c *compiler) versionLoops() (changed bool) {
 	return changed
 }
 
-// straighten makes a version without the turn's branches, if that hides many temporaries or lets the fuser assume something.
+// straighten makes a version without the turn's branches, if the fuser can gain from assuming something there.
 func (c *compiler) straighten(t *turn) (v version, ok bool) {
 	for _, x := range t.tests {
 		ops := t.excerpt(x.a, x.b)
-		if x.odds < leastGuardedOdds || len(ops) > mostGuardOps || slices.ContainsFunc(ops, func(op specialise.Op) bool { return !isSpeculable(op) }) {
+		if x.odds < leastGuardedOdds || len(ops) > mostGuardOps || slices.ContainsFunc(ops, func(op specialise.Op) bool { return !t.canLead(op) }) {
 			return v, false
 		}
 		v.leftOver += 1 - x.odds
 	}
-	v.fast = c.copyStraight(t.legs)
-	wishes := c.fuser.Wishes(&c.unit, c.unit.Blocks[v.fast], c.hart.Set.XLEN, ^t.written)
-	if len(t.tests) == 0 || wishes == (fuse.Assumptions{}) && bits.OnesCount32(t.written&^t.carried) < leastTemporaries {
+	v.fast, v.leftOver = c.copyStraight(t.legs), max(v.leftOver, 1-almostAlways)
+	wishes := c.fuser.Wishes(&c.unit, c.unit.Blocks[v.fast], c.settingOf(v.fast), ^t.written)
+	if !wishes.Any() {
 		c.discard(v.fast)
 		return v, false
 	}
-	c.nodes[v.fast].assumes, v.guards = wishes, append(c.guardsFor(wishes), t.tests...)
+	c.nodes[v.fast].assumes, v.guards = wishes, append(c.guardsFor(t, wishes), t.tests...)
 	return v, true
 }
 
 // guardsFor returns the tests of some assumptions.
-func (c *compiler) guardsFor(a fuse.Assumptions) (guards []test) {
+func (c *compiler) guardsFor(t *turn, a fuse.Assumptions) (guards []test) {
 	unit := int64(1) << (c.hart.Set.XLEN / 2)
 	add := func(registers uint32, pred ir.Pred, k int64) {
 		for ; registers != 0; registers &= registers - 1 {
@@ -97,6 +95,12 @@ func (c *compiler) guardsFor(a fuse.Assumptions) (guards []test) {
 	add(a.Masks, ir.EQ, unit-1)
 	add(a.Units, ir.EQ, unit)
 	add(a.Halves, ir.ULT, unit)
+	for _, loaded := range a.Loaded {
+		// The spans overlap if the last byte of one lies less than both their lengths beyond the first of the other.
+		size, stored := uint8(c.hart.Set.XLEN/8), a.Stored
+		beyond := t.compute(specialise.Add, size, t.compute(specialise.Sub, size, loaded.Base, stored.Base), c.unit.NewConstant(int64(loaded.End-1-stored.Start)))
+		guards = append(guards, test{ir.UGE, size, beyond, c.unit.NewConstant(int64(loaded.End - loaded.Start + stored.End - stored.Start - 1)), almostAlways})
+	}
 	return guards
 }
 
@@ -122,7 +126,10 @@ func (c *compiler) rewrite(b int32, ops []specialise.Op, x test) {
 		FirstOp: int32(len(u.Ops)), EndOp: int32(len(u.Ops) + len(ops)), Guest: u.Blocks[b].Guest,
 		End: specialise.Branch, Pred: x.pred, Size: x.size, A: x.a, B: x.b,
 	}
-	u.Ops = append(u.Ops, ops...)
+	for _, op := range ops {
+		op.Dead = ^n.needs
+		u.Ops = append(u.Ops, op)
+	}
 	n.flows, n.branch, n.sometimes = [2]float32{x.odds, 1 - x.odds}, noCounter, 0
 }
 

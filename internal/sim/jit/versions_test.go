@@ -256,6 +256,36 @@ func (l *looper) scanning() {
 	}
 }
 
+// spilling puts words together from bytes, with so many at hand that some wait in memory, which the bytes may overlap.
+func (l *looper) spilling() {
+	const words, slot = 8, 8
+	frame, at, total := l.pointerInto(256), l.pointerInto(256), l.fresh()
+	halves := make([]int64, 2*words)
+	for n := range halves {
+		halves[n] = l.fresh()
+	}
+	t, save, restore := l.fresh(), l.oneOf("sw", "sd"), l.oneOf("lw", "lwu", "ld")
+	l.counted(func() {
+		for n, half := range halves {
+			l.emit("lbu", half, int64(2*n), at)
+			l.emit("lbu", t, l.about(int64(2*n+1)), at)
+			l.emit("slli", t, t, 8)
+			l.emit("or", half, half, t)
+			if l.emit("slli", half, half, int64(n%2*16)); n%3 == 0 {
+				l.emit(save, half, l.about(int64(n/3*slot)), frame)
+			}
+		}
+		for n := 0; n < len(halves); n += 3 {
+			l.emit(restore, halves[n], int64(n/3*slot), frame)
+		}
+		for n := 0; n < len(halves); n += 2 {
+			l.emit("or", halves[n], halves[n], halves[n+1])
+			l.emit("add", total, total, halves[n])
+		}
+		l.emit("addi", at, at, 1)
+	})
+}
+
 // versioned lists the kinds of loop, each with an operation that only its fast version has.
 var versioned = []struct {
 	name   string
@@ -265,6 +295,7 @@ var versioned = []struct {
 	{"multiplication", (*looper).multiplication, func(op specialise.Op, xlen int) bool {
 		return op.Code == specialise.MulHigh || op.Code == specialise.Mul && 8*int(op.Size) > xlen
 	}},
+	{"spilling", (*looper).spilling, func(op specialise.Op, _ int) bool { return op.Code == specialise.Sub }},
 	{"copying", (*looper).copying, func(op specialise.Op, _ int) bool { return op.Code == specialise.Store && op.From == chunk }},
 	{"scanning", (*looper).scanning, func(op specialise.Op, _ int) bool { return op.Code == specialise.Ctz }},
 }

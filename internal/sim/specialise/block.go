@@ -56,7 +56,7 @@ type Lifter struct {
 	open int32
 
 	in   hart.Instruction
-	rank uint8
+	rank uint16
 	instruction
 	walker
 	vectorState

@@ -128,6 +128,9 @@ const MaxOffset = 4096
 // ReachesGuest reports whether the operation is on the guest's memory, at its first operand.
 func (c Code) ReachesGuest() bool { return c >= Load }
 
+// ChangesGuest reports whether the guest's memory may differ afterwards. After a fence, another hart may have changed it.
+func (c Code) ChangesGuest() bool { return c == Fence || c.ReachesGuest() && c != Load && c != Probe }
+
 // ReachesHost reports whether the operation is on the hart's state, or other memory of the host's.
 func (c Code) ReachesHost() bool { return c == Peek || c == Poke || c == Increment }
 
@@ -158,7 +161,7 @@ type Op struct {
 	// Loads says that the second operand of a commutative operation is the guest's memory at B + Imm, which cannot fault.
 	Loads bool
 	// Rank counts the instructions of the guest block before this one's.
-	Rank uint8
+	Rank uint16
 	// Dead has a bit for each integer register that need not be exact if the operation leaves. The lifter sets none.
 	Dead uint32
 	Imm  int32

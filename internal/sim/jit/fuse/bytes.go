@@ -37,6 +37,9 @@ func (f *Fuser) loadedBy(x *value) (b loaded) {
 	op := &x.op
 	switch count, isConstant := f.unit.Constant(op.Args[1]); {
 	case op.Float:
+	case op.Code == specialise.Load && op.From >= 4 && f.seenBy(x.readsBack, op.From).lanes != 0:
+		b = f.seenBy(x.readsBack, op.From)
+		b.word = op.Signed && op.From == 4
 	case op.Code == specialise.Load && isValue(op.Args[0]) && (!op.Signed || op.From >= 4):
 		b = loaded{base: op.Args[0], epoch: x.epoch, lanes: 1<<op.From - 1, word: op.Signed && op.From == 4}
 		for n := range op.From {
@@ -103,7 +106,7 @@ func (f *Fuser) mergeBytes(v Var) {
 	if first > 0 {
 		wrap(specialise.Shl, op.Size, f.constant(8*int64(first), 8))
 	}
-	if load == v && x.epoch != b.epoch {
+	if load == v && x.epoch != b.epoch && b.epoch != steady {
 		// It is loaded before its turn, and so must not write a register.
 		if wrap(specialise.Move, 8, specialise.None); op.Narrow {
 			f.value(load).op.Narrow = true

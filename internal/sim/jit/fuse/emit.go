@@ -42,7 +42,7 @@ func (f *Fuser) emit(out []Op, end *specialise.Block) []Op {
 		default:
 			f.catchUp(x)
 			f.needWithCarry(s.value)
-			if f.segment = x.segment; changesMemory(&x.op) {
+			if f.segment = x.segment; x.op.Code.ChangesGuest() {
 				f.epoch++
 			}
 			f.followChains()
@@ -70,7 +70,7 @@ func (f *Fuser) canWait(x *value) bool {
 
 // catchUp emits what may not be put off beyond x.
 func (f *Fuser) catchUp(x *value) {
-	if changesMemory(&x.op) {
+	if x.op.Code.ChangesGuest() {
 		for _, v := range f.loads {
 			if f.value(v).epoch == x.epoch {
 				f.need(v)

@@ -41,6 +41,17 @@ type Fuser struct {
 	orderer
 }
 
+// Assumptions are what the caller makes sure of before a block.
+type Assumptions struct {
+	Contents
+	// Each of Loaded is all that the block loads through its register, and none overlaps Stored, which is all that it stores.
+	Stored Span
+	Loaded []Span
+}
+
+// Any reports whether there are any.
+func (a *Assumptions) Any() bool { return a.Contents != Contents{} || len(a.Loaded) > 0 }
+
 // Setting is what a block cannot tell of itself.
 type Setting struct {
 	XLEN int
@@ -54,11 +65,13 @@ type Setting struct {
 // Block appends the optimised operations of b to out, and changes the operands of b's end to suit them. The
 // block must hold whole instructions.
 func (f *Fuser) Block(out []Op, u *specialise.Unit, b *specialise.Block, s Setting) []Op {
-	if !f.begin(u, b) {
+	if !f.begin(u, b, &s) {
 		return append(out, u.Ops[b.FirstOp:b.EndOp]...)
 	}
-	f.crowded = bits.OnesCount32(f.mentioned) > s.Registers && f.overwritten >= leastOverwritten
-	if f.findProducts(s.XLEN, s.Assumes) {
+	if f.crowded {
+		f.traceMemory(s.Assumes.Loaded)
+	}
+	if f.findProducts(s.XLEN, s.Assumes.Contents) {
 		f.hoistLoads() // a load in their midst would need the products of the halves
 	}
 	f.probe()
@@ -69,13 +82,25 @@ func (f *Fuser) Block(out []Op, u *specialise.Unit, b *specialise.Block, s Setti
 	return f.emit(out, b)
 }
 
+// Wishes returns what would be worth assuming for a block. Of their contents it names only some registers. It changes nothing.
+func (f *Fuser) Wishes(u *specialise.Unit, b specialise.Block, s Setting, registers uint32) (wishes Assumptions) {
+	if !f.begin(u, &b, &s) {
+		return wishes
+	}
+	if wishes.Stored, wishes.Loaded = f.wishApart(); f.findProducts(s.XLEN, Contents{registers, registers, registers}) {
+		wishes.Contents = f.assumed
+	}
+	return wishes
+}
+
 // begin builds the graph of a block, and reports whether it is one to optimise.
-func (f *Fuser) begin(u *specialise.Unit, b *specialise.Block) bool {
+func (f *Fuser) begin(u *specialise.Unit, b *specialise.Block, s *Setting) bool {
 	ops := u.Ops[b.FirstOp:b.EndOp]
 	if len(ops) < 2 || len(ops) > mostOps || slices.ContainsFunc(ops, func(op Op) bool { return op.Lanes != 0 }) {
 		return false
 	}
 	f.unit = u
 	f.build(ops, b)
+	f.crowded = bits.OnesCount32(f.mentioned) > s.Registers && f.overwritten >= leastOverwritten
 	return true
 }

@@ -17,6 +17,8 @@ type value struct {
 	uses int32
 	// epoch counts the changes to memory before it.
 	epoch int32
+	// readsBack is the value that a load finds, if the block has stored that.
+	readsBack Var
 	// segment counts the places before it that may leave.
 	segment int32
 	// depth estimates the cycles from the start of the block until it is ready.
@@ -69,11 +71,6 @@ func isFreeLoad(op *Op) bool { return op.Code == specialise.Load && op.Safe && !
 
 func isCopy(op *Op) bool { return op.Code == specialise.Move && !op.Float && op.Size == 8 }
 
-// changesMemory holds for a fence too, as another hart may have made changes.
-func changesMemory(op *Op) bool {
-	return op.Code == specialise.Fence || op.Code.ReachesGuest() && op.Code != specialise.Load && op.Code != specialise.Probe
-}
-
 func (f *Fuser) build(ops []Op, end *specialise.Block) {
 	last := specialise.FirstLocal
 	for n := range ops {
@@ -92,7 +89,7 @@ func (f *Fuser) build(ops []Op, end *specialise.Block) {
 			v = f.add(value{op: op, base: base, epoch: epoch})
 			f.steps = append(f.steps, step{value: v})
 		}
-		if changesMemory(&op) {
+		if op.Code.ChangesGuest() {
 			epoch++
 		}
 		if f.current[op.Dst] = v; isRegister(op.Dst) {

@@ -31,7 +31,7 @@ type sum []term
 type form struct {
 	sum          sum
 	upper, lower uint64
-	assumes      Assumptions
+	assumes      Contents
 }
 
 // algebra computes with forms.

@@ -57,7 +57,7 @@ func (f *Fuser) pull(v Var, budget int) int {
 		return budget
 	}
 	x := f.value(v)
-	if x.segment > f.segment || !isPure(&x.op) && (!isFreeLoad(&x.op) || x.epoch != f.epoch) {
+	if x.segment > f.segment || !isPure(&x.op) && (!isFreeLoad(&x.op) || x.epoch != f.epoch && x.epoch != steady) {
 		return -1
 	}
 	budget--

@@ -27,6 +27,7 @@ type reach struct {
 type prober struct {
 	planned, proved []reach
 	probed          []step
+	stores          []Var
 }
 
 func (f *Fuser) isPlainAccess(s step) bool {
@@ -95,7 +96,7 @@ func (f *Fuser) probe() {
 			f.value(s.value).op.Safe = f.isProved(s.value)
 			f.proved = f.extend(f.proved, s.value)
 		}
-		if s.register == specialise.None && changesMemory(&op) {
+		if s.register == specialise.None && op.Code.ChangesGuest() {
 			lastToStore = int(op.Rank)
 		}
 		f.probed = append(f.probed, s)
@@ -104,7 +105,7 @@ func (f *Fuser) probe() {
 }
 
 // addProbes proves a reach, before the instruction of some rank has changed anything.
-func (f *Fuser) addProbes(r reach, rank uint8, dead uint32) {
+func (f *Fuser) addProbes(r reach, rank uint16, dead uint32) {
 	if f.isProved(r.low) && f.isProved(r.high) {
 		return
 	}

@@ -13,14 +13,14 @@ import (
 //	upper = uh*vh + (ul*vh + uh*vl + ul*vl/B) / B
 //	lower = ul*vl + B * (ul*vh + uh*vl)
 
-// Assumptions are sets of the registers that hold something where a block starts. B is 2 to the half of XLEN.
-type Assumptions struct {
+// Contents are sets of the registers that hold something of note where a block starts. B is 2 to the half of XLEN.
+type Contents struct {
 	// Masks hold B-1, Units hold B, and Halves hold less than B.
 	Masks, Units, Halves uint32
 }
 
-func (a Assumptions) with(b Assumptions) Assumptions {
-	return Assumptions{a.Masks | b.Masks, a.Units | b.Units, a.Halves | b.Halves}
+func (a Contents) with(b Contents) Contents {
+	return Contents{a.Masks | b.Masks, a.Units | b.Units, a.Halves | b.Halves}
 }
 
 // These bound the work for each value. A product of words has about eight terms on its way, and sums of four words.
@@ -34,7 +34,7 @@ type multiplier struct {
 	wordSize uint8
 	forms    []form
 	// allowed is what may be assumed, and assumed what the new operations rely on.
-	allowed, assumed Assumptions
+	allowed, assumed Contents
 	// joined has the words that were made of halves, and whole the products of those on RV32.
 	joined map[halved]Var
 	whole  map[[2]Var]Var
@@ -42,16 +42,8 @@ type multiplier struct {
 	rewritten []step
 }
 
-// Wishes returns what Block would like to assume of some registers. It changes nothing.
-func (f *Fuser) Wishes(u *specialise.Unit, b specialise.Block, xlen int, registers uint32) Assumptions {
-	if !f.begin(u, &b) || !f.findProducts(xlen, Assumptions{registers, registers, registers}) {
-		return Assumptions{}
-	}
-	return f.assumed
-}
-
 // findProducts reports whether it found any.
-func (f *Fuser) findProducts(xlen int, allowed Assumptions) (found bool) {
+func (f *Fuser) findProducts(xlen int, allowed Contents) (found bool) {
 	const leastProducts = 4
 	products := 0
 	for n := range f.values {
@@ -135,9 +127,9 @@ func (f *Fuser) formOfResult(v Var, op *Op) (x form, ok bool) {
 }
 
 // asHalf returns what must be assumed for v to be less than B.
-func (f *Fuser) asHalf(v Var) (Assumptions, bool) {
+func (f *Fuser) asHalf(v Var) (Contents, bool) {
 	if register := f.entryIn(v, f.allowed.Halves); register != 0 {
-		return Assumptions{Halves: register}, true
+		return Contents{Halves: register}, true
 	}
 	x := f.formOf(v)
 	return x.assumes, x.upper == 0
