@@ -176,15 +176,12 @@ var testThresholds = []thresholds{
 }
 
 // newRigs returns one with package exact, and then one for each engine.
-func newRigs(t testing.TB, s setting, after thresholds) []rig {
-	reference := newRig(t, s)
-	stepper := exact.New(reference.Hart)
-	stepper.Timer, reference.engine = reference.timer, evaluator{stepper, reference.Hart}
-	rigs := []rig{reference, newRig(t, s)}
-	if !Available() {
-		return rigs
-	}
+func newRigs(t testing.TB, s setting, after thresholds) (rigs []rig) {
+	// The JITs come first, while the best addresses are still free.
 	for _, kind := range []struct{ counting, secluded bool }{{true, false}, {false, s.secluded}} {
+		if !Available() {
+			break
+		}
 		r := newRig(t, s)
 		r.SetSecluded(kind.secluded)
 		e, err := New(r.Hart, r.engine.(*interp.Engine), Options{Counting: kind.counting})
@@ -195,7 +192,10 @@ func newRigs(t testing.TB, s setting, after thresholds) []rig {
 		e.after, r.engine = after, e
 		rigs = append(rigs, r)
 	}
-	return rigs
+	reference := newRig(t, s)
+	stepper := exact.New(reference.Hart)
+	stepper.Timer, reference.engine = reference.timer, evaluator{stepper, reference.Hart}
+	return append([]rig{reference, newRig(t, s)}, rigs...)
 }
 
 func (r rig) data() []byte {

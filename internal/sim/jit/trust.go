@@ -77,7 +77,7 @@ func (c *compiler) BeforeAccess(address host.Reg) {
 	trusted := v.IsGuest() && c.trusted>>v&1 != 0
 	isNew := c.checksRange() && address != host.NoReg && !trusted
 	if isNew && (!c.keepsBounds() || c.boundOf(v) == 0) {
-		c.exitIf(c.machine.Doubt(host.In(address), false), exit)
+		c.exitIf(c.machine.Strays(address), exit)
 	}
 	if c.mayFault(exit); v.IsGuest() {
 		if isNew {

@@ -15,15 +15,20 @@ import (
 // store that Storable would. Elsewhere the whole reservation is open, and only the table protects it.
 func Guarded() bool { return runtime.GOOS == "linux" && os.Getpagesize() == PageSize }
 
-func reserve(size uint64) ([]byte, error) {
+// reserve returns addresses from a hint on, if that is not zero and they are free.
+func reserve(hint, size uint64) ([]byte, error) {
 	protection := unix.PROT_READ | unix.PROT_WRITE
 	if Guarded() {
 		protection = unix.PROT_NONE
 	}
-	return unix.Mmap(-1, 0, int(size), protection, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
+	start, err := unix.MmapPtr(-1, 0, unsafe.Add(nil, hint), uintptr(size), protection, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
+	if err != nil {
+		return nil, err
+	}
+	return unsafe.Slice((*byte)(start), size), nil
 }
 
-func release(host []byte) error { return unix.Munmap(host) }
+func release(host []byte) error { return unix.MunmapPtr(unsafe.Pointer(&host[0]), uintptr(len(host))) }
 
 func protect(pages []byte, entry Perm) error {
 	switch {

@@ -13,7 +13,7 @@ func Guarded() bool { return false }
 
 func addressOf(pages []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(pages))) }
 
-func reserve(size uint64) ([]byte, error) {
+func reserve(_, size uint64) ([]byte, error) {
 	address, err := windows.VirtualAlloc(0, uintptr(size), windows.MEM_RESERVE, windows.PAGE_NOACCESS)
 	if err != nil {
 		return nil, err

@@ -10,11 +10,9 @@ package mem
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"os"
 	"sync"
-	"sync/atomic"
 )
 
 // The guest's page size.
@@ -22,21 +20,6 @@ const (
 	PageBits = 12
 	PageSize = 1 << PageBits
 )
-
-// GuardSize is how many inaccessible bytes lie on each side of a Guarded space, so that a small
-// offset may be added to an address after it has been checked.
-const GuardSize = 64 << 10
-
-// WideGuardSize takes its place on RV64 if the host has the addresses, so that a scaled index may be added too.
-const WideGuardSize = 1 << 42
-
-// Wide guards only save time, so few spaces have them, lest others find no addresses.
-const mostWideSpaces = 4
-
-var wideSpaces atomic.Int32
-
-// WidestSpace is what Linux gives a process under Sv39.
-const WidestSpace = 1 << 38
 
 // New memory gets the host's huge pages, which spare a program with large arrays most of its faults and misses of
 // the TLB. Its ends do not, since a small program touches little else, nor does a vast mapping, which is likely to be sparse.
@@ -75,7 +58,8 @@ type Space struct {
 	// Updating is held for an atomic access that the host cannot make in one instruction.
 	Updating sync.Mutex
 
-	host    []byte // the whole reservation: guard, data, guard, pages
+	layout  layout
+	host    []byte // the whole reservation
 	data    []byte
 	pages   []Perm
 	used    uint64
@@ -91,65 +75,16 @@ type Space struct {
 
 // New reserves an empty space for a guest with 32-bit or 64-bit addresses. The caller must Close it.
 func New(xlen int) (*Space, error) {
-	size, guard := uint64(WidestSpace), uint64(GuardSize)
-	if xlen == 32 {
-		size = 1 << 32
-	} else if Guarded() {
-		// The count is raised for as long as this tries, so that others at the same time see it.
-		defer wideSpaces.Add(-1)
-		if wideSpaces.Add(1) <= mostWideSpaces {
-			guard = WideGuardSize
-		}
+	s := &Space{Limit: math.MaxUint64, overwrite: map[uint64]int{}}
+	if err := s.reserveBest(xlen); err != nil {
+		return nil, err
 	}
-	for {
-		table := size + 2*guard
-		host, err := reserve(table + size>>PageBits)
-		// The host may limit virtual memory, or have few address bits.
-		if err != nil && guard > GuardSize {
-			guard = GuardSize
-			continue
-		}
-		if err != nil && size > 1<<32 {
-			size /= 4
-			continue
-		}
-		if err == nil {
-			if err = protect(host[table:], Read|storable); err != nil {
-				err = errors.Join(err, release(host))
-			}
-		}
-		if err != nil {
-			return nil, fmt.Errorf("cannot reserve %d GiB of address space for the program: %w", size>>30, err)
-		}
-		s := &Space{
-			Limit: math.MaxUint64, ceiling: size, overwrite: map[uint64]int{},
-			host: host, data: host[guard : guard+size], pages: asPerms(host[table:]),
-		}
-		if s.Far.Limit, s.Far.near = DefaultFarLimit, s; s.HasWideGuards() {
-			wideSpaces.Add(1)
-		}
-		return s, nil
-	}
-}
-
-// Close returns the memory to the host. Slices of it must not be used afterwards.
-func (s *Space) Close() error {
-	host := s.host
-	if host == nil {
-		return nil
-	}
-	if s.HasWideGuards() {
-		wideSpaces.Add(-1)
-	}
-	s.host, s.data, s.pages = nil, nil, nil
-	return release(host)
+	s.ceiling, s.Far.Limit, s.Far.near = s.Size(), DefaultFarLimit, s
+	return s, nil
 }
 
 // Size returns the power of two that all guest addresses are below: 4 GiB on RV32.
 func (s *Space) Size() uint64 { return uint64(len(s.data)) }
-
-// HasWideGuards reports whether WideGuardSize bytes on each side of the space are inaccessible.
-func (s *Space) HasWideGuards() bool { return uint64(len(s.host)) > 2*WideGuardSize }
 
 // Used returns how many bytes are mapped and accessible.
 func (s *Space) Used() uint64 { return s.used }

@@ -217,6 +217,15 @@ func (c *machine) Doubt(x host.Place, float bool) Cond {
 	return AboveEqual
 }
 
+func (c *machine) Strays(address Reg) Cond {
+	if !c.hart.Mem.IsGuardedUpToBase() {
+		return c.Doubt(host.In(address), false)
+	}
+	// A comparison of registers fuses with its jump.
+	c.Arith(Cmp, 8, address, R(memoryReg))
+	return AboveEqual
+}
+
 func (c *machine) Exceeds(x host.Place, limit int64) Cond {
 	if x.Reg == NoReg {
 		c.ArithImm(Cmp, 4, home(x.Var).Plus(4), int32(limit>>32))

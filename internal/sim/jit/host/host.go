@@ -137,6 +137,8 @@ type Emitter interface {
 	Compare(pred ir.Pred, size uint8, x, y Place) Cond
 	// Doubt returns the condition that an integer lies beyond the guest's memory, or that a float is not NaN-boxed.
 	Doubt(x Place, float bool) Cond
+	// Strays returns the condition that the guards might not catch an access by the address in a register.
+	Strays(address Reg) Cond
 	// Exceeds returns the condition that an integer lies further from zero than a limit, on that side. The limit is
 	// a multiple of 1<<32, and a positive one may be passed by less than that.
 	Exceeds(x Place, limit int64) Cond
