@@ -23,51 +23,48 @@ const (
 	heapPage        = 8 << 10
 )
 
-// mostSteps bounds the way that takes no collection, whose waste of addresses grows with the square of the steps.
-const mostSteps = 16
-
-// StartHugePages moves the heap on to its next huge page, and has the one after that cleared if it is mapped. Its objects
-// come to less than the 4 MiB at which the runtime first collects.
+// StartHugePages moves the heap on to its next huge page. Its objects come to less than the 4 MiB at which the runtime first
+// collects, so unlike Expect it can be called before package runtime/debug is ready.
 func StartHugePages() {
 	end := untouched(beyondProcessor) + beyondProcessor
-	rest := -end % hugePage
-	untouched(int(rest) + heapPage) // the further page makes sure that the huge one is mapped
-	start := end + rest
-	adviseHuge(start, heapStep)
-	go func() { // on the other processor that the runtime has used so far, which has nothing to do yet
-		leaveSmallPages(start)
-		advise(start+hugePage, hugePage, populateWrite)
-	}()
+	start := roundUp(end)
+	untouched(int(start-end) + heapPage) // the further page makes sure that the huge one is mapped
+	advise(start, heapStep, syscall.MADV_HUGEPAGE)
+	go leaveSmallPages(start) // of the other processor that the runtime has used so far
 	leaveSmallPages(start)
 }
 
 // Waste returns the bytes of untouched objects that Expect leaves until the next collection.
 func Waste(size int) int {
-	if steps := size / heapStep; steps <= mostSteps {
-		return steps * (steps + 1) / 2 * heapStep
+	if size > QuicklyExpected {
+		return 0
 	}
-	return 0
+	steps := size / heapStep
+	return steps * (steps + 1) / 2 * heapStep
 }
 
-// Expect asks for huge pages under about so many bytes of the objects to come, where StartHugePages has not done enough.
+// clearedAtStart is about what one core can clear while another initialises packages.
+const clearedAtStart = 3 * hugePage
+
+// Expect asks for huge pages under about so many bytes of the objects to come, and has the first of them cleared.
 func Expect(size int) {
-	switch steps := size / heapStep; {
-	case steps <= 1:
-	case steps <= mostSteps:
-		// Each object is too large for what is free, and a byte over whole steps. So it leaves one more step free behind it.
-		var end uintptr
-		for n := 1; n <= steps; n++ {
-			end = untouched(n*heapStep+1) + uintptr(n*heapStep+heapPage)
-		}
-		if rest := -end % hugePage; rest > heldByProcessor { // otherwise the first huge page would be cleared for a part of it
-			end = untouched(int(rest)) + rest
-		}
-		adviseHuge(end&^(hugePage-1), (steps+1)*heapStep+hugePage)
-	default:
-		adviseHuge(untouched(size), size+heapStep)
+	if size > QuicklyExpected {
+		advise(untouched(size), size+heapStep, syscall.MADV_HUGEPAGE)
 		runtime.GC() // which frees the object, and takes a millisecond
+		return
 	}
+	// Each object is too large for what is free, and a byte over whole steps. So it leaves one more step free behind it.
+	var end uintptr
+	for n := heapStep; n <= max(size, heapStep); n += heapStep {
+		end = untouched(n+1) + uintptr(n+heapPage)
+	}
+	start := roundUp(end)
+	untouched(int(start - end))
+	advise(start, size+heapStep, syscall.MADV_HUGEPAGE)
+	go advise(start, min(size&^(heapStep-1), clearedAtStart), populateWrite)
 }
+
+func roundUp(address uintptr) uintptr { return (address + hugePage - 1) &^ (hugePage - 1) }
 
 // leaveSmallPages uses up what the current processor holds below an address.
 func leaveSmallPages(below uintptr) {
@@ -84,8 +81,6 @@ func leaveSmallPages(below uintptr) {
 func untouched(size int) uintptr {
 	return uintptr(unsafe.Pointer(unsafe.SliceData(make([]byte, size))))
 }
-
-func adviseHuge(start uintptr, size int) { advise(start, size, syscall.MADV_HUGEPAGE) }
 
 const populateWrite = 23 // MADV_POPULATE_WRITE: take the faults now
 

@@ -1,13 +1,16 @@
-package cli
+// Package forecast suits the heap to the command line. It does so while packages are initialised, because the second
+// core is idle until they all are, and can meanwhile clear the pages that the command will need first.
+package forecast
 
 import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"rivet/internal/base/heap"
-	_ "rivet/internal/tool/early" // what cannot wait for tuneHeap
+	_ "rivet/internal/base/heap/early" // the part that need not wait for runtime/debug
 )
 
 // The tools are short-lived and keep most of what they allocate, so they collect garbage late and seldom.
@@ -25,21 +28,31 @@ const (
 	leastHeap      = 4 << 20
 	workingPerByte = 120
 	mostWorking    = 14 << 20
-	keptPerByte    = 7
-	mostAdvised    = 256 << 20
+	keptPerByte    = 5
+	// Matching an extension's instructions takes from 2 MiB, for a few, to 60 for hundreds. Only what is used costs time.
+	forMatching = 32 << 20
+	mostAdvised = 256 << 20
 )
 
-// tuneHeap suits the heap to a command that may be over in five milliseconds. GOGC overrides it.
-func tuneHeap(args []string) {
+// GOGC overrides all this.
+func init() {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
+	args := os.Args[min(len(os.Args), 1):]
 	size := sizeOfFiles(args)
 	need := int(min(leastHeap+min(workingPerByte*size, mostWorking)+keptPerByte*size, mostAdvised))
+	if slices.ContainsFunc(args, namesExtension) {
+		need = max(need, min(need+forMatching, heap.QuicklyExpected))
+	}
 	debug.SetGCPercent((firstCollection + heap.Waste(need)) / (runtimeFirstCollection / 100))
 	heap.Expect(need)
 	// Nothing refers to this object, so its cleanup runs after the next collection.
 	runtime.AddCleanup(new(*byte), func(percent int) { debug.SetGCPercent(percent) }, laterPercent)
+}
+
+func namesExtension(arg string) bool {
+	return strings.HasPrefix(arg, "--ext") || strings.HasPrefix(arg, "-march=") && strings.Contains(arg, "_x")
 }
 
 // sizeOfFiles guesses at the size of a command's inputs, before its flags are parsed.

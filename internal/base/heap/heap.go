@@ -2,6 +2,10 @@
 // that it can do so before most packages are initialised.
 package heap
 
+// QuicklyExpected is the most that Expect arranges without a collection. The addresses that it wastes on the way grow with
+// the square of the size.
+const QuicklyExpected = 64 << 20
+
 // ReserveStack grows the caller's stack at once to what parsing and compiling need as a rule. The runtime would double it
 // four times, and each time adjust every frame, by tables that it first has to page in.
 func ReserveStack() { largeFrame(false) }
