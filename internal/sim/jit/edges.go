@@ -122,18 +122,24 @@ func (c *compiler) branch() {
 			c.tighten(lowest(loose))
 		}
 	}
+	isTested := c.hasTested()
 	// Settling the fuel for a busy edge beforehand spares it a detour.
 	if other.Block != specialise.Outside && n.flows[1-inline]*4 >= n.freq {
 		if l := c.nodes[other.Block].label; l != nil && l.pending != c.pending && c.fits(l) {
 			c.machine.Spend(c.pending - l.pending)
-			c.pending, c.since = l.pending, max(c.since, l.pending)
+			c.pending, c.since, isTested = l.pending, max(c.since, l.pending), false
 		}
 	}
 	profiled := c.tier == firstTier && n.branch != noCounter
 	if profiled {
 		c.increment(n.branch + reached + int32(inline))
 	}
-	cond := c.compare(b.Pred, b.Size, b.A, b.B)
+	cond := c.lastCond
+	if !isTested {
+		cond = c.compare(b.Pred, b.Size, b.A, b.B)
+	} else if b.Pred != c.lastPred {
+		cond = cond.Inverse()
+	}
 	if inline == 0 {
 		cond = cond.Inverse()
 	}
@@ -144,6 +150,11 @@ func (c *compiler) branch() {
 		c.increment(n.branch + wentOn + int32(inline))
 	}
 	c.follow(b.Succs[inline], n.flows[inline])
+}
+
+// hasTested reports whether the block's last operation has left the answer of its branch in the flags.
+func (c *compiler) hasTested() bool {
+	return c.tier == secondTier && len(c.ops) > 0 && c.ops[len(c.ops)-1].Tested
 }
 
 func (c *compiler) isPlaced(b int32) bool {

@@ -32,14 +32,11 @@ func (f *Fuser) testsCarryOf(op *Op, sum Var) bool {
 		isValue(c.b) && (c.b == add.Args[0] || c.b == add.Args[1]) && isValue(add.Args[0]) && isValue(add.Args[1])
 }
 
-// testsZeroOf reports whether op asks if the result of a bitwise operation is zero.
-func (f *Fuser) testsZeroOf(op *Op, result Var) bool {
-	c := conditionOf(op)
-	if k, ok := f.unit.Constant(c.b); !ok || k != 0 || c.a != result || c.pred != ir.EQ && c.pred != ir.NE {
-		return false
-	}
-	bitwise := &f.out[f.flags.resultAt]
-	return bitwise.Code >= specialise.And && bitwise.Code <= specialise.Xor && bitwise.Size <= c.size
+// asksIfZero reports whether a condition on the result of an operation is one that its flags answer.
+func (f *Fuser) asksIfZero(c condition, bitwise *Op) bool {
+	k, ok := f.unit.Constant(c.b)
+	return ok && k == 0 && (c.pred == ir.EQ || c.pred == ir.NE) &&
+		bitwise.Code >= specialise.And && bitwise.Code <= specialise.Xor && !bitwise.Float && bitwise.Size <= c.size
 }
 
 // reuseFlags spares the operation of v its comparison if it can, and notes what it leaves in the flags.
@@ -51,7 +48,7 @@ func (f *Fuser) reuseFlags(v Var, op *Op) {
 	case !testsFlags(op):
 		f.flags = flags{result: v}
 		return
-	case f.testsCarryOf(op, f.flags.result) || f.testsZeroOf(op, f.flags.result):
+	case f.testsCarryOf(op, f.flags.result) || c.a == f.flags.result && f.asksIfZero(c, &f.out[f.flags.resultAt]):
 		f.out[f.flags.resultAt].Tested = true
 		op.Args[0], op.Args[1] = specialise.None, specialise.None
 	case op.Code != specialise.AddCarry && op.Code != specialise.SubBorrow && (c == f.flags.compared || c == f.flags.compared.inverse()):
@@ -60,6 +57,15 @@ func (f *Fuser) reuseFlags(v Var, op *Op) {
 	if f.flags = (flags{}); op.Code != specialise.AddCarry && op.Code != specialise.SubBorrow {
 		f.flags.compared = c
 	}
+}
+
+// testLast has the last operation answer for the block's branch, if that asks whether a bitwise result is zero.
+func (f *Fuser) testLast(ops []Op, end *specialise.Block) {
+	if len(ops) == 0 || end.End != specialise.Branch {
+		return
+	}
+	last := &ops[len(ops)-1]
+	last.Tested = last.Dst == end.A && f.asksIfZero(condition{end.Pred, end.Size, end.A, end.B}, last)
 }
 
 // needWithCarry emits a value. If that is a sum whose carry is tested, the test follows at once, where it can.

@@ -65,6 +65,13 @@ type Setting struct {
 // Block appends the optimised operations of b to out, and changes the operands of b's end to suit them. The
 // block must hold whole instructions.
 func (f *Fuser) Block(out []Op, u *specialise.Unit, b *specialise.Block, s Setting) []Op {
+	first := len(out)
+	out = f.optimise(out, u, b, s)
+	f.testLast(out[first:], b)
+	return out
+}
+
+func (f *Fuser) optimise(out []Op, u *specialise.Unit, b *specialise.Block, s Setting) []Op {
 	if !f.begin(u, b, &s) {
 		return append(out, u.Ops[b.FirstOp:b.EndOp]...)
 	}
@@ -96,10 +103,9 @@ func (f *Fuser) Wishes(u *specialise.Unit, b specialise.Block, s Setting, regist
 // begin builds the graph of a block, and reports whether it is one to optimise.
 func (f *Fuser) begin(u *specialise.Unit, b *specialise.Block, s *Setting) bool {
 	ops := u.Ops[b.FirstOp:b.EndOp]
-	if len(ops) < 2 || len(ops) > mostOps || slices.ContainsFunc(ops, func(op Op) bool { return op.Lanes != 0 }) {
+	if f.unit = u; len(ops) < 2 || len(ops) > mostOps || slices.ContainsFunc(ops, func(op Op) bool { return op.Lanes != 0 }) {
 		return false
 	}
-	f.unit = u
 	f.build(ops, b)
 	f.crowded = bits.OnesCount32(f.mentioned) > s.Registers && f.overwritten >= leastOverwritten
 	return true
