@@ -10,9 +10,21 @@ func NewSet(config Config) *Set {
 }
 
 // Enable makes an extension known to Has. Extensions is filled when their order is known.
-func (s *Set) Enable(e *Extension) { s.extensions[e.Name] = e }
+func (s *Set) Enable(e *Extension) {
+	s.extensions[e.Name] = e
+	switch e.Name {
+	case "f":
+		s.flen = max(s.flen, 32)
+	case "d":
+		s.flen = 64
+	case "zve32x":
+		s.elen = max(s.elen, 32)
+	case "zve64x":
+		s.elen = 64
+	}
+}
 
-// Disable undoes Enable.
+// Disable undoes Enable, for a base.
 func (s *Set) Disable(name string) { delete(s.extensions, name) }
 
 // OmitVectors notes that the vector extensions are enabled without their instructions.

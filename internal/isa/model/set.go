@@ -31,6 +31,7 @@ type Set struct {
 	firstCSRs  csrTable // those before AddCSRsLater
 	allCSRs    func() *csrTable
 
+	flen, elen     int
 	vectorsOmitted bool // by Config.Scalar
 
 	decoderOnce sync.Once
@@ -133,20 +134,10 @@ func (s *Set) Mnemonics(yield func(string) bool) {
 func (s *Set) NumX() int { return s.Files[XReg].Count }
 
 // FLEN returns the width of the float registers, or 0 if there are none.
-func (s *Set) FLEN() int { return s.widest("d", "f") }
+func (s *Set) FLEN() int { return s.flen }
 
 // ELEN returns the width of the widest vector element, or 0 without vectors.
-func (s *Set) ELEN() int { return s.widest("zve64x", "zve32x") }
-
-func (s *Set) widest(of64, of32 string) int {
-	switch {
-	case s.Has(of64):
-		return 64
-	case s.Has(of32):
-		return 32
-	}
-	return 0
-}
+func (s *Set) ELEN() int { return s.elen }
 
 // MinVLEN returns the least VLEN that the Zvl extensions allow, or 0 without vectors.
 func (s *Set) MinVLEN() int {
