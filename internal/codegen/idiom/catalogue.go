@@ -3,6 +3,7 @@ package idiom
 import (
 	"slices"
 
+	"rivet/internal/base/parallel"
 	"rivet/internal/codegen/costs"
 	"rivet/internal/codegen/operands"
 	"rivet/internal/ir"
@@ -68,12 +69,23 @@ func (t *Table) derive() {
 }
 
 func (c *catalogue) add(instrs []*isa.Instr, model *costs.Model) {
+	// Every worker waits for the catalogue, so what can be done for one instruction alone is done on all cores.
+	patterns := make([]*pattern, len(instrs))
+	_ = parallel.Each(len(instrs), func(_, i int) error {
+		if patterns[i], _ = derivePattern(instrs[i]); patterns[i] != nil {
+			for _, o := range patterns[i].outputs {
+				o.form.outputs = []*output{o}
+				o.form.study()
+			}
+		}
+		return nil
+	})
 	known := map[string]*form{}
-	for _, in := range instrs {
-		p, _ := derivePattern(in)
+	for i, p := range patterns {
 		if p == nil {
 			continue
 		}
+		in := instrs[i]
 		c.patterns, c.custom = append(c.patterns, p), c.custom || in.Ext.Custom()
 		p.cost, c.updates = model.Of(in)+operands.Copies(in), c.updates || p.updates
 		if len(c.patterns) == 1 || p.cost < c.cheapest {
@@ -96,7 +108,7 @@ func (c *catalogue) add(instrs []*isa.Instr, model *costs.Model) {
 				o.form, shared.outputs = shared, append(shared.outputs, o)
 				continue
 			}
-			known[key], o.form.outputs = o.form, []*output{o}
+			known[key] = o.form
 			c.addForm(o.role, o.form)
 		}
 	}
@@ -127,7 +139,8 @@ func (c *catalogue) addAccessor(p *pattern) {
 	}
 }
 
-func (c *catalogue) addForm(r role, f *form) {
+// study works out what follows from a form's term.
+func (f *form) study() {
 	f.size, f.everySetting = operations(f.term), f.settings(new(settingsMemory), everyValue)
 	f.shared = f.term.Shared()
 	dependences := f.term.Dependences()
@@ -138,9 +151,12 @@ func (c *catalogue) addForm(r role, f *form) {
 	f.narrows = slices.ContainsFunc(f.registers, func(i int) bool { return f.inputs[i].read < f.inputs[i].width })
 	f.findLanes()
 	f.compares = f.givesBoolean() || slices.ContainsFunc(f.term, func(n term.Node) bool { return n.Op == ir.OpICmp || n.Op.IsExtremum() })
-	f.xors, c.leavesOf[r] = count(f.term, ir.OpXor), max(c.leavesOf[r], len(f.registers))
-	f.dotProduct = f.isDotProduct()
+	f.xors, f.dotProduct = count(f.term, ir.OpXor), f.isDotProduct()
 	f.sortKinds()
+}
+
+func (c *catalogue) addForm(r role, f *form) {
+	c.leavesOf[r] = max(c.leavesOf[r], len(f.registers))
 	for cone := range f.enough.all() {
 		c.mostLeaves[cone] = max(c.mostLeaves[cone], uint8(len(f.registers)))
 	}

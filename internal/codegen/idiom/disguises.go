@@ -185,23 +185,23 @@ func (l *looker) searchFolded(f *form, p *probe, influences *influences) {
 	if !p.admits(f) || !influences.mayFit(f) {
 		return
 	}
-	guesses := l.guesses()
-	if f.hasLanes {
-		guesses = l.wordsFor(f, p)
-	}
-	l.passing.wirings = l.passing.wirings[:0]
+	var guesses []int64
+	kept := l.passing.wirings[:0]
 	for _, w := range l.foldedWirings(f, p.leaves) {
 		if !influences.fit(f, &w.wiring) || w.residue == term.Zero && !p.mayGiveAtZero(0) {
 			continue
 		}
+		if guesses == nil {
+			guesses = l.constantsFor(f, p)
+		}
 		for _, guess := range guesses {
-			w.constant = ir.SignExtend(guess, l.xlen)
-			if guess != 0 && (w.residue != term.KeptInput || p.mayGiveAtZero(w.constant)) {
-				l.passing.wirings = append(l.passing.wirings, w.wiring)
+			if constant := ir.SignExtend(guess, l.xlen); guess != 0 && (w.residue != term.KeptInput || p.mayGiveAtZero(constant)) {
+				kept = append(kept, w.wiring)
+				kept[len(kept)-1].constant = constant // to set it before would stall the copy
 			}
 		}
 	}
-	if len(l.passing.wirings) == 0 {
+	if l.passing.wirings = kept; len(kept) == 0 {
 		return
 	}
 	settings := f.everySetting
@@ -209,6 +209,13 @@ func (l *looker) searchFolded(f *form, p *probe, influences *influences) {
 		settings = f.settings(&l.settings, l.guessesFor)
 	}
 	l.tryPassing(f, settings, p)
+}
+
+func (l *looker) constantsFor(f *form, p *probe) []int64 {
+	if f.hasLanes {
+		return l.wordsFor(f, p)
+	}
+	return l.guesses()
 }
 
 type foldedKey struct {

@@ -424,13 +424,14 @@ func (s *shelf) alike(lanes *[keyLanes]uint64) []shelved {
 }
 
 func (s *shelf) stock(t *tabulator, forms []*form, leaves widths) {
+	var wirings []wiring
 	total := 0
 	for _, f := range forms {
-		wirings := slices.DeleteFunc(f.wirings(nil, leaves), func(w wiring) bool { return !t.usesEveryLeaf(f, w, leaves) })
+		wirings = slices.DeleteFunc(f.wirings(wirings[:0], leaves), func(w wiring) bool { return !t.usesEveryLeaf(f, w, leaves) })
 		if len(wirings) == 0 {
 			continue
 		}
-		p := &fingerprints{form: f, wirings: wirings, settings: f.everySetting}
+		p := &fingerprints{form: f, wirings: slices.Clone(wirings), settings: f.everySetting}
 		t.fill(p, leaves, len(f.immediates) == 0)
 		if s.all, total = append(s.all, p), total+len(p.entries); len(f.immediates) > 0 {
 			s.solvable = append(s.solvable, p)

@@ -52,6 +52,7 @@ func NewTable(set *isa.Set, model *costs.Model, stock bool) (*Table, error) {
 		Set: set, Costs: model, stock: stock, xlen: set.XLEN, x: ir.Int(set.XLEN),
 		usages: make([]lazyUsage, len(set.Instrs)), inverses: map[Variant]Variant{}, selectors: map[*isa.Instr]int{},
 	}
+	t.studyCustom()
 	integers := t.family(integerFamily)
 	t.addFlagPatterns(integers)
 	for op := range ir.NumOps {
@@ -63,6 +64,15 @@ func NewTable(set *isa.Set, model *costs.Model, stock bool) (*Table, error) {
 			pred.IsEquality() && t.tests(ir.OpICmp, ir.ULT)
 	}
 	return t, t.checkConditions()
+}
+
+// studyCustom lowers the custom instructions on all cores. Which family each is in, if any, depends on its behaviour.
+func (t *Table) studyCustom() {
+	custom := slices.DeleteFunc(slices.Clone(t.Set.Instrs), func(in *isa.Instr) bool { return !in.Ext.Custom() })
+	_ = parallel.Each(len(custom), func(_, i int) error {
+		t.selectable(custom[i])
+		return nil
+	})
 }
 
 func (t *Table) family(which int) *family {
