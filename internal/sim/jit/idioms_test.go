@@ -142,7 +142,9 @@ func (p *program) wideSum() {
 	}
 	p.emit("sltu", t, low, []int64{x, y}[p.IntN(2)])
 	p.emit(p.oneOf("add", "sub"), high, p.register(), []int64{p.register(), low}[p.IntN(2)])
-	p.emit(p.oneOf("add", "sub", "xor"), high, high, t)
+	if p.emit(p.oneOf("add", "sub", "xor"), high, high, t); p.IntN(2) == 0 {
+		p.emit(p.oneOf("addi", "addiw"), high, high, p.Int64N(5)-2)
+	}
 	p.finishWith(high, t)
 }
 

@@ -65,7 +65,7 @@ func (c *compiler) versionLoops() (changed bool) {
 	return changed
 }
 
-// straighten makes a version without the turn's branches, if the fuser can gain from assuming something there.
+// straighten makes a version without the turn's branches, if the fuser can make much of that.
 func (c *compiler) straighten(t *turn) (v version, ok bool) {
 	for _, x := range t.tests {
 		ops := t.excerpt(x.a, x.b)
@@ -75,8 +75,8 @@ func (c *compiler) straighten(t *turn) (v version, ok bool) {
 		v.leftOver += 1 - x.odds
 	}
 	v.fast, v.leftOver = c.copyStraight(t.legs), max(v.leftOver, 1-almostAlways)
-	wishes := c.fuser.Wishes(&c.unit, c.unit.Blocks[v.fast], c.settingOf(v.fast), ^t.written)
-	if !wishes.Any() {
+	wishes, spares := c.fuser.Wishes(&c.unit, c.unit.Blocks[v.fast], c.settingOf(v.fast), ^t.written)
+	if !spares || len(t.tests) == 0 {
 		c.discard(v.fast)
 		return v, false
 	}

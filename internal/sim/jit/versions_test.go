@@ -173,6 +173,63 @@ func (l *looper) multiplication() {
 	})
 }
 
+// pairs computes with integers of two registers each.
+func (l *looper) pairs() {
+	type pair struct{ low, high int64 }
+	x, y, z := pair{l.fresh(), l.fresh()}, pair{l.fresh(), l.fresh()}, pair{l.fresh(), l.fresh()}
+	spare, t, u, at := pair{l.fresh(), l.fresh()}, l.fresh(), l.fresh(), l.pointerInto(256)
+	start := x
+	// The two words of a result come in either order, and at times with an access between them.
+	both := func(low, high func()) {
+		if l.IntN(2) == 0 {
+			low, high = high, low
+		}
+		if low(); l.IntN(6) == 0 {
+			l.emit(l.oneOf("sw", "lw"), []int64{u, z.high, spare.low}[l.IntN(3)], 16, at)
+		}
+		high()
+		x, spare = spare, x
+	}
+	multiply := func() {
+		both(func() { l.either("mul", spare.low, x.low, y.low) }, func() {
+			l.either(l.oneOf("mulhu", "mulhu", "mulhu", "mulh"), spare.high, x.low, y.low)
+			for _, cross := range [][2]int64{{x.low, y.high}, {x.high, y.low}}[l.IntN(4)/3:] {
+				l.either("mul", t, cross[0], cross[1])
+				l.either("add", spare.high, spare.high, t)
+			}
+		})
+	}
+	add := func() {
+		l.either("add", spare.low, x.low, z.low)
+		l.emit("sltu", t, spare.low, []int64{x.low, z.low}[l.IntN(2)])
+		l.either("add", spare.high, x.high, []int64{z.high, spare.low, t}[max(l.IntN(8)-5, 0)])
+		l.either("add", spare.high, spare.high, t)
+		x, spare = spare, x
+	}
+	rotate := func() {
+		by := 2 + l.Int64N(28)
+		half := func(to, up, down int64) func() {
+			return func() {
+				l.emit("slli", to, up, l.about(by))
+				l.emit("srli", t, down, int64(l.set.XLEN)-by)
+				l.either("or", to, to, t)
+			}
+		}
+		both(half(spare.low, x.low, x.high), half(spare.high, x.high, x.low))
+	}
+	l.counted(func() {
+		l.emit("lw", z.low, 0, at)
+		l.emit("lw", z.high, 4, at)
+		multiply()
+		for range 1 + l.IntN(5) {
+			[]func(){multiply, add, add, rotate}[l.IntN(4)]()
+		}
+		l.emit("xor", start.low, x.low, z.low)
+		l.emit("addi", start.high, x.high, l.Int64N(2))
+		l.emit("addi", at, at, 4)
+	})
+}
+
 // access returns a size with its instructions.
 func (l *looper) access() (size int64, load, store string) {
 	switch l.IntN(4) {
@@ -295,6 +352,7 @@ var versioned = []struct {
 	{"multiplication", (*looper).multiplication, func(op specialise.Op, xlen int) bool {
 		return op.Code == specialise.MulHigh || op.Code == specialise.Mul && 8*int(op.Size) > xlen
 	}},
+	{"pairs", (*looper).pairs, func(op specialise.Op, xlen int) bool { return xlen == 64 || op.Code == specialise.Rotr && op.Size == 8 }},
 	{"spilling", (*looper).spilling, func(op specialise.Op, _ int) bool { return op.Code == specialise.Sub }},
 	{"copying", (*looper).copying, func(op specialise.Op, _ int) bool { return op.Code == specialise.Store && op.From == chunk }},
 	{"scanning", (*looper).scanning, func(op specialise.Op, _ int) bool { return op.Code == specialise.Ctz }},

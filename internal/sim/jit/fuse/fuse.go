@@ -36,6 +36,7 @@ type Fuser struct {
 	crowded bool
 	graph
 	multiplier
+	pairer
 	prober
 	emitter
 	orderer
@@ -48,9 +49,6 @@ type Assumptions struct {
 	Stored Span
 	Loaded []Span
 }
-
-// Any reports whether there are any.
-func (a *Assumptions) Any() bool { return a.Contents != Contents{} || len(a.Loaded) > 0 }
 
 // Setting is what a block cannot tell of itself.
 type Setting struct {
@@ -82,6 +80,7 @@ func (f *Fuser) optimise(out []Op, u *specialise.Unit, b *specialise.Block, s Se
 		f.hoistLoads() // a load in their midst would need the products of the halves
 	}
 	f.probe()
+	f.joinPairs(s.XLEN)
 	f.findVisibleWrites(s.Dead)
 	f.countUses(b)
 	f.narrow(b)
@@ -89,15 +88,17 @@ func (f *Fuser) optimise(out []Op, u *specialise.Unit, b *specialise.Block, s Se
 	return f.emit(out, b)
 }
 
-// Wishes returns what would be worth assuming for a block. Of their contents it names only some registers. It changes nothing.
-func (f *Fuser) Wishes(u *specialise.Unit, b specialise.Block, s Setting, registers uint32) (wishes Assumptions) {
+// Wishes reports whether much of a block's work could be spared, if its temporaries were dead and some things were
+// assumed. Those name the contents of only some registers. It changes nothing.
+func (f *Fuser) Wishes(u *specialise.Unit, b specialise.Block, s Setting, registers uint32) (wishes Assumptions, spares bool) {
 	if !f.begin(u, &b, &s) {
-		return wishes
+		return wishes, false
 	}
-	if wishes.Stored, wishes.Loaded = f.wishApart(); f.findProducts(s.XLEN, Contents{registers, registers, registers}) {
+	wishes.Stored, wishes.Loaded = f.wishApart()
+	if spares = f.findProducts(s.XLEN, Contents{registers, registers, registers}); spares {
 		wishes.Contents = f.assumed
 	}
-	return wishes
+	return wishes, spares || len(wishes.Loaded) > 0 || f.joinPairs(s.XLEN)
 }
 
 // begin builds the graph of a block, and reports whether it is one to optimise.

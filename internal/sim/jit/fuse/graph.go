@@ -44,7 +44,8 @@ type step struct {
 
 type graph struct {
 	values []value
-	steps  []step
+	// rewritten is where rewrite puts the steps, with those of new values.
+	steps, rewritten []step
 	// current holds the value of each integer register and of each temporary.
 	current []Var
 	// mentioned and written have a bit for each integer register, and overwritten counts the writes after the first to each.
@@ -76,7 +77,7 @@ func (f *Fuser) build(ops []Op, end *specialise.Block) {
 	for n := range ops {
 		last = max(last, ops[n].Dst)
 	}
-	f.graph = graph{values: f.values[:0], steps: f.steps[:0], current: slices.Grow(f.current[:0], int(last)+1)[:last+1]}
+	f.graph = graph{values: f.values[:0], steps: f.steps[:0], rewritten: f.rewritten, current: slices.Grow(f.current[:0], int(last)+1)[:last+1]}
 	clear(f.current[:specialise.FirstFloat])
 	epoch := int32(0)
 	for _, op := range ops {
@@ -110,6 +111,33 @@ func (f *Fuser) read(v Var) Var {
 		f.current[v] = f.add(value{entry: v})
 	}
 	return f.current[v]
+}
+
+// rewrite visits the pure values in order, before their uses are counted. The visitor may call insert and become.
+func (f *Fuser) rewrite(visit func(v Var, op Op)) {
+	f.rewritten = f.rewritten[:0]
+	for _, s := range f.steps {
+		if op := f.value(s.value).op; s.register == specialise.None && isPure(&op) {
+			visit(s.value, op)
+		}
+		f.rewritten = append(f.rewritten, s)
+	}
+	f.steps, f.rewritten = f.rewritten, f.steps
+}
+
+// insert adds a value that is computed before another.
+func (f *Fuser) insert(before Var, op Op) Var {
+	op.Dst, op.Rank = specialise.FirstLocal, f.value(before).op.Rank
+	v := f.add(value{op: op, epoch: f.value(before).epoch})
+	f.rewritten = append(f.rewritten, step{value: v})
+	return v
+}
+
+// become gives a value another operation.
+func (f *Fuser) become(v Var, op Op) {
+	old := &f.value(v).op
+	op.Dst, op.Rank = old.Dst, old.Rank
+	*old = op
 }
 
 // findVisibleWrites marks the last write to each register before each place that may leave, and before the end,

@@ -38,8 +38,6 @@ type multiplier struct {
 	// joined has the words that were made of halves, and whole the products of those on RV32.
 	joined map[halved]Var
 	whole  map[[2]Var]Var
-	// rewritten is the steps, with those of the new values.
-	rewritten []step
 }
 
 // findProducts reports whether it found any.
@@ -56,20 +54,17 @@ func (f *Fuser) findProducts(xlen int, allowed Contents) (found bool) {
 	}
 	f.multiplier = multiplier{
 		algebra: algebra{half: int64(xlen / 2)}, wordSize: uint8(xlen / 8), allowed: allowed,
-		forms: make([]form, len(f.values)), joined: map[halved]Var{}, whole: map[[2]Var]Var{}, rewritten: f.rewritten[:0],
+		forms: make([]form, len(f.values)), joined: map[halved]Var{}, whole: map[[2]Var]Var{},
 	}
-	for _, s := range f.steps {
-		if op := f.value(s.value).op; s.register == specialise.None && f.isOnWords(&op) {
-			x, ok := f.formOfResult(s.value, &op)
-			if ok && joinsBits(op.Code) && f.multiply(s.value, x) {
-				found = true
-			} else if ok && len(x.sum) <= mostTerms && x.upper <= mostSummed<<f.half {
-				f.forms[s.value-specialise.FirstLocal] = x
-			}
+	f.rewrite(func(v Var, op Op) {
+		switch x, ok := f.formOfResult(v, &op); {
+		case !ok:
+		case joinsBits(op.Code) && f.multiply(v, x):
+			found = true
+		case len(x.sum) <= mostTerms && x.upper <= mostSummed<<f.half:
+			f.forms[v-specialise.FirstLocal] = x
 		}
-		f.rewritten = append(f.rewritten, s)
-	}
-	f.steps, f.rewritten = f.rewritten, f.steps
+	})
 	return found
 }
 
@@ -104,7 +99,7 @@ func (f *Fuser) entryIn(v Var, registers uint32) uint32 {
 func (f *Fuser) formOfResult(v Var, op *Op) (x form, ok bool) {
 	a, b := op.Args[0], op.Args[1]
 	switch byHalf := f.isConstant(b, uint64(f.half)); {
-	case !isValue(a):
+	case !f.isOnWords(op) || !isValue(a):
 	case op.Code == specialise.Shl && byHalf:
 		return f.shiftedUp(f.carryOrForm(a)), true
 	case op.Code == specialise.Shr && byHalf && !op.Signed:
@@ -209,7 +204,7 @@ func (f *Fuser) multiply(v Var, x form) bool {
 				continue
 			}
 			product = f.productOf(v, u, w, false)
-		} else if u, w, rest2, ok := f.upperWord(t.atom, rest); ok && len(upper) == 0 {
+		} else if u, w, rest2, ok := f.upperProduct(t.atom, rest); ok && len(upper) == 0 {
 			product, rest = f.productOf(v, u, w, true), rest2
 		} else {
 			continue
@@ -217,9 +212,8 @@ func (f *Fuser) multiply(v Var, x form) bool {
 		for _, other := range rest {
 			product = binary(specialise.Add, f.wordSize, f.insert(v, product), other.atom)
 		}
-		old := &f.value(v).op
-		product.Dst, product.Rank = old.Dst, old.Rank
-		*old, f.assumed = product, f.assumed.with(x.assumes)
+		f.become(v, product)
+		f.assumed = f.assumed.with(x.assumes)
 		return true
 	}
 	return false
@@ -229,8 +223,8 @@ func isSumOfValues(s sum) bool {
 	return !slices.ContainsFunc(s, func(x term) bool { return x.atom < 0 })
 }
 
-// upperWord returns the factors whose product's upper word is a quotient plus one of some terms, and the others of those.
-func (f *Fuser) upperWord(quotient atom, terms sum) (u, w halved, rest sum, ok bool) {
+// upperProduct returns the factors whose product's upper word is a quotient plus one of some terms, and the others of those.
+func (f *Fuser) upperProduct(quotient atom, terms sum) (u, w halved, rest sum, ok bool) {
 	// Quotients come first in a sum.
 	middle := f.dividend(quotient)
 	if len(middle) != 3 || !middle.isPlain() || !isSumOfValues(terms) {
@@ -271,14 +265,6 @@ func (f *Fuser) factorsOf(lowest, cross, otherCross atom) (u, w halved, ok bool)
 	return u, w, false
 }
 
-// insert adds a value that is computed before another.
-func (f *Fuser) insert(before Var, op Op) Var {
-	op.Dst, op.Rank = specialise.FirstLocal, f.value(before).op.Rank
-	v := f.add(value{op: op, epoch: f.value(before).epoch})
-	f.rewritten = append(f.rewritten, step{value: v})
-	return v
-}
-
 // productOf returns the operation that gives a word of a product.
 func (f *Fuser) productOf(before Var, u, w halved, upper bool) Op {
 	x, y := f.join(before, u), f.join(before, w)
@@ -292,9 +278,9 @@ func (f *Fuser) productOf(before Var, u, w halved, upper bool) Op {
 		f.whole[factors] = f.insert(before, binary(specialise.Mul, 8, x, y))
 	}
 	if upper {
-		return binary(specialise.Shr, 8, f.whole[factors], f.constant(32, 8))
+		return f.upperOf(f.whole[factors])
 	}
-	return Op{Code: specialise.Extend, Size: 4, From: 4, Args: [4]Var{f.whole[factors]}}
+	return lowerOf(f.whole[factors])
 }
 
 // join returns the word that has some halves.

@@ -16,6 +16,7 @@ var rules = [...]func(f *Fuser, op Op) (Op, bool){
 	(*Fuser).maskedValue,
 	(*Fuser).carry,
 	(*Fuser).conditionalSum,
+	(*Fuser).earlyConstant,
 	(*Fuser).scaledSum,
 	(*Fuser).narrowChoice,
 }
@@ -221,6 +222,27 @@ func (f *Fuser) extension(op Op) (Op, bool) {
 		return op, false
 	}
 	return binary(specialise.Shl, op.Size, f.helper(extend), f.constant(up-down, 8)), true
+}
+
+// earlyConstant turns (x + y) + k into x + (y + k), if x is the later to be ready. The sum may have a carry.
+func (f *Fuser) earlyConstant(op Op) (Op, bool) {
+	if _, ok := f.unit.Constant(op.Args[1]); !ok || op.Code != specialise.Add || !f.hasOneUse(op.Args[0]) {
+		return op, false
+	}
+	sum, ok := f.definition(op.Args[0], specialise.Add)
+	terms := sum.Args[:2]
+	if !ok {
+		sum, ok = f.definition(op.Args[0], specialise.AddCarry)
+		terms = sum.Args[2:]
+	}
+	if !ok || sum.Size != op.Size || !isValue(terms[0]) || !isValue(terms[1]) || f.depth(terms[0]) == f.depth(terms[1]) {
+		return op, false
+	}
+	if f.depth(terms[0]) < f.depth(terms[1]) {
+		terms[0], terms[1] = terms[1], terms[0]
+	}
+	terms[1], sum.Narrow = f.helper(binary(specialise.Add, op.Size, terms[1], op.Args[1])), false
+	return sum, true
 }
 
 // scaledSum finds x + y<<n for the small n that addressing has.
