@@ -110,6 +110,7 @@ type Engine struct {
 	// The machine's table for indirect jumps has only the entries that one has sought. missed is the last that it lacked.
 	sought map[uint64]bool
 	missed uint64
+	recentExits [recentExits]recentExit
 
 	// The compilers lift from local on the engine's goroutine, and from remote on the assistant's. Pointers are nil until needed.
 	first     compiler
@@ -295,6 +296,7 @@ func (e *Engine) forget() {
 		wary: map[specialise.Key]bool{}, calls: map[uint64][]host.Link{},
 	}
 	e.pieces, e.stops, e.sought = [host.NumAreas][]piece{}, map[uint64]int32{}, map[uint64]bool{}
+	clear(e.recentExits[:])
 	e.profile = profile{
 		counts: e.machine, limits: &e.after,
 		courses: map[specialise.Key]*course{}, starts: map[uint64]bool{}, branches: map[uint64]int32{},

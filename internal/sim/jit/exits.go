@@ -83,8 +83,23 @@ func (e *Engine) load(p piece) int32 {
 	return p.Address
 }
 
+const recentExits = 1 << 9
+
+type recentExit struct {
+	address int32
+	*exit
+}
+
 // exitAt returns the exit of a site.
 func (e *Engine) exitAt(address int32) *exit {
+	recent := &e.recentExits[address%recentExits]
+	if recent.address != address {
+		*recent = recentExit{address, e.findExit(address)}
+	}
+	return recent.exit
+}
+
+func (e *Engine) findExit(address int32) *exit {
 	for _, pieces := range slices.Backward(e.pieces[:]) {
 		// No site is at the very start of its piece.
 		if len(pieces) == 0 || address <= pieces[0].Address {
