@@ -54,7 +54,8 @@ type instance struct {
 	registers [mostPorts + 1]uint8
 }
 
-const instanceBits = 13
+// instanceBits keeps the table within the host's nearer caches. A larger one was no faster on the workloads.
+const instanceBits = 11
 
 type templates struct {
 	byShape   map[shape]*template
