@@ -29,8 +29,8 @@ type task struct {
 }
 
 // linger is how long the assistant looks out for more before it ends. Translations come in bursts, and to wake a
-// processor takes about as long as one of the first tier.
-const linger = 500 * time.Microsecond
+// processor takes about as long as one of the first tier. Much longer would cost a busy host more than it saves an idle one.
+const linger = 200 * time.Microsecond
 
 func (a *assistant) post(t tier, job func()) {
 	task := &a.tasks[t]
@@ -48,6 +48,8 @@ func (a *assistant) work() {
 		for last := time.Now(); time.Since(last) < linger; {
 			if a.tasks[firstTier].try() || a.tasks[secondTier].try() {
 				last = time.Now()
+			} else {
+				parallel.Yield() // the engine may be waiting for this very processor
 			}
 		}
 		// A task that was posted just now has woken nobody.

@@ -33,7 +33,7 @@ type request struct {
 
 // A program that keeps stopping for a region has nothing better to do than to wait for it. After so many polls the engine
 // translates one itself that has not been begun, and after mostPolls it gives up its processor, which the assistant may need.
-const patientPolls, mostPolls = 256, 4096
+const patientPolls, mostPolls = 128, 1024
 
 // remoteSource returns the assistant's.
 func (e *Engine) remoteSource() *source {
