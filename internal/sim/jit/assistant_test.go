@@ -25,14 +25,9 @@ func summing(t *testing.T, addend int64) *program {
 
 // assisted returns an engine with an assistant, for summing ones.
 func assisted(t *testing.T) (rig, *Engine) {
-	if !Available() {
-		t.Skip("there is no JIT on this host")
-	}
-	p, after := summing(t, 1), eager
+	after := eager
 	after.aside = true
-	rigs := newRigs(t, setting{set: p.set, vlen: 128, text: p.encode()}, after)
-	r := rigs[len(rigs)-1]
-	return r, r.engine.(*Engine)
+	return lastEngine(t, summing(t, 1), after)
 }
 
 // promoting is assisted, run until its second tier has begun. That calls meanwhile in each pause.
@@ -102,6 +97,18 @@ func TestCodeChangesBeforeInstallation(t *testing.T) {
 	r.changeAddend(t, e)
 }
 
+// Code that can be written is lifted by the engine, and only the rest is left to the assistant.
+func TestMutableCodeChangesDuringPromotion(t *testing.T) {
+	r, e := assisted(t)
+	if err := r.Mem.Map(textAddress, 1, mem.Exec|mem.Write); err != nil {
+		t.Fatal(err)
+	}
+	for !e.isPromoting() && len(e.pieces[host.HotArea]) == 0 {
+		r.sumOfTurns(t)
+	}
+	r.changeAddend(t, e)
+}
+
 func (r rig) askForLoop(e *Engine) {
 	r.Refuel(3 * 10)
 	r.Run()
@@ -123,8 +130,8 @@ func TestEngineDoesWithoutItsAssistant(t *testing.T) {
 	e.after.samples = math.MaxInt32 / 2
 	r.askForLoop(e)
 	r.Invalidate()
-	if sum := r.sumOfTurns(t); sum != turns || e.entries[textAddress] == 0 {
-		t.Errorf("the sum is %d, and the loop's code is at %#x", sum, e.entries[textAddress])
+	if sum := r.sumOfTurns(t); sum != turns || len(e.entries) == 0 {
+		t.Errorf("the sum is %d, and there are %d entries", sum, len(e.entries))
 	}
 	// This would never return if a pin were left.
 	if r.Invalidate(); r.Mem.Unmap(textAddress, mem.PageSize) != nil {

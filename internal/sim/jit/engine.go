@@ -22,6 +22,7 @@ package jit
 
 import (
 	"runtime"
+	"sync/atomic"
 
 	"rivet/internal/ir"
 	"rivet/internal/sim/hart"
@@ -96,6 +97,7 @@ type Engine struct {
 	machine host.Machine
 
 	sampler
+	closed bool
 	// astray is how many steps may still be taken in search of the start of a block.
 	astray int
 	// faulted says that generated code last left within a block.
@@ -108,8 +110,8 @@ type Engine struct {
 	pieces [host.NumAreas][]piece
 	stops  map[uint64]int32
 	// The machine's table for indirect jumps has only the entries that one has sought. missed is the last that it lacked.
-	sought map[uint64]bool
-	missed uint64
+	sought      map[uint64]bool
+	missed      uint64
 	recentExits [recentExits]recentExit
 
 	// The compilers lift from local on the engine's goroutine, and from remote on the assistant's. Pointers are nil until needed.
@@ -140,6 +142,9 @@ type translations struct {
 	instrs  []specialise.Instr
 }
 
+// openEngines tells a new one whether a processor is left for its assistant.
+var openEngines atomic.Int32
+
 // New returns an engine for a hart. It shares the hart's one interpreter.
 func New(h *hart.Hart, interpreter *interp.Engine, o Options) (*Engine, error) {
 	machine, err := newMachine(h)
@@ -155,9 +160,9 @@ func New(h *hart.Hart, interpreter *interp.Engine, o Options) (*Engine, error) {
 		counting: o.Counting, tiered: !o.Counting && e.local.lifter.Timer == nil, after: usual, oddTargets: len(h.Set.Triggers) == 0,
 		regs: machine.Registers(), routines: machine.Routines(), convention: conventionOf(machine.Registers()),
 	}
-	if o.Eager {
+	if isProcessorSpare := int(openEngines.Add(1)) < runtime.GOMAXPROCS(0); o.Eager {
 		e.after = eager
-	} else if runtime.GOMAXPROCS(0) > 1 && e.tiered {
+	} else if isProcessorSpare && e.tiered {
 		e.after = helped
 	}
 	e.first = compiler{common: &e.common, translations: &e.translations, profile: &e.profile, machine: machine.Emitter(host.MainArea)}
@@ -247,7 +252,7 @@ func (e *Engine) entry() int32 {
 	if e.request.pending {
 		return 0
 	}
-	if e.stops[tagged]++; e.stops[tagged] >= e.after.hot || e.labels[key] != nil {
+	if e.stops[tagged]++; e.stops[tagged] >= e.patience().hot || e.labels[key] != nil {
 		e.ask(&sideExit{key: key, state: e.convention, call: true})
 	}
 	return e.entries[tagged]
@@ -311,6 +316,9 @@ func (e *Engine) abandon() {
 
 // Close frees the generated code.
 func (e *Engine) Close() error {
-	e.abandon()
+	if e.abandon(); !e.closed {
+		e.closed = true
+		openEngines.Add(-1)
+	}
 	return e.machine.Close()
 }

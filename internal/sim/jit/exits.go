@@ -246,7 +246,7 @@ func (e *Engine) leave(address int32) (then action, resumes resumption) {
 
 // extend has a side exit replaced by code, once that is worth while.
 func (e *Engine) extend(side *sideExit) {
-	if side.uses++; side.uses >= e.after.exit || e.isAtHand(side) {
+	if side.uses++; side.uses >= e.patience().exit || e.isAtHand(side) {
 		e.ask(side)
 	}
 }

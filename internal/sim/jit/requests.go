@@ -52,6 +52,14 @@ func (e *Engine) isAtHand(side *sideExit) bool {
 	return !e.request.pending && side.refused == nil && !side.dispatch && e.labels[side.key] != nil
 }
 
+// patience returns the thresholds for the first tier. Those of an engine with an assistant count on its help.
+func (e *Engine) patience() *thresholds {
+	if e.after.aside && !e.hart.CanDetach() {
+		return &usual
+	}
+	return &e.after
+}
+
 // ask has a side exit replaced by code, now or soon, unless another is being replaced.
 func (e *Engine) ask(side *sideExit) {
 	switch {

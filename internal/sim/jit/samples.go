@@ -19,13 +19,14 @@ const missesPerDoubling, mostIntervalDoublings = 8, 5
 
 // mostFuel returns how many instructions generated code may run before it returns.
 func (e *Engine) mostFuel() int64 {
-	switch {
+	switch due := max(e.untilSample, 0); {
 	case !e.tiered:
 		return longestRun
 	case e.hart.Mem.HasWideGuards():
-		return min(max(e.untilSample, 0), longestPeriod)
+		return min(due, longestPeriod)
+	default:
+		return min(due, longestRun)
 	}
-	return max(e.untilSample, 0)
 }
 
 // refuel is for when the fuel has run out on the way to a key: in a block of the first tier, unless that is nil.
