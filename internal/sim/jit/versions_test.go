@@ -184,8 +184,9 @@ func (l *looper) pairs() {
 		if l.IntN(2) == 0 {
 			low, high = high, low
 		}
-		if low(); l.IntN(6) == 0 {
-			l.emit(l.oneOf("sw", "lw"), []int64{u, z.high, spare.low}[l.IntN(3)], 16, at)
+		if low(); l.IntN(4) == 0 {
+			l.emit("sw", spare.low, 16, at)
+			l.emit("lw", []int64{u, y.high}[l.IntN(2)], 16, at)
 		}
 		high()
 		x, spare = spare, x
