@@ -1,5 +1,4 @@
-// Package heap arranges Go's own memory for a process that may be over in a few milliseconds. It imports so little
-// that it can do so before most packages are initialised.
+// Package heap arranges Go's own memory for a process that may be over in a few milliseconds.
 package heap
 
 // QuicklyExpected is the most that Expect arranges without a collection. The addresses that it wastes on the way grow with

@@ -2,6 +2,7 @@ package heap
 
 import (
 	"runtime"
+	"strings"
 	"syscall"
 	"unsafe"
 )
@@ -18,21 +19,9 @@ const (
 	heapStep = 4 << 20 // how much it maps at a time; it rounds a larger need up to a multiple
 	// Each processor holds up to this much of the heap, from which it takes all but the largest objects.
 	heldByProcessor = 512 << 10
-	beyondProcessor = 128 << 10 // an object of this size comes from the end of the heap instead
-	ownSpan         = 40 << 10  // an object of this size has pages to itself
+	ownSpan         = 40 << 10 // an object of this size has pages to itself
 	heapPage        = 8 << 10
 )
-
-// StartHugePages moves the heap on to its next huge page. Its objects come to less than the 4 MiB at which the runtime first
-// collects, so unlike Expect it can be called before package runtime/debug is ready.
-func StartHugePages() {
-	end := untouched(beyondProcessor) + beyondProcessor
-	start := roundUp(end)
-	untouched(int(start-end) + heapPage) // the further page makes sure that the huge one is mapped
-	advise(start, heapStep, syscall.MADV_HUGEPAGE)
-	go leaveSmallPages(start) // of the other processor that the runtime has used so far
-	leaveSmallPages(start)
-}
 
 // Waste returns the bytes of untouched objects that Expect leaves until the next collection.
 func Waste(size int) int {
@@ -61,28 +50,38 @@ func Expect(size int) {
 	start := roundUp(end)
 	untouched(int(start - end))
 	advise(start, size+heapStep, syscall.MADV_HUGEPAGE)
-	go advise(start, min(size&^(heapStep-1), clearedAtStart), populateWrite)
+	hugeFrom = start
+	go func() { // on the other processor that the runtime has used so far
+		for at := 0; at < min(size&^(heapStep-1), clearedAtStart); at += hugePage {
+			advise(start+uintptr(at), 1, populateWrite) // one byte, which costs little if the page turns out small
+		}
+		LeaveSmallPages()
+	}()
 }
 
 func roundUp(address uintptr) uintptr { return (address + hugePage - 1) &^ (hugePage - 1) }
 
-// leaveSmallPages uses up what the current processor holds below an address.
-func leaveSmallPages(below uintptr) {
+// hugeFrom is where the pages start that Expect has had cleared.
+var hugeFrom uintptr
+
+// LeaveSmallPages uses up what the current processor holds below the huge pages. It is best called a while after
+// Expect, when the first of them is ready.
+func LeaveSmallPages() {
 	for range heldByProcessor / ownSpan {
-		if untouched(ownSpan) >= below {
+		if untouched(ownSpan) >= hugeFrom {
 			return
 		}
 	}
 }
 
-// untouched makes an object on the heap, and returns its address. The runtime does not clear pages that are new to it.
-//
-//go:noinline
+// untouched makes an object on the heap, and returns its address. Unlike make, a Builder never clears its memory.
 func untouched(size int) uintptr {
-	return uintptr(unsafe.Pointer(unsafe.SliceData(make([]byte, size))))
+	var b strings.Builder
+	b.Grow(size)
+	return uintptr(unsafe.Pointer(unsafe.StringData(b.String())))
 }
 
-const populateWrite = 23 // MADV_POPULATE_WRITE: take the faults now
+const populateWrite = 23 // MADV_POPULATE_WRITE: take the fault now
 
 func advise(start uintptr, size int, advice uintptr) {
 	_, _, _ = syscall.RawSyscall(syscall.SYS_MADVISE, start, uintptr(size), advice)

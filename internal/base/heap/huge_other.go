@@ -2,11 +2,11 @@
 
 package heap
 
-// StartHugePages does nothing: only Linux takes such advice.
-func StartHugePages() {}
+// LeaveSmallPages does nothing.
+func LeaveSmallPages() {}
 
 // Waste is zero, since Expect makes no objects.
 func Waste(int) int { return 0 }
 
-// Expect does nothing.
+// Expect does nothing: only Linux takes such advice.
 func Expect(int) {}

@@ -11,6 +11,7 @@ import (
 
 	"rivet/internal/base/diag"
 	"rivet/internal/base/fileio"
+	"rivet/internal/base/heap"
 	_ "rivet/internal/base/heap/forecast" // which has sized the heap by the time Main is called
 	"rivet/internal/base/parallel"
 	"rivet/internal/ir/opt"
@@ -36,6 +37,7 @@ func exitWith(status int, cause error) error { return exitError{status, cause} }
 
 // Main runs the command that args give, and returns the exit status. Any passes run on each IR module that is compiled.
 func Main(args []string, passes ...opt.Pass) int {
+	heap.LeaveSmallPages()
 	defer startProfile()()
 	defer fileio.ProtectInputs()()
 	root := rootFor(args)

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"rivet/internal/base/heap"
-	_ "rivet/internal/base/heap/early" // the part that need not wait for runtime/debug
 )
 
 // The tools are short-lived and keep most of what they allocate, so they collect garbage late and seldom.
@@ -34,9 +33,10 @@ const (
 	mostAdvised = 256 << 20
 )
 
-// GOGC overrides all this.
 func init() {
-	if os.Getenv("GOGC") != "" {
+	runtime.MemProfileRate = 0 // nothing reads the samples, and each pages in the tables for a traceback
+	heap.ReserveStack()
+	if os.Getenv("GOGC") != "" { // the user knows better
 		return
 	}
 	args := os.Args[min(len(os.Args), 1):]
