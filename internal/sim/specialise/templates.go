@@ -194,9 +194,7 @@ func (l *Lifter) copyInstance(in *instance, pc uint64) (ended bool) {
 	l.hart.Mem.NoteCode(pc, uint64(in.length))
 	u.Instrs = append(u.Instrs, Instr{Counted: Counted{Site: timing.Site{PC: pc, Fetched: in.fetched}}})
 	constants, first := Var(len(u.constants)), int32(len(u.Ops))
-	for _, k := range t.constants { // too few for a call of memmove to pay
-		u.constants = append(u.constants, k)
-	}
+	u.constants = append(u.constants, t.constants...)
 	u.constants[constants] = int64(in.parameter)
 	actual := func(v Var) Var {
 		switch {
