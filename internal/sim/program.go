@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"rivet/internal/base/diag"
+	"rivet/internal/base/parallel"
 	"rivet/internal/binary/obj"
 	"rivet/internal/isa"
 	"rivet/internal/isa/syntax"
@@ -38,11 +39,26 @@ func Load(name string, image []byte, config isa.Config) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
+	if parallel.Workers(2) > 1 {
+		go prepare(set)
+	}
 	p, err := NewProgram(name, file, set)
 	if err == nil {
 		p.Notes = notes
 	}
 	return p, err
+}
+
+// prepare has a set work out what every program needs first, which is a twentieth of a short run.
+func prepare(set *isa.Set) {
+	// A fault here leaves the set without that part. Whoever needs it fails too, and that is reported.
+	defer func() { _ = recover() }()
+	set.Decode(0)
+	if base := set.Extension("i"); base != nil {
+		for _, in := range base.Instrs {
+			in.Behaviour()
+		}
+	}
 }
 
 // SetOf returns the instructions that a file's attributes name, unless config has a March, with its
