@@ -122,18 +122,21 @@ func (s *strides) advance(turns specialise.Var) (amounts []specialise.Var, ops [
 		if x.step == 0 && !x.word {
 			continue
 		}
-		op := specialise.Op{Code: specialise.Add, Size: s.size, Narrow: x.word, Dst: r, Args: [4]specialise.Var{r, turns}}
+		op := specialise.Op{Code: specialise.Add, Size: s.size, Narrow: x.word, Dst: r, Args: [4]specialise.Var{r, s.times(turns, x.step)}}
 		if x.word {
 			op.Size = 4
-		}
-		if k, ok := s.unit.Constant(turns); ok {
-			op.Args[1] = s.unit.NewConstant(k * x.step)
-		} else if x.step == -1 {
-			op.Code = specialise.Sub
-		} else if x.step != 1 {
-			op.Args[1] = s.compute(specialise.Mul, 8, turns, s.unit.NewConstant(x.step))
 		}
 		amounts, ops = append(amounts, op.Args[1]), append(ops, op)
 	}
 	return amounts, ops
+}
+
+// times returns the product of a constant and a number of turns.
+func (s *strides) times(turns specialise.Var, factor int64) specialise.Var {
+	if k, ok := s.unit.Constant(turns); ok {
+		return s.unit.NewConstant(k * factor)
+	} else if factor == 1 {
+		return turns
+	}
+	return s.compute(specialise.Mul, 8, turns, s.unit.NewConstant(factor))
 }

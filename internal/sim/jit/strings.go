@@ -12,10 +12,12 @@ import (
 // A loop that copies, fills, compares or searches memory an element at a time gets a version (versions.go) that
 // takes eight bytes at once. A comparison or a search thereby also loses the branch that is hardest to predict.
 
-const chunk = 8 // bytes
+// A chunk has so many bytes. Two turns at once do not pay for their guards.
+const chunk, widestElement = 8, 2
 
-// A version pays from so many turns for each entry to the loop, as multiples of thresholds.rounds.
-const leastToScan, leastToStore = 0.75, 4
+// A version pays from so many turns for each entry to the loop, as multiples of thresholds.rounds. It takes fewer
+// if the loop mostly ends by what it loads, which the host cannot predict. These were tuned on the workloads.
+const leastToWiden, leastToSearch = 4, 0.75
 
 // widening makes such a version.
 type widening struct {
@@ -53,44 +55,66 @@ func (c *compiler) widen(t *turn, turns float32) (v version, ok bool) {
 			w.guards = append(w.guards, count.test)
 		}
 	}
-	taken, effect, end := c.unit.NewConstant(w.turns), specialise.None, test{}
+	whole := c.unit.NewConstant(w.turns)
 	switch {
-	case len(stores) == 1 && len(loads) <= 1 && len(others) == 0 && turns >= leastToStore*c.after.rounds:
-		effect, ok = w.store(stores[0], loads)
-		v.leftOver = min(float32(w.turns)/2/turns, 1)
-	case len(stores) == 0 && len(others) > 0 && turns >= leastToScan*c.after.rounds:
-		taken, end, ok = w.scan(others, loads)
-		v.leftOver, end.odds = min(1/turns, 1), turns/(turns+float32(w.turns))
+	case len(stores) == 1 && len(loads) <= 1 && len(others) == 0 && turns >= leastToWiden*c.after.rounds:
+		store, ok := w.store(stores[0], loads)
+		if v.guards = append(w.guards, w.countsLast()...); !ok || len(v.guards) == 0 {
+			return v, false
+		}
+		v.fast, v.leftOver = c.addWidened(&w, whole, store), min(float32(w.turns)/2/turns, 1)
+	case len(stores) == 0 && c.isWorthScanning(others, turns):
+		failures, ok := w.scan(others, loads)
+		if !ok {
+			return v, false
+		}
+		v.guards, v.partial, v.leftOver = w.guards, c.addWidened(&w, w.turnsBefore(failures)), min(1/turns+1/float32(w.turns+1), 1)
+		// If whole chunks are usual they take a branch of their own, so that the next one's address need not wait for their bytes.
+		if turns > float32(w.turns) {
+			v.finer = append(w.countsLast(), test{ir.EQ, 8, failures, c.unit.NewConstant(0), turns / (turns + float32(w.turns))})
+			v.fast, v.leftOver = c.addWidened(&w, whole), 1/turns
+		}
 	default:
-		ok = false
-	}
-	if !ok || len(w.guards) == 0 {
 		return v, false
 	}
-	v.fast, v.guards = c.copyBlock(t.legs[0].block), w.guards
-	c.finishWidening(&w, v.fast, taken, effect, end)
 	return v, true
 }
 
-// finishWidening fills in the block that has an effect, takes some turns, and may end with a test.
-func (c *compiler) finishWidening(w *widening, b int32, taken, effect specialise.Var, end test) {
-	needed, steps := w.advance(taken)
-	retired := int32(w.turns) * w.length
-	if effect == specialise.None {
-		count := w.compute(specialise.Mul, 8, taken, c.unit.NewConstant(int64(w.length)))
-		effect = w.add(specialise.Op{Code: specialise.Retire, Size: 8, Args: [4]specialise.Var{count}})
-	} else {
-		steps = append(steps, specialise.Op{Code: specialise.Retire, Size: 8, Args: [4]specialise.Var{c.unit.NewConstant(int64(retired))}})
+func (c *compiler) isWorthScanning(tests []test, turns float32) bool {
+	var ends float32 // the share of entries to the loop that end by one of them
+	for _, x := range tests {
+		ends += (1 - x.odds) * turns
 	}
-	c.rewrite(b, append(w.excerpt(append(needed, effect, end.a)...), steps...), end)
-	if c.nodes[b].sometimes = retired; end.a == specialise.None {
-		c.unit.Blocks[b].End, c.nodes[b].flows = specialise.Goto, [2]float32{1}
+	return len(tests) > 0 && (turns >= leastToWiden*c.after.rounds || ends > 0.5 && turns >= leastToSearch*c.after.rounds)
+}
+
+// addWidened adds a block that has some effects and takes so many turns, a constant or a value.
+func (c *compiler) addWidened(w *widening, turns specialise.Var, effects ...specialise.Var) int32 {
+	amounts, steps := w.advance(turns)
+	retired, b := w.times(turns, int64(w.length)), c.copyBlock(w.legs[0].block)
+	count, isConstant := c.unit.Constant(retired)
+	if !isConstant {
+		effects = append(effects, w.add(specialise.Op{Code: specialise.Retire, Size: 8, Args: [4]specialise.Var{retired}}))
 	}
+	c.rewrite(b, append(w.excerpt(append(amounts, effects...)...), steps...))
+	if c.unit.Blocks[b].Retires = int32(count); !isConstant {
+		c.nodes[b].sometimes = int32(w.turns) * w.length
+	}
+	return b
+}
+
+// countsLast returns the tests that the counts do for a whole chunk.
+func (w *widening) countsLast() (guards []test) {
+	for _, c := range w.counts {
+		odds := max(1-(1-c.test.odds)*float32(w.turns), 0.5)
+		guards = append(guards, test{ir.UGT, c.size, c.distance, w.unit.NewConstant((w.turns - 1) * c.step), odds})
+	}
+	return guards
 }
 
 // moveTogether reports whether some accesses are of one size, and each goes on to the next element in one direction.
 func (w *widening) moveTogether(accesses []specialise.Op) bool {
-	if len(accesses) == 0 || accesses[0].From == chunk {
+	if len(accesses) == 0 || accesses[0].From > widestElement {
 		return false
 	}
 	first, _ := w.of(accesses[0].Args[0])
@@ -135,10 +159,6 @@ func (w *widening) extended(v specialise.Var, size, from uint8, signed bool) spe
 
 // store returns the store of a chunk, for a loop that copies or fills.
 func (w *widening) store(store specialise.Op, loads []specialise.Op) (effect specialise.Var, ok bool) {
-	for _, c := range w.counts {
-		odds := max(1-(1-c.test.odds)*float32(w.turns), 0.5)
-		w.guards = append(w.guards, test{ir.UGT, c.size, c.distance, w.unit.NewConstant((w.turns - 1) * c.step), odds})
-	}
 	value, wide := store.Args[2], w.wide(store)
 	switch {
 	case len(loads) == 1 && value == loads[0].Dst:
@@ -157,16 +177,16 @@ func (w *widening) store(store specialise.Op, loads []specialise.Op) (effect spe
 	return w.add(wide), true
 }
 
-// scan returns how many turns pass some tests of what they load, and the test that a whole chunk does.
-func (w *widening) scan(tests []test, loads []specialise.Op) (taken specialise.Var, end test, ok bool) {
+// scan returns a chunk whose lowest set bit is in the first element that fails one of some tests of what is loaded.
+func (w *widening) scan(tests []test, loads []specialise.Op) (failures specialise.Var, ok bool) {
 	if w.step < 0 {
-		return taken, end, false
+		return failures, false
 	}
 	// A chunk may reach past the loop's last element. Within one page, that cannot make it fault.
 	chunks, unused := map[specialise.Var]specialise.Var{}, map[specialise.Var]bool{}
 	for _, load := range loads {
 		if load.Narrow || load.Signed && load.Size != w.size {
-			return taken, end, false
+			return failures, false
 		}
 		inPage := w.compute(specialise.And, 4, w.addressOf(load, chunk-1), w.unit.NewConstant(mem.PageSize-1))
 		w.guards = append(w.guards, test{ir.UGE, 4, inPage, w.unit.NewConstant(chunk - 1), almostAlways})
@@ -178,14 +198,13 @@ func (w *widening) scan(tests []test, loads []specialise.Op) (taken specialise.V
 			w.guards = append(w.guards, test{ir.EQ, 8, w.extended(r, 8, 4, true), r, almostAlways})
 		}
 	}
-	var failures specialise.Var
 	for _, x := range tests {
 		if chunks[x.a] == specialise.None {
 			x.a, x.b = x.b, x.a
 		}
 		failing, ok := w.failures(x, chunks)
 		if !ok {
-			return taken, end, false
+			return failures, false
 		}
 		delete(unused, x.a)
 		if delete(unused, x.b); failures != specialise.None {
@@ -193,8 +212,13 @@ func (w *widening) scan(tests []test, loads []specialise.Op) (taken specialise.V
 		}
 		failures = failing
 	}
+	return failures, len(unused) == 0
+}
+
+// turnsBefore returns how many pass before the first of some failures, and before any count ends.
+func (w *widening) turnsBefore(failures specialise.Var) specialise.Var {
 	lowest := w.compute(specialise.Ctz, 8, failures, specialise.None)
-	taken = w.compute(specialise.Shr, 8, lowest, w.unit.NewConstant(int64(bits.TrailingZeros64(uint64(8*w.element)))))
+	taken := w.compute(specialise.Shr, 8, lowest, w.unit.NewConstant(int64(bits.TrailingZeros64(uint64(8*w.element)))))
 	for _, c := range w.counts {
 		left := c.distance
 		if c.step > 1 {
@@ -202,10 +226,10 @@ func (w *widening) scan(tests []test, loads []specialise.Op) (taken specialise.V
 		}
 		taken = w.add(specialise.Op{Code: specialise.Select, Size: 8, From: 8, Pred: ir.ULT, Dst: specialise.FirstLocal, Args: [4]specialise.Var{left, taken, left, taken}})
 	}
-	return taken, test{pred: ir.EQ, size: 8, a: taken, b: w.unit.NewConstant(w.turns)}, len(unused) == 0
+	return taken
 }
 
-// failures returns a chunk whose lowest set bit is in the first element that fails a test.
+// failures is scan for one test.
 func (w *widening) failures(x test, chunks map[specialise.Var]specialise.Var) (failing specialise.Var, ok bool) {
 	load, other := w.definition(x.a), chunks[x.b]
 	if chunks[x.a] == specialise.None || x.pred != ir.EQ && x.pred != ir.NE {
@@ -214,7 +238,6 @@ func (w *widening) failures(x test, chunks map[specialise.Var]specialise.Var) (f
 	switch k, isConstant := w.unit.Constant(x.b); {
 	case other != specialise.None && w.definition(x.b).Signed == load.Signed:
 	case isConstant && k == 0:
-		other = x.b
 	case !isConstant && w.lasts(test{a: x.b}):
 		// Only a value that an element could be loaded as can be compared with the element itself.
 		w.guards = append(w.guards, test{ir.EQ, w.size, w.extended(x.b, w.size, load.From, load.Signed), x.b, almostAlways})
@@ -222,7 +245,10 @@ func (w *widening) failures(x test, chunks map[specialise.Var]specialise.Var) (f
 	default:
 		return failing, false
 	}
-	differences := w.compute(specialise.Xor, 8, chunks[x.a], other)
+	differences := chunks[x.a]
+	if other != specialise.None {
+		differences = w.compute(specialise.Xor, 8, differences, other)
+	}
 	if x.pred == ir.EQ {
 		return differences, true
 	}

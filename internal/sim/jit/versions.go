@@ -1,6 +1,7 @@
 package jit
 
 import (
+	"cmp"
 	"math/bits"
 	"slices"
 
@@ -30,10 +31,12 @@ const (
 // almostAlways is the odds of a guard that is not expected to fail.
 const almostAlways = 1 - 1.0/mostTurns
 
-// version is a block with its guards. It goes on to the guards by its first way, and to the original by any second.
+// version is the blocks that some guards lead to. Either may be zero, for none.
 type version struct {
-	fast   int32
 	guards []test
+	// fast runs if finer pass too. Otherwise partial takes what turns it can before the original.
+	finer         []test
+	fast, partial int32
 	// leftOver is the share of the turns that the original still runs.
 	leftOver float32
 }
@@ -119,27 +122,22 @@ func (c *compiler) copyStraight(legs []leg) int32 {
 	return first
 }
 
-// rewrite gives a block other operations, which are of no instruction but may leave as its first. It ends with a test.
-func (c *compiler) rewrite(b int32, ops []specialise.Op, x test) {
+// rewrite gives a block other operations, which are of no instruction but may leave as its first.
+func (c *compiler) rewrite(b int32, ops []specialise.Op) {
 	u, n := &c.unit, &c.nodes[b]
-	u.Blocks[b] = specialise.Block{
-		FirstOp: int32(len(u.Ops)), EndOp: int32(len(u.Ops) + len(ops)), Guest: u.Blocks[b].Guest,
-		End: specialise.Branch, Pred: x.pred, Size: x.size, A: x.a, B: x.b,
-	}
+	u.Blocks[b] = specialise.Block{FirstOp: int32(len(u.Ops)), EndOp: int32(len(u.Ops) + len(ops)), Guest: u.Blocks[b].Guest}
 	for _, op := range ops {
 		op.Dead = ^n.needs
 		u.Ops = append(u.Ops, op)
 	}
-	n.flows, n.branch, n.sometimes = [2]float32{x.odds, 1 - x.odds}, noCounter, 0
+	n.flows, n.branch, n.sometimes = [2]float32{1}, noCounter, 0
 }
 
 // addVersion puts the guards in the place of the turn's first block.
 func (c *compiler) addVersion(t *turn, v version) {
 	u, header := &c.unit, t.legs[0].block
 	top, original := u.Guests[u.Blocks[header].Guest].Key, c.copyBlock(header)
-	lead := func(b, to int32) {
-		u.Blocks[b].Succs = [2]specialise.Target{{Key: top, Block: to}, {Key: top, Block: original}}
-	}
+	at := func(b int32) specialise.Target { return specialise.Target{Key: top, Block: b} }
 	var lasting, passing []test
 	for _, x := range v.guards {
 		if t.lasts(x) {
@@ -148,19 +146,29 @@ func (c *compiler) addVersion(t *turn, v version) {
 			passing = append(passing, x)
 		}
 	}
-	next, again := v.fast, v.fast
-	for k, x := range slices.Backward(slices.Concat(lasting, passing)) {
-		b := header
+	next, again := cmp.Or(v.fast, v.partial), v.fast
+	for k, x := range slices.Backward(slices.Concat(lasting, passing, v.finer)) {
+		b, otherwise := header, original
 		if k > 0 {
 			b = c.copyBlock(header)
 		}
-		c.rewrite(b, t.excerpt(x.a, x.b), x)
-		if lead(b, next); k >= len(lasting) {
+		if k >= len(v.guards) {
+			otherwise = v.partial
+		}
+		c.rewrite(b, t.excerpt(x.a, x.b))
+		guard := &u.Blocks[b]
+		guard.End, guard.Pred, guard.Size, guard.A, guard.B = specialise.Branch, x.pred, x.size, x.a, x.b
+		guard.Succs, c.nodes[b].flows = [2]specialise.Target{at(next), at(otherwise)}, [2]float32{x.odds, 1 - x.odds}
+		if next = b; k >= len(lasting) {
 			again = b
 		}
-		next = b
 	}
-	lead(v.fast, again)
+	if v.fast != 0 {
+		u.Blocks[v.fast].Succs[0] = at(again)
+	}
+	if v.partial != 0 {
+		u.Blocks[v.partial].Succs[0] = at(original)
+	}
 	// The rare ways are taken as often as before, in fewer turns.
 	t.legs[0].block = original
 	for _, l := range t.legs {

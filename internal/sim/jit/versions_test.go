@@ -233,8 +233,8 @@ func (l *looper) pairs() {
 
 // access returns a size with its instructions.
 func (l *looper) access() (size int64, load, store string) {
-	switch l.IntN(4) {
-	case 0:
+	switch l.IntN(8) {
+	case 0, 2, 3:
 		return 2, l.oneOf("lh", "lhu"), "sh"
 	case 1:
 		return 4, l.oneOf("lw", "lwu"), "sw"
