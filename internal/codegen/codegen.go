@@ -135,28 +135,24 @@ type job struct {
 	err      error
 }
 
-// compileFunctions starts with the largest, so that no core is left with one at the end. Dumps
-// and errors come in the order of the input all the same.
+// compileFunctions works on all cores. Dumps and errors come in the order of the input all the same.
 func (c *compilation) compileFunctions() error {
 	jobs, err := c.listJobs()
 	if err != nil {
 		return err
 	}
-	queue := slices.Clone(jobs)
-	slices.SortStableFunc(queue, func(a, b *job) int { return cmp.Compare(b.global.BodySize, a.global.BodySize) })
-	// Each thread keeps a worker for every machine that it has met.
-	workers := make([]map[*machine]*worker, parallel.Workers(len(queue)))
-	for n := range workers {
-		workers[n] = map[*machine]*worker{}
+	batches := c.batchesOf(jobs)
+	// Each thread keeps a team for every machine that it has met.
+	teams := make([]map[*machine]*team, parallel.Workers(len(batches)))
+	for n := range teams {
+		teams[n] = map[*machine]*team{}
 	}
-	err = parallel.Each(len(queue), func(n, i int) error {
-		j, mine := queue[i], workers[n]
-		if mine[j.machine] == nil {
-			mine[j.machine] = c.newWorker(j.machine)
+	err = parallel.Each(len(batches), func(n, i int) error {
+		m, mine := batches[i][0].machine, teams[n]
+		if mine[m] == nil {
+			mine[m] = &team{compilation: c, machine: m}
 		}
-		if j.err = mine[j.machine].compile(j); j.err != nil {
-			delete(mine, j.machine) // a pass that failed may have left its memory in any state
-		}
+		mine[m].compile(batches[i])
 		return nil
 	})
 	for _, j := range jobs {

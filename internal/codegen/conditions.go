@@ -51,10 +51,10 @@ func conditionRows(set *isa.Set) ([]string, error) {
 	if c.machine, err = c.newMachine(set, riscv.Features{}); err != nil {
 		return nil, err
 	}
-	w, rows := c.newWorker(c.machine), []string{"form\ta0 ? a1\thow\tinstructions (a select chooses a2 or a3)"}
+	w, rows := c.newWorker(c.machine, c.newTools(c.machine)), []string{"form\ta0 ? a1\thow\tinstructions (a select chooses a2 or a3)"}
 	for _, form := range conditionForms {
 		for _, condition := range conditions {
-			if err := w.compile(&job{global: m.Lookup(form.name + "." + condition)}); err != nil {
+			if err := w.compileAlone(&job{global: m.Lookup(form.name + "." + condition)}); err != nil {
 				return nil, err
 			}
 			listing, how := w.explainCondition(strings.HasPrefix(form.name, "BR"))

@@ -128,24 +128,23 @@ func (w *worker) repeatLoops() {
 	}
 }
 
-// runWithLoops runs the passes, and once more if a loop that was shaped for the hardware stayed an ordinary one. That
-// shows only in the final code, and the loop would be left with a counter that it has no use for.
-func (w *worker) runWithLoops(run func() error) error {
-	l := &w.loops
+func (l *loopPasses) forget() {
 	l.countdown.Meant, l.countdown.Failed, l.repeated = l.countdown.Meant[:0], nil, nil
-	if err := run(); err != nil || w.options.Observe != nil || slices.Contains(w.options.Skip, "loops") {
-		return err
+}
+
+// hasFailedLoops notes the loops that were shaped for the hardware and stayed ordinary ones. That shows only in the final
+// code. Such a loop would be left with a counter that it has no use for, so the passes must be run once more.
+func (w *worker) hasFailedLoops() bool {
+	l := &w.loops
+	if w.options.Observe != nil || slices.Contains(w.options.Skip, "loops") {
+		return false
 	}
 	for _, header := range l.countdown.Meant {
 		if !slices.Contains(l.repeated, header) {
 			l.countdown.Failed = append(l.countdown.Failed, header)
 		}
 	}
-	if l.countdown.Failed == nil {
-		return nil
-	}
-	w.job.messages.Reset()
-	return run()
+	return l.countdown.Failed != nil
 }
 
 // refuseLoop tells `rivet why` why the loop that holds a line is no hardware loop.

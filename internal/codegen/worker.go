@@ -14,6 +14,7 @@ import (
 	"rivet/internal/codegen/isel"
 	"rivet/internal/codegen/mir"
 	"rivet/internal/codegen/ownfiles"
+	"rivet/internal/codegen/regalloc"
 	"rivet/internal/codegen/regform"
 	"rivet/internal/codegen/riscv"
 	"rivet/internal/codegen/validate"
@@ -22,9 +23,10 @@ import (
 	"rivet/internal/ir/opt"
 )
 
-// worker compiles one function after another for one machine. It holds the memory of each pass, for reuse.
+// worker holds a function on its way through the passes, for one machine. It keeps its memory for the next function.
 type worker struct {
 	*compilation
+	*tools
 	target *riscv.Target
 
 	job      *job
@@ -34,46 +36,73 @@ type worker struct {
 	f        ir.Func
 	code     mir.Func
 
+	// These keep something of the function from one pass to another.
+	validator validate.Validator
+	ownFiles  *ownfiles.Worker
+	loops     loopPasses
+	form      *regform.Form
+	control   *control.Lowerer
+	selector  *isel.Selector
+	backend   *riscv.Backend
+	tracker   *debuginfo.Tracker
+}
+
+// tools holds the memory of the passes that keep nothing of a function, so the workers of a team can share it.
+type tools struct {
 	verifier     ir.Verifier
-	validator    validate.Validator
 	intrinsics   *intrinsics.Lowerer
 	simplifier   opt.Simplifier
 	matcher      *idiom.Matcher
-	ownFiles     *ownfiles.Worker
 	intFloats    *intfloat.Table
 	legaliser    *legal.Legalizer
 	strength     opt.Strength
-	loops        loopPasses
 	overlay      opt.Overlay
 	unspeculator opt.Unspeculator
-	form         *regform.Form
-	control      *control.Lowerer
-	selector     *isel.Selector
-	backend      *riscv.Backend
-	tracker      *debuginfo.Tracker
+	allocator    regalloc.Allocator
 	output       *emit.Worker
 }
 
-func (c *compilation) newWorker(m *machine) *worker {
-	w := &worker{
-		compilation: c, target: m.target, matcher: m.matches.NewMatcher(), legaliser: legal.New(m.target.Legal()),
-		selector: m.target.Patterns().NewSelector(), output: c.emitter.For(m.target.Patterns().Set).NewWorker(), intrinsics: m.names.NewLowerer(),
+func (c *compilation) newTools(m *machine) *tools {
+	t := &tools{
+		intrinsics: m.names.NewLowerer(), matcher: m.matches.NewMatcher(), intFloats: m.intFloats, legaliser: legal.New(m.target.Legal()),
+		output: c.emitter.For(m.target.Patterns().Set).NewWorker(),
 	}
+	t.legaliser.FarAtomics = sync.OnceValue(m.target.FindFarAtomics)
+	return t
+}
+
+func (c *compilation) newWorker(m *machine, shared *tools) *worker {
+	w := &worker{compilation: c, tools: shared, target: m.target, selector: m.target.Patterns().NewSelector(), ownFiles: m.ownFiles.NewWorker()}
 	w.f.RememberCFG()
 	w.form, w.control = w.selector.Form, control.New(w.selector)
 	w.loops.loopMeans = m.loops
-	w.ownFiles, w.intFloats = m.ownFiles.NewWorker(), m.intFloats
-	w.legaliser.FarAtomics = sync.OnceValue(m.target.FindFarAtomics)
-	w.backend = m.target.NewBackend(c.module, &w.f, w.selector, &w.code)
+	w.backend = m.target.NewBackend(c.module, &w.f, w.selector, &w.code, &shared.allocator)
 	return w
 }
 
-func (w *worker) compile(j *job) error {
+func (w *worker) compileAlone(j *job) error {
+	w.begin(j)
+	return w.finish(w.runPasses(pipeline[:]))
+}
+
+// begin takes on a job, which is then to go through the pipeline.
+func (w *worker) begin(j *job) {
 	g := j.global
 	w.job, w.global = j, g
 	w.optimize = w.options.Optimize && g.Attrs&ir.FuncOptNone == 0
 	w.forSize = w.options.Size || g.Attrs&(ir.FuncOptSize|ir.FuncMinSize) != 0
-	if err := w.runWithLoops(w.runPipeline); err != nil {
+	w.loops.forget()
+	w.backend.Begin(g, w.optimize, w.forSize, &j.messages)
+}
+
+// finish follows the pipeline, which may have stopped at an error. It repeats what has to be, and delivers the function.
+func (w *worker) finish(err error) error {
+	if err = w.regenerateIfAsked(err); err == nil && w.hasFailedLoops() {
+		w.job.messages.Reset()
+		w.backend.Begin(w.global, w.optimize, w.forSize, &w.job.messages)
+		err = w.regenerateIfAsked(w.runPasses(pipeline[:]))
+	}
+	if err != nil {
 		return err
 	}
 	if err := w.backend.RefuseAvoided(); err != nil {
@@ -81,43 +110,44 @@ func (w *worker) compile(j *job) error {
 	}
 	w.reportUses()
 	if w.options.StackUsage != nil {
-		j.usage = w.backend.StackUsage()
+		w.job.usage = w.backend.StackUsage()
 	}
 	return w.deliver()
 }
 
-func (w *worker) runPipeline() error {
-	w.backend.Begin(w.global, w.optimize, w.forSize, &w.job.messages)
-	err := w.runPasses(pipeline[:])
+func (w *worker) regenerateIfAsked(err error) error {
 	if errors.Is(err, riscv.ErrRegenerate) {
-		err = w.runPasses(pipeline[position("generate"):])
+		return w.runPasses(pipeline[position("generate"):])
 	}
 	return err
 }
 
 func (w *worker) runPasses(passes []pass) error {
 	for n := range passes {
-		p := &passes[n]
-		if p.need == optional && !w.optimize {
-			continue
-		}
-		if !slices.Contains(w.options.Skip, p.name) {
-			if err := p.run(w); err != nil {
-				return err
-			}
-		}
-		if p.result == registerForm || p.result == covered {
-			w.f.Settle()
-		}
-		w.followVariables(p)
-		if err := w.inspect(p); err != nil {
-			return err
-		}
-		if err := w.compareMeaning(p); err != nil {
+		if err := w.runPass(&passes[n]); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (w *worker) runPass(p *pass) error {
+	if p.need == optional && !w.optimize {
+		return nil
+	}
+	if !slices.Contains(w.options.Skip, p.name) {
+		if err := p.run(w); err != nil {
+			return err
+		}
+	}
+	if p.result == registerForm || p.result == covered {
+		w.f.Settle()
+	}
+	w.followVariables(p)
+	if err := w.inspect(p); err != nil {
+		return err
+	}
+	return w.compareMeaning(p)
 }
 
 func (w *worker) reportUses() {

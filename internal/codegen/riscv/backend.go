@@ -38,7 +38,7 @@ type Backend struct {
 	generator  generator
 	recolourer regalloc.Recolourer
 	stepper    stepper
-	allocator  regalloc.Allocator
+	allocator  *regalloc.Allocator
 	scheduler  *sched.Scheduler
 	handler    handler
 	framer     framer
@@ -48,9 +48,10 @@ type Backend struct {
 	vectorWorker
 }
 
-// NewBackend returns a back end that reads f, as the selector covers it, and writes code.
-func (t *Target) NewBackend(m *ir.Module, f *ir.Func, selector *isel.Selector, code *mir.Func) *Backend {
-	w := &Backend{Target: t, module: m, f: f, selector: selector, code: code}
+// NewBackend returns a back end that reads f, as the selector covers it, and writes code. The back ends of one goroutine
+// may share an allocator.
+func (t *Target) NewBackend(m *ir.Module, f *ir.Func, selector *isel.Selector, code *mir.Func, allocator *regalloc.Allocator) *Backend {
+	w := &Backend{Target: t, module: m, f: f, selector: selector, code: code, allocator: allocator}
 	w.generator.Backend, w.framer.Backend, w.arranger.Backend = w, w, w
 	w.allocator.Verify = t.options.Verify
 	return w

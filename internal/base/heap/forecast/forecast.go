@@ -27,7 +27,7 @@ const (
 	leastHeap      = 4 << 20
 	workingPerByte = 120
 	mostWorking    = 14 << 20
-	keptPerByte    = 5
+	keptPerByte    = 6
 	// Matching an extension's instructions takes from 2 MiB, for a few, to 60 for hundreds. Only what is used costs time.
 	forMatching = 32 << 20
 	mostAdvised = 256 << 20
