@@ -51,7 +51,8 @@ const (
 	Rotr
 	AddScaled // A + B<<Imm
 	MulHigh
-	Div // with RISC-V's results for zero and overflow
+	MulLow // the lower half of the product of the MulHigh just before, which is Tested
+	Div    // with RISC-V's results for zero and overflow
 	Rem
 	Clz
 	Ctz
@@ -156,7 +157,7 @@ type Op struct {
 	// Safe says that a Load or Store cannot fault.
 	Safe bool
 	// Tested says that the operation counts as a comparison: an Add as that of its sum with either term, by ULT,
-	// and a bitwise one as that of its result with zero, by EQ.
+	// and a bitwise one as that of its result with zero, by EQ. Of a MulHigh it says that a MulLow follows.
 	Tested bool
 	// Loads says that the second operand of a commutative operation is the guest's memory at B + Imm, which cannot fault.
 	Loads bool

@@ -27,6 +27,8 @@ func (c *machine) integer() Reg {
 		return dst
 	case specialise.MulHigh:
 		return c.multiplyHigh()
+	case specialise.MulLow:
+		return c.lowerHalf
 	case specialise.Div, specialise.Rem:
 		return c.divide()
 	case specialise.Clz, specialise.Ctz, specialise.Popcount:
@@ -183,7 +185,10 @@ func (c *machine) multiplyHigh() Reg {
 	c.Copy(8, RDX, c.arg(0, 8))
 	y := c.arg(1, 8)
 	dst := c.Result()
-	c.Vex(Mulx.Sized(8), dst, dst, y)
+	if c.lowerHalf = dst; c.op.Tested {
+		c.lowerHalf = c.Scratch(false)
+	}
+	c.Vex(Mulx.Sized(8), dst, c.lowerHalf, y)
 	return dst
 }
 

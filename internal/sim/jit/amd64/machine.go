@@ -43,6 +43,8 @@ type machine struct {
 	// op is the operation at hand, and repairs what goes after the code at hand.
 	op      *specialise.Op
 	repairs []repair
+	// lowerHalf has that of the last whole product.
+	lowerHalf Reg
 }
 
 // Regions start at one of the blocks in which processors decode, and loops at half a line of their cache of decoded instructions.

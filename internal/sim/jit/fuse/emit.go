@@ -101,8 +101,16 @@ func (f *Fuser) need(v Var) {
 	if !isValue(v) || f.value(v).emitted {
 		return
 	}
+	if upper, lower, ok := f.halvesWith(v); ok {
+		f.emitProduct(upper, lower)
+	} else {
+		f.emitValue(v, f.withLoad(f.value(v).op))
+	}
+}
+
+// emitValue computes v by an operation.
+func (f *Fuser) emitValue(v Var, op Op) {
 	x := f.value(v)
-	op := f.withLoad(x.op)
 	for _, arg := range op.Args {
 		f.need(arg)
 	}

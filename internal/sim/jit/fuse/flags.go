@@ -73,7 +73,7 @@ func (f *Fuser) needWithCarry(v Var) {
 	for u := f.value(v).firstUser; u != 0 && f.value(v).op.Code == specialise.Add; u = f.users[u-1].next {
 		test := f.users[u-1].value
 		op := f.value(test).op
-		if !isPure(&op) || !f.testsCarryOf(&op, v) || f.pull(test, mostPulled) < 0 {
+		if !isPure(&op) || !f.testsCarryOf(&op, v) || f.pull(test, 2*mostPulled) < 0 {
 			continue
 		}
 		f.need(op.Args[2])

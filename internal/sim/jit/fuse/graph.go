@@ -32,8 +32,8 @@ type value struct {
 	// at is where it is, once emitted is set.
 	at                Var
 	emitted, deferred bool
-	// firstUser is one more than an index of users.
-	firstUser int32
+	// firstUser is one more than an index of users, and untried the same for what followChains has left of that list.
+	firstUser, untried int32
 }
 
 // step is the computing of a value, or its write to a register.

@@ -30,7 +30,7 @@ func (f *Fuser) listUsers() {
 		for _, arg := range f.values[n].op.Args {
 			if f.values[n].uses > 0 && isValue(arg) {
 				f.users = append(f.users, user{specialise.FirstLocal + Var(n), f.value(arg).firstUser})
-				f.value(arg).firstUser = int32(len(f.users))
+				f.value(arg).firstUser, f.value(arg).untried = int32(len(f.users)), int32(len(f.users))
 			}
 		}
 	}
@@ -40,12 +40,12 @@ func (f *Fuser) listUsers() {
 func (f *Fuser) followChains() {
 	for f.crowded && len(f.fresh) > 0 {
 		x := f.value(f.fresh[len(f.fresh)-1])
-		if x.firstUser == 0 {
+		if x.untried == 0 {
 			f.fresh = f.fresh[:len(f.fresh)-1]
 			continue
 		}
-		u := f.users[x.firstUser-1]
-		if x.firstUser = u.next; f.pull(u.value, mostPulled) >= 0 {
+		u := f.users[x.untried-1]
+		if x.untried = u.next; f.pull(u.value, mostPulled) >= 0 {
 			f.needWithCarry(u.value)
 		}
 	}

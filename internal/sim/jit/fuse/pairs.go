@@ -122,11 +122,6 @@ func (f *Fuser) joinRotation(v Var, op Op) bool {
 	return ok
 }
 
-// productKey names the product of two words, in either order.
-func productKey(op Op) Op {
-	return binary(specialise.Mul, 4, min(op.Args[0], op.Args[1]), max(op.Args[0], op.Args[1]))
-}
-
 // joinProduct takes the product of two words from a wide value that has it as its lower half.
 func (f *Fuser) joinProduct(v Var, op Op) {
 	if wide := f.made[productKey(op)]; wide != specialise.None {

@@ -258,22 +258,3 @@ func (f *Fuser) scaledSum(op Op) (Op, bool) {
 		return sum, ok && count <= widestScale && index.Size >= op.Size && isValue(x) && f.hasOneUse(y)
 	})
 }
-
-// shareProduct has the low half of a product taken from the whole one, which RV32 makes for the high half.
-func (f *Fuser) shareProduct(n int) {
-	const window = 24 // steps; compilers keep the two halves close
-	v := f.steps[n].value
-	op, ok := f.definition(v, specialise.Mul)
-	if !ok || op.Size != 4 {
-		return
-	}
-	for _, s := range f.steps[max(n-window, 0):min(n+window, len(f.steps))] {
-		whole, ok := f.definition(s.value, specialise.Mul)
-		same := whole.Args == op.Args || whole.Args[0] == op.Args[1] && whole.Args[1] == op.Args[0]
-		// A later one is computed early, and so must not write a register.
-		if x := f.value(s.value); ok && same && whole.Size == 8 && x.uses > 0 && x.dest == specialise.None {
-			f.replace(v, Op{Code: specialise.Extend, Size: 4, From: 4, Args: [4]Var{s.value}})
-			return
-		}
-	}
-}
