@@ -13,7 +13,7 @@ import (
 // pointers and indices once, before it starts.
 //
 // A step, which adds a small constant, leaves a bound as it is. All the steps that one period has fuel for come to
-// a sixteenth of a unit, so no value exceeds its bound by more than that share. Before code is resumed with
+// a quarter of a unit, so no value exceeds its bound by more than that share. Before code is resumed with
 // more fuel, its registers are checked again.
 
 // bound is in units of 16 GiB. Zero stands for none.
@@ -27,7 +27,7 @@ const (
 	// safeBound leaves room for steps and for an access's offset.
 	safeBound bound = mem.WideGuardSize >> boundUnit * 3 / 4
 
-	longestPeriod = 1 << boundUnit / 16 / specialise.MaxOffset
+	longestPeriod = 1 << boundUnit / 4 / specialise.MaxOffset
 )
 
 func (c *compiler) keepsBounds() bool { return c.tier == secondTier && c.hart.Mem.HasWideGuards() }

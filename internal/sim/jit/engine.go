@@ -69,9 +69,9 @@ type thresholds struct {
 
 // The usual thresholds were tuned on the workloads and on llvm-test-suite's single-source programs.
 var (
-	usual = thresholds{warm: 100, hot: 8, exit: 24, period: longestPeriod, samples: 2, instrsPerSample: 16, edge: 3, rareShare: 0.1, rounds: 4}
+	usual = thresholds{warm: 100, hot: 8, exit: 24, period: samplePeriod, samples: 2, instrsPerSample: 16, edge: 3, rareShare: 0.1, rounds: 4}
 	// An assistant has time to spare.
-	helped = thresholds{warm: 100, hot: 1, exit: 3, period: longestPeriod, samples: 2, instrsPerSample: 256, edge: 3, rareShare: 0.1, rounds: 4, aside: true}
+	helped = thresholds{warm: 100, hot: 1, exit: 3, period: samplePeriod, samples: 2, instrsPerSample: 256, edge: 3, rareShare: 0.1, rounds: 4, aside: true}
 	eager  = thresholds{warm: 0, hot: 1, exit: 1, period: 32, samples: 1, instrsPerSample: mostInstrs, edge: 1, rounds: 0.5}
 )
 

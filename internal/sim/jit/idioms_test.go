@@ -388,12 +388,12 @@ func TestManyJumpsOfManyTargets(t *testing.T) {
 		p.emit("jalr", 0, 0, target)
 	}
 	p.emit("jal", 0)
-	late := thresholds{hot: 1, exit: 1, period: longestPeriod, samples: 1, instrsPerSample: mostInstrs, edge: 1, rounds: 1}
+	late := thresholds{hot: 1, exit: 1, period: samplePeriod, samples: 1, instrsPerSample: mostInstrs, edge: 1, rounds: 1}
 	rigs := newRigs(t, setting{set: set, vlen: 128, text: p.encode()}, late)[1:]
 	for _, r := range rigs {
 		r.Slots[seed], r.Slots[factor] = 1, 6364136223846793005
 		r.Slots[hart.SP], r.Slots[start], r.Slots[size] = dataAddress, textAddress, 7*4
-		r.Refuel(longestPeriod + 4*fuelMargin)
+		r.Refuel(samplePeriod + 4*fuelMargin)
 		if stop := r.Run(); stop.Reason != hart.OutOfFuel || difference(r, rigs[0]) != "" {
 			t.Errorf("%T stopped by %v: %s", r.engine, stop, difference(r, rigs[0]))
 		}

@@ -14,6 +14,9 @@ type sampler struct {
 	misses int32
 }
 
+// samplePeriod is the usual number of instructions from one sample to the next.
+const samplePeriod = 1 << 18
+
 // The interval doubles after so many misses, up to so many times.
 const missesPerDoubling, mostIntervalDoublings = 8, 5
 
