@@ -340,6 +340,9 @@ func (l *looper) spilling() {
 			l.emit("or", halves[n], halves[n], halves[n+1])
 			l.emit("add", total, total, halves[n])
 		}
+		for range l.IntN(6) {
+			l.emit(l.oneOf("sh", "sw", save), total, l.about(slot*l.Int64N(words/2)), frame)
+		}
 		l.emit("addi", at, at, 1)
 	})
 }

@@ -82,9 +82,46 @@ func (f *Fuser) storedFor(load Var, stores []Var) Var {
 			return specialise.None
 		case f.start(store) == f.start(load) && f.end(store) >= f.end(load) && !op.Float:
 			return op.Args[2]
-		case f.start(store) < f.end(load) && f.start(load) < f.end(store):
+		case f.overlap(store, load):
 			return specialise.None
 		}
 	}
 	return specialise.None
 }
+
+// dropOverwritten drops the stores that another overwrites before anything can leave or load. They are mostly spills
+// whose reloads the rules have made needless.
+func (f *Fuser) dropOverwritten() {
+	later := f.stores[:0]
+	for _, s := range slices.Backward(f.steps) {
+		switch op := &f.value(s.value).op; {
+		case s.register != specialise.None:
+		case op.MayLeave() || op.Code.ChangesGuest() && !f.isPlainAccess(s):
+			later = later[:0]
+		case op.Code != specialise.Store:
+		case slices.ContainsFunc(later, func(next Var) bool { return f.overwrites(next, s.value) }):
+			f.drop(s.value)
+		default:
+			later = append(later, s.value)
+		}
+	}
+	f.stores = later
+}
+
+// overwrites reports whether a store covers an earlier one, which no load between them could read.
+func (f *Fuser) overwrites(store, earlier Var) bool {
+	x, base := f.value(earlier), f.value(store).op.Args[0]
+	if x.op.Args[0] != base || f.start(store) > f.start(earlier) || f.end(store) < f.end(earlier) {
+		return false
+	}
+	for n := range f.values {
+		load, v := &f.values[n], specialise.FirstLocal+Var(n)
+		isBetween := load.op.Code == specialise.Load && load.uses > 0 && load.epoch > x.epoch && load.epoch <= f.value(store).epoch
+		if isBetween && (load.op.Args[0] != base || f.overlap(v, earlier)) {
+			return false
+		}
+	}
+	return true
+}
+
+func (f *Fuser) overlap(x, y Var) bool { return f.start(x) < f.end(y) && f.start(y) < f.end(x) }

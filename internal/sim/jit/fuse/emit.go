@@ -43,7 +43,7 @@ func (f *Fuser) emit(out []Op, end *specialise.Block) []Op {
 			f.catchUp(x)
 			f.needWithCarry(s.value)
 			if f.segment = x.segment; x.op.Code.ChangesGuest() {
-				f.epoch++
+				f.epoch = x.epoch + 1
 			}
 			f.followChains()
 		}
@@ -72,7 +72,7 @@ func (f *Fuser) canWait(x *value) bool {
 func (f *Fuser) catchUp(x *value) {
 	if x.op.Code.ChangesGuest() {
 		for _, v := range f.loads {
-			if f.value(v).epoch == x.epoch {
+			if load := f.value(v); load.epoch <= x.epoch && load.epoch != steady {
 				f.need(v)
 			}
 		}

@@ -84,7 +84,9 @@ func (f *Fuser) optimise(out []Op, u *specialise.Unit, b *specialise.Block, s Se
 	f.findVisibleWrites(s.Dead)
 	f.countUses(b)
 	f.narrow(b)
-	f.applyRules()
+	if f.applyRules(); f.crowded {
+		f.dropOverwritten()
+	}
 	return f.emit(out, b)
 }
 
