@@ -23,7 +23,8 @@ type value struct {
 	segment int32
 	// depth estimates the cycles from the start of the block until it is ready.
 	depth int32
-	// wide says that more than its low 32 bits are needed.
+	// read is the most bytes of it that the block reads, and wide says that more than four are needed, there or later.
+	read  uint8
 	wide  bool
 	bytes loaded
 
@@ -214,21 +215,27 @@ func (g *graph) drop(v Var) {
 // narrow shrinks the operations of which only 32 bits are needed. RV64 code often has the wide forms, which
 // compress better, and they would hide patterns and have their operands extended.
 func (f *Fuser) narrow(end *specialise.Block) {
-	widen := func(v Var) {
+	read := func(v Var, bytes uint8) {
 		if isValue(v) {
-			f.value(v).wide = true
+			f.value(v).read = max(f.value(v).read, bytes)
 		}
 	}
-	if end.End != specialise.Branch || end.Size == 8 {
-		widen(end.A)
-		widen(end.B)
+	size := uint8(8)
+	if end.End == specialise.Branch {
+		size = end.Size
 	}
+	read(end.A, size)
+	read(end.B, size)
 	for _, s := range slices.Backward(f.steps) {
 		x := f.value(s.value)
-		if x.wide = x.wide || s.visible; s.register != specialise.None || x.uses == 0 {
+		if x.wide = x.wide || s.visible || x.read > 4; s.register != specialise.None || x.uses == 0 {
 			continue
 		}
 		op := &x.op
+		// A load takes a cycle longer if it extends the sign, which can wait.
+		if op.Code == specialise.Load && op.From == 4 && op.Signed && op.Size == 8 && x.read > 0 && x.read <= 4 {
+			op.Size, op.Signed, op.Narrow = 4, false, true
+		}
 		if !x.wide && isPure(op) && f.keepsLowBits(op) {
 			op.Size, op.Narrow = 4, false
 			for k, v := range op.Args[:2] {
@@ -238,9 +245,7 @@ func (f *Fuser) narrow(end *specialise.Block) {
 			}
 		}
 		for k, v := range op.Args {
-			if f.bytesRead(op, k) > 4 {
-				widen(v)
-			}
+			read(v, f.bytesRead(op, k))
 		}
 	}
 }
