@@ -123,6 +123,18 @@ func TestCodeChangesDuringRequest(t *testing.T) {
 	r.changeAddend(t, e)
 }
 
+// A handler that is installed right after other translations were dropped must find all registers exact too.
+func TestAssistantLearnsThatTheHartIsWatched(t *testing.T) {
+	r, e := assisted(t)
+	r.SetSecluded(true)
+	r.askForLoop(e)
+	r.Invalidate()
+	r.SetSecluded(false)
+	if r.Invalidate(); e.remote.hart.Secluded() {
+		t.Error("the assistant still takes the hart to be secluded")
+	}
+}
+
 // An assistant that is awake but never comes is like one that has no processor.
 func TestEngineDoesWithoutItsAssistant(t *testing.T) {
 	r, e := assisted(t)

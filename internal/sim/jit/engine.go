@@ -283,8 +283,8 @@ func (e *Engine) run(code int32) action {
 func (e *Engine) Invalidate() {
 	e.interp.Invalidate()
 	e.local.lifter.Forget()
-	// Nothing is translated before the interpreter has stopped.
-	if len(e.stops) > 0 {
+	// Nothing is translated before the interpreter has stopped, but the assistant's copy of the hart may be out of date.
+	if len(e.stops) > 0 || e.remote != nil {
 		e.forget()
 	}
 }

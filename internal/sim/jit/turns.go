@@ -37,6 +37,9 @@ type test struct {
 	odds float32
 }
 
+// mostTurnOps keeps the names of a turn's values, with those of its guards, within the range of temporaries.
+const mostTurnOps = int(specialise.NumVars) / 8
+
 // usualTurn follows a loop round from its header, by the likelier ways that stay in it.
 func (c *compiler) usualTurn(loop graph.Loop) (t turn, ok bool) {
 	header := c.loops.All[loop].Header
@@ -49,6 +52,9 @@ func (c *compiler) usualTurn(loop graph.Loop) (t turn, ok bool) {
 		}
 		isPlain := c.isWhole(b) && !n.weighed && !n.opaque && (block.End == specialise.Goto || block.End == specialise.Branch)
 		if t.length += c.length(b); !isPlain || t.length > longestMerged || !stays(block.Succs[way]) {
+			return t, false
+		}
+		if len(t.ops)+len(c.opsOf(b)) > mostTurnOps {
 			return t, false
 		}
 		for _, op := range c.opsOf(b) {

@@ -118,7 +118,7 @@ func (f *Fuser) read(v Var) Var {
 func (f *Fuser) rewrite(visit func(v Var, op Op)) {
 	f.rewritten = f.rewritten[:0]
 	for _, s := range f.steps {
-		if op := f.value(s.value).op; s.register == specialise.None && isPure(&op) {
+		if op := f.value(s.value).op; s.register == specialise.None && isPure(&op) && len(f.values) < mostOps {
 			visit(s.value, op)
 		}
 		f.rewritten = append(f.rewritten, s)
