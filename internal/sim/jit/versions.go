@@ -19,6 +19,7 @@ import (
 //	top:      the guards that hold for all turns, else to original
 //	again:    the guards for this turn, else to original
 //	fast:     one turn without its branches, or several at once (strings.go), then to again
+//	partial:  for a search, the turns before the one that ends it, then to original
 //	original: the loop as it was, then to top
 
 // These were tuned on the workloads.

@@ -19,9 +19,8 @@ func (f *Fuser) shareProduct(n int) {
 	}
 	for _, s := range f.steps[max(n-window, 0):min(n+window, len(f.steps))] {
 		whole, ok := f.definition(s.value, specialise.Mul)
-		same := whole.Args == op.Args || whole.Args[0] == op.Args[1] && whole.Args[1] == op.Args[0]
 		// A later one is computed early, and so must not write a register.
-		if x := f.value(s.value); ok && same && whole.Size == 8 && x.uses > 0 && x.dest == specialise.None {
+		if x := f.value(s.value); ok && productKey(whole) == productKey(op) && whole.Size == 8 && x.uses > 0 && x.dest == specialise.None {
 			f.replace(v, Op{Code: specialise.Extend, Size: 4, From: 4, Args: [4]Var{s.value}})
 			return
 		}
