@@ -4,7 +4,6 @@ import (
 	"sort"
 	"strings"
 	"sync"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -23,10 +22,7 @@ type Source struct {
 // NewSource turns the bytes of a file into text, as every text input is. A byte-order mark says that the file is
 // UTF-8 or UTF-16, and is dropped; without one the bytes stay as they are.
 func NewSource(name, content string) *Source {
-	text := content
-	if text != "" && text[0] >= utf8.RuneSelf { // as every mark starts; the decoder would go through the whole text
-		text, _, _ = transform.String(unicode.BOMOverride(transform.Nop), text) // bad UTF-16 becomes U+FFFD, not an error
-	}
+	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), content) // bad UTF-16 becomes U+FFFD, not an error
 	if !strings.Contains(text, "\n") {
 		text = strings.ReplaceAll(text, "\r", "\n") // the line endings of classic Mac OS
 	}
