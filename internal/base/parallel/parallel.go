@@ -19,6 +19,14 @@ type Panic struct {
 
 func (p *Panic) Error() string { return p.Message + "\n" + string(p.Stack) }
 
+// AsPanic is for a deferred function, and what recover has returned there. It keeps the first stack, and gives nil for nil.
+func AsPanic(recovered any) *Panic {
+	if p, nested := recovered.(*Panic); nested || recovered == nil {
+		return p
+	}
+	return &Panic{fmt.Sprint(recovered), debug.Stack()}
+}
+
 // Workers returns how many workers Each uses for n jobs.
 func Workers(n int) int { return max(min(n, runtime.GOMAXPROCS(0)), 1) }
 
@@ -38,11 +46,7 @@ func Each(n int, job func(worker, i int) error) error {
 		defer func() {
 			if value := recover(); value != nil {
 				next.Store(int64(n))
-				p, nested := value.(*Panic)
-				if !nested {
-					p = &Panic{fmt.Sprint(value), debug.Stack()}
-				}
-				panicked.CompareAndSwap(nil, p)
+				panicked.CompareAndSwap(nil, AsPanic(value))
 			}
 		}()
 		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {

@@ -1,8 +1,6 @@
 package jit
 
 import (
-	"fmt"
-	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -68,13 +66,7 @@ func (t *task) try() (did bool) {
 	if did = t.claim(); !did {
 		return false
 	}
-	defer func() {
-		var panicked *parallel.Panic
-		if value := recover(); value != nil {
-			panicked = &parallel.Panic{Message: fmt.Sprint(value), Stack: debug.Stack()}
-		}
-		t.ended <- panicked
-	}()
+	defer func() { t.ended <- parallel.AsPanic(recover()) }()
 	t.job()
 	return true
 }

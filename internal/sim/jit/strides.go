@@ -77,7 +77,7 @@ func (s *strides) within(v specialise.Var, depth int) (x stride, ok bool) {
 	case op.Code == specialise.Shl && isConstant && count >= 0 && count < 8:
 		x.step <<= count
 	default:
-		return stride{}, s.lasts(test{a: v})
+		return stride{}, s.lasts(v)
 	}
 	return x, max(x.step, -x.step) <= longestStride
 }
@@ -95,11 +95,11 @@ type count struct {
 
 // asCount returns a test as one, if it compares something that steps with something that lasts.
 func (s *strides) asCount(x test) (c count, ok bool) {
-	if s.lasts(test{a: x.a}) {
+	if s.lasts(x.a) {
 		x.pred, x.a, x.b = x.pred.Swapped(), x.b, x.a
 	}
 	moving, ok := s.of(x.a)
-	if !ok || moving.step == 0 || !s.lasts(test{a: x.b}) {
+	if !ok || moving.step == 0 || !s.lasts(x.b) {
 		return c, false
 	}
 	from, to, pred := x.a, x.b, x.pred

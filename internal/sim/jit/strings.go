@@ -47,7 +47,7 @@ func (c *compiler) widen(t *turn, turns float32) (v version, ok bool) {
 	}
 	var others []test
 	for _, x := range t.tests {
-		if t.lasts(x) {
+		if t.lasts(x.a) && t.lasts(x.b) {
 			w.guards = append(w.guards, x)
 		} else if count, ok := w.asCount(x); !ok {
 			others = append(others, x)
@@ -169,7 +169,7 @@ func (w *widening) store(store specialise.Op, loads []specialise.Op) (effect spe
 		}
 		w.guards = append(w.guards, test{ir.UGE, w.size, w.compute(specialise.Sub, w.size, ahead, behind), w.unit.NewConstant(chunk), almostAlways})
 		wide.Args[2] = w.add(w.wide(loads[0]))
-	case len(loads) == 0 && w.lasts(test{a: value}):
+	case len(loads) == 0 && w.lasts(value):
 		wide.Args[2] = w.spread(value)
 	default:
 		return specialise.None, false
@@ -238,7 +238,7 @@ func (w *widening) failures(x test, chunks map[specialise.Var]specialise.Var) (f
 	switch k, isConstant := w.unit.Constant(x.b); {
 	case other != specialise.None && w.definition(x.b).Signed == load.Signed:
 	case isConstant && k == 0:
-	case !isConstant && w.lasts(test{a: x.b}):
+	case !isConstant && w.lasts(x.b):
 		// Only a value that an element could be loaded as can be compared with the element itself.
 		w.guards = append(w.guards, test{ir.EQ, w.size, w.extended(x.b, w.size, load.From, load.Signed), x.b, almostAlways})
 		other = w.spread(x.b)

@@ -88,7 +88,7 @@ func (t *turn) take(op specialise.Op) {
 		op.Args[k] = t.read(v)
 	}
 	value := op.Args[0]
-	if isCopy := op.Code == specialise.Move && op.Size == 8 && !op.Float; !isCopy {
+	if !op.IsCopy() {
 		value = t.add(op)
 	}
 	if op.Dst != specialise.None {
@@ -156,10 +156,10 @@ func (t *turn) canLead(op specialise.Op) bool {
 	})
 }
 
-// lasts reports whether a test gives the same on every turn.
-func (t *turn) lasts(x test) bool {
-	read := bitOf(x.a) | bitOf(x.b)
-	for _, op := range t.excerpt(x.a, x.b) {
+// lasts reports whether a value is the same on every turn.
+func (t *turn) lasts(v specialise.Var) bool {
+	read := bitOf(v)
+	for _, op := range t.excerpt(v) {
 		if read |= readBy(&op); !isSpeculable(op) {
 			return false
 		}

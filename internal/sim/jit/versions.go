@@ -141,7 +141,7 @@ func (c *compiler) addVersion(t *turn, v version) {
 	at := func(b int32) specialise.Target { return specialise.Target{Key: top, Block: b} }
 	var lasting, passing []test
 	for _, x := range v.guards {
-		if t.lasts(x) {
+		if t.lasts(x.a) && t.lasts(x.b) {
 			x.odds, lasting = almostAlways, append(lasting, x)
 		} else {
 			passing = append(passing, x)

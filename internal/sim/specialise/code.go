@@ -170,6 +170,9 @@ type Op struct {
 	Args [4]Var
 }
 
+// IsCopy reports whether the operation only moves a whole integer.
+func (op *Op) IsCopy() bool { return op.Code == Move && !op.Float && op.Size == 8 }
+
 // MayLeave reports whether the operation may hand its instruction on.
 func (op *Op) MayLeave() bool { return op.Code >= FMA && !op.Safe }
 

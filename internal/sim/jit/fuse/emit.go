@@ -225,6 +225,6 @@ func (f *Fuser) dropUnreadCopies(first int, end *specialise.Block) []Op {
 	for n := range f.out[first:] {
 		read(f.out[first+n].Args[:]...)
 	}
-	kept := slices.DeleteFunc(f.out[first:], func(op Op) bool { return isCopy(&op) && isValue(op.Dst) && f.value(op.Dst).uses == 0 })
+	kept := slices.DeleteFunc(f.out[first:], func(op Op) bool { return op.IsCopy() && isValue(op.Dst) && f.value(op.Dst).uses == 0 })
 	return f.out[:first+len(kept)]
 }

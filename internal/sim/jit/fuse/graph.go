@@ -71,8 +71,6 @@ func isPure(op *Op) bool { return op.Code <= specialise.Select && !op.Float }
 // isFreeLoad reports whether an operation is a load that may be dropped, or moved within its epoch.
 func isFreeLoad(op *Op) bool { return op.Code == specialise.Load && op.Safe && !op.Float }
 
-func isCopy(op *Op) bool { return op.Code == specialise.Move && !op.Float && op.Size == 8 }
-
 func (f *Fuser) build(ops []Op, end *specialise.Block) {
 	last := specialise.FirstLocal
 	for n := range ops {
@@ -87,7 +85,7 @@ func (f *Fuser) build(ops []Op, end *specialise.Block) {
 			op.Args[k] = f.read(v)
 		}
 		v := op.Args[0]
-		if !isCopy(&op) || !isValue(v) {
+		if !op.IsCopy() || !isValue(v) {
 			v = f.add(value{op: op, base: base, epoch: epoch})
 			f.steps = append(f.steps, step{value: v})
 		}

@@ -50,7 +50,7 @@ func (f *Fuser) replace(v Var, op Op) {
 		f.drop(arg)
 	}
 	op.Dst, op.Rank = x.op.Dst, x.op.Rank
-	if !isCopy(&op) {
+	if !op.IsCopy() {
 		op.Narrow = op.Narrow || x.op.Narrow
 	}
 	x.op = op

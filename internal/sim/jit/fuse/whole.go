@@ -21,7 +21,7 @@ func (f *Fuser) shareProduct(n int) {
 		whole, ok := f.definition(s.value, specialise.Mul)
 		// A later one is computed early, and so must not write a register.
 		if x := f.value(s.value); ok && productKey(whole) == productKey(op) && whole.Size == 8 && x.uses > 0 && x.dest == specialise.None {
-			f.replace(v, Op{Code: specialise.Extend, Size: 4, From: 4, Args: [4]Var{s.value}})
+			f.replace(v, lowerOf(s.value))
 			return
 		}
 	}
